@@ -1,0 +1,39 @@
+"""Turns an options dataclass into command-line flags."""
+
+import argparse
+import dataclasses
+import typing
+from typing import Any
+
+from trainer.options import Options, flag
+
+
+def add_options(parser: argparse.ArgumentParser, options: type[Options], title: str) -> None:
+    """Add a flag for each field. A flag that the user leaves out is absent from the result."""
+    group = parser.add_argument_group(title)
+    hints = typing.get_type_hints(options)
+    for field in dataclasses.fields(options):
+        kind, *_ = typing.get_args(hints[field.name]) or (hints[field.name],)
+        text = field.metadata["help"].replace("%", "%%")
+        settings: dict[str, Any]
+        if kind is bool:
+            settings = {
+                "action": "store_true" if field.default is False else argparse.BooleanOptionalAction
+            }
+        else:
+            choices = field.metadata["choices"]
+            placeholder = None if choices else {int: "N", float: "X", str: "NAME"}[kind]
+            settings = {
+                "type": kind,
+                "choices": choices,
+                "metavar": field.metadata["metavar"] or placeholder,
+            }
+            if field.default is not None:
+                text += f" (default: {field.default})"
+        group.add_argument(flag(field.name), default=argparse.SUPPRESS, help=text, **settings)
+
+
+def given(arguments: argparse.Namespace, *options: type[Options]) -> dict[str, Any]:
+    """The options of these classes that the user typed."""
+    typed = dict(vars(arguments))
+    return {name: value for stage in options for name, value in stage.take(typed).items()}
