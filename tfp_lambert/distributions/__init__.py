@@ -1,0 +1,1 @@
+"""The Lambert W distributions."""
