@@ -1,0 +1,48 @@
+"""Reads lists of identifiers, and the names to show for them."""
+
+from trainer.errors import InputError
+from trainer.inputs.cells import as_keys
+from trainer.inputs.delimited import DelimitedFile
+from trainer.inputs.files import open_text
+from trainer.inputs.kinds import Path, suffix_of
+from trainer.inputs.records import names_identifiers, open_records
+from trainer.inputs.table_options import TableOptions
+
+
+def read_names(path: Path, *, encoding: str = "utf-8") -> dict[str, str]:
+    """Display names by identifier, from a table's first two columns."""
+    records = open_records(path, encoding, TableOptions())
+    if len(records.names) < 2:
+        raise InputError(f"{path} needs two columns: an identifier, and the name to show for it.")
+    names: dict[str, str] = {}
+    first, second = records.names[:2]
+    backwards = first.lower() in ("name", "title") and names_identifiers(second)
+    header = backwards or names_identifiers(first)
+    for columns, lines in records.read([1, 0] if backwards else [0, 1], header):
+        keys, shown = (as_keys(cells, records.place(lines)).to_pylist() for cells in columns)
+        names.update((key, name) for key, name in zip(keys, shown, strict=True) if key and name)
+    return names
+
+
+def read_key_list(path: Path, *, encoding: str = "utf-8") -> list[str]:
+    """Identifiers, one a line; from a `.csv` or `.tsv` file, its first column."""
+    return _read_columns(path, encoding)[0]
+
+
+def read_labels(path: Path, encoding: str) -> list[str]:
+    """A matrix's labels: the first column without repeats, as 10x's `genes.tsv` has several."""
+    columns = _read_columns(path, encoding)
+    return next((labels for labels in columns if len(set(labels)) == len(labels)), columns[0])
+
+
+def _read_columns(path: Path, encoding: str) -> list[list[str]]:
+    with open_text(path, encoding) as stream:
+        lines = [key for line in stream if (key := line.strip(" \t\r\n"))]
+    if not lines or suffix_of(path) not in (".csv", ".tsv"):
+        return [lines]
+    text = DelimitedFile(path, encoding, TableOptions())
+    columns: list[list[str]] = [[] for _ in range(text.width)]
+    for batch, _ in text.batches(skip_header=False):
+        for labels, cells in zip(columns, batch, strict=True):
+            labels += cells.filter([bool(key) for key in batch[0].to_pylist()]).to_pylist()
+    return columns

@@ -1,0 +1,44 @@
+"""Options of the table readers."""
+
+import dataclasses
+
+from trainer.errors import InputError
+from trainer.options import Options, option
+
+_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclasses.dataclass(frozen=True)
+class TableOptions(Options):
+    """How to read a table. What is left as `None` is worked out from the file."""
+
+    columns: str | None = option(
+        None,
+        "the columns that hold the pairs, by name or by position from 1",
+        metavar="ROW,COLUMN[,VALUE]",
+    )
+    delimiter: str | None = option(
+        None, "what separates fields: tab, space, or the character itself", metavar="CHAR"
+    )
+    decimal: str | None = option(
+        None, "the decimal mark; the other one then groups thousands", choices=("point", "comma")
+    )
+    header: bool | None = option(None, "whether the first row names the columns")
+    row_names: bool | None = option(None, "whether a dense table's first column names the rows")
+    keep_spaces: bool = option(False, "keep the spaces around identifiers in a text table")
+    row_labels: str | None = option(None, "a matrix's row identifiers, one a line", metavar="FILE")
+    column_labels: str | None = option(
+        None, "a matrix's column identifiers, one a line", metavar="FILE"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.separator is not None and (
+            not self.separator or set(self.separator) & set('"\r\n')
+        ):
+            raise InputError(f"--delimiter cannot be {self.delimiter!r}. Try tab, space or ';'.")
+
+    @property
+    def separator(self) -> str | None:
+        """The characters that `delimiter` stands for."""
+        return self.delimiter and _NAMED_DELIMITERS.get(self.delimiter, self.delimiter)
