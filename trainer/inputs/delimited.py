@@ -137,9 +137,11 @@ class DelimitedFile:
             )
 
     def _parse_regular(self, chunk: str, lines: int) -> list[pa.Array] | None:
-        padding = ("  ", "\n ", " \n", " \r") if self.delimiter == " " else (self.delimiter + " ",)
-        if self.delimiter != " " and self._trim and '"' not in chunk:
-            padding = ()
+        padding = []  # spaces that Arrow would take for fields, or that would hide a quote from it
+        if self.delimiter == " ":
+            padding = ["  ", "\n ", " \n", " \r"]
+        elif self._skip_padding and '"' in chunk:
+            padding = [self.delimiter + (' "' if self._trim else " "), self.delimiter + "  "]
         irregular = chunk[0] == " " or any(spaces in chunk for spaces in padding)
         if irregular or len(self.delimiter.encode()) > 1:
             return None

@@ -30,9 +30,8 @@ def read_key_list(path: Path, *, encoding: str = "utf-8") -> list[str]:
 
 
 def read_labels(path: Path, encoding: str) -> list[str]:
-    """A matrix's labels: the first column without repeats, as 10x's `genes.tsv` has several."""
-    columns = _read_columns(path, encoding)
-    return next((labels for labels in columns if len(set(labels)) == len(labels)), columns[0])
+    """A matrix's labels: the column with the fewest repeats, as 10x's `genes.tsv` has several."""
+    return max(_read_columns(path, encoding), key=lambda labels: len(set(labels)))
 
 
 def _read_columns(path: Path, encoding: str) -> list[list[str]]:

@@ -49,7 +49,7 @@ def find_delimiter(lines: list[str], candidates: list[str]) -> str:
 
     A table of one column gets the first candidate, which splits nothing.
     """
-    shares = {}
+    shares: dict[str, float] = {}
     for delimiter in candidates:
         for quoted in (True, False) if delimiter == "\t" else (True,):
             try:

@@ -1,7 +1,7 @@
 """Reads matrices: Matrix Market, NumPy and SciPy files, dense text, and arrays in memory."""
 
-import collections
 import io
+import logging
 import os
 from typing import Any
 
@@ -65,9 +65,8 @@ def _load(
     if isinstance(source, pa.Table) or (not is_frame(source) and suffix_of(source) == ".parquet"):
         raise InputError("Parquet and Arrow tables are read as pairs. Leave out --input matrix.")
     if is_frame(source):
-        return _load_frame(source, real, options), *(
-            [str(key) for key in axis] for axis in source.axes
-        )
+        row_names, column_names = ([str(key) for key in axis] for axis in source.axes)
+        return _load_frame(source, real, options), row_names, column_names
     if suffix_of(source) == ".mtx":
         return _load_matrix_market(source, encoding), None, None
     if suffix_of(source) in (".npz", ".npy"):
@@ -128,7 +127,19 @@ def _keys(
         )
     if "" in names:
         raise InputError(f"{name}: {side} {names.index('') + 1} has no name. Give it one.")
-    if len(set(names)) < size:
-        ((twice, _),) = collections.Counter(names).most_common(1)
-        raise InputError(f"{name}: several {side}s are named {twice!r}. Give each its own name.")
-    return names
+    return names if len(set(names)) == size else _number_repeats(name, names)
+
+
+def _number_repeats(source: str, names: list[str]) -> list[str]:
+    """Gene symbols, for one, do repeat. Call the second `x` `x-1`, as single-cell tools do."""
+    taken, last, unique = set(names), dict.fromkeys(names, -1), []
+    for name in names:
+        last[name] += 1
+        while last[name] and f"{name}-{last[name]}" in taken:
+            last[name] += 1
+        unique.append(f"{name}-{last[name]}" if last[name] else name)
+    renamed = [new for new in unique if new not in taken]
+    logging.getLogger(__name__).warning(
+        "%s: %d repeated name(s) got a number, as in %r.", source, len(renamed), renamed[0]
+    )
+    return unique

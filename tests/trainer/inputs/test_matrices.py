@@ -71,6 +71,10 @@ def test_a_title_does_not_shift_the_rows(read):
     assert dense(read("Times,\n,\n1,2\n3,4\n")).tolist() == [[1, 2], [3, 4]]
 
 
+def test_repeated_names_are_numbered(read):
+    assert read(",x\na,1\na,2\na-1,3\n").row_keys == ["a", "a-2", "a-1"]
+
+
 def test_names_on_one_edge(read):
     assert read("x,y\n1,2\n3,4\n").row_keys == ["0", "1"]
     assert read("a,1,2\nb,3,4\n").row_keys == ["a", "b"]
@@ -115,7 +119,6 @@ def test_label_files(tmp_path):
         ("1,2,3\n4,5,-6\n", "line 2, field 3: the count -6 is negative"),
         ("1,2,3\n4,x,6\n", "line 2, field 2: 'x' is not a number"),
         ("1,2,3\n4,5,6\n7,8\n", "line 3: 2 field"),
-        (",x,y\na,1,2\na,3,4\n", "several rows are named 'a'"),
         (",x,y\na,1,2\nb,3,4\nTotal,4,6\n", "last row is a total"),
         ("0,0\n0,0\n", "no counts"),
     ],
