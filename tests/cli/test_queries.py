@@ -1,0 +1,117 @@
+"""`similar`, `analogy`, `evaluate` and `export`: the commands that run without TensorFlow."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.saved import samples
+from trainer.cli.main import main
+from trainer.saved.model import load
+from trainer.saved.sphere import expected_nearest_distance
+
+
+@pytest.fixture
+def lambert(capsys):
+    def run(*words):
+        assert main(list(map(str, words))) == 0
+        printed = capsys.readouterr().out
+        return json.loads(printed) if "--json" in words else printed
+
+    return run
+
+
+@pytest.fixture
+def sets(tmp_path):
+    folder = tmp_path / "sets"
+    folder.mkdir()
+    (folder / "one.txt").write_text("king queen 9\nman woman 8\nthe king 1\nx y 2\n")
+    (folder / "two.txt").write_text("king man 9\nthe woman 8\nnan king 1\n")
+    (folder / "questions.txt").write_text(": royal\nman king woman queen\nman king woman the\n")
+    return folder
+
+
+def test_similar_gives_neighbours_distances_and_the_chance_level(lambert):
+    path = samples.text_model()
+    result = lambert(
+        "similar", path, "King", "woman", "--minus", "man", "--metric", "angular", "--json"
+    )
+    expected = load(path).similar("king", "woman", minus=["man"])
+    assert [(row["word"], row["cosine"]) for row in result["neighbours"]] == expected
+    assert result["neighbours"][3]["distance"] == pytest.approx(np.arccos(expected[3][1]))
+    assert result["chance"] == {
+        "cosine": 1 - expected_nearest_distance(199, samples.DIM),
+        "distance": expected_nearest_distance(199, samples.DIM, "angular"),
+    }
+
+
+def test_similar_shows_deviations_and_keeps_a_key_on_one_line(lambert):
+    lines = lambert("similar", samples.table_model(), "007", "--top", 99).splitlines()
+    assert lines[0].split() == ["row", "cosine", "sd"]
+    assert len({len(line) for line in lines[:11]}) == 1
+    assert any(line.startswith(r"a\nb ") for line in lines)
+    assert lines[12].startswith("Chance level")
+
+
+@pytest.mark.parametrize("method", ["3CosAdd", "3cosmul"])
+def test_analogy(lambert, method):
+    question = "analogy", samples.text_model(), "man", "king", "woman", "--method", method
+    assert lambert(*question).splitlines()[1].split()[0] == "queen"
+    answers = lambert(*question, "--top", 2, "--json")["answers"]
+    expected = load(samples.text_model()).analogy("man", "king", "woman", 2, method)
+    assert [(row["word"], row["score"]) for row in answers] == expected
+
+
+def test_evaluate_sets_a_model_beside_a_vector_file(lambert, sets, tmp_path):
+    model, vectors = samples.text_model(), tmp_path / "vectors.bin"
+    keyed = samples.keyed_vectors(samples.WORDS, load(model).rows.vectors)
+    keyed.save_word2vec_format(vectors, binary=True)
+    ours, theirs = lambert("evaluate", model, vectors, sets, "--json").values()
+    assert ours == theirs
+    scores = ours["benchmarks"]
+    assert scores["one"]["score"] == keyed.evaluate_word_pairs(sets / "one.txt", " ")[1][0]
+    assert ours["mean_similarity"] == (scores["one"]["score"] + scores["two"]["score"]) / 2
+    lines = lambert("evaluate", model, sets, vectors, "--sections").splitlines()
+    assert lines[1].count("3/4") == 2
+    assert lines[-1].split() == ["royal", *["0.500", "[0.000,", "1.000]", "2/2"] * 2]
+
+
+def test_evaluate_shows_a_tables_held_out_figures(lambert):
+    (result,) = lambert("evaluate", samples.table_model(), "--json").values()
+    assert result["holdout"] == samples.table_factors().description["holdout"]
+    assert "0.250" in lambert("evaluate", samples.table_model())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["similar", "MODEL", "kign"], "Did you mean 'king'"),
+        (["similar", "missing", "king"], "missing does not exist"),
+        (["analogy", "MODEL", "man", "king", "woman", "--top", "0"], "--top"),
+        (["evaluate", "MODEL", "missing"], "missing does not exist"),
+        (["evaluate", "missing"], "missing does not exist"),
+    ],
+)
+def test_a_mistake_gives_one_line(capsys, words, message):
+    assert main([str(samples.text_model()) if word == "MODEL" else word for word in words]) == 1
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+
+
+def test_tensorflow_is_not_imported(sets, tmp_path):
+    model = str(samples.text_model())
+    commands = [
+        ["similar", model, "king"],
+        ["analogy", model, "man", "king", "woman"],
+        ["evaluate", model, str(sets)],
+    ]
+    script = f"""
+import sys
+from trainer.cli.main import main
+assert not any(main(words) for words in {commands!r})
+assert not {{"tensorflow", "keras"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)

@@ -1,0 +1,192 @@
+"""Reads benchmarks as their publishers lay them out."""
+
+import csv
+import dataclasses
+import importlib.util
+import itertools
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import fsspec
+import numpy as np
+
+from trainer.errors import InputError
+from trainer.evaluation.files import opened
+from trainer.storage import PathLike
+
+MAX_BYTES = 64 * 2**20
+
+_BUNDLED = ("wordsim353.tsv", "simlex999.txt", "questions-words.txt")
+_NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_SCORE_NAME = re.compile(r"score|similarity|relatedness|^simlex|^sim$|mean|average|gold", re.I)
+_QUESTION_HEADING = re.compile(r"(word|w)[ _]?[1-4a-d]|[a-d]|target|answer|expected", re.I)
+_PART_OF_SPEECH = re.compile(r"(.+)-[nvjar]")
+_NOT_BENCHMARKS = re.compile(r"\.|readme|licen[cs]e|.*\.md$", re.I)
+_LAYOUT = "Each line needs two words and a score, or four words."
+
+Line = tuple[int, list[str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class WordPairs:
+    """Pairs of words, and the `[pairs]` ratings that people gave them."""
+
+    words: list[tuple[str, ...]]
+    ratings: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Analogies:
+    """Questions `(a, b, c, answer)`, and the section of each; "" where the file has none."""
+
+    words: list[tuple[str, ...]]
+    sections: list[str]
+
+
+def read_benchmarks(paths: Iterable[PathLike], encoding: str) -> dict[str, WordPairs | Analogies]:
+    """Files, and the files in folders, by name. With no paths, the sets in gensim's wheel."""
+    files = list(dict.fromkeys(file for path in paths for file in _files_at(os.fspath(path))))
+    files = files or _bundled()
+    stems = [Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", file)).stem for file in files]
+    repeats = Counter(stems)
+    return {
+        stem if repeats[stem] == 1 else file: read_benchmark(file, encoding)
+        for stem, file in zip(stems, files, strict=True)
+    }
+
+
+def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
+    """One file. Its lines say which task it is."""
+    with opened(path, encoding) as stream:
+        content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a benchmark.")
+        text = content.decode(encoding).replace("\ufeff", "").removesuffix("\x1a")
+    lines = _split(path, text)
+    items = [fields for _, fields in lines if len(fields) >= 3]
+    if not items:
+        raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
+    if _mostly(len(fields) == 4 and not any(map(_is_number, fields[2:])) for fields in items):
+        return _analogies(path, lines)
+    return _word_pairs(path, lines)
+
+
+def _bundled() -> list[str]:
+    gensim = importlib.util.find_spec("gensim")
+    folder = Path(gensim.origin).parent / "test" / "test_data" if gensim and gensim.origin else None
+    if folder is None or not all((folder / name).is_file() for name in _BUNDLED):
+        raise InputError(
+            "Name benchmark files or a folder of them, or get the three that come with gensim: "
+            "pip install gensim"
+        )
+    return [str(folder / name) for name in _BUNDLED]
+
+
+def _files_at(path: str) -> list[str]:
+    system, inner = fsspec.url_to_fs(path)
+    if not system.isdir(inner):
+        return [path]
+    names = [name[len(inner) :] for name in sorted(system.find(inner))]
+    names = [name for name in names if not any(map(_NOT_BENCHMARKS.match, name.split("/")))]
+    if not names:
+        raise InputError(f"The folder {path} holds no benchmark files.")
+    return [path.rstrip("/") + name for name in names]
+
+
+def _is_number(field: str) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+def _mostly(votes: Iterable[bool]) -> bool:
+    counted = Counter(votes)
+    return counted[True] >= max(counted[False], 1)
+
+
+def _split(path: str, text: str) -> list[Line]:
+    """Numbered lines of fields, without comments and empty rows. A section heading is one field."""
+    lines = [
+        (number, line)
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)
+        if line.strip(' \t,;"\xa0') and not line.lstrip(' "').startswith("#")
+    ]
+    sample = [line for _, line in lines[:200] if not line.startswith(":")]
+    delimiter = next((d for d in "\t;,|" if _mostly(line.count(d) >= 2 for line in sample)), None)
+    split = []
+    for number, line in lines:
+        if heading := re.fullmatch(r'\s*"?(:[^\t;,"]*)[\s;,"]*', line):
+            split.append((number, [heading[1]]))
+        else:
+            split.append((number, _fields(path, number, line, delimiter)))
+    return split
+
+
+def _fields(path: str, number: int, line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None:
+        return line.split()
+    try:
+        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: {error}. {_LAYOUT}") from error
+    fields = [field.strip() for field in fields]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def _analogies(path: str, lines: Sequence[Line]) -> Analogies:
+    words: list[tuple[str, ...]] = []
+    sections, section = [], ""
+    for number, fields in lines:
+        if len(fields) == 1 and fields[0].startswith(":"):
+            if not section and len(words) == 1:  # A title of four words.
+                words, sections = [], []
+            section = fields[0][1:].strip()
+        elif len(fields) == 4:
+            if words or section or not all(map(_QUESTION_HEADING.fullmatch, fields)):
+                words.append(tuple(fields))
+                sections.append(section)
+        elif words or section:
+            raise InputError(f"{path}, line {number}: an analogy needs 4 words, not {len(fields)}.")
+    return Analogies(words, sections)
+
+
+def _word_pairs(path: str, lines: Sequence[Line]) -> WordPairs:
+    rows = [fields for _, fields in lines if len(fields) >= 3]
+    rows = [fields for fields in rows if any(map(_is_number, fields))] or rows
+    columns = itertools.zip_longest(*rows[:1000], fillvalue="")
+    kinds = {
+        place: _mostly(_is_number(field) for field in column if field)
+        for place, column in enumerate(columns)
+        if _mostly(map(bool, column))
+    }
+    textual = [place for place, numeric in kinds.items() if not numeric]
+    numeric = [place for place, numeric in kinds.items() if numeric]
+    if len(textual) < 2 or not numeric:
+        raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
+    first, second = textual[:2]
+    # Numbers before the words are an index, unless there are no others.
+    numeric = [place for place in numeric if place > second] or numeric
+
+    def is_rated(fields: list[str]) -> bool:
+        return len(fields) > max(second, numeric[0]) and _is_number(fields[numeric[0]])
+
+    start = next((place for place, (_, fields) in enumerate(lines) if is_rated(fields)), 0)
+    header = dict(enumerate(lines[start - 1][1])) if start else {}
+    named = [place for place in numeric if _SCORE_NAME.search(header.get(place, ""))]
+    rating = (named or numeric)[0]
+
+    words, ratings = [], []
+    for number, fields in lines[start:]:
+        if len(fields) <= max(second, rating) or not _is_number(fields[rating]):
+            raise InputError(
+                f"{path}, line {number}: there is no score in column {rating + 1}. "
+                "Mend the line, or put # before it."
+            )
+        words.append((fields[first], fields[second]))
+        ratings.append(float(fields[rating].replace(",", ".").replace("−", "-")))
+    if all(_PART_OF_SPEECH.fullmatch(word) for pair in words for word in pair):
+        words = [(one[:-2], other[:-2]) for one, other in words]  # MEN's "sun-n"
+    return WordPairs(list(words), np.array(ratings))

@@ -1,0 +1,31 @@
+"""Options of scoring on benchmarks."""
+
+import codecs
+import dataclasses
+
+from trainer.errors import InputError
+from trainer.options import Options, option
+from trainer.saved.analogy import METHODS
+
+
+@dataclasses.dataclass(frozen=True)
+class EvaluationOptions(Options):
+    """The flags of `lambert evaluate`, and the keywords of `evaluate` and `compare`."""
+
+    method: str = option("3cosadd", "how analogies are answered", choices=METHODS)
+    max_vocab: int | None = option(None, "use only each model's first N words", minimum=1)
+    shared_vocab: bool = option(False, "use only the words that every model has")
+    keep_case: bool = option(False, "match words in their exact case")
+    resamples: int = option(
+        1000, "bootstrap resamples behind an interval; 0 for none", minimum=0, maximum=100_000
+    )
+    level: float = option(0.95, "confidence level of the intervals", minimum=0.01, maximum=0.999)
+    seed: int = option(0, "seed of the bootstrap", minimum=0)
+    encoding: str = option("utf-8", "encoding of benchmark and vector files")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise InputError(f"--encoding {self.encoding} is unknown. Try cp1252.") from None

@@ -1,0 +1,199 @@
+"""The TensorFlow graph of a saved model. It uses core operations only, so any server runs it."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.inputs.tokens import SPACE_PATTERN, WORD_PATTERN
+from trainer.saved.factors import Factors
+
+Outputs = dict[str, tf.Tensor]
+
+_IN_GRAPH = ("vectors", "norms", "factors", "biases", "starts", "columns")
+
+
+def _strings(name: str) -> tf.TensorSpec:
+    return tf.TensorSpec([None], tf.string, name)
+
+
+def _function(method: Callable[..., Any], *inputs: tf.TensorSpec) -> Any:
+    # AutoGraph has nothing to convert here, and would double the time that saving takes.
+    return tf.function(method, input_signature=inputs, autograph=False)
+
+
+def _encoded(keys: Sequence[str]) -> tf.Tensor:
+    return tf.constant([key.encode("utf-8", "surrogatepass") for key in keys], tf.string)
+
+
+class _Vocabulary(tf.Module):
+    """Keys and their positions. Both are in the checkpoint, which holds any string."""
+
+    def __init__(self, keys: Sequence[str], aliases: dict[str, int]) -> None:
+        super().__init__()
+        self.keys = tf.Variable(_encoded(keys), trainable=False)
+        self.positions = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
+        self.positions.insert(_encoded(list(aliases)), np.array([*aliases.values()], np.int64))
+        self.positions.insert(self.keys.value(), np.arange(len(keys), dtype=np.int64))
+
+
+def decomposed_aliases(keys: Sequence[str]) -> dict[str, int]:
+    """The NFD spellings of words, and their positions: TensorFlow cannot normalize Unicode."""
+    return {
+        unicodedata.normalize("NFD", key): position
+        for position, key in enumerate(keys)
+        if not unicodedata.is_normalized("NFD", key)
+    }
+
+
+def normalize_words(words: tf.Tensor, tokenizer: str, keep_case: bool) -> tf.Tensor:
+    """`trainer.inputs.tokens.normalize` but for NFC, after dropping spaces around each word."""
+    words = tf.strings.regex_replace(words, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
+    if tokenizer == "words":
+        words = tf.strings.regex_replace(words, "’", "'")
+    return words if keep_case else tf.strings.lower(words, encoding="utf-8")
+
+
+class Lookup(tf.Module):
+    """The object that `tf.saved_model.load` gives back. docs/saved-model.md lists its signatures.
+
+    Tables are read whole with `value()` and then gathered. That copies nothing, whereas one
+    gather on the variable itself makes every later read of it a copy.
+    """
+
+    def __init__(self, factors: Factors, arrays: dict[str, np.ndarray]) -> None:
+        super().__init__()
+        self._is_text = factors.description["kind"] == "text"
+        options = factors.description.get("options", {})
+        self._tokenizer = options.get("tokenizer", "words")
+        self._keep_case = options.get("keep_case", False)
+        with tf.device("CPU"):
+            self.tables: dict[str, tf.Variable] = {}
+            made: dict[int, tf.Variable] = {}
+            for name, array in arrays.items():
+                if name.partition(".")[2] in _IN_GRAPH:
+                    if id(array) not in made:
+                        made[id(array)] = tf.Variable(array, trainable=False, name=name)
+                    self.tables[name] = made[id(array)]
+            rows = self._vocabulary(factors.rows.keys)
+            same = list(factors.rows.keys) == list(factors.columns.keys)
+            columns = rows if same else self._vocabulary(factors.columns.keys)
+            self.vocabularies = {"rows": rows, "columns": columns}
+        self.__call__ = _function(self._row_vectors, tf.TensorSpec(None, tf.string, "keys"))
+
+    def named_signatures(self) -> dict[str, Any]:
+        """What to pass to `tf.saved_model.save`."""
+        keys, rows, top = _strings("keys"), _strings("rows"), tf.TensorSpec([], tf.int32, "top")
+        signatures = {
+            "serving_default": _function(lambda keys: {"vectors": self._row_vectors(keys)}, keys),
+            "column_vectors": _function(self._column_vectors, keys),
+            "known": _function(self._known, keys),
+            "neighbours": _function(lambda keys, top: self._nearest("rows", keys, top), keys, top),
+            "column_neighbours": _function(
+                lambda keys, top: self._nearest("columns", keys, top), keys, top
+            ),
+            "score": _function(self._score, rows, _strings("columns")),
+            "recommend": _function(self._recommend, rows, top),
+        }
+        if self._is_text:
+            signatures["sentences"] = _function(self._sentences, _strings("sentences"))
+        return signatures
+
+    def _vocabulary(self, keys: Sequence[str]) -> _Vocabulary:
+        return _Vocabulary(keys, decomposed_aliases(keys) if self._is_text else {})
+
+    def _find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
+        """Positions, or -1."""
+        table = self.vocabularies[side].positions
+        exact = table.lookup(keys)
+        if not self._is_text:
+            return exact
+        normalized = table.lookup(normalize_words(keys, self._tokenizer, self._keep_case))
+        return tf.reshape(tf.where(exact >= 0, exact, normalized), tf.shape(keys))
+
+    def _take(self, name: str, positions: tf.Tensor) -> tf.Tensor:
+        """Rows of a table; row 0 for a position of -1."""
+        return tf.gather(self.tables[name].value(), tf.maximum(positions, 0))
+
+    def _vectors(self, side: str, keys: tf.Tensor) -> tf.Tensor:
+        positions = self._find(side, keys)
+        vectors = self._take(f"{side}.vectors", positions)
+        return tf.where(tf.expand_dims(positions >= 0, -1), vectors, 0.0)
+
+    def _row_vectors(self, keys: tf.Tensor) -> tf.Tensor:
+        return self._vectors("rows", keys)
+
+    def _column_vectors(self, keys: tf.Tensor) -> Outputs:
+        return {"vectors": self._vectors("columns", keys)}
+
+    def _known(self, keys: tf.Tensor) -> Outputs:
+        return {"row": self._find("rows", keys) >= 0, "column": self._find("columns", keys) >= 0}
+
+    def _known_queries(self, side: str, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Which of the keys are known, and the positions of those."""
+        positions = self._find(side, keys)
+        queries = tf.reshape(tf.where(positions >= 0), [-1])
+        return queries, tf.gather(positions, queries)
+
+    def _nearest(self, side: str, keys: tf.Tensor, top: tf.Tensor) -> Outputs:
+        queries, positions = self._known_queries(side, keys)
+        lengths = tf.expand_dims(self._take(f"{side}.norms", positions), 1)
+        units = self._take(f"{side}.vectors", positions) / lengths
+        products = tf.matmul(units, self.tables[f"{side}.vectors"].value(), transpose_b=True)
+        cosines = products / self.tables[f"{side}.norms"].value()
+        itself = tf.stack([tf.range(tf.size(positions, tf.int64)), positions], axis=1)
+        return self._best(side, queries, _without(cosines, itself), top)
+
+    def _score(self, rows: tf.Tensor, columns: tf.Tensor) -> Outputs:
+        i, j = self._find("rows", rows), self._find("columns", columns)
+        products = self._take("rows.factors", i) * self._take("columns.factors", j)
+        biases = self._take("rows.biases", i) + self._take("columns.biases", j)
+        scores = tf.reduce_sum(products, -1) + biases
+        return {"scores": tf.where(tf.minimum(i, j) >= 0, scores, np.nan)}
+
+    def _recommend(self, rows: tf.Tensor, top: tf.Tensor) -> Outputs:
+        queries, positions = self._known_queries("rows", rows)
+        theta, beta = self._take("rows.factors", positions), self.tables["columns.factors"].value()
+        scores = tf.matmul(theta, beta, transpose_b=True) + self.tables["columns.biases"].value()
+        scores += tf.expand_dims(self._take("rows.biases", positions), 1)
+        if "seen.starts" in self.tables:
+            splits, places = tf.raw_ops.RaggedRange(
+                starts=self._take("seen.starts", positions),
+                limits=self._take("seen.starts", positions + 1),
+                deltas=tf.constant(1, tf.int64),
+            )
+            owners = tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1
+            seen = tf.cast(self._take("seen.columns", places), tf.int64)
+            scores = _without(scores, tf.stack([owners, seen], axis=1))
+        return self._best("columns", queries, scores, top)
+
+    def _best(self, side: str, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
+        """The best of `[queries, n]` scores as flat lists, which need no padding."""
+        best, positions = tf.math.top_k(scores, tf.clip_by_value(top, 0, tf.shape(scores)[1]))
+        kept = tf.where(best > -np.inf)
+        keys = self.vocabularies[side].keys.value()
+        return {
+            "queries": tf.gather(queries, tf.gather(kept, 0, axis=1)),
+            "keys": tf.gather(keys, tf.gather_nd(positions, kept)),
+            "scores": tf.gather_nd(best, kept),
+        }
+
+    def _sentences(self, sentences: tf.Tensor) -> Outputs:
+        if self._tokenizer == "words":
+            # There is no "find all": keep each word, and turn anything else into a space.
+            spaced = tf.strings.regex_replace(sentences, f"({WORD_PATTERN})|(?s:.)", r"\1 ")
+        else:
+            spaced = tf.strings.regex_replace(sentences, SPACE_PATTERN, " ")
+        places, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")
+        known, positions = self._known_queries("rows", words)
+        owners = tf.gather(tf.gather(places, 0, axis=1), known)
+        vectors = tf.sparse.segment_sqrt_n(
+            self.tables["rows.vectors"].value(), positions, owners, num_segments=tf.size(sentences)
+        )
+        return {"vectors": vectors}
+
+
+def _without(scores: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
+    return tf.tensor_scatter_nd_update(scores, cells, tf.fill(tf.shape(cells)[:1], -np.inf))
