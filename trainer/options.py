@@ -59,3 +59,12 @@ class Options:
         """Remove this class's options from `given`, and return them."""
         names = [field.name for field in dataclasses.fields(cls)]
         return {name: given.pop(name) for name in names if name in given}
+
+
+def split_options(given: dict[str, Any], *stages: type[Options]) -> list[Any]:
+    """One instance of each stage's options. An option that none of them has is an error."""
+    rest = dict(given)
+    options = [stage(**stage.take(rest)) for stage in stages]
+    if rest:
+        raise InputError(f"{flag(next(iter(rest)))} does not apply here. Leave it out.")
+    return options

@@ -52,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     logger = logging.getLogger("trainer")
     handler = logging.StreamHandler()
     logger.addHandler(handler)

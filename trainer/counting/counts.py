@@ -1,0 +1,227 @@
+"""Stored counts: a sparse matrix in shards on disk, with a vocabulary for each side."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trainer import storage
+from trainer.counting.cells import Marginals, marginals
+from trainer.counting.selection import Selection, is_selected
+from trainer.errors import InputError
+
+if TYPE_CHECKING:
+    import scipy.sparse
+    import tensorflow as tf
+
+FORMAT_VERSION = 1
+SHARD_CELLS = 2**21
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Keys:
+    """One side's keys by falling frequency: a word's occurrences, or a row's filled cells."""
+
+    keys: list[str]
+    frequencies: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Counts:
+    """A matrix of counts or real values, from `count_text`, `count_table` or `load_counts`.
+
+    Attributes:
+        kind: `text`, whose matrix is symmetric; `counts`; or `real`, whose other cells are missing.
+        rows: the row vocabulary.
+        columns: the column vocabulary. For text it is `rows`.
+        options: the options that the input was counted with.
+    """
+
+    kind: str
+    rows: Keys
+    columns: Keys
+    options: dict[str, Any]
+    _folder: Path
+    _manifest: dict[str, Any]
+    _owner: object = None  # keeps a temporary folder alive
+    selection: Selection | None = None
+
+    def __repr__(self) -> str:
+        return f"<Counts of {self.kind}: {self.shape[0]:,} x {self.shape[1]:,}>"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
+    @property
+    def symmetric(self) -> bool:
+        return self.kind == "text"
+
+    @property
+    def observed_share(self) -> float:
+        """The share of all cells that no mask hides."""
+        hidden = self.selection
+        return hidden.upper - hidden.lower if hidden and hidden.masked else 1.0
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs between counts whose keys, cells or held-out cells differ."""
+        return f"{self._manifest['checksum']:08x} {self.selection}"
+
+    @functools.cached_property
+    def marginals(self) -> tuple[Marginals, Marginals]:
+        """The sums and filled cells of each row and each column, less any held-out cells."""
+        if self.selection:
+            return marginals(self.parts(), self.shape, self.symmetric)
+        rows, columns = (np.load(self._folder / f"{s}-marginals.npy") for s in ("row", "column"))
+        return Marginals(*rows), Marginals(*columns)
+
+    def parts(self) -> Iterator[np.ndarray]:
+        """Yield the filled cells, a few million at a time; for text, the lower triangle."""
+        salts = self.selection.salts(self.shape, self.symmetric) if self.selection else None
+        for index in range(self._manifest["shards"]):
+            cells = np.load(self._folder / shard_name(index))
+            if self.selection and salts:
+                lots = salts[0][cells["row"]], salts[1][cells["column"]]
+                cells = cells[is_selected(*lots, self.selection.bounds)]
+            yield cells
+
+    def to_scipy(self) -> "scipy.sparse.csr_array":
+        """The whole matrix in memory. Real values observed twice in a cell are summed."""
+        import scipy.sparse
+
+        cells = np.concatenate(list(self.parts()))
+        matrix = scipy.sparse.csr_array(
+            (cells["value"], (cells["row"], cells["column"])), shape=self.shape
+        )
+        return (matrix + scipy.sparse.tril(matrix, -1).T).tocsr() if self.symmetric else matrix
+
+    def split(self, fraction: float, seed: int = 0) -> tuple["Counts", "Counts"]:
+        """Hold out a random share of the cells, empty or not. Returns `(training, test)`.
+
+        Each part masks the other's cells. Splitting a part again divides that part's cells.
+        """
+        if not 0 < fraction < 1:
+            raise InputError(f"The held-out fraction must be between 0 and 1, not {fraction}.")
+        whole = self.selection or Selection(seed)
+        cut = whole.lower + fraction * (whole.upper - whole.lower)
+        training = dataclasses.replace(whole, lower=cut)
+        test = dataclasses.replace(whole, upper=cut, masked=True)
+        return (
+            dataclasses.replace(self, selection=training),
+            dataclasses.replace(self, selection=test),
+        )
+
+    def unmasked(self) -> "Counts":
+        """The same filled cells, with the held-out ones empty instead of unknown.
+
+        A model whose ranking is tested must train on this: a mask would tell it where to look.
+        """
+        selection = self.selection and dataclasses.replace(self.selection, masked=False)
+        return dataclasses.replace(self, selection=selection)
+
+    def dataset(self, **options: Any) -> "tf.data.Dataset":
+        """One epoch of shards for `model.fit`. Takes `mode` and `block_size`."""
+        from trainer.shards.dataset import make_dataset  # the next stage, and TensorFlow with it
+
+        return make_dataset(self, **options)
+
+    def save(self, path: StrPath) -> None:
+        """Store the counts in a folder that `load_counts` and `lambert train` read."""
+        if self.selection:
+            raise InputError("A split cannot be saved. Save the whole, and split it again.")
+        storage.check_output(path, "counts")
+        with storage.publishing(path, "counts") as folder:
+            shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+
+
+def load_counts(path: StrPath) -> Counts:
+    """Open the counts that `lambert count` or `Counts.save` stored."""
+    return _open(storage.fetch(path), None)
+
+
+def shard_name(index: int) -> str:
+    return f"shard-{index:05}.npy"
+
+
+def _open(folder: Path, owner: object) -> Counts:
+    manifest = storage.read_manifest(folder, "counts", FORMAT_VERSION)
+
+    def keys(side: str) -> Keys:
+        frequencies = np.load(folder / f"{side}-frequencies.npy")
+        return Keys(list(storage.read_keys(folder / f"{side}-keys")), frequencies)
+
+    rows = keys("row")
+    columns = rows if manifest["kind"] == "text" else keys("column")
+    return Counts(manifest["kind"], rows, columns, manifest["options"], folder, manifest, owner)
+
+
+@dataclasses.dataclass(frozen=True)
+class NewCounts:
+    """Counts being written: put the shards in `folder`, call `finish`, and `open` afterwards."""
+
+    folder: Path
+    _out: StrPath
+    _owner: object
+
+    def finish(
+        self, kind: str, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
+    ) -> None:
+        checksum = 0
+
+        def parts() -> Iterator[np.ndarray]:
+            nonlocal checksum
+            for index in range(shards):
+                cells = np.load(self.folder / shard_name(index))
+                checksum = zlib.crc32(cells.data, checksum)
+                yield cells
+
+        shape = len(rows), len(columns)
+        sums = marginals(parts(), shape, symmetric=kind == "text")
+        for side, keys, own in zip(("row", "column"), (rows, columns), sums, strict=True):
+            storage.write_keys(self.folder / f"{side}-keys", keys.keys)
+            np.save(self.folder / f"{side}-frequencies.npy", keys.frequencies)
+            np.save(self.folder / f"{side}-marginals.npy", [own.sums, own.cells])
+            checksum = zlib.crc32("\0".join(keys.keys).encode(), checksum)
+        content = {
+            "kind": kind,
+            "shape": shape,
+            "cells": int(sums[0].cells.sum()),
+            "total": float(sums[0].sums.sum()),
+            "options": options,
+            "shards": shards,
+            "checksum": checksum,
+        }
+        storage.write_manifest(self.folder, "counts", FORMAT_VERSION, content)
+
+    def open(self) -> Counts:
+        return _open(storage.fetch(self._out), self._owner)
+
+
+@contextlib.contextmanager
+def creating(out: StrPath | None) -> Iterator[NewCounts]:
+    """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
+    if out is None:
+        owner = tempfile.TemporaryDirectory(prefix="lambert-")
+        try:
+            yield NewCounts(Path(owner.name), owner.name, owner)
+        except BaseException:
+            owner.cleanup()
+            raise
+        return
+    storage.check_output(out, "counts")
+    with storage.publishing(out, "counts") as folder:
+        yield NewCounts(folder, out, None)

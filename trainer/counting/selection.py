@@ -1,0 +1,43 @@
+"""A random share of a matrix's cells, empty ones too, that takes no memory.
+
+Each row and column has a random salt, and a cell's lot is a hash of the two. Training repeats the
+hash on tensors to mask a shard.
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+LOTS = 2**24
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection:
+    """The cells whose lot, between 0 and 1, is in `[lower, upper)`.
+
+    The others are unknown if `masked`, and else count as empty.
+    """
+
+    seed: int
+    lower: float = 0.0
+    upper: float = 1.0
+    masked: bool = True
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return np.array([self.lower * LOTS, self.upper * LOTS]).astype(np.uint32)
+
+    def salts(self, shape: tuple[int, int], symmetric: bool) -> tuple[np.ndarray, np.ndarray]:
+        """With the same salts on both sides, `(i, j)` and `(j, i)` share their lot."""
+        random = np.random.default_rng(self.seed)
+        rows = random.integers(2**32, size=shape[0], dtype=np.uint32)
+        return rows, rows if symmetric else random.integers(2**32, size=shape[1], dtype=np.uint32)
+
+
+def is_selected(row_salts: Any, column_salts: Any, bounds: Any) -> Any:
+    """Whether cells lie within `bounds`. Takes uint32 NumPy arrays or tensors, and broadcasts."""
+    mixed = row_salts + column_salts
+    mixed = (mixed ^ (mixed // 2**16)) * 0x2C1B3C6D
+    lot = ((mixed ^ (mixed // 2**15)) * 0x297A2D39) // (2**32 // LOTS)
+    return (lot >= bounds[0]) & (lot < bounds[1])

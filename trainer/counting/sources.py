@@ -1,0 +1,82 @@
+"""Counts whatever a command's INPUT is."""
+
+import logging
+import os
+from typing import Any
+
+from trainer import storage
+from trainer.counting.counts import Counts, StrPath, load_counts
+from trainer.errors import InputError
+from trainer.inputs.kinds import kind_of_input
+from trainer.options import flag
+
+logger = logging.getLogger(__name__)
+
+
+def obtain_counts(source: Any, out: StrPath | None, real: bool, options: dict[str, Any]) -> Counts:
+    """Count paths or a table in memory, or open stored counts."""
+    paths = _as_paths(source)
+    kind = input_kind(source, options.get("input"))
+    if kind == "stored":
+        counts = load_counts(paths[0]) if paths else source
+        _check_counted_with(counts, options)
+        if out is not None:
+            counts.save(out)
+        return counts
+    if kind in ("text", "glove") and real:
+        raise InputError(
+            "Real values come in a table. Say so with --input pairs or --input matrix."
+        )
+    # Each reader is imported only when needed: training waits for these imports.
+    if kind == "text":
+        from trainer.counting.text import count_text
+
+        counts = count_text(paths, out, **options)
+    elif kind == "glove":
+        from trainer.counting.glove import count_glove
+
+        counts = count_glove(paths, out, **options)
+    else:
+        from trainer.counting.tables import count_table
+
+        table_options = {name: value for name, value in options.items() if name != "threads"}
+        counts = count_table(paths or source, out, real=real, **table_options)
+    cells = int(counts.marginals[0].cells.sum())
+    logger.info("Counted %s filled cells in %s x %s.", *(f"{n:,}" for n in (cells, *counts.shape)))
+    return counts
+
+
+def input_kind(source: Any, declared: str | None) -> str:
+    """`stored`, `text`, `glove` or `table`."""
+    paths = _as_paths(source)
+    if not paths:
+        return "stored" if isinstance(source, Counts) else "table"
+    for path in paths:
+        stored = storage.kind_of(path) if path != "-" and _may_be_folder(path) else None
+        if stored == "counts" and len(paths) == 1:
+            return "stored"
+        if stored:
+            raise InputError(f"{path} is no input: give text, tables, or one folder of counts.")
+    kinds = {declared} if declared else {kind_of_input(path) for path in paths}
+    if len(kinds) > 1:
+        raise InputError("The inputs are of different kinds. Say what they all are with --input.")
+    kind = kinds.pop()
+    return kind if kind in ("text", "glove") else "table"
+
+
+def _as_paths(source: Any) -> list[StrPath]:
+    listed = source if isinstance(source, list | tuple) else [source]
+    return list(listed) if all(isinstance(path, str | os.PathLike) for path in listed) else []
+
+
+def _may_be_folder(path: StrPath) -> bool:
+    """Asking a web server for a manifest under a file's address would only fail slowly."""
+    return not os.fspath(path).startswith(("http://", "https://"))
+
+
+def _check_counted_with(counts: Counts, options: dict[str, Any]) -> None:
+    for name, value in options.items():
+        if name != "threads" and counts.options.get(name) != value:
+            raise InputError(
+                f"{flag(name)} does not apply to stored counts. Leave it out, or count again."
+            )

@@ -1,0 +1,26 @@
+"""The models. Each is a small class in a file of its own, and a line in `LIKELIHOODS`."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from trainer.errors import InputError
+
+if TYPE_CHECKING:
+    from trainer.likelihoods.base import Likelihood
+
+# For each model, its class for each kind of counts. By name, so that flags need no TensorFlow.
+LIKELIHOODS = {
+    "lmf": {"text": "lmf.Lambert"},
+}
+
+_KINDS = {"text": "text", "counts": "a table of counts", "real": "a table of real values"}
+
+
+def find_likelihood(model: str, kind: str) -> "type[Likelihood]":
+    if model not in LIKELIHOODS:
+        raise InputError(f"The likelihood must be one of {', '.join(LIKELIHOODS)}, not {model!r}.")
+    if kind not in LIKELIHOODS[model]:
+        fitting = ", ".join(name for name, kinds in LIKELIHOODS.items() if kind in kinds)
+        raise InputError(f"--model {model} does not fit {_KINDS[kind]}. Use one of: {fitting}.")
+    module, name = LIKELIHOODS[model][kind].split(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

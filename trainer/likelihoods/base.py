@@ -1,0 +1,133 @@
+"""What a likelihood is: a loss on filled cells, a loss on empty ones, and weights of its own."""
+
+import abc
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.counting.counts import Counts
+from trainer.errors import InputError
+
+Constants = dict[str, np.ndarray]
+
+# A rate this large on an empty cell is far from any optimum.
+_LARGEST_LOG_RATE = 8.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Cells:
+    """What a likelihood knows of some cells. All of it broadcasts against `products`.
+
+    Attributes:
+        products: θ·β.
+        row: each row's constants and learned terms, by name. There is always a `bias`.
+        column: the same for each column.
+        shared: the likelihood's own learned numbers, by name.
+    """
+
+    products: tf.Tensor
+    row: Mapping[str, tf.Tensor]
+    column: Mapping[str, tf.Tensor]
+    shared: Mapping[str, tf.Tensor]
+
+    @property
+    def score(self) -> tf.Tensor:
+        """The paper's μ."""
+        return self.products + self.row["bias"] + self.column["bias"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """The training defaults that suit a likelihood.
+
+    Attributes:
+        prior: the precision of the Gaussian prior on a vector's coordinates.
+        prior_power: a key's precision is `prior` times its filled cells, relative to the median
+            key's, to this power.
+        epochs: for a large matrix. A small one, with few steps an epoch, gets more.
+        context_weight: a word's vector is θ plus this times β.
+        tied: on text, β is θ with some signs flipped, which halves the work.
+        landmarks: on text, how many frequent words the spectral start uses; 0 starts at random.
+        noise: the standard deviation of the random start.
+    """
+
+    learning_rate: float
+    prior: float
+    epochs: int
+    prior_power: float = 0.0
+    context_weight: float = 0.0
+    tied: bool = False
+    landmarks: int = 1024
+    noise: float = 0.01
+
+
+class Likelihood(abc.ABC):
+    """A model of a cell's value, given its row's and its column's vectors. It holds no state.
+
+    Attributes:
+        defaults: the `LikelihoodOptions` that it takes, with their defaults.
+        terms: the numbers that it learns for each row and column, with their prior precisions.
+            A term starts at 0, and is added to any constant of its name.
+        has_empty_loss: whether empty cells count at all.
+        largest_slope: a cell's gradient is clipped at this, to keep the first steps finite.
+    """
+
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    terms: ClassVar[Mapping[str, float]] = {}
+    has_empty_loss: ClassVar[bool] = True
+    largest_slope: ClassVar[float] = 1e4
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.settings = dict(settings)
+
+    @abc.abstractmethod
+    def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
+        """The defaults for these counts."""
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        """Fixed `[keys]` numbers of the rows and the columns. By default θ·β is `PMI - log k`."""
+        shift = self.settings.get("shift", 1.0)
+        if shift <= 0:
+            raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
+        sums = counts.marginals[0].sums, counts.marginals[1].sums
+        rows, columns = log_expected(*sums, self.settings.get("smoothing", 1.0))
+        offset = np.log(shift / counts.observed_share) / 2
+        return {"bias": rows + offset}, {"bias": columns + offset}
+
+    def shared(self, counts: Counts) -> dict[str, float]:
+        """The starting values of the numbers that it learns for the whole matrix."""
+        return {}
+
+    @abc.abstractmethod
+    def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
+        """Each filled cell's whole loss."""
+
+    def empty_loss(self, cells: Cells) -> tf.Tensor:
+        """Each empty cell's loss. It must be 0 at a product of -10,000, which hides a cell."""
+        raise NotImplementedError
+
+
+def log_expected(
+    row_sums: np.ndarray, column_sums: np.ndarray, smoothing: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row's and a column's number, whose sum is the log count that independence would give."""
+    rows, columns = (_positive(sums) for sums in (row_sums, column_sums))
+    half, smoothed = np.log(rows.sum()) / 2, columns**smoothing
+    return np.log(rows) - half, np.log(smoothed / smoothed.sum()) + half
+
+
+def cap_log_rate(score: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """`(capped, factor)` such that `exp(capped) * factor` is `exp(score)`, continued straight
+    where it would soon overflow."""
+    capped = tf.minimum(score, _LARGEST_LOG_RATE)
+    return capped, 1 + tf.nn.relu(score - _LARGEST_LOG_RATE)
+
+
+def _positive(sums: np.ndarray) -> np.ndarray:
+    """A key without cells, as a hold-out can leave, counts as half the rarest one."""
+    if not (sums > 0).any():
+        raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
+    return np.where(sums > 0, sums, sums[sums > 0].min() / 2)

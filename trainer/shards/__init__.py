@@ -1,0 +1,1 @@
+"""From stored counts to a `tf.data` stream of shards."""

@@ -1,0 +1,120 @@
+"""The `tf.data` pipeline of shards.
+
+Every shard has the same shapes. It is a dict of
+
+- `values`, `[cells]`: the filled cells, then padding;
+- `weight`: 1, or 1/2 for a diagonal shard of a symmetric matrix, which holds each pair twice;
+- `bounds`, `[2]`, if cells are masked: see `trainer.counting.selection`;
+- `rows` and `columns`, each a dict of
+  - `ids`, `[block size]`: rows of the model's table, with 0 for padding;
+  - `places`, `[cells]`: each filled cell's place in `ids`, with 0 for padding;
+  - `share`: the part of these keys' prior that this shard carries;
+  - `salts`, `[block size]`, if cells are masked;
+  - `draws` and `draw_weights`, `[draws]`, in the sampled mode: see `trainer.shards.sampling`.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.counting.counts import Counts
+from trainer.options import split_options
+from trainer.shards.layout import choose_layout
+from trainer.shards.options import ShardOptions
+from trainer.shards.sampling import Sampler
+from trainer.shards.spool import Spool
+
+Shard = dict[str, Any]
+
+
+def make_dataset(counts: Counts, **options: Any) -> tf.data.Dataset:
+    """One epoch, in a new order each time. Its attribute `shards` is the `Shards` behind it."""
+    shards = Shards(counts, *split_options(options, ShardOptions))
+    order = tf.data.Dataset.range(len(shards)).shuffle(len(shards), seed=0)
+    seeds = tf.data.Dataset.random(seed=0, rerandomize_each_iteration=True)
+    dataset = shards.read(tf.data.Dataset.zip(order, seeds))
+    dataset.shards = shards
+    return dataset
+
+
+class Shards:
+    """The shards of a matrix, readable in any order."""
+
+    def __init__(self, counts: Counts, options: ShardOptions) -> None:
+        self.counts, self.options = counts, options
+        self.layout = choose_layout(counts, options)
+        self._pairs = self.layout.pairs()
+        self._spool = Spool(counts, self.layout)
+        self._cells = -(-max(1, int(self._spool.sizes.max())) // 64) * 64
+        self._mask = counts.selection if counts.observed_share < 1 else None
+        self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
+        self._block = functools.cache(self._describe_block)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def stream(
+        self, seed: int, epoch_length: int, start: int, reader: int = 0, readers: int = 1
+    ) -> tf.data.Dataset:
+        """Endless epochs from the `start`-th shard on, as a function of the arguments alone.
+
+        An epoch that is longer than the number of shards repeats a few. Each of several readers
+        gets its own share.
+        """
+
+        def order(epoch: tf.Tensor) -> tf.data.Dataset:
+            key = tf.stack([tf.constant(seed, tf.int64), epoch])
+            shuffled = tf.argsort(tf.random.stateless_uniform([len(self)], key), stable=True)
+            seeds = tf.random.stateless_uniform([epoch_length], key, 0, 2**62, tf.int64)
+            indices = tf.gather(shuffled, tf.range(epoch_length) % len(self))
+            return tf.data.Dataset.from_tensor_slices((indices, seeds))
+
+        epochs = tf.data.Dataset.counter(start // epoch_length).flat_map(order)
+        return self.read(epochs.skip(start % epoch_length).shard(readers, reader))
+
+    def read(self, tickets: tf.data.Dataset) -> tf.data.Dataset:
+        """Turn pairs of a shard's number and a seed into shards."""
+        example = self.shard(0, 0)
+        specs = [tf.TensorSpec(array.shape, array.dtype) for array in tf.nest.flatten(example)]
+
+        def flat(index: int, seed: int) -> list[np.ndarray]:
+            return tf.nest.flatten(self.shard(index, seed))
+
+        def load(index: tf.Tensor, seed: tf.Tensor) -> Shard:
+            arrays = tf.numpy_function(flat, [index, seed], [spec.dtype for spec in specs])
+            shaped = [tf.ensure_shape(a, spec.shape) for a, spec in zip(arrays, specs, strict=True)]
+            return tf.nest.pack_sequence_as(example, shaped)
+
+        return tickets.map(tf.autograph.experimental.do_not_convert(load)).prefetch(2)
+
+    def shard(self, index: int, seed: int) -> Shard:
+        """One shard, as NumPy arrays. The seed decides its sample of empty cells."""
+        blocks = self._pairs[index]
+        filled = self._spool.read(*blocks)
+        cells = np.zeros(self._cells, filled.dtype)
+        cells[: len(filled)] = filled
+        diagonal = self.layout.symmetric and blocks[0] == blocks[1]
+        shard: Shard = {"values": cells["value"].copy(), "weight": np.float32(1 - diagonal / 2)}
+        if self._mask:
+            shard["bounds"] = self._mask.bounds
+        for side, name in enumerate(("row", "column")):
+            fixed, sampler = self._block(side, int(blocks[side]))
+            own = shard[f"{name}s"] = {**fixed, "places": cells[name].copy()}
+            if sampler:
+                random = np.random.default_rng([int(seed) % 2**63, side])
+                own["draws"], own["draw_weights"] = sampler.draw(random)
+        return shard
+
+    def _describe_block(self, side: int, block: int) -> tuple[dict[str, Any], Sampler | None]:
+        sides = self.layout.rows, self.layout.columns
+        ids = sides[side].ids(block)
+        fixed = {"ids": ids, "share": np.float32(1 / sides[1 - side].count)}
+        if self._salts:
+            fixed["salts"] = self._salts[side][ids - 1]
+        if self.layout.draws is None:
+            return fixed, None
+        own = self.counts.marginals[side]
+        sizes = (own.sums if self.counts.symmetric else own.cells)[ids - 1] + 1
+        return fixed, Sampler(np.where(ids > 0, sizes, 0), self.layout.draws)

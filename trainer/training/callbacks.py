@@ -1,0 +1,66 @@
+"""The Keras callbacks that `MatrixFactorization.fit` adds."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import keras
+from tqdm import tqdm
+
+
+class Progress(keras.callbacks.Callback):
+    """Shows the loss, the rate and the time left on standard error: a bar, and a line an epoch."""
+
+    def __init__(self, first_step: int, steps: int, epochs: int) -> None:
+        super().__init__()
+        self._steps, self._epochs = steps, epochs
+        self._bar = tqdm(
+            desc="Training",
+            total=steps * epochs,
+            initial=first_step,
+            unit="step",
+            disable=None,
+            leave=False,
+        )
+        self._first_step = first_step
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._started = time.monotonic()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._bar.set_postfix(loss=f"{logs['loss']:.4f}", refresh=False)
+        self._bar.update(self.model.position.step - self._bar.n)
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if (epoch + 1) % -(-self._epochs // 20) and epoch + 1 < self._epochs:
+            return
+        step = self.model.position.step
+        rate = max(1, step - self._first_step) / (time.monotonic() - self._started)
+        left = tqdm.format_interval((self._steps * self._epochs - step) / rate)
+        figures = ", ".join(f"{name} {value:.4f}" for name, value in logs.items())
+        line = f"Epoch {epoch + 1}/{self._epochs}: {figures}, {rate:.0f} steps/s, {left} left"
+        tqdm.write(line, file=sys.stderr)
+
+    def close(self) -> None:
+        self._bar.close()
+
+
+class Measure(keras.callbacks.Callback):
+    """Adds figures to each epoch's logs, for the callbacks after it."""
+
+    def __init__(self, figures: Callable[[], dict[str, float]], every: int = 1) -> None:
+        super().__init__()
+        self._figures, self._every = figures, every
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if (epoch + 1) % self._every == 0:
+            logs.update(self._figures())
+
+
+class Record(keras.callbacks.Callback):
+    """Keeps each epoch's logs with the model, for its checkpoints and its manifest."""
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        for name, value in logs.items():
+            self.model.position.history.setdefault(name, []).append(float(value))

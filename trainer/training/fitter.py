@@ -1,0 +1,53 @@
+"""Builds and fits models with one run's options."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from trainer.counting.counts import Counts
+from trainer.training.model import MatrixFactorization
+from trainer.training.options import ModelOptions
+
+
+@dataclasses.dataclass(frozen=True)
+class Fitter:
+    """A run may fit several models: trials on a validation split, and then the real one.
+
+    Attributes:
+        shard_options: the arguments of `Counts.dataset`.
+        options: the model's options that have been given or chosen.
+    """
+
+    strategy: tf.distribute.Strategy
+    shard_options: dict[str, Any]
+    options: dict[str, Any]
+    epochs: int | None
+
+    def with_settings(self, settings: dict[str, Any]) -> "Fitter":
+        """With these model options, and perhaps `epochs`."""
+        options = {**self.options, "epochs": self.epochs, **settings}
+        epochs = options.pop("epochs")
+        return dataclasses.replace(self, options=options, epochs=epochs)
+
+    def build(self, counts: Counts) -> MatrixFactorization:
+        options = dict(self.options)
+        likelihood = options.pop("model", ModelOptions.model)
+        with self.strategy.scope():
+            model = MatrixFactorization(counts, likelihood=likelihood, **options)
+            model.compile()
+        return model
+
+    def dataset(self, counts: Counts) -> tf.data.Dataset:
+        return counts.dataset(**self.shard_options)
+
+    def fit(
+        self,
+        model: MatrixFactorization,
+        callbacks: Sequence[keras.callbacks.Callback] = (),
+        verbose: bool = False,
+    ) -> None:
+        dataset = self.dataset(model.counts)
+        model.fit(dataset, epochs=self.epochs, callbacks=callbacks, verbose=int(verbose))

@@ -1,0 +1,70 @@
+"""The whole job: input in, saved model out."""
+
+import importlib
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from trainer import storage
+from trainer.counting.options import CountOptions, ResourceOptions, TextOptions
+from trainer.errors import InputError
+from trainer.inputs.table_options import TableOptions
+from trainer.likelihoods.options import LikelihoodOptions
+from trainer.options import Options, split_options
+from trainer.shards.options import ShardOptions
+from trainer.training.options import ModelOptions, RunOptions, VectorOptions
+
+if TYPE_CHECKING:
+    from trainer.saved.model import Model
+
+COUNTING: dict[type[Options], str] = {
+    CountOptions: "input",
+    TextOptions: "text",
+    TableOptions: "tables",
+    ResourceOptions: "resources",
+}
+TRAINING: dict[type[Options], str] = {
+    ModelOptions: "model",
+    LikelihoodOptions: "likelihood (defaults: by the model)",
+    VectorOptions: "vectors",
+    ShardOptions: "shards",
+    RunOptions: "run",
+}
+
+logger = logging.getLogger(__name__)
+
+
+def train(source: Any, out: storage.PathLike, **options: Any) -> "Model | None":
+    """Do what `lambert train` does, and return the saved model.
+
+    In a multi-worker cluster only the chief saves; the other workers return `None`.
+
+    Args:
+        source: a path or several, a `Counts`, or a table as `count_table` takes it.
+        out: the model's folder.
+        **options: the command's options, such as `dim=300` or `model="real"`.
+    """
+    from trainer.counting.sources import obtain_counts
+    from trainer.saved.model import load
+
+    split_options(options, *COUNTING, *TRAINING)  # a bad option is refused before any work
+    storage.check_output(out, "model")
+    counting = {name: value for stage in COUNTING for name, value in stage.take(options).items()}
+    model = options.get("model", ModelOptions.model)
+    # TensorFlow takes seconds to import, and counting leaves a core partly idle. Under a cap
+    # on memory it waits its turn.
+    with ThreadPoolExecutor(1) as importer:
+        if "memory" not in counting:
+            importer.submit(importlib.import_module, "trainer.training.job")
+        counts = obtain_counts(source, None, model == "real", counting)
+    if counts.kind == "real" and "model" not in options:
+        options["model"] = "real"
+    if counts.selection and options.get("holdout"):
+        raise InputError("These counts are split already. Give the whole, or leave out holdout.")
+
+    from trainer.training.job import run_job
+
+    if not run_job(counts, out, counting.get("threads"), options):
+        return None
+    logger.info("Saved %s", out)
+    return load(out)

@@ -1,0 +1,104 @@
+"""From trained factors to what a saved model holds."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trainer.counting.counts import Counts
+from trainer.errors import InputError
+from trainer.saved.factors import Factors, Side
+from trainer.training.options import VectorOptions
+
+
+@dataclasses.dataclass(frozen=True)
+class Learned:
+    """One side's `[keys, dim]` factors, its `[keys]` numbers by name, and any posterior's width."""
+
+    factors: np.ndarray
+    numbers: Mapping[str, np.ndarray]
+    deviations: np.ndarray | None = None
+
+
+def resolve_vectors(options: VectorOptions, kind: str, context_weight: float) -> VectorOptions:
+    """Fill in the model's default mix. A table's rows and columns cannot be mixed."""
+    if kind != "text":
+        if options.vectors or options.context_weight is not None:
+            raise InputError("--vectors and --context-weight apply to text only.")
+        return options
+    if options.vectors in ("word", "context") or options.context_weight is not None:
+        return dataclasses.replace(options, vectors=options.vectors or "sum")
+    # A user who asks for the sum means the plain one.
+    weight = 1.0 if options.vectors == "sum" else context_weight
+    return dataclasses.replace(options, vectors="sum", context_weight=weight)
+
+
+def assemble(
+    counts: Counts,
+    sides: tuple[Learned, Learned],
+    options: VectorOptions,
+    description: Mapping[str, Any],
+    signs: np.ndarray | None = None,
+) -> Factors:
+    """The model to save.
+
+    Args:
+        options: as `resolve_vectors` returns them.
+        description: the manifest's entries; the counts' and the vectors' options are added.
+        signs: if the sides are tied, `β = θ * signs`.
+    """
+    rows, columns = sides
+    vectors = [rows.factors, columns.factors]
+    deviations = [rows.deviations, columns.deviations]
+    if options.power is not None:
+        for side, turn in enumerate(_rebalancing(rows.factors, columns.factors, options.power)):
+            vectors[side] = vectors[side] @ turn
+            if (own := deviations[side]) is not None:
+                deviations[side] = np.sqrt(own**2 @ turn**2)
+        signs = None
+    if counts.symmetric:
+        word = float(options.vectors != "context")
+        context = {"word": 0.0, "context": 1.0}.get(options.vectors or "", options.context_weight)
+        vectors = [word * vectors[0] + context * vectors[1], vectors[1].copy()]
+        for own in vectors:
+            own -= own.mean(axis=0, dtype=np.float64).astype(np.float32)
+        if deviations[0] is not None and signs is not None:
+            deviations[0] = deviations[0] * abs(word + context * signs)
+        elif deviations[0] is not None:
+            deviations[0] = np.hypot(word * deviations[0], context * deviations[1])
+
+    saved = []
+    for keys, side, own, width in zip(
+        (counts.rows, counts.columns), sides, vectors, deviations, strict=True
+    ):
+        extras = {name: array for name, array in side.numbers.items() if name != "bias"}
+        if side.deviations is not None and width is not None:
+            extras |= {"deviations": side.deviations, "vector_deviations": width}
+        saved.append(
+            Side(keys.keys, own, side.factors, side.numbers["bias"], keys.frequencies, extras)
+        )
+    settings = {**counts.options, **description["options"], **dataclasses.asdict(options)}
+    manifest = {**description, "kind": counts.kind, "options": settings}
+    return Factors(saved[0], saved[1], manifest, None if counts.symmetric else _seen(counts))
+
+
+def _rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:
+    """`[dim, dim]` maps from θ to `U S^power` and from β to `V S^power`, where `θ βᵀ = U S Vᵀ`."""
+    roots, inverses = [], []
+    for factors in (rows, columns):
+        values, axes = np.linalg.eigh((factors.T @ factors).astype(np.float64))
+        root = np.sqrt(np.maximum(values, 0))
+        roots.append(axes * root)
+        inverses.append(axes / np.where(root > 1e-4 * root.max(), root, np.inf))
+    left, singular, right = np.linalg.svd(roots[0].T @ roots[1])
+    weights = np.where(singular > 1e-8 * singular[0], singular**power, 0)
+    turns = inverses[0] @ left, inverses[1] @ right.T
+    return [(turn * weights).astype(np.float32) for turn in turns]
+
+
+def _seen(counts: Counts) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that each row has, held out or not. Stored cells are in order of rows."""
+    whole = dataclasses.replace(counts, selection=None)
+    starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
+    return starts, np.concatenate([cells["column"].copy() for cells in whole.parts()])
