@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 # For each model, its class for each kind of counts. By name, so that flags need no TensorFlow.
 LIKELIHOODS = {
     "lmf": {"text": "lmf.Lambert"},
+    "swivel": {"text": "swivel.Swivel", "counts": "swivel.Swivel"},
+    "glove": {"text": "glove.GloVe", "counts": "glove.GloVe"},
+    "poisson": {"text": "poisson.Poisson", "counts": "poisson.PoissonTable"},
+    "negbin": {"text": "negbin.NegativeBinomial", "counts": "negbin.NegativeBinomialTable"},
+    "sgns": {"text": "sgns.NegativeSampling", "counts": "sgns.NegativeSampling"},
+    "skipgram": {"text": "skipgram.SkipGram", "counts": "skipgram.SkipGram"},
 }
 
 _KINDS = {"text": "text", "counts": "a table of counts", "real": "a table of real values"}

@@ -97,6 +97,10 @@ class Likelihood(abc.ABC):
         offset = np.log(shift / counts.observed_share) / 2
         return {"bias": rows + offset}, {"bias": columns + offset}
 
+    def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray] | None:
+        """The `[keys]` starts of θ's and β's last coordinate, if θ·β holds more than the PMI."""
+        return None
+
     def shared(self, counts: Counts) -> dict[str, float]:
         """The starting values of the numbers that it learns for the whole matrix."""
         return {}

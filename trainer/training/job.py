@@ -27,7 +27,7 @@ def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str
     if options.get("model") == "svd":
         from trainer.training.svd import factorize
 
-        save(factorize(counts, **options), out)
+        save(factorize(counts, threads, **options), out)
         return True
 
     run = RunOptions(**RunOptions.take(options))

@@ -43,6 +43,8 @@ def make_start(
     guess, signs = None, np.ones(options.dim, np.float32)
     if counts.symmetric and recipe.landmarks:
         guess, signs = spectral_start(counts, options.dim, recipe.landmarks)
+    if extra := likelihood.extra_direction(counts):
+        signs[-1] = np.sign(extra[0][0] * extra[1][0]) or 1
     random = np.random.default_rng(options.seed)
     tables = []
     for side in range(1 if recipe.tied else 2):
@@ -51,6 +53,8 @@ def make_start(
         factors += recipe.noise * random.standard_normal(factors.shape, np.float32)
         if guess is not None:
             factors += guess * signs if side else guess
+        if extra:
+            factors[:, -1] = extra[side]
         # About the width of a posterior whose every filled cell has told a little.
         information = constants[side][PRECISION] + counts.marginals[side].cells / 4 + 10
         log_deviations -= np.log(information)[:, None] / 2

@@ -1,0 +1,40 @@
+"""Skip-gram with negative sampling (Mikolov et al., 2013), summed over the counts."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.counting.counts import Counts
+from trainer.likelihoods.base import Cells, Likelihood, Recipe
+from trainer.likelihoods.recipes import table_recipe, text_recipe
+
+
+class NegativeSampling(Likelihood):
+    """Tells a pair's `x` occurrences from its expected `k x_i x_j / N` negative samples.
+
+    That expectation is the exponential of the two fixed biases. The optimum is `θ·β = PMI - log k`.
+    """
+
+    defaults: ClassVar[Mapping[str, Any]] = {"shift": 5.0, "smoothing": 1.0}
+    largest_slope = 10.0
+
+    def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
+        if not counts.symmetric:
+            return table_recipe(counts, dim, preset, prior=100.0)
+        tied = self.settings["smoothing"] == 1
+        return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
+
+    def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray] | None:
+        if not (shift := np.log(self.settings["shift"])):
+            return None
+        root = np.sqrt(abs(shift))
+        return np.full(counts.shape[0], root), np.full(counts.shape[1], -shift / root)
+
+    def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
+        return values * tf.nn.softplus(-cells.products) + self.empty_loss(cells)
+
+    def empty_loss(self, cells: Cells) -> tf.Tensor:
+        negatives = tf.exp(cells.row["bias"]) * tf.exp(cells.column["bias"])
+        return negatives * tf.nn.softplus(cells.products)

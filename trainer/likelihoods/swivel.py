@@ -1,0 +1,30 @@
+"""Swivel: Shazeer, Doherty, Evans and Waterson (2016)."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import tensorflow as tf
+
+from trainer.counting.counts import Counts
+from trainer.likelihoods.base import Cells, Likelihood, Recipe
+from trainer.likelihoods.recipes import table_recipe, text_recipe
+
+
+class Swivel(Likelihood):
+    """Weighted least squares on log counts, and a soft hinge at a count of 1 on empty cells."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {"shift": 1.0, "smoothing": 1.0}
+    largest_slope = 30.0
+
+    def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
+        if not counts.symmetric:
+            return table_recipe(counts, dim, preset, prior=10.0)
+        tied = self.settings["smoothing"] == 1
+        return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
+
+    def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
+        confidence = 0.1 + 0.25 * tf.sqrt(values)
+        return confidence * tf.square(cells.score - tf.math.log(values)) / 2
+
+    def empty_loss(self, cells: Cells) -> tf.Tensor:
+        return tf.nn.softplus(cells.score)
