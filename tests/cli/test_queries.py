@@ -1,4 +1,4 @@
-"""`similar`, `analogy`, `evaluate` and `export`: the commands that run without TensorFlow."""
+"""The commands that run without TensorFlow: similar, analogy, evaluate, export and info."""
 
 import json
 import subprocess
@@ -11,6 +11,7 @@ from tests.saved import samples
 from trainer.cli.main import main
 from trainer.saved.model import load
 from trainer.saved.sphere import expected_nearest_distance
+from trainer.saved.summary import describe
 
 
 @pytest.fixture
@@ -84,6 +85,31 @@ def test_evaluate_shows_a_tables_held_out_figures(lambert):
     assert "0.250" in lambert("evaluate", samples.table_model())
 
 
+def test_export_passes_its_options_on(lambert, tmp_path):
+    options = "--side", "column", "--fold-biases", "--replace-spaces", "_", "--max-vocab", 5
+    out = tmp_path / "items.txt"
+    lambert("export", samples.table_model(), "--format", "word2vec", "--out", out, *options)
+    assert out.read_text().startswith(f"5 {samples.DIM + 2}\n<img_src=x_onerror=alert(1)> ")
+
+
+def test_info_describes_a_model(lambert):
+    info = lambert("info", samples.table_model(), "--json")
+    assert (info["holds"], info["shape"], info["cells"]) == ("model", [11, 30], 165)
+    assert info["history"] == samples.table_factors().description["history"]
+    lines = [line.split() for line in lambert("info", samples.table_model()).splitlines()]
+    assert ["shape", "11", "x", "30"] in lines
+    assert ["val_loss", "1.75"] in lines
+
+
+def test_info_describes_counts(lambert, tmp_path):
+    (tmp_path / "text").write_text("a b\nb c\n")
+    options = "--min-count", 1, "--window", 3, "--threads", 1
+    lambert("count", tmp_path / "text", "--out", tmp_path / "counts", *options)
+    info = describe(tmp_path / "counts")
+    assert (info["holds"], info["shape"], info["cells"], info["total"]) == ("counts", [3, 3], 4, 4)
+    assert ["window", "3"] in map(str.split, lambert("info", tmp_path / "counts").splitlines())
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -92,6 +118,8 @@ def test_evaluate_shows_a_tables_held_out_figures(lambert):
         (["analogy", "MODEL", "man", "king", "woman", "--top", "0"], "--top"),
         (["evaluate", "MODEL", "missing"], "missing does not exist"),
         (["evaluate", "missing"], "missing does not exist"),
+        (["info", "missing"], "missing does not exist"),
+        (["info", "."], "neither"),
     ],
 )
 def test_a_mistake_gives_one_line(capsys, words, message):
@@ -107,6 +135,8 @@ def test_tensorflow_is_not_imported(sets, tmp_path):
         ["similar", model, "king"],
         ["analogy", model, "man", "king", "woman"],
         ["evaluate", model, str(sets)],
+        ["export", model, "--format", "parquet", "--out", str(tmp_path / "vectors")],
+        ["info", model],
     ]
     script = f"""
 import sys

@@ -1,4 +1,7 @@
-"""Where a saved model keeps what is read without TensorFlow."""
+"""What the writer and the readers of a saved model agree on."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
 FORMAT_VERSION = 1
 FOLDER = "assets.extra"
@@ -7,3 +10,21 @@ FOLDER = "assets.extra"
 #   rows.keys, rows.vectors, rows.factors, rows.biases, rows.frequencies, rows.norms,
 #   rows.extras.NAME, the same for columns, and for a table seen.starts and seen.columns.
 SIDE_ARRAYS = ("vectors", "factors", "biases", "frequencies")
+
+
+class WordRules(TypedDict):
+    """The arguments of `trainer.inputs.tokens.normalize` that training used."""
+
+    tokenizer: str
+    keep_case: bool
+
+
+def word_rules(description: Mapping[str, Any]) -> WordRules | None:
+    """A text model's rules; `None` for a table, whose identifiers match exactly."""
+    if description["kind"] != "text":
+        return None
+    options = description["options"]
+    # Counts imported from another tool have no rules: their words stay as they are.
+    return WordRules(
+        tokenizer=options.get("tokenizer", "whitespace"), keep_case=options.get("keep_case", True)
+    )

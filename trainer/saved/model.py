@@ -1,7 +1,7 @@
 """A saved model, read without TensorFlow."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from trainer import storage
 from trainer.errors import InputError
+from trainer.inputs.tokens import normalize
 from trainer.saved import analogy, layout, sphere
 from trainer.saved.side import StoredSide
 
@@ -34,6 +35,7 @@ class Model:
         rows: the words, or a table's rows, with the attributes of `factors.Side`.
         columns: the contexts, or a table's columns.
         description: as `Factors.description`, with the versions of the `libraries` that wrote it.
+        word_rules: for text, how a word is normalized before it is looked up.
         seen: for a table, `(starts, columns)`: row `i` has `columns[starts[i]:starts[i + 1]]`.
     """
 
@@ -43,6 +45,7 @@ class Model:
         self.description: dict[str, Any] = {
             name: value for name, value in manifest.items() if name not in _STORAGE_KEYS
         }
+        self.word_rules = layout.word_rules(self.description)
         read = functools.cache(lambda file: _read(path / layout.FOLDER / file))
         parts = {name: read(file) for name, file in manifest["layout"].items()}
         self.rows = self._side(parts, "rows", "word" if self.is_text else "row")
@@ -153,17 +156,11 @@ class Model:
                 key.removeprefix(prefix): parts[key] for key in parts if key.startswith(prefix)
             },
             noun=noun,
-            normalize=self._normalizer(),
+            normalize=self._normalize,
         )
 
-    def _normalizer(self) -> Callable[[str], str]:
-        if not self.is_text:
-            return str
-        from trainer.inputs.tokens import normalize
-
-        options = self.description.get("options", {})
-        tokenizer, keep_case = options.get("tokenizer", "words"), options.get("keep_case", False)
-        return lambda word: normalize(word.strip(), tokenizer, keep_case)
+    def _normalize(self, key: str) -> str:
+        return normalize(key.strip(), **self.word_rules) if self.word_rules else key
 
 
 def _read(file: Path) -> Any:

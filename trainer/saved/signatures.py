@@ -1,13 +1,12 @@
 """The TensorFlow graph of a saved model. It uses core operations only, so any server runs it."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from trainer.inputs.tokens import SPACE_PATTERN, WORD_PATTERN
+from trainer.saved import key_table, layout
 from trainer.saved.factors import Factors
 
 Outputs = dict[str, tf.Tensor]
@@ -24,36 +23,11 @@ def _function(method: Callable[..., Any], *inputs: tf.TensorSpec) -> Any:
     return tf.function(method, input_signature=inputs, autograph=False)
 
 
-def _encoded(keys: Sequence[str]) -> tf.Tensor:
-    return tf.constant([key.encode("utf-8", "surrogatepass") for key in keys], tf.string)
-
-
 class _Vocabulary(tf.Module):
-    """Keys and their positions. Both are in the checkpoint, which holds any string."""
-
-    def __init__(self, keys: Sequence[str], aliases: dict[str, int]) -> None:
+    def __init__(self, keys: Sequence[str], rules: layout.WordRules | None) -> None:
         super().__init__()
-        self.keys = tf.Variable(_encoded(keys), trainable=False)
-        self.positions = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
-        self.positions.insert(_encoded(list(aliases)), np.array([*aliases.values()], np.int64))
-        self.positions.insert(self.keys.value(), np.arange(len(keys), dtype=np.int64))
-
-
-def decomposed_aliases(keys: Sequence[str]) -> dict[str, int]:
-    """The NFD spellings of words, and their positions: TensorFlow cannot normalize Unicode."""
-    return {
-        unicodedata.normalize("NFD", key): position
-        for position, key in enumerate(keys)
-        if not unicodedata.is_normalized("NFD", key)
-    }
-
-
-def normalize_words(words: tf.Tensor, tokenizer: str, keep_case: bool) -> tf.Tensor:
-    """`trainer.inputs.tokens.normalize` but for NFC, after dropping spaces around each word."""
-    words = tf.strings.regex_replace(words, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
-    if tokenizer == "words":
-        words = tf.strings.regex_replace(words, "’", "'")
-    return words if keep_case else tf.strings.lower(words, encoding="utf-8")
+        self.keys = tf.Variable(key_table.encode(keys), trainable=False)
+        self.positions = key_table.build(keys, rules)
 
 
 class Lookup(tf.Module):
@@ -65,10 +39,7 @@ class Lookup(tf.Module):
 
     def __init__(self, factors: Factors, arrays: dict[str, np.ndarray]) -> None:
         super().__init__()
-        self._is_text = factors.description["kind"] == "text"
-        options = factors.description.get("options", {})
-        self._tokenizer = options.get("tokenizer", "words")
-        self._keep_case = options.get("keep_case", False)
+        self._rules = layout.word_rules(factors.description)
         with tf.device("CPU"):
             self.tables: dict[str, tf.Variable] = {}
             made: dict[int, tf.Variable] = {}
@@ -77,9 +48,9 @@ class Lookup(tf.Module):
                     if id(array) not in made:
                         made[id(array)] = tf.Variable(array, trainable=False, name=name)
                     self.tables[name] = made[id(array)]
-            rows = self._vocabulary(factors.rows.keys)
+            rows = _Vocabulary(factors.rows.keys, self._rules)
             same = list(factors.rows.keys) == list(factors.columns.keys)
-            columns = rows if same else self._vocabulary(factors.columns.keys)
+            columns = rows if same else _Vocabulary(factors.columns.keys, self._rules)
             self.vocabularies = {"rows": rows, "columns": columns}
         self.__call__ = _function(self._row_vectors, tf.TensorSpec(None, tf.string, "keys"))
 
@@ -97,21 +68,12 @@ class Lookup(tf.Module):
             "score": _function(self._score, rows, _strings("columns")),
             "recommend": _function(self._recommend, rows, top),
         }
-        if self._is_text:
+        if self._rules:
             signatures["sentences"] = _function(self._sentences, _strings("sentences"))
         return signatures
 
-    def _vocabulary(self, keys: Sequence[str]) -> _Vocabulary:
-        return _Vocabulary(keys, decomposed_aliases(keys) if self._is_text else {})
-
     def _find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
-        """Positions, or -1."""
-        table = self.vocabularies[side].positions
-        exact = table.lookup(keys)
-        if not self._is_text:
-            return exact
-        normalized = table.lookup(normalize_words(keys, self._tokenizer, self._keep_case))
-        return tf.reshape(tf.where(exact >= 0, exact, normalized), tf.shape(keys))
+        return key_table.find(self.vocabularies[side].positions, keys, self._rules)
 
     def _take(self, name: str, positions: tf.Tensor) -> tf.Tensor:
         """Rows of a table; row 0 for a position of -1."""
@@ -181,14 +143,10 @@ class Lookup(tf.Module):
         }
 
     def _sentences(self, sentences: tf.Tensor) -> Outputs:
-        if self._tokenizer == "words":
-            # There is no "find all": keep each word, and turn anything else into a space.
-            spaced = tf.strings.regex_replace(sentences, f"({WORD_PATTERN})|(?s:.)", r"\1 ")
-        else:
-            spaced = tf.strings.regex_replace(sentences, SPACE_PATTERN, " ")
-        places, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")
+        assert self._rules is not None
+        words, owners = key_table.split(sentences, self._rules)
         known, positions = self._known_queries("rows", words)
-        owners = tf.gather(tf.gather(places, 0, axis=1), known)
+        owners = tf.gather(owners, known)
         vectors = tf.sparse.segment_sqrt_n(
             self.tables["rows.vectors"].value(), positions, owners, num_segments=tf.size(sentences)
         )

@@ -1,0 +1,24 @@
+"""`lambert export`."""
+
+import argparse
+
+from trainer.cli import flags
+from trainer.exports import ExportOptions, export
+from trainer.exports.formats import FORMATS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder")
+    parser.add_argument(
+        "--format", required=True, choices=list(FORMATS), help="the format to write"
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="PATH", help="a file; for the projector, a folder"
+    )
+    flags.add_options(parser, ExportOptions, "what to export")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    export(
+        arguments.model, arguments.out, arguments.format, **flags.given(arguments, ExportOptions)
+    )

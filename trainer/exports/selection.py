@@ -1,0 +1,86 @@
+"""The keys and vectors that an export holds."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainer import storage
+from trainer.errors import InputError
+from trainer.exports.options import ExportOptions
+from trainer.options import split_options
+from trainer.saved.model import Model, load
+
+Source = Model | storage.PathLike
+
+_NUMBERS_AT_ONCE = 2**21
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection:
+    """One side of a model.
+
+    Attributes:
+        parts: `[n, width]` arrays that, side by side, make the vectors.
+        noun: `word`, `row` or `column`.
+    """
+
+    keys: Sequence[str]
+    frequencies: np.ndarray
+    parts: Sequence[np.ndarray]
+    noun: str
+
+    @property
+    def dim(self) -> int:
+        return sum(part.shape[1] for part in self.parts)
+
+    def vectors(self, rows: slice = slice(None)) -> np.ndarray:
+        """A float32 copy of some of the vectors."""
+        return np.hstack([part[rows] for part in self.parts])
+
+    def batches(self) -> Iterator[slice]:
+        """Slices small enough that a model larger than memory can be exported."""
+        step = max(_NUMBERS_AT_ONCE // self.dim, 1)
+        return (slice(start, start + step) for start in range(0, len(self.keys), step))
+
+    def refuse(self, pattern: str, format: str) -> None:
+        """Stop if a key matches what `format` cannot hold."""
+        if bad := list(filter(re.compile(pattern).search, self.keys)):
+            raise InputError(
+                f"{format} cannot hold the {self.noun} {bad[0][:60]!r} ({len(bad):,} in all), "
+                "which is empty or has white space. Add --replace-spaces _ or use --format parquet."
+            )
+
+
+def as_model(source: Source) -> Model:
+    """The model itself, or the one at a path."""
+    return source if isinstance(source, Model) else load(source)
+
+
+def select(model: Model, given: dict[str, Any]) -> Selection:
+    """Apply `ExportOptions`."""
+    (options,) = split_options(given, ExportOptions)
+    side, first = model.side(options.side), slice(options.max_vocab)
+    parts = [side.vectors]
+    if options.fold_biases:
+        # [θ, a, 1] · [β, 1, b] = θ·β + a + b
+        biases, ones = side.biases[:, None], np.ones((len(side), 1), np.float32)
+        parts = [side.factors, *((biases, ones) if options.side == "row" else (ones, biases))]
+    keys = side.keys[first]
+    if options.replace_spaces is not None:
+        keys = _without_spaces(keys, options.replace_spaces)
+    return Selection(keys, side.frequencies[first], [part[first] for part in parts], side.noun)
+
+
+def _without_spaces(keys: Sequence[str], replacement: str) -> list[str]:
+    originals: dict[str, str] = {}
+    for key in keys:
+        new = replacement.join(re.split(r"\s", key)) or replacement
+        if originals.setdefault(new, key) != key:
+            raise InputError(
+                f"{originals[new]!r} and {key!r} would both become {new!r}. "
+                "Choose another --replace-spaces, or use --format parquet."
+            )
+    return list(originals)
