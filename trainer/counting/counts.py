@@ -6,6 +6,7 @@ import functools
 import os
 import shutil
 import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -175,7 +176,6 @@ class NewCounts:
 
     folder: Path
     _out: StrPath
-    _owner: object
 
     def finish(
         self, kind: str, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
@@ -208,20 +208,22 @@ class NewCounts:
         storage.write_manifest(self.folder, "counts", FORMAT_VERSION, content)
 
     def open(self) -> Counts:
-        return _open(storage.fetch(self._out), self._owner)
+        return _open(storage.fetch(self._out), self)
 
 
 @contextlib.contextmanager
 def creating(out: StrPath | None) -> Iterator[NewCounts]:
     """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
     if out is None:
-        owner = tempfile.TemporaryDirectory(prefix="lambert-")
+        temporary = Path(tempfile.mkdtemp(prefix="lambert-"))
+        new = NewCounts(temporary, temporary)
+        remove = weakref.finalize(new, shutil.rmtree, temporary, ignore_errors=True)
         try:
-            yield NewCounts(Path(owner.name), owner.name, owner)
+            yield new
         except BaseException:
-            owner.cleanup()
+            remove()
             raise
         return
     storage.check_output(out, "counts")
     with storage.publishing(out, "counts") as folder:
-        yield NewCounts(folder, out, None)
+        yield NewCounts(folder, out)

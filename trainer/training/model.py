@@ -249,7 +249,7 @@ class MatrixFactorization(keras.Model):
         if end > position.step:  # a resumed epoch has fewer calls left than Keras makes
             if position.step % steps == 0:
                 position.totals = [0.0, 0.0]
-            rate = float(self.optimizer.learning_rate)
+            rate = float(self.optimizer.learning_rate.numpy())
             rates = [rate * decay(step / (steps * epochs)) for step in range(position.step, end)]
             loss, filled = self._runner.run(shards, position.step, rates)
             if not math.isfinite(loss):
