@@ -1,20 +1,46 @@
-"""Lambert W functions, bijectors and distributions for TensorFlow Probability."""
+"""Lambert W functions, bijectors, distributions and estimators for TensorFlow Probability."""
+
+import importlib.util
+from typing import Any
 
 from tfp_lambert.bijectors.skew import LambertWSkew
 from tfp_lambert.bijectors.tail import LambertWHeavyTail
 from tfp_lambert.distributions.counts import LambertCounts
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
 from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
+from tfp_lambert.estimation.fitting import fit
+from tfp_lambert.estimation.result import ConvergenceWarning, FitResult
+from tfp_lambert.regression.loss import LambertWLoss
+from tfp_lambert.regression.output import LambertWOutput
+from tfp_lambert.regression.quantiles import LambertWQuantiles
 from tfp_lambert.special import lambertw, lambertw_extended
 
 __all__ = [
+    "ConvergenceWarning",
+    "FitResult",
     "LambertCounts",
     "LambertWHeavyTail",
+    "LambertWLoss",
+    "LambertWOutput",
+    "LambertWQuantiles",
     "LambertWSkew",
     "SkewLambertW",
     "SkewLambertWNormal",
     "TailLambertW",
     "TailLambertWNormal",
+    "fit",
     "lambertw",
     "lambertw_extended",
 ]
+if importlib.util.find_spec("sklearn"):
+    __all__ += ["Gaussianizer"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Gaussianizer":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise ImportError(
+            'Gaussianizer needs scikit-learn. In the tfp-lambert folder: pip install ".[sklearn]"'
+        )
+    return importlib.import_module("tfp_lambert.gaussianizer").Gaussianizer

@@ -66,15 +66,10 @@ def lambertw_extended(x: Any, name: str = "lambertw_extended") -> tf.Tensor:
         if x.dtype.size < 4:
             wide = lambertw_extended(tf.cast(x, tf.float32))
             return tf.where(tf.math.is_inf(x), x, tf.cast(saturate(wide, x.dtype), x.dtype))
-        _, extended = curve_and_extension(saturate(x, x.dtype))
+        finite = saturate(x, x.dtype)
+        tangent = saturate(KNOT_VALUE + KNOT_SLOPE * (finite - KNOT), x.dtype)
+        extended = tf.where(x < KNOT, tangent, regular_lambertw(tf.maximum(finite, KNOT)))
         return tf.where(tf.math.is_inf(x), x, extended)
-
-
-def curve_and_extension(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """`W(max(x, d))` and `W_e(x)` for finite `x`, from one evaluation of W."""
-    w = regular_lambertw(tf.maximum(x, KNOT))
-    tangent = tf.maximum(KNOT_VALUE + KNOT_SLOPE * (x - KNOT), float(x.dtype.min))
-    return w, tf.where(x < KNOT, tangent, w)
 
 
 def regular_lambertw(x: tf.Tensor) -> tf.Tensor:

@@ -12,7 +12,7 @@ from tensorflow_probability.python.internal import (
 
 from tfp_lambert.bijectors.base import LambertWBijector
 from tfp_lambert.series import KNOT, KNOT_SLOPE, KNOT_VALUE
-from tfp_lambert.special import curve_and_extension, put, saturate
+from tfp_lambert.special import put, regular_lambertw, saturate
 
 
 def skew(z: tf.Tensor, skewness: tf.Tensor) -> tf.Tensor:
@@ -29,10 +29,13 @@ def unskew(x: tf.Tensor, skewness: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """`W_e(γx) / γ`, which inverts `skew`, and the logarithm of its derivative."""
     finite = saturate(x, x.dtype)
     u = saturate(skewness * finite, x.dtype)
-    w, extended = curve_and_extension(u)
+    w = regular_lambertw(tf.maximum(u, KNOT))
+    is_straight = u < KNOT
     # `x exp(-W)` is the same function as `W / γ`. It is smooth at γ = 0, but loses digits far out.
-    is_central = (u >= KNOT) & (u < 1.0)
-    z = tf.where(is_central, finite * tf.exp(-w), extended / put(is_central, 1.0, skewness))
+    is_central = ~is_straight & (u < 1.0)
+    far = put(is_straight, KNOT_VALUE - KNOT_SLOPE * KNOT, w) / put(is_central, 1.0, skewness)
+    far = tf.where(is_straight, far + KNOT_SLOPE * finite, far)
+    z = tf.where(is_central, finite * tf.exp(-w), far)
     return tf.where(tf.math.is_inf(x), x, z), -w - tf.math.log1p(w)
 
 

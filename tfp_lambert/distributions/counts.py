@@ -197,7 +197,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         log_length = tf.math.log(width) + 0.5 * (low_slope + high_slope)
         length = tf.exp(log_length)
         eps = float(dtype_util.eps(self.dtype))
-        is_narrow = (length < eps**0.25 * tf.maximum(1.0, 0.05 * tf.abs(middle))) | (
+        is_narrow = (length < eps**0.25 * tf.maximum(0.05 * tf.abs(middle), 1.0)) | (
             width < eps**0.5
         )
         narrow = (

@@ -1,0 +1,1 @@
+"""Fits Lambert W distributions to samples, in NumPy, so that no fit waits for a graph trace."""

@@ -1,0 +1,192 @@
+"""Maximum likelihood."""
+
+import dataclasses
+import math
+
+import numpy as np
+from scipy import optimize
+
+from tfp_lambert.estimation.bases import DF_BOUNDS
+from tfp_lambert.estimation.likelihood import Estimate, Likelihood, chunks, invert
+from tfp_lambert.estimation.transforms import Skew
+
+_PILOT_SIZE = 10_000  # a larger sample starts from the fit to this many of its order statistics
+_TOLERANCE = 1e-3  # the squared distance to the maximum that may remain, in standard errors
+_NEAR_KNOT = -0.3  # γx below this is where the density bends towards its cusp, at -0.331
+_LEAST_SCALE = 1e-12  # of the sample's spread
+_RESTARTS = 8
+_AGREEING_RESTARTS = 2
+
+
+def maximize(
+    likelihood: Likelihood, y: np.ndarray, max_iterations: int, *starts: np.ndarray
+) -> Estimate:
+    """Fit `y`, a sorted sample with a spread near 1. `starts` are tried beside the usual ones."""
+    search = _Search(likelihood, y, max_iterations)
+    theta, converged = search.run(list(starts))
+    failure = search.runaway(theta)
+    if failure is None and not converged:
+        failure = "the search stopped short of a maximum; raise the limit on iterations"
+    return Estimate(theta, search.covariance(theta), failure)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Search:
+    likelihood: Likelihood
+    y: np.ndarray
+    max_iterations: int
+    held: tuple[int, float] | None = None  # a parameter's index and value
+
+    def run(self, starts: list[np.ndarray]) -> tuple[np.ndarray, bool]:
+        if len(self.y) > 2 * _PILOT_SIZE:
+            ranks = (np.arange(_PILOT_SIZE) + 0.5) * (len(self.y) / _PILOT_SIZE)
+            pilot = dataclasses.replace(self, y=self.y[ranks.astype(int)])
+            starts = [*starts, pilot.run([])[0], self.likelihood.starts(self.y)[0]]
+        else:
+            starts = [*starts, *self.likelihood.starts(self.y)]
+        best, *others = sorted(starts, key=self.loss)
+        theta = self.climb(best)
+        if self.is_rough(theta) and len(self.y) <= _PILOT_SIZE:
+            theta = self.explore(theta)
+        elif not self.is_at_maximum(theta):
+            theta = min(map(self.climb, [theta, *others]), key=self.loss)
+        return (theta, True) if self.is_at_maximum(theta) else self.crawl(theta)
+
+    def explore(self, theta: np.ndarray) -> np.ndarray:
+        """Climb again from nearby: each value that crosses the knot makes a ridge of its own."""
+        errors = np.sqrt(np.diag(invert(len(self.y) * self.likelihood.fisher_information(theta))))
+        errors = np.where(np.isfinite(errors), errors, 0.0)
+        best, agreeing = self.loss(theta), 0
+        for jump in np.random.default_rng(0).normal(size=(_RESTARTS, len(theta))):
+            other = self.climb(self.clip(theta + 1.5 * errors * jump))
+            gain = best - self.loss(other)
+            agreeing = agreeing + 1 if abs(gain) < 0.01 else 0
+            if gain > 0.0:
+                theta, best = other, best - gain
+            if agreeing == _AGREEING_RESTARTS:
+                break
+        return theta
+
+    def loss(self, theta: np.ndarray) -> float:
+        value = -self.likelihood.total(self.y, theta)[0]
+        return value if math.isfinite(value) else math.inf
+
+    def climb(self, start: np.ndarray) -> np.ndarray:
+        """L-BFGS-B, in coordinates where every parameter has about the same effect."""
+
+        def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+            theta, slopes = self.from_coordinates(point, start)
+            value, gradient = self.likelihood.total(self.y, theta)
+            value, gradient = -value / len(self.y), -gradient * slopes / len(self.y)
+            if not (math.isfinite(value) and np.isfinite(gradient).all()):
+                return 1e300, np.zeros_like(point)
+            return value, gradient
+
+        point, bounds = self.to_coordinates(start)
+        tolerance = 1e-5 / math.sqrt(len(self.y))
+        options = {"maxiter": self.max_iterations, "ftol": 1e-13, "gtol": tolerance, "maxls": 12}
+        found = optimize.minimize(
+            objective, point, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
+        return self.from_coordinates(found.x, start)[0]
+
+    def crawl(self, start: np.ndarray) -> tuple[np.ndarray, bool]:
+        """Nelder-Mead, which can follow a ridge where a gradient cannot."""
+        point, bounds = self.to_coordinates(start)
+        size = 0.1 / math.sqrt(len(self.y))
+        options = {
+            "maxiter": self.max_iterations,
+            "initial_simplex": np.vstack([point, point + size * np.eye(len(point))]),
+            "xatol": 0.01 * size,
+            "fatol": 0.1 * _TOLERANCE,
+        }
+        found = optimize.minimize(
+            lambda point: self.loss(self.from_coordinates(point, start)[0]),
+            point,
+            method="Nelder-Mead",
+            bounds=bounds,
+            options=options,
+        )
+        return self.from_coordinates(found.x, start)[0], bool(found.success)
+
+    def limits(self) -> np.ndarray:
+        """The lowest and the highest `theta`: `[2, p]`."""
+        shape = [self.likelihood.transform.bounds] * len(self.likelihood.transform.names)
+        free = [DF_BOUNDS] * len(self.likelihood.base.names)
+        limits = np.array([(-math.inf, math.inf), (_LEAST_SCALE, 1e300), *shape, *free]).T
+        if self.held:
+            limits[:, self.held[0]] = self.held[1]
+        return limits
+
+    def clip(self, theta: np.ndarray) -> np.ndarray:
+        return np.clip(theta, *self.limits())
+
+    def to_coordinates(self, start: np.ndarray) -> tuple[np.ndarray, optimize.Bounds]:
+        """`start` and the limits as (shift in scales, log of scale's ratio, shape, 1 / df)."""
+        rows = np.vstack([self.clip(start), self.limits()])
+        rows[:, 0] = (rows[:, 0] - start[0]) / start[1]
+        rows[:, 1] = np.log(rows[:, 1]) - np.log(start[1])
+        rows[:, self.likelihood.shape.stop :] **= -1
+        return rows[0], optimize.Bounds(rows[1:].min(axis=0), rows[1:].max(axis=0))
+
+    def from_coordinates(
+        self, point: np.ndarray, start: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`theta`, and the derivative of each element in its coordinate."""
+        theta, slopes = point.copy(), np.ones_like(point)
+        theta[:2] = start[0] + start[1] * point[0], start[1] * np.exp(point[1])
+        slopes[:2] = start[1], theta[1]
+        free = slice(self.likelihood.shape.stop, None)
+        theta[free] **= -1
+        slopes[free] = -(theta[free] ** 2)
+        return theta, slopes
+
+    def at_limits(self, theta: np.ndarray) -> np.ndarray:
+        """Whether each parameter is at its lowest, and at its highest: `[2, p]`."""
+        return np.isclose(self.limits(), theta, rtol=1e-6, atol=0.0)
+
+    def is_at_maximum(self, theta: np.ndarray) -> bool:
+        """Whether a scoring step that respects the limits would gain next to nothing."""
+        gradient, outer = np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
+        for chunk in chunks(self.y):
+            scores = self.likelihood.terms(chunk, theta)[1:]
+            gradient += scores.sum(axis=1)
+            outer += scores @ scores.T
+        lowest, highest = self.at_limits(theta)
+        moving = ~(lowest & (gradient < 0.0) | highest & (gradient > 0.0))
+        gain = gradient[moving] @ invert(outer[np.ix_(moving, moving)]) @ gradient[moving]
+        return bool(0.0 <= gain < _TOLERANCE)
+
+    def is_rough(self, theta: np.ndarray) -> bool:
+        """Whether some value is near the knot, or beyond it."""
+        if not isinstance(self.likelihood.transform, Skew):
+            return False
+        return bool(np.min(theta[2] * (self.y[[0, -1]] - theta[0]) / theta[1]) < _NEAR_KNOT)
+
+    def runaway(self, theta: np.ndarray) -> str | None:
+        """Names a parameter that stopped at a limit that only the search has."""
+        lowest, highest = self.at_limits(theta)
+        if theta[1] < 1e3 * _LEAST_SCALE:
+            return "the scale shrinks to zero, as it does when many values are equal"
+        for index, name in enumerate(self.likelihood.names):
+            is_natural = theta[index] == 0.0 or (name == "df" and highest[index])
+            if (lowest[index] or highest[index]) and not is_natural:
+                return f"{name} ran to its limit of {theta[index]:g}; try another kind or base"
+        return None
+
+    def covariance(self, theta: np.ndarray) -> np.ndarray:
+        """The inverse information. A `df` at its upper limit counts as known, and gets NaNs."""
+        estimated = ~self.at_limits(theta)[1]
+        block = np.ix_(estimated, estimated)
+        covariance = np.full((len(theta), len(theta)), np.nan)
+        # The Hessian misses the ridges, and means little where a tail weight is held at zero.
+        is_interior = np.all(
+            theta[self.likelihood.shape] > self.likelihood.transform.bounds[0] + 1e-4
+        )
+        if is_interior and not self.is_rough(theta):
+            observed = self.likelihood.observed_information(self.y, theta)[block]
+            if np.isfinite(observed).all() and np.linalg.eigvalsh(observed)[0] > 0.0:
+                covariance[block] = invert(observed)
+                return covariance
+        covariance[block] = invert(len(self.y) * self.likelihood.fisher_information(theta)[block])
+        return covariance

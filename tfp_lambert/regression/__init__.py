@@ -1,0 +1,1 @@
+"""Keras 3 pieces that give a regression model a Lambert W output."""
