@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
 # For each model, its class for each kind of counts. By name, so that flags need no TensorFlow.
 LIKELIHOODS = {
-    "lmf": {"text": "lmf.Lambert"},
+    "lmf": {"text": "lmf.Lambert", "counts": "lmf_table.LambertTable"},
+    "real": {"real": "real.Real"},
     "swivel": {"text": "swivel.Swivel", "counts": "swivel.Swivel"},
     "glove": {"text": "glove.GloVe", "counts": "glove.GloVe"},
     "poisson": {"text": "poisson.Poisson", "counts": "poisson.PoissonTable"},

@@ -47,6 +47,7 @@ class Recipe:
         prior: the precision of the Gaussian prior on a vector's coordinates.
         prior_power: a key's precision is `prior` times its filled cells, relative to the median
             key's, to this power.
+        prior_step: the factor between the priors that a table's validation trials try.
         epochs: for a large matrix. A small one, with few steps an epoch, gets more.
         context_weight: a word's vector is θ plus this times β.
         tied: on text, β is θ with some signs flipped, which halves the work.
@@ -58,6 +59,7 @@ class Recipe:
     prior: float
     epochs: int
     prior_power: float = 0.0
+    prior_step: float = 2.0
     context_weight: float = 0.0
     tied: bool = False
     landmarks: int = 1024
@@ -83,6 +85,11 @@ class Likelihood(abc.ABC):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings = dict(settings)
 
+    @classmethod
+    def defaults_for(cls, counts: Counts) -> Mapping[str, Any]:
+        """`defaults`, with any settings that follow from the data."""
+        return cls.defaults
+
     @abc.abstractmethod
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         """The defaults for these counts."""
@@ -104,6 +111,10 @@ class Likelihood(abc.ABC):
     def shared(self, counts: Counts) -> dict[str, float]:
         """The starting values of the numbers that it learns for the whole matrix."""
         return {}
+
+    def parameters(self, shared: Mapping[str, Any]) -> dict[str, Any]:
+        """What those numbers stand for, such as a scale for its logarithm."""
+        return dict(shared)
 
     @abc.abstractmethod
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:

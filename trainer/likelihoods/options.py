@@ -17,6 +17,9 @@ class LikelihoodOptions(Options):
         None, "lmf on tables, real: the bound on a learned skewness", minimum=0.001, maximum=10
     )
     base: str | None = option(None, "real: the base distribution", choices=("normal", "student-t"))
+    discrete: bool | None = option(
+        None, "lmf on tables: a probability mass, not a density (default: if all counts are whole)"
+    )
     scale_floor: float | None = option(None, "lmf on text: the least scale τ", minimum=0)
     literal: bool | None = option(None, "lmf on text: the paper's equation 6 as printed")
     shift: float | None = option(

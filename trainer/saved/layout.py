@@ -19,6 +19,12 @@ class WordRules(TypedDict):
     keep_case: bool
 
 
+def score_units(description: Mapping[str, Any]) -> tuple[float, float]:
+    """`(centre, unit)`. A score is `centre + unit μ`, which for real values is their median."""
+    settings = description.get("likelihood", {}).get("settings", {})
+    return settings.get("centre", 0.0), settings.get("unit", 1.0)
+
+
 def word_rules(description: Mapping[str, Any]) -> WordRules | None:
     """A text model's rules; `None` for a table, whose identifiers match exactly."""
     if description["kind"] != "text":

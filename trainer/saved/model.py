@@ -120,7 +120,58 @@ class Model:
         for start in range(0, len(scores), _SCORED_AT_ONCE):
             part = slice(start, start + _SCORED_AT_ONCE)
             scores[part] += np.vecdot(self.rows.factors[i[part]], self.columns.factors[j[part]])
-        return scores
+        centre, unit = layout.score_units(self.description)
+        return centre + unit * scores
+
+    # The answers are a later stage, and all but `recommend` need TensorFlow: hence these imports.
+
+    def recommend(
+        self, row: str, top: int = 10, allow: Keys | None = None, exclude: Keys = ()
+    ) -> list[tuple[str, float]]:
+        """`(column, score)` pairs, best first, without the columns that the row has already."""
+        from trainer.answers.recommendations import recommend
+
+        return recommend(self, row, top, allow, exclude)
+
+    def distribution(self, rows: Keys, columns: Keys) -> Any:
+        """The pairs' predictive TFP distribution: float64, with batch shape `[pairs]`."""
+        from trainer.answers.predictions import distribution
+
+        return distribution(self, rows, columns)
+
+    def predict(
+        self,
+        rows: Keys,
+        columns: Keys,
+        values: Any = None,
+        level: float = 0.9,
+        if_nonzero: bool = False,
+    ) -> dict[str, np.ndarray]:
+        """`[pairs]` arrays `median`, `lower` and `upper`; NaN for a pair with an unknown key.
+
+        With `values` there is also `log_prob`, and for counts `prob_nonzero`. `if_nonzero` makes
+        the median and the interval those of a count given that it is not 0.
+        """
+        from trainer.answers.predictions import predict
+
+        return predict(self, rows, columns, values, level, if_nonzero)
+
+    def fold_in(self, table: Any, **options: Any) -> "Model":
+        """A model, in memory, of a table's new rows and this model's columns.
+
+        `table` is `{row: {column: value}}`, or a source and options as `count_table` takes them.
+        """
+        from trainer.answers.folding import fold_in
+
+        return fold_in(self, table, **options)
+
+    def evaluate(
+        self, table: Any, top: int = 10, level: float = 0.9, **options: Any
+    ) -> dict[str, float]:
+        """The likelihood, coverage and ranking figures on a test table, given as for `fold_in`."""
+        from trainer.answers.evaluation import evaluate_table
+
+        return evaluate_table(self, table, top, level, **options)
 
     def chance(self, side: str = "row", metric: str = "cosine") -> float:
         """The distance at which the nearest neighbour would lie if the vectors were random."""

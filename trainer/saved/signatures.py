@@ -40,6 +40,7 @@ class Lookup(tf.Module):
     def __init__(self, factors: Factors, arrays: dict[str, np.ndarray]) -> None:
         super().__init__()
         self._rules = layout.word_rules(factors.description)
+        self._centre, self._unit = layout.score_units(factors.description)
         with tf.device("CPU"):
             self.tables: dict[str, tf.Variable] = {}
             made: dict[int, tf.Variable] = {}
@@ -112,7 +113,7 @@ class Lookup(tf.Module):
         i, j = self._find("rows", rows), self._find("columns", columns)
         products = self._take("rows.factors", i) * self._take("columns.factors", j)
         biases = self._take("rows.biases", i) + self._take("columns.biases", j)
-        scores = tf.reduce_sum(products, -1) + biases
+        scores = self._centre + self._unit * (tf.reduce_sum(products, -1) + biases)
         return {"scores": tf.where(tf.minimum(i, j) >= 0, scores, np.nan)}
 
     def _recommend(self, rows: tf.Tensor, top: tf.Tensor) -> Outputs:
@@ -129,7 +130,8 @@ class Lookup(tf.Module):
             owners = tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1
             seen = tf.cast(self._take("seen.columns", places), tf.int64)
             scores = _without(scores, tf.stack([owners, seen], axis=1))
-        return self._best("columns", queries, scores, top)
+        best = self._best("columns", queries, scores, top)
+        return best | {"scores": self._centre + self._unit * best["scores"]}
 
     def _best(self, side: str, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
         """The best of `[queries, n]` scores as flat lists, which need no padding."""

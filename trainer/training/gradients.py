@@ -14,6 +14,7 @@ import tensorflow as tf
 from trainer.counting.selection import is_selected
 from trainer.likelihoods.base import Cells, Likelihood
 from trainer.shards.dataset import Shard
+from trainer.training.sparse import add_weighted, paired_products
 
 _HIDDEN = -1e4
 
@@ -77,20 +78,18 @@ def _sampled(
     rows. Each estimate is unbiased, and no rare key takes the large step of being drawn.
     """
     places = shard["rows"]["places"], shard["columns"]["places"]
-    paired = tf.gather(rows.factors, places[0]), tf.gather(columns.factors, places[1])
-    own = tf.reduce_sum(paired[0] * paired[1], axis=1)
+    own = paired_products(rows.factors, columns.factors, *places)
     loss, slopes, (*terms, common) = _filled(likelihood, shard, own, rows, columns, shared)
     factors = []
-    for side, block in enumerate((rows, columns)):
-        pull = slopes[:, None] * paired[1 - side]
-        factors.append(tf.math.unsorted_segment_sum(pull, places[side], block.factors.shape[0]))
+    for side, (block, other) in enumerate(((rows, columns), (columns, rows))):
+        push = tf.zeros_like(block.factors)
         if likelihood.has_empty_loss:
             empty_loss, push, more = _drawn(likelihood, shard, side, (rows, columns), shared)
-            factors[side] += push
             terms[side] = tf.nest.map_structure(tf.add, terms[side], more[side])
             # Both samples estimate the same loss.
             loss += empty_loss / 2
             common = {name: slope + more[2][name] / 2 for name, slope in common.items()}
+        factors.append(add_weighted(push, places[side], slopes, other.factors, places[1 - side]))
     return Slopes(loss, (factors[0], factors[1]), (terms[0], terms[1]), common)
 
 

@@ -78,7 +78,7 @@ class MatrixFactorization(keras.Model):
             VectorOptions,
         )
         self.counts = counts
-        self.likelihood = kind(settings.resolve(likelihood, kind.defaults))
+        self.likelihood = kind(settings.resolve(likelihood, kind.defaults_for(counts)))
         chosen = {name: getattr(self.options, name) for name in ("learning_rate", "prior")}
         self.recipe = dataclasses.replace(
             self.likelihood.recipe(counts, dim, self.options.preset),
@@ -177,7 +177,9 @@ class MatrixFactorization(keras.Model):
             "options": {**self.settings(), **self.position.plan},
             "likelihood": {
                 "settings": self.likelihood.settings,
-                "shared": self.tables.shared_numbers(),
+                "shared": (shared := self.tables.shared_numbers()),
+                "learned": {k: float(x) for k, x in self.likelihood.parameters(shared).items()},
+                "prior_power": self.recipe.prior_power,
             },
             "history": self.position.history,
         }

@@ -33,9 +33,11 @@ def make_start(
     counts: Counts, likelihood: Likelihood, recipe: Recipe, options: ModelOptions
 ) -> Start:
     constants = likelihood.constants(counts)
-    for own, marginals in zip(constants, counts.marginals, strict=True):
-        cells = np.maximum(marginals.cells, 1)
-        own[PRECISION] = recipe.prior * (cells / np.median(cells)) ** recipe.prior_power
+    sizes = [np.maximum(marginals.cells, 1) for marginals in counts.marginals]
+    # One yardstick for both sides keeps θ and β alike in size, so that one rate suits both.
+    typical = np.sqrt(np.median(sizes[0]) * np.median(sizes[1]))
+    for own, cells in zip(constants, sizes, strict=True):
+        own[PRECISION] = recipe.prior * (cells / typical) ** recipe.prior_power
     shared = likelihood.shared(counts)
     names = tuple(constants[0])
     objective = Objective(likelihood, options.dim, options.posterior, names, tuple(shared))

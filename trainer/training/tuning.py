@@ -1,11 +1,110 @@
 """Chooses a table's settings on a validation split."""
 
+import functools
+import logging
+import math
+from collections.abc import Callable
 from typing import Any
 
 from trainer.counting.counts import Counts
+from trainer.errors import TrainingError
 from trainer.training.fitter import Fitter
+from trainer.training.holdout import TOP, Test
+from trainer.training.model import Position
+from trainer.training.objective import PRECISION
+from trainer.training.options import ModelOptions
+
+_VALIDATION_SHARE = 0.1
+# With fewer filled cells, a choice would follow the split's noise.
+_FEWEST_CELLS = 2000
+# Trials take about five times as long as training. Past this many cells, the recipe's rule stands.
+_MOST_CELLS = {"fast": 0, "balanced": 1_000_000, "best": math.inf}
+_PRIOR_STEPS, _EPOCH_STEPS = 6, 2
+# What a step must gain to be taken: NDCG, or nats a cell.
+_LEAST_GAIN = {"counts": 0.0005, "real": 0.005}
+
+logger = logging.getLogger(__name__)
 
 
 def choose_settings(counts: Counts, fitter: Fitter) -> dict[str, Any]:
-    """The model options, and `epochs`, that the user left open. Text needs no trials."""
-    return {}
+    """The model options, and `epochs`, that the user left open. Text needs no trials.
+
+    The rate falls to 0 as a run ends, so a model in mid-run says little about stopping there.
+    Each number of epochs is therefore a run of its own.
+    """
+    has_prior = fitter.options.get("prior") is not None
+    if counts.symmetric or (has_prior and fitter.epochs):
+        return {}
+    cells = counts.marginals[0].cells.sum()
+    if not _FEWEST_CELLS <= cells <= _MOST_CELLS[fitter.options.get("preset", ModelOptions.preset)]:
+        logger.info("Setting the prior and the epochs by rule, without validation trials.")
+        return {}
+
+    trials, gain = _Trials(counts, fitter), _LEAST_GAIN[counts.kind]
+    recipe, chosen = trials.model.recipe, {}
+    ratio, epochs = 1.0, fitter.epochs or trials.model.default_epochs(trials.dataset)
+    if not has_prior and recipe.prior:
+        score = functools.partial(trials.score, epochs=epochs)
+        ratio = recipe.prior_step ** climb(
+            lambda step: score(ratio=recipe.prior_step**step), _PRIOR_STEPS, gain
+        )
+        # The recipe's prior moves with the amount of data, so it is the ratio that carries over.
+        options = trials.model.options
+        whole = trials.model.likelihood.recipe(counts, options.dim, options.preset)
+        chosen["prior"] = float(f"{ratio * whole.prior:.4g}")
+    if not fitter.epochs:
+        lengths = {k: math.ceil(epochs * 2.0**k) for k in range(-_EPOCH_STEPS, _EPOCH_STEPS + 1)}
+        best = climb(lambda k: trials.score(epochs=lengths[k], ratio=ratio), _EPOCH_STEPS, gain)
+        chosen["epochs"] = lengths[best]
+    logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
+    return chosen
+
+
+def climb(score: Callable[[int], float], reach: int, gain: float) -> int:
+    """Walk down from 0 while the score gains, or failing that up, and at most `reach` steps."""
+    place, best = 0, score(0)
+    for direction in (-1, 1):
+        while abs(place) < reach and (trial := score(place + direction)) > best + gain:
+            place, best = place + direction, trial
+        if place:
+            break
+    return place
+
+
+class _Trials:
+    """One model that is fitted again and again from its start, so that XLA compiles once."""
+
+    def __init__(self, counts: Counts, fitter: Fitter) -> None:
+        seed = fitter.options.get("seed", ModelOptions.seed)
+        training, validation = counts.split(_VALIDATION_SHARE, seed)
+        if counts.kind == "counts":
+            training = training.unmasked()
+        self._test = Test(training, validation)
+        self.model, self.dataset = fitter.build(training), fitter.dataset(training)
+        variables = [*self.model.weights, *self.model.optimizer.variables]
+        self._start = [(variable, variable.numpy()) for variable in variables]
+        self.score = functools.cache(self._score)
+
+    def _score(self, *, epochs: int, ratio: float) -> float:
+        """The validation score with `ratio` times the recipe's prior. Higher is better."""
+        model = self.model
+        for variable, value in self._start:
+            variable.assign(value)
+        for variable in (model.tables.row_constants, model.tables.column_constants):
+            constants = variable.numpy().copy()
+            constants[:, model.tables.objective.constants.index(PRECISION)] *= ratio
+            variable.assign(constants)
+        model.position = Position()
+        name = "log-likelihood" if model.counts.kind == "real" else f"ndcg@{TOP}"
+        try:
+            model.fit(self.dataset, epochs=epochs, verbose=0)
+        except TrainingError:  # another prior may keep the loss finite
+            score = -math.inf
+        else:
+            if model.counts.kind == "real":
+                score = self._test.log_likelihood(model.factors())
+            else:
+                score = self._test.ranking(model.factors())[name]
+        message = "Trial with prior %.3g and %d epochs: validation %s %.4f"
+        logger.info(message, ratio * model.recipe.prior, epochs, name, score)
+        return score

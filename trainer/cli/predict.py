@@ -1,0 +1,42 @@
+"""`lambert predict`."""
+
+import argparse
+
+from trainer.cli import flags, records
+from trainer.inputs.table_options import TableOptions
+from trainer.saved.model import load
+
+_LINES_AT_ONCE = 2**16
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder")
+    parser.add_argument(
+        "pairs", metavar="PAIRS", help="a table of rows, columns and, for log_prob, values"
+    )
+    parser.add_argument(
+        "--level", metavar="X", type=float, default=0.9, help="of the interval (default: 0.9)"
+    )
+    parser.add_argument(
+        "--if-nonzero",
+        action="store_true",
+        help="counts: the median and the interval given that the count is not 0",
+    )
+    parser.add_argument("--encoding", default="utf-8", help="of PAIRS (default: utf-8)")
+    records.add_flags(parser)
+    flags.add_options(parser, TableOptions, "reading PAIRS")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from trainer.inputs.tables import read_pairs
+
+    records.check_flags(arguments)
+    model = load(arguments.model)
+    layout = TableOptions(**flags.given(arguments, TableOptions))
+    real = model.description["kind"] == "real"
+    pairs = read_pairs(arguments.pairs, real=real, encoding=arguments.encoding, options=layout)
+    result = model.predict(*pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
+    columns = [pairs.rows, pairs.columns, *result.values()]
+    starts = range(0, len(pairs.rows), _LINES_AT_ONCE)
+    batches = ([own[start : start + _LINES_AT_ONCE] for own in columns] for start in starts)
+    records.write(["row", "column", *result], batches, arguments)

@@ -1,0 +1,61 @@
+"""`lambert recommend`."""
+
+import argparse
+
+import numpy as np
+
+from trainer.answers.recommendations import rankings
+from trainer.cli import flags, records
+from trainer.errors import InputError
+from trainer.inputs.table_options import TableOptions
+from trainer.options import flag
+from trainer.saved.model import load
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder")
+    parser.add_argument("rows", metavar="ROW", nargs="*", help="the rows to recommend to")
+    parser.add_argument("--all", action="store_true", help="every row")
+    parser.add_argument("--top", metavar="N", type=int, default=10, help="how many (default: 10)")
+    parser.add_argument("--allow", metavar="FILE", help="only these columns, one a line")
+    parser.add_argument("--exclude", metavar="FILE", help="never these columns, one a line")
+    parser.add_argument(
+        "--fold-in", metavar="TABLE", help="recommend to this table's rows, without retraining"
+    )
+    parser.add_argument("--encoding", default="utf-8", help="of those files (default: utf-8)")
+    records.add_flags(parser)
+    flags.add_options(parser, TableOptions, "reading the table of --fold-in")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    records.check_flags(arguments)
+    if bool(arguments.rows) == arguments.all and (arguments.all or not arguments.fold_in):
+        raise InputError("Name a ROW, or give --all, but not both.")
+    layout = flags.given(arguments, TableOptions)
+    if layout and not arguments.fold_in:
+        raise InputError(f"{flag(next(iter(layout)))} applies to --fold-in only. Leave it out.")
+    model = load(arguments.model)
+    allow, exclude = (
+        _keys(path, arguments.encoding) for path in (arguments.allow, arguments.exclude)
+    )
+    if arguments.fold_in:
+        model = model.fold_in(arguments.fold_in, encoding=arguments.encoding, **layout)
+    queries = model.rows.locate(arguments.rows) if arguments.rows else np.arange(len(model.rows))
+    batches = (
+        [
+            [model.rows.keys[position] for position in ranked.rows.tolist()],
+            [model.columns.keys[position] for position in ranked.columns.tolist()],
+            ranked.ranks,
+            ranked.scores,
+        ]
+        for ranked in rankings(model, queries, arguments.top, allow, exclude or ())
+    )
+    records.write(["row", "column", "rank", "score"], batches, arguments)
+
+
+def _keys(path: str | None, encoding: str) -> list[str] | None:
+    if path is None:
+        return None
+    from trainer.inputs.labels import read_key_list
+
+    return read_key_list(path, encoding=encoding)
