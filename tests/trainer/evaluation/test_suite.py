@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.errors import InputError
 from trainer.evaluation import analogies, compare, evaluate
 from trainer.saved.model import load

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.cli.main import main
 from trainer.saved.model import load
 from trainer.saved.sphere import expected_nearest_distance

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.errors import TrainingError
 from trainer.saved.model import load
 from trainer.saved.writer import save

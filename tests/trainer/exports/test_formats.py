@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from gensim.models import KeyedVectors
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.errors import InputError
 from trainer.exports import export, formats, selection
 from trainer.saved.model import load

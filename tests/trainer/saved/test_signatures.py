@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.inputs.tokens import tokenize
 from trainer.saved.factors import Factors
 from trainer.saved.model import load

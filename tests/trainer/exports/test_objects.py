@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.errors import InputError
 from trainer.exports import keyed_vectors, lookup_layer
 from trainer.saved.model import load

@@ -5,7 +5,7 @@ import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.errors import InputError
 from trainer.evaluation.vector_files import is_vector_file, read_vectors
 

@@ -7,7 +7,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from tests.saved import samples
+from tests.trainer.saved import samples
 from trainer.errors import InputError
 from trainer.saved.model import load
 

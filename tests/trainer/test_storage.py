@@ -74,9 +74,9 @@ def test_a_full_disk_or_ctrl_c_leaves_the_old_version(place, fault):
 KILLED_AT_NTH_FILE_OPERATION = """
 import os, sys
 from trainer import storage
-storage._library_versions = dict
+storage.manifest._library_versions = dict
 if sys.argv[3] == "renames":
-    storage._exchange = lambda first, second: False
+    storage.local._exchange = lambda first, second: False
 left = int(sys.argv[2])
 def hook(event, arguments):
     global left
