@@ -9,8 +9,8 @@ from trainer.inputs.records import names_identifiers, open_records
 from trainer.inputs.table_options import TableOptions
 
 
-def read_names(path: Path, *, encoding: str = "utf-8") -> dict[str, str]:
-    """Display names by identifier, from a table's first two columns."""
+def read_names(path: Path, *, encoding: str = "utf-8", picked: str | None = None) -> dict[str, str]:
+    """Display names by identifier, from a table's first two columns or those `picked` (ID,NAME)."""
     records = open_records(path, encoding, TableOptions())
     if len(records.names) < 2:
         raise InputError(f"{path} needs two columns: an identifier, and the name to show for it.")
@@ -18,7 +18,10 @@ def read_names(path: Path, *, encoding: str = "utf-8") -> dict[str, str]:
     first, second = records.names[:2]
     backwards = first.lower() in ("name", "title") and names_identifiers(second)
     header = backwards or names_identifiers(first)
-    for columns, lines in records.read([1, 0] if backwards else [0, 1], header):
+    positions = [1, 0] if backwards else [0, 1]
+    if picked is not None:
+        positions = [records.position(column) for column in picked.split(",")]
+    for columns, lines in records.read(positions, header):
         keys, shown = (as_keys(cells, records.place(lines)).to_pylist() for cells in columns)
         names.update((key, name) for key, name in zip(keys, shown, strict=True) if key and name)
     return names
