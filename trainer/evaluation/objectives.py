@@ -1,4 +1,4 @@
-"""The exact objectives of skip-gram and of negative sampling, and a model's distance from their best.
+"""The exact objectives of skip-gram and of negative sampling, and a model's gap to their best.
 
 After Klumpp, "Neural Word Embeddings as Matrix Factorization" (2020). `shift` is the number k of
 negative samples, and `k = 0` stands for the full softmax. With `e = k x_i x_j / N`:

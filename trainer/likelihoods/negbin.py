@@ -28,7 +28,7 @@ class NegativeBinomial(Likelihood):
     """A count with mean `m = exp(μ)` and variance `m + m² / r`. All cells share the shape `r`."""
 
     defaults: ClassVar[Mapping[str, Any]] = {"shift": 1.0, "smoothing": 1.0}
-    largest_slope = 10.0
+    largest_slope = 5.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         tied = self.settings["smoothing"] == 1

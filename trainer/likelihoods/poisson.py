@@ -26,7 +26,7 @@ class Poisson(Likelihood):
     """A count with mean `exp(μ)`. The gamma function extends the loss to weighted counts."""
 
     defaults: ClassVar[Mapping[str, Any]] = {"shift": 1.0, "smoothing": 1.0}
-    largest_slope = 10.0
+    largest_slope = 5.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         tied = self.settings["smoothing"] == 1

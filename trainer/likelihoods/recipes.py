@@ -14,7 +14,7 @@ def text_recipe(preset: str, **tuned: float) -> Recipe:
 
 
 def table_recipe(counts: Counts, dim: int, preset: str, prior: float) -> Recipe:
-    """A prior that grows with the root of a key's filled cells, as the noise in its gradient does."""
+    """A prior that grows with the root of a key's filled cells, as its gradient's noise does."""
     return Recipe(
         learning_rate=min(0.3, 1.2 / math.sqrt(dim)),
         prior=prior,

@@ -18,7 +18,7 @@ class NegativeSampling(Likelihood):
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {"shift": 5.0, "smoothing": 1.0}
-    largest_slope = 10.0
+    largest_slope = 5.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if not counts.symmetric:

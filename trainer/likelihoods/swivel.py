@@ -14,7 +14,7 @@ class Swivel(Likelihood):
     """Weighted least squares on log counts, and a soft hinge at a count of 1 on empty cells."""
 
     defaults: ClassVar[Mapping[str, Any]] = {"shift": 1.0, "smoothing": 1.0}
-    largest_slope = 30.0
+    largest_slope = 5.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if not counts.symmetric:

@@ -15,6 +15,7 @@ import scipy.sparse
 # A row of a block is two cache lines, and its sum stays in registers.
 _BLOCK = 32
 _SPARE_BLOCKS = 8
+_MOST_PASSES = 6
 
 
 def truncated_svd(
@@ -63,16 +64,21 @@ def _search_space(
         block = block[:, : stop - start]
         # A trace of noise supplies new directions where a matrix of low rank has none left.
         block += 1e-6 * (block.std() or 1) * random.standard_normal(block.shape, np.float32)
-        for _ in range(2):  # once leaves rounding errors, which would grow
-            block = _orthonormal(block - known @ (known.T @ block))
-        basis[:, start:stop] = block
+        basis[:, start:stop] = block = _orthonormal_to(known, block)
         block = _multiply(wide, _multiply(tall, block, cores), cores)
         gram[:stop, start:stop] = basis[:, :stop].T @ block
     return basis, gram
 
 
-def _orthonormal(block: np.ndarray) -> np.ndarray:
-    return scipy.linalg.qr(block, overwrite_a=True, mode="economic", check_finite=False)[0]
+def _orthonormal_to(known: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """A pass that removes most of a column magnifies its rounding errors, so another follows."""
+    for turn in range(_MOST_PASSES):
+        overlap = known.T @ block
+        rest = block - known @ overlap
+        block = scipy.linalg.qr(rest, overwrite_a=True, mode="economic", check_finite=False)[0]
+        if turn and np.square(overlap).sum() < 0.1:
+            break
+    return block
 
 
 def _multiply(matrix: scipy.sparse.csr_array, dense: np.ndarray, cores: int) -> np.ndarray:
