@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import fsspec
 
@@ -12,6 +13,7 @@ from trainer.cli import flags, output
 from trainer.errors import InputError
 from trainer.evaluation import EvaluationOptions, Report, Score, compare
 from trainer.evaluation.vector_files import is_vector_file
+from trainer.inputs.table_options import TableOptions
 from trainer.options import flag
 from trainer.saved.model import Model, load
 
@@ -25,20 +27,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="BENCHMARK",
         nargs="*",
         help="files or folders of word pairs and analogies (default: those in gensim's wheel); "
-        "further models and vector files are scored side by side",
+        "for the model of a table, a test table; further models and vector files are scored "
+        "side by side",
     )
     parser.add_argument("--sections", action="store_true", help="list analogies by section")
     output.add_json_flag(parser)
     flags.add_options(parser, EvaluationOptions, "benchmarks")
+    test = parser.add_argument_group("a test table", argument_default=argparse.SUPPRESS)
+    test.add_argument("--top", metavar="N", type=int, help="rank this many (default: 10)")
+    test.add_argument("--input", choices=("pairs", "matrix"), help="what the table is")
+    flags.add_options(parser, TableOptions, "reading a test table")
 
 
 def run(arguments: argparse.Namespace) -> None:
     paths = list(dict.fromkeys([arguments.model, *arguments.others]))
     models = {path: load(path) for path in paths if _is_model(path)}
     others = [path for path in paths[1:] if path not in models]
-    if arguments.model in models and not models[arguments.model].is_text and not others:
-        _show_holdout(models, arguments)
+    if arguments.model in models and not models[arguments.model].is_text:
+        _evaluate_tables(models, others, arguments)
         return
+    _refuse(_table_flags(arguments), "benchmarks")
     sources = {
         path: models.get(path, path)
         for path in paths
@@ -62,21 +70,46 @@ def _is_model(path: str) -> bool:
     return bool(storage.kind_of(path)) or os.path.isfile(os.path.join(path, "saved_model.pb"))
 
 
-def _show_holdout(models: dict[str, Model], arguments: argparse.Namespace) -> None:
-    for name in flags.given(arguments, EvaluationOptions):
-        raise InputError(f"{flag(name)} does not apply to stored held-out figures. Leave it out.")
-    figures = {path: model.description.get("holdout") or {} for path, model in models.items()}
-    for path in models:
-        if not figures[path]:
-            raise InputError(
-                f"{path} has no held-out figures. Name a test table, or train with --holdout 0.2."
-            )
+def _refuse(options: dict[str, Any], subject: str) -> None:
+    if options:
+        raise InputError(f"{flag(next(iter(options)))} does not apply to {subject}. Leave it out.")
+
+
+def _table_flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    own = {name: value for name, value in vars(arguments).items() if name in ("top", "input")}
+    return own | flags.given(arguments, TableOptions)
+
+
+def _evaluate_tables(
+    models: dict[str, Model], tables: list[str], arguments: argparse.Namespace
+) -> None:
+    """On the user's test table, or else show the figures that training stored."""
+    options = flags.given(arguments, EvaluationOptions)
+    shared = {name: options.pop(name) for name in ("level", "encoding") if name in options}
+    _refuse(options | ({"sections": True} if arguments.sections else {}), "the model of a table")
+    options = shared | _table_flags(arguments)
+    if len(tables) > 1:
+        raise InputError(f"Name one test table, or a folder of its parts, not {len(tables)}.")
+    if tables:
+        figures = {path: model.evaluate(tables[0], **options) for path, model in models.items()}
+    else:
+        _refuse(options, "stored held-out figures")
+        figures = {path: _held_out(path, model) for path, model in models.items()}
     if arguments.json:
-        output.print_json({path: {"holdout": held} for path, held in figures.items()})
+        title = "test" if tables else "holdout"
+        output.print_json({path: {title: own} for path, own in figures.items()})
         return
-    metrics = dict.fromkeys(metric for held in figures.values() for metric in held)
-    rows = [[metric, *(held.get(metric) for held in figures.values())] for metric in metrics]
-    output.print_table(["held out", *figures], rows)
+    metrics = dict.fromkeys(metric for own in figures.values() for metric in own)
+    rows = [[metric, *(own.get(metric) for own in figures.values())] for metric in metrics]
+    output.print_table(["test" if tables else "held out", *figures], rows)
+
+
+def _held_out(path: str, model: Model) -> dict[str, float]:
+    if not model.description.get("holdout"):
+        raise InputError(
+            f"{path} has no held-out figures. Name a test table, or train with --holdout 0.2."
+        )
+    return model.description["holdout"]
 
 
 def _as_json(report: Report) -> dict[str, object]:

@@ -19,7 +19,12 @@ class EvaluationOptions(Options):
     resamples: int = option(
         1000, "bootstrap resamples behind an interval; 0 for none", minimum=0, maximum=100_000
     )
-    level: float = option(0.95, "confidence level of the intervals", minimum=0.01, maximum=0.999)
+    level: float = option(
+        0.95,
+        "level of the confidence intervals; for a test table, of the predictive ones, there 0.9",
+        minimum=0.01,
+        maximum=0.999,
+    )
     seed: int = option(0, "seed of the bootstrap", minimum=0)
     encoding: str = option("utf-8", "encoding of benchmark and vector files")
 

@@ -11,6 +11,7 @@ from trainer import storage
 from trainer.errors import InputError
 from trainer.exports.options import ExportOptions
 from trainer.options import split_options
+from trainer.saved.layout import score_units
 from trainer.saved.model import Model, load
 
 Source = Model | storage.PathLike
@@ -65,13 +66,22 @@ def select(model: Model, given: dict[str, Any]) -> Selection:
     side, first = model.side(options.side), slice(options.max_vocab)
     parts = [side.vectors]
     if options.fold_biases:
-        # [θ, a, 1] · [β, 1, b] = θ·β + a + b
-        biases, ones = side.biases[:, None], np.ones((len(side), 1), np.float32)
-        parts = [side.factors, *((biases, ones) if options.side == "row" else (ones, biases))]
+        parts = _folded(model, options.side)
     keys = side.keys[first]
     if options.replace_spaces is not None:
         keys = _without_spaces(keys, options.replace_spaces)
     return Selection(keys, side.frequencies[first], [part[first] for part in parts], side.noun)
+
+
+def _folded(model: Model, side: str) -> list[np.ndarray]:
+    """`[θ, a, 1] · [β, 1, b] = θ·β + a + b`. The rows also carry the units of real values."""
+    stored = model.side(side)
+    biases, ones = stored.biases[:, None], np.ones((len(stored), 1), np.float32)
+    if side == "column":
+        return [stored.factors, ones, biases]
+    centre, unit = score_units(model.description)
+    factors = stored.factors if unit == 1 else unit * stored.factors  # a copy only if need be
+    return [factors, centre + unit * biases, unit * ones]
 
 
 def _without_spaces(keys: Sequence[str], replacement: str) -> list[str]:

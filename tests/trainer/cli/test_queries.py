@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.trainer.saved import samples
 from trainer.cli.main import main
@@ -85,6 +86,18 @@ def test_evaluate_shows_a_tables_held_out_figures(lambert):
     assert "0.250" in lambert("evaluate", samples.table_model())
 
 
+def test_evaluate_tests_a_tables_model_on_a_test_table(lambert, tmp_path):
+    path, table = samples.table_model(), tmp_path / "test.dat"
+    ranked = [key for key, _ in load(path).recommend("007", 30) if key.startswith("item")]
+    table.write_text(f"n;item;user\n2;{ranked[0]};007\n1;{ranked[-1]};007\n1;new;other\n")
+    flags = "--columns", "user,item,n", "--top", 4, "--json"
+    (result,) = lambert("evaluate", path, table, *flags).values()
+    rates = np.exp(load(path).score("007", [ranked[0], ranked[-1]]))
+    expected = stats.poisson.logpmf([2, 1], rates).mean()
+    assert result["test"]["filled_log_likelihood"] == pytest.approx(expected, rel=1e-5)
+    assert [result["test"][name] for name in ("cells", "known_cells", "recall@4")] == [3, 2, 0.5]
+
+
 def test_export_passes_its_options_on(lambert, tmp_path):
     options = "--side", "column", "--fold-biases", "--replace-spaces", "_", "--max-vocab", 5
     out = tmp_path / "items.txt"
@@ -118,12 +131,17 @@ def test_info_describes_counts(lambert, tmp_path):
         (["analogy", "MODEL", "man", "king", "woman", "--top", "0"], "--top"),
         (["evaluate", "MODEL", "missing"], "missing does not exist"),
         (["evaluate", "missing"], "missing does not exist"),
+        (["evaluate", "MODEL", "--top", "3"], "--top does not apply to benchmarks"),
+        (["evaluate", "TABLE", "--top", "3"], "--top does not apply to stored"),
+        (["evaluate", "TABLE", "a.csv", "--keep-case"], "--keep-case does not apply"),
+        (["evaluate", "TABLE", "a.csv", "b.csv"], "one test table"),
         (["info", "missing"], "missing does not exist"),
         (["info", "."], "neither"),
     ],
 )
 def test_a_mistake_gives_one_line(capsys, words, message):
-    assert main([str(samples.text_model()) if word == "MODEL" else word for word in words]) == 1
+    paths = {"MODEL": samples.text_model(), "TABLE": samples.table_model()}
+    assert main([str(paths.get(word, word)) for word in words]) == 1
     printed = capsys.readouterr()
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert message in printed.err

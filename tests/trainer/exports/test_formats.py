@@ -61,13 +61,14 @@ def test_pandas_reads_any_identifier_from_parquet_at_a_url():
     np.testing.assert_array_equal(frame["frequency"], rows.frequencies)
 
 
-def test_folded_biases_make_inner_products_our_scores(tmp_path):
-    model, sides = load(samples.table_model()), {}
+@pytest.mark.parametrize("path", [samples.table_model, samples.real_model])
+def test_folded_biases_make_inner_products_our_scores(tmp_path, path):
+    model, sides = load(path()), {}
     for side in ("row", "column"):
         export(model, tmp_path / side, "parquet", side=side, fold_biases=True)
         sides[side] = np.stack(pd.read_parquet(tmp_path / side)["vector"])
     expected = [model.score(user, samples.ITEMS) for user in samples.USERS]
-    np.testing.assert_allclose(sides["row"] @ sides["column"].T, expected, atol=1e-5)
+    np.testing.assert_allclose(sides["row"] @ sides["column"].T, expected, rtol=1e-6, atol=1e-5)
 
 
 def test_tensorboard_serves_the_projector_export(tmp_path):

@@ -18,6 +18,7 @@ WORDS = [
 USERS = ["007", "7", "1e5", "nan", "", "Ann Lee", "a\nb", "tab\there", "cr\r", "=1+1", "ann lee"]
 ITEMS = [MARKUP, 'say "hi", twice', "no\xa0break", *[f"item{number}" for number in range(27)]]
 DIM = 12
+LAMBERT = {"skewness": -0.1, "scale_floor": 0.5, "literal": False}
 
 
 def side(keys, seed, **extras):
@@ -32,7 +33,7 @@ def text_factors(words=WORDS, **options):
         "kind": "text",
         "model": "lmf",
         "options": {"tokenizer": "words", "keep_case": False, "dim": DIM, **options},
-        "likelihood": {},
+        "likelihood": {"settings": LAMBERT, "shared": {}},
         "history": {"loss": [3.0, 2.0, 1.5]},
         "holdout": {},
     }
@@ -49,7 +50,7 @@ def table_factors():
         "kind": "counts",
         "model": "poisson",
         "options": {"dim": DIM},
-        "likelihood": {},
+        "likelihood": {"settings": {}, "shared": {}},
         "history": {"loss": [2.0, 1.0], "val_loss": [2.5, 1.75]},
         "holdout": {"ndcg@10": 0.25, "log_likelihood": -1.5},
     }
@@ -57,6 +58,15 @@ def table_factors():
     starts = np.cumsum([0, *map(len, seen)])
     rows = side(USERS, 3, vector_deviations=deviations)
     return Factors(rows, side(ITEMS, 4), description, (starts, np.concatenate(seen)))
+
+
+def real_factors():
+    """A cell is normal, with the mean `100 + 10 μ` and the standard deviation 10.01."""
+    settings = {"base": "normal", "skewness": 0.0, "max_skewness": 1.0, "centre": 100, "unit": 10}
+    likelihood = {"settings": settings, "shared": {"log_scale": 0.0}}
+    factors = table_factors()
+    factors.description.update(kind="real", model="real", likelihood=likelihood, history={})
+    return factors
 
 
 def _saved(factors):
@@ -76,6 +86,11 @@ def text_model():
 @functools.cache
 def table_model():
     return _saved(table_factors())
+
+
+@functools.cache
+def real_model():
+    return _saved(real_factors())
 
 
 def keyed_vectors(keys, vectors):

@@ -1,0 +1,15 @@
+"""`lambert explore`."""
+
+import argparse
+
+from trainer.cli import flags
+from trainer.explorer import ExploreOptions, explore
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model's folder")
+    flags.add_options(parser, ExploreOptions, "the page")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    explore(arguments.model, **flags.given(arguments, ExploreOptions))
