@@ -106,7 +106,13 @@ class Likelihood(abc.ABC):
 
     def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray] | None:
         """The `[keys]` starts of θ's and β's last coordinate, if θ·β holds more than the PMI."""
-        return None
+        shift, smoothing = (self.settings.get(name, 1.0) for name in ("shift", "smoothing"))
+        if shift == smoothing == 1:
+            return None
+        sums = counts.marginals[0].sums, counts.marginals[1].sums
+        gap = log_expected(*sums)[1] - log_expected(*sums, smoothing)[1] - np.log(shift)
+        scale = max(np.mean(gap**2) ** 0.25, 1e-3)
+        return np.full(counts.shape[0], scale), gap / scale
 
     def shared(self, counts: Counts) -> dict[str, float]:
         """The starting values of the numbers that it learns for the whole matrix."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import tensorflow as tf
 
 from trainer.counting.counts import Counts
@@ -25,12 +24,6 @@ class NegativeSampling(Likelihood):
             return table_recipe(counts, dim, preset, prior=100.0)
         tied = self.settings["smoothing"] == 1
         return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
-
-    def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray] | None:
-        if not (shift := np.log(self.settings["shift"])):
-            return None
-        root = np.sqrt(abs(shift))
-        return np.full(counts.shape[0], root), np.full(counts.shape[1], -shift / root)
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
         return values * tf.nn.softplus(-cells.products) + self.empty_loss(cells)

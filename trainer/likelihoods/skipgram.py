@@ -4,23 +4,24 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import tensorflow as tf
 
 from trainer.counting.counts import Counts
-from trainer.likelihoods.base import Cells, Constants, Recipe
+from trainer.likelihoods.base import Cells, Recipe
 from trainer.likelihoods.poisson import Poisson, PoissonCounts
 from trainer.likelihoods.recipes import table_recipe, text_recipe
 
 
 class SkipGram(Poisson):
-    """A Poisson with a free bias for each row, and none for a column.
+    """A Poisson with a free bias for each row, and none to learn for a column.
 
     The best bias is `log x_i - log Σ_j exp(θ_i·β_j)`, at which the loss is the softmax's, up to a
     constant. So the two have the same optimum, and no shard needs a whole row.
+
+    A smoothing of α weighs each context of the softmax by `x_j^α`. A shift would change nothing.
     """
 
-    defaults: ClassVar[Mapping[str, Any]] = {}
+    defaults: ClassVar[Mapping[str, Any]] = {"smoothing": 0.0}
     terms: ClassVar[Mapping[str, float]] = {"bias": 0.0}
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
@@ -28,26 +29,16 @@ class SkipGram(Poisson):
             return table_recipe(counts, dim, preset, prior=100.0)
         return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3)
 
-    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
-        rows, columns = (side["bias"] for side in super().constants(counts))
-        return {"bias": rows + columns.mean()}, {"bias": np.zeros_like(columns)}
-
-    def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
-        """With no bias of its own, a column has to hold its frequency in β."""
-        columns = super().constants(counts)[1]["bias"]
-        scale = np.sqrt(max(columns.std(), 0.1))
-        return np.full(counts.shape[0], scale), (columns - columns.mean()) / scale
-
     def distribution(self, cells: Cells) -> PoissonCounts:
-        return super().distribution(_without_column_bias(cells))
+        return super().distribution(_fixed_column_bias(cells))
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
-        return super().filled_loss(_without_column_bias(cells), values)
+        return super().filled_loss(_fixed_column_bias(cells), values)
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        return super().empty_loss(_without_column_bias(cells))
+        return super().empty_loss(_fixed_column_bias(cells))
 
 
-def _without_column_bias(cells: Cells) -> Cells:
+def _fixed_column_bias(cells: Cells) -> Cells:
     """Both sides have every term. The columns' then gets no gradient, and stays at 0."""
-    return dataclasses.replace(cells, column={"bias": tf.zeros_like(cells.column["bias"])})
+    return dataclasses.replace(cells, column={"bias": tf.stop_gradient(cells.column["bias"])})

@@ -17,7 +17,7 @@ NEGATIVES = np.exp(ROW_BIAS + COLUMN_BIAS) * np.log(special.expit(-PRODUCTS))
 SCIPY = {
     "poisson": stats.poisson(np.exp(MU)),
     "negbin": stats.nbinom(SHAPE, SHAPE / (SHAPE + np.exp(MU))),
-    "skipgram": stats.poisson(np.exp(PRODUCTS + ROW_BIAS)),
+    "skipgram": stats.poisson(np.exp(MU)),
 }
 LOSSES = {
     "swivel": ((0.1 + 0.25 * X**0.5) * (MU - np.log(X)) ** 2 / 2, np.logaddexp(0, MU)),
