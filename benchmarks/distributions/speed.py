@@ -2,7 +2,7 @@
 
     python benchmarks/distributions/speed.py [--size 1000000]
 
-Each side runs as a graph and under XLA, in turns, and its faster median counts. TFP's W iterates
+Each side runs as a graph or under XLA, whichever is faster for it, in turns. TFP's W iterates
 until every element has converged, so it is also timed on the parts of the domain that suit it.
 """
 
@@ -10,30 +10,35 @@ import argparse
 import functools
 import time
 
+import mpmath
 import numpy as np
-import scipy.special
 import tensorflow as tf
 import tensorflow_probability as tfp
 
 from tfp_lambert import SkewLambertWNormal, TailLambertWNormal, lambertw
 
-ROUNDS = 7
+ROUNDS = 15
+
+
+def seconds(call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def faster_mode(function, *arguments):
+    calls = []
+    for jit_compile in (False, True):
+        traced = tf.function(function, jit_compile=jit_compile, autograph=False)
+        calls.append(functools.partial(traced.get_concrete_function(*arguments), *arguments))
+    return min(calls, key=lambda call: min(seconds(call) for _ in range(3)))
 
 
 def nanoseconds(jobs: dict, size: int) -> dict[str, float]:
-    """The time per value of each job, a function and its arguments, in its faster mode."""
-    calls = {
-        (name, jit): functools.partial(tf.function(function, jit_compile=jit, autograph=False), *x)
-        for name, (function, *x) in jobs.items()
-        for jit in (False, True)
-    }
-    times = {key: [] for key in calls}
-    for _ in range(1 + ROUNDS):
-        for key, call in calls.items():
-            start = time.perf_counter()
-            call()
-            times[key].append((time.perf_counter() - start) / size * 1e9)
-    return {name: min(np.median(times[name, jit][1:]) for jit in (False, True)) for name in jobs}
+    """The median time per value of each job, which is a function and its arguments."""
+    calls = [faster_mode(*job) for job in jobs.values()]
+    times = [[seconds(call) for call in calls] for _ in range(ROUNDS)]
+    return dict(zip(jobs, np.median(times, axis=0) / size * 1e9, strict=True))
 
 
 def domains(size: int, dtype: type) -> dict[str, np.ndarray]:
@@ -56,8 +61,8 @@ def time_lambertw(size: int, dtype: type) -> None:
     sides = {"ours": lambertw, "tfp": tfp.math.lambertw}
     for name, x in domains(size, dtype).items():
         ns = nanoseconds({side: (w, tf.constant(x)) for side, w in sides.items()}, size)
-        some = x[:20_000]
-        exact = scipy.special.lambertw(some.astype(float)).real
+        some = x[:1000]
+        exact = np.array([float(mpmath.lambertw(value)) for value in some.tolist()])
         ours, theirs = (np.abs(w(tf.constant(some)) / exact - 1).max() for w in sides.values())
         print(
             f"{dtype.__name__}  {name:17} {ns['ours']:6.1f} {ns['tfp']:7.1f} "

@@ -27,9 +27,10 @@ class Fitter:
     epochs: int | None
 
     def with_settings(self, settings: dict[str, Any]) -> "Fitter":
-        """With these model options, and perhaps `epochs`."""
-        options = {**self.options, "epochs": self.epochs, **settings}
-        epochs = options.pop("epochs")
+        """With these model options, and perhaps `epochs`, wherever the user gave none."""
+        given = {**self.options, "epochs": self.epochs}
+        options = settings | {name: value for name, value in given.items() if value is not None}
+        epochs = options.pop("epochs", None)
         return dataclasses.replace(self, options=options, epochs=epochs)
 
     def build(self, counts: Counts) -> MatrixFactorization:

@@ -14,6 +14,7 @@ import tensorflow as tf
 from trainer.counting.selection import is_selected
 from trainer.likelihoods.base import Cells, Likelihood
 from trainer.shards.dataset import Shard
+from trainer.training.products import all_products, barrier, factor_slopes, product_type
 from trainer.training.sparse import add_weighted, paired_products
 
 _HIDDEN = -1e4
@@ -38,19 +39,32 @@ class Slopes:
 
 
 def shard_slopes(
-    likelihood: Likelihood, shard: Shard, rows: Block, columns: Block, shared: Mapping[str, Any]
+    likelihood: Likelihood,
+    shard: Shard,
+    rows: Block,
+    columns: Block,
+    shared: Mapping[str, Any],
+    precision: str = "float32",
 ) -> Slopes:
-    method = _sampled if "draws" in shard["rows"] else _dense
-    return method(likelihood, shard, rows, columns, shared)
+    if "draws" in shard["rows"]:
+        return _sampled(likelihood, shard, rows, columns, shared)
+    dtype = product_type(precision, rows.factors.shape[0] * columns.factors.shape[0])
+    return _dense(likelihood, shard, rows, columns, shared, dtype)
 
 
 def _dense(
-    likelihood: Likelihood, shard: Shard, rows: Block, columns: Block, shared: Mapping[str, Any]
+    likelihood: Likelihood,
+    shard: Shard,
+    rows: Block,
+    columns: Block,
+    shared: Mapping[str, Any],
+    dtype: tf.DType,
 ) -> Slopes:
     """Three matrix products, with every cell scored."""
-    products = tf.matmul(rows.factors, columns.factors, transpose_b=True)
+    products = all_products(rows.factors, columns.factors, dtype)
     at = shard["rows"]["places"] * products.shape[1] + shard["columns"]["places"]
-    own = tf.gather(tf.reshape(products, [-1]), at)
+    # Once the filled cells are known to be read, XLA hides them without copying the grid.
+    products, own = barrier(products, tf.gather(tf.reshape(products, [-1]), at))
     loss, slopes, learned = _filled(likelihood, shard, own, rows, columns, shared)
     if likelihood.has_empty_loss:
         cells = Cells(
@@ -64,8 +78,8 @@ def _dense(
         loss, learned = loss + empty_loss, tf.nest.map_structure(tf.add, learned, more)
     else:
         grid = tf.zeros_like(products)
-    grid = _overwrite(grid, at, slopes)
-    factors = tf.matmul(grid, columns.factors), tf.matmul(grid, rows.factors, transpose_a=True)
+    grid = tf.cast(_overwrite(grid, at, slopes), dtype)
+    factors = factor_slopes(grid, rows.factors, columns.factors)
     return Slopes(loss, factors, learned[:2], learned[2])
 
 

@@ -9,16 +9,20 @@ import tensorflow as tf
 from trainer.counting.counts import Counts, StrPath
 from trainer.saved.writer import save
 from trainer.shards.options import ShardOptions
-from trainer.training.checkpoints import Checkpoints
+from trainer.training.checkpoints import Checkpoints, Saver
+from trainer.training.cluster import find_task
 from trainer.training.fitter import Fitter
 from trainer.training.holdout import HeldOut
-from trainer.training.options import RunOptions
-from trainer.training.strategies import is_chief, make_strategy
+from trainer.training.interruption import holding_signals
+from trainer.training.options import ModelOptions, RunOptions
+from trainer.training.runners import explained_failures
+from trainer.training.strategies import make_strategy
 from trainer.training.tensorboard import TensorBoard
 from trainer.training.tuning import choose_settings
-from trainer.training.warm_start import warm_start
+from trainer.training.warm_start import open_earlier, warm_start
 
 
+@explained_failures()
 def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str, Any]) -> bool:
     """Returns whether this process saved the model."""
     if threads:
@@ -31,34 +35,41 @@ def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str
         return True
 
     run = RunOptions(**RunOptions.take(options))
-    strategy = make_strategy(run.strategy)
-    chief = is_chief(strategy)
-    fitter = Fitter(strategy, ShardOptions.take(options), options, run.epochs)
-    checkpoints = Checkpoints(out, run, chief)
+    chief = find_task(run.strategy).chief
+    checkpoints = Checkpoints(out, counts, run, chief)
+    name, dim = options.get("model", ModelOptions.model), options.get("dim", ModelOptions.dim)
+    earlier = None
+    if run.warm_start and checkpoints.chosen is None:
+        earlier = open_earlier(run.warm_start, counts.kind, name, dim)
+    fitter = Fitter(make_strategy(run.strategy), ShardOptions.take(options), options, run.epochs)
     board = TensorBoard(run.tensorboard) if run.tensorboard and chief else None
     held_out = HeldOut(counts, run.holdout, fitter) if run.holdout else None
     training = held_out.training if held_out else counts
 
-    chosen = checkpoints.chosen_settings()
-    if chosen is None:
-        chosen = choose_settings(training, fitter)
-    fitter = fitter.with_settings(chosen)
+    if checkpoints.chosen is None:
+        checkpoints.chosen = choose_settings(training, fitter)
+    fitter = fitter.with_settings(checkpoints.chosen)
     model = fitter.build(training)
-    if not checkpoints.restore(model) and run.warm_start:
-        warm_start(model, run.warm_start)
+    if not checkpoints.restore(model) and earlier:
+        warm_start(model, earlier)
     callbacks = [*(held_out.callbacks(model) if held_out else []), *([board] if board else [])]
-    with checkpoints.saving(chosen) as saver:
+    with holding_signals() as stop:
+        saver = Saver(checkpoints, run.checkpoint_every, stop)
         fitter.fit(model, [*callbacks, saver], verbose=chief)
-
+        if held_out:  # its figures may take as long as the training did
+            checkpoints.save_if_possible(model)
     figures = held_out.figures(model, fitter) if held_out else {}
+
+    with holding_signals():  # saving the model is the quickest way to save the run
+        if chief:
+            factors = model.factors()
+            settings = {**dataclasses.asdict(run), **factors.description["options"]}
+            factors.description.update(options=settings, holdout=figures)
+            save(factors, out)
+            checkpoints.discard()
+        model.runner.anywhere(True)  # a worker that left early would bring the chief down
     if not chief:
         return False
-    factors = model.factors()
-    del model
-    settings = {**dataclasses.asdict(run), **factors.description["options"]}
-    factors.description.update(options=settings, holdout=figures)
-    save(factors, out)
-    checkpoints.discard()
     if board:
         board.add_projector(out)
     return True

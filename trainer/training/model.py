@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -14,7 +15,7 @@ from trainer.counting.counts import Counts, StrPath
 from trainer.errors import InputError, TrainingError
 from trainer.likelihoods import find_likelihood
 from trainer.likelihoods.options import LikelihoodOptions
-from trainer.options import split_options
+from trainer.options import flag, split_options
 from trainer.saved.factors import Factors
 from trainer.saved.writer import save
 from trainer.shards.dataset import Shard, Shards
@@ -22,7 +23,7 @@ from trainer.training.callbacks import Measure, Progress, Record
 from trainer.training.memory import check_memory
 from trainer.training.optimizer import RowAdagrad, decay
 from trainer.training.options import ModelOptions, VectorOptions
-from trainer.training.runners import Stream, make_runner
+from trainer.training.runners import Stream, explained_failures, make_runner
 from trainer.training.start import make_start, table_width
 from trainer.training.vectors import assemble, resolve_vectors
 from trainer.training.weights import Weights
@@ -95,19 +96,23 @@ class MatrixFactorization(keras.Model):
         self.built = True
 
     def compile(self, *, steps_per_execution: int = 16, run_eagerly: bool = False) -> None:
-        """Set up the optimizer. The likelihood is the loss; `learning_rate` is a model option."""
+        """Set up the optimizer. The likelihood is the loss; `learning_rate` is a model option.
+
+        Args:
+            steps_per_execution: the steps that each worker takes between two batch callbacks.
+        """
         with self.distribute_strategy.scope():
             optimizer = RowAdagrad(self.recipe.learning_rate)
             optimizer.build(self.trainable_weights)
+            step = functools.partial(self.tables.learn, optimizer)
+            self.runner = make_runner(self.distribute_strategy, step, run_eagerly)
             super().compile(
                 optimizer,
-                steps_per_execution=steps_per_execution,
+                steps_per_execution=steps_per_execution * self.runner.workers,
                 run_eagerly=run_eagerly,
                 jit_compile=False,  # the step compiles its own arithmetic
                 auto_scale_loss=False,
             )
-        step = functools.partial(self.tables.learn, optimizer)
-        self._runner = make_runner(self.distribute_strategy, step, run_eagerly)
 
     def fit(
         self,
@@ -133,9 +138,8 @@ class MatrixFactorization(keras.Model):
             raise InputError("This dataset's length is not known. Give steps_per_epoch.")
         steps = steps_per_epoch or -(-int(x.cardinality()) // replicas)
         epochs = self.default_epochs(x) if epochs is None else epochs
-        plan = {"epochs": epochs, "steps_per_epoch": steps, "replicas": replicas}
-        if shards:
-            plan |= dataclasses.asdict(shards.options)
+        cut = dataclasses.asdict(shards.options) if shards else {}
+        plan = {**cut, "epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
         self._begin(plan, initial_epoch)
 
         own: list[keras.callbacks.Callback] = []
@@ -146,15 +150,18 @@ class MatrixFactorization(keras.Model):
         own += [*(callbacks or []), Record()]
         progress = Progress(self.position.step, steps, epochs) if verbose else None
         try:
-            return super().fit(
-                self._runner.feed(self._stream(x, shards)),
-                epochs=epochs,
-                initial_epoch=self._epoch + 1,
-                steps_per_epoch=steps,
-                callbacks=[*own, progress] if progress else own,
-                shuffle=False,
-                verbose=0,
-            )
+            with explained_failures():
+                run = self.counts.fingerprint, self.settings(), plan, self.position.step
+                self.runner.align(repr(run), self.weights)
+                return super().fit(
+                    self.runner.feed(self._stream(x, shards)),
+                    epochs=epochs,
+                    initial_epoch=self._epoch + 1,
+                    steps_per_epoch=steps,
+                    callbacks=[*own, progress] if progress else own,
+                    shuffle=False,
+                    verbose=0,
+                )
         finally:
             if progress:
                 progress.close()
@@ -167,8 +174,15 @@ class MatrixFactorization(keras.Model):
         return {"loss": mean} if return_dict else mean
 
     def export(self, filepath: StrPath, **_: Any) -> None:
-        """Write a SavedModel, which `trainer.load` and `tf.saved_model.load` open."""
-        save(self.factors(), filepath)
+        """Write a SavedModel, which `trainer.load` and `tf.saved_model.load` open.
+
+        In a multi-worker cluster, only the chief writes.
+        """
+        if not self.distribute_strategy.extended.should_checkpoint:
+            return
+        # A scope holds for one thread, and the saved variables must not be distributed.
+        with ThreadPoolExecutor(1) as unscoped:
+            unscoped.submit(save, self.factors(), filepath).result()
 
     def factors(self) -> Factors:
         """The model as NumPy arrays."""
@@ -191,6 +205,10 @@ class MatrixFactorization(keras.Model):
         recipe = {"learning_rate": self.recipe.learning_rate, "prior": self.recipe.prior}
         return {**dataclasses.asdict(self.options), **recipe, **self.likelihood.settings}
 
+    def state(self) -> list[keras.Variable]:
+        """Every variable of the model and of its optimizer."""
+        return [*self.weights, *self.optimizer.variables]
+
     def default_epochs(self, dataset: tf.data.Dataset) -> int:
         """The recipe's epochs, or more if a key meets only a few shards in each."""
         if not (shards := self._shards_of(dataset)):
@@ -206,6 +224,7 @@ class MatrixFactorization(keras.Model):
     def reset_metrics(self) -> None:
         """Keras calls this before each epoch."""
         self._epoch += 1
+        self._calls = 0
 
     def make_train_function(self, force: bool = False) -> None:
         self.train_function = self._train
@@ -227,9 +246,10 @@ class MatrixFactorization(keras.Model):
         position, steps = self.position, plan["steps_per_epoch"]
         if position.restored:
             for name in (name for name in plan if plan[name] != position.plan.get(name)):
+                label = name if name in ("replicas", "steps_per_epoch") else flag(name)
                 raise InputError(
-                    f"The checkpoint has {name} {position.plan.get(name)}, not {plan[name]}. "
-                    "Resume with the same options, or start again without --resume."
+                    f"The checkpoint has {label} {position.plan.get(name)}, not {plan[name]}. "
+                    "Match it, or start again without --resume."
                 )
         else:
             position.step, position.plan = initial_epoch * steps, plan
@@ -247,13 +267,14 @@ class MatrixFactorization(keras.Model):
     def _train(self, shards: Iterator[Shard]) -> dict[str, float]:
         position = self.position
         steps, epochs = position.plan["steps_per_epoch"], position.plan["epochs"]
-        end = min(position.step + self.steps_per_execution, (self._epoch + 1) * steps)
-        if end > position.step:  # a resumed epoch has fewer calls left than Keras makes
+        self._calls += 1
+        end = self._epoch * steps + min(self._calls * self.steps_per_execution, steps)
+        if end > position.step:  # a resumed epoch has made its first calls already
             if position.step % steps == 0:
                 position.totals = [0.0, 0.0]
             rate = float(self.optimizer.learning_rate.numpy())
             rates = [rate * decay(step / (steps * epochs)) for step in range(position.step, end)]
-            loss, filled = self._runner.run(shards, position.step, rates)
+            loss, filled = self.runner.run(shards, position.step, rates)
             if not math.isfinite(loss):
                 raise TrainingError(
                     f"The loss became {loss} in epoch {self._epoch + 1}. Train again with a "

@@ -22,6 +22,7 @@ class Objective:
     Attributes:
         constants: the names of the columns of the table of constants. `PRECISION` is among them.
         shared: the names of the columns of the likelihood's own one-row table.
+        precision: of the operands of a dense shard's matrix products.
     """
 
     likelihood: Likelihood
@@ -29,6 +30,7 @@ class Objective:
     posterior: bool
     constants: tuple[str, ...]
     shared: tuple[str, ...]
+    precision: str = "float32"
 
     def parts(self, rows: Any) -> tuple[Any, Any, Any]:
         """`(factors, terms, log deviations)` of an array or a tensor."""
@@ -69,7 +71,7 @@ class Objective:
             numbers = self.numbers(rows[side], constants[side])
             blocks.append(Block((factors + noise) * flips[side], numbers))
         shared = {name: rows[2][0, index] for index, name in enumerate(self.shared)}
-        slopes = shard_slopes(self.likelihood, shard, blocks[0], blocks[1], shared)
+        slopes = shard_slopes(self.likelihood, shard, blocks[0], blocks[1], shared, self.precision)
 
         gradients = []
         for side, own in enumerate((shard["rows"], shard["columns"])):

@@ -18,6 +18,11 @@ class ModelOptions(Options):
     learning_rate: float | None = option(None, "Adagrad's first rate", minimum=1e-9)
     prior: float | None = option(None, "precision of the vectors' Gaussian prior", minimum=0)
     posterior: bool = option(False, "learn a standard deviation for every number in a vector")
+    precision: str = option(
+        "auto",
+        "of the operands of matrix products; auto is the faster on this machine",
+        choices=("auto", "float32", "bfloat16"),
+    )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -29,6 +29,13 @@ def add_rows(variable: keras.Variable, ids: tf.Tensor, updates: tf.Tensor) -> No
     tf.raw_ops.ResourceScatterAdd(resource=_handle(variable), indices=ids, updates=updates)
 
 
+def copy_first_replica(variable: tf.Variable) -> None:
+    """Inside a replica: overwrite its own copy with that of the first replica."""
+    context = tf.distribute.get_replica_context()
+    own = tf.where(tf.equal(context.replica_id_in_sync_group, 0), variable, 0.0)
+    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=context.all_reduce("sum", own))
+
+
 def _handle(variable: keras.Variable) -> tf.Tensor:
     value = variable.value
     context = tf.distribute.get_replica_context()

@@ -12,6 +12,7 @@ from trainer.inputs.table_options import TableOptions
 from trainer.likelihoods.options import LikelihoodOptions
 from trainer.options import Options, split_options
 from trainer.shards.options import ShardOptions
+from trainer.training.cluster import find_task
 from trainer.training.options import ModelOptions, RunOptions, VectorOptions
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ logger = logging.getLogger(__name__)
 def train(source: Any, out: storage.PathLike, **options: Any) -> "Model | None":
     """Do what `lambert train` does, and return the saved model.
 
-    In a multi-worker cluster only the chief saves; the other workers return `None`.
+    In a multi-worker cluster only the chief saves; the other workers return `None`. In a
+    parameter-server cluster, the servers and workers never return.
 
     Args:
         source: a path or several, a `Counts`, or a table as `count_table` takes it.
@@ -48,7 +50,13 @@ def train(source: Any, out: storage.PathLike, **options: Any) -> "Model | None":
     from trainer.saved.model import load
 
     split_options(options, *COUNTING, *TRAINING)  # a bad option is refused before any work
-    storage.check_output(out, "model")
+    task = find_task(options.get("strategy", RunOptions.strategy))
+    if task.serves:
+        from trainer.training.strategies import serve
+
+        serve()
+    if task.chief:
+        storage.check_output(out, "model")
     counting = {name: value for stage in COUNTING for name, value in stage.take(options).items()}
     model = options.get("model", ModelOptions.model)
     # TensorFlow takes seconds to import, and counting leaves a core partly idle. Under a cap

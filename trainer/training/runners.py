@@ -1,19 +1,60 @@
 """Runs training steps under a distribution strategy, several to a call."""
 
-from collections.abc import Callable, Iterator
+import abc
+import collections
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import keras
+import numpy as np
 import tensorflow as tf
 
+from trainer.errors import InputError, TrainingError
 from trainer.shards.dataset import Shard
+from trainer.training.rows import copy_first_replica
 
 # A shard, the learning rate and the step's number give `[loss, filled cells]`.
 Step = Callable[[Shard, tf.Tensor, tf.Tensor], tf.Tensor]
 # A reader's number, and the number of readers, give its endless shards.
 Stream = Callable[[int, int], tf.data.Dataset]
 
+_QUEUED_A_WORKER = 4
+_LOST_CONNECTION = (
+    tf.errors.UnavailableError,
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+)
 
-class SynchronousRunner:
+
+class Runner(abc.ABC):
+    """How steps reach the devices.
+
+    Attributes:
+        workers: how many steps run at once without waiting for each other.
+    """
+
+    workers = 1
+
+    @abc.abstractmethod
+    def feed(self, stream: Stream) -> Any:
+        """What `fit` iterates over."""
+
+    @abc.abstractmethod
+    def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> np.ndarray:
+        """Take a step at each rate, and return the sum of their results."""
+
+    def align(self, run: str, variables: Sequence[keras.Variable]) -> None:  # noqa: B027
+        """Make every process that runs `fit` start alike. `run` describes this one's job."""
+
+    def anywhere(self, condition: bool) -> bool:
+        """Whether this holds in any process that runs `fit`. It waits for all of them."""
+        return condition
+
+
+class SynchronousRunner(Runner):
     """Every replica takes a shard, and all apply all the updates: one device, mirrors or a TPU."""
 
     def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
@@ -21,13 +62,11 @@ class SynchronousRunner:
         self._steps = self._loop if eagerly else tf.function(self._loop, autograph=False)
 
     def feed(self, stream: Stream) -> Any:
-        """What `fit` iterates over."""
         return self._strategy.distribute_datasets_from_function(
             lambda context: stream(context.input_pipeline_id, context.num_input_pipelines)
         )
 
-    def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> Any:
-        """Take a step at each rate, and return the sum of their results."""
+    def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> np.ndarray:
         padded = tf.constant(rates + [0.0] * (-len(rates) % 64), tf.float32)
         return self._steps(shards, tf.constant(first), tf.constant(len(rates)), padded).numpy()
 
@@ -42,5 +81,84 @@ class SynchronousRunner:
         return tf.while_loop(lambda done, _: done < count, body, start, parallel_iterations=1)[1]
 
 
-def make_runner(strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> SynchronousRunner:
+class MultiWorkerRunner(SynchronousRunner):
+    """The replicas are in several processes, each of which runs the whole program."""
+
+    def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
+        super().__init__(strategy, step, eagerly)
+        self._mean = tf.function(self._mean_of_replicas, autograph=False)
+
+    def align(self, run: str, variables: Sequence[keras.Variable]) -> None:
+        digest = np.frombuffer(hashlib.sha256(run.encode()).digest(), np.uint8).astype(np.float32)
+        if self.anywhere(not np.allclose(self._mean(digest), digest, rtol=0, atol=1e-4)):
+            raise InputError(
+                "The workers differ in their data, options or checkpoint. Give all of them the "
+                "same command, with input and --out on a file system that they share."
+            )
+        # Each worker has computed a start, and another processor may give other eigenvectors.
+        for variable in variables:
+            self._strategy.run(copy_first_replica, (variable.value,))
+
+    def anywhere(self, condition: bool) -> bool:
+        return bool(self._mean(tf.constant([float(condition)]))[0] > 0)
+
+    def _mean_of_replicas(self, values: tf.Tensor) -> tf.Tensor:
+        return self._strategy.reduce("mean", self._strategy.run(tf.identity, (values,)), axis=None)
+
+
+class AsynchronousRunner(Runner):
+    """The paper's training: workers add to the parameter servers' rows, without locks.
+
+    The chief reads the shards and hands each to a free worker. A worker therefore holds nothing,
+    and if it dies, its shard goes to another.
+    """
+
+    def __init__(self, strategy: tf.distribute.Strategy, step: Step) -> None:
+        if strategy.num_replicas_in_sync > 1:
+            raise InputError(
+                "A parameter-server worker uses one GPU. Start a worker for each, "
+                "with CUDA_VISIBLE_DEVICES."
+            )
+        self.workers = strategy.cluster_resolver.cluster_spec().num_tasks("worker")
+        self._coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
+        self._step = tf.function(lambda *inputs: strategy.run(step, inputs), autograph=False)
+
+    def feed(self, stream: Stream) -> Any:
+        # Keras would spread a plain dataset over the workers.
+        chief = tf.distribute.OneDeviceStrategy("/job:chief/replica:0/task:0/device:CPU:0")
+        return chief.distribute_datasets_from_function(lambda _: stream(0, 1))
+
+    def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> np.ndarray:
+        totals = np.zeros(2)
+        queued: collections.deque[Any] = collections.deque()
+        for number, rate in enumerate(rates, first):
+            inputs = next(shards), tf.constant(rate, tf.float32), tf.constant(number)
+            queued.append(self._coordinator.schedule(self._step, inputs))
+            if len(queued) > _QUEUED_A_WORKER * self.workers:
+                totals += queued.popleft().fetch()
+        self._coordinator.join()
+        return sum((result.fetch() for result in queued), totals)
+
+
+def make_runner(strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> Runner:
+    if isinstance(strategy, tf.distribute.ParameterServerStrategy):
+        return AsynchronousRunner(strategy, step)
+    if isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy):
+        return MultiWorkerRunner(strategy, step, eagerly)
     return SynchronousRunner(strategy, step, eagerly)
+
+
+@contextlib.contextmanager
+def explained_failures() -> Iterator[None]:
+    """Turn the failures of machines, which TensorFlow reports in pages, into advice."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise TrainingError(
+            "A device ran out of memory. Lower --dim, --block-size or --max-vocab."
+        ) from error
+    except _LOST_CONNECTION as error:
+        raise TrainingError(
+            "A process of the cluster has stopped or cannot be reached. "
+            "Start the run again with --resume."
+        ) from error

@@ -40,7 +40,9 @@ def make_start(
         own[PRECISION] = recipe.prior * (cells / typical) ** recipe.prior_power
     shared = likelihood.shared(counts)
     names = tuple(constants[0])
-    objective = Objective(likelihood, options.dim, options.posterior, names, tuple(shared))
+    objective = Objective(
+        likelihood, options.dim, options.posterior, names, tuple(shared), options.precision
+    )
 
     guess, signs = None, np.ones(options.dim, np.float32)
     if counts.symmetric and recipe.landmarks:

@@ -1,0 +1,63 @@
+"""The paper's section 4.1: the likelihood against a fixed skewness, and the learned skewness.
+
+    python -m benchmarks.paper.skewness [--out docs/images] [--seed 0]
+
+The data is `x = θ·β + z exp(γz)` with a standard normal z and `γ = -0.05`. The paper gives no size;
+here it is 1,000 x 200, of rank 5. Each fit is `--model real --base normal`.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import trainer
+from trainer.cli.output import print_table
+
+SHAPE, RANK, SKEWNESS = (1000, 200), 5, -0.05
+FIXED = (-0.15, -0.1, -0.075, -0.05, -0.025, 0.0, 0.05)
+
+
+def sample(random: np.random.Generator) -> np.ndarray:
+    rows, columns = (random.standard_normal((keys, RANK)) for keys in SHAPE)
+    z = random.standard_normal(SHAPE)
+    return rows @ columns.T + z * np.exp(SKEWNESS * z)
+
+
+def fit(values: trainer.Counts, seed: int, **options: float) -> tuple[float, float]:
+    """The fit's skewness, and its mean log-likelihood."""
+    model = trainer.MatrixFactorization(
+        values, RANK, "real", base="normal", prior=1.0, seed=seed, **options
+    )
+    model.compile(steps_per_execution=64)
+    dataset = values.dataset()
+    model.fit(dataset, verbose=0)
+    learned = model.factors().description["likelihood"]["learned"]
+    return learned["skewness"], -model.evaluate(dataset)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("docs/images"))
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    values = trainer.count_table(sample(np.random.default_rng(arguments.seed)), real=True)
+    fixed = [fit(values, arguments.seed, skewness=skewness) for skewness in FIXED]
+    learned = fit(values, arguments.seed, max_skewness=0.2)
+    rows = [*(["fixed", *own] for own in fixed), ["learned", *learned]]
+    header = ["skewness", "γ", "log-likelihood a cell"]
+    print_table(header, [[kind, f"{gamma:+.4f}", f"{value:.4f}"] for kind, gamma, value in rows])
+
+    figure = Figure((5.5, 3.6), layout="constrained")
+    axes = figure.subplots()
+    axes.axvline(SKEWNESS, color="0.7", linestyle=":", label="true γ")
+    axes.plot(*np.transpose(fixed), "k.-", label="γ fixed")
+    axes.plot(*learned, "o", color="tab:red", label="γ learned")
+    axes.set(xlabel="skewness γ", ylabel="log-likelihood a cell")
+    axes.legend()
+    figure.savefig(arguments.out / "paper-section-4-1.png", dpi=90)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""Times the commands that skip TensorFlow, and the explorer on a large model, beside gensim.
+
+    python benchmarks/queries.py saved_models/wiki [--vectors 1000000] [--dim 300]
+
+A command is timed from the start of its process to the end. The page's model is random, and is
+written to a temporary folder: 2.5 GB at the default size. A query is timed over HTTP, with another
+word each time. gensim is timed without HTTP, and loads its own format memory-mapped.
+"""
+
+import argparse
+import http.client
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import numpy as np
+
+import trainer
+from trainer.exports import keyed_vectors
+from trainer.saved.factors import Factors, Side
+
+LAMBERT = [sys.executable, "-m", "trainer"]
+GENSIM = """
+import sys
+from gensim.models import KeyedVectors
+print(KeyedVectors.load(sys.argv[1], mmap="r").most_similar(sys.argv[2]))
+"""
+
+
+def report(name: str, job: Callable[[int], object], runs: int, peer: float | None = None) -> float:
+    """Print the first run's time, and the median and the longest of the `runs` after it."""
+    times = []
+    for run in range(runs + 1):
+        start = time.perf_counter()
+        job(run)
+        times.append(1e3 * (time.perf_counter() - start))
+    median, longest = statistics.median(times[1:]), max(times[1:])
+    ratio = f"{median / peer:9.2f}" if peer else ""
+    print(f"{name:28}{times[0]:9.0f}{median:9.0f}{longest:9.0f}{ratio}", flush=True)
+    return median
+
+
+def time_commands(path: str, folder: Path) -> None:
+    def running(*words: object) -> Callable[[int], object]:
+        return lambda _: subprocess.run(list(map(str, words)), check=True, capture_output=True)
+
+    keyed = keyed_vectors(path)
+    keyed.save(str(folder / "keyed"), separately=["vectors"])
+    a, b, c = keyed.index_to_key[:3]
+    report("lambert --help", running(*LAMBERT, "--help"), 5)
+    peer = report(
+        "gensim, load and ask", running(sys.executable, "-c", GENSIM, folder / "keyed", a), 3
+    )
+    report("lambert similar", running(*LAMBERT, "similar", path, a), 5, peer)
+    report("lambert analogy", running(*LAMBERT, "analogy", path, a, b, c), 5, peer)
+
+
+def write_random_model(path: Path, size: int, dim: int) -> None:
+    from trainer.saved.writer import save
+
+    random = np.random.default_rng(0)
+    letters = random.integers(ord("a"), ord("z") + 1, (size, 10), np.uint8)
+    keys = list(dict.fromkeys(letters.view("S10").ravel().astype(str).tolist()))
+    vectors = random.standard_normal((len(keys), dim), np.float32)
+    vectors *= dim**-0.25
+    side = Side(keys, vectors, vectors, np.zeros(len(keys), np.float32), np.ones(len(keys)))
+    settings = {"skewness": -0.1, "scale_floor": 0.5, "literal": False}
+    likelihood = {"settings": settings, "shared": {}}
+    description = {"kind": "text", "model": "lmf", "options": {}, "likelihood": likelihood}
+    save(Factors(side, side, description), path)
+
+
+def time_page(path: Path, runs: int = 15) -> None:
+    keys = trainer.load(path).rows.keys[-3 * (runs + 1) :]
+    a, b, c = keys[0::3], keys[1::3], keys[2::3]
+    keyed = keyed_vectors(path)
+    peer = report("gensim most_similar", lambda i: keyed.most_similar(a[i], topn=20), runs)
+    keyed = None
+    queries = {
+        "neighbours and map": lambda i: ("neighbours", {"key": a[i]}),
+        "analogy, 3CosAdd": lambda i: ("analogy", {"a": a[i], "b": b[i], "c": c[i]}),
+        "analogy, 3CosMul": lambda i: (
+            "analogy",
+            {"a": a[i], "b": b[i], "c": c[i], "method": "3cosmul"},
+        ),
+        "recommendations": lambda i: ("recommend", {"row": a[i]}),
+        "completion": lambda i: ("complete", {"text": a[i][:7]}),
+        "unknown word": lambda i: ("neighbours", {"key": a[i][::-1]}),
+        "pair": lambda i: ("pair", {"row": a[i], "column": b[i]}),
+    }
+    start = time.perf_counter()
+    command = [*LAMBERT, "explore", str(path), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            address = urlsplit(server.stdout.readline().decode().strip())
+            print(f"{'page, start':28}{1e3 * (time.perf_counter() - start):9.0f}")
+            connection = http.client.HTTPConnection(address.netloc)
+            for name, query in queries.items():
+
+                def ask(run: int, name: str = name, query: Callable = query) -> None:
+                    route, fields = query(run)
+                    connection.request("GET", f"/api/{route}?{urlencode(fields)}")
+                    response = connection.getresponse()
+                    body = response.read()
+                    assert response.status == (404 if name == "unknown word" else 200), body
+
+                report(f"page, {name}", ask, runs, peer)
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("model", help="the model that the commands are timed on")
+    parser.add_argument("--vectors", type=int, default=1_000_000, help="in the page's model")
+    parser.add_argument("--dim", type=int, default=300, help="of the page's model")
+    arguments = parser.parse_args()
+    print(f"{'milliseconds':28}{'first':>9}{'median':>9}{'longest':>9}{'/ gensim':>9}")
+    with tempfile.TemporaryDirectory() as folder:
+        time_commands(arguments.model, Path(folder))
+        write_random_model(Path(folder, "model"), arguments.vectors, arguments.dim)
+        time_page(Path(folder, "model"))
+
+
+if __name__ == "__main__":
+    main()

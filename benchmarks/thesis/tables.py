@@ -1,0 +1,84 @@
+"""The thesis's three tables: the objective, word similarity and analogies, by the shift k.
+
+    python -m benchmarks.thesis.tables CORPUS BENCHMARKS [--shifts 0 1 5 15]
+
+The window is 2 and flat, there are 200 dimensions, contexts are not smoothed, and a word's vector
+is θ alone. "NN" is `sgns`, or for k = 0 `skipgram`, which the thesis did not train. The thesis's
+own figures stand in brackets.
+"""
+
+import argparse
+from pathlib import Path
+
+import trainer
+from trainer.cli.output import print_table
+from trainer.evaluation import evaluate
+from trainer.evaluation.objectives import SkipGramObjective
+from trainer.saved.factors import Factors
+from trainer.training.svd import factorize
+
+DIM = 200
+SETS = ("EN-WS-353-ALL", "bruni_men", "questions-words", "msr")
+HEADERS = (
+    ("clipped %", "SVD %", "NN %"),
+    ("WordSim NN", "WordSim SVD", "MEN NN", "MEN SVD"),
+    ("Google NN %", "Google SVD %", "MSR NN %", "MSR SVD %"),
+)
+PUBLISHED = {
+    0: ("5.7 25.1 -", "- 0.601 - 0.655", "- 26.8 - 28.7"),
+    1: ("29.3 38.8 22.7", "0.524 0.613 0.588 0.700", "27.3 30.6 32.3 19.6"),
+    5: ("120.9 124.7 9.5", "0.658 0.536 0.712 0.669", "51.0 12.0 51.0 5.7"),
+    15: ("309.0 310.4 8.9", "0.644 0.400 0.681 0.606", "53.2 5.9 47.9 1.4"),
+}
+
+
+def network(counts: trainer.Counts, shift: int) -> Factors:
+    options = {"shift": shift, "smoothing": 1.0} if shift else {}
+    likelihood = "sgns" if shift else "skipgram"
+    model = trainer.MatrixFactorization(counts, DIM, likelihood, vectors="word", **options)
+    model.compile()
+    model.fit(counts.dataset(), verbose=0)
+    return model.factors()
+
+
+def measure(counts: trainer.Counts, shift: int, benchmarks: Path) -> list[list[str]]:
+    """One row of each table."""
+    options = {"smoothing": 1.0} if shift else {}
+    svd = factorize(counts, dim=DIM, shift=shift, vectors="word", **options)
+    trained = network(counts, shift)
+    objective = SkipGramObjective(counts, shift)
+    values = objective.clipped, objective.of(svd), objective.of(trained)
+    files = [benchmarks / f"{name}.txt" for name in SETS]
+    reports = [evaluate(model, files, resamples=0) for model in (trained, svd)]
+    return [
+        [f"{objective.deviation(value):.1f}" for value in values],
+        [f"{report[name].score:.3f}" for name in SETS[:2] for report in reports],
+        [f"{100 * report[name].score:.1f}" for name in SETS[2:] for report in reports],
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus")
+    parser.add_argument("benchmarks", type=Path)
+    parser.add_argument("--min-count", type=int, default=20)
+    parser.add_argument("--shifts", type=int, nargs="+", choices=PUBLISHED, default=PUBLISHED)
+    arguments = parser.parse_args()
+    counts = trainer.count_text(
+        arguments.corpus, window=2, weighting="flat", min_count=arguments.min_count
+    )
+    words, own = len(counts.rows), counts.marginals[0]
+    empty = 1 - own.cells.sum() / words**2
+    print(f"{words:,} words, {own.sums.sum():,.0f} samples, {empty:.1%} of the cells empty")
+    results = {shift: measure(counts, shift, arguments.benchmarks) for shift in arguments.shifts}
+    for table, header in enumerate(HEADERS):
+        rows = []
+        for shift, ours in results.items():
+            pairs = zip(ours[table], PUBLISHED[shift][table].split(), strict=True)
+            rows.append([shift, *(f"{here} ({there})" for here, there in pairs)])
+        print()
+        print_table(["k", *header], rows)
+
+
+if __name__ == "__main__":
+    main()
