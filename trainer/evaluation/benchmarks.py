@@ -19,10 +19,18 @@ from trainer.storage import PathLike
 
 MAX_BYTES = 64 * 2**20
 
+_LINES_ABOVE_HEADER = 20
 _BUNDLED = ("wordsim353.tsv", "simlex999.txt", "questions-words.txt")
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SCORE_NAME = re.compile(r"score|similarity|relatedness|^simlex|^sim$|mean|average|gold", re.I)
-_QUESTION_HEADING = re.compile(r"(word|w)[ _]?[1-4a-d]|[a-d]|target|answer|expected", re.I)
+_WORD_HEADINGS = [
+    re.compile(rf"(word|w)[ _]?[{number}{letter}]|{letter}{others}", re.I)
+    for number, letter, others in zip(
+        "1234", "abcd", ["", "", "", "|target|answer|expected"], strict=True
+    )
+]
+# What stands in a spoiled score's cell, and never in a heading: a gap's marker, or a number.
+_SPOILED_SCORE = re.compile(r"|nan|n/?a|null|none|inf(inity)?|[-?#].*|(.*\W)?\d.*", re.I)
 _PART_OF_SPEECH = re.compile(r"(.+)-[nvjar]")
 _NOT_BENCHMARKS = re.compile(r"\.|readme|licen[cs]e|.*\.md$", re.I)
 _LAYOUT = "Each line needs two words and a score, or four words."
@@ -69,9 +77,14 @@ def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
     items = [fields for _, fields in lines if len(fields) >= 3]
     if not items:
         raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
+    header, named = _word_columns(lines)
+    if len(named) == 4:
+        return _analogies(path, [_picked(line, named) for line in lines[header + 1 :]])
+    if named:
+        return _word_pairs(path, lines[header:], named)
     if _mostly(len(fields) == 4 and not any(map(_is_number, fields[2:])) for fields in items):
         return _analogies(path, lines)
-    return _word_pairs(path, lines)
+    return _word_pairs(path, lines, named)
 
 
 def _bundled() -> list[str]:
@@ -127,7 +140,9 @@ def _fields(path: str, number: int, line: str, delimiter: str | None) -> list[st
     if delimiter is None:
         return line.split()
     try:
-        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        fields = next(
+            csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True, strict=True)
+        )
     except csv.Error as error:
         raise InputError(f"{path}, line {number}: {error}. {_LAYOUT}") from error
     fields = [field.strip() for field in fields]
@@ -136,24 +151,53 @@ def _fields(path: str, number: int, line: str, delimiter: str | None) -> list[st
     return fields
 
 
+def _is_section(fields: list[str]) -> bool:
+    return len(fields) == 1 and fields[0].startswith(":")
+
+
+def _word_columns(lines: Sequence[Line]) -> tuple[int, list[int]]:
+    """Which line has headings such as `word1`, and the two or four columns that it names."""
+    for header, (_, fields) in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        if _is_section(fields) or (len(fields) > 2 and any(map(_is_number, fields))):
+            break
+        found = [
+            [place for place, field in enumerate(fields) if heading.fullmatch(field)]
+            for heading in _WORD_HEADINGS
+        ]
+        sizes = [len(places) for places in found]
+        # A question may well hold the words a and b, so a pair's header also names its score.
+        if sizes == [1, 1, 1, 1] or (
+            sizes == [1, 1, 0, 0] and any(map(_SCORE_NAME.search, fields))
+        ):
+            return header, [places[0] for places in found if places]
+    return 0, []
+
+
+def _picked(line: Line, places: Sequence[int]) -> Line:
+    number, fields = line
+    return line if _is_section(fields) else (number, [fields[p] for p in places if p < len(fields)])
+
+
 def _analogies(path: str, lines: Sequence[Line]) -> Analogies:
     words: list[tuple[str, ...]] = []
     sections, section = [], ""
     for number, fields in lines:
-        if len(fields) == 1 and fields[0].startswith(":"):
+        if _is_section(fields):
             if not section and len(words) == 1:  # A title of four words.
                 words, sections = [], []
             section = fields[0][1:].strip()
-        elif len(fields) == 4:
-            if words or section or not all(map(_QUESTION_HEADING.fullmatch, fields)):
-                words.append(tuple(fields))
-                sections.append(section)
+        elif len(fields) == 4 and all(fields):
+            words.append(tuple(fields))
+            sections.append(section)
         elif words or section:
-            raise InputError(f"{path}, line {number}: an analogy needs 4 words, not {len(fields)}.")
+            given = sum(map(bool, fields))
+            raise InputError(f"{path}, line {number}: an analogy needs 4 words, not {given}.")
+    if not words:
+        raise InputError(f"{path} has no whole question. {_LAYOUT}")
     return Analogies(words, sections)
 
 
-def _word_pairs(path: str, lines: Sequence[Line]) -> WordPairs:
+def _word_pairs(path: str, lines: Sequence[Line], named: Sequence[int]) -> WordPairs:
     rows = [fields for _, fields in lines if len(fields) >= 3]
     rows = [fields for fields in rows if any(map(_is_number, fields))] or rows
     columns = itertools.zip_longest(*rows[:1000], fillvalue="")
@@ -166,25 +210,31 @@ def _word_pairs(path: str, lines: Sequence[Line]) -> WordPairs:
     numeric = [place for place, numeric in kinds.items() if numeric]
     if len(textual) < 2 or not numeric:
         raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
-    first, second = textual[:2]
+    first, second = named or textual[:2]
+    last = max(first, second)
     # Numbers before the words are an index, unless there are no others.
-    numeric = [place for place in numeric if place > second] or numeric
+    numeric = [place for place in numeric if place > last] or numeric
 
-    def is_rated(fields: list[str]) -> bool:
-        return len(fields) > max(second, numeric[0]) and _is_number(fields[numeric[0]])
+    def is_pair(fields: list[str]) -> bool:
+        """True also if its score is spoiled, or a first pair could pass for a header."""
+        score = fields[numeric[0]] if len(fields) > numeric[0] else ""
+        if len(fields) <= last or _is_number(score):
+            return len(fields) > last
+        is_heading = _SCORE_NAME.search(score) or fields[first].endswith("1")
+        is_spoiled = len(fields) >= len(rows[0]) - 1 and _SPOILED_SCORE.fullmatch(score)
+        return bool(is_spoiled and fields[first] and fields[second] and not is_heading)
 
-    start = next((place for place, (_, fields) in enumerate(lines) if is_rated(fields)), 0)
-    header = dict(enumerate(lines[start - 1][1])) if start else {}
-    named = [place for place in numeric if _SCORE_NAME.search(header.get(place, ""))]
-    rating = (named or numeric)[0]
+    start = next((place for place, (_, fields) in enumerate(lines) if is_pair(fields)), 0)
+    header = dict(enumerate(lines[0 if named else start - 1][1])) if start else {}
+    scores = [place for place in numeric if _SCORE_NAME.search(header.get(place, ""))]
+    rating = (scores or numeric)[0]
 
     words, ratings = [], []
     for number, fields in lines[start:]:
-        if len(fields) <= max(second, rating) or not _is_number(fields[rating]):
-            raise InputError(
-                f"{path}, line {number}: there is no score in column {rating + 1}. "
-                "Mend the line, or put # before it."
-            )
+        is_rated = len(fields) > max(last, rating) and _is_number(fields[rating])
+        if not (is_rated and fields[first] and fields[second]):
+            fault = "a word is missing" if is_rated else f"there is no score in column {rating + 1}"
+            raise InputError(f"{path}, line {number}: {fault}. Mend the line, or put # before it.")
         words.append((fields[first], fields[second]))
         ratings.append(float(fields[rating].replace(",", ".").replace("−", "-")))
     if all(_PART_OF_SPEECH.fullmatch(word) for pair in words for word in pair):

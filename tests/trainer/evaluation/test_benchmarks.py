@@ -20,11 +20,14 @@ PAIRS = {
     "raters": "old\tnew\t1.5\t7\t7\t6\nnan\tcafé\t9\t10\t9\n",
     "mean last": "a,b,rater1,rater2,mean\nold,new,1,2,1.5\nnan,café,8,10,9\n",
     "lemmas": "old-j new-j 1.5\nnan-n café-n 9\n",
+    "scale in heading": "Word 1,Word 2,Rating (0-10)\nold,new,1.5\nnan,café,9\n",
+    "backwards": "sd,SimLex999,POS,word2,word1\n0.4,1.5,A,new,old\n0.6,9,N,café,nan\n",
     "index": ",word1,word2,similarity\n0,old,new,1.5\n1,nan,café,9\n",
 }
 QUESTIONS = {
     "google": ": one\na1 b1 c1 d1\n: two words\nx y z w\n",
     "spreadsheet": "\ufeff: one,,,\r\na1,b1,c1,d1\r\n,,,\r\n: two words,,,\r\nx,y,z,w\r\n",
+    "named": "note,word4,word3,word2,word1\n: one\nok,d1,c1,b1,a1\n: two words\n,w,z,y,x\n",
     "title": "My own four analogies\n: one\na1 b1 c1 d1\n: two words\nx y z w",
 }
 
@@ -60,6 +63,13 @@ def test_questions_need_no_sections(tmp_path):
         ("", "not a benchmark"),
         ("Some prose that is no benchmark at all.\n", "not a benchmark"),
         ("a b 1\nc d 2\n\ne f n/a\n", "line 4: there is no score"),
+        ("old new n/a\nc d 2\ne f 3\n", "line 1: there is no score"),
+        ("word1,word2,score\nold,new,\nc,d,2\ne,f,3\n", "line 2: there is no score"),
+        ("old,new,about 7\nc,d,2\ne,f,3\n", "line 1: there is no score"),
+        ("old,new,1\nc,d,2\nTotal,,3\n", "line 3: a word is missing"),
+        ('"old\nage",new,1\nc,d,2\ne,f,3\n', "line 1"),
+        ("word1,word2,word3,word4\n", "no whole question"),
+        ("e,f,g,h\ni,j,,l\n", "line 2: an analogy needs 4 words, not 3"),
         (": s\na b c d\na b c\ne f g h\n", "line 3: an analogy needs 4 words"),
         ("café b 1".encode("cp1252"), "--encoding"),
     ],

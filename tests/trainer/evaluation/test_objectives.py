@@ -62,7 +62,9 @@ def test_a_model_is_scored_by_its_log_counts_whatever_its_own_shift(counts):
     factors = [np.random.default_rng(1).normal(size=(keys, 4)) for keys in counts.shape]
     value = SkipGramObjective(counts, 15).of(model_with(counts, factors, 3))
     products = factors[0] @ factors[1].T - np.log(15 / 3)
-    assert value == pytest.approx(by_definition(counts.to_scipy().toarray(), products, 15), rel=1e-5)
+    assert value == pytest.approx(
+        by_definition(counts.to_scipy().toarray(), products, 15), rel=1e-5
+    )
 
 
 def test_other_keys_held_out_cells_and_a_negative_shift_are_refused(text_counts):
