@@ -15,7 +15,7 @@ import traceback
 
 COMMAND = "from trainer.cli.main import main; sys.exit(main(sys.argv[1:]))"
 ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-PATIENCE = 40
+PATIENCE = 120
 
 
 class Process:

@@ -50,6 +50,7 @@ class Recipe:
         prior_step: the factor between the priors that a table's validation trials try.
         epochs: for a large matrix. A small one, with few steps an epoch, gets more.
         context_weight: a word's vector is θ plus this times β.
+        power: the default `--power`; `None` leaves the factors as they were trained.
         tied: on text, β is θ with some signs flipped, which halves the work.
         landmarks: on text, how many frequent words the spectral start uses; 0 starts at random.
         noise: the standard deviation of the random start.
@@ -61,6 +62,7 @@ class Recipe:
     prior_power: float = 0.0
     prior_step: float = 2.0
     context_weight: float = 0.0
+    power: float | None = None
     tied: bool = False
     landmarks: int = 1024
     noise: float = 0.01

@@ -59,6 +59,11 @@ class Layout:
     symmetric: bool
     draws: int | None
 
+    @property
+    def mode(self) -> str | None:
+        """`None` for real values, which have no empty cells."""
+        return "dense" if self.draws is None else "sampled" if self.draws else None
+
     def pairs(self) -> np.ndarray:
         """`[shards, 2]` row and column blocks. A symmetric matrix needs one triangle."""
         if self.symmetric:

@@ -87,7 +87,9 @@ class MatrixFactorization(keras.Model):
         )
         if self.options.posterior and not self.recipe.prior:
             raise InputError("--posterior needs a proper prior. Give a --prior above 0.")
-        self._vectors = resolve_vectors(vectors, counts.kind, self.recipe.context_weight)
+        self._vectors = resolve_vectors(
+            vectors, counts.kind, self.recipe.context_weight, self.recipe.power
+        )
         check_memory(sum(counts.shape), table_width(self.likelihood, self.options))
         start = make_start(counts, self.likelihood, self.recipe, self.options)
         self.tables = Weights(start, counts.symmetric, self.options.seed)
@@ -148,7 +150,8 @@ class MatrixFactorization(keras.Model):
                 Measure(lambda: {"val_loss": self.evaluate(validation_data)}, validation_freq)
             )
         own += [*(callbacks or []), Record()]
-        progress = Progress(self.position.step, steps, epochs) if verbose else None
+        mode = shards.layout.mode if shards else None
+        progress = Progress(self.position.step, steps, epochs, mode) if verbose else None
         try:
             with explained_failures():
                 run = self.counts.fingerprint, self.settings(), plan, self.position.step

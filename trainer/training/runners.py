@@ -62,9 +62,12 @@ class SynchronousRunner(Runner):
         self._steps = self._loop if eagerly else tf.function(self._loop, autograph=False)
 
     def feed(self, stream: Stream) -> Any:
-        return self._strategy.distribute_datasets_from_function(
-            lambda context: stream(context.input_pipeline_id, context.num_input_pipelines)
-        )
+        def read(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            dataset = stream(context.input_pipeline_id, context.num_input_pipelines)
+            self._spec = dataset.element_spec
+            return dataset
+
+        return self._strategy.distribute_datasets_from_function(read)
 
     def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> np.ndarray:
         padded = tf.constant(rates + [0.0] * (-len(rates) % 64), tf.float32)
@@ -73,8 +76,15 @@ class SynchronousRunner(Runner):
     def _loop(
         self, shards: Iterator[Any], first: tf.Tensor, count: tf.Tensor, rates: tf.Tensor
     ) -> tf.Tensor:
+        def step(shard: Shard, rate: tf.Tensor, number: tf.Tensor) -> tf.Tensor:
+            # Some strategies take a first axis for a batch, and forget its length.
+            shaped = tf.nest.map_structure(
+                lambda tensor, spec: tf.ensure_shape(tensor, spec.shape), shard, self._spec
+            )
+            return self._step(shaped, rate, number)
+
         def body(done: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            results = self._strategy.run(self._step, (next(shards), rates[done], first + done))
+            results = self._strategy.run(step, (next(shards), rates[done], first + done))
             return done + 1, totals + self._strategy.reduce("sum", results, axis=None)
 
         start = tf.constant(0), tf.zeros(2)
@@ -87,6 +97,7 @@ class MultiWorkerRunner(SynchronousRunner):
     def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
         super().__init__(strategy, step, eagerly)
         self._mean = tf.function(self._mean_of_replicas, autograph=False)
+        self._copy = tf.function(self._copy_first_replica, autograph=False)
 
     def align(self, run: str, variables: Sequence[keras.Variable]) -> None:
         digest = np.frombuffer(hashlib.sha256(run.encode()).digest(), np.uint8).astype(np.float32)
@@ -96,11 +107,14 @@ class MultiWorkerRunner(SynchronousRunner):
                 "same command, with input and --out on a file system that they share."
             )
         # Each worker has computed a start, and another processor may give other eigenvectors.
-        for variable in variables:
-            self._strategy.run(copy_first_replica, (variable.value,))
+        self._copy([variable.value for variable in variables])
 
     def anywhere(self, condition: bool) -> bool:
         return bool(self._mean(tf.constant([float(condition)]))[0] > 0)
+
+    def _copy_first_replica(self, variables: list[tf.Variable]) -> None:
+        for variable in variables:
+            self._strategy.run(copy_first_replica, (variable,))
 
     def _mean_of_replicas(self, values: tf.Tensor) -> tf.Tensor:
         return self._strategy.reduce("mean", self._strategy.run(tf.identity, (values,)), axis=None)
@@ -119,7 +133,8 @@ class AsynchronousRunner(Runner):
                 "A parameter-server worker uses one GPU. Start a worker for each, "
                 "with CUDA_VISIBLE_DEVICES."
             )
-        self.workers = strategy.cluster_resolver.cluster_spec().num_tasks("worker")
+        devices = (tf.DeviceSpec.from_string(d.name) for d in tf.config.list_logical_devices("CPU"))
+        self.workers = len({device.task for device in devices if device.job == "worker"})
         self._coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
         self._step = tf.function(lambda *inputs: strategy.run(step, inputs), autograph=False)
 

@@ -1,12 +1,18 @@
 """Logs a run for TensorBoard."""
 
+import logging
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from trainer.counting.counts import StrPath
-from trainer.errors import import_extra
+from trainer.errors import InputError, import_extra
+from trainer.exports import export
+
+_PROJECTED = 100_000
+
+logger = logging.getLogger(__name__)
 
 
 class TensorBoard(keras.callbacks.Callback):
@@ -25,4 +31,8 @@ class TensorBoard(keras.callbacks.Callback):
         self._writer.flush()
 
     def add_projector(self, model: StrPath) -> None:
-        raise NotImplementedError
+        """The most frequent keys, as many as the projector's page can draw."""
+        try:
+            export(model, self._folder, "projector", max_vocab=_PROJECTED, replace_spaces="_")
+        except InputError as error:
+            logger.warning("The model is saved, but not the projector's copy: %s", error)

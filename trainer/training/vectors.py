@@ -11,6 +11,9 @@ from trainer.errors import InputError
 from trainer.saved.factors import Factors, Side
 from trainer.training.options import VectorOptions
 
+# The multiples of θ and of β.
+_MIXES = {"word": (1.0, 0.0), "context": (0.0, 1.0)}
+
 
 @dataclasses.dataclass(frozen=True)
 class Learned:
@@ -21,8 +24,12 @@ class Learned:
     deviations: np.ndarray | None = None
 
 
-def resolve_vectors(options: VectorOptions, kind: str, context_weight: float) -> VectorOptions:
-    """Fill in the model's default mix. A table's rows and columns cannot be mixed."""
+def resolve_vectors(
+    options: VectorOptions, kind: str, context_weight: float, power: float | None = None
+) -> VectorOptions:
+    """Fill in the model's defaults. A table's rows and columns cannot be mixed."""
+    if options.power is None:
+        options = dataclasses.replace(options, power=power)
     if kind != "text":
         if options.vectors or options.context_weight is not None:
             raise InputError("--vectors and --context-weight apply to text only.")
@@ -46,26 +53,23 @@ def assemble(
     Args:
         options: as `resolve_vectors` returns them.
         description: the manifest's entries; the counts' and the vectors' options are added.
-        signs: if the sides are tied, `β = θ * signs`.
+        signs: `[1, dim]`; if the sides are tied, `β = θ * signs`.
     """
     rows, columns = sides
+    turns = [np.eye(rows.factors.shape[1], dtype=np.float32)] * 2
     vectors = [rows.factors, columns.factors]
-    deviations = [rows.deviations, columns.deviations]
     if options.power is not None:
-        for side, turn in enumerate(_rebalancing(rows.factors, columns.factors, options.power)):
-            vectors[side] = vectors[side] @ turn
-            if (own := deviations[side]) is not None:
-                deviations[side] = np.sqrt(own**2 @ turn**2)
-        signs = None
+        turns = _rebalancing(rows.factors, columns.factors, options.power)
+        vectors = [own @ turn for own, turn in zip(vectors, turns, strict=True)]
+    deviations = [_deviations(own, turn) for own, turn in zip(sides, turns, strict=True)]
     if counts.symmetric:
-        word = float(options.vectors != "context")
-        context = {"word": 0.0, "context": 1.0}.get(options.vectors or "", options.context_weight)
+        word, context = _MIXES.get(options.vectors or "", (1.0, options.context_weight or 0.0))
         vectors = [word * vectors[0] + context * vectors[1], vectors[1].copy()]
         for own in vectors:
             own -= own.mean(axis=0, dtype=np.float64).astype(np.float32)
-        if deviations[0] is not None and signs is not None:
-            deviations[0] = deviations[0] * abs(word + context * signs)
-        elif deviations[0] is not None:
+        if signs is not None:  # θ and β are one random variable
+            deviations[0] = _deviations(rows, word * turns[0] + context * signs.T * turns[1])
+        elif deviations[0] is not None and deviations[1] is not None:
             deviations[0] = np.hypot(word * deviations[0], context * deviations[1])
 
     saved = []
@@ -81,6 +85,11 @@ def assemble(
     settings = {**counts.options, **description["options"], **dataclasses.asdict(options)}
     manifest = {**description, "kind": counts.kind, "options": settings}
     return Factors(saved[0], saved[1], manifest, None if counts.symmetric else _seen(counts))
+
+
+def _deviations(side: Learned, turn: np.ndarray) -> np.ndarray | None:
+    """The standard deviations of `side.factors @ turn`."""
+    return None if side.deviations is None else np.sqrt(side.deviations**2 @ turn**2)
 
 
 def _rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:

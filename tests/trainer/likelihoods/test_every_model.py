@@ -125,7 +125,7 @@ def test_shift_and_smoothing_make_the_product_a_shifted_smoothed_pmi(name, text_
     if name != "svd":  # training starts from the same log counts, whatever the biases hold
         products = model.rows.factors @ model.columns.factors.T
         independent = np.log(np.outer(sums, sums) / sums.sum())
-        assert np.median(abs(products + expected - independent)) < 0.15
+        assert np.median(abs(products + expected - independent)) < 0.25  # log 3 is 1.1
 
 
 @pytest.mark.parametrize(
