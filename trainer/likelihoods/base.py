@@ -14,7 +14,7 @@ from trainer.errors import InputError
 Constants = dict[str, np.ndarray]
 
 # A rate this large on an empty cell is far from any optimum.
-_LARGEST_LOG_RATE = 8.0
+_LARGEST_LOG_RATE = 20.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Likelihood(abc.ABC):
         """Each filled cell's whole loss."""
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        """Each empty cell's loss. It must be 0 at a product of -10,000, which hides a cell."""
+        """Each empty cell's loss. It and its slope are 0 below -10,000, where a product is hidden."""
         raise NotImplementedError
 
 
@@ -142,11 +142,9 @@ def log_expected(
     return np.log(rows) - half, np.log(smoothed / smoothed.sum()) + half
 
 
-def cap_log_rate(score: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """`(capped, factor)` such that `exp(capped) * factor` is `exp(score)`, continued straight
-    where it would soon overflow."""
-    capped = tf.minimum(score, _LARGEST_LOG_RATE)
-    return capped, 1 + tf.nn.relu(score - _LARGEST_LOG_RATE)
+def cap_log_rate(score: tf.Tensor) -> tf.Tensor:
+    """`score`, held where its exponential would soon overflow. Its gradient stays 1."""
+    return tf.grad_pass_through(lambda x: tf.minimum(x, _LARGEST_LOG_RATE))(score)
 
 
 def _positive(sums: np.ndarray) -> np.ndarray:

@@ -40,8 +40,7 @@ class Lambert(Likelihood):
         return -self._counts(cells.score).log_prob(values)
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        capped, factor = cap_log_rate(cells.score)
-        return -self._counts(capped).log_prob(0.0) * factor
+        return -self._counts(cap_log_rate(cells.score)).log_prob(0.0)
 
     def _counts(self, score: tf.Tensor) -> LambertCounts:
         names = ("skewness", "scale_floor", "literal")

@@ -83,5 +83,4 @@ class LambertTable(Likelihood):
         return -self.distribution(cells).log_prob(values)
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        capped, factor = cap_log_rate(cells.score)
-        return tf.exp(capped) * factor
+        return tf.exp(cap_log_rate(cells.score))

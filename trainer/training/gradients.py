@@ -67,14 +67,9 @@ def _dense(
     products, own = barrier(products, tf.gather(tf.reshape(products, [-1]), at))
     loss, slopes, learned = _filled(likelihood, shard, own, rows, columns, shared)
     if likelihood.has_empty_loss:
-        cells = Cells(
-            _overwrite(products, at, tf.fill(at.shape, _HIDDEN)),
-            rows.numbers,
-            columns.numbers,
-            shared,
-        )
-        weights = _observed(shard["rows"], shard["columns"], shard.get("bounds"))
-        empty_loss, grid, more = _empty(likelihood, cells, weights)
+        products = _only_empty(products, at, shard["rows"], shard["columns"], shard.get("bounds"))
+        cells = Cells(products, rows.numbers, columns.numbers, shared)
+        empty_loss, grid, more = _empty(likelihood, cells)
         loss, learned = loss + empty_loss, tf.nest.map_structure(tf.add, learned, more)
     else:
         grid = tf.zeros_like(products)
@@ -128,13 +123,12 @@ def _drawn(
     slots = _overwrite(tf.fill(other["ids"].shape, -1), draws, tf.range(count))
     slot = tf.gather(slots, other["places"])
     at = tf.where(slot >= 0, own["places"] * count + slot, 0)
-    products = _overwrite(products, at, tf.fill(at.shape, _HIDDEN))
-    observed = _observed(own, drawn, shard.get("bounds"))
+    products = _only_empty(products, at, own, drawn, shard.get("bounds"))
     if side == 0:
         cells = Cells(products, blocks[0].numbers, numbers, shared)
     else:
         cells = Cells(products, numbers, blocks[1].numbers, shared)
-    loss, grid, learned = _empty(likelihood, cells, observed, other["draw_weights"], 1 - side)
+    loss, grid, learned = _empty(likelihood, cells, other["draw_weights"], 1 - side)
     return loss, tf.matmul(grid, factors), learned
 
 
@@ -160,19 +154,14 @@ def _filled(
 
 
 def _empty(
-    likelihood: Likelihood,
-    cells: Cells,
-    observed: tf.Tensor,
-    weights: tf.Tensor | float = 1.0,
-    row_axis: int = 1,
+    likelihood: Likelihood, cells: Cells, weights: tf.Tensor | float = 1.0, row_axis: int = 1
 ) -> tuple[tf.Tensor, tf.Tensor, Any]:
     """On a grid of products. `row_axis` is the axis along which a row's numbers repeat."""
 
     def loss(cells: Cells) -> tf.Tensor:
         row = {name: tf.expand_dims(x, row_axis) for name, x in cells.row.items()}
         column = {name: tf.expand_dims(x, 1 - row_axis) for name, x in cells.column.items()}
-        products = tf.where(observed, cells.products, _HIDDEN)
-        return weights * likelihood.empty_loss(Cells(products, row, column, cells.shared))
+        return weights * likelihood.empty_loss(Cells(cells.products, row, column, cells.shared))
 
     return _differentiate(likelihood, loss, cells)
 
@@ -197,12 +186,22 @@ def _differentiate(
     return total, tf.clip_by_value(slopes, -largest, largest), dense
 
 
-def _observed(first: Mapping[str, Any], second: Mapping[str, Any], bounds: Any) -> tf.Tensor:
-    """The cells of a grid that are neither padding nor held out."""
-    observed = (first["ids"] > 0)[:, None] & (second["ids"] > 0)
+def _only_empty(
+    products: tf.Tensor,
+    filled: tf.Tensor,
+    first: Mapping[str, Any],
+    second: Mapping[str, Any],
+    bounds: Any,
+) -> tf.Tensor:
+    """A grid with its `filled` cells hidden, and those that are padding or held out."""
+    products = _overwrite(products, filled, tf.fill(filled.shape, _HIDDEN))
+    # Adding is several times quicker than choosing.
+    down, across = (tf.where(side["ids"] > 0, 0.0, _HIDDEN) for side in (first, second))
+    products = products + down[:, None] + across
     if bounds is None:
-        return observed
-    return observed & is_selected(first["salts"][:, None], second["salts"], bounds)
+        return products
+    observed = is_selected(first["salts"][:, None], second["salts"], bounds)
+    return products + tf.where(observed, 0.0, _HIDDEN)
 
 
 def _overwrite(grid: tf.Tensor, at: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
