@@ -76,13 +76,14 @@ class Likelihood(abc.ABC):
         terms: the numbers that it learns for each row and column, with their prior precisions.
             A term starts at 0, and is added to any constant of its name.
         has_empty_loss: whether empty cells count at all.
-        largest_slope: a cell's gradient is clipped at this, to keep the first steps finite.
+        largest_slope: the default `--clip`. A large one only keeps the first steps finite. A small
+            one also stops a few ill-fitting cells from deciding a vector, as Huber's loss does.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     terms: ClassVar[Mapping[str, float]] = {}
     has_empty_loss: ClassVar[bool] = True
-    largest_slope: ClassVar[float] = 1e4
+    largest_slope: float = 1e4
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings = dict(settings)

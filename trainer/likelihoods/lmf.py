@@ -21,6 +21,7 @@ class Lambert(Likelihood):
         "shift": 1.0,
         "smoothing": 1.0,
     }
+    largest_slope = 8.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if self.settings["literal"] and counts.options.get("weighting") != "flat":
@@ -28,8 +29,9 @@ class Lambert(Likelihood):
         return Recipe(
             learning_rate=0.1,
             prior=20.0,
-            epochs={"fast": 2, "balanced": 6, "best": 20}[preset],
-            context_weight=0.3,
+            epochs={"fast": 1, "balanced": 4, "best": 16}[preset],
+            context_weight=0.2,
+            power=0.4,
             tied=self.settings["smoothing"] == 1,
         )
 

@@ -80,6 +80,8 @@ class MatrixFactorization(keras.Model):
         )
         self.counts = counts
         self.likelihood = kind(settings.resolve(likelihood, kind.defaults_for(counts)))
+        if self.options.clip is not None:
+            self.likelihood.largest_slope = self.options.clip
         chosen = {name: getattr(self.options, name) for name in ("learning_rate", "prior")}
         self.recipe = dataclasses.replace(
             self.likelihood.recipe(counts, dim, self.options.preset),
@@ -206,6 +208,7 @@ class MatrixFactorization(keras.Model):
     def settings(self) -> dict[str, Any]:
         """Every option of the model, with the defaults filled in."""
         recipe = {"learning_rate": self.recipe.learning_rate, "prior": self.recipe.prior}
+        recipe["clip"] = self.likelihood.largest_slope
         return {**dataclasses.asdict(self.options), **recipe, **self.likelihood.settings}
 
     def state(self) -> list[keras.Variable]:
