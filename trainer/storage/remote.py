@@ -19,13 +19,10 @@ class Store:
     """
 
     def __init__(self, url: PathLike) -> None:
-        import fsspec
+        from trainer.storage.systems import locate  # a local folder need not wait for fsspec
 
         self.url = str(url)
-        try:
-            self.fs, root = fsspec.core.url_to_fs(self.url)
-        except (ImportError, ValueError) as error:
-            raise InputError(f"Cannot open {url}: {error}") from error
+        self.fs, root = locate(self.url)
         self.fs.invalidate_cache()
         self.root = root.rstrip("/")
         self.stage = f"{self.root}/{_STAGE}"

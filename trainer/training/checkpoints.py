@@ -1,5 +1,6 @@
 """Saves a run as it goes, so that `--resume` continues it exactly."""
 
+import contextlib
 import dataclasses
 import json
 import logging
@@ -8,7 +9,6 @@ import time
 import zipfile
 from typing import Any
 
-import fsspec
 import keras
 import numpy as np
 
@@ -16,6 +16,7 @@ from trainer import storage
 from trainer.counting.counts import Counts
 from trainer.errors import InputError, TrainingError
 from trainer.options import flag
+from trainer.storage.systems import locate
 from trainer.training.interruption import Interruption
 from trainer.training.model import MatrixFactorization, Position
 from trainer.training.options import RunOptions
@@ -105,10 +106,12 @@ class Checkpoints:
         if storage.kind_of(self.path) != "checkpoint":
             return
         # The manifest goes last, so that what a kill leaves is still known to be ours.
-        system, folder = fsspec.url_to_fs(self.path)
+        system, folder = locate(self.path)
         if system.exists(state := f"{folder}/{_STATE}"):
             system.rm_file(state)
-        system.rm(folder, recursive=True)
+        system.rm_file(f"{folder}/manifest.json")
+        with contextlib.suppress(OSError):  # an object store has no folder left
+            system.rm(folder, recursive=True)
 
     def _options(self, model: MatrixFactorization) -> dict[str, Any]:
         options = {"holdout": self._run.holdout, "warm_start": self._run.warm_start}

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -46,3 +48,13 @@ def test_a_stream_can_be_entered_anywhere_and_shared_by_readers(text_counts):
     assert whole[:22] != whole[22:44]
     assert order(shards.stream(7, 22, 30).take(36)) == whole[30:]
     assert order(shards.stream(7, 22, 30, reader=1, readers=2).take(18)) == whole[31::2]
+
+
+def test_tens_of_thousands_of_shards_take_one_open_file():
+    counts = trainer.count_tokens([[f"w{n}" for n in range(500)]], min_count=1)
+    before = len(os.listdir("/dev/fd"))
+    shards = counts.dataset(block_size=2).shards
+    filled = sum(np.count_nonzero(shards.shard(n, 0)["values"]) for n in range(len(shards)))
+    assert len(shards) > 30_000
+    assert filled == counts.to_scipy().nnz / 2
+    assert len(os.listdir("/dev/fd")) <= before + 1

@@ -1,5 +1,7 @@
 """The hand-written chain rule against autodiff of the whole matrix's log-probability."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -51,3 +53,37 @@ def test_an_epoch_of_shards_sums_to_the_log_posterior(text_counts, monkeypatch, 
     assert total == pytest.approx(float(loss), rel=1e-5)
     for side in range(1 if tied else 2):
         np.testing.assert_allclose(gradients[side], expected[side], rtol=2e-3, atol=0.02)
+
+
+@pytest.mark.parametrize("holdout", [0, 0.3])
+def test_the_sampled_mode_is_unbiased(holdout):
+    random = np.random.default_rng(0)
+    words = random.zipf(1.3, 1500) % 90
+    counts = trainer.count_tokens([[f"w{n}" for n in words]], min_count=1, window=1)
+    counts = counts.split(holdout)[0] if holdout else counts
+    tables = trainer.MatrixFactorization(counts, dim=3).tables
+    dense, sampled = (counts.dataset(mode=m, block_size=100).shards for m in ("dense", "sampled"))
+    sampled.layout = dataclasses.replace(sampled.layout, draws=16)
+    sampled._block.cache_clear()
+
+    @tf.function(jit_compile=True, autograph=False)
+    def gradients(shard):
+        loss, slopes = tables.objective.gradients(shard, *tables._read(shard), None)
+        return tf.concat([[loss], *(tf.reshape(own, [-1]) for own in slopes)], 0)
+
+    exact = gradients(dense.shard(0, 0)).numpy()
+    draws = np.array([gradients(sampled.shard(0, seed)) for seed in range(400)])
+    errors = draws.std(axis=0) / np.sqrt(len(draws))
+    assert errors[0] > 0
+    assert (abs(draws.mean(axis=0) - exact) < 4.5 * errors + 2e-3).all()
+
+
+def test_bfloat16_products_give_nearly_the_same_step(text_counts):
+    steps = []
+    for precision in ("float32", "bfloat16"):
+        model = trainer.MatrixFactorization(text_counts, dim=8, precision=precision)
+        model.compile()
+        before = model.tables.rows.numpy()
+        model.fit(text_counts.dataset(), epochs=1, steps_per_epoch=1, verbose=0)
+        steps.append(model.tables.rows.numpy() - before)
+    assert 0 < abs(steps[1] - steps[0]).mean() < 0.02 * abs(steps[0]).mean()

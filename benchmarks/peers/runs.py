@@ -1,0 +1,100 @@
+"""Trains each method once, and scores its vectors."""
+
+import dataclasses
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import quality
+from benchmarks.processes import LAMBERT, Usage, measure
+from trainer.evaluation.vector_files import read_vectors
+
+CORES = len(os.sched_getaffinity(0))
+
+# Each stage of `lambert train`, and the line of its output that ends it.
+STAGES = {"count": "Counted", "set up": "Training", "train": "Epoch"}
+
+GENSIM = """
+import sys
+from gensim.models import Word2Vec
+text, out, sg, *numbers = sys.argv[1:]
+dim, min_count, epochs, cores = map(int, numbers)
+model = Word2Vec(
+    corpus_file=text, sg=sg == "sg", alpha=0.025 if sg == "sg" else 0.05, vector_size=dim,
+    window=10, min_count=min_count, negative=5, sample=1e-4, epochs=epochs, workers=cores,
+)
+model.wv.save_word2vec_format(out, binary=True)
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    corpus: str
+    folder: Path
+    benchmarks: Path
+    dim: int
+    min_count: int
+
+    @property
+    def text(self) -> Path:
+        return self.folder / "corpus.txt"
+
+
+@dataclasses.dataclass(frozen=True)
+class Point:
+    """`effort` is our preset, or a peer's epochs."""
+
+    method: str
+    effort: str | int
+    centred: bool
+    seconds: float
+    gigabytes: float
+    figures: list[float]
+    sets: list[float]
+    stages: dict[str, float]
+
+
+def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]:
+    def point(usage: Usage, vectors: object, centred: bool, stages: dict[str, float]) -> Point:
+        scores = quality.score(vectors, job.benchmarks, resamples=0)
+        sets = [scores[name].score for name in quality.SIMILARITY]
+        measured = usage.seconds, usage.gigabytes, quality.figures(scores), sets
+        return Point(method, effort, centred, *measured, stages)
+
+    program, _, variant = method.partition("-")
+    if not variant:
+        for seed in range(seeds):
+            usage = _ours(job, method, effort, seed)
+            ends = [0, *map(usage.when, STAGES.values()), usage.seconds]
+            stages = zip([*STAGES, "save"], itertools.pairwise(ends), strict=True)
+            times = {name: end - start for name, (start, end) in stages}
+            yield point(usage, job.folder / "model", False, times)
+        return
+    usage, path = (_gensim if program == "gensim" else _fasttext)(job, variant, effort)
+    words, vectors = read_vectors(str(path), "utf-8", None)
+    yield point(usage, (words, vectors), False, {})
+    yield point(usage, (words, vectors - np.mean(vectors, axis=0)), True, {})
+
+
+def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
+    options = ["--min-count", job.min_count, "--dim", job.dim, "--out", job.folder / "model"]
+    options += ["--model", model, "--preset", preset, "--seed", seed]
+    return measure(*LAMBERT, "train", job.corpus, *options)
+
+
+def _gensim(job: Job, variant: str, epochs: str | int) -> tuple[Usage, Path]:
+    out = job.folder / "gensim.bin"
+    arguments = job.text, out, variant, job.dim, job.min_count, epochs, CORES
+    return measure(sys.executable, "-c", GENSIM, *arguments), out
+
+
+def _fasttext(job: Job, variant: str, epochs: str | int) -> tuple[Usage, Path]:
+    """With its subwords of 3 to 6 letters, and its other defaults."""
+    mode = "skipgram" if variant == "sg" else "cbow"
+    options = ["-input", job.text, "-output", job.folder / "fasttext", "-thread", CORES]
+    options += ["-dim", job.dim, "-minCount", job.min_count, "-ws", 10, "-epoch", epochs]
+    return measure("fasttext", mode, *options, "-verbose", 0), job.folder / "fasttext.vec"
