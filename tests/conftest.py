@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Test processes share the cores, and XLA's threads spin while they wait for each other.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 TOPICS = {
     "fruit": ["apple", "pear", "plum", "grape", "melon", "peach"],

@@ -63,9 +63,7 @@ def _share_equal(arrays: dict[str, np.ndarray]) -> None:
 
 
 def _write_graph(lookup: Lookup, folder: Path, path: storage.PathLike) -> None:
-    options = tf.saved_model.SaveOptions(
-        experimental_custom_gradients=False, experimental_io_device="/job:localhost"
-    )
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     try:
         tf.saved_model.save(lookup, str(folder), lookup.named_signatures(), options)
     except tf.errors.OpError as error:

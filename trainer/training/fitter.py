@@ -19,19 +19,21 @@ class Fitter:
     Attributes:
         shard_options: the arguments of `Counts.dataset`.
         options: the model's options that have been given or chosen.
+        shifts: what `calibration.apply_shifts` takes.
     """
 
     strategy: tf.distribute.Strategy
     shard_options: dict[str, Any]
     options: dict[str, Any]
     epochs: int | None
+    shifts: dict[str, float] = dataclasses.field(default_factory=dict)
 
     def with_settings(self, settings: dict[str, Any]) -> "Fitter":
-        """With these model options, and perhaps `epochs`, wherever the user gave none."""
+        """With these model options, and perhaps `epochs` and `shifts`, wherever the user gave none."""
         given = {**self.options, "epochs": self.epochs}
         options = settings | {name: value for name, value in given.items() if value is not None}
-        epochs = options.pop("epochs", None)
-        return dataclasses.replace(self, options=options, epochs=epochs)
+        epochs, shifts = options.pop("epochs", None), options.pop("shifts", {})
+        return dataclasses.replace(self, options=options, epochs=epochs, shifts=shifts)
 
     def build(self, counts: Counts) -> MatrixFactorization:
         options = dict(self.options)

@@ -163,11 +163,14 @@ def _empty(
         column = {name: tf.expand_dims(x, 1 - row_axis) for name, x in cells.column.items()}
         return weights * likelihood.empty_loss(Cells(cells.products, row, column, cells.shared))
 
-    return _differentiate(likelihood, loss, cells)
+    return _differentiate(likelihood, loss, cells, weights)
 
 
 def _differentiate(
-    likelihood: Likelihood, loss: Callable[[Cells], tf.Tensor], cells: Cells
+    likelihood: Likelihood,
+    loss: Callable[[Cells], tf.Tensor],
+    cells: Cells,
+    weights: tf.Tensor | float = 1.0,
 ) -> tuple[tf.Tensor, tf.Tensor, Any]:
     """The summed loss, its slopes in the products, and those in `(row, column, shared)` terms."""
     learned = (
@@ -181,7 +184,7 @@ def _differentiate(
     slopes, learned_slopes = tape.gradient(
         total, (cells.products, learned), unconnected_gradients="zero"
     )
-    largest = likelihood.largest_slope
+    largest = likelihood.largest_slope * weights  # a drawn cell stands for that many
     dense = tf.nest.map_structure(tf.convert_to_tensor, learned_slopes)
     return total, tf.clip_by_value(slopes, -largest, largest), dense
 

@@ -35,10 +35,10 @@ class Test:
         self.size = int(test.marginals[0].cells.sum())
 
     def log_likelihood(self, factors: Factors) -> float:
-        return float(log_probs(Predictive(factors), self._cells).mean())
+        return float(log_probs(Predictive(factors), self.cells).mean())
 
     def coverage(self, factors: Factors) -> float:
-        return coverage(Predictive(factors), self._cells, LEVEL)
+        return coverage(Predictive(factors), self.cells, LEVEL)
 
     def ranking(self, factors: Factors) -> dict[str, float]:
         """Honest only if the model took the test's cells as empty: see `Counts.unmasked`."""
@@ -49,7 +49,8 @@ class Test:
         return ranking_figures(factors.rows, factors.columns, seen, wanted, queries, TOP)
 
     @functools.cached_property
-    def _cells(self) -> np.ndarray:
+    def cells(self) -> np.ndarray:
+        """The filled cells, or a random sample of them."""
         random, share = np.random.default_rng(0), _MOST_CELLS / self.size
         return np.concatenate([own[random.random(len(own)) < share] for own in self._test.parts()])
 
@@ -75,12 +76,11 @@ class HeldOut:
 
     def figures(self, model: MatrixFactorization, fitter: Fitter) -> dict[str, float]:
         """The final figures, for the manifest. For a table of counts, this fits a second model."""
-        history = model.position.history
         if _is_probabilistic(model):
-            figures = {"log_likelihood": history["test_log_likelihood"][-1]}
+            figures = {"log_likelihood": self._fit_of(model)}
             figures["coverage"] = self._test.coverage(model.factors())
         else:
-            figures = {"loss": history["test_loss"][-1]}
+            figures = {"loss": self._fit_of(model)}
         if self.test.kind == "counts":
             logger.info("Fitting again with the held-out cells empty, to test the ranking.")
             blind = fitter.build(self.training.unmasked())

@@ -9,6 +9,7 @@ import tensorflow as tf
 from trainer.counting.counts import Counts, StrPath
 from trainer.saved.writer import save
 from trainer.shards.options import ShardOptions
+from trainer.training.calibration import apply_shifts
 from trainer.training.checkpoints import Checkpoints, Saver
 from trainer.training.cluster import find_task
 from trainer.training.fitter import Fitter
@@ -58,6 +59,7 @@ def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str
         fitter.fit(model, [*callbacks, saver], verbose=chief)
         if held_out:  # its figures may take as long as the training did
             checkpoints.save_if_possible(model)
+    apply_shifts(model, fitter.shifts)
     figures = held_out.figures(model, fitter) if held_out else {}
 
     with holding_signals():  # saving the model is the quickest way to save the run

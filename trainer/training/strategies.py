@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 from typing import NoReturn
 
@@ -54,9 +55,19 @@ def _multi_worker() -> tf.distribute.Strategy:
 
 def _parameter_server() -> tf.distribute.Strategy:
     _report_lost_tasks()
+    tf.get_logger().addFilter(_brief)
     logger.info("Waiting for every server and worker in TF_CONFIG.")
     resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
     return tf.distribute.ParameterServerStrategy(resolver)
+
+
+def _brief(record: logging.LogRecord) -> bool:
+    """The coordinator writes a page for each call that fails. One line a lost worker will do."""
+    if record.levelno == logging.ERROR and "coordinator" in record.pathname:
+        if lost := re.match(r"Worker (\S+) failed", record.getMessage()):
+            logger.warning("Lost %s. Its shards go to the other workers.", lost[1])
+        return False
+    return True
 
 
 def _report_lost_tasks() -> None:

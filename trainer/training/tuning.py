@@ -4,10 +4,11 @@ import functools
 import logging
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from trainer.counting.counts import Counts
 from trainer.errors import TrainingError
+from trainer.training.calibration import apply_shifts, find_shifts, needs_calibration
 from trainer.training.fitter import Fitter
 from trainer.training.holdout import TOP, Test
 from trainer.training.model import Position
@@ -27,37 +28,36 @@ logger = logging.getLogger(__name__)
 
 
 def choose_settings(counts: Counts, fitter: Fitter) -> dict[str, Any]:
-    """The model options, and `epochs`, that the user left open. Text needs no trials.
+    """What the user left open, as `Fitter.with_settings` takes it. Text needs no trials.
 
     The rate falls to 0 as a run ends, so a model in mid-run says little about stopping there.
     Each number of epochs is therefore a run of its own.
     """
-    has_prior = fitter.options.get("prior") is not None
-    if counts.symmetric or (has_prior and fitter.epochs):
+    options = ModelOptions(**ModelOptions.take(dict(fitter.options)))
+    calibrated = needs_calibration(options.model, counts.kind)
+    if counts.symmetric or (options.prior is not None and fitter.epochs and not calibrated):
         return {}
-    cells = counts.marginals[0].cells.sum()
-    if not _FEWEST_CELLS <= cells <= _MOST_CELLS[fitter.options.get("preset", ModelOptions.preset)]:
-        logger.info("Setting the prior and the epochs by rule, without validation trials.")
+    if not _FEWEST_CELLS <= counts.marginals[0].cells.sum() <= _MOST_CELLS[options.preset]:
+        logger.info("No validation trials at this size and preset: settings left open go by rule.")
         return {}
 
-    trials, gain = _Trials(counts, fitter), _LEAST_GAIN[counts.kind]
-    recipe, chosen = trials.model.recipe, {}
+    trials, gain = _Trials(counts, fitter, calibrated), _LEAST_GAIN[counts.kind]
+    recipe = trials.model.recipe
+    chosen: dict[str, Any] = {}
     ratio, epochs = 1.0, fitter.epochs or trials.model.default_epochs(trials.dataset)
-    if not has_prior and recipe.prior:
-        score = functools.partial(trials.score, epochs=epochs)
-        ratio = recipe.prior_step ** climb(
-            lambda step: score(ratio=recipe.prior_step**step), _PRIOR_STEPS, gain
-        )
+    if options.prior is None and recipe.prior:
+        ratios = {k: recipe.prior_step**k for k in range(-_PRIOR_STEPS, _PRIOR_STEPS + 1)}
+        ratio = ratios[climb(lambda k: trials.run(epochs, ratios[k]).score, _PRIOR_STEPS, gain)]
         # The recipe's prior moves with the amount of data, so it is the ratio that carries over.
-        options = trials.model.options
         whole = trials.model.likelihood.recipe(counts, options.dim, options.preset)
         chosen["prior"] = float(f"{ratio * whole.prior:.4g}")
     if not fitter.epochs:
         lengths = {k: math.ceil(epochs * 2.0**k) for k in range(-_EPOCH_STEPS, _EPOCH_STEPS + 1)}
-        best = climb(lambda k: trials.score(epochs=lengths[k], ratio=ratio), _EPOCH_STEPS, gain)
-        chosen["epochs"] = lengths[best]
-    logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
-    return chosen
+        best = climb(lambda k: trials.run(lengths[k], ratio).score, _EPOCH_STEPS, gain)
+        chosen["epochs"] = epochs = lengths[best]
+    if chosen:
+        logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
+    return chosen | {"shifts": trials.run(epochs, ratio).shifts}
 
 
 def climb(score: Callable[[int], float], reach: int, gain: float) -> int:
@@ -71,22 +71,28 @@ def climb(score: Callable[[int], float], reach: int, gain: float) -> int:
     return place
 
 
+class _Trial(NamedTuple):
+    """The validation score, of which higher is better, and the calibration's shifts."""
+
+    score: float
+    shifts: dict[str, float]
+
+
 class _Trials:
     """One model that is fitted again and again from its start, so that XLA compiles once."""
 
-    def __init__(self, counts: Counts, fitter: Fitter) -> None:
+    def __init__(self, counts: Counts, fitter: Fitter, calibrated: bool) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
         training, validation = counts.split(_VALIDATION_SHARE, seed)
         if counts.kind == "counts":
             training = training.unmasked()
-        self._test = Test(training, validation)
+        self._test, self._calibrated = Test(training, validation), calibrated
         self.model, self.dataset = fitter.build(training), fitter.dataset(training)
-        variables = [*self.model.weights, *self.model.optimizer.variables]
-        self._start = [(variable, variable.numpy()) for variable in variables]
-        self.score = functools.cache(self._score)
+        self._start = [(variable, variable.numpy()) for variable in self.model.state()]
+        self.run = functools.cache(self._run)
 
-    def _score(self, *, epochs: int, ratio: float) -> float:
-        """The validation score with `ratio` times the recipe's prior. Higher is better."""
+    def _run(self, epochs: int, ratio: float) -> _Trial:
+        """Fit with `ratio` times the recipe's prior."""
         model = self.model
         for variable, value in self._start:
             variable.assign(value)
@@ -99,12 +105,14 @@ class _Trials:
         try:
             model.fit(self.dataset, epochs=epochs, verbose=0)
         except TrainingError:  # another prior may keep the loss finite
-            score = -math.inf
+            score, shifts = -math.inf, {}
         else:
+            shifts = find_shifts(model.factors(), self._test.cells) if self._calibrated else {}
+            apply_shifts(model, shifts)
             if model.counts.kind == "real":
                 score = self._test.log_likelihood(model.factors())
             else:
                 score = self._test.ranking(model.factors())[name]
         message = "Trial with prior %.3g and %d epochs: validation %s %.4f"
         logger.info(message, ratio * model.recipe.prior, epochs, name, score)
-        return score
+        return _Trial(score, shifts)

@@ -93,7 +93,11 @@ def _deviations(side: Learned, turn: np.ndarray) -> np.ndarray | None:
 
 
 def _rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:
-    """`[dim, dim]` maps from θ to `U S^power` and from β to `V S^power`, where `θ βᵀ = U S Vᵀ`."""
+    """`[dim, dim]` maps from θ to `U S^power` and from β to `V S^power`, where `θ βᵀ = U S Vᵀ`.
+
+    Both are then rotated back towards θ's own axes, which changes no cosine. The vectors of a
+    warm-started model thus stay comparable with the earlier ones.
+    """
     roots, inverses = [], []
     for factors in (rows, columns):
         values, axes = np.linalg.eigh((factors.T @ factors).astype(np.float64))
@@ -102,8 +106,9 @@ def _rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np
         inverses.append(axes / np.where(root > 1e-4 * root.max(), root, np.inf))
     left, singular, right = np.linalg.svd(roots[0].T @ roots[1])
     weights = np.where(singular > 1e-8 * singular[0], singular**power, 0)
-    turns = inverses[0] @ left, inverses[1] @ right.T
-    return [(turn * weights).astype(np.float32) for turn in turns]
+    turns = inverses[0] @ left * weights, inverses[1] @ right.T * weights
+    outer, _, inner = np.linalg.svd(turns[0])
+    return [(turn @ (outer @ inner).T).astype(np.float32) for turn in turns]
 
 
 def _seen(counts: Counts) -> tuple[np.ndarray, np.ndarray]:

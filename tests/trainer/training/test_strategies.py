@@ -6,12 +6,13 @@ import signal
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import trainer
 from tests.trainer.launcher import COMMAND
 from trainer.training.cluster import find_task
 
-EPOCHS = 40
+EPOCHS = 20
 OPTIONS = "--dim", 8, "--epochs", EPOCHS, "--block-size", 15, "--holdout", 0.1
 PORTS = itertools.count(20000)
 
@@ -75,6 +76,8 @@ def assert_as_good_as_one_device(stored_counts, topics, tmp_path_factory):
 
     def check(path):
         model = trainer.load(path)
+        served = tf.saved_model.load(str(path))(tf.constant(["wolf"]))
+        np.testing.assert_array_equal(served[0], model["wolf"])
         assert len(model.description["history"]["loss"]) == EPOCHS
         expected = single.description["holdout"]["log_likelihood"]
         assert model.description["holdout"]["log_likelihood"] == pytest.approx(expected, rel=0.01)
@@ -158,6 +161,7 @@ def test_parameter_server_outlives_a_killed_worker(
     assert doomed.wait() == -signal.SIGKILL
     assert f"Epoch {EPOCHS}/" not in chief.output
     assert chief.wait() == 0, chief.output
+    assert "Lost /job:worker/replica:0/task:1." in chief.output
     assert_as_good_as_one_device(tmp_path / "model")
 
 

@@ -3,7 +3,7 @@
 import json
 
 STAND_IN = """
-import json, types
+import itertools, json, types
 import tensorflow as tf
 import trainer
 from trainer.training.strategies import make_strategy
@@ -43,9 +43,12 @@ for mode in ("dense", "sampled"):
     with strategy.scope():
         model = trainer.MatrixFactorization(counts, dim=8, posterior=mode == "sampled")
         model.compile()
-    shard = next(iter(counts.dataset(mode=mode)))
-    step = tf.function(lambda *inputs: strategy.run(model.runner._step, inputs), autograph=False)
-    graph = step.get_concrete_function(shard, tf.constant(0.1), tf.constant(0)).graph.as_graph_def()
+    dataset = counts.dataset(mode=mode)
+    shard = next(iter(dataset))
+    model.runner._spec = dataset.element_spec
+    def loop():
+        return model.runner._loop(itertools.repeat(shard), 0, tf.constant(1), tf.ones(1))
+    graph = tf.function(loop, autograph=False).get_concrete_function().graph.as_graph_def()
     library = {function.signature.name: function for function in graph.library.function}
     for nodes in [graph.node, *(function.node_def for function in library.values())]:
         found.update(operations([node for node in nodes if "_tpu_replicate" in node.attr], library))
