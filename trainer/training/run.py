@@ -1,8 +1,6 @@
 """The whole job: input in, saved model out."""
 
-import importlib
 import logging
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from trainer import storage
@@ -13,6 +11,7 @@ from trainer.likelihoods.options import LikelihoodOptions
 from trainer.options import Options, split_options
 from trainer.shards.options import ShardOptions
 from trainer.training.cluster import find_task
+from trainer.training.importing import importing
 from trainer.training.options import ModelOptions, RunOptions, VectorOptions
 
 if TYPE_CHECKING:
@@ -59,11 +58,8 @@ def train(source: Any, out: storage.PathLike, **options: Any) -> "Model | None":
         storage.check_output(out, "model")
     counting = {name: value for stage in COUNTING for name, value in stage.take(options).items()}
     model = options.get("model", ModelOptions.model)
-    # TensorFlow takes seconds to import, and counting leaves a core partly idle. Under a cap
-    # on memory it waits its turn.
-    with ThreadPoolExecutor(1) as importer:
-        if "memory" not in counting:
-            importer.submit(importlib.import_module, "trainer.training.job")
+    # Under a cap on memory, TensorFlow waits its turn.
+    with importing([] if "memory" in counting else ["trainer.training.job", "tfp_lambert"]):
         counts = obtain_counts(source, None, model == "real", counting)
     if counts.kind == "real" and "model" not in options:
         options["model"] = "real"

@@ -2,6 +2,9 @@
 
 import json
 
+TPU_ONLY = {"AllToAll", "CrossReplicaSum", "TPUReplicateMetadata", "TPUReplicatedInput"}
+DYNAMIC_SHAPES = {"Unique", "UniqueV2", "Where", "DynamicPartition"}
+
 STAND_IN = """
 import itertools, json, types
 import tensorflow as tf
@@ -30,12 +33,15 @@ tf.tpu.experimental.initialize_tpu_system = lambda resolver: calls.append("initi
 TRACE = """
 from tensorflow.python.framework import kernels
 
+NOT_ON_A_TPU = tf.float64.as_datatype_enum, tf.string.as_datatype_enum
+
 def operations(nodes, library):
     for node in nodes:
         for attribute in node.attr.values():
             if attribute.func.name:
                 yield from operations(library[attribute.func.name].node_def, library)
-        yield node.op
+        types = [own.type for own in node.attr.values() if own.type]
+        yield node.op + "".join(f" {tf.as_dtype(t).name}" for t in types if t in NOT_ON_A_TPU)
 
 strategy, found = make_strategy("tpu"), set()
 counts = trainer.load_counts(sys.argv[1]).split(0.1)[0]
@@ -68,15 +74,18 @@ sys.exit(main(sys.argv[1:]))
 """
 
 
-def test_the_replicated_step_has_only_operations_with_a_tpu_kernel(cluster, stored_counts):
+def test_the_replicated_step_has_only_operations_that_a_tpu_supports(cluster, stored_counts):
     run = cluster.start(stored_counts, code=STAND_IN + TRACE)
     assert run.wait() == 0, run.output
     calls, name, replicas, devices = json.loads(run.output.splitlines()[-1])
     assert calls == ["resolve local", "connect", "initialize"]
     assert (name.startswith("TPUStrategy"), replicas) == (True, 2)
     assert {"ResourceGather", "ResourceScatterAdd", "MatMul", "Exp"} <= devices.keys()
-    unsupported = {op for op, kinds in devices.items() if "XLA_TPU_JIT" not in kinds}
-    assert unsupported == {"StringLower"}  # not in the step: it shows that the check can fail
+    # The wheel has no TPU backend, but that takes the kernels that XLA's other backends share.
+    shared = {op for op, kinds in devices.items() if {"XLA_CPU_JIT", "XLA_GPU_JIT"} <= set(kinds)}
+    # StringLower is not in the step: it shows that the check can fail.
+    assert devices.keys() - shared - TPU_ONLY == {"StringLower"}
+    assert not devices.keys() & DYNAMIC_SHAPES
 
 
 def test_a_machine_without_a_tpu_is_told_so(cluster, stored_counts, tmp_path):
