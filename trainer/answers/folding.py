@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import logging
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ _MOST_ROWS_AT_ONCE = 64
 _COUNT_BIAS_PRECISION = 0.01
 # A narrow, heavy-tailed likelihood has many optima, so the search starts with a wider one.
 _WIDENINGS = (4.0, 2.0, 0.0)
+_STOPPING = {"maxiter": 500, "ftol": 1e-9, "gtol": 1e-3}
 
 
 def fold_in(model: Model, source: Any, **options: Any) -> Model:
@@ -37,7 +37,8 @@ def fold_in(model: Model, source: Any, **options: Any) -> Model:
     if model.description["options"].get("power") is not None:
         raise InputError("A model trained with --power cannot take new rows. Train without it.")
     search = _Search(model)
-    cells = make_cells(table.rows, model.columns.find(table.column_keys)[table.columns], table.values)
+    columns = model.columns.find(table.column_keys)[table.columns]
+    cells = make_cells(table.rows, columns, table.values)
     if (unknown := cells["column"] < 0).all():
         model.columns.locate([table.column_keys[table.columns[0]]])
     elif unknown.any():
@@ -103,10 +104,8 @@ class _Search:
         terms = np.tile(list(self._terms.values()), (count, 1))
         precisions = np.column_stack([np.repeat(precision[:, None], self._dim, 1), terms])
         # Steps in these units have about the same curvature in every row.
-        units = 1 / np.sqrt(precisions + sizes[:, None] * np.append(
-            np.mean(self._beta[cells["column"]] ** 2, axis=0) if len(cells) else np.zeros(self._dim),
-            np.ones(len(self._terms)),
-        ))
+        squares = np.sum(self._beta[cells["column"]] ** 2, axis=0) / max(1, len(cells))
+        units = (precisions + np.outer(sizes, [*squares, *np.ones(len(self._terms))])) ** -0.5
         pairs = np.column_stack([cells["row"], cells["column"]])
         values = cells["value"].copy()
 
@@ -114,11 +113,14 @@ class _Search:
             weights = flat.reshape(units.shape) * units
             loss, slopes = self._slopes(weights, pairs, values, np.float64(widening))
             prior = precisions * weights
-            return float(loss) + np.vdot(prior, weights) / 2, ((slopes.numpy() + prior) * units).ravel()
+            gradient = (slopes.numpy() + prior) * units
+            return float(loss) + np.vdot(prior, weights) / 2, gradient.ravel()
 
         flat = np.zeros(units.size)
         for widening in _WIDENINGS if self.predictive.kind == "real" else (0.0,):
-            flat = _minimize(lambda x, widening=widening: objective(x, widening), flat)
+            flat = scipy.optimize.minimize(
+                objective, flat, (widening,), "L-BFGS-B", jac=True, options=_STOPPING
+            ).x
         weights = flat.reshape(units.shape) * units
         found = {name: x.numpy() for name, x in self._numbers(tf.constant(weights)).items()}
         found |= {"factors": weights[:, : self._dim], _PRECISION: precision}
@@ -161,7 +163,7 @@ class _Search:
         return loss, tape.gradient(loss, weights)
 
     def _curvatures(self, weights: np.ndarray, pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The loss's `[rows, dim]` second derivatives, which give a mean-field posterior's width."""
+        """The loss's `[rows, dim]` second derivatives: they set a mean-field posterior's width."""
         grid = tf.constant(weights[:, : self._dim] @ self._beta.T)
         with tf.GradientTape() as outer:
             outer.watch(grid)
@@ -170,8 +172,3 @@ class _Search:
                 loss = self._loss(grid, self._numbers(tf.constant(weights)), pairs, values, 0.0)
             slopes = inner.gradient(loss, grid)
         return outer.gradient(slopes, grid).numpy() @ self._beta**2
-
-
-def _minimize(objective: Callable[[np.ndarray], Any], start: np.ndarray) -> np.ndarray:
-    options = {"maxiter": 500, "ftol": 1e-9, "gtol": 1e-3}
-    return scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x

@@ -1,5 +1,6 @@
 """Reads a table that a trained model has not seen, and finds its keys in the model."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,9 +29,8 @@ def read_like(model: Model, source: Any, options: dict[str, Any]) -> Table:
     kind, encoding = rest.pop("input", None), rest.pop("encoding", CountOptions.encoding)
     if isinstance(source, Mapping):
         source, kind = _as_pairs(source), "pairs"
-    elif kind is None and hasattr(source, "__fspath__") | isinstance(source, str):
-        if kind_of_input(source) == "text":
-            kind = model.description["options"].get("input") or "pairs"
+    elif kind is None and isinstance(source, str | os.PathLike) and kind_of_input(source) == "text":
+        kind = model.description["options"].get("input") or "pairs"
     (layout,) = split_options(rest, TableOptions)
     table = read_table(source, input=kind, real=real, encoding=encoding, options=layout)
     if real:
@@ -38,7 +38,9 @@ def read_like(model: Model, source: Any, options: dict[str, Any]) -> Table:
     width = np.int64(len(table.column_keys))
     codes, places = np.unique(table.rows * width + table.columns, return_inverse=True)
     rows, columns = (own.astype(np.int32) for own in np.divmod(codes, width))
-    return Table(table.row_keys, table.column_keys, rows, columns, np.bincount(places, table.values))
+    return Table(
+        table.row_keys, table.column_keys, rows, columns, np.bincount(places, table.values)
+    )
 
 
 def cells_in(model: Model, table: Table) -> np.ndarray:

@@ -86,7 +86,7 @@ def _positions(model: Model, rows: list[str], columns: list[str]) -> tuple[np.nd
     elif unknown.any():
         first = unknown.argmax()
         logger.warning(
-            "%d of %d pairs have a key that is not in the model, such as %r, and get no prediction.",
+            "%d of %d pairs get no prediction, as the model lacks a key, such as %r.",
             unknown.sum(),
             len(i),
             rows[first] if i[first] < 0 else columns[first],

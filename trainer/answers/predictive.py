@@ -30,7 +30,8 @@ def is_probabilistic(model: str, kind: str) -> bool:
 class Predictive:
     """A trained model's likelihood with its learned numbers, in float64."""
 
-    def __init__(self, model: "Model | Factors") -> None:
+    def __init__(self, model: "Model | Factors", posterior: bool = True) -> None:
+        """With `posterior=False`, a posterior's mean stands for all of it."""
         name, self.kind = model.description["model"], model.description["kind"]
         if not is_probabilistic(name, self.kind):
             fitting = [n for n in LIKELIHOODS if self.kind in LIKELIHOODS[n]]
@@ -43,7 +44,7 @@ class Predictive:
         self.likelihood = find_likelihood(name, self.kind)(stored["settings"])
         self.shared = {key: tf.constant(x, tf.float64) for key, x in stored["shared"].items()}
         self.rows, self.columns = model.rows, model.columns
-        self.has_posterior = "deviations" in self.rows.extras
+        self.has_posterior = posterior and "deviations" in self.rows.extras
 
     def distribution(self, rows: np.ndarray, columns: np.ndarray) -> tfd.Distribution:
         """A batch of `[pairs]` distributions. Under a posterior, each is a mixture over θ·β."""

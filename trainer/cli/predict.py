@@ -2,9 +2,8 @@
 
 import argparse
 
-from trainer.cli import flags, records
+from trainer.cli import flags, new_rows, records
 from trainer.inputs.table_options import TableOptions
-from trainer.saved.model import load
 
 _LINES_AT_ONCE = 2**16
 
@@ -22,16 +21,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="counts: the median and the interval given that the count is not 0",
     )
-    parser.add_argument("--encoding", default="utf-8", help="of PAIRS (default: utf-8)")
+    new_rows.add_flags(parser)
+    parser.add_argument("--encoding", default="utf-8", help="of the tables (default: utf-8)")
     records.add_flags(parser)
-    flags.add_options(parser, TableOptions, "reading PAIRS")
+    flags.add_options(parser, TableOptions, "reading PAIRS and the table of --fold-in")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from trainer.inputs.tables import read_pairs
 
     records.check_flags(arguments)
-    model = load(arguments.model)
+    model = new_rows.open_model(arguments)
     layout = TableOptions(**flags.given(arguments, TableOptions))
     real = model.description["kind"] == "real"
     pairs = read_pairs(arguments.pairs, real=real, encoding=arguments.encoding, options=layout)

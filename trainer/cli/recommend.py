@@ -5,11 +5,10 @@ import argparse
 import numpy as np
 
 from trainer.answers.recommendations import rankings
-from trainer.cli import flags, records
+from trainer.cli import flags, new_rows, records
 from trainer.errors import InputError
 from trainer.inputs.table_options import TableOptions
 from trainer.options import flag
-from trainer.saved.model import load
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--top", metavar="N", type=int, default=10, help="how many (default: 10)")
     parser.add_argument("--allow", metavar="FILE", help="only these columns, one a line")
     parser.add_argument("--exclude", metavar="FILE", help="never these columns, one a line")
-    parser.add_argument(
-        "--fold-in", metavar="TABLE", help="recommend to this table's rows, without retraining"
-    )
+    new_rows.add_flags(parser)
     parser.add_argument("--encoding", default="utf-8", help="of those files (default: utf-8)")
     records.add_flags(parser)
     flags.add_options(parser, TableOptions, "reading the table of --fold-in")
@@ -34,12 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
     layout = flags.given(arguments, TableOptions)
     if layout and not arguments.fold_in:
         raise InputError(f"{flag(next(iter(layout)))} applies to --fold-in only. Leave it out.")
-    model = load(arguments.model)
     allow, exclude = (
         _keys(path, arguments.encoding) for path in (arguments.allow, arguments.exclude)
     )
-    if arguments.fold_in:
-        model = model.fold_in(arguments.fold_in, encoding=arguments.encoding, **layout)
+    model = new_rows.open_model(arguments)
     queries = model.rows.locate(arguments.rows) if arguments.rows else np.arange(len(model.rows))
     batches = (
         [

@@ -54,6 +54,8 @@ class Recipe:
         tied: on text, β is θ with some signs flipped, which halves the work.
         landmarks: on text, how many frequent words the spectral start uses; 0 starts at random.
         noise: the standard deviation of the random start.
+        information: about what a filled cell adds to a posterior's precision. A guess that is too
+            low starts it too wide, and the first large gradients then slow Adagrad for good.
     """
 
     learning_rate: float
@@ -66,6 +68,7 @@ class Recipe:
     tied: bool = False
     landmarks: int = 1024
     noise: float = 0.01
+    information: float = 0.25
 
 
 class Likelihood(abc.ABC):

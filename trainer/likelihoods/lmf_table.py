@@ -11,7 +11,12 @@ from tfp_lambert import LambertCounts
 from trainer.counting.counts import Counts
 from trainer.likelihoods import skewness
 from trainer.likelihoods.base import Cells, Constants, Likelihood, Recipe, cap_log_rate
-from trainer.likelihoods.table_statistics import is_whole, noise_precision, sample_values
+from trainer.likelihoods.table_statistics import (
+    epochs_for,
+    is_whole,
+    noise_precision,
+    sample_values,
+)
 
 # Added to a column's filled cells, so that one seen once is not taken for a sure rarity.
 _PSEUDOCELLS = 5
@@ -41,7 +46,7 @@ class LambertTable(Likelihood):
             prior=0.72 * noise_precision(counts),
             prior_power=0.5,
             prior_step=1.15,
-            epochs={"fast": 4, "balanced": 8, "best": 8}[preset],
+            epochs=epochs_for(counts, 4 if preset == "fast" else 8),
             noise=0.8 / math.sqrt(dim),
         )
 

@@ -48,11 +48,12 @@ class Real(Likelihood):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         return Recipe(
-            learning_rate=0.1,
+            learning_rate=0.15,
             prior=10.0,
             prior_step=3.0,
             epochs={"fast": 8, "balanced": 16, "best": 32}[preset],
             noise=0.1 / math.sqrt(dim),
+            information=50.0,
         )
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:

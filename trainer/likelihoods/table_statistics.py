@@ -8,6 +8,7 @@ from trainer.counting.counts import Counts
 from trainer.errors import InputError
 
 _SAMPLED_VALUES = 2**20
+_LARGE_TABLE = 10**6
 
 
 def is_whole(counts: Counts) -> bool:
@@ -23,6 +24,12 @@ def sample_values(counts: Counts) -> np.ndarray:
     if not len(values):
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
     return values
+
+
+def epochs_for(counts: Counts, usual: int) -> int:
+    """A large table needs fewer passes, as its busier side settles within the first."""
+    filled = max(1.0, counts.marginals[0].cells.sum())
+    return round(usual * np.clip(np.sqrt(_LARGE_TABLE / filled), 3 / 8, 1))
 
 
 def noise_precision(counts: Counts) -> float:

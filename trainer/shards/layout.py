@@ -14,6 +14,7 @@ _DENSE_BLOCK = 1024
 _LARGEST_DENSE_BLOCK = 8192
 # A row learns once for each block of the other side, so small matrices get small blocks.
 _FEWEST_BLOCKS = 16
+_FEWEST_TABLE_BLOCKS = 6
 _SMALLEST_BLOCK = 32
 # A filled cell in the sampled mode takes as long as this many cells of a dense product.
 _SAMPLED_COST = 80
@@ -80,6 +81,8 @@ def choose_layout(counts: Counts, options: ShardOptions) -> Layout:
         numbers = [-(-keys // options.block_size) for keys in counts.shape]
     elif dense:
         numbers = [max(-(-keys // (_DENSE_BLOCK - 1)), _FEWEST_BLOCKS) for keys in counts.shape]
+    elif counts.kind == "counts":
+        numbers = _sampled_table_blocks(counts.shape, filled)
     else:
         small_enough = math.ceil(math.sqrt(filled / _SAMPLED_SHARD_CELLS))
         often_enough = round(filled / max(counts.shape) / _SAMPLED_CELLS_A_ROW)
@@ -101,6 +104,15 @@ def choose_layout(counts: Counts, options: ShardOptions) -> Layout:
     cells_a_key = filled / math.prod(numbers) / (rows.size + columns.size)
     draws = 0 if counts.kind == "real" else int(np.clip(16 * math.ceil(cells_a_key), 32, 256))
     return Layout(rows, columns, counts.symmetric, draws)
+
+
+def _sampled_table_blocks(shape: tuple[int, int], filled: float) -> list[int]:
+    """Every key of a shard costs the same, so shards are cheapest with about equal sides."""
+    small_enough = math.ceil(math.sqrt(filled / _SAMPLED_SHARD_CELLS))
+    often_enough = round(filled / math.sqrt(math.prod(shape)) / _SAMPLED_CELLS_A_ROW)
+    middle = max(small_enough, often_enough, _FEWEST_TABLE_BLOCKS)
+    stretch = np.clip(math.sqrt(shape[0] / shape[1]), 2 / middle, middle / 2)
+    return [round(middle * stretch), round(middle / stretch)]
 
 
 def _is_dense(counts: Counts, filled: float, mode: str) -> bool:

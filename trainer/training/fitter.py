@@ -29,7 +29,7 @@ class Fitter:
     shifts: dict[str, float] = dataclasses.field(default_factory=dict)
 
     def with_settings(self, settings: dict[str, Any]) -> "Fitter":
-        """With these model options, and perhaps `epochs` and `shifts`, wherever the user gave none."""
+        """With these model options, `epochs` and `shifts`, wherever the user gave none."""
         given = {**self.options, "epochs": self.epochs}
         options = settings | {name: value for name, value in given.items() if value is not None}
         epochs, shifts = options.pop("epochs", None), options.pop("shifts", {})

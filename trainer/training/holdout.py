@@ -77,7 +77,9 @@ class HeldOut:
     def figures(self, model: MatrixFactorization, fitter: Fitter) -> dict[str, float]:
         """The final figures, for the manifest. For a table of counts, this fits a second model."""
         if _is_probabilistic(model):
-            figures = {"log_likelihood": self._fit_of(model)}
+            is_real = self.test.kind == "real"
+            fit = self._test.log_likelihood(model.factors()) if is_real else self._fit_of(model)
+            figures = {"log_likelihood": fit}
             figures["coverage"] = self._test.coverage(model.factors())
         else:
             figures = {"loss": self._fit_of(model)}
@@ -89,8 +91,10 @@ class HeldOut:
         return figures
 
     def _fit_of(self, model: MatrixFactorization) -> float:
+        """At a posterior's mean: integrating over it would take longer than an epoch."""
         if self.test.kind == "real":  # filled cells are all there is
-            return self._test.log_likelihood(model.factors())
+            at_mean = Predictive(model.factors(), posterior=False)
+            return float(log_probs(at_mean, self._test.cells).mean())
         loss = model.evaluate(self._shards)
         return -loss if _is_probabilistic(model) else loss
 

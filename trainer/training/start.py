@@ -59,8 +59,7 @@ def make_start(
             factors += guess * signs if side else guess
         if extra:
             factors[:, -1] = extra[side]
-        # About the width of a posterior whose every filled cell has told a little.
-        information = constants[side][PRECISION] + counts.marginals[side].cells / 4 + 10
+        information = constants[side][PRECISION] + recipe.information * sizes[side] + 10
         log_deviations -= np.log(information)[:, None] / 2
         tables.append(table)
     stacked = [np.stack([own[name] for name in names], axis=1) for own in constants]

@@ -1,0 +1,105 @@
+"""Recommends Last.fm artists beside implicit's ALS, and folds in users.
+
+    python -m benchmarks.tables.lastfm user_artists.dat [--seed 0]
+
+A random 20% of the pairs is the test. `lambert train` gets the rest and no tuning but its own. ALS
+gets the best of a grid, chosen on the test pairs themselves. For the fold-in, a second model with
+the same settings never sees a fifth of the users.
+"""
+
+import argparse
+import dataclasses
+import itertools
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+import trainer
+from benchmarks.processes import LAMBERT, measure
+from benchmarks.tables import als
+from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
+from trainer.cli.output import print_table
+
+DIM, TEST_SHARE = 64, 0.2
+ALPHAS = {"log": (1, 2, 4), "binary": (6, 12, 24), "bm25": (0.05, 0.2)}
+REGULARIZATIONS = (30, 60, 100, 160)
+
+
+def as_pairs(matrix: scipy.sparse.csr_array) -> pd.DataFrame:
+    cells = matrix.tocoo()
+    return pd.DataFrame({"user": cells.row, "artist": cells.col, "plays": cells.data})
+
+
+def split(path: Path, seed: int) -> list[scipy.sparse.csr_array]:
+    users, artists, plays = pd.read_csv(path, sep="\t").to_numpy().T
+    users, artists = (np.unique(keys, return_inverse=True)[1] for keys in (users, artists))
+    shape = users.max() + 1, artists.max() + 1
+    held = np.random.default_rng(seed).random(len(plays)) < TEST_SHARE
+    return [
+        scipy.sparse.csr_array((plays[own], (users[own], artists[own])), shape)
+        for own in (~held, held)
+    ]
+
+
+def als_rows(
+    training: scipy.sparse.csr_array, test: scipy.sparse.csr_array, rows: np.ndarray
+) -> list[list[object]]:
+    results = {}
+
+    def run(settings: als.Settings) -> float:
+        lists, seconds = als.recommend(training, rows, DIM, settings)
+        results[settings] = [ndcg(lists, test, rows), seconds]
+        return results[settings][0]
+
+    grid = [
+        als.Settings(weighting, regularization, alpha)
+        for weighting, alphas in ALPHAS.items()
+        for regularization, alpha in itertools.product(REGULARIZATIONS, alphas)
+    ]
+    best = max(grid, key=run)
+    best = max((dataclasses.replace(best, iterations=n) for n in (8, 15, 50)), key=run)
+    search = sum(seconds for _, seconds in results.values())
+    run(als.Settings())
+    return [
+        ["ALS, defaults", *results[als.Settings()]],
+        [f"ALS, {best}", *results[best]],
+        [f"ALS, the search of {len(results) - 1} settings", None, search],
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plays", type=Path)
+    parser.add_argument("--seed", type=int, default=0, help="of the split")
+    arguments = parser.parse_args()
+    training, test = split(arguments.plays, arguments.seed)
+    rows, pairs = testable(training, test), as_pairs(training)
+    table = [["most popular", ndcg(most_popular(training, rows), test, rows), None]]
+    table += als_rows(training, test, rows)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        file, out = Path(scratch, "plays.dat"), Path(scratch, "model")
+        pairs.to_csv(file, sep="\t", index=False)
+        usage = measure(*LAMBERT, "train", file, "--input", "pairs", "--dim", DIM, "--out", out)
+        model = trainer.load(out)
+        table.append(["lambert train", ndcg(ours(model, rows), test, rows), usage.seconds])
+        table.append(["  after its trials", None, usage.seconds - usage.when("Chose")])
+
+        late = rows[::5]
+        is_late = pairs["user"].isin(late)
+        counts, chosen = trainer.count_table(pairs[~is_late]), model.description["options"]
+        early = trainer.MatrixFactorization(counts, DIM, prior=chosen["prior"])
+        early.compile()
+        early.fit(counts.dataset(), epochs=chosen["epochs"], verbose=0)
+        early.export(Path(scratch, "early"))
+        folded = trainer.load(Path(scratch, "early")).fold_in(pairs[is_late])
+        for name, own in (("trained", model), ("folded in", folded)):
+            table.append([f"{len(late)} users, {name}", ndcg(ours(own, late), test, late), None])
+    print_table(["recommender", "NDCG@10", "seconds"], table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Generates play counts with structure that neither our model nor ALS describes exactly.
+
+Each item has a genre and a Zipf popularity. Genres lie on a sphere, and each user is at home in
+two. A pick is from a genre near one of those or, one time in ten, from any genre. Users' activity
+and the sizes of counts are log-normal.
+"""
+
+import numpy as np
+import scipy.sparse
+
+ITEMS_A_GENRE, SPHERE, CLOSENESS, STRAY = 200, 8, 8.0, 0.1
+
+
+def generate(
+    users: int, items: int, pairs: int, seed: int = 0
+) -> tuple[scipy.sparse.csr_array, scipy.sparse.csr_array]:
+    """A table of exactly `pairs` filled cells, and a test table of a quarter as many others."""
+    random = np.random.default_rng(seed)
+    genres, wanted = items // ITEMS_A_GENRE, pairs + pairs // 4
+    # Item n is in genre n % genres.
+    popularity = random.permutation(1 / (np.arange(items) + items / 1000)).reshape(-1, genres).T
+    shares = popularity.sum(axis=1) / popularity.sum()
+    places = random.standard_normal((genres, SPHERE))
+    places /= np.linalg.norm(places, axis=1, keepdims=True)
+    moves = shares * np.exp(CLOSENESS * places @ places.T)
+    moves = (1 - STRAY) * moves / moves.sum(axis=1, keepdims=True) + STRAY * shares
+    homes = random.choice(genres, (users, 2), p=shares)
+    activity = random.lognormal(0, 0.8, users)
+
+    codes = np.empty(0, np.int64)
+    while len(codes) < wanted:  # picks repeat, so one round does not give enough pairs
+        picks = random.multinomial(wanted // 4, activity / activity.sum())
+        rows = np.repeat(np.arange(users), np.maximum(picks, 1))
+        picked = _draw(moves, homes[rows, random.integers(2, size=len(rows))], random)
+        codes = np.union1d(
+            codes, rows * items + _draw(popularity, picked, random) * genres + picked
+        )
+    codes = random.permutation(codes)[:wanted]
+    rows, columns = (own.astype(np.int32) for own in np.divmod(codes, items))
+    at_home = (homes[rows] == columns[:, None] % genres).any(axis=1)
+    sizes = random.normal(0, 0.5, users)[rows] + 0.7 * at_home + random.normal(1, 0.8, wanted)
+    values = np.ceil(np.exp(sizes)).astype(np.float32)
+    training, test = (
+        scipy.sparse.csr_array((values[own], (rows[own], columns[own])), (users, items))
+        for own in (slice(pairs), slice(pairs, None))
+    )
+    return training, test
+
+
+def _draw(weights: np.ndarray, chosen: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """For each of `chosen`, a position drawn in proportion to that row of `weights`."""
+    edges = np.cumsum(weights / weights.sum(axis=1, keepdims=True))
+    found = np.searchsorted(edges, chosen + random.random(len(chosen)))
+    return np.clip(found - chosen * weights.shape[1], 0, weights.shape[1] - 1)

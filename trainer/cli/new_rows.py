@@ -1,0 +1,26 @@
+"""`--fold-in`, which `lambert recommend` and `lambert predict` share."""
+
+import argparse
+
+from trainer.cli import flags
+from trainer.errors import InputError
+from trainer.inputs.table_options import TableOptions
+from trainer.saved.model import Model, load
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fold-in", metavar="TABLE", help="answer for this table's rows, without retraining"
+    )
+    parser.add_argument("--input", choices=("pairs", "matrix"), help="what that table is")
+
+
+def open_model(arguments: argparse.Namespace) -> Model:
+    """MODEL, with the rows of `--fold-in` in place of its own."""
+    if arguments.input and not arguments.fold_in:
+        raise InputError("--input applies to --fold-in only. Leave it out.")
+    model = load(arguments.model)
+    if not arguments.fold_in:
+        return model
+    reading = {"input": arguments.input, "encoding": arguments.encoding}
+    return model.fold_in(arguments.fold_in, **reading, **flags.given(arguments, TableOptions))
