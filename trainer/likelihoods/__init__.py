@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 LIKELIHOODS = {
     "lmf": {"text": "lmf.Lambert", "counts": "lmf_table.LambertTable"},
     "real": {"real": "real.Real"},
-    "swivel": {"text": "swivel.Swivel", "counts": "swivel.Swivel"},
+    "swivel": {"text": "swivel.Swivel", "counts": "swivel.SwivelTable"},
     "glove": {"text": "glove.GloVe", "counts": "glove.GloVe"},
     "poisson": {"text": "poisson.Poisson", "counts": "poisson.PoissonTable"},
     "negbin": {"text": "negbin.NegativeBinomial", "counts": "negbin.NegativeBinomialTable"},
-    "sgns": {"text": "sgns.NegativeSampling", "counts": "sgns.NegativeSampling"},
-    "skipgram": {"text": "skipgram.SkipGram", "counts": "skipgram.SkipGram"},
+    "sgns": {"text": "sgns.NegativeSampling", "counts": "sgns.NegativeSamplingTable"},
+    "skipgram": {"text": "skipgram.SkipGram", "counts": "skipgram.SkipGramTable"},
 }
 
 _KINDS = {"text": "text", "counts": "a table of counts", "real": "a table of real values"}

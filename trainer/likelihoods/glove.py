@@ -22,7 +22,7 @@ class GloVe(Likelihood):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if not counts.symmetric:
-            return table_recipe(counts, dim, preset, prior=3.0)
+            return table_recipe(counts, dim, preset, slope=1.0)
         return text_recipe(preset, learning_rate=0.1, prior=3.0, context_weight=1.0, tied=True)
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:

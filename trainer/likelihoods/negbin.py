@@ -10,7 +10,8 @@ from tensorflow_probability.python import distributions as tfd
 
 from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Cells, Likelihood, Recipe, log_expected
-from trainer.likelihoods.recipes import table_recipe, text_recipe
+from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
+from trainer.likelihoods.table_statistics import mean_value
 
 _TRIED_SHAPES = np.geomspace(1e-5, 10, 61)
 _SAMPLED_KEYS = 256
@@ -63,6 +64,9 @@ class NegativeBinomialTable(NegativeBinomial):
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     terms: ClassVar[Mapping[str, float]] = {"bias": 1.0}
+    largest_slope = UNCLIPPED
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
-        return table_recipe(counts, dim, preset, prior=1.0)
+        return table_recipe(
+            counts, dim, preset, slope=0.5 / np.log(np.e * (1 + mean_value(counts)))
+        )

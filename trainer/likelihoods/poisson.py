@@ -9,7 +9,8 @@ from tensorflow_probability.python import distributions as tfd
 
 from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Cells, Likelihood, Recipe
-from trainer.likelihoods.recipes import table_recipe, text_recipe
+from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
+from trainer.likelihoods.table_statistics import mean_value
 
 # The loss is exact up to a mean of 10¹³. Beyond, its square would overflow Adagrad's sums.
 _LARGEST_LOG_MEAN = 30.0
@@ -48,7 +49,7 @@ class PoissonTable(Poisson):
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     terms: ClassVar[Mapping[str, float]] = {"bias": 1.0}
-    largest_slope = 1e4
+    largest_slope = UNCLIPPED
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
-        return table_recipe(counts, dim, preset, prior=100.0)
+        return table_recipe(counts, dim, preset, slope=0.7 * mean_value(counts) ** 0.75)

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Cells, Likelihood, Recipe
-from trainer.likelihoods.recipes import table_recipe, text_recipe
+from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
+from trainer.likelihoods.table_statistics import mean_value
 
 
 class NegativeSampling(Likelihood):
@@ -20,8 +21,6 @@ class NegativeSampling(Likelihood):
     largest_slope = 5.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
-        if not counts.symmetric:
-            return table_recipe(counts, dim, preset, prior=100.0)
         tied = self.settings["smoothing"] == 1
         return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
 
@@ -31,3 +30,10 @@ class NegativeSampling(Likelihood):
     def empty_loss(self, cells: Cells) -> tf.Tensor:
         negatives = tf.exp(cells.row["bias"]) * tf.exp(cells.column["bias"])
         return negatives * tf.nn.softplus(cells.products)
+
+
+class NegativeSamplingTable(NegativeSampling):
+    largest_slope = UNCLIPPED
+
+    def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
+        return table_recipe(counts, dim, preset, slope=0.4 * mean_value(counts) ** 0.75)

@@ -9,7 +9,8 @@ import tensorflow as tf
 from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Cells, Recipe
 from trainer.likelihoods.poisson import Poisson, PoissonCounts
-from trainer.likelihoods.recipes import table_recipe, text_recipe
+from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
+from trainer.likelihoods.table_statistics import mean_value
 
 
 class SkipGram(Poisson):
@@ -25,8 +26,6 @@ class SkipGram(Poisson):
     terms: ClassVar[Mapping[str, float]] = {"bias": 0.0}
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
-        if not counts.symmetric:
-            return table_recipe(counts, dim, preset, prior=100.0)
         return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3)
 
     def distribution(self, cells: Cells) -> PoissonCounts:
@@ -37,6 +36,13 @@ class SkipGram(Poisson):
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
         return super().empty_loss(_fixed_column_bias(cells))
+
+
+class SkipGramTable(SkipGram):
+    largest_slope = UNCLIPPED
+
+    def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
+        return table_recipe(counts, dim, preset, slope=mean_value(counts) ** 0.75)
 
 
 def _fixed_column_bias(cells: Cells) -> Cells:

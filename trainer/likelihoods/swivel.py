@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Cells, Likelihood, Recipe
-from trainer.likelihoods.recipes import table_recipe, text_recipe
+from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
+from trainer.likelihoods.table_statistics import mean_value
 
 
 class Swivel(Likelihood):
@@ -17,8 +18,6 @@ class Swivel(Likelihood):
     largest_slope = 5.0
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
-        if not counts.symmetric:
-            return table_recipe(counts, dim, preset, prior=10.0)
         tied = self.settings["smoothing"] == 1
         return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
 
@@ -28,3 +27,10 @@ class Swivel(Likelihood):
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
         return tf.nn.softplus(cells.score)
+
+
+class SwivelTable(Swivel):
+    largest_slope = UNCLIPPED
+
+    def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
+        return table_recipe(counts, dim, preset, slope=0.1 + 0.15 * mean_value(counts) ** 0.5)

@@ -26,6 +26,11 @@ def sample_values(counts: Counts) -> np.ndarray:
     return values
 
 
+def mean_value(counts: Counts) -> float:
+    """Of the filled cells."""
+    return float(sample_values(counts).mean())
+
+
 def epochs_for(counts: Counts, usual: int) -> int:
     """A large table needs fewer passes, as its busier side settles within the first."""
     filled = max(1.0, counts.marginals[0].cells.sum())
