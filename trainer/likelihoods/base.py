@@ -53,6 +53,8 @@ class Recipe:
         power: the default `--power`; `None` leaves the factors as they were trained.
         tied: on text, β is θ with some signs flipped, which halves the work.
         landmarks: on text, how many frequent words the spectral start uses; 0 starts at random.
+        inertia: on text, Adagrad's sums start at this times a word's filled cells. Without it
+            the first step would be as large as the rate, and undo much of the spectral start.
         noise: the standard deviation of the random start.
         information: about what a filled cell adds to a posterior's precision. A guess that is too
             low starts it too wide, and the first large gradients then slow Adagrad for good.
@@ -67,6 +69,7 @@ class Recipe:
     power: float | None = None
     tied: bool = False
     landmarks: int = 1024
+    inertia: float = 0.0
     noise: float = 0.01
     information: float = 0.25
 

@@ -32,6 +32,7 @@ class Lambert(Likelihood):
             epochs={"fast": 1, "balanced": 4, "best": 16}[preset],
             context_weight=0.2,
             power=0.4,
+            inertia=0.01,
             tied=self.settings["smoothing"] == 1,
         )
 

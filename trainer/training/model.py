@@ -108,6 +108,11 @@ class MatrixFactorization(keras.Model):
         with self.distribute_strategy.scope():
             optimizer = RowAdagrad(self.recipe.learning_rate)
             optimizer.build(self.trainable_weights)
+            if self.recipe.inertia:
+                squares = self.recipe.inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
+                optimizer.add_inertia(self.tables.rows, squares)
+                if not self.tables.tied:
+                    optimizer.add_inertia(self.tables.columns, squares)
             step = functools.partial(self.tables.learn, optimizer)
             self.runner = make_runner(self.distribute_strategy, step, run_eagerly)
             super().compile(

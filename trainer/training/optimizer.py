@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from trainer.training.rows import add_rows, read_rows, share_rows
@@ -20,6 +21,11 @@ class RowAdagrad(keras.optimizers.Optimizer):
         super().build(variables)
         start = keras.initializers.Constant(_FIRST_SQUARES)
         self._squares = [self.add_variable(v.shape, start, name="squares") for v in variables]
+
+    def add_inertia(self, variable: keras.Variable, squares: np.ndarray) -> None:
+        """Start each of a table's rows as if it had met gradients with these `[rows]` squares."""
+        own = self._squares[self._get_variable_index(variable)]
+        own.assign(np.broadcast_to(np.float32(_FIRST_SQUARES + squares[:, None]), own.shape))
 
     def read_squares(self, variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
         return read_rows(self._squares[self._get_variable_index(variable)], ids)

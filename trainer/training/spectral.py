@@ -11,7 +11,7 @@ from trainer.counting.counts import Counts
 from trainer.likelihoods.base import log_expected
 
 # Added to a count and to its expectation, so that an empty cell has a finite PMI.
-_PSEUDOCOUNT = 0.5
+_PSEUDOCOUNT = 1.0
 _CHUNK_ROWS = 4096
 
 
