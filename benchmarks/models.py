@@ -2,65 +2,52 @@
 
     python -m benchmarks.models COUNTS BENCHMARKS [--models swivel glove] [--dim 300]
 
-COUNTS is from `lambert count`. BENCHMARKS is a folder with the files named below. Each model is
-trained by `lambert train` in a process of its own, whose processor time and peak memory are shown.
+COUNTS is from `lambert count`. BENCHMARKS is a folder with the sets that `benchmarks.quality`
+names. Each model is trained by `lambert train` in a process of its own.
 """
 
 import argparse
 import dataclasses
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import quality
+from benchmarks.processes import LAMBERT, Usage, measure
 from trainer.cli.output import print_table
-from trainer.evaluation import Report, evaluate
+from trainer.evaluation import Report
 
 MODELS = ("lmf", "swivel", "glove", "poisson", "negbin", "sgns", "skipgram", "svd")
-SIMILARITY = ("EN-WS-353-SIM", "EN-WS-353-REL", "bruni_men", "EN-RW-STANFORD", "EN-SIMLEX-999")
-ANALOGIES = ("questions-words", "msr")
 
 
 @dataclasses.dataclass(frozen=True)
 class Run:
     scores: Report
     multiplied: Report  # the analogies by 3CosMul
-    cpu_seconds: int
-    gigabytes: float
+    usage: Usage
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("counts")
     parser.add_argument("benchmarks", type=Path)
     parser.add_argument("--dim", type=int, default=300)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the models in this folder")
 
 
 def run(model: str, arguments: argparse.Namespace) -> Run:
-    files = [arguments.benchmarks / f"{name}.txt" for name in SIMILARITY + ANALOGIES]
-    with tempfile.TemporaryDirectory() as scratch:
-        out = (arguments.keep or Path(scratch)) / model
-        command = [sys.executable, "-m", "trainer", "train", arguments.counts, "--out", str(out)]
-        process = subprocess.Popen([*command, "--model", model, "--dim", str(arguments.dim)])
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"Training {model} failed.")
-        return Run(
-            evaluate(out, files),
-            evaluate(out, files[len(SIMILARITY) :], method="3cosmul"),
-            round(usage.ru_utime + usage.ru_stime),
-            usage.ru_maxrss * 1024 / 1e9,
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "model")
+        options = "--model", model, "--dim", arguments.dim, "--out", out
+        usage = measure(*LAMBERT, "train", arguments.counts, *options)
+        multiplied = quality.score(out, arguments.benchmarks, quality.ANALOGIES, method="3cosmul")
+        return Run(quality.score(out, arguments.benchmarks), multiplied, usage)
 
 
 def print_runs(runs: dict[str, Run]) -> None:
-    header = ["model", "similarity", "Google", "MSR", "Google mul", "MSR mul", "CPU s", "peak GB"]
     rows = []
     for model, own in runs.items():
-        analogies = [report[n].score for report in (own.scores, own.multiplied) for n in ANALOGIES]
-        rows.append([model, own.scores.mean_similarity, *analogies, own.cpu_seconds, own.gigabytes])
-    print_table(header, rows)
+        multiplied = [own.multiplied[name].score for name in quality.ANALOGIES]
+        usage = round(own.usage.seconds), own.usage.gigabytes
+        rows.append([model, *quality.figures(own.scores), *multiplied, *usage])
+    print_table(["model", *quality.FIGURES, "Google mul", "MSR mul", "seconds", "peak GB"], rows)
 
 
 def main() -> None:

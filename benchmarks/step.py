@@ -1,10 +1,10 @@
 """Times a whole training step beside its three bare matrix products, as the vocabulary grows.
 
-    python benchmarks/step.py [--dim 300]
+    python -m benchmarks.step [--dim 300]
 
 The step is the one that `model.fit` runs: reading the shard, gathers, the likelihood, and the
 optimizer. Shards are 1,024 by 1,024 with 4% of their cells filled, as in English text. The bare
-products are timed in a graph and under XLA, and the faster counts.
+products are timed in a graph and under XLA, and the faster counts. All are in float32.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def one_shard_counts(words: int) -> trainer.Counts:
 def whole_step(words: int, dim: int):
     """Every shard is padded to the fullest one, so all cost the same, wherever their rows lie."""
     counts = one_shard_counts(words)
-    model = trainer.MatrixFactorization(counts, dim=dim)
+    model = trainer.MatrixFactorization(counts, dim=dim, precision="float32")
     model.compile()
     dataset = counts.dataset(mode="dense", block_size=BLOCK)
     return lambda: model.fit(dataset, epochs=1, steps_per_epoch=4 * STEPS, verbose=0), 4 * STEPS

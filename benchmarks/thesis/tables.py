@@ -35,7 +35,8 @@ PUBLISHED = {
 def network(counts: trainer.Counts, shift: int) -> Factors:
     options = {"shift": shift, "smoothing": 1.0} if shift else {}
     likelihood = "sgns" if shift else "skipgram"
-    model = trainer.MatrixFactorization(counts, DIM, likelihood, vectors="word", **options)
+    options |= {"vectors": "word", "clip": 1e9}  # unclipped, to minimize the objective itself
+    model = trainer.MatrixFactorization(counts, DIM, likelihood, **options)
     model.compile()
     model.fit(counts.dataset(), verbose=0)
     return model.factors()

@@ -23,7 +23,7 @@ class GloVe(Likelihood):
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if not counts.symmetric:
             return table_recipe(counts, dim, preset, slope=1.0)
-        return text_recipe(preset, learning_rate=0.1, prior=3.0, context_weight=1.0, tied=True)
+        return text_recipe(preset, prior=3.0, inertia=0.0, tied=True)
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
         weight = tf.minimum(1.0, values / self.settings["x_max"]) ** 0.75

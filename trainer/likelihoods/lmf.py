@@ -9,6 +9,7 @@ from tfp_lambert import LambertCounts
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.likelihoods.base import Cells, Likelihood, Recipe, cap_log_rate
+from trainer.likelihoods.recipes import text_recipe
 
 
 class Lambert(Likelihood):
@@ -26,15 +27,7 @@ class Lambert(Likelihood):
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if self.settings["literal"] and counts.options.get("weighting") != "flat":
             raise InputError("--literal allows no count below 1/e. Count with --weighting flat.")
-        return Recipe(
-            learning_rate=0.1,
-            prior=20.0,
-            epochs={"fast": 1, "balanced": 4, "best": 16}[preset],
-            context_weight=0.2,
-            power=0.4,
-            inertia=0.01,
-            tied=self.settings["smoothing"] == 1,
-        )
+        return text_recipe(preset, prior=20.0, inertia=0.01, tied=self.settings["smoothing"] == 1)
 
     def distribution(self, cells: Cells) -> LambertCounts:
         return self._counts(cells.score)

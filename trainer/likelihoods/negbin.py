@@ -33,7 +33,7 @@ class NegativeBinomial(Likelihood):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         tied = self.settings["smoothing"] == 1
-        return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
+        return text_recipe(preset, prior=10.0, inertia=0.003, tied=tied)
 
     def shared(self, counts: Counts) -> dict[str, float]:
         """The shape at which the marginals alone would fill as many cells as are filled."""

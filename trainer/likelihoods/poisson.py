@@ -31,7 +31,7 @@ class Poisson(Likelihood):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         tied = self.settings["smoothing"] == 1
-        return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3, tied=tied)
+        return text_recipe(preset, prior=10.0, inertia=0.003, tied=tied)
 
     def distribution(self, cells: Cells) -> PoissonCounts:
         return PoissonCounts(log_rate=cells.score)

@@ -1,4 +1,4 @@
-"""The parts of a recipe that the comparison models have in common."""
+"""The parts of a recipe that the models have in common."""
 
 import math
 
@@ -6,15 +6,24 @@ from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Recipe
 from trainer.likelihoods.table_statistics import epochs_for, noise_precision
 
-_TEXT_EPOCHS = {"fast": 2, "balanced": 6, "best": 20}
+_TEXT_EPOCHS = {"fast": 1, "balanced": 4, "best": 16}
 _TABLE_EPOCHS = {"fast": 6, "balanced": 12, "best": 24}
 
 # A table's counts may be of any size, and a clip that suits text would hide all the large ones.
 UNCLIPPED = 1e9
 
 
-def text_recipe(preset: str, **tuned: float) -> Recipe:
-    return Recipe(epochs=_TEXT_EPOCHS[preset], **tuned)
+def text_recipe(preset: str, prior: float, inertia: float, tied: bool) -> Recipe:
+    """Every model was best near the same rate and mix. Their losses differ in scale."""
+    return Recipe(
+        learning_rate=0.1,
+        prior=prior,
+        epochs=_TEXT_EPOCHS[preset],
+        context_weight=0.2,
+        power=0.4,
+        tied=tied,
+        inertia=inertia,
+    )
 
 
 def table_recipe(counts: Counts, dim: int, preset: str, slope: float) -> Recipe:

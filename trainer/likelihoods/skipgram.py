@@ -26,7 +26,7 @@ class SkipGram(Poisson):
     terms: ClassVar[Mapping[str, float]] = {"bias": 0.0}
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
-        return text_recipe(preset, learning_rate=0.1, prior=10.0, context_weight=0.3)
+        return text_recipe(preset, prior=10.0, inertia=0.003, tied=False)
 
     def distribution(self, cells: Cells) -> PoissonCounts:
         return super().distribution(_fixed_column_bias(cells))

@@ -35,7 +35,11 @@ class VectorOptions(Options):
     )
     context_weight: float | None = option(None, "text: that multiple (default: by the model)")
     power: float | None = option(
-        None, "weigh each direction by its singular value to this power", minimum=0, maximum=1
+        None,
+        "weigh each direction by its singular value to this power (default: by the model; none "
+        "with --vectors)",
+        minimum=0,
+        maximum=1,
     )
 
     def __post_init__(self) -> None:

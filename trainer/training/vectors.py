@@ -28,7 +28,7 @@ def resolve_vectors(
     options: VectorOptions, kind: str, context_weight: float, power: float | None = None
 ) -> VectorOptions:
     """Fill in the model's defaults. A table's rows and columns cannot be mixed."""
-    if options.power is None:
+    if options.power is None and options.vectors is None:  # who names a factor means it as it is
         options = dataclasses.replace(options, power=power)
     if kind != "text":
         if options.vectors or options.context_weight is not None:
