@@ -43,7 +43,7 @@ def main() -> None:
         print("\n".join(f"{second:6.1f} s  {line}" for second, line in usage.lines), flush=True)
         score = ndcg(ours(trainer.load(out), rows), test, rows)
         table.append(["lambert train", score, usage.seconds, usage.gigabytes])
-    for regularization, alpha in arguments.als or [(100.0, 8.0)]:
+    for regularization, alpha in arguments.als or [(100.0, 8.0), (200.0, 32.0)]:
         settings = als.Settings("log", regularization, alpha)
         lists, seconds = als.recommend(training, rows, DIM, settings)
         table.append([f"ALS, {settings}", ndcg(lists, test, rows), seconds, None])

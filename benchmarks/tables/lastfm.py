@@ -35,7 +35,7 @@ def as_pairs(matrix: scipy.sparse.csr_array) -> pd.DataFrame:
 
 def split(path: Path, seed: int) -> list[scipy.sparse.csr_array]:
     users, artists, plays = pd.read_csv(path, sep="\t").to_numpy().T
-    users, artists = (np.unique(keys, return_inverse=True)[1] for keys in (users, artists))
+    users, artists = (np.unique_inverse(keys)[1].astype(np.int32) for keys in (users, artists))
     shape = users.max() + 1, artists.max() + 1
     held = np.random.default_rng(seed).random(len(plays)) < TEST_SHARE
     return [

@@ -3,18 +3,16 @@
     python -m benchmarks.tables.likelihoods user_artists.dat [--dim 64]
 
 20% of the cells, empty or not, are masked. The figure is their log-probability, divided by the
-filled ones among them. lmf keeps its recipe's prior and is not calibrated. The others get the
-prior that is best on the held-out cells themselves, in steps of 3 from their recipes'.
+filled ones among them. lmf keeps its recipe's prior and is not calibrated. The others run with
+several multiples of their recipes' priors, around the one that is best on the held-out cells.
 """
 
 import argparse
-import functools
 
 import trainer
 from trainer.cli.output import print_table
-from trainer.training.tuning import climb
 
-STEP, REACH = 3.0, 5
+MULTIPLES = {"lmf": (1,), "negbin": (2, 4, 8), "poisson": (1, 3, 9)}
 
 
 def main() -> None:
@@ -25,18 +23,15 @@ def main() -> None:
     training, test = trainer.count_table(arguments.pairs, input="pairs").split(0.2)
     shards, test_shards = training.dataset(), test.dataset()
     rows = []
-
-    def score(name: str, step: int) -> float:
+    for name, multiples in MULTIPLES.items():
         usual = trainer.MatrixFactorization(training, arguments.dim, name).recipe.prior
-        model = trainer.MatrixFactorization(training, arguments.dim, name, prior=usual * STEP**step)
-        model.compile()
-        model.fit(shards, verbose=0)
-        rows.append([name, model.recipe.prior, -model.evaluate(test_shards)])
-        return rows[-1][-1]
-
-    score("lmf", 0)
-    for name in ("negbin", "poisson"):
-        climb(functools.partial(score, name), REACH, gain=0.01)
+        for multiple in multiples:
+            model = trainer.MatrixFactorization(
+                training, arguments.dim, name, prior=multiple * usual
+            )
+            model.compile()
+            model.fit(shards, verbose=0)
+            rows.append([name, model.recipe.prior, -model.evaluate(test_shards)])
     print_table(["model", "prior", "log-probability"], rows)
 
 

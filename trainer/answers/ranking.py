@@ -40,18 +40,16 @@ def rank(
     """
     if top < 1:
         raise InputError(f"--top must be at least 1, not {top}.")
-    # The biases ride in the product, and padding makes the width a multiple of the groups.
-    groups = min(len(columns.keys), max(_GROUPS, 4 * top))
-    table = np.column_stack([columns.factors, columns.biases]).astype(np.float32)
-    table = np.pad(table, ((0, -len(table) % groups), (0, 0)))
-    barred = np.arange(len(columns.keys), len(table))
-    if allowed is not None:
-        barred = np.concatenate([np.flatnonzero(~allowed), barred])
-    batch = max(1, _SCORES_AT_ONCE // len(table))
+    count = len(columns.keys)
+    groups = min(count, max(_GROUPS, 4 * top))
+    offsets = columns.biases if allowed is None else np.where(allowed, columns.biases, -np.inf)
+    offsets = np.pad(offsets, (0, -count % groups), constant_values=-np.inf)
+    batch = max(1, _SCORES_AT_ONCE // len(offsets))
     for start in range(0, len(queries), batch):
         own = queries[start : start + batch]
-        scores = np.column_stack([rows.factors[own], np.ones(len(own), np.float32)]) @ table.T
-        scores[:, barred] = -np.inf
+        scores = np.zeros((len(own), len(offsets)), np.float32)
+        np.matmul(rows.factors[own], columns.factors.T, out=scores[:, :count])
+        scores += offsets
         if seen is not None:
             scores[_cells_of(seen, own)] = -np.inf
         at, best, ranks = _best(scores, top, groups)
