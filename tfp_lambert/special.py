@@ -23,7 +23,7 @@ _BRANCH_GAP = 0.05**2 / (2 * math.e)  # closer to -1/e than this, the Taylor ste
 def lambertw(x: Any, name: str = "lambertw") -> tf.Tensor:
     """The principal branch of the Lambert W function: the `w >= -1` with `w exp(w) = x`.
 
-    >>> lambertw([-1 / math.e, 0.0, math.e]).numpy()
+    >>> lambertw([-1 / math.e, 0.0, math.e]).numpy().round(6)
     array([-1.,  0.,  1.], dtype=float32)
 
     The result is NaN below -1/e and infinite at infinity. Derivatives are right up to the third;

@@ -1,9 +1,9 @@
 """Times `fit` beside pylambertw, on 100 and on a million values.
 
     pip install pylambertw
-    python benchmarks/distributions/fit_speed.py
+    python -m benchmarks.distributions.fit_speed
 
-PyPI's pylambertw has one estimator, IGMM for heavy tails, and gives no standard errors. Our times
+PyPI's pylambertw (0.0.1) has one estimator, IGMM for heavy tails, and no standard errors. Our times
 include them. Samples come from loc 1, scale 2 and a tail weight or skewness of 0.1. Each row is
 the median over the samples; the estimates shown are those of the first.
 """

@@ -1,6 +1,6 @@
 """Counts how often 95% intervals cover the truth, over simulated samples.
 
-    python benchmarks/distributions/intervals.py [--samples 1000] [--size 500] [--only s,mle,normal]
+    python -m benchmarks.distributions.intervals [--size 500] [--only s,mle,normal]
 
 A fit that did not converge counts as a miss. With 1,000 samples, chance alone moves a figure by
 0.7 points (one standard deviation).

@@ -1,6 +1,6 @@
 """Draws the family for the docs.
 
-python benchmarks/distributions/picture.py docs/images/family.png
+python -m benchmarks.distributions.picture docs/images/family.png
 """
 
 import argparse

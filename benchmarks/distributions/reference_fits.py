@@ -1,6 +1,6 @@
 """Fits two classic samples, and compares with fits made independently with SciPy.
 
-    python benchmarks/distributions/reference_fits.py data/skewed
+    python -m benchmarks.distributions.reference_fits DATA/skewed
 
 The folder holds `ais.csv` (R's DAAG) and `SP500.csv` (R's MASS), as Rdatasets publishes them.
 The exit status is 1 if any figure is off by more than 0.001.

@@ -1,6 +1,6 @@
 """Times `lambertw` beside `tfp.math.lambertw`, and `log_prob` beside `tfd.SinhArcsinh`'s.
 
-    python benchmarks/distributions/speed.py [--size 1000000]
+    python -m benchmarks.distributions.speed [--size 1000000]
 
 Each side runs as a graph or under XLA, whichever is faster for it, in turns. TFP's W iterates
 until every element has converged, so it is also timed on the parts of the domain that suit it.

@@ -19,6 +19,9 @@ from tfp_lambert.estimation.transforms import KINDS, Identity
 
 _KIND_NAMES = {"s": "skewed", "h": "heavy tails", "hh": "two heavy tails"}
 _METHOD_NAMES = {"mle": "maximum likelihood", "igmm": "IGMM"}
+# The standard errors of these grow in proportion to the estimate plus this offset, so an interval
+# that is symmetric about the estimate would miss too often on the high side.
+_LOG_OFFSETS = {"scale": 0.0, "df": 0.0, "tailweight": 0.2, "right_tailweight": 0.2}
 
 
 class ConvergenceWarning(RuntimeWarning):
@@ -114,17 +117,20 @@ class FitResult:
         return (SkewLambertW if self.kind == "s" else TailLambertW)(base, **params)
 
     def confidence_intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """Wald intervals: on a log scale for `scale` and `df`, and cut at 0 for tail weights."""
+        """Wald intervals, on a logarithmic scale for the parameters that cannot be negative."""
         if not 0.0 < level < 1.0:
             raise ValueError(f"`level` must be between 0 and 1, such as 0.95, not {level}.")
         intervals = {}
         for name, value in self.params.items():
             reach = special.ndtri(0.5 + 0.5 * level) * self.standard_errors[name]
             ends = np.array([-reach, reach])
-            with np.errstate(over="ignore"):
-                ends = value * np.exp(ends / value) if name in ("scale", "df") else value + ends
-            if name.endswith("tailweight"):
+            if name in _LOG_OFFSETS:
+                offset = _LOG_OFFSETS[name]
+                with np.errstate(over="ignore"):
+                    ends = (value + offset) * np.exp(ends / (value + offset)) - offset
                 ends = np.maximum(ends, 0.0)
+            else:
+                ends += value
             intervals[name] = (float(ends[0]), float(ends[1]))
         return intervals
 

@@ -45,7 +45,7 @@ class Sample:
 
 def _as_vector(data: Any) -> np.ndarray:
     if np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     values = np.asarray(data)
     if values.dtype.kind not in "biufO":
         raise ValueError(f"The sample must hold real numbers, not {values.dtype.type.__name__}.")

@@ -136,8 +136,8 @@ class Tail:
 class TwoTails(Tail):
     """Type hh: one δ for each side."""
 
-    names = ("tailweight", "right_tailweight")
-    powers = (3, 4)
+    names: tuple[str, ...] = ("tailweight", "right_tailweight")
+    powers: tuple[int, ...] = (3, 4)
 
     def _weight_at(self, x: np.ndarray, shape: np.ndarray) -> np.ndarray:
         return shape.take(x > 0.0)

@@ -63,7 +63,13 @@ def test_tail_values(dtype, rtol, mode, exact):
     [
         (LambertWSkew, "forward", "skew", (0.5, 3.04, 3.05), (1e-12, -0.2)),
         (LambertWSkew, "inverse", "unskew", (1.655, 1.656, 1e6), (1e-12, -0.2)),
-        (LambertWSkew, "inverse_log_det_jacobian", "unskew_log_det", (1.655, 1.656, 1e6), (0.2,)),
+        (
+            LambertWSkew,
+            "inverse_log_det_jacobian",
+            "unskew_log_det",
+            (1.655, 1.656, 1e6),
+            (1e-12, 0.2),
+        ),
         (LambertWHeavyTail, "inverse", "untail", (0.1, 3, 1e4), (1e-12, 0.3)),
         (LambertWHeavyTail, "inverse_log_det_jacobian", "untail_log_det", (3, 1e4), (0.3,)),
     ],

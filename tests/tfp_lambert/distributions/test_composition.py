@@ -190,7 +190,8 @@ def test_every_method_compiles_for_a_shape_that_is_not_known(make, dtype):
 
     parameter = tf.constant([0.0, 0.2], dtype)
     signature = [tf.TensorSpec([None], dtype)]
-    compiled = tf.function(everything, signature, autograph=False, jit_compile=True)
+    # float64 is here for the constants that a graph would make float32, which needs no XLA.
+    compiled = tf.function(everything, signature, autograph=False, jit_compile=dtype is np.float32)
     results, samples = compiled(parameter)
     assert_allclose(results, everything(parameter)[0], rtol=1e-4, atol=1e-6)
     assert (samples.shape, samples.dtype) == ((2, 2), dtype)

@@ -105,6 +105,20 @@ def test_standard_errors_match_the_spread_over_samples(kind, method):
     assert_allclose(np.mean([values(r.standard_errors) for r in results], 0), spread, rtol=0.22)
 
 
+def test_a_tail_weights_interval_is_close_to_that_of_the_profile_likelihood():
+    y = draw("h", 300, shape=[0.3])
+    result = fit(y, "h")
+
+    def loss(point, delta):
+        x = (y - point[0]) / np.exp(point[1])
+        w = special.lambertw(delta * x * x).real
+        return -np.sum(stats.norm.logpdf(np.sqrt(w / delta)) - w / 2 - np.log1p(w) - point[1])
+
+    for end in result.confidence_intervals()["tailweight"]:
+        drop = result.log_likelihood + optimize.minimize(loss, [1, 0.7], (end,)).fun
+        assert 2 * drop == pytest.approx(stats.chi2.ppf(0.95, 1), rel=0.1)
+
+
 def test_symmetry_test():
     y = draw("s", 300)
     result = fit(y)
@@ -123,7 +137,7 @@ def test_light_tails_give_a_weight_of_zero(method):
     result = fit(np.random.default_rng(0).uniform(size=200), "h", method)
     low, high = result.confidence_intervals()["tailweight"]
     assert result.converged
-    assert result.params["tailweight"] == low == 0 < high < 0.2
+    assert result.params["tailweight"] == low == 0 < high < 0.25
 
 
 @pytest.mark.parametrize(("shift", "unit"), [(1e9, 1), (0, 1e-200), (0, 1e200), (5, -1)])

@@ -1,0 +1,37 @@
+"""The examples in the manual and in the docstrings print what they show."""
+
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import tfp_lambert
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def check(examples):
+    runner = doctest.DocTestRunner()
+    for example in examples:
+        runner.run(example)
+    assert runner.tries
+    assert not runner.failures
+
+
+def test_the_page_of_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = re.sub(r"(?m)^```.*$", "", (DOCS / "distributions.md").read_text("utf-8"))
+    check([doctest.DocTestParser().get_doctest(text, {}, "distributions.md", None, 0)])
+
+
+def test_docstrings():
+    homes = sorted({getattr(tfp_lambert, name).__module__ for name in tfp_lambert.__all__})
+    finder = doctest.DocTestFinder()
+    check(test for home in homes for test in finder.find(importlib.import_module(home)))
+
+
+@pytest.mark.parametrize("name", tfp_lambert.__all__)
+def test_the_reference_has_every_public_name(name):
+    assert re.search(rf"`{name}\b", (DOCS / "distributions-reference.md").read_text("utf-8"))
