@@ -6,8 +6,6 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import fsspec
-
 from trainer import storage
 from trainer.cli import flags, output
 from trainer.errors import InputError
@@ -16,6 +14,7 @@ from trainer.evaluation.vector_files import is_vector_file
 from trainer.inputs.table_options import TableOptions
 from trainer.options import flag
 from trainer.saved.model import Model, load
+from trainer.storage.systems import locate_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _is_folder(path: str) -> bool:
-    system, inner = fsspec.url_to_fs(path)
+    system, inner = locate_file(path)
     return system.isdir(inner)
 
 

@@ -18,7 +18,7 @@ def score_analogies(
 ) -> Score:
     """The accuracy on the questions whose four words are known, overall and by section."""
     positions = embedding.find(questions.words).reshape(-1, 4)
-    covered = (positions >= 0).all(axis=1)
+    covered = positions.min(axis=1) >= 0
     correct = np.zeros_like(covered)
     answers = _answer(embedding, positions[covered, :3], options.method)
     correct[covered] = answers == positions[covered, 3]

@@ -10,12 +10,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import fsspec
 import numpy as np
 
 from trainer.errors import InputError
 from trainer.evaluation.files import opened
 from trainer.storage import PathLike
+from trainer.storage.systems import locate_file
 
 MAX_BYTES = 64 * 2**20
 
@@ -99,7 +99,7 @@ def _bundled() -> list[str]:
 
 
 def _files_at(path: str) -> list[str]:
-    system, inner = fsspec.url_to_fs(path)
+    system, inner = locate_file(path)
     if not system.isdir(inner):
         return [path]
     names = [name[len(inner) :] for name in sorted(system.find(inner))]
@@ -180,7 +180,8 @@ def _picked(line: Line, places: Sequence[int]) -> Line:
 
 def _analogies(path: str, lines: Sequence[Line]) -> Analogies:
     words: list[tuple[str, ...]] = []
-    sections, section = [], ""
+    sections: list[str] = []
+    section = ""
     for number, fields in lines:
         if _is_section(fields):
             if not section and len(words) == 1:  # A title of four words.

@@ -15,7 +15,7 @@ def score_similarity(embedding: Embedding, pairs: WordPairs, options: Evaluation
     from scipy import stats  # It takes most of a second to import.
 
     positions = embedding.find(pairs.words)
-    covered = (positions >= 0).all(axis=1)
+    covered = positions.min(axis=1) >= 0
     first, second = positions[covered].T
     cosines = np.vecdot(embedding.units(first), embedding.units(second)).astype(np.float64)
     cosines[first == second] = 1  # Rounding would break these ties at random.

@@ -10,20 +10,13 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from trainer.errors import InputError
-
-
-def locate(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The file system of a path or URL, and the path within it."""
-    try:
-        return fsspec.url_to_fs(path)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"Cannot open {path}: {error}") from error
+from trainer.storage.systems import locate_file
 
 
 @contextlib.contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
     """A stream to a path or URL, compressed if its name ends in `.gz`, `.bz2` or `.xz`."""
-    system, inner = locate(path)
+    system, inner = locate_file(path)
     if system.isdir(inner):
         raise InputError(f"{path} is a folder. Name a file.")
     if isinstance(system, LocalFileSystem):

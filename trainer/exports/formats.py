@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from trainer.errors import InputError
-from trainer.exports.destination import locate, writing
+from trainer.exports.destination import writing
 from trainer.exports.selection import Selection, Source, as_model, select
 from trainer.storage import PathLike
+from trainer.storage.systems import locate_file
 
 _SPLIT_AT_SPACES = r"\s|\A\Z"
 _PROJECTOR_CONFIG = """\
@@ -86,7 +87,7 @@ def _glove(selection: Selection, path: str) -> None:
 def _projector(selection: Selection, path: str) -> None:
     """Three files in a folder that may also hold TensorBoard's logs."""
     selection.refuse(r"[\t\r\n]|\A\s*\Z", "The projector")
-    system, inner = locate(path)
+    system, inner = locate_file(path)
     if system.isfile(inner):
         raise InputError(f"{path} is a file. The projector needs a folder.")
     config = f"{inner}/projector_config.pbtxt"

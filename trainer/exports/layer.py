@@ -1,6 +1,6 @@
 """A Keras 3 layer that looks up vectors inside the user's own model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -30,7 +30,11 @@ class VectorLookup(keras.layers.Layer):
         # A closure, as Keras would search an attribute's million strings for weights and layers.
         vocabulary = list(keys)
         rules = None if word_rules is None else WordRules(**word_rules)
-        self._arguments = lambda: {"keys": vocabulary, "dim": dim, "word_rules": rules}
+        self._arguments: Callable[[], dict[str, Any]] = lambda: {
+            "keys": vocabulary,
+            "dim": dim,
+            "word_rules": rules,
+        }
         self._positions = key_table.build(vocabulary, rules)
         self.vectors = self.add_weight(shape=(len(keys), dim), initializer="zeros", name="vectors")
         self.built = True

@@ -17,6 +17,7 @@ import regex
 
 from trainer.errors import InputError
 from trainer.inputs.tokens import SPACE_PATTERN
+from trainer.storage.systems import locate_file
 
 PIECE_CHARACTERS = 2**22
 
@@ -77,7 +78,7 @@ class TextFiles:
             yield stream
             stream.detach()
         else:
-            system, path = fsspec.url_to_fs(name)
+            system, path = locate_file(name)
             compression = fsspec.utils.infer_compression(path)
             with system.open(path, "rt", compression=compression, encoding=self.encoding) as stream:
                 yield stream
@@ -95,7 +96,7 @@ class TextFiles:
 def _files_under(path: str) -> list[str]:
     if path == "-":
         return [path]
-    system, inner = fsspec.url_to_fs(path)
+    system, inner = locate_file(path)
     if not system.exists(inner):
         raise InputError(f"{path} does not exist.")
     if not system.isdir(inner):

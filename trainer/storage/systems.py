@@ -9,16 +9,24 @@ import fsspec
 from trainer.errors import InputError
 
 
-def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The file system, and the path within it."""
+def locate_file(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """fsspec's file system, which can open streams, and the path within it."""
     try:
-        return fsspec.url_to_fs(url)
+        return fsspec.url_to_fs(path)
     except (ImportError, ValueError) as error:
+        raise InputError(f"Cannot open {path}: {error}") from error
+
+
+def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system of a stored folder, and the path within it."""
+    try:
+        return locate_file(url)
+    except InputError:
         from tensorflow.io import gfile  # takes seconds
 
         if url.partition("://")[0] in gfile.get_registered_schemes():
             return _TensorFlowFiles(gfile), url
-        raise InputError(f"Cannot open {url}: {error}") from error
+        raise
 
 
 class _TensorFlowFiles(fsspec.AbstractFileSystem):

@@ -3,6 +3,7 @@ import collections
 import gzip
 import io
 import lzma
+import threading
 import unicodedata
 
 import numpy as np
@@ -72,6 +73,36 @@ def test_one_long_line_is_counted_across_pieces_that_hold_no_kept_word(tmp_path)
     line = ["a", "b", *(f"rare{n}" for n in range(60)), "b", "a"]
     counts = count(tmp_path, " ".join(line), min_count=2, window=3)
     assert as_dict(counts) == pytest.approx(brute_force([line], 3, min_count=2))
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_a_corpus_on_one_line_is_read_in_bounded_pieces(tmp_path):
+    line = "one\u00a0two three\u3000" * 200
+    (tmp_path / "text8").write_text(line, "utf-8")
+    pieces = list(reading.TextFiles([tmp_path / "text8"], "utf-8", False).pieces())
+    assert max(map(len, pieces)) <= 3 * reading.PIECE_CHARACTERS
+    assert [word for piece in pieces for word in piece.split()] == line.split()
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_a_corpus_on_one_line_is_counted_by_all_threads_at_once(tmp_path, monkeypatch):
+    together, threads, count_pairs = threading.Barrier(3), set(), counting.pairs.count_pairs
+
+    def after_meeting(*arguments):
+        if threading.get_ident() not in threads:
+            threads.add(threading.get_ident())
+            together.wait(60)
+        return count_pairs(*arguments)
+
+    monkeypatch.setattr(counting.pairs, "count_pairs", after_meeting)
+    line = ["one", "two", "three"] * 60
+    assert as_dict(count(tmp_path, " ".join(line), threads=3)) == pytest.approx(brute_force([line]))
+    assert len(threads) == 3
+
+
+def test_a_url_that_cannot_be_opened_is_named():
+    with pytest.raises(trainer.InputError, match=r"Cannot open nosuch://a\.txt"):
+        trainer.count_text(["nosuch://a.txt"])
 
 
 @pytest.mark.usefixtures("small_pieces")
