@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +11,7 @@ from trainer.inputs.tokens import SPACE_PATTERN, WORD_PATTERN
 from trainer.saved.layout import WordRules
 
 # Checkpoints hold this kind of table, and so any string; a vocabulary file does not.
-Table = tf.lookup.experimental.MutableHashTable
+Table: TypeAlias = tf.lookup.experimental.MutableHashTable
 
 
 def encode(keys: Iterable[str]) -> tf.Tensor:

@@ -105,8 +105,7 @@ class Model:
             return self.similar(b, c, minus=[a], top=top, side=side)
         stored = self.side(side)
         positions = stored.locate([a, b, c])
-        # One product, as the time goes into reading the table.
-        cosines = (stored.vectors @ sphere.unit(stored.vectors[positions]).T).T / stored.norms
+        cosines = stored.cosines_with_each(stored.vectors[positions])
         of_a, of_b, of_c = analogy.terms(cosines, "3cosmul")
         return stored.best(np.exp(of_b - of_a + of_c), top, without=positions)
 
@@ -236,4 +235,4 @@ def _query(side: StoredSide, words: Sequence[Keys], minus: Keys) -> tuple[np.nda
     added, taken = [key for keys in words for key in _listed(keys)], _listed(minus)
     if not added and not taken:
         raise InputError(f"Give at least one {side.noun}.")
-    return side.locate(added + taken), np.repeat(np.float32([1, -1]), [len(added), len(taken)])
+    return side.locate(added + taken), np.array([1] * len(added) + [-1] * len(taken), np.float32)

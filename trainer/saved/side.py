@@ -11,6 +11,8 @@ from trainer.saved import sphere
 from trainer.saved.factors import Side
 from trainer.saved.suggestions import suggest
 
+_CACHED_NUMBERS = 600_000
+
 
 class UnknownKeyError(InputError, KeyError):
     """A word, row or column is not in the model. `suggestions` are keys that look like it."""
@@ -77,6 +79,19 @@ class StoredSide(Side):
     def cosines(self, vector: np.ndarray) -> np.ndarray:
         """`[n]` cosines with one `[dim]` vector."""
         return np.clip(self.vectors @ sphere.unit(vector).astype(np.float32) / self.norms, -1, 1)
+
+    def cosines_with_each(self, vectors: np.ndarray) -> np.ndarray:
+        """`[k, n]` cosines with a few `[k, dim]` vectors."""
+        # The time goes into reading the table, which a matrix product would also copy. Here each
+        # part is read from memory once, and for the other vectors from the processor's cache.
+        units, step = sphere.unit(vectors), max(_CACHED_NUMBERS // vectors.shape[1], 1)
+        products = np.empty((len(units), len(self)), np.float32)
+        for start in range(0, len(self), step):
+            part = slice(start, start + step)
+            for unit, row in zip(units, products, strict=True):
+                np.matmul(self.vectors[part], unit, out=row[part])
+        products /= self.norms
+        return products
 
     def best(self, scores: np.ndarray, top: int, without: np.ndarray) -> list[tuple[str, float]]:
         """The `top` keys by `[n]` scores, but for the positions `without`. Ties go by frequency."""

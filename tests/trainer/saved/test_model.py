@@ -47,7 +47,8 @@ def test_neighbours_are_gensims(text, gensim):
     )
 
 
-def test_analogies_are_gensims(text, gensim):
+def test_analogies_are_gensims(text, gensim, monkeypatch):
+    monkeypatch.setattr("trainer.saved.side._CACHED_NUMBERS", 7 * samples.DIM)
     question = ["king", "woman"], ["man"]
     assert text.analogy("man", "king", "woman")[0][0] == "queen"
     samples.assert_same_ranking(
