@@ -1,6 +1,6 @@
 """Times the commands that skip TensorFlow, and the explorer on a large model, beside gensim.
 
-    python benchmarks/queries.py saved_models/wiki [--vectors 1000000] [--dim 300]
+    python -m benchmarks.queries saved_models/wiki [--vectors 1000000] [--dim 300]
 
 A command is timed from the start of its process to the end. The page's model is random, and is
 written to a temporary folder: 2.5 GB at the default size. A query is timed over HTTP, with another

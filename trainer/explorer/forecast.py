@@ -36,13 +36,15 @@ def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
     if nonzero < _RAREST:
         return result | {"note": "The count is all but certain to be 0."}
     whole = is_whole(cell)
+    note = "If the count is not 0: the chance of each range, over the central 99%."
     if whole and high - low <= _BINS:
         edges = np.arange(low - 1, high + 1)
     elif whole:
         edges = np.unique(np.r_[low - 1, np.geomspace(low, high, _BINS).round()])
     else:
         edges = np.geomspace(low, high, _BINS + 1)
-    note = "If the count is not 0: the chance of each range, over the central 99%."
+    if not whole or high - low > _BINS:
+        note += " The axis is logarithmic."
     return result | {"bins": _bins(edges, np.diff(cell.cdf(edges)) / nonzero, whole), "note": note}
 
 
