@@ -3,7 +3,8 @@
     python -m benchmarks.models COUNTS BENCHMARKS [--models swivel glove] [--dim 300]
 
 COUNTS is from `lambert count`. BENCHMARKS is a folder with the sets that `benchmarks.quality`
-names. Each model is trained by `lambert train` in a process of its own.
+names. Each model is trained by `lambert train` in a process of its own. So that the likelihoods
+alone are compared, spelling is not used.
 """
 
 import argparse
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(model: str, arguments: argparse.Namespace) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "model")
-        options = "--model", model, "--dim", arguments.dim, "--out", out
+        options = "--model", model, "--dim", arguments.dim, "--spelling", 0, "--out", out
         usage = measure(*LAMBERT, "train", arguments.counts, *options)
         multiplied = quality.score(out, arguments.benchmarks, quality.ANALOGIES, method="3cosmul")
         return Run(quality.score(out, arguments.benchmarks), multiplied, usage)

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, Usage, measure
 from trainer.evaluation.vector_files import read_vectors
+from trainer.training.vectors import rebalancing
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -46,11 +48,11 @@ class Job:
 
 @dataclasses.dataclass(frozen=True)
 class Point:
-    """`effort` is our preset, or a peer's epochs."""
+    """`effort` is our preset, or a peer's epochs. `variant` is empty for vectors as they ship."""
 
     method: str
     effort: str | int
-    centred: bool
+    variant: str
     seconds: float
     gigabytes: float
     figures: list[float]
@@ -59,25 +61,26 @@ class Point:
 
 
 def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]:
-    def point(usage: Usage, vectors: object, centred: bool, stages: dict[str, float]) -> Point:
+    def point(usage: Usage, vectors: object, variant: str, stages: dict[str, float]) -> Point:
         scores = quality.score(vectors, job.benchmarks, resamples=0)
         sets = [scores[name].score for name in quality.SIMILARITY]
         measured = usage.seconds, usage.gigabytes, quality.figures(scores), sets
-        return Point(method, effort, centred, *measured, stages)
+        return Point(method, effort, variant, *measured, stages)
 
-    program, _, variant = method.partition("-")
-    if not variant:
+    program, _, mode = method.partition("-")
+    if not mode:
         for seed in range(seeds):
             usage = _ours(job, method, effort, seed)
             ends = [0, *map(usage.when, STAGES.values()), usage.seconds]
             stages = zip([*STAGES, "save"], itertools.pairwise(ends), strict=True)
             times = {name: end - start for name, (start, end) in stages}
-            yield point(usage, job.folder / "model", False, times)
+            yield point(usage, job.folder / "model", "", times)
+            yield point(usage, _without_spelling(job.folder / "model"), "no spelling", times)
         return
-    usage, path = (_gensim if program == "gensim" else _fasttext)(job, variant, effort)
+    usage, path = (_gensim if program == "gensim" else _fasttext)(job, mode, effort)
     words, vectors = read_vectors(str(path), "utf-8", None)
-    yield point(usage, (words, vectors), False, {})
-    yield point(usage, (words, vectors - np.mean(vectors, axis=0)), True, {})
+    yield point(usage, (words, vectors), "", {})
+    yield point(usage, (words, vectors - np.mean(vectors, axis=0)), "centred", {})
 
 
 def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
@@ -86,15 +89,24 @@ def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
     return measure(*LAMBERT, "train", job.corpus, *options)
 
 
-def _gensim(job: Job, variant: str, epochs: str | int) -> tuple[Usage, Path]:
+def _without_spelling(path: Path) -> tuple[list[str], np.ndarray]:
+    """The vectors that `--spelling 0` gives, from the same factors."""
+    model = trainer.load(path)
+    options, theta, beta = model.description["options"], model.rows.factors, model.columns.factors
+    turns = rebalancing(theta, beta, options["power"])
+    vectors = theta @ turns[0] + options["context_weight"] * beta @ turns[1]
+    return model.rows.keys, vectors - vectors.mean(axis=0)
+
+
+def _gensim(job: Job, mode: str, epochs: str | int) -> tuple[Usage, Path]:
     out = job.folder / "gensim.bin"
-    arguments = job.text, out, variant, job.dim, job.min_count, epochs, CORES
+    arguments = job.text, out, mode, job.dim, job.min_count, epochs, CORES
     return measure(sys.executable, "-c", GENSIM, *arguments), out
 
 
-def _fasttext(job: Job, variant: str, epochs: str | int) -> tuple[Usage, Path]:
+def _fasttext(job: Job, mode: str, epochs: str | int) -> tuple[Usage, Path]:
     """With its subwords of 3 to 6 letters, and its other defaults."""
-    mode = "skipgram" if variant == "sg" else "cbow"
+    command = "skipgram" if mode == "sg" else "cbow"
     options = ["-input", job.text, "-output", job.folder / "fasttext", "-thread", CORES]
     options += ["-dim", job.dim, "-minCount", job.min_count, "-ws", 10, "-epoch", epochs]
-    return measure("fasttext", mode, *options, "-verbose", 0), job.folder / "fasttext.vec"
+    return measure("fasttext", command, *options, "-verbose", 0), job.folder / "fasttext.vec"

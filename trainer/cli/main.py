@@ -5,6 +5,8 @@ chosen command is imported, so that `--help` and the queries start at once.
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -54,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    atexit.register(gc.freeze)  # collecting TensorFlow's objects would delay the exit by seconds
     logger = logging.getLogger("trainer")
     handler = logging.StreamHandler()
     logger.addHandler(handler)

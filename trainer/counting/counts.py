@@ -94,7 +94,8 @@ class Counts:
         """Yield the filled cells, a few million at a time; for text, the lower triangle."""
         salts = self.selection.salts(self.shape, self.symmetric) if self.selection else None
         for index in range(self._manifest["shards"]):
-            cells = np.load(self._folder / shard_name(index))
+            # Mapping spares a copy. A private map is writable, as compiled loops expect.
+            cells = np.asarray(np.load(self._folder / shard_name(index), mmap_mode="c"))
             if self.selection and salts:
                 lots = salts[0][cells["row"]], salts[1][cells["column"]]
                 cells = cells[is_selected(*lots, self.selection.bounds)]

@@ -24,6 +24,7 @@ from trainer.counting.workers import Workers, start_workers
 from trainer.errors import InputError
 from trainer.inputs.text import TextFiles
 from trainer.options import split_options
+from trainer.storage.systems import locate_file
 
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
@@ -86,7 +87,7 @@ def _count(
 
 @contextlib.contextmanager
 def _scratch(resources: ResourceOptions) -> Iterator[str]:
-    system, parent = fsspec.url_to_fs(resources.scratch or tempfile.gettempdir())
+    system, parent = locate_file(resources.scratch or tempfile.gettempdir())
     folder = f"{parent}/lambert-{uuid.uuid4().hex}"
     system.makedirs(folder)
     try:

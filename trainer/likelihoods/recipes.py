@@ -6,7 +6,7 @@ from trainer.counting.counts import Counts
 from trainer.likelihoods.base import Recipe
 from trainer.likelihoods.table_statistics import epochs_for, noise_precision
 
-_TEXT_EPOCHS = {"fast": 1, "balanced": 4, "best": 16}
+_TEXT_EPOCHS = {"fast": 1, "balanced": 4, "best": 12}
 _TABLE_EPOCHS = {"fast": 6, "balanced": 12, "best": 24}
 
 # A table's counts may be of any size, and a clip that suits text would hide all the large ones.

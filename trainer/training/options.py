@@ -41,6 +41,13 @@ class VectorOptions(Options):
         minimum=0,
         maximum=1,
     )
+    spelling: float | None = option(
+        None,
+        "text: how far to move a word towards those spelled like it (default: 0.5; 0 with "
+        "--vectors)",
+        minimum=0,
+        maximum=10,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,7 +10,9 @@ from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.saved.factors import Factors, Side
 from trainer.training.options import VectorOptions
+from trainer.training.spelling import add_spelling
 
+_SPELLING = 0.5
 # The multiples of θ and of β.
 _MIXES = {"word": (1.0, 0.0), "context": (0.0, 1.0)}
 
@@ -28,12 +30,14 @@ def resolve_vectors(
     options: VectorOptions, kind: str, context_weight: float, power: float | None = None
 ) -> VectorOptions:
     """Fill in the model's defaults. A table's rows and columns cannot be mixed."""
-    if options.power is None and options.vectors is None:  # who names a factor means it as it is
-        options = dataclasses.replace(options, power=power)
     if kind != "text":
-        if options.vectors or options.context_weight is not None:
-            raise InputError("--vectors and --context-weight apply to text only.")
+        if options.vectors or options.context_weight is not None or options.spelling is not None:
+            raise InputError("--vectors, --context-weight and --spelling apply to text only.")
         return options
+    if options.vectors is None:  # a user who names a factor means it as it is
+        defaults = {"power": power, "spelling": _SPELLING}
+        unset = {name: x for name, x in defaults.items() if getattr(options, name) is None}
+        options = dataclasses.replace(options, **unset)
     if options.vectors in ("word", "context") or options.context_weight is not None:
         return dataclasses.replace(options, vectors=options.vectors or "sum")
     # A user who asks for the sum means the plain one.
@@ -59,7 +63,7 @@ def assemble(
     turns = [np.eye(rows.factors.shape[1], dtype=np.float32)] * 2
     vectors = [rows.factors, columns.factors]
     if options.power is not None:
-        turns = _rebalancing(rows.factors, columns.factors, options.power)
+        turns = rebalancing(rows.factors, columns.factors, options.power)
         vectors = [own @ turn for own, turn in zip(vectors, turns, strict=True)]
     deviations = [_deviations(own, turn) for own, turn in zip(sides, turns, strict=True)]
     if counts.symmetric:
@@ -67,6 +71,8 @@ def assemble(
         vectors = [word * vectors[0] + context * vectors[1], vectors[1].copy()]
         for own in vectors:
             own -= own.mean(axis=0, dtype=np.float64).astype(np.float32)
+        if options.spelling:
+            add_spelling(counts.rows.keys, vectors[0], options.spelling)
         if signs is not None:  # θ and β are one random variable
             deviations[0] = _deviations(rows, word * turns[0] + context * signs.T * turns[1])
         elif deviations[0] is not None and deviations[1] is not None:
@@ -92,7 +98,7 @@ def _deviations(side: Learned, turn: np.ndarray) -> np.ndarray | None:
     return None if side.deviations is None else np.sqrt(side.deviations**2 @ turn**2)
 
 
-def _rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:
+def rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:
     """`[dim, dim]` maps from θ to `U S^power` and from β to `V S^power`, where `θ βᵀ = U S Vᵀ`.
 
     Both are then rotated back towards θ's own axes, which changes no cosine. The vectors of a
