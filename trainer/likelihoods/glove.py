@@ -23,7 +23,7 @@ class GloVe(Likelihood):
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         if not counts.symmetric:
             return table_recipe(counts, dim, preset, slope=0.3)
-        return text_recipe(preset, prior=3.0, inertia=0.0, tied=True)
+        return text_recipe(preset, prior=6.0, inertia=0.0, tied=True)
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
         weight = tf.minimum(1.0, values / self.settings["x_max"]) ** 0.75

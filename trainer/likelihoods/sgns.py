@@ -22,7 +22,7 @@ class NegativeSampling(Likelihood):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         tied = self.settings["smoothing"] == 1
-        return text_recipe(preset, prior=10.0, inertia=0.003, tied=tied)
+        return text_recipe(preset, prior=7.0, inertia=0.003, tied=tied)
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
         return values * tf.nn.softplus(-cells.products) + self.empty_loss(cells)

@@ -19,7 +19,7 @@ class Swivel(Likelihood):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         tied = self.settings["smoothing"] == 1
-        return text_recipe(preset, prior=10.0, inertia=0.001, tied=tied)
+        return text_recipe(preset, prior=7.0, inertia=0.001, tied=tied)
 
     def filled_loss(self, cells: Cells, values: tf.Tensor) -> tf.Tensor:
         confidence = 0.1 + 0.25 * tf.sqrt(values)
