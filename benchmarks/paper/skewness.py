@@ -54,7 +54,8 @@ def main() -> None:
     axes.axvline(SKEWNESS, color="0.7", linestyle=":", label="true γ")
     axes.plot(*np.transpose(fixed), "k.-", label="γ fixed")
     axes.plot(*learned, "o", color="tab:red", label="γ learned")
-    axes.set(xlabel="skewness γ", ylabel="log-likelihood a cell")
+    axes.set(xlabel="skewness γ", xticks=[-0.15, -0.1, -0.05, 0, 0.05])
+    axes.set(ylabel="log-likelihood a cell")
     axes.legend()
     figure.savefig(arguments.out / "paper-section-4-1.png", dpi=90)
 
