@@ -15,7 +15,7 @@ from trainer.saved import sphere
 _LENGTHS = range(3, 7)
 # An n-gram's mean is shrunk as if this many more words had it, with no direction in common.
 _PSEUDOWORDS = 3
-_NUMBERS_AT_ONCE = 2**24
+_DIMS_AT_ONCE = 32
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -29,13 +29,13 @@ def add_spelling(words: Sequence[str], vectors: np.ndarray, weight: float) -> No
     norms = sphere.norms(vectors)[:, None]
 
     guesses, agreement, size = np.empty_like(vectors), 0.0, 0.0
-    step = max(1, _NUMBERS_AT_ONCE // max(has.shape))
-    for start in range(0, vectors.shape[1], step):
-        units = vectors[:, start : start + step] / norms
+    for start in range(0, vectors.shape[1], _DIMS_AT_ONCE):
+        part = slice(start, start + _DIMS_AT_ONCE)
+        units = vectors[:, part] / norms
         guess = (averages @ (has.T @ units) - own_share * units) / spread
         agreement += float(np.vdot(guess, units))
         size += float(np.vdot(guess, guess))
-        guesses[:, start : start + step] = guess
+        guesses[:, part] = guess
     if agreement > 0:
         guesses *= weight * agreement / size * norms
         vectors += guesses
