@@ -24,8 +24,8 @@ from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
 from trainer.cli.output import print_table
 
 DIM, TEST_SHARE = 64, 0.2
-ALPHAS = {"log": (1, 2, 4), "binary": (6, 12, 24), "bm25": (0.05, 0.2)}
-REGULARIZATIONS = (30, 60, 100, 160)
+ALPHAS = {"log": (1, 2, 4), "binary": (6, 12, 24), "bm25": (0.02, 0.05)}
+REGULARIZATIONS = (30, 60, 100)
 
 
 def as_pairs(matrix: scipy.sparse.csr_array) -> pd.DataFrame:

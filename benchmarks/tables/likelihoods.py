@@ -1,10 +1,10 @@
 """Held-out log-probability of a table of counts under lmf, poisson and negbin, at the same rank.
 
-    python -m benchmarks.tables.likelihoods user_artists.dat [--dim 64]
+    python -m benchmarks.tables.likelihoods user_artists.dat [--dim 64] [--models lmf negbin]
 
 20% of the cells, empty or not, are masked. The figure is their log-probability, divided by the
 filled ones among them. lmf keeps its recipe's prior and is not calibrated. The others run with
-several multiples of their recipes' priors, around the one that is best on the held-out cells.
+several multiples of their recipes' priors, as their validation trials do.
 """
 
 import argparse
@@ -12,20 +12,21 @@ import argparse
 import trainer
 from trainer.cli.output import print_table
 
-MULTIPLES = {"lmf": (1,), "negbin": (2, 4, 8), "poisson": (1, 3, 9)}
+MULTIPLES = {"lmf": (1,), "negbin": (4, 8, 32), "poisson": (1, 3)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs")
     parser.add_argument("--dim", type=int, default=64)
+    parser.add_argument("--models", nargs="+", choices=MULTIPLES, default=MULTIPLES)
     arguments = parser.parse_args()
     training, test = trainer.count_table(arguments.pairs, input="pairs").split(0.2)
     shards, test_shards = training.dataset(), test.dataset()
     rows = []
-    for name, multiples in MULTIPLES.items():
+    for name in arguments.models:
         usual = trainer.MatrixFactorization(training, arguments.dim, name).recipe.prior
-        for multiple in multiples:
+        for multiple in MULTIPLES[name]:
             model = trainer.MatrixFactorization(
                 training, arguments.dim, name, prior=multiple * usual
             )

@@ -27,6 +27,8 @@ def evaluate_table(
             "No cell of the test table has a row and a column of the model. "
             "Are its columns in the same order? --columns picks them."
         )
+    if unknown := len(cells) - len(known):
+        logger.warning("%d of %d test cells have a key that the model lacks.", unknown, len(cells))
     figures: dict[str, float] = {"cells": len(cells), "known_cells": len(known)}
     name, kind = model.description["model"], model.description["kind"]
     if is_probabilistic(name, kind):

@@ -1,7 +1,7 @@
 """The predictive distribution of cells, by position."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
@@ -41,7 +41,7 @@ class Predictive:
                 f"Train with one of: {', '.join(fitting)}."
             )
         stored = model.description["likelihood"]
-        self.likelihood = find_likelihood(name, self.kind)(stored["settings"])
+        self.likelihood: Any = find_likelihood(name, self.kind)(stored["settings"])
         self.shared = {key: tf.constant(x, tf.float64) for key, x in stored["shared"].items()}
         self.rows, self.columns = model.rows, model.columns
         self.has_posterior = posterior and "deviations" in self.rows.extras

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     real = model.description["kind"] == "real"
     pairs = read_pairs(arguments.pairs, real=real, encoding=arguments.encoding, options=layout)
     result = model.predict(*pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
-    columns = [pairs.rows, pairs.columns, *result.values()]
+    columns: records.Batch = [pairs.rows, pairs.columns, *result.values()]
     starts = range(0, len(pairs.rows), _LINES_AT_ONCE)
     batches = ([own[start : start + _LINES_AT_ONCE] for own in columns] for start in starts)
     records.write(["row", "column", *result], batches, arguments)

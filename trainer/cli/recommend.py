@@ -1,6 +1,7 @@
 """`lambert recommend`."""
 
 import argparse
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -34,9 +35,13 @@ def run(arguments: argparse.Namespace) -> None:
     allow, exclude = (
         _keys(path, arguments.encoding) for path in (arguments.allow, arguments.exclude)
     )
+    if allow == []:
+        raise InputError(
+            f"{arguments.allow} is empty, so nothing is allowed. List a column a line."
+        )
     model = new_rows.open_model(arguments)
     queries = model.rows.locate(arguments.rows) if arguments.rows else np.arange(len(model.rows))
-    batches = (
+    batches: Iterator[records.Batch] = (
         [
             [model.rows.keys[position] for position in ranked.rows.tolist()],
             [model.columns.keys[position] for position in ranked.columns.tolist()],

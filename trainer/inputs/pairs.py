@@ -92,6 +92,12 @@ def _choose_columns(records: Records, options: TableOptions) -> tuple[list[int],
                 f"{records.name}: {value!r} is unlikely to be the value in {records.listing()}. "
                 f"{_PICK}, or ROW,COLUMN to count lines."
             )
+    elif header and options.columns is None:
+        for name in filter(_VALUE_NAME.fullmatch, (records.names[at] for at in positions)):
+            raise InputError(
+                f"{records.name}: {name!r} sounds like a value, so a column may be missing. "
+                "If it holds identifiers, give --columns 1,2."
+            )
     return positions, header
 
 

@@ -150,12 +150,16 @@ def _collect(batches: Iterable[PairBatch], real: bool) -> Table:
 
 
 def _warn_of_lookalikes(keys: list[str]) -> None:
+    if all(map(str.isascii, keys)):
+        return
     seen: dict[str, str] = {}
     for key in keys:
-        if not key.isascii() and seen.setdefault(unicodedata.normalize("NFC", key), key) != key:
+        looks = unicodedata.normalize("NFC", key).replace("\xa0", " ")
+        if (other := seen.setdefault(looks, key)) != key:
             logging.getLogger(__name__).warning(
-                "%r is spelled in two Unicode normal forms, which are different identifiers. "
-                "Normalize the table if they should be one.",
+                "%a and %a look alike, but are different identifiers. "
+                "Spell them the same in the table if they should be one.",
+                other,
                 key,
             )
             return

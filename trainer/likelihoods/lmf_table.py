@@ -12,14 +12,13 @@ from trainer.counting.counts import Counts
 from trainer.likelihoods import skewness
 from trainer.likelihoods.base import Cells, Constants, Likelihood, Recipe, cap_log_rate
 from trainer.likelihoods.table_statistics import (
+    PSEUDOCELLS,
     epochs_for,
     is_whole,
     noise_precision,
     sample_values,
 )
 
-# Added to a column's filled cells, so that one seen once is not taken for a sure rarity.
-_PSEUDOCELLS = 5
 # Without a floor, a table whose counts are all alike has an infinite likelihood.
 _LEAST_SCALE = 0.05
 
@@ -52,7 +51,7 @@ class LambertTable(Likelihood):
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         rows, columns = (side.cells for side in counts.marginals)
-        shares = (columns + _PSEUDOCELLS) / (columns + _PSEUDOCELLS).sum()
+        shares = (columns + PSEUDOCELLS) / (columns + PSEUDOCELLS).sum()
         bias = np.log(np.maximum(rows, 0.5) / counts.observed_share)
         return {"bias": bias}, {"bias": np.log(shares)}
 

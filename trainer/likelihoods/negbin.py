@@ -9,9 +9,9 @@ import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
 
 from trainer.counting.counts import Counts
-from trainer.likelihoods.base import Cells, Likelihood, Recipe, log_expected
+from trainer.likelihoods.base import Cells, Constants, Likelihood, Recipe, log_expected
 from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
-from trainer.likelihoods.table_statistics import mean_value
+from trainer.likelihoods.table_statistics import mean_value, smoothed_biases
 
 _TRIED_SHAPES = np.geomspace(1e-5, 10, 61)
 _SAMPLED_KEYS = 256
@@ -37,7 +37,7 @@ class NegativeBinomial(Likelihood):
 
     def shared(self, counts: Counts) -> dict[str, float]:
         """The shape at which the marginals alone would fill as many cells as are filled."""
-        sides = log_expected(*(side.sums for side in counts.marginals))
+        sides = log_expected(counts.marginals[0].sums, counts.marginals[1].sums)
         levels = (np.arange(_SAMPLED_KEYS) + 0.5) / _SAMPLED_KEYS
         means = np.exp(np.add.outer(*(np.quantile(side, levels) for side in sides)))
         means /= counts.observed_share
@@ -70,3 +70,6 @@ class NegativeBinomialTable(NegativeBinomial):
         return table_recipe(
             counts, dim, preset, slope=0.5 / np.log(np.e * (1 + mean_value(counts)))
         )
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        return smoothed_biases(counts)

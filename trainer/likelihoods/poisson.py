@@ -8,9 +8,9 @@ import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
 
 from trainer.counting.counts import Counts
-from trainer.likelihoods.base import Cells, Likelihood, Recipe
+from trainer.likelihoods.base import Cells, Constants, Likelihood, Recipe
 from trainer.likelihoods.recipes import UNCLIPPED, table_recipe, text_recipe
-from trainer.likelihoods.table_statistics import mean_value
+from trainer.likelihoods.table_statistics import mean_value, smoothed_biases
 
 # The loss is exact up to a mean of 10¹³. Beyond, its square would overflow Adagrad's sums.
 _LARGEST_LOG_MEAN = 30.0
@@ -53,3 +53,6 @@ class PoissonTable(Poisson):
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         return table_recipe(counts, dim, preset, slope=0.7 * mean_value(counts) ** 0.75)
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        return smoothed_biases(counts)

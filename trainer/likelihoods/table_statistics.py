@@ -6,6 +6,10 @@ import numpy as np
 
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
+from trainer.likelihoods.base import Constants, log_expected
+
+# Added to a key's filled cells, so that one seen once, or never, is not taken for a sure rarity.
+PSEUDOCELLS = 5
 
 _SAMPLED_VALUES = 2**20
 _LARGE_TABLE = 10**6
@@ -29,6 +33,15 @@ def sample_values(counts: Counts) -> np.ndarray:
 def mean_value(counts: Counts) -> float:
     """Of the filled cells."""
     return float(sample_values(counts).mean())
+
+
+def smoothed_biases(counts: Counts) -> tuple[Constants, Constants]:
+    """Biases whose sum is the log count that independence would give, with `PSEUDOCELLS`."""
+    added = PSEUDOCELLS * mean_value(counts)
+    rows, columns = log_expected(*(side.sums + added for side in counts.marginals))
+    total = counts.marginals[0].sums.sum()
+    offset = np.log(total / (total + added * len(rows)) / counts.observed_share) / 2
+    return {"bias": rows + offset}, {"bias": columns + offset}
 
 
 def epochs_for(counts: Counts, usual: int) -> int:

@@ -28,14 +28,20 @@ logger = logging.getLogger(__name__)
 
 
 class Test:
-    """Figures on the filled cells of `test`, for models of `training`."""
+    """Figures on the cells of `test`, for models of `training`."""
 
-    def __init__(self, training: Counts, test: Counts) -> None:
-        self._training, self._test = training, test
+    def __init__(self, training: Counts, test: Counts, fitter: Fitter) -> None:
+        self._training, self._test, self._fitter = training, test, fitter
         self.size = int(test.marginals[0].cells.sum())
 
-    def log_likelihood(self, factors: Factors) -> float:
-        return float(log_probs(Predictive(factors), self.cells).mean())
+    def log_likelihood(self, model: MatrixFactorization, posterior: bool = True) -> float:
+        """That of all cells, divided by the filled ones; without probabilities, minus the loss.
+
+        Only for real values is it integrated over any `posterior`, and not taken at its mean.
+        """
+        if self._test.kind == "real":  # filled cells are all there is
+            return float(log_probs(Predictive(model.factors(), posterior), self.cells).mean())
+        return -model.evaluate(self._shards)
 
     def coverage(self, factors: Factors) -> float:
         return coverage(Predictive(factors), self.cells, LEVEL)
@@ -55,6 +61,10 @@ class Test:
         return np.concatenate([own[random.random(len(own)) < share] for own in self._test.parts()])
 
     @functools.cached_property
+    def _shards(self) -> tf.data.Dataset:
+        return self._fitter.dataset(self._test)
+
+    @functools.cached_property
     def _lists(self) -> list[Lists]:
         parts = (np.concatenate(list(counts.parts())) for counts in (self._training, self._test))
         return [as_lists(own["row"], own["column"], self._test.shape[0]) for own in parts]
@@ -65,42 +75,29 @@ class HeldOut:
 
     def __init__(self, counts: Counts, fraction: float, fitter: Fitter) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
-        self.training, self.test = counts.split(fraction, seed)
-        self._fitter, self._test = fitter, Test(self.training, self.test)
+        self.training, test = counts.split(fraction, seed)
+        self._test = Test(self.training, test, fitter)
         if not self._test.size:
             raise InputError(f"--holdout {fraction} holds out no filled cell. Raise it.")
 
     def callbacks(self, model: MatrixFactorization) -> list[keras.callbacks.Callback]:
-        name = "test_log_likelihood" if _is_probabilistic(model) else "test_loss"
-        return [Measure(lambda: {name: self._fit_of(model)})]
+        name, sign = ("test_log_likelihood", 1) if _is_probabilistic(model) else ("test_loss", -1)
+        # Integrating over a posterior would take longer than the epoch.
+        return [Measure(lambda: {name: sign * self._test.log_likelihood(model, posterior=False)})]
 
     def figures(self, model: MatrixFactorization, fitter: Fitter) -> dict[str, float]:
         """The final figures, for the manifest. For a table of counts, this fits a second model."""
+        fit = self._test.log_likelihood(model)
         if _is_probabilistic(model):
-            is_real = self.test.kind == "real"
-            fit = self._test.log_likelihood(model.factors()) if is_real else self._fit_of(model)
-            figures = {"log_likelihood": fit}
-            figures["coverage"] = self._test.coverage(model.factors())
+            figures = {"log_likelihood": fit, "coverage": self._test.coverage(model.factors())}
         else:
-            figures = {"loss": self._fit_of(model)}
-        if self.test.kind == "counts":
+            figures = {"loss": -fit}
+        if self.training.kind == "counts":
             logger.info("Fitting again with the held-out cells empty, to test the ranking.")
             blind = fitter.build(self.training.unmasked())
             fitter.fit(blind)
             figures |= self._test.ranking(blind.factors())
         return figures
-
-    def _fit_of(self, model: MatrixFactorization) -> float:
-        """At a posterior's mean: integrating over it would take longer than an epoch."""
-        if self.test.kind == "real":  # filled cells are all there is
-            at_mean = Predictive(model.factors(), posterior=False)
-            return float(log_probs(at_mean, self._test.cells).mean())
-        loss = model.evaluate(self._shards)
-        return -loss if _is_probabilistic(model) else loss
-
-    @functools.cached_property
-    def _shards(self) -> tf.data.Dataset:
-        return self._fitter.dataset(self.test)
 
 
 def _is_probabilistic(model: MatrixFactorization) -> bool:

@@ -48,7 +48,7 @@ def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str
     training = held_out.training if held_out else counts
 
     if checkpoints.chosen is None:
-        checkpoints.chosen = choose_settings(training, fitter)
+        checkpoints.chosen = choose_settings(training, fitter, run.tune)
     fitter = fitter.with_settings(checkpoints.chosen)
     model = fitter.build(training)
     if not checkpoints.restore(model) and earlier:

@@ -63,6 +63,11 @@ class RunOptions(Options):
     holdout: float = option(
         0.0, "share of the cells to test on", minimum=0, maximum=0.9, metavar="FRACTION"
     )
+    tune: str | None = option(
+        None,
+        "tables of counts: what validation trials maximize (default: by the model)",
+        choices=("ranking", "likelihood"),
+    )
     strategy: str = option(
         "auto",
         "how to use devices and machines",

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from trainer.counting.counts import Counts
-from trainer.errors import TrainingError
+from trainer.errors import InputError, TrainingError
 from trainer.training.calibration import apply_shifts, find_shifts, needs_calibration
 from trainer.training.fitter import Fitter
 from trainer.training.holdout import TOP, Test
@@ -22,18 +22,23 @@ _FEWEST_CELLS = 2000
 _MOST_CELLS = {"fast": 0, "balanced": 1_000_000, "best": math.inf}
 _PRIOR_STEPS, _EPOCH_STEPS = 6, 2
 # What a step must gain to be taken: NDCG, or nats a cell.
-_LEAST_GAIN = {"counts": 0.0005, "real": 0.005}
+_LEAST_GAIN = {"ranking": 0.0005, "likelihood": 0.005}
+# Poisson and negbin are here to compare likelihoods, and a prior that ranks well ruins theirs.
+_TUNED_BY_LIKELIHOOD = ("real", "poisson", "negbin")
 
 logger = logging.getLogger(__name__)
 
 
-def choose_settings(counts: Counts, fitter: Fitter) -> dict[str, Any]:
+def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[str, Any]:
     """What the user left open, as `Fitter.with_settings` takes it. Text needs no trials.
 
     The rate falls to 0 as a run ends, so a model in mid-run says little about stopping there.
     Each number of epochs is therefore a run of its own.
     """
     options = ModelOptions(**ModelOptions.take(dict(fitter.options)))
+    if goal and counts.kind != "counts":
+        raise InputError("--tune applies to tables of counts only. Leave it out.")
+    goal = goal or ("likelihood" if options.model in _TUNED_BY_LIKELIHOOD else "ranking")
     calibrated = needs_calibration(options.model, counts.kind)
     if counts.symmetric or (options.prior is not None and fitter.epochs and not calibrated):
         return {}
@@ -41,7 +46,7 @@ def choose_settings(counts: Counts, fitter: Fitter) -> dict[str, Any]:
         logger.info("No validation trials at this size and preset: settings left open go by rule.")
         return {}
 
-    trials, gain = _Trials(counts, fitter, calibrated), _LEAST_GAIN[counts.kind]
+    trials, gain = _Trials(counts, fitter, goal, calibrated), _LEAST_GAIN[goal]
     recipe = trials.model.recipe
     chosen: dict[str, Any] = {}
     ratio, epochs = 1.0, fitter.epochs or trials.model.default_epochs(trials.dataset)
@@ -81,12 +86,13 @@ class _Trial(NamedTuple):
 class _Trials:
     """One model that is fitted again and again from its start, so that XLA compiles once."""
 
-    def __init__(self, counts: Counts, fitter: Fitter, calibrated: bool) -> None:
+    def __init__(self, counts: Counts, fitter: Fitter, goal: str, calibrated: bool) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
         training, validation = counts.split(_VALIDATION_SHARE, seed)
-        if counts.kind == "counts":
+        if goal == "ranking":
             training = training.unmasked()
-        self._test, self._calibrated = Test(training, validation), calibrated
+        self._test = Test(training, validation, fitter)
+        self._goal, self._calibrated = goal, calibrated
         self.model, self.dataset = fitter.build(training), fitter.dataset(training)
         self._start = [(variable, variable.numpy()) for variable in self.model.state()]
         self.run = functools.cache(self._run)
@@ -101,7 +107,7 @@ class _Trials:
             constants[:, model.tables.objective.constants.index(PRECISION)] *= ratio
             variable.assign(constants)
         model.position = Position()
-        name = "log-likelihood" if model.counts.kind == "real" else f"ndcg@{TOP}"
+        name = f"ndcg@{TOP}" if self._goal == "ranking" else "log-likelihood"
         try:
             model.fit(self.dataset, epochs=epochs, verbose=0)
         except TrainingError:  # another prior may keep the loss finite
@@ -109,10 +115,10 @@ class _Trials:
         else:
             shifts = find_shifts(model.factors(), self._test.cells) if self._calibrated else {}
             apply_shifts(model, shifts)
-            if model.counts.kind == "real":
-                score = self._test.log_likelihood(model.factors())
-            else:
+            if self._goal == "ranking":
                 score = self._test.ranking(model.factors())[name]
+            else:
+                score = self._test.log_likelihood(model)
         message = "Trial with prior %.3g and %d epochs: validation %s %.4f"
         logger.info(message, ratio * model.recipe.prior, epochs, name, score)
         return _Trial(score, shifts)

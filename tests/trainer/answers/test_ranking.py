@@ -79,6 +79,7 @@ def test_an_unknown_test_column_is_a_miss_and_a_training_cell_is_no_hit(model, c
     best, has = model.recommend("007")[0][0], drawn.columns[drawn.values[0].argmax()]
     figures = model.evaluate({"007": {best: 5, "novel": 5, has: 5}, "nobody": {best: 5}})
     assert (figures["cells"], figures["known_cells"], figures["recall@10"]) == (4, 2, 0.5)
+    assert "2 of 4 test cells have a key that the model lacks" in caplog.text
     assert "1 of the test cells are in the training table" in caplog.text
     with pytest.raises(trainer.InputError, match="same order"):
         model.evaluate({best: {"007": 5}})

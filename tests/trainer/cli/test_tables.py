@@ -73,6 +73,11 @@ def test_recommend_takes_lists_and_needs_no_tensorflow(model, file):
     assert [(x["column"], x["rank"]) for x in json.loads(printed)] == [(best[0], 1), (best[2], 2)]
 
 
+def test_an_empty_list_of_allowed_items_is_refused(model, lambert, file):
+    empty = file("\n", "allow.txt")
+    assert "nothing is allowed" in lambert("recommend", model.path, 7, "--allow", empty, status=1)
+
+
 def test_a_csv_for_a_spreadsheet_keeps_identifiers_text(model, lambert, file):
     pairs = file("user,item\n=1+1,@home\n7,<script>\n")
     lines = lambert("predict", model.path, pairs, "--spreadsheet")

@@ -58,6 +58,19 @@ def test_with_two_columns_each_line_counts_once(count):
     assert cells(count("user,item\na,x\na,x\nb,x\n")) == [("a", "x", 2), ("b", "x", 1)]
 
 
+def test_a_value_is_not_taken_for_a_missing_identifier(count):
+    with pytest.raises(trainer.InputError, match="a column may be missing"):
+        count("item,plays\na,3\nb,4\n")
+    assert len(cells(count("item,plays\na,3\nb,4\n", columns="1,2"))) == 2
+
+
+@pytest.mark.parametrize("twins", [("Ann Lee", "Ann\xa0Lee"), ("Bj\xf6rk", "Bjo\u0308rk")])
+def test_identifiers_that_look_alike_stay_apart_with_a_warning(twins, caplog):
+    counts = trainer.count_table(pd.DataFrame({"user": twins, "item": "x"}))
+    assert counts.rows.keys == list(twins)
+    assert ascii(twins[1]) in caplog.text
+
+
 def test_a_zero_is_an_absent_count_but_a_real_value(count):
     assert cells(count("user,item,n\na,x,0\na,y,2\n")) == [("a", "y", 2)]
     text = "user,item,n\na,x,0\na,y,\na,z,2\na,z,-1\n"

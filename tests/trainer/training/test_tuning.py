@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+import trainer
 from tests.trainer.answers import tables
 from tests.trainer.saved import samples
 from trainer.counting.cells import make_cells
@@ -42,6 +43,20 @@ def test_given_settings_are_kept_and_only_calibrated():
     run = tables.times_run()
     assert [trial[:2] for trial in trials(run)] == [(2, 120)]
     assert len(run.model.description["history"]["loss"]) == 120
+
+
+def test_tuning_by_likelihood_strengthens_the_prior_on_noise(tmp_path, caplog):
+    noise = np.random.default_rng(0).negative_binomial(0.3, 0.1, (100, 80))
+    usual = trainer.MatrixFactorization(trainer.count_table(noise), 8, "poisson").recipe.prior
+    with caplog.at_level("INFO", "trainer"):
+        model = trainer.train(noise, tmp_path / "model", model="poisson", dim=8, epochs=30)
+    assert "validation log-likelihood" in caplog.text
+    assert model.description["options"]["prior"] > 1.5 * usual
+
+
+def test_only_counts_have_a_choice_of_goal(tmp_path):
+    with pytest.raises(trainer.InputError, match="--tune applies to tables of counts only"):
+        trainer.train(np.eye(3), tmp_path / "model", model="real", tune="ranking")
 
 
 def test_calibration_finds_how_much_too_narrow_a_model_is():
