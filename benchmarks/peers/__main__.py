@@ -23,9 +23,8 @@ PLAN = {
     "lmf": ["fast", "balanced", "best"],
     "swivel": ["fast", "balanced"],
     "gensim-sg": [1, 5],
-    "gensim-cbow": [1, 5, 15],
+    "gensim-cbow": [1, 5],
     "fasttext-sg": [1],
-    "fasttext-cbow": [1],
 }
 
 

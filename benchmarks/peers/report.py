@@ -14,7 +14,6 @@ LABELS = {
     "gensim-sg": ("gensim skip-gram", "#0072b2"),
     "gensim-cbow": ("gensim CBOW", "#56b4e9"),
     "fasttext-sg": ("fastText skip-gram", "#007a5a"),
-    "fasttext-cbow": ("fastText CBOW", "#7a7a7a"),
 }
 
 
@@ -71,7 +70,7 @@ def plot(points: list[Point], path: str) -> None:
     ticks = [tick for tick in (10, 30, 100, 300, 1000, 3000) if limits[0] < tick < limits[1]]
     panels[0].set_xticks(ticks, map(str, ticks))
     panels[0].minorticks_off()
-    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    figure.legend(loc="outside lower center", ncols=6, frameon=False, fontsize=9)
     figure.savefig(path, dpi=110)
 
 

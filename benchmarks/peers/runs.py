@@ -77,7 +77,7 @@ def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]
             yield point(usage, job.folder / "model", "", times)
             yield point(usage, _without_spelling(job.folder / "model"), "no spelling", times)
         return
-    usage, path = (_gensim if program == "gensim" else _fasttext)(job, mode, effort)
+    usage, path = _gensim(job, mode, effort) if program == "gensim" else _fasttext(job, effort)
     words, vectors = read_vectors(str(path), "utf-8", None)
     yield point(usage, (words, vectors), "", {})
     yield point(usage, (words, vectors - np.mean(vectors, axis=0)), "centred", {})
@@ -104,9 +104,8 @@ def _gensim(job: Job, mode: str, epochs: str | int) -> tuple[Usage, Path]:
     return measure(sys.executable, "-c", GENSIM, *arguments), out
 
 
-def _fasttext(job: Job, mode: str, epochs: str | int) -> tuple[Usage, Path]:
-    """With its subwords of 3 to 6 letters, and its other defaults."""
-    command = "skipgram" if mode == "sg" else "cbow"
+def _fasttext(job: Job, epochs: str | int) -> tuple[Usage, Path]:
+    """Skip-gram, with its subwords of 3 to 6 letters, and its other defaults."""
     options = ["-input", job.text, "-output", job.folder / "fasttext", "-thread", CORES]
     options += ["-dim", job.dim, "-minCount", job.min_count, "-ws", 10, "-epoch", epochs]
-    return measure("fasttext", command, *options, "-verbose", 0), job.folder / "fasttext.vec"
+    return measure("fasttext", "skipgram", *options, "-verbose", 0), job.folder / "fasttext.vec"

@@ -136,7 +136,7 @@ class Likelihood(abc.ABC):
         """Each filled cell's whole loss."""
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        """Each empty cell's loss. It and its slope are 0 below -10,000, where a product is hidden."""
+        """Each empty cell's loss. It must be 0 and flat at products of -10,000, which hide cells."""
         raise NotImplementedError
 
 

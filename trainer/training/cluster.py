@@ -38,7 +38,9 @@ def find_task(strategy: str) -> Task:
     for name in (name for name in needed if name not in cluster):
         raise InputError(f'--strategy {strategy} needs a "{name}" in TF_CONFIG\'s cluster. {_SEE}')
     for name in (name for name in cluster if name not in needed + allowed):
-        raise InputError(f'--strategy {strategy} has no use for "{name}". Remove it from TF_CONFIG.')
+        raise InputError(
+            f'--strategy {strategy} has no use for "{name}". Remove it from TF_CONFIG.'
+        )
     if len(cluster.get("chief", ())) > 1:
         raise InputError("TF_CONFIG names several chiefs. Keep one, and make the others workers.")
     if index not in range(len(cluster.get(job, ()))):

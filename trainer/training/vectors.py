@@ -35,7 +35,7 @@ def resolve_vectors(
             raise InputError("--vectors, --context-weight and --spelling apply to text only.")
         return options
     if options.vectors is None:  # a user who names a factor means it as it is
-        defaults = {"power": power, "spelling": _SPELLING}
+        defaults: dict[str, Any] = {"power": power, "spelling": _SPELLING}
         unset = {name: x for name, x in defaults.items() if getattr(options, name) is None}
         options = dataclasses.replace(options, **unset)
     if options.vectors in ("word", "context") or options.context_weight is not None:

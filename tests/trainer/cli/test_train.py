@@ -42,7 +42,9 @@ def test_count_train_and_look_up(corpus, topics, tmp_path):
     trained = python("-m", "trainer", "train", counts, "--out", out, *arguments)
     assert trained.returncode == 0, trained.stderr
     assert json.loads(trained.stdout)["holdout"]["log_likelihood"] < 0
-    assert all(line.startswith(("Training", "Epoch", "Saved")) for line in trained.stderr.splitlines())
+    assert all(
+        line.startswith(("Training", "Epoch", "Saved")) for line in trained.stderr.splitlines()
+    )
     model = trainer.load(out)
     assert {word for word, _ in model.similar("iron", top=5)} == set(topics["metal"]) - {"iron"}
     options = model.description["options"]
