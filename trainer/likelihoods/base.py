@@ -136,7 +136,7 @@ class Likelihood(abc.ABC):
         """Each filled cell's whole loss."""
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        """Each empty cell's loss. It must be 0 and flat at products of -10,000, which hide cells."""
+        """Each empty cell's loss. It must be 0 and flat at -10,000, where hidden cells lie."""
         raise NotImplementedError
 
 

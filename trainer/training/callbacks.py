@@ -25,20 +25,19 @@ class Progress(keras.callbacks.Callback):
             disable=None,
             leave=False,
         )
-        self._first_step = first_step
-
-    def on_train_begin(self, logs: Any = None) -> None:
-        self._started = time.monotonic()
+        self._marks = [(first_step, time.monotonic())]
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._marks[2:] = [(self.model.position.step, time.monotonic())]
         self._bar.set_postfix(loss=f"{logs['loss']:.4f}", refresh=False)
         self._bar.update(self.model.position.step - self._bar.n)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if (epoch + 1) % -(-self._epochs // 20) and epoch + 1 < self._epochs:
             return
-        step = self.model.position.step
-        rate = max(1, step - self._first_step) / (time.monotonic() - self._started)
+        # The first call compiles, so the rate is taken from its end once there is a later one.
+        (before, then), (step, now) = self._marks[-2:]
+        rate = max(1, step - before) / (now - then)
         left = tqdm.format_interval((self._steps * self._epochs - step) / rate)
         figures = ", ".join(f"{name} {value:.4f}" for name, value in logs.items())
         line = f"Epoch {epoch + 1}/{self._epochs}: {figures}, {rate:.0f} steps/s, {left} left"
