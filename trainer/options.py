@@ -2,6 +2,9 @@
 
 import dataclasses
 import math
+import numbers
+import os
+import typing
 from typing import Any, TypeVar
 
 from trainer.errors import InputError
@@ -34,6 +37,24 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def value_type(field: dataclasses.Field) -> Any:
+    """`bool`, `int`, `float` or `str`, whether or not the field may be `None`."""
+    return (typing.get_args(field.type) or (field.type,))[0]
+
+
+def _as_declared(value: Any, field: dataclasses.Field) -> Any:
+    """A path, or one of NumPy's numbers, as the plain type that a manifest can hold."""
+    kind = value_type(field)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    is_whole = isinstance(value, numbers.Real) and float(value).is_integer()
+    fits = {int: is_whole, float: isinstance(value, numbers.Real), str: isinstance(value, str)}
+    if not (value in (True, False) if kind is bool else fits[kind]):
+        noun = {bool: "True or False", int: "a whole number", float: "a number", str: "a string"}
+        raise InputError(f"{flag(field.name)} must be {noun[kind]}, not {value!r}.")
+    return kind(value)
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     """Base of each stage's options: checks every field against its declared limits."""
@@ -44,6 +65,8 @@ class Options:
             if value is None:
                 continue
             name = flag(field.name)
+            value = _as_declared(value, field)
+            object.__setattr__(self, field.name, value)
             if isinstance(value, float) and not math.isfinite(value):
                 raise InputError(f"{name} must be a finite number, not {value}.")
             if limits["choices"] and value not in limits["choices"]:

@@ -9,7 +9,8 @@ from typing import Any
 from trainer import storage
 from trainer.cli import flags, output
 from trainer.errors import InputError
-from trainer.evaluation import EvaluationOptions, Report, Score, compare
+from trainer.evaluation import Report, Score, compare
+from trainer.evaluation.options import EvaluationOptions
 from trainer.evaluation.vector_files import is_vector_file
 from trainer.inputs.table_options import TableOptions
 from trainer.options import flag

@@ -3,7 +3,8 @@
 import argparse
 
 from trainer.cli import flags
-from trainer.explorer import ExploreOptions, explore
+from trainer.explorer import explore
+from trainer.explorer.options import ExploreOptions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,9 @@
 import argparse
 
 from trainer.cli import flags
-from trainer.exports import ExportOptions, export
+from trainer.exports import export
 from trainer.exports.formats import FORMATS
+from trainer.exports.options import ExportOptions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

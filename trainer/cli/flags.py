@@ -2,18 +2,16 @@
 
 import argparse
 import dataclasses
-import typing
 from typing import Any
 
-from trainer.options import Options, flag
+from trainer.options import Options, flag, value_type
 
 
 def add_options(parser: argparse.ArgumentParser, options: type[Options], title: str) -> None:
     """Add a flag for each field. A flag that the user leaves out is absent from the result."""
     group = parser.add_argument_group(title)
-    hints = typing.get_type_hints(options)
     for field in dataclasses.fields(options):
-        kind, *_ = typing.get_args(hints[field.name]) or (hints[field.name],)
+        kind = value_type(field)
         text = field.metadata["help"].replace("%", "%%")
         settings: dict[str, Any]
         if kind is bool:

@@ -10,6 +10,7 @@ import gc
 import importlib
 import logging
 import os
+import signal
 import sys
 from collections.abc import Collection, Sequence
 from typing import NoReturn
@@ -40,6 +41,10 @@ class _Parser(argparse.ArgumentParser):
 def build_parser(configured: Collection[str]) -> argparse.ArgumentParser:
     """The parser, with the flags of the `configured` commands."""
     parser = _Parser(prog="lambert", description="Embeddings by Lambert Matrix Factorization.")
+    if "--version" in configured:  # reading it would slow every other start
+        from importlib import metadata
+
+        parser.add_argument("--version", action="version", version=metadata.version("tfp-lambert"))
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -62,6 +67,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    # A job scheduler's way of stopping then clears temporary files away, as Ctrl-C does.
+    terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = build_parser(words[:1]).parse_args(words)
         arguments.run(arguments)
@@ -76,6 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(str(interruption) or "Interrupted.", file=sys.stderr)
         return 130
     finally:
+        signal.signal(signal.SIGTERM, terminate)
         logger.removeHandler(handler)
         logger.propagate = True
     return 0

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from trainer.cli import output
+from trainer.errors import InputError
 from trainer.saved import sphere
 from trainer.saved.model import load
 
@@ -24,6 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model, side, metric = load(arguments.model), arguments.side, arguments.metric
+    other = "column" if side == "row" else "row"
+    for key in arguments.words:
+        if key not in model.side(side) and key in model.side(other):
+            raise InputError(f"{key!r} is a {other}, not a {side}. Add --side {other}.")
     nearest = model.similar(arguments.words, minus=arguments.minus, top=arguments.top, side=side)
     keys, cosines = [key for key, _ in nearest], [cosine for _, cosine in nearest]
     columns: dict[str, Any] = {"word": keys, "cosine": cosines}

@@ -7,6 +7,7 @@ import re
 from trainer.errors import InputError
 from trainer.options import Options, option
 
+KINDS = {"text": "text", "counts": "a table of counts", "real": "a table of real values"}
 TEXT_MIN_COUNT = 5
 SMALLEST_MEMORY = 2**30
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from trainer import storage
 from trainer.counting.counts import Counts, StrPath, load_counts
+from trainer.counting.options import KINDS
 from trainer.errors import InputError
-from trainer.inputs.kinds import kind_of_input
+from trainer.inputs.files import kinds_in
 from trainer.options import flag
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,13 @@ def obtain_counts(source: Any, out: StrPath | None, real: bool, options: dict[st
         table_options = {name: value for name, value in options.items() if name != "threads"}
         counts = count_table(paths or source, out, real=real, **table_options)
     cells = int(counts.marginals[0].cells.sum())
-    logger.info("Counted %s filled cells in %s x %s.", *(f"{n:,}" for n in (cells, *counts.shape)))
+    sizes = (f"{n:,}" for n in (cells, *counts.shape))
+    logger.info("Counted %s filled cells in %s x %s, as %s.", *sizes, KINDS[counts.kind])
+    if kind == "table" and cells > 20 and min(counts.shape) > 0.9 * cells:
+        logger.warning(
+            "Nearly every row and column has one cell, so there is little to learn. Pick other "
+            "--columns or, for sentences, use --input text."
+        )
     return counts
 
 
@@ -57,7 +64,7 @@ def input_kind(source: Any, declared: str | None) -> str:
             return "stored"
         if stored:
             raise InputError(f"{path} is no input: give text, tables, or one folder of counts.")
-    kinds = {declared} if declared else {kind_of_input(path) for path in paths}
+    kinds = {declared} if declared else set().union(*map(kinds_in, paths))
     if len(kinds) > 1:
         raise InputError("The inputs are of different kinds. Say what they all are with --input.")
     kind = kinds.pop()

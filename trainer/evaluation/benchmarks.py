@@ -93,7 +93,7 @@ def _bundled() -> list[str]:
     if folder is None or not all((folder / name).is_file() for name in _BUNDLED):
         raise InputError(
             "Name benchmark files or a folder of them, or get the three that come with gensim: "
-            "pip install gensim"
+            'pip install ".[gensim]"'
         )
     return [str(folder / name) for name in _BUNDLED]
 

@@ -9,8 +9,6 @@ import tensorflow as tf
 from trainer.saved import key_table
 from trainer.saved.layout import WordRules
 
-__all__ = ["VectorLookup"]
-
 
 @keras.saving.register_keras_serializable("tfp_lambert")
 class VectorLookup(keras.layers.Layer):

@@ -11,24 +11,16 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
-import fsspec
-
 from trainer.errors import InputError
-from trainer.inputs.kinds import Path
+from trainer.inputs.kinds import Path, kind_of_input, suffix_of
+from trainer.storage.systems import locate_file
 
 _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
 
-def _locate(path: Path) -> tuple[fsspec.AbstractFileSystem, str]:
-    try:
-        return fsspec.url_to_fs(os.fspath(path))
-    except (ImportError, ValueError) as error:
-        raise InputError(f"Cannot open {path}: {error}") from error
-
-
 def files_in(path: Path) -> list[str]:
     """The file itself or, for a folder, its files, less markers such as Spark's `_SUCCESS`."""
-    system, inner = _locate(path)
+    system, inner = locate_file(os.fspath(path))
     if os.fspath(path).startswith(("http:", "https:")) or not system.isdir(inner):
         return [os.fspath(path)]
     names = [name for name in system.find(inner) if posixpath.basename(name)[0] not in "._"]
@@ -37,13 +29,33 @@ def files_in(path: Path) -> list[str]:
     return [system.unstrip_protocol(name).removeprefix("file://") for name in sorted(names)]
 
 
+def kinds_in(path: Path) -> set[str]:
+    """What the suffixes say that a file holds, or a folder's files."""
+    named = path == "-" or kind_of_input(path) != "text"
+    return set(map(kind_of_input, [path] if named else files_in(path)))
+
+
+def refuse_archive(path: Path) -> None:
+    """Of a zip file's members, only the first would be read."""
+    several = suffix_of(path) in (".tar", ".tgz")
+    if os.fspath(path).lower().endswith(".zip"):
+        system, inner = locate_file(os.fspath(path))
+        with system.open(inner, "rb") as stream, zipfile.ZipFile(stream) as archive:
+            first, *others = archive.namelist() or ["/"]
+        # macOS adds a folder of its own to every archive.
+        several = first.endswith("/") or any(not n.startswith("__MACOSX/") for n in others)
+    if several:
+        raise InputError(f"{path} is an archive of files. Unpack it, and give the folder.")
+
+
 @contextlib.contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Open a path or URL. A failure, at once or while reading, becomes an `InputError`."""
     if path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
         raise InputError(f"A table cannot be read from a pipe ({path}). Save it to a file first.")
-    system, inner = _locate(path)
+    system, inner = locate_file(os.fspath(path))
     try:
+        refuse_archive(path)
         with system.open(inner, "rb", compression="infer") as stream:
             yield stream
     except FileNotFoundError as error:

@@ -111,7 +111,8 @@ def _default_positions(records: Records) -> list[int]:
             del positions[0]  # the unnamed index that pandas and R write
     if len(positions) < 2:
         raise InputError(
-            f"{records.name} has one column, and pairs need two or three. Check --delimiter."
+            f"{records.name} has one column, and pairs need two or three. Check --delimiter or, "
+            "for a frame, call reset_index()."
         )
     if len(positions) > 3:
         raise InputError(

@@ -32,6 +32,8 @@ class TableOptions(Options):
     )
 
     def __post_init__(self) -> None:
+        if isinstance(self.columns, list | tuple):
+            object.__setattr__(self, "columns", ",".join(map(str, self.columns)))
         super().__post_init__()
         if self.separator is not None and (
             not self.separator or set(self.separator) & set('"\r\n')

@@ -11,15 +11,13 @@ import pyarrow as pa
 import scipy.sparse
 
 from trainer.errors import InputError
+from trainer.inputs.files import kinds_in
 from trainer.inputs.kinds import kind_of_input
-from trainer.inputs.labels import read_key_list, read_names
 from trainer.inputs.matrices import read_matrix
 from trainer.inputs.pairs import PairBatch, pair_batches
 from trainer.inputs.records import is_frame
 from trainer.inputs.table import Table
 from trainer.inputs.table_options import TableOptions
-
-__all__ = ["Pairs", "read_key_list", "read_names", "read_pairs", "read_table"]
 
 _DEFAULTS = TableOptions()
 _LEAST_PENDING = 1 << 20
@@ -102,7 +100,8 @@ def _kind(source: Any, input: str | None) -> str:
         raise InputError(
             f"A table is a path, a frame, a sparse matrix or an array, not {type(source).__name__}."
         )
-    by_suffix = kind_of_input(source)
+    inside = kinds_in(source)
+    by_suffix = "pairs" if inside == {"pairs"} else kind_of_input(source)
     if input is None and by_suffix == "text":
         raise InputError(f"Say what {source} holds, with --input pairs or --input matrix.")
     if input == "pairs" and by_suffix == "matrix":

@@ -8,6 +8,7 @@ import lzma
 import os
 import re
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import TextIO
@@ -16,6 +17,7 @@ import fsspec
 import regex
 
 from trainer.errors import InputError
+from trainer.inputs.files import refuse_archive
 from trainer.inputs.tokens import SPACE_PATTERN
 from trainer.storage.systems import locate_file
 
@@ -68,7 +70,7 @@ class TextFiles:
                 f"{name} is not {self.encoding} text. Name its encoding with --encoding, "
                 "such as cp1252 or utf-16."
             ) from error
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
             raise InputError(f"{name} cannot be read: {error}") from error
 
     @contextlib.contextmanager
@@ -78,6 +80,7 @@ class TextFiles:
             yield stream
             stream.detach()
         else:
+            refuse_archive(name)
             system, path = locate_file(name)
             compression = fsspec.utils.infer_compression(path)
             with system.open(path, "rt", compression=compression, encoding=self.encoding) as stream:

@@ -4,8 +4,6 @@ import unicodedata
 
 import regex
 
-TOKENIZERS = ("words", "whitespace")
-
 # Both patterns are valid for `regex` and for RE2, which a SavedModel uses. A word is letters and
 # digits with their combining marks; an apostrophe or a zero-width joiner may stand inside it.
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"

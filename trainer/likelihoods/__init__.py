@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from trainer.counting.options import KINDS
 from trainer.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,14 +21,12 @@ LIKELIHOODS = {
     "skipgram": {"text": "skipgram.SkipGram", "counts": "skipgram.SkipGramTable"},
 }
 
-_KINDS = {"text": "text", "counts": "a table of counts", "real": "a table of real values"}
-
 
 def find_likelihood(model: str, kind: str) -> "type[Likelihood]":
     if model not in LIKELIHOODS:
         raise InputError(f"The likelihood must be one of {', '.join(LIKELIHOODS)}, not {model!r}.")
     if kind not in LIKELIHOODS[model]:
         fitting = ", ".join(name for name, kinds in LIKELIHOODS.items() if kind in kinds)
-        raise InputError(f"--model {model} does not fit {_KINDS[kind]}. Use one of: {fitting}.")
+        raise InputError(f"--model {model} does not fit {KINDS[kind]}. Use one of: {fitting}.")
     module, name = LIKELIHOODS[model][kind].split(".")
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

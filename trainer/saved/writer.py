@@ -11,8 +11,6 @@ from trainer.saved import layout, sphere
 from trainer.saved.factors import Factors, Side
 from trainer.saved.signatures import Lookup
 
-__all__ = ["save"]
-
 
 def save(factors: Factors, path: storage.PathLike) -> None:
     """Publish a model at a local path or a URL, replacing an earlier model there."""

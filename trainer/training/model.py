@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NoReturn
 
 import keras
 import numpy as np
@@ -71,6 +71,11 @@ class MatrixFactorization(keras.Model):
         **options: Any,
     ) -> None:
         super().__init__(name=options.pop("name", "matrix_factorization"))
+        if not isinstance(counts, Counts):
+            raise InputError(
+                f"Give counts, as from count_text or load_counts, not a {type(counts).__name__}."
+            )
+        likelihood = options.pop("model", likelihood)  # the command's name for it
         kind = find_likelihood(likelihood, counts.kind)
         self.options, settings, vectors = split_options(
             {"dim": dim, "model": likelihood, **options},
@@ -78,7 +83,7 @@ class MatrixFactorization(keras.Model):
             LikelihoodOptions,
             VectorOptions,
         )
-        self.counts = counts
+        self.counts, dim = counts, self.options.dim
         self.likelihood = kind(settings.resolve(likelihood, kind.defaults_for(counts)))
         if self.options.clip is not None:
             self.likelihood.largest_slope = self.options.clip
@@ -194,6 +199,13 @@ class MatrixFactorization(keras.Model):
         with ThreadPoolExecutor(1) as unscoped:
             unscoped.submit(save, self.factors(), filepath).result()
 
+    def save(self, *_: Any, **__: Any) -> NoReturn:
+        """A `.keras` file would have to hold the counts too."""
+        raise InputError(
+            "This model has no .keras form. Use export, or save_weights and a ModelCheckpoint "
+            "with save_weights_only=True."
+        )
+
     def factors(self) -> Factors:
         """The model as NumPy arrays."""
         description = {
@@ -235,6 +247,9 @@ class MatrixFactorization(keras.Model):
     def reset_metrics(self) -> None:
         """Keras calls this before each epoch."""
         self._epoch += 1
+        if self._initial_epoch:  # `BackupAndRestore` has skipped to this epoch
+            self._epoch, self._initial_epoch = self._initial_epoch, None
+            self.position.step = self._epoch * self.position.plan["steps_per_epoch"]
         self._calls = 0
 
     def make_train_function(self, force: bool = False) -> None:

@@ -48,6 +48,8 @@ def train(source: Any, out: storage.PathLike, **options: Any) -> "Model | None":
     from trainer.counting.sources import obtain_counts
     from trainer.saved.model import load
 
+    if "likelihood" in options:  # as `MatrixFactorization` names it
+        options["model"] = options.pop("likelihood")
     split_options(options, *COUNTING, *TRAINING)  # a bad option is refused before any work
     task = find_task(options.get("strategy", RunOptions.strategy))
     if task.serves:

@@ -18,8 +18,6 @@ from trainer.training.memory import check_memory
 from trainer.training.options import ModelOptions, VectorOptions
 from trainer.training.vectors import Learned, assemble, resolve_vectors
 
-__all__ = ["factorize"]
-
 _DEFAULTS = {"shift": 1.0, "smoothing": 0.75}
 _CONTEXT_WEIGHT = 0.0
 _DEPTHS = {"fast": 1.5, "balanced": 2.5, "best": 4.0}

@@ -10,8 +10,9 @@ from scipy import spatial, stats
 
 from tests.trainer.saved import samples
 from trainer.cli.main import main
-from trainer.explorer import ExploreOptions, plane
+from trainer.explorer import plane
 from trainer.explorer.app import create_app
+from trainer.explorer.options import ExploreOptions
 from trainer.saved.model import load
 
 

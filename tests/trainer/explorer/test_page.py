@@ -14,8 +14,8 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from tests.trainer.saved import samples
-from trainer.explorer import ExploreOptions
 from trainer.explorer.app import create_app
+from trainer.explorer.options import ExploreOptions
 from trainer.saved.model import load
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

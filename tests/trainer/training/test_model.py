@@ -151,3 +151,31 @@ def test_a_dataset_of_other_counts_is_refused(model):
         model.fit(other.dataset())
     with pytest.raises(trainer.InputError, match=r"counts\.dataset\(\)"):
         model.fit(model.counts)
+
+
+def test_options_as_python_programs_write_them(text_counts, tmp_path):
+    model = trainer.MatrixFactorization(text_counts, dim=np.float64(4), model="glove")
+    assert (type(model.likelihood).__name__, model.factors().rows.vectors.shape[1]) == ("GloVe", 4)
+    with pytest.raises(trainer.InputError, match="Use export"):
+        model.save(tmp_path / "model.keras")
+    with pytest.raises(trainer.InputError, match="--dim must be a whole number"):
+        trainer.MatrixFactorization(text_counts, dim=4.5)
+    with pytest.raises(trainer.InputError, match="load_counts"):
+        trainer.MatrixFactorization("counts")
+
+
+def test_backup_and_restore_continues_the_falling_rate(text_counts, tmp_path):
+    def stop(epoch, logs):
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    def fit(*callbacks):
+        backup = keras.callbacks.BackupAndRestore(tmp_path / "backup")
+        return model.fit(text_counts.dataset(), epochs=4, verbose=0, callbacks=[backup, *callbacks])
+
+    model = trainer.MatrixFactorization(text_counts, dim=4)
+    model.compile()
+    with pytest.raises(KeyboardInterrupt):
+        fit(keras.callbacks.LambdaCallback(on_epoch_begin=stop))
+    assert fit().epoch == [2, 3]
+    assert model.position.step == 4 * len(text_counts.dataset())

@@ -15,7 +15,7 @@ def test_known_words_stay_in_place_and_new_ones_join_them(corpus, earlier, topic
     lines[::2] = [line.replace("zinc", "nickel").replace("pear", "fig") for line in lines[::2]]
     (tmp_path / "new.txt").write_text("\n".join(lines + lines[:500]))
     # The seed and the window give other axes, unless the earlier ones are taken over.
-    options = {"dim": 8, "window": 7, "epochs": 3, "seed": 1, "warm_start": str(earlier.path)}
+    options = {"dim": 8, "window": 7, "epochs": 3, "seed": 1, "warm_start": earlier.path}
     model = trainer.train(tmp_path / "new.txt", tmp_path / "model", **options)
 
     assert "nickel" not in earlier
