@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from trainer.counting.tables import count_table
     from trainer.counting.text import count_text, count_tokens
     from trainer.errors import InputError, TrainingError
+    from trainer.jobs.run import train
     from trainer.saved.model import load
     from trainer.training.model import MatrixFactorization
-    from trainer.training.run import train
 
 __all__ = [
     "Counts",
@@ -36,7 +36,7 @@ _HOMES = {
     "count_tokens": "counting.text",
     "load": "saved.model",
     "load_counts": "counting.counts",
-    "train": "training.run",
+    "train": "jobs.run",
 }
 
 

@@ -103,8 +103,6 @@ def _become(code, arguments, environment, log):
 
 
 def _serve():
-    import trainer.likelihoods.lmf
-    import trainer.training.job  # noqa: F401
 
     running = set()
 

@@ -3,7 +3,7 @@
 import argparse
 
 from trainer.cli import flags
-from trainer.training.run import COUNTING
+from trainer.jobs.run import COUNTING
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from trainer.cli import flags, output
-from trainer.training.run import COUNTING, TRAINING, train
+from trainer.jobs.run import COUNTING, TRAINING, train
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

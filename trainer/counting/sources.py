@@ -53,6 +53,15 @@ def obtain_counts(source: Any, out: StrPath | None, real: bool, options: dict[st
     return counts
 
 
+def check_exists(source: Any) -> None:
+    """Refuse a local path that is not there."""
+    for path in map(os.fspath, _as_paths(source)):
+        if path != "-" and "://" not in path and not os.path.exists(os.path.expanduser(path)):
+            storage.fetch(path)  # puts back stored counts whose replacement was cut short
+            if not os.path.exists(os.path.expanduser(path)):
+                raise InputError(f"{path} does not exist.")
+
+
 def input_kind(source: Any, declared: str | None) -> str:
     """`stored`, `text`, `glove` or `table`."""
     paths = _as_paths(source)

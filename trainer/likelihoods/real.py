@@ -44,7 +44,13 @@ class Real(Likelihood):
         unit = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std()
         if values.min() == values.max():
             raise InputError(f"Every value is {values[0]:g}, so there is no spread to model.")
-        return {**cls.defaults, "centre": float(np.median(values)), "unit": float(unit)}
+        centre = float(np.median(values))
+        if np.spacing(np.float32(abs(centre))) > _LEAST_SCALE * unit:
+            raise InputError(
+                f"The values lie near {centre:g} but spread by only {unit:g}, which training's "
+                "seven digits cannot hold. Subtract that number from them first."
+            )
+        return {**cls.defaults, "centre": centre, "unit": float(unit)}
 
     def recipe(self, counts: Counts, dim: int, preset: str) -> Recipe:
         return Recipe(

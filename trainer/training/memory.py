@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trainer.errors import InputError
 
-_BASE_BYTES = 2**30
+_BASE_BYTES = 3 * 2**29
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 

@@ -63,6 +63,9 @@ class MatrixFactorization(keras.Model):
         **options: the model's options of `lambert train`, such as `preset`, `prior` or `seed`.
     """
 
+    _epoch: int
+    _initial_epoch: int | None
+
     def __init__(
         self,
         counts: Counts,
@@ -262,6 +265,9 @@ class MatrixFactorization(keras.Model):
         """What is behind `counts.dataset()`, unless the user has transformed that."""
         if not isinstance(dataset, tf.data.Dataset):
             raise InputError(f"Give counts.dataset(), not a {type(dataset).__name__}.")
+        spec = dataset.element_spec
+        if not (isinstance(spec, dict) and "values" in spec and spec["values"].shape.rank == 1):
+            raise InputError("Give counts.dataset() as it is. Each shard is a batch already.")
         shards = getattr(dataset, "shards", None)
         ours = self.counts.rows.keys, self.counts.columns.keys
         if shards and (shards.counts.rows.keys, shards.counts.columns.keys) != ours:

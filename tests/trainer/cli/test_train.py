@@ -83,11 +83,15 @@ def test_a_folder_of_other_things_is_refused_before_the_input_is_read(tmp_path, 
     [
         (["no-such-file.txt"], "no-such-file.txt does not exist"),
         (["a.txt", "b.csv"], "different kinds"),
+        (["a.txt", "--warm-start", "no-such-model"], "no-such-model does not exist"),
         (["a.txt", "--dim", "0"], "--dim must be at least 1"),
         (["a.txt", "--model", "real"], "--input"),
     ],
 )
-def test_a_mistake_takes_one_line(tmp_path, capsys, arguments, message):
+def test_a_mistake_takes_one_line(tmp_path, capsys, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.txt", "b.csv"):
+        (tmp_path / name).touch()
     assert main(["train", *arguments, "--out", str(tmp_path / "model")]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -58,3 +58,9 @@ def test_weighted_counts_get_a_density():
 def test_a_table_of_one_value_is_refused():
     with pytest.raises(trainer.InputError, match="Every value is 3"):
         trainer.MatrixFactorization(trainer.count_table(np.full((4, 4), 3.0), real=True), 2, "real")
+
+
+def test_real_values_too_far_from_zero_for_float32_are_refused():
+    values = trainer.count_table(1.7e9 + np.arange(12.0).reshape(3, 4), real=True)
+    with pytest.raises(trainer.InputError, match="Subtract"):
+        trainer.MatrixFactorization(values, likelihood="real")

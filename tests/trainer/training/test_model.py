@@ -151,6 +151,8 @@ def test_a_dataset_of_other_counts_is_refused(model):
         model.fit(other.dataset())
     with pytest.raises(trainer.InputError, match=r"counts\.dataset\(\)"):
         model.fit(model.counts)
+    with pytest.raises(trainer.InputError, match="a batch already"):
+        model.fit(model.counts.dataset().batch(2))
 
 
 def test_options_as_python_programs_write_them(text_counts, tmp_path):

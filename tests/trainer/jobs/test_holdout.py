@@ -4,7 +4,7 @@ from scipy import stats
 
 import trainer
 from tests.trainer.answers import tables
-from trainer.training import holdout
+from trainer.jobs import holdout
 
 SHAPE, FILLED, SHARE = (150, 100), 0.2, 0.25
 OPTIONS = {"model": "poisson", "dim": 40, "prior": 0.3, "epochs": 60, "block_size": 64}

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from trainer.counting.counts import Counts
 from trainer.errors import InputError, TrainingError
-from trainer.training.calibration import apply_shifts, find_shifts, needs_calibration
-from trainer.training.fitter import Fitter
-from trainer.training.holdout import TOP, Test
+from trainer.jobs.calibration import apply_shifts, find_shifts, needs_calibration
+from trainer.jobs.fitter import Fitter
+from trainer.jobs.holdout import TOP, Test
 from trainer.training.model import Position
 from trainer.training.objective import PRECISION
 from trainer.training.options import ModelOptions

@@ -7,8 +7,8 @@ import trainer
 from tests.trainer.answers import tables
 from tests.trainer.saved import samples
 from trainer.counting.cells import make_cells
-from trainer.training.calibration import find_shifts
-from trainer.training.tuning import climb
+from trainer.jobs.calibration import find_shifts
+from trainer.jobs.tuning import climb
 
 
 def trials(run):

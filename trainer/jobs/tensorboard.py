@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from trainer.counting.counts import StrPath
-from trainer.errors import InputError, import_extra
+from trainer.errors import InputError
 from trainer.exports import export
 
 _PROJECTED = 100_000
@@ -20,7 +20,6 @@ class TensorBoard(keras.callbacks.Callback):
 
     def __init__(self, folder: str) -> None:
         super().__init__()
-        import_extra("tensorboard", "tensorboard")
         self._folder = folder
         self._writer = tf.summary.create_file_writer(folder)
 

@@ -7,20 +7,20 @@ from typing import Any
 import tensorflow as tf
 
 from trainer.counting.counts import Counts, StrPath
+from trainer.jobs.calibration import apply_shifts
+from trainer.jobs.fitter import Fitter
+from trainer.jobs.holdout import HeldOut
+from trainer.jobs.tensorboard import TensorBoard
+from trainer.jobs.tuning import choose_settings
+from trainer.jobs.warm_start import open_earlier, warm_start
 from trainer.saved.writer import save
 from trainer.shards.options import ShardOptions
-from trainer.training.calibration import apply_shifts
 from trainer.training.checkpoints import Checkpoints, Saver
 from trainer.training.cluster import find_task
-from trainer.training.fitter import Fitter
-from trainer.training.holdout import HeldOut
 from trainer.training.interruption import holding_signals
 from trainer.training.options import ModelOptions, RunOptions
 from trainer.training.runners import explained_failures
 from trainer.training.strategies import make_strategy
-from trainer.training.tensorboard import TensorBoard
-from trainer.training.tuning import choose_settings
-from trainer.training.warm_start import open_earlier, warm_start
 
 
 @explained_failures()
@@ -32,6 +32,7 @@ def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str
     if options.get("model") == "svd":
         from trainer.training.svd import factorize
 
+        options.pop("resume", None)  # there is never a checkpoint, so it starts anew
         save(factorize(counts, threads, **options), out)
         return True
 

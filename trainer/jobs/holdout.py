@@ -12,9 +12,9 @@ from trainer.answers.predictive import Predictive
 from trainer.answers.ranking import Lists, as_lists, ranking_figures
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
+from trainer.jobs.fitter import Fitter
 from trainer.saved.factors import Factors
 from trainer.training.callbacks import Measure
-from trainer.training.fitter import Fitter
 from trainer.training.model import MatrixFactorization
 from trainer.training.options import ModelOptions
 
