@@ -87,7 +87,11 @@ class Shards:
             shaped = [tf.ensure_shape(a, spec.shape) for a, spec in zip(arrays, specs, strict=True)]
             return tf.nest.pack_sequence_as(example, shaped)
 
-        return tickets.map(tf.autograph.experimental.do_not_convert(load)).prefetch(2)
+        # There is nothing to tune, and an iterator can wait many seconds for the tuner to end.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        shards = tickets.map(tf.autograph.experimental.do_not_convert(load))
+        return shards.prefetch(2).with_options(options)
 
     def shard(self, index: int, seed: int) -> Shard:
         """One shard, as NumPy arrays. The seed decides its sample of empty cells."""
