@@ -10,8 +10,8 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def training_bytes(keys: int, width: int) -> int:
-    """For `keys` rows and columns together: the weights, Adagrad's sums, and three at export."""
-    return _BASE_BYTES + 5 * 4 * keys * width
+    """For `keys` rows and columns together: the weights, Adagrad's sums, and five at export."""
+    return _BASE_BYTES + 7 * 4 * keys * width
 
 
 def available_bytes() -> int:
