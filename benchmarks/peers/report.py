@@ -59,7 +59,7 @@ def plot(points: list[Point], path: str) -> None:
             width = 2.5 if ours else 1.2
             panel.plot(seconds, scores, marker="o", ms=5, lw=width, color=colour, **style)
             for preset, *at in zip(curve, seconds, scores, strict=True) if ours else ():
-                panel.annotate(preset, at, (0, 7), textcoords="offset points", ha="center", size=8)
+                panel.annotate(preset, at, (4, -12), textcoords="offset points", size=8)
     dotted = "peers centred; ours without spelling"
     panels[0].plot([], [], "o:", color="black", mfc="white", ms=5, lw=1, label=dotted)
     for panel, title in zip(panels, titles, strict=True):
@@ -70,7 +70,8 @@ def plot(points: list[Point], path: str) -> None:
     ticks = [tick for tick in (10, 30, 100, 300, 1000, 3000) if limits[0] < tick < limits[1]]
     panels[0].set_xticks(ticks, map(str, ticks))
     panels[0].minorticks_off()
-    figure.legend(loc="outside lower center", ncols=6, frameon=False, fontsize=9)
+    entries = panels[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=6, frameon=False, fontsize=9)
     figure.savefig(path, dpi=110)
 
 
