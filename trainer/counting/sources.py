@@ -55,7 +55,7 @@ def obtain_counts(source: Any, out: StrPath | None, real: bool, options: dict[st
 
 def check_exists(source: Any) -> None:
     """Refuse a local path that is not there."""
-    for path in map(os.fspath, _as_paths(source)):
+    for path in (os.fspath(path) for path in _as_paths(source)):
         if path != "-" and "://" not in path and not os.path.exists(os.path.expanduser(path)):
             storage.fetch(path)  # puts back stored counts whose replacement was cut short
             if not os.path.exists(os.path.expanduser(path)):
