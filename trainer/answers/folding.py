@@ -14,14 +14,13 @@ from trainer.answers.predictive import Predictive, numbers_of
 from trainer.answers.ranking import as_lists
 from trainer.counting.cells import make_cells
 from trainer.errors import InputError
-from trainer.likelihoods.base import Cells
+from trainer.likelihoods.base import HIDDEN, Cells
 from trainer.saved import sphere
 from trainer.saved.model import Model
+from trainer.training.objective import PRECISION
 
 logger = logging.getLogger(__name__)
 
-_PRECISION = "prior_precision"
-_HIDDEN = -1e4
 _SCORES_AT_ONCE = 2**20
 _MOST_ROWS_AT_ONCE = 64
 # Training centres a bias's prior on the row's own marginal. Here the row's cells find that level.
@@ -87,7 +86,7 @@ class _Search:
         trained = {name: x.numpy() for name, x in numbers_of(model.rows, slice(None)).items()}
         self._power = model.description["likelihood"]["prior_power"]
         sizes = np.maximum(model.rows.frequencies, 1) ** self._power
-        self._unit_precision = np.median(trained.pop(_PRECISION) / sizes)
+        self._unit_precision = np.median(trained.pop(PRECISION) / sizes)
         self._typical = {name: np.median(x) for name, x in trained.items()}
         self._terms = dict(self._likelihood.terms)
         if self._likelihood.has_empty_loss:
@@ -123,7 +122,7 @@ class _Search:
             ).x
         weights = flat.reshape(units.shape) * units
         found = {name: x.numpy() for name, x in self._numbers(tf.constant(weights)).items()}
-        found |= {"factors": weights[:, : self._dim], _PRECISION: precision}
+        found |= {"factors": weights[:, : self._dim], PRECISION: precision}
         if self.predictive.has_posterior:
             information = np.maximum(self._curvatures(weights, pairs, values), 0)
             found["deviations"] = (precision[:, None] + information) ** -0.5
@@ -150,7 +149,7 @@ class _Search:
         loss = tf.reduce_sum(self._likelihood.filled_loss(filled, values))
         if not self._likelihood.has_empty_loss:
             return loss
-        grid = tf.tensor_scatter_nd_update(grid, pairs, _HIDDEN + tf.zeros_like(values))
+        grid = tf.tensor_scatter_nd_update(grid, pairs, HIDDEN + tf.zeros_like(values))
         row = {name: x[:, None] for name, x in numbers.items()}
         empty = self._likelihood.empty_loss(Cells(grid, row, self._columns, shared))
         return loss + tf.reduce_sum(empty)

@@ -1,7 +1,6 @@
 """Predicts cells, by key."""
 
 import logging
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from tensorflow_probability.python import distributions as tfd
 
 from trainer.answers.predictive import Predictive, prob_nonzero, tails
 from trainer.errors import InputError
-from trainer.saved.model import Keys, Model
+from trainer.saved.model import Keys, Model, listed
 
 logger = logging.getLogger(__name__)
 
@@ -61,10 +60,7 @@ def predict(
 
 def _paired(rows: Keys, columns: Keys) -> tuple[list[str], list[str]]:
     """A single key is paired with all the others."""
-    first, second = (
-        list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
-        for keys in (rows, columns)
-    )
+    first, second = listed(rows), listed(columns)
     if len(first) == 1:
         first *= len(second)
     elif len(second) == 1:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import os
 import shutil
 import tempfile
 import weakref
@@ -18,6 +17,7 @@ from trainer import storage
 from trainer.counting.cells import Marginals, marginals
 from trainer.counting.selection import Selection, is_selected
 from trainer.errors import InputError
+from trainer.storage import PathLike
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 SHARD_CELLS = 2**21
-
-StrPath = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -141,7 +139,7 @@ class Counts:
 
         return make_dataset(self, **options)
 
-    def save(self, path: StrPath) -> None:
+    def save(self, path: PathLike) -> None:
         """Store the counts in a folder that `load_counts` and `lambert train` read."""
         if self.selection:
             raise InputError("A split cannot be saved. Save the whole, and split it again.")
@@ -150,7 +148,7 @@ class Counts:
             shutil.copytree(self._folder, folder, dirs_exist_ok=True)
 
 
-def load_counts(path: StrPath) -> Counts:
+def load_counts(path: PathLike) -> Counts:
     """Open the counts that `lambert count` or `Counts.save` stored."""
     return _open(storage.fetch(path), None)
 
@@ -176,7 +174,7 @@ class NewCounts:
     """Counts being written: put the shards in `folder`, call `finish`, and `open` afterwards."""
 
     folder: Path
-    _out: StrPath
+    _out: PathLike
 
     def finish(
         self, kind: str, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
@@ -213,7 +211,7 @@ class NewCounts:
 
 
 @contextlib.contextmanager
-def creating(out: StrPath | None) -> Iterator[NewCounts]:
+def creating(out: PathLike | None) -> Iterator[NewCounts]:
     """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
     if out is None:
         temporary = Path(tempfile.mkdtemp(prefix="lambert-"))

@@ -8,14 +8,15 @@ import numpy as np
 import scipy.sparse
 
 from trainer.counting.cells import make_cells
-from trainer.counting.counts import SHARD_CELLS, Counts, Keys, StrPath, creating, shard_name
+from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.counting.options import CountOptions
 from trainer.errors import InputError
 from trainer.inputs.glove import read_glove_counts
 from trainer.options import split_options
+from trainer.storage import PathLike
 
 
-def count_glove(paths: Sequence[StrPath], out: StrPath | None = None, **options: Any) -> Counts:
+def count_glove(paths: Sequence[PathLike], out: PathLike | None = None, **options: Any) -> Counts:
     """`paths` is `cooccurrence.bin` and `vocab.txt`. One-sided counts are made symmetric."""
     (kept,) = split_options(options, CountOptions)
     if len(paths) != 2:

@@ -5,16 +5,17 @@ import os
 from typing import Any
 
 from trainer import storage
-from trainer.counting.counts import Counts, StrPath, load_counts
+from trainer.counting.counts import Counts, load_counts
 from trainer.counting.options import KINDS
 from trainer.errors import InputError
 from trainer.inputs.files import kinds_in
 from trainer.options import flag
+from trainer.storage import PathLike
 
 logger = logging.getLogger(__name__)
 
 
-def obtain_counts(source: Any, out: StrPath | None, real: bool, options: dict[str, Any]) -> Counts:
+def obtain_counts(source: Any, out: PathLike | None, real: bool, options: dict[str, Any]) -> Counts:
     """Count paths or a table in memory, or open stored counts."""
     paths = _as_paths(source)
     kind = input_kind(source, options.get("input"))
@@ -56,10 +57,9 @@ def obtain_counts(source: Any, out: StrPath | None, real: bool, options: dict[st
 def check_exists(source: Any) -> None:
     """Refuse a local path that is not there."""
     for path in (os.fspath(path) for path in _as_paths(source)):
-        if path != "-" and "://" not in path and not os.path.exists(os.path.expanduser(path)):
-            storage.fetch(path)  # puts back stored counts whose replacement was cut short
-            if not os.path.exists(os.path.expanduser(path)):
-                raise InputError(f"{path} does not exist.")
+        # `fetch` puts back stored counts whose replacement was cut short.
+        if path != "-" and "://" not in path and not (path and storage.fetch(path).exists()):
+            raise InputError(f"{path} does not exist.")
 
 
 def input_kind(source: Any, declared: str | None) -> str:
@@ -80,12 +80,12 @@ def input_kind(source: Any, declared: str | None) -> str:
     return kind if kind in ("text", "glove") else "table"
 
 
-def _as_paths(source: Any) -> list[StrPath]:
+def _as_paths(source: Any) -> list[PathLike]:
     listed = source if isinstance(source, list | tuple) else [source]
     return list(listed) if all(isinstance(path, str | os.PathLike) for path in listed) else []
 
 
-def _may_be_folder(path: StrPath) -> bool:
+def _may_be_folder(path: PathLike) -> bool:
     """Asking a web server for a manifest under a file's address would only fail slowly."""
     return not os.fspath(path).startswith(("http://", "https://"))
 

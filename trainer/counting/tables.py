@@ -7,16 +7,17 @@ import numpy as np
 import scipy.sparse
 
 from trainer.counting.cells import make_cells
-from trainer.counting.counts import SHARD_CELLS, Counts, Keys, StrPath, creating, shard_name
+from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.counting.options import CountOptions
 from trainer.errors import InputError
 from trainer.inputs.table_options import TableOptions
 from trainer.inputs.tables import read_table
 from trainer.options import split_options
+from trainer.storage import PathLike
 
 
 def count_table(
-    source: Any, out: StrPath | None = None, *, real: bool = False, **options: Any
+    source: Any, out: PathLike | None = None, *, real: bool = False, **options: Any
 ) -> Counts:
     """Read pairs or a matrix as counts, or as real values.
 

@@ -18,12 +18,13 @@ import pyarrow.compute as pc
 from tqdm import tqdm
 
 from trainer.counting import pairs, words
-from trainer.counting.counts import SHARD_CELLS, Counts, Keys, StrPath, creating, shard_name
+from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions
 from trainer.counting.workers import Workers, start_workers
 from trainer.errors import InputError
 from trainer.inputs.text import TextFiles
 from trainer.options import split_options
+from trainer.storage import PathLike
 from trainer.storage.systems import locate_file
 
 # Past this, a task's words no longer stay near the processor, and counting slows down.
@@ -32,7 +33,7 @@ _BYTES_A_TOKEN = 24
 
 
 def count_text(
-    paths: StrPath | Sequence[StrPath], out: StrPath | None = None, **options: Any
+    paths: PathLike | Sequence[PathLike], out: PathLike | None = None, **options: Any
 ) -> Counts:
     """Count the co-occurrences in text files, folders or URLs; `-` is standard input.
 
@@ -48,7 +49,7 @@ def count_text(
 
 
 def count_tokens(
-    sentences: Iterable[Sequence[str]], out: StrPath | None = None, **options: Any
+    sentences: Iterable[Sequence[str]], out: PathLike | None = None, **options: Any
 ) -> Counts:
     """Count lists of tokens, in one pass. Tokens are normalized, but never split."""
     options = {"tokenizer": "whitespace", **options}
@@ -59,7 +60,7 @@ def count_tokens(
 def _count(
     encode: Callable[..., pa.Table],
     pieces: Iterable[Any],
-    out: StrPath | None,
+    out: PathLike | None,
     kept: CountOptions,
     text: TextOptions,
     resources: ResourceOptions,

@@ -16,8 +16,9 @@ import pyarrow.csv
 from trainer.errors import InputError
 from trainer.inputs import layout
 from trainer.inputs.files import open_text
-from trainer.inputs.kinds import Path, suffix_of
+from trainer.inputs.kinds import suffix_of
 from trainer.inputs.table_options import TableOptions
+from trainer.storage import PathLike
 
 Batch = tuple[list[pa.Array], np.ndarray]
 """Columns of equal length, and the number of the line or record that each row came from."""
@@ -46,7 +47,7 @@ class DelimitedFile:
         head: the first rows below any title, with their line numbers.
     """
 
-    def __init__(self, path: Path, encoding: str, options: TableOptions) -> None:
+    def __init__(self, path: PathLike, encoding: str, options: TableOptions) -> None:
         if suffix_of(path) in _SPREADSHEETS:
             raise InputError(f"{path} is a spreadsheet. Save it as CSV first.")
         self.path, self._encoding = path, encoding

@@ -7,16 +7,16 @@ import pyarrow.compute as pc
 from trainer.errors import InputError
 from trainer.inputs.cells import NumberReader, check_values, is_total, is_word
 from trainer.inputs.delimited import DelimitedFile
-from trainer.inputs.kinds import Path
 from trainer.inputs.layout import filled
 from trainer.inputs.records import names_identifiers
 from trainer.inputs.table_options import TableOptions
+from trainer.storage import PathLike
 
 _ADVICE = "If it is a name, give --header or --row-names; for a list of pairs, --input pairs."
 
 
 def read_dense_text(
-    path: Path, real: bool, encoding: str, options: TableOptions
+    path: PathLike, real: bool, encoding: str, options: TableOptions
 ) -> tuple[np.ndarray, list[str] | None, list[str] | None]:
     """The `[rows, columns]` values, and the names of the rows and of the columns if it has them.
 
@@ -61,7 +61,7 @@ def read_dense_text(
     return matrix, row_names if named else None, column_names
 
 
-def _refuse_total(path: Path, side: str, names: list[str] | None, matrix: np.ndarray) -> None:
+def _refuse_total(path: PathLike, side: str, names: list[str] | None, matrix: np.ndarray) -> None:
     if names and is_total(names[-1]):  # it may be a word like any other, so check the sums
         sums = np.nansum(matrix[:-1], axis=0)
         if np.isclose(sums, matrix[-1], rtol=0.01)[~np.isnan(matrix[-1])].all():

@@ -12,13 +12,14 @@ from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
 from trainer.errors import InputError
-from trainer.inputs.kinds import Path, kind_of_input, suffix_of
+from trainer.inputs.kinds import kind_of_input, suffix_of
+from trainer.storage import PathLike
 from trainer.storage.systems import locate_file
 
 _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
 
-def files_in(path: Path) -> list[str]:
+def files_in(path: PathLike) -> list[str]:
     """The file itself or, for a folder, its files, less markers such as Spark's `_SUCCESS`."""
     system, inner = locate_file(os.fspath(path))
     if os.fspath(path).startswith(("http:", "https:")) or not system.isdir(inner):
@@ -29,13 +30,13 @@ def files_in(path: Path) -> list[str]:
     return [system.unstrip_protocol(name).removeprefix("file://") for name in sorted(names)]
 
 
-def kinds_in(path: Path) -> set[str]:
+def kinds_in(path: PathLike) -> set[str]:
     """What the suffixes say that a file holds, or a folder's files."""
     named = path == "-" or kind_of_input(path) != "text"
     return set(map(kind_of_input, [path] if named else files_in(path)))
 
 
-def refuse_archive(path: Path) -> None:
+def refuse_archive(path: PathLike) -> None:
     """Of a zip file's members, only the first would be read."""
     several = suffix_of(path) in (".tar", ".tgz")
     if os.fspath(path).lower().endswith(".zip"):
@@ -49,7 +50,7 @@ def refuse_archive(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def open_bytes(path: Path) -> Iterator[BinaryIO]:
+def open_bytes(path: PathLike) -> Iterator[BinaryIO]:
     """Open a path or URL. A failure, at once or while reading, becomes an `InputError`."""
     if path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
         raise InputError(f"A table cannot be read from a pipe ({path}). Save it to a file first.")
@@ -65,7 +66,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+def open_text(path: PathLike, encoding: str) -> Iterator[TextIO]:
     """Like `open_bytes`, decoded. Line ends are left as they are, as the csv module needs."""
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

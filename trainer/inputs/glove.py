@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.inputs.files import open_bytes, open_text
-from trainer.inputs.kinds import Path
+from trainer.storage import PathLike
 
 _RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
 
@@ -24,8 +24,8 @@ class GloveCounts(NamedTuple):
 
 
 def read_glove_counts(
-    cooccurrence_path: Path,
-    vocab_path: Path,
+    cooccurrence_path: PathLike,
+    vocab_path: PathLike,
     *,
     encoding: str = "utf-8",
     chunk_cells: int = 1 << 21,
@@ -50,7 +50,7 @@ def read_glove_counts(
     return GloveCounts(list(frequencies), np.array(list(frequencies.values()), np.int64), chunks)
 
 
-def _read_chunks(path: Path, words: int, chunk_cells: int) -> Iterator[Chunk]:
+def _read_chunks(path: PathLike, words: int, chunk_cells: int) -> Iterator[Chunk]:
     done = 0
     with open_bytes(path) as stream:
         while data := stream.read(chunk_cells * _RECORD.itemsize):

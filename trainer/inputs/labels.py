@@ -4,12 +4,15 @@ from trainer.errors import InputError
 from trainer.inputs.cells import as_keys
 from trainer.inputs.delimited import DelimitedFile
 from trainer.inputs.files import open_text
-from trainer.inputs.kinds import Path, suffix_of
+from trainer.inputs.kinds import suffix_of
 from trainer.inputs.records import names_identifiers, open_records
 from trainer.inputs.table_options import TableOptions
+from trainer.storage import PathLike
 
 
-def read_names(path: Path, *, encoding: str = "utf-8", picked: str | None = None) -> dict[str, str]:
+def read_names(
+    path: PathLike, *, encoding: str = "utf-8", picked: str | None = None
+) -> dict[str, str]:
     """Display names by identifier, from a table's first two columns or those `picked` (ID,NAME)."""
     records = open_records(path, encoding, TableOptions())
     if len(records.names) < 2:
@@ -27,17 +30,17 @@ def read_names(path: Path, *, encoding: str = "utf-8", picked: str | None = None
     return names
 
 
-def read_key_list(path: Path, *, encoding: str = "utf-8") -> list[str]:
+def read_key_list(path: PathLike, *, encoding: str = "utf-8") -> list[str]:
     """Identifiers, one a line; from a `.csv` or `.tsv` file, its first column."""
     return _read_columns(path, encoding)[0]
 
 
-def read_labels(path: Path, encoding: str) -> list[str]:
+def read_labels(path: PathLike, encoding: str) -> list[str]:
     """A matrix's labels: the column with the fewest repeats, as 10x's `genes.tsv` has several."""
     return max(_read_columns(path, encoding), key=lambda labels: len(set(labels)))
 
 
-def _read_columns(path: Path, encoding: str) -> list[list[str]]:
+def _read_columns(path: PathLike, encoding: str) -> list[list[str]]:
     with open_text(path, encoding) as stream:
         lines = [key for line in stream if (key := line.strip(" \t\r\n"))]
     if not lines or suffix_of(path) not in (".csv", ".tsv"):

@@ -14,11 +14,12 @@ from trainer.errors import InputError
 from trainer.inputs.cells import NumberReader, check_values
 from trainer.inputs.dense_text import read_dense_text
 from trainer.inputs.files import open_bytes, open_text
-from trainer.inputs.kinds import Path, suffix_of
+from trainer.inputs.kinds import suffix_of
 from trainer.inputs.labels import read_labels
 from trainer.inputs.records import is_frame, plain_array
 from trainer.inputs.table import Table
 from trainer.inputs.table_options import TableOptions
+from trainer.storage import PathLike
 
 _LONGEST_SIDE = 100_000_000
 
@@ -87,7 +88,7 @@ def _load_frame(frame: Any, real: bool, options: TableOptions) -> np.ndarray:
     return values if real else np.where(np.isnan(values), 0, values)
 
 
-def _load_matrix_market(path: Path, encoding: str) -> Any:
+def _load_matrix_market(path: PathLike, encoding: str) -> Any:
     with open_text(path, encoding) as stream:
         data = stream.read().replace("\r\n", "\n").replace("\r", "\n").encode()
     try:
@@ -96,7 +97,7 @@ def _load_matrix_market(path: Path, encoding: str) -> Any:
         raise InputError(f"{path} is not a valid Matrix Market file. {error}") from error
 
 
-def _load_numpy(path: Path) -> Any:
+def _load_numpy(path: PathLike) -> Any:
     with open_bytes(path) as stream:
         try:
             stored = np.load(stream, allow_pickle=False)

@@ -15,9 +15,10 @@ from trainer.errors import InputError
 from trainer.inputs.cells import Place, is_text
 from trainer.inputs.delimited import Batch, DelimitedFile
 from trainer.inputs.files import open_bytes
-from trainer.inputs.kinds import Path, suffix_of
+from trainer.inputs.kinds import suffix_of
 from trainer.inputs.layout import filled
 from trainer.inputs.table_options import TableOptions
+from trainer.storage import PathLike
 
 _BATCH_ROWS = 1 << 19
 _IDENTIFIER_NAME = re.compile(
@@ -134,7 +135,7 @@ def _read_frame(frame: Any, positions: list[int], header: bool) -> Iterator[Batc
         yield columns, start + 1 + np.arange(len(columns[0]))
 
 
-def _open_parquet(path: Path) -> Records:
+def _open_parquet(path: PathLike) -> Records:
     def batches(columns: list[str] | None) -> Iterator[Any]:
         try:
             with open_bytes(path) as stream:

@@ -9,7 +9,6 @@ import tensorflow as tf
 
 from trainer.counting.counts import Counts
 from trainer.training.model import MatrixFactorization
-from trainer.training.options import ModelOptions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,10 +35,8 @@ class Fitter:
         return dataclasses.replace(self, options=options, epochs=epochs, shifts=shifts)
 
     def build(self, counts: Counts) -> MatrixFactorization:
-        options = dict(self.options)
-        likelihood = options.pop("model", ModelOptions.model)
         with self.strategy.scope():
-            model = MatrixFactorization(counts, likelihood=likelihood, **options)
+            model = MatrixFactorization(counts, **self.options)
             model.compile()
         return model
 

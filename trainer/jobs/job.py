@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from trainer.counting.counts import Counts, StrPath
+from trainer.counting.counts import Counts
 from trainer.jobs.calibration import apply_shifts
 from trainer.jobs.fitter import Fitter
 from trainer.jobs.holdout import HeldOut
@@ -15,6 +15,7 @@ from trainer.jobs.tuning import choose_settings
 from trainer.jobs.warm_start import open_earlier, warm_start
 from trainer.saved.writer import save
 from trainer.shards.options import ShardOptions
+from trainer.storage import PathLike
 from trainer.training.checkpoints import Checkpoints, Saver
 from trainer.training.cluster import find_task
 from trainer.training.interruption import holding_signals
@@ -24,7 +25,7 @@ from trainer.training.strategies import make_strategy
 
 
 @explained_failures()
-def run_job(counts: Counts, out: StrPath, threads: int | None, options: dict[str, Any]) -> bool:
+def run_job(counts: Counts, out: PathLike, threads: int | None, options: dict[str, Any]) -> bool:
     """Returns whether this process saved the model."""
     if threads:
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen

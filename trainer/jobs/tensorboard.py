@@ -6,9 +6,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from trainer.counting.counts import StrPath
 from trainer.errors import InputError
 from trainer.exports import export
+from trainer.storage import PathLike
 
 _PROJECTED = 100_000
 
@@ -29,7 +29,7 @@ class TensorBoard(keras.callbacks.Callback):
                 tf.summary.scalar(name, value)
         self._writer.flush()
 
-    def add_projector(self, model: StrPath) -> None:
+    def add_projector(self, model: PathLike) -> None:
         """The most frequent keys, as many as the projector's page can draw."""
         try:
             export(model, self._folder, "projector", max_vocab=_PROJECTED, replace_spaces="_")

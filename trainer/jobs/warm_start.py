@@ -4,10 +4,10 @@ import logging
 
 import numpy as np
 
-from trainer.counting.counts import StrPath
 from trainer.errors import InputError
 from trainer.saved.model import Model, load
 from trainer.saved.side import StoredSide
+from trainer.storage import PathLike
 from trainer.training.model import MatrixFactorization
 
 # The most frequent shared words are enough to find how two sets of axes relate.
@@ -16,7 +16,7 @@ _ANCHORS = 20_000
 logger = logging.getLogger(__name__)
 
 
-def open_earlier(path: StrPath, kind: str, name: str, dim: int) -> Model:
+def open_earlier(path: PathLike, kind: str, name: str, dim: int) -> Model:
     """The model to start from, if it suits a model `name` of `dim` on counts of this `kind`."""
     earlier = load(path)
     if earlier.description["kind"] != kind:

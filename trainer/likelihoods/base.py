@@ -13,6 +13,8 @@ from trainer.errors import InputError
 
 Constants = dict[str, np.ndarray]
 
+# The product that stands in for a cell that must cost nothing as an empty one.
+HIDDEN = -1e4
 # A rate this large on an empty cell is far from any optimum.
 _LARGEST_LOG_RATE = 20.0
 
@@ -136,7 +138,7 @@ class Likelihood(abc.ABC):
         """Each filled cell's whole loss."""
 
     def empty_loss(self, cells: Cells) -> tf.Tensor:
-        """Each empty cell's loss. It must be 0 and flat at -10,000, where hidden cells lie."""
+        """Each empty cell's loss. It must be 0 and flat at a product of `HIDDEN`."""
         raise NotImplementedError
 
 

@@ -82,7 +82,7 @@ class Model:
     def vectors(self, keys: Keys, side: str = "row") -> np.ndarray:
         """`[dim]` for one key, `[n, dim]` for several."""
         stored = self.side(side)
-        vectors = stored.vectors[stored.locate(_listed(keys))]
+        vectors = stored.vectors[stored.locate(listed(keys))]
         return vectors if _is_list(keys) else vectors[0]
 
     def similar(
@@ -111,7 +111,7 @@ class Model:
 
     def score(self, rows: Keys, columns: Keys) -> np.ndarray:
         """`μ = θ·β + biases` for each pair. A single key is paired with all the others."""
-        i, j = self.rows.locate(_listed(rows)), self.columns.locate(_listed(columns))
+        i, j = self.rows.locate(listed(rows)), self.columns.locate(listed(columns))
         if len(i) != len(j) and 1 not in (len(i), len(j)):
             raise InputError(f"There are {len(i)} rows for {len(j)} columns. Give as many of each.")
         i, j = np.broadcast_arrays(i, j)
@@ -195,7 +195,7 @@ class Model:
 
         positions, signs = _query(stored, [words], minus)
         query = sphere.unit(np.tensordot(signs, [draws(position) for position in positions], 1))
-        targets = stored.locate(_listed(others))
+        targets = stored.locate(listed(others))
         return np.array([np.vecdot(query, draws(position)).std(ddof=1) for position in targets])
 
     def _side(self, parts: dict[str, Any], name: str, noun: str) -> StoredSide:
@@ -226,13 +226,13 @@ def _is_list(keys: Keys) -> bool:
     return isinstance(keys, Iterable) and not isinstance(keys, str)
 
 
-def _listed(keys: Keys) -> list[str]:
+def listed(keys: Keys) -> list[str]:
     return list(keys) if _is_list(keys) else [str(keys)]
 
 
 def _query(side: StoredSide, words: Sequence[Keys], minus: Keys) -> tuple[np.ndarray, np.ndarray]:
     """The positions of a query's keys, and the sign of each."""
-    added, taken = [key for keys in words for key in _listed(keys)], _listed(minus)
+    added, taken = [key for keys in words for key in listed(keys)], listed(minus)
     if not added and not taken:
         raise InputError(f"Give at least one {side.noun}.")
     return side.locate(added + taken), np.array([1] * len(added) + [-1] * len(taken), np.float32)

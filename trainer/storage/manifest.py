@@ -34,12 +34,8 @@ def write_manifest(folder: Path, kind: str, version: int, content: Mapping[str, 
     own = {"format": _FORMAT_PREFIX + kind, "version": version, "libraries": _library_versions()}
     manifest = {**content, **own, "files": files}
     path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(manifest, indent=1, default=_plain))
-
-
-def _plain(value: Any) -> Any:
-    """Paths, and NumPy's numbers and arrays, as Python's own types."""
-    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
+    # `default` turns NumPy's numbers and arrays into Python's.
+    path.write_text(json.dumps(manifest, indent=1, default=lambda array: array.tolist()))
 
 
 def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any]:

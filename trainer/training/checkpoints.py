@@ -115,7 +115,7 @@ class Checkpoints:
 
     def _options(self, model: MatrixFactorization) -> dict[str, Any]:
         options = {"holdout": self._run.holdout, "warm_start": self._run.warm_start}
-        return json.loads(json.dumps(options | model.settings(), default=os.fspath))
+        return json.loads(json.dumps(options | model.settings()))
 
     def _is_ahead(self, run: dict[str, Any], position: Position) -> bool:
         """Whether the stored checkpoint is of this very run, later on: `--resume` was forgotten."""

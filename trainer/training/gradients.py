@@ -12,12 +12,10 @@ from typing import Any
 import tensorflow as tf
 
 from trainer.counting.selection import is_selected
-from trainer.likelihoods.base import Cells, Likelihood
+from trainer.likelihoods.base import HIDDEN, Cells, Likelihood
 from trainer.shards.dataset import Shard
 from trainer.training.products import all_products, barrier, factor_slopes, product_type
 from trainer.training.sparse import add_weighted, paired_products
-
-_HIDDEN = -1e4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -197,14 +195,14 @@ def _only_empty(
     bounds: Any,
 ) -> tf.Tensor:
     """A grid with its `filled` cells hidden, and those that are padding or held out."""
-    products = _overwrite(products, filled, tf.fill(filled.shape, _HIDDEN))
+    products = _overwrite(products, filled, tf.fill(filled.shape, HIDDEN))
     # Adding is several times quicker than choosing.
-    down, across = (tf.where(side["ids"] > 0, 0.0, _HIDDEN) for side in (first, second))
+    down, across = (tf.where(side["ids"] > 0, 0.0, HIDDEN) for side in (first, second))
     products = products + down[:, None] + across
     if bounds is None:
         return products
     observed = is_selected(first["salts"][:, None], second["salts"], bounds)
-    return products + tf.where(observed, 0.0, _HIDDEN)
+    return products + tf.where(observed, 0.0, HIDDEN)
 
 
 def _overwrite(grid: tf.Tensor, at: tf.Tensor, values: tf.Tensor) -> tf.Tensor:

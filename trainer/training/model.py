@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.counting.counts import Counts, StrPath
+from trainer.counting.counts import Counts
 from trainer.errors import InputError, TrainingError
 from trainer.likelihoods import find_likelihood
 from trainer.likelihoods.options import LikelihoodOptions
@@ -19,6 +19,7 @@ from trainer.options import flag, split_options
 from trainer.saved.factors import Factors
 from trainer.saved.writer import save
 from trainer.shards.dataset import Shard, Shards
+from trainer.storage import PathLike
 from trainer.training.callbacks import Measure, Progress, Record
 from trainer.training.memory import check_memory
 from trainer.training.optimizer import RowAdagrad, decay
@@ -191,7 +192,7 @@ class MatrixFactorization(keras.Model):
         mean = float(loss / filled) if filled else math.nan
         return {"loss": mean} if return_dict else mean
 
-    def export(self, filepath: StrPath, **_: Any) -> None:
+    def export(self, filepath: PathLike, **_: Any) -> None:
         """Write a SavedModel, which `trainer.load` and `tf.saved_model.load` open.
 
         In a multi-worker cluster, only the chief writes.
