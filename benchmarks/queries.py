@@ -22,8 +22,11 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 
 import trainer
+from trainer.data.kinds import Kind
 from trainer.exports import keyed_vectors
-from trainer.saved.factors import Factors, Side
+from trainer.model.factorization import Factorization
+from trainer.model.side import Side
+from trainer.model.specification import LikelihoodState, Specification
 
 LAMBERT = [sys.executable, "-m", "trainer"]
 GENSIM = """
@@ -62,7 +65,7 @@ def time_commands(path: str, folder: Path) -> None:
 
 
 def write_random_model(path: Path, size: int, dim: int) -> None:
-    from trainer.saved.writer import save
+    from trainer.export.writer import save
 
     random = np.random.default_rng(0)
     letters = random.integers(ord("a"), ord("z") + 1, (size, 10), np.uint8)
@@ -71,9 +74,9 @@ def write_random_model(path: Path, size: int, dim: int) -> None:
     vectors *= dim**-0.25
     side = Side(keys, vectors, vectors, np.zeros(len(keys), np.float32), np.ones(len(keys)))
     settings = {"skewness": -0.1, "scale_floor": 0.5, "literal": False}
-    likelihood = {"settings": settings, "shared": {}}
-    description = {"kind": "text", "model": "lmf", "options": {}, "likelihood": likelihood}
-    save(Factors(side, side, description), path)
+    likelihood = LikelihoodState(settings, {})
+    specification = Specification(Kind.TEXT, "lmf", likelihood, {})
+    save(Factorization(side, side, specification), path)
 
 
 def time_page(path: Path, runs: int = 15) -> None:

@@ -15,8 +15,9 @@ import scipy.sparse
 import tensorflow as tf
 
 import trainer
-from trainer.counting.cells import make_cells
-from trainer.counting.counts import Keys, creating, shard_name
+from trainer.data.cells import make_cells
+from trainer.data.counts import Keys, creating, shard_name
+from trainer.data.kinds import Kind
 
 BLOCK = 1023
 STEPS = 64
@@ -32,7 +33,7 @@ def one_shard_counts(words: int) -> trainer.Counts:
     keys = Keys([str(number) for number in range(blocks * BLOCK)], np.ones(blocks * BLOCK))
     with creating(None) as new:
         np.save(new.folder / shard_name(0), cells)
-        new.finish("text", keys, keys, 1, {})
+        new.finish(Kind.TEXT, keys, keys, 1, {})
     return new.open()
 
 

@@ -46,8 +46,8 @@ def lambertw(x: Any, name: str = "lambertw") -> tf.Tensor:
         exact_gap = tf.where(is_close, gap, _BRANCH_GAP) + rest
         exact_gap -= tf.stop_gradient(tf.where(tf.equal(gap, 0.0), exact_gap, 0.0))
         close = series.near_branch_point(tf.sqrt(2 * math.e * exact_gap))
-        regular = regular_lambertw(put(is_close | is_infinite, 0.0, x))
-        return tf.where(is_close, close, put(is_infinite, math.inf, regular))
+        regular = regular_lambertw(fill_where(is_close | is_infinite, 0.0, x))
+        return tf.where(is_close, close, fill_where(is_infinite, math.inf, regular))
 
 
 @tf.autograph.experimental.do_not_convert
@@ -96,7 +96,7 @@ def lambertw_of_square(x: tf.Tensor, weight: tf.Tensor) -> tuple[tf.Tensor, tf.T
     return guess + step, shrunk * tf.exp(-0.5 * step)
 
 
-def put(condition: tf.Tensor, constant: float, otherwise: tf.Tensor) -> tf.Tensor:
+def fill_where(condition: tf.Tensor, constant: float, otherwise: tf.Tensor) -> tf.Tensor:
     """`tf.where(condition, constant, otherwise)`, which in a graph makes `constant` a float32."""
     return tf.where(condition, tf.constant(constant, otherwise.dtype), otherwise)
 

@@ -3,14 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from trainer.errors import InputError, TrainingError
+
 if TYPE_CHECKING:
-    from trainer.counting.counts import Counts, load_counts
-    from trainer.counting.tables import count_table
-    from trainer.counting.text import count_text, count_tokens
-    from trainer.errors import InputError, TrainingError
-    from trainer.jobs.run import train
-    from trainer.saved.model import load
-    from trainer.training.model import MatrixFactorization
+    from trainer.api.counts import Counts, count_table, count_text, count_tokens, load_counts
+    from trainer.api.factorizer import MatrixFactorization
+    from trainer.api.model import load, train
 
 __all__ = [
     "Counts",
@@ -26,24 +24,13 @@ __all__ = [
 ]
 
 # A name is imported on first use, so that queries do not wait for TensorFlow.
-_HOMES = {
-    "Counts": "counting.counts",
-    "InputError": "errors",
-    "MatrixFactorization": "training.model",
-    "TrainingError": "errors",
-    "count_table": "counting.tables",
-    "count_text": "counting.text",
-    "count_tokens": "counting.text",
-    "load": "saved.model",
-    "load_counts": "counting.counts",
-    "train": "jobs.run",
-}
+_HOMES = {"MatrixFactorization": "factorizer", "load": "model", "train": "model"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.api.{_HOMES.get(name, 'counts')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,24 +12,14 @@ from trainer.errors import InputError
 T = TypeVar("T")
 
 
-def option(
-    default: T,
-    help: str,
-    *,
-    choices: tuple[str, ...] | None = None,
-    minimum: float | None = None,
-    maximum: float | None = None,
-    metavar: str | None = None,
-) -> T:
-    """Declare a field of an `Options` class. Limits are inclusive; `None` is always allowed."""
-    metadata = {
-        "help": help,
-        "choices": choices,
-        "minimum": minimum,
-        "maximum": maximum,
-        "metavar": metavar,
-    }
-    return dataclasses.field(default=default, metadata=metadata)
+def option(default: T, help: str, **limits: Any) -> T:
+    """Declare a field of an `Options` class. `None` is always allowed.
+
+    Args:
+        **limits: `choices`, an inclusive `minimum` and `maximum`, and the flag's `metavar`.
+    """
+    unset = dict.fromkeys(("choices", "minimum", "maximum", "metavar"))
+    return dataclasses.field(default=default, metadata={"help": help, **unset, **limits})
 
 
 def flag(name: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import trainer
-from trainer.cli.output import print_table
+from trainer.apps.cli.output import print_table
 
 SHAPE, RANK, SKEWNESS = (1000, 200), 5, -0.05
 FIXED = (-0.15, -0.1, -0.075, -0.05, -0.025, 0.0, 0.05)
@@ -33,7 +33,7 @@ def fit(values: trainer.Counts, seed: int, **options: float) -> tuple[float, flo
     model.compile(steps_per_execution=64)
     dataset = values.dataset()
     model.fit(dataset, verbose=0)
-    learned = model.factors().description["likelihood"]["learned"]
+    learned = model.factorization().specification.likelihood.learned
     return learned["skewness"], -model.evaluate(dataset)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, Usage, measure
-from trainer.evaluation.vector_files import read_vectors
-from trainer.training.vectors import rebalancing
+from trainer.evaluate.words.vector_files import read_vectors
+from trainer.fit.vectors import rebalancing
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -92,7 +92,7 @@ def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
 def _without_spelling(path: Path) -> tuple[list[str], np.ndarray]:
     """The vectors that `--spelling 0` gives, from the same factors."""
     model = trainer.load(path)
-    options, theta, beta = model.description["options"], model.rows.factors, model.columns.factors
+    options, theta, beta = model.specification.options, model.rows.factors, model.columns.factors
     turns = rebalancing(theta, beta, options["power"])
     vectors = theta @ turns[0] + options["context_weight"] * beta @ turns[1]
     return model.rows.keys, vectors - vectors.mean(axis=0)

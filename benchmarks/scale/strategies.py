@@ -18,11 +18,11 @@ from pathlib import Path
 import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, Usage, measure
-from trainer.cli.output import print_table
+from trainer.apps.cli.output import print_table
 
 TWO_DEVICES = """
 import sys, tensorflow as tf
-from trainer.cli.main import main
+from trainer.apps.cli.main import main
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 sys.exit(main(sys.argv[1:]))
@@ -72,7 +72,7 @@ def main() -> None:
             out = f"{folder}/model"
             options = ["--dim", arguments.dim, "--holdout", "0.05", "--out", out]
             usage = train(set_up, ["train", arguments.counts, *options])
-            held_out = trainer.load(out).description["holdout"]["log_likelihood"]
+            held_out = trainer.load(out).specification.holdout["log_likelihood"]
             figures = quality.figures(quality.score(out, arguments.benchmarks, resamples=0))
         rows.append([set_up, held_out, *figures, round(usage.seconds)])
         print(*rows[-1], file=sys.stderr)

@@ -21,7 +21,7 @@ import trainer
 from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables import als
 from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
-from trainer.cli.output import print_table
+from trainer.apps.cli.output import print_table
 
 DIM, TEST_SHARE = 64, 0.2
 ALPHAS = {"log": (1, 2, 4), "binary": (6, 12, 24), "bm25": (0.02, 0.05)}
@@ -90,7 +90,7 @@ def main() -> None:
 
         late = rows[::5]
         is_late = pairs["user"].isin(late)
-        counts, chosen = trainer.count_table(pairs[~is_late]), model.description["options"]
+        counts, chosen = trainer.count_table(pairs[~is_late]), model.specification.options
         early = trainer.MatrixFactorization(counts, DIM, prior=chosen["prior"])
         early.compile()
         early.fit(counts.dataset(), epochs=chosen["epochs"], verbose=0)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse
 
-from trainer.saved.model import Model
+from trainer.api.model import Model
 
 TOP = 10
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from trainer.cli.output import print_table
-from trainer.saved import sphere
+from trainer.apps.cli.output import print_table
+from trainer.model import sphere
 
 WORDS = 159_862
 SIMULATED_DIMS = (5, 10, 25, 50, 100, 200, 300)

@@ -13,8 +13,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import trainer
-from trainer.cli.output import print_table
-from trainer.saved import sphere
+from trainer.apps.cli.output import print_table
+from trainer.model import sphere
 
 RELATIONS = {
     "man to woman": "man:woman king:queen brother:sister uncle:aunt actor:actress boy:girl",

@@ -11,11 +11,10 @@ import argparse
 from pathlib import Path
 
 import trainer
-from trainer.cli.output import print_table
+from trainer.apps.cli.output import print_table
+from trainer.evaluate.objectives import SkipGramObjective
 from trainer.evaluation import evaluate
-from trainer.evaluation.objectives import SkipGramObjective
-from trainer.saved.factors import Factors
-from trainer.training.svd import factorize
+from trainer.model.factorization import Factorization
 
 DIM = 200
 SETS = ("EN-WS-353-ALL", "bruni_men", "questions-words", "msr")
@@ -32,20 +31,21 @@ PUBLISHED = {
 }
 
 
-def network(counts: trainer.Counts, shift: int) -> Factors:
+def network(counts: trainer.Counts, shift: int) -> Factorization:
     options = {"shift": shift, "smoothing": 1.0} if shift else {}
     likelihood = "sgns" if shift else "skipgram"
     options |= {"vectors": "word", "clip": 1e9}  # unclipped, to minimize the objective itself
     model = trainer.MatrixFactorization(counts, DIM, likelihood, **options)
     model.compile()
     model.fit(counts.dataset(), verbose=0)
-    return model.factors()
+    return model.factorization()
 
 
 def measure(counts: trainer.Counts, shift: int, benchmarks: Path) -> list[list[str]]:
     """One row of each table."""
     options = {"smoothing": 1.0} if shift else {}
-    svd = factorize(counts, dim=DIM, shift=shift, vectors="word", **options)
+    svd = trainer.MatrixFactorization(counts, DIM, "svd", shift=shift, vectors="word", **options)
+    svd = svd.factorization()
     trained = network(counts, shift)
     objective = SkipGramObjective(counts, shift)
     values = objective.clipped, objective.of(svd), objective.of(trained)

@@ -12,7 +12,7 @@ from tensorflow_probability.python.internal import (
 
 from tfp_lambert.bijectors.base import LambertWBijector
 from tfp_lambert.series import KNOT, KNOT_SLOPE, KNOT_VALUE
-from tfp_lambert.special import put, regular_lambertw, saturate
+from tfp_lambert.special import fill_where, regular_lambertw, saturate
 
 
 def skew(z: tf.Tensor, skewness: tf.Tensor) -> tf.Tensor:
@@ -33,7 +33,9 @@ def unskew(x: tf.Tensor, skewness: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     is_straight = u < KNOT
     # `x exp(-W)` is the same function as `W / γ`. It is smooth at γ = 0, but loses digits far out.
     is_central = ~is_straight & (u < 1.0)
-    far = put(is_straight, KNOT_VALUE - KNOT_SLOPE * KNOT, w) / put(is_central, 1.0, skewness)
+    far = fill_where(is_straight, KNOT_VALUE - KNOT_SLOPE * KNOT, w) / fill_where(
+        is_central, 1.0, skewness
+    )
     far = tf.where(is_straight, far + KNOT_SLOPE * finite, far)
     z = tf.where(is_central, finite * tf.exp(-w), far)
     return tf.where(tf.math.is_inf(x), x, z), -w - tf.math.log1p(w)

@@ -20,7 +20,7 @@ from tensorflow_probability.python.internal import (
 from tensorflow_probability.python.math import generic
 
 from tfp_lambert.bijectors.skew import skew, unskew
-from tfp_lambert.special import put
+from tfp_lambert.special import fill_where
 
 _PEAK_VARIANCE = 0.318  # of log C given C > 0, for Poisson counts; reached at log_rate = 1
 _LOG_SQRT_TWO_PI = 0.5 * math.log(2.0 * math.pi)
@@ -170,11 +170,11 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
             return self._broadcast(-tf.exp(log_rate), count)
         is_zero = tf.equal(count, 0.0)
         is_outside = count <= (math.exp(-1.0) if self.literal and not self.discrete else 0.0)
-        positive = put(is_outside, 1.0, count)
+        positive = fill_where(is_outside, 1.0, count)
         size = self._log_mass if self.discrete else self._log_density
         filled = _log_prob_nonzero(log_rate) + size(positive, log_rate)
         empty = -tf.exp(tf.where(is_zero, log_rate, 0.0))
-        return self._broadcast(tf.where(is_zero, empty, put(is_outside, -math.inf, filled)))
+        return self._broadcast(tf.where(is_zero, empty, fill_where(is_outside, -math.inf, filled)))
 
     def _log_density(self, count: tf.Tensor, log_rate: tf.Tensor) -> tf.Tensor:
         """The log density of `C` given `C > 0`."""
@@ -185,7 +185,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
     def _log_mass(self, count: tf.Tensor, log_rate: tf.Tensor) -> tf.Tensor:
         """The log probability, given `C > 0`, of a value that rounds to `count`."""
         is_lowest = count < 1.5
-        start = put(is_lowest, 1.0, count) - 0.5
+        start = fill_where(is_lowest, 1.0, count) - 0.5
         width = tf.math.log1p(1.0 / start)
         # The lowest cell has no lower end: its value is a stand-in that the last line drops.
         low, low_slope = self._to_normal(tf.math.log(tf.maximum(start, 1.0)), log_rate)
@@ -212,7 +212,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         is_mirrored = (middle > 0.0) & ~is_lowest
         inner = special_math.log_ndtr(tf.where(is_mirrored, -low, high))
         outer = special_math.log_ndtr(tf.where(is_mirrored, -high, low))
-        wide = inner + generic.log1mexp(put(is_narrow | is_lowest, 1.0, inner - outer))
+        wide = inner + generic.log1mexp(fill_where(is_narrow | is_lowest, 1.0, inner - outer))
         return tf.where(is_lowest, inner, tf.where(is_narrow, narrow, wide))
 
     def _log_tails(self, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -222,16 +222,16 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
             is_below, edge = count < 1.0, tf.floor(count) + 0.5
         else:
             is_below, edge = count <= (math.exp(-1.0) if self.literal else 0.0), count
-        edge = put(is_below, 1.0, edge)
+        edge = fill_where(is_below, 1.0, edge)
         z, _ = self._to_normal(tf.math.log(edge), log_rate)
         log_zero, log_nonzero = -tf.exp(log_rate), _log_prob_nonzero(log_rate)
         lower = generic.log_add_exp(log_zero, log_nonzero + special_math.log_ndtr(z))
         lower = tf.where(is_below, log_zero, tf.minimum(lower, 0.0))
-        upper = log_nonzero + put(is_below, 0.0, special_math.log_ndtr(-z))
+        upper = log_nonzero + fill_where(is_below, 0.0, special_math.log_ndtr(-z))
         is_negative = count < 0.0
         return (
-            self._broadcast(put(is_negative, -math.inf, lower)),
-            self._broadcast(put(is_negative, 0.0, upper)),
+            self._broadcast(fill_where(is_negative, -math.inf, lower)),
+            self._broadcast(fill_where(is_negative, 0.0, upper)),
         )
 
     def _log_cdf(self, count: tf.Tensor) -> tf.Tensor:
@@ -247,11 +247,11 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         log_rate = tf.convert_to_tensor(self.log_rate)
         prob_zero = tf.exp(-tf.exp(log_rate))
         is_zero = p <= prob_zero
-        prob_nonzero = put(is_zero, 1.0, tf.exp(_log_prob_nonzero(log_rate)))
+        prob_nonzero = fill_where(is_zero, 1.0, tf.exp(_log_prob_nonzero(log_rate)))
         below, above = (p - prob_zero) / prob_nonzero, (1.0 - p) / prob_nonzero
-        z = tf.math.ndtri(put(is_zero, 0.5, tf.minimum(below, above)))
+        z = tf.math.ndtri(fill_where(is_zero, 0.5, tf.minimum(below, above)))
         count = self._from_normal(tf.where(below < above, z, -z), log_rate)
-        return self._broadcast(put(is_zero, 0.0, count))
+        return self._broadcast(fill_where(is_zero, 0.0, count))
 
     def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
         log_rate = tf.convert_to_tensor(self.log_rate)
@@ -260,7 +260,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         uniform = samplers.uniform(shape, dtype=self.dtype, seed=zero_seed)
         z = samplers.normal(shape, dtype=self.dtype, seed=size_seed)
         is_zero = uniform < tf.exp(-tf.exp(log_rate))
-        return put(is_zero, 0.0, self._from_normal(z, log_rate))
+        return fill_where(is_zero, 0.0, self._from_normal(z, log_rate))
 
     def _loc_and_scale(self, log_rate: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         loc, scale = self.loc, self.scale
@@ -328,14 +328,14 @@ def _log_prob_nonzero(log_rate: tf.Tensor) -> tf.Tensor:
     """`log(1 - exp(-exp(log_rate)))`, with a finite gradient for every finite `log_rate`."""
     rate = tf.exp(tf.minimum(log_rate, _EXTREME_LOG_RATE))
     is_rare = log_rate < -_EXTREME_LOG_RATE
-    common = tf.math.log(-tf.math.expm1(-put(is_rare, 1.0, rate)))
+    common = tf.math.log(-tf.math.expm1(-fill_where(is_rare, 1.0, rate)))
     return tf.where(is_rare, log_rate - rate * (0.5 - rate / 24.0), common)
 
 
 def _log_sinhc(x: tf.Tensor) -> tf.Tensor:
     """`log(sinh(x) / x)` for `x >= 0`."""
     is_small = x < 0.02
-    large = put(is_small, 1.0, x)
+    large = fill_where(is_small, 1.0, x)
     square = tf.square(tf.where(is_small, x, 0.0))
     return tf.where(
         is_small,

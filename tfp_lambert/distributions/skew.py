@@ -15,7 +15,7 @@ from tfp_lambert.distributions.family import (
     standard_normal,
 )
 from tfp_lambert.series import KNOT, KNOT_SLOPE, KNOT_VALUE
-from tfp_lambert.special import put
+from tfp_lambert.special import fill_where
 
 # At this skewness the knot is 60 standard deviations out, and no float64 sees the mass beyond it.
 _NEGLIGIBLE_SKEWNESS = 0.01
@@ -93,7 +93,9 @@ class SkewLambertW(LambertWFamily):
         mild = tf.where(has_smooth_peak, gamma, 0.0)
         linear = 1.0 + tf.square(mild)
         peak = -4.0 * mild / (linear + tf.sqrt(tf.square(linear) - 8.0 * tf.square(mild)))
-        knot = KNOT_VALUE / put(tf.abs(gamma) < _NEGLIGIBLE_SKEWNESS, _NEGLIGIBLE_SKEWNESS, gamma)
+        knot = KNOT_VALUE / fill_where(
+            tf.abs(gamma) < _NEGLIGIBLE_SKEWNESS, _NEGLIGIBLE_SKEWNESS, gamma
+        )
 
         def height(z: tf.Tensor) -> tf.Tensor:
             return -0.5 * tf.square(z) - self._transform.forward_log_det_jacobian(z)

@@ -1,6 +1,6 @@
-"""Scores vectors on word similarity and analogy benchmarks, without TensorFlow."""
+"""Public: scores vectors on word similarity and analogy benchmarks, without TensorFlow."""
 
-from trainer.evaluation.results import Report, Score
-from trainer.evaluation.suite import compare, evaluate
+from trainer.evaluate.words.results import Report, Score
+from trainer.evaluate.words.suite import compare, evaluate
 
 __all__ = ["Report", "Score", "compare", "evaluate"]

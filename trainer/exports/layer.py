@@ -1,50 +1,5 @@
-"""A Keras 3 layer that looks up vectors inside the user's own model."""
+"""Public: import this before loading a `.keras` file that holds the lookup layer."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from trainer.export.layer import VectorLookup
 
-import keras
-import tensorflow as tf
-
-from trainer.saved import key_table
-from trainer.saved.layout import WordRules
-
-
-@keras.saving.register_keras_serializable("tfp_lambert")
-class VectorLookup(keras.layers.Layer):
-    """Strings `[...]` to vectors `[..., dim]`; zeros for an unknown key.
-
-    Args:
-        keys: the vocabulary.
-        dim: the length of a vector.
-        word_rules: how words are normalized; `None` matches keys exactly.
-    """
-
-    def __init__(
-        self, keys: Sequence[str], dim: int, word_rules: WordRules | None, **settings: Any
-    ) -> None:
-        super().__init__(**settings)
-        self.supports_jit = False  # XLA has no strings.
-        # A closure, as Keras would search an attribute's million strings for weights and layers.
-        vocabulary = list(keys)
-        rules = None if word_rules is None else WordRules(**word_rules)
-        self._arguments: Callable[[], dict[str, Any]] = lambda: {
-            "keys": vocabulary,
-            "dim": dim,
-            "word_rules": rules,
-        }
-        self._positions = key_table.build(vocabulary, rules)
-        self.vectors = self.add_weight(shape=(len(keys), dim), initializer="zeros", name="vectors")
-        self.built = True
-
-    def call(self, keys: tf.Tensor) -> tf.Tensor:
-        positions = key_table.find(self._positions, keys, self._arguments()["word_rules"])
-        vectors = tf.gather(self.vectors.value, tf.maximum(positions, 0))
-        vectors = tf.cast(vectors, self.compute_dtype)
-        return tf.where(tf.expand_dims(positions >= 0, -1), vectors, tf.zeros([], vectors.dtype))
-
-    def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
-        return (*input_shape, self.vectors.shape[1])
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self._arguments()
+__all__ = ["VectorLookup"]

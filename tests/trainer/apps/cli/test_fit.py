@@ -1,0 +1,114 @@
+"""`lambert fit`."""
+
+import json
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import tfp_lambert
+from trainer.apps.cli.main import main
+
+Z = np.random.default_rng(0).normal(size=(2, 200))
+SAMPLES = {"007": 20 + 3 * Z[0] * np.exp(0.2 * Z[0]), "$a_b^$ <i>": -5 + 0.5 * Z[1]}
+
+
+@pytest.fixture
+def table(tmp_path):
+    lines = [f"{group},{x!r},1" for group, xs in SAMPLES.items() for x in xs.tolist()]
+    (tmp_path / "table.csv").write_text("\n".join(["group,size,one", *lines, "007,NA,1"]))
+    return tmp_path / "table.csv"
+
+
+@pytest.fixture
+def lambert_fit(capsys, table):
+    def run(*flags, status=0):
+        assert main(["fit", str(table), "--column", "size", *map(str, flags)]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_each_group_is_fitted_beside_a_normal(lambert_fit):
+    printed = lambert_fit("--by", "group", "--json")
+    fits = json.loads(printed.out)["fits"]
+    assert [(fit["group"], fit["missing"]) for fit in fits] == list(
+        zip(SAMPLES, [1, 0], strict=True)
+    )
+    assert printed.err == "Left out 1 missing value.\n"
+    for fit, sample in zip(fits, SAMPLES.values(), strict=True):
+        normal = stats.norm.logpdf(sample, *stats.norm.fit(sample)).sum()
+        assert fit["params"] == tfp_lambert.fit(sample).params
+        assert fit["normal_aic"] == pytest.approx(4 - 2 * normal)
+        gain = 2 * (fit["log_likelihood"] - normal)
+        assert fit["symmetry_test"]["statistic"] == pytest.approx(gain, abs=1e-4)
+    assert [fit["symmetry_test"]["p_value"] < 0.01 for fit in fits] == [True, False]
+
+
+def test_options_reach_the_fit_and_its_summary(lambert_fit):
+    flags = "--kind", "h", "--method", "igmm", "--base", "student-t", "--df", 30, "--level", 0.8
+    printed = lambert_fit("--by", "group", *flags).out
+    expected = tfp_lambert.fit(SAMPLES["007"], "h", "igmm", "student-t", df=30).summary(0.8)
+    assert printed.startswith(f"size where group is 007\n{expected}\n")
+    assert "Symmetry" not in printed
+
+
+def test_a_spreadsheets_file_gives_the_same_fit(lambert_fit, table):
+    expected = lambert_fit("--by", "group").out
+    text = table.read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+    table.write_bytes(f"\ufeffMy sizes;;\r\n;;\r\n{text}\r\n".encode())
+    assert lambert_fit("--by", "group").out == expected
+
+
+def test_the_plot_shows_both_fits_and_keeps_names_as_text(lambert_fit, tmp_path):
+    matplotlib = pytest.importorskip("matplotlib")
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        printed = lambert_fit("--by", "group", "--json", "--plot", tmp_path / "fit.svg")
+    texts = list(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
+    assert texts.count("Q-Q plot") == 2
+    for fit in json.loads(printed.out)["fits"]:
+        assert f"size where group is {fit['group']}: 200 values" in texts
+        assert f"Lambert W (s), AIC {fit['aic']:,.1f}" in texts
+        assert f"normal, AIC {fit['normal_aic']:,.1f}" in texts
+
+
+def test_a_fit_that_did_not_converge_is_shown_and_fails(lambert_fit, tmp_path):
+    printed = lambert_fit("--max-iterations", 1, "--plot", tmp_path / "fit.png", status=1)
+    assert "DID NOT CONVERGE" in printed.out
+    assert "did not converge" in printed.err
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_tiny_group_does_not_stop_the_others(lambert_fit, table):
+    table.write_text(table.read_text() + "\nsmall,1,1\nsmall,2,1\n")
+    printed = lambert_fit("--by", "group", "--json", status=1)
+    assert [fit["converged"] for fit in json.loads(printed.out)["fits"]] == [True, True, False]
+    assert "size where group is small: Too few values" in printed.err
+
+
+def test_without_matplotlib_the_install_command_is_given(lambert_fit, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    printed = lambert_fit("--plot", tmp_path / "fit.png", status=1)
+    assert not printed.out
+    assert "[plot]" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--column", "sise"], "It has 'group', 'size'"),
+        (["--column", "group"], "line 202"),
+        (["--column", "one"], "constant"),
+        (["--level", "95"], "--level"),
+        (["--df", "3"], "student-t"),
+        (["--plot", "fit.gif"], ".png"),
+        (["--plot", "missing/fit.png"], "does not exist"),
+        (["--plot", "fit.png", "--by", "size"], "at most 12 groups"),
+    ],
+)
+def test_a_mistake_gives_one_line(lambert_fit, flags, message):
+    printed = lambert_fit(*flags, status=1)
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err

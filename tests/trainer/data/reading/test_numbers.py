@@ -1,0 +1,55 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from trainer.data.reading.numbers import read_column
+from trainer.errors import InputError
+
+FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan, -1.0]})
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path: FRAME.to_csv(path / "t.csv"),
+        lambda path: FRAME.to_csv(path / "t.csv.gz", sep=";", decimal=",", na_rep="NA"),
+        lambda path: FRAME.to_csv(path / "t.tsv", sep="\t", index=False),
+        lambda path: FRAME.to_parquet(path / "t.parquet"),
+    ],
+)
+def test_a_column_whole_and_in_groups(tmp_path, save):
+    save(tmp_path)
+    (path,) = tmp_path.iterdir()
+    np.testing.assert_equal(read_column(path, "BMI"), {None: FRAME.bmi.to_numpy()})
+    groups = {"f": [20.5, np.nan], "m": [23.25], "NA": [-1]}
+    np.testing.assert_equal(read_column(path, "bmi", by="sex"), groups)
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "options"),
+    [
+        ("daily return\n1.5\n2\n", "daily return", {}),
+        ("1.5\n2\n", "1", {}),
+        ("x\n1,5\n2\n", "x", {"decimal": "comma"}),
+    ],
+)
+def test_a_file_of_one_column(tmp_path, text, column, options):
+    (tmp_path / "t.csv").write_text(text)
+    assert read_column(tmp_path / "t.csv", column, **options)[None].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n", "no column 'x'. It has 'a', 'b'"),
+        ("a,x\n1,2\n2,#DIV/0!\n", "line 3: '#DIV/0!' is not a number"),
+        ("a,x\np,2\nq,3\nTotal,5\n", "line 4 is a total"),
+        ("x,x\n1,2\n", "several columns"),
+        ("x\n1,5\n2,5\n3,5\n", "--decimal"),
+        ("a,x\n", "no rows"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_column(tmp_path / "t.csv", "x")

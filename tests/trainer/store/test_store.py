@@ -1,0 +1,225 @@
+import errno
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import uuid
+
+import fsspec
+import numpy as np
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+
+from trainer import store
+from trainer.errors import InputError
+
+
+def publish(path, label, kind="counts"):
+    with store.publishing(path, kind) as folder:
+        (folder / "data").write_text(label)
+        (folder / "inner").mkdir()
+        (folder / "inner" / label).write_text(label)
+        store.write_manifest(folder, kind, 1, {"label": label})
+
+
+def label_of(path, kind="counts"):
+    folder = store.fetch(path)
+    label = store.read_manifest(folder, kind, 1)["label"]
+    assert (folder / "data").read_text() == label
+    return label
+
+
+@pytest.fixture(params=["local", "url"])
+def place(request, tmp_path):
+    if request.param == "url":
+        return f"memory://{uuid.uuid4().hex}/out"
+    return str(tmp_path / "new" / "out [1]")
+
+
+def listing(place):
+    fs, root = fsspec.core.url_to_fs(place)
+    parent = root.rpartition("/")[0]
+    return sorted(name.removeprefix(root) for name in fs.find(parent))
+
+
+@pytest.mark.parametrize("kind", ["counts", "checkpoint", "model"])
+def test_a_new_version_replaces_the_old_and_leaves_nothing_else(place, kind):
+    assert store.kind_of(place) is None
+    publish(place, "old", kind)
+    publish(place, "new", kind)
+    assert store.kind_of(place) == kind
+    assert label_of(place, kind) == "new"
+    manifest = "/assets.extra/manifest.json" if kind == "model" else "/manifest.json"
+    assert listing(place) == sorted(["/data", "/inner/new", manifest])
+
+
+@pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
+def test_a_full_disk_or_ctrl_c_leaves_the_old_version(place, fault):
+    publish(place, "old")
+    before = listing(place)
+
+    def write():
+        with store.publishing(place, "counts") as folder:
+            (folder / "data").write_text("half")
+            raise fault
+
+    with pytest.raises(type(fault)):
+        write()
+    assert label_of(place) == "old"
+    assert listing(place) == before
+
+
+KILLED_AT_NTH_FILE_OPERATION = """
+import os, sys
+from trainer import store
+store.manifest._library_versions = dict
+if sys.argv[3] == "renames":
+    store.local._exchange = lambda first, second: False
+left = int(sys.argv[2])
+def hook(event, arguments):
+    global left
+    if event in ("os.rename", "os.remove", "os.rmdir", "ctypes.dlsym"):
+        left -= 1
+        if left < 0:
+            os.kill(os.getpid(), 9)
+with store.publishing(sys.argv[1], "counts") as folder:
+    (folder / "data").write_text("new")
+    store.write_manifest(folder, "counts", 1, {"label": "new"})
+    sys.addaudithook(hook)
+"""
+
+
+@pytest.mark.parametrize("way", ["exchange", "renames"])
+def test_kill_9_at_any_moment_leaves_a_whole_version(tmp_path, way):
+    out, seen = tmp_path / "out", set()
+    for moment in range(1, 7):
+        publish(out, "old")
+        assert not list(tmp_path.glob(".out.partial-*/new")), "the killed writer's data is removed"
+        command = [sys.executable, "-c", KILLED_AT_NTH_FILE_OPERATION, out, str(moment), way]
+        assert subprocess.run(command).returncode == -signal.SIGKILL
+        seen.add(label_of(out))
+    assert seen == {"old", "new"}
+
+
+def test_an_object_store_is_readable_whichever_request_fails(monkeypatch):
+    seen = set()
+    for failing in itertools.count():
+        url = f"memory://{uuid.uuid4().hex}/out"
+        publish(url, "old")
+        requests = itertools.count()
+
+        def flaky(method, requests=requests, failing=failing):
+            def call(*arguments, **settings):
+                if next(requests) >= failing:
+                    raise KeyboardInterrupt
+                return method(*arguments, **settings)
+
+            return call
+
+        with monkeypatch.context() as patch:
+            for name in ("put_file", "cp_file", "rm_file"):
+                patch.setattr(MemoryFileSystem, name, flaky(getattr(MemoryFileSystem, name)))
+            try:
+                publish(url, "new")
+                break
+            except KeyboardInterrupt:
+                pass
+        seen.add(label_of(url))
+        publish(url, "last")
+        assert listing(url) == ["/data", "/inner/last", "/manifest.json"]
+    assert seen == {"old", "new"}
+
+
+def test_a_live_writer_is_not_cleaned_away(tmp_path):
+    with store.publishing(tmp_path / "out", "counts") as folder:
+        (folder / "data").write_text("slow")
+        publish(tmp_path / "out", "quick")
+        store.write_manifest(folder, "counts", 1, {"label": "slow"})
+    assert label_of(tmp_path / "out") == "slow"
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_folder_with_other_things_is_refused(place, earlier):
+    if earlier:
+        publish(place, "old")
+    with fsspec.open(fsspec.core.url_to_fs(place)[0].unstrip_protocol(place) + "/a.txt", "w") as f:
+        f.write("mine")
+    before = listing(place)
+    with pytest.raises(InputError, match=r"other things, such as a\.txt"):
+        publish(place, "new")
+    assert listing(place) == before
+
+
+def test_a_file_added_during_the_work_is_not_lost(tmp_path):
+    def write():
+        with store.publishing(tmp_path / "out", "counts"):
+            (tmp_path / "out").mkdir()
+            (tmp_path / "out" / "notes").write_text("mine")
+
+    with pytest.raises(InputError, match="notes"):
+        write()
+    assert (tmp_path / "out" / "notes").read_text() == "mine"
+
+
+def test_other_bad_outputs_are_refused(tmp_path, monkeypatch):
+    (tmp_path / "file").write_text("")
+    publish(tmp_path / "counts", "old")
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / "empty")
+    for path, message in [
+        (tmp_path / "file", "is a file"),
+        (tmp_path / "file" / "inside", "Cannot write"),
+        (tmp_path / "counts", "holds stored counts, not a model"),
+        (".", "current folder"),
+        ("nosuchprotocol://bucket/model", "Cannot open"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            store.check_output(path, "model")
+
+
+def test_a_link_keeps_pointing_at_the_new_version(tmp_path):
+    publish(tmp_path / "real", "old")
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    publish(tmp_path / "link", "new")
+    assert (tmp_path / "link").is_symlink()
+    assert label_of(tmp_path / "real") == "new"
+
+
+def test_the_folder_has_ordinary_permissions(tmp_path):
+    publish(tmp_path / "out", "new")
+    (tmp_path / "plain").mkdir()
+    assert (tmp_path / "out").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda out: os.truncate(out / "data", 1), "cut off: data has 1 of 3 bytes"),
+        (lambda out: (out / "data").unlink(), "cut off: data is missing"),
+        (lambda out: os.truncate(out / "manifest.json", 20), "cut off"),
+        (lambda out: (out / "manifest.json").unlink(), "no manifest.json"),
+        (lambda out: out.rename(out.with_name("gone")), "does not exist"),
+        (lambda out: store.write_manifest(out, "counts", 2, {}), "newer format"),
+        (lambda out: store.write_manifest(out, "checkpoint", 1, {}), "holds a checkpoint"),
+    ],
+)
+def test_a_damaged_folder_is_explained(tmp_path, damage, message):
+    publish(tmp_path / "out", "old")
+    damage(tmp_path / "out")
+    with pytest.raises(InputError, match=message):
+        label_of(tmp_path / "out")
+
+
+def test_the_manifest_is_plain_json_with_versions(tmp_path):
+    store.write_manifest(tmp_path, "counts", 1, {"total": np.float32(2), "shape": np.arange(2)})
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert (manifest["total"], manifest["shape"]) == (2, [0, 1])
+    assert manifest["libraries"]["numpy"] == np.__version__
+
+
+def test_keys_hold_any_string(tmp_path):
+    keys = ["", " ", "a\nb", "a\r", "\x00", "007", "nan", '"', "é", "e\u0301", "\udc80", "😀"]
+    store.write_keys(tmp_path / "keys", keys)
+    assert store.read_keys(tmp_path / "keys") == keys

@@ -1,0 +1,133 @@
+"""Tables drawn from the models, and models trained on them once a process. Do not change them."""
+
+import atexit
+import contextlib
+import csv
+import dataclasses
+import functools
+import io
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import trainer
+from trainer.apps.cli.main import main
+
+USERS = ["007", "7", "1e5", "nan", "NA", "null", "12345678901234567890", "Ann Lee", "=1+1"]
+ITEMS = ['say "hi", twice', "tab\there", "two\nlines", "cr\rhere", "<script>", "@home", "Björk"]
+RANK, NEW_USERS = 3, 100
+PLAYS = {"skewness": 0.1, "scale": 0.5, "slope": 0.4}
+TIMES = {"skewness": -0.15, "scale": 2.0}
+
+
+@dataclasses.dataclass(frozen=True)
+class Drawn:
+    """Two independent draws of a matrix. NaN is a missing value."""
+
+    rows: list[str]
+    columns: list[str]
+    scores: np.ndarray
+    values: np.ndarray
+    fresh: np.ndarray
+
+    def lines(self, values, rows=slice(None)):
+        keys = self.rows[rows]
+        filled = np.argwhere(np.nan_to_num(values[rows]))
+        return [(keys[i], self.columns[j], values[rows][i, j].item()) for i, j in filled]
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    model: object
+    log: list[str]
+
+
+def write(path, lines, header=("user", "item", "value")):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *lines])
+    return path
+
+
+def by_row(lines):
+    rows = {}
+    for row, column, value in lines:
+        rows.setdefault(row, {})[column] = value
+    return rows
+
+
+def skewed(z, skewness):
+    return z * np.exp(skewness * z)
+
+
+def _scores(random, shape, deviation):
+    theta, beta = (random.normal(0, deviation, (keys, RANK)) for keys in shape)
+    return theta @ beta.T + np.add.outer(*(random.normal(0, 0.4, keys) for keys in shape))
+
+
+def _keys(odd, prefix, count):
+    return [*odd, *(f"{prefix}{number}" for number in range(len(odd), count))]
+
+
+@functools.cache
+def plays():
+    random, shape = np.random.default_rng(0), (600 + NEW_USERS, 300)
+    scores = _scores(random, shape, 0.7) - 1.5
+    sizes = 4 + PLAYS["slope"] * scores + np.add.outer(*(random.normal(0, 0.4, n) for n in shape))
+
+    def draw():
+        noise = PLAYS["scale"] * skewed(random.standard_normal(shape), PLAYS["skewness"])
+        filled = random.random(shape) > np.exp(-np.exp(scores))
+        return filled * np.maximum(np.exp(sizes + noise).round(), 1).astype(int)
+
+    return Drawn(_keys(USERS, "u", shape[0]), _keys(ITEMS, "i", shape[1]), scores, draw(), draw())
+
+
+@functools.cache
+def times():
+    """A row's share of observed cells grows from 3% to 100%."""
+    random, shape = np.random.default_rng(1), (400, 240)
+    scores = 50 + 5 * _scores(random, shape, 1.0)
+    values, fresh = scores + TIMES["scale"] * skewed(
+        random.standard_normal((2, *shape)), TIMES["skewness"]
+    )
+    values[random.random(shape) > np.linspace(0.03, 1, shape[0])[:, None]] = np.nan
+    return Drawn(_keys([], "r", shape[0]), _keys([], "c", shape[1]), scores, values, fresh)
+
+
+def scratch():
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
+def _train(lines, options):
+    folder, log = scratch(), io.StringIO()
+    command = ["train", str(write(folder / "table.csv", lines)), "--out", str(folder / "model")]
+    with contextlib.redirect_stderr(log), contextlib.redirect_stdout(io.StringIO()):
+        status = main([*command, "--dim", str(RANK), "--block-size", "100", *options.split()])
+    assert status == 0, log.getvalue()
+    return Trained(trainer.load(folder / "model"), log.getvalue().splitlines())
+
+
+@functools.cache
+def plays_run():
+    """Every default. The last `NEW_USERS` rows are left out."""
+    return _train(plays().lines(plays().values, slice(-NEW_USERS)), "")
+
+
+@functools.cache
+def times_run():
+    options = "--model real --base normal --posterior --holdout 0.2 --prior 2 --epochs 120"
+    return _train(times().lines(times().values), options)
+
+
+@functools.cache
+def plays_posterior():
+    counts = trainer.count_table(plays().values)
+    model = trainer.MatrixFactorization(counts, RANK, posterior=True)
+    model.compile()
+    model.fit(counts.dataset(block_size=100), epochs=30, verbose=0)
+    model.export(folder := scratch() / "model")
+    return trainer.load(folder)

@@ -1,0 +1,59 @@
+"""A loaded model with all its answers as methods, and the two ways to get one."""
+
+import dataclasses
+from typing import Any, Self
+
+from trainer.query import predictions, recommendations
+from trainer.query.model import StoredModel
+from trainer.store import PathLike
+
+
+class Model(StoredModel):
+    """A trained model, whatever made it. See docs/saved-model.md."""
+
+    recommend = recommendations.recommend
+    distribution = predictions.distribution
+    predict = predictions.predict
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The `specification`, as the manifest spells it."""
+        return dataclasses.asdict(self.specification)
+
+    def fold_in(self, table: Any, **options: Any) -> Self:
+        """A model, in memory, of a table's new rows and this model's columns.
+
+        `table` is `{row: {column: value}}`, or a source and options as `count_table` takes them.
+        """
+        from trainer.query.folding import fold_in
+
+        return fold_in(self, table, **options)
+
+    def evaluate(
+        self, table: Any, top: int = 10, level: float = 0.9, **options: Any
+    ) -> dict[str, float]:
+        """The likelihood, coverage and ranking metrics on a test table, given as for `fold_in`."""
+        from trainer.evaluate.tables import evaluate_table
+
+        return evaluate_table(self, table, top, level, **options)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model in a local folder or at a URL. Its arrays are memory-mapped."""
+    return Model.open(path)
+
+
+def train(source: Any, out: PathLike, **options: Any) -> Model | None:
+    """Do what `lambert train` does, and return the saved model.
+
+    In a multi-worker cluster only the chief saves; the other workers return `None`. In a
+    parameter-server cluster, the servers and workers never return.
+
+    Args:
+        source: a path or several, a `Counts`, or a table as `count_table` takes it.
+        out: the model's folder.
+        **options: the command's options, such as `dim=300` or `model="real"`.
+    """
+    from trainer.apps.jobs import run
+
+    return load(out) if run.train(source, out, **options) else None

@@ -1,0 +1,1 @@
+"""Whole jobs, the command line and the explorer."""

@@ -1,0 +1,30 @@
+"""`lambert analogy`."""
+
+import argparse
+
+from trainer.apps.cli import flags, output
+from trainer.query.model import StoredModel
+from trainer.query.neighbours import METHODS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_shared(parser, "model", "--top", "--side", "--json")
+    for name, example in {"a": "man", "b": "king", "c": "woman"}.items():
+        parser.add_argument(name, metavar=name.upper(), help=f"such as {example}")
+    parser.add_argument(
+        "--method",
+        type=str.lower,
+        choices=METHODS,
+        default="3cosadd",
+        help="add the cosines, or multiply them (default: 3cosadd)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model, side = StoredModel.open(arguments.model), arguments.side
+    question = arguments.a, arguments.b, arguments.c
+    answers = model.analogy(*question, top=arguments.top, method=arguments.method, side=side)
+    if arguments.json:
+        output.print_json({"answers": [{"word": key, "score": score} for key, score in answers]})
+    else:
+        output.print_table([model.side(side).noun, "score"], answers)

@@ -1,0 +1,150 @@
+"""`lambert evaluate`."""
+
+import argparse
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from trainer import store
+from trainer.apps.cli import flags, output
+from trainer.data.reading.options import TableOptions
+from trainer.errors import InputError
+from trainer.evaluate.words.options import EvaluationOptions
+from trainer.evaluate.words.results import Report, Score
+from trainer.evaluate.words.suite import compare
+from trainer.evaluate.words.vector_files import is_vector_file
+from trainer.options import flag
+from trainer.query.model import StoredModel
+from trainer.store.systems import locate_file
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL|VECTORS", help="a model's folder, or a word2vec or GloVe file"
+    )
+    parser.add_argument(
+        "others",
+        metavar="BENCHMARK",
+        nargs="*",
+        help="files or folders of word pairs and analogies (default: those in gensim's wheel); "
+        "for the model of a table, a test table; further models and vector files are scored "
+        "side by side",
+    )
+    parser.add_argument("--sections", action="store_true", help="list analogies by section")
+    flags.add_shared(parser, "--json")
+    flags.add_options(parser, EvaluationOptions, "benchmarks")
+    test = parser.add_argument_group("a test table", argument_default=argparse.SUPPRESS)
+    test.add_argument("--top", metavar="N", type=int, help="rank this many (default: 10)")
+    test.add_argument("--input", choices=("pairs", "matrix"), help="what the table is")
+    flags.add_options(parser, TableOptions, "reading a test table")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    paths = list(dict.fromkeys([arguments.model, *arguments.others]))
+    models = {path: StoredModel.open(path) for path in paths if _is_model(path)}
+    others = [path for path in paths[1:] if path not in models]
+    if arguments.model in models and not models[arguments.model].specification.kind.symmetric:
+        _evaluate_tables(models, others, arguments)
+        return
+    _refuse(_table_flags(arguments), "benchmarks")
+    sources = {
+        path: models.get(path, path)
+        for path in paths
+        if path not in others or (not _is_folder(path) and is_vector_file(path))
+    }
+    benchmarks = [path for path in others if path not in sources]
+    reports = compare(sources, benchmarks, **flags.given(arguments, EvaluationOptions))
+    if arguments.json:
+        output.print_json({label: _as_json(report) for label, report in reports.items()})
+    else:
+        _print_reports(reports, arguments.sections)
+
+
+def _is_folder(path: str) -> bool:
+    system, inner = locate_file(path)
+    return system.isdir(inner)
+
+
+def _is_model(path: str) -> bool:
+    """Also true of counts and of a damaged model, so that `load` explains what is wrong."""
+    return bool(store.kind_of(path)) or os.path.isfile(os.path.join(path, "saved_model.pb"))
+
+
+def _refuse(options: dict[str, Any], subject: str) -> None:
+    if options:
+        raise InputError(f"{flag(next(iter(options)))} does not apply to {subject}. Leave it out.")
+
+
+def _table_flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    own = {name: value for name, value in vars(arguments).items() if name in ("top", "input")}
+    return own | flags.given(arguments, TableOptions)
+
+
+def _evaluate_tables(
+    models: dict[str, StoredModel], tables: list[str], arguments: argparse.Namespace
+) -> None:
+    """On the user's test table, or else show the figures that training stored."""
+    options = flags.given(arguments, EvaluationOptions)
+    shared = {name: options.pop(name) for name in ("level", "encoding") if name in options}
+    _refuse(options | ({"sections": True} if arguments.sections else {}), "the model of a table")
+    options = shared | _table_flags(arguments)
+    if len(tables) > 1:
+        raise InputError(f"Name one test table, or a folder of its parts, not {len(tables)}.")
+    if tables:
+        from trainer.evaluate.tables import evaluate_table
+
+        metrics = {
+            path: evaluate_table(model, tables[0], **options) for path, model in models.items()
+        }
+    else:
+        _refuse(options, "stored held-out figures")
+        metrics = {path: _held_out(path, model) for path, model in models.items()}
+    if arguments.json:
+        title = "test" if tables else "holdout"
+        output.print_json({path: {title: own} for path, own in metrics.items()})
+        return
+    names = dict.fromkeys(metric for own in metrics.values() for metric in own)
+    rows = [[metric, *(own.get(metric) for own in metrics.values())] for metric in names]
+    output.print_table(["test" if tables else "held out", *metrics], rows)
+
+
+def _held_out(path: str, model: StoredModel) -> dict[str, float]:
+    if not model.specification.holdout:
+        raise InputError(
+            f"{path} has no held-out metrics. Name a test table, or train with --holdout 0.2."
+        )
+    return model.specification.holdout
+
+
+def _as_json(report: Report) -> dict[str, object]:
+    benchmarks = {name: dataclasses.asdict(score) for name, score in report.items()}
+    return {"benchmarks": benchmarks, "mean_similarity": report.mean_similarity}
+
+
+def _print_reports(reports: dict[str, Report], by_section: bool) -> None:
+    first, *_ = columns = list(reports.values())
+
+    def rows_of(task: str) -> list[list[str]]:
+        rows = []
+        for name in [name for name, score in first.items() if score.task == task]:
+            scores = [report[name] for report in columns]
+            rows.append(_row(name, scores))
+            for section in first[name].sections if by_section else ():
+                rows.append(_row(f"  {section}", [score.sections[section] for score in scores]))
+        return rows
+
+    rows = rows_of("similarity")
+    if len(rows) > 1:
+        means = [cell for report in columns for cell in (output.show(report.mean_similarity), "")]
+        rows.append(["mean similarity", *means])
+    header = [cell for label in reports for cell in (label, "coverage")]
+    output.print_table(["benchmark", *header], rows + rows_of("analogy"))
+
+
+def _row(name: str, scores: Sequence[Score]) -> list[str]:
+    row = [name]
+    for score in scores:
+        interval = "" if score.lower is None else f" [{score.lower:.3f}, {score.upper:.3f}]"
+        row += [output.show(score.score) + interval, f"{score.covered}/{score.total}"]
+    return row

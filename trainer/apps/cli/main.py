@@ -1,0 +1,89 @@
+"""The `lambert` command.
+
+Each command is a module with `configure(parser)` and `run(arguments)`. Only the module of the
+chosen command is imported, so that `--help` and the queries start at once.
+"""
+
+import argparse
+import atexit
+import gc
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Collection, Sequence
+from typing import NoReturn
+
+from trainer.errors import InputError, TrainingError
+
+COMMANDS = {
+    "count": "count text or a table once, to train on it many times",
+    "train": "train a model on text, a table or stored counts",
+    "evaluate": "score models on benchmarks or on a test table",
+    "similar": "list the nearest neighbours of a word, row or column",
+    "analogy": "A is to B as C is to what?",
+    "recommend": "rank the columns that a row does not have yet",
+    "predict": "give the median and an interval for cells",
+    "export": "write the vectors in another tool's format",
+    "explore": "browse a model in a local web page",
+    "info": "describe counts or a model",
+    "fit": "fit a Lambert W distribution to a column of numbers",
+    "completion": "print a shell completion script",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}\nSee: {self.prog} --help\n")
+
+
+def build_parser(configured: Collection[str]) -> argparse.ArgumentParser:
+    """The parser, with the flags of the `configured` commands."""
+    parser = _Parser(prog="lambert", description="Embeddings by Lambert Matrix Factorization.")
+    if "--version" in configured:  # reading it would slow every other start
+        from importlib import metadata
+
+        parser.add_argument("--version", action="version", version=metadata.version("tfp-lambert"))
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in configured:
+            module = importlib.import_module(f"trainer.apps.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    atexit.register(gc.freeze)  # collecting TensorFlow's objects would delay the exit by seconds
+    logger = logging.getLogger("trainer")
+    handler = logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    # A job scheduler's way of stopping then clears temporary files away, as Ctrl-C does.
+    terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        arguments = build_parser(words[:1]).parse_args(words)
+        arguments.run(arguments)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants; Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, TrainingError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interruption:
+        print(str(interruption) or "Interrupted.", file=sys.stderr)
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, terminate)
+        logger.removeHandler(handler)
+        logger.propagate = True
+    return 0

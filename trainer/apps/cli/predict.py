@@ -1,0 +1,43 @@
+"""`lambert predict`."""
+
+import argparse
+
+from trainer.apps.cli import flags, new_rows, records
+from trainer.data.reading.options import TableOptions
+from trainer.query.predictions import predict
+
+_LINES_AT_ONCE = 2**16
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_shared(parser, "model")
+    parser.add_argument(
+        "pairs", metavar="PAIRS", help="a table of rows, columns and, for log_prob, values"
+    )
+    parser.add_argument(
+        "--level", metavar="X", type=float, default=0.9, help="of the interval (default: 0.9)"
+    )
+    parser.add_argument(
+        "--if-nonzero",
+        action="store_true",
+        help="counts: the median and the interval given that the count is not 0",
+    )
+    new_rows.add_flags(parser)
+    parser.add_argument("--encoding", default="utf-8", help="of the tables (default: utf-8)")
+    records.add_flags(parser)
+    flags.add_options(parser, TableOptions, "reading PAIRS and the table of --fold-in")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from trainer.data.reading.tables import read_pairs
+
+    records.check_flags(arguments)
+    model = new_rows.open_model(arguments)
+    layout = TableOptions(**flags.given(arguments, TableOptions))
+    real = not model.specification.kind.absent_is_zero
+    pairs = read_pairs(arguments.pairs, real=real, encoding=arguments.encoding, options=layout)
+    result = predict(model, *pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
+    columns: records.Batch = [pairs.rows, pairs.columns, *result.values()]
+    starts = range(0, len(pairs.rows), _LINES_AT_ONCE)
+    batches = ([own[start : start + _LINES_AT_ONCE] for own in columns] for start in starts)
+    records.write(["row", "column", *result], batches, arguments)

@@ -1,0 +1,60 @@
+"""`lambert recommend`."""
+
+import argparse
+from collections.abc import Iterator
+
+import numpy as np
+
+from trainer.apps.cli import flags, new_rows, records
+from trainer.data.reading.options import TableOptions
+from trainer.errors import InputError
+from trainer.options import flag
+from trainer.query.recommendations import rankings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_shared(parser, "model", "--top")
+    parser.add_argument("rows", metavar="ROW", nargs="*", help="the rows to recommend to")
+    parser.add_argument("--all", action="store_true", help="every row")
+    parser.add_argument("--allow", metavar="FILE", help="only these columns, one a line")
+    parser.add_argument("--exclude", metavar="FILE", help="never these columns, one a line")
+    new_rows.add_flags(parser)
+    parser.add_argument("--encoding", default="utf-8", help="of those files (default: utf-8)")
+    records.add_flags(parser)
+    flags.add_options(parser, TableOptions, "reading the table of --fold-in")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    records.check_flags(arguments)
+    if bool(arguments.rows) == arguments.all and (arguments.all or not arguments.fold_in):
+        raise InputError("Name a ROW, or give --all, but not both.")
+    layout = flags.given(arguments, TableOptions)
+    if layout and not arguments.fold_in:
+        raise InputError(f"{flag(next(iter(layout)))} applies to --fold-in only. Leave it out.")
+    allow, exclude = (
+        _keys(path, arguments.encoding) for path in (arguments.allow, arguments.exclude)
+    )
+    if allow == []:
+        raise InputError(
+            f"{arguments.allow} is empty, so nothing is allowed. List a column a line."
+        )
+    model = new_rows.open_model(arguments)
+    queries = model.rows.locate(arguments.rows) if arguments.rows else np.arange(len(model.rows))
+    batches: Iterator[records.Batch] = (
+        [
+            [model.rows.keys[position] for position in ranked.rows.tolist()],
+            [model.columns.keys[position] for position in ranked.columns.tolist()],
+            ranked.ranks,
+            ranked.scores,
+        ]
+        for ranked in rankings(model, queries, arguments.top, allow, exclude or ())
+    )
+    records.write(["row", "column", "rank", "score"], batches, arguments)
+
+
+def _keys(path: str | None, encoding: str) -> list[str] | None:
+    if path is None:
+        return None
+    from trainer.data.reading.labels import read_key_list
+
+    return read_key_list(path, encoding=encoding)

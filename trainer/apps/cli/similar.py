@@ -1,0 +1,45 @@
+"""`lambert similar`."""
+
+import argparse
+from typing import Any
+
+from trainer.apps.cli import flags, output
+from trainer.errors import InputError
+from trainer.model import sphere
+from trainer.query.model import StoredModel
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_shared(parser, "model", "--top", "--side", "--json")
+    parser.add_argument("words", metavar="WORD", nargs="+", help="words, rows or columns to add")
+    parser.add_argument(
+        "--minus", metavar="WORD", nargs="+", action="extend", default=[], help="ones to subtract"
+    )
+    parser.add_argument("--metric", choices=sphere.METRICS, help="also give this distance")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model, side, metric = StoredModel.open(arguments.model), arguments.side, arguments.metric
+    other = "column" if side == "row" else "row"
+    for key in arguments.words:
+        if key not in model.side(side) and key in model.side(other):
+            raise InputError(f"{key!r} is a {other}, not a {side}. Add --side {other}.")
+    nearest = model.similar(arguments.words, minus=arguments.minus, top=arguments.top, side=side)
+    keys, cosines = [key for key, _ in nearest], [cosine for _, cosine in nearest]
+    columns: dict[str, Any] = {"word": keys, "cosine": cosines}
+    deviations = model.cosine_deviations(arguments.words, keys, arguments.minus, side)
+    if deviations is not None:
+        columns["deviation"] = deviations
+    chance = {"cosine": 1 - model.chance(side)}
+    if metric:
+        columns["distance"] = sphere.distance(cosines, metric)
+        chance["distance"] = model.chance(side, metric)
+    rows = list(zip(*columns.values(), strict=True))
+    if arguments.json:
+        neighbours = [dict(zip(columns, row, strict=True)) for row in rows]
+        output.print_json({"neighbours": neighbours, "chance": chance})
+        return
+    titles = {"word": model.side(side).noun, "deviation": "sd", "distance": f"{metric} distance"}
+    output.print_table([titles.get(name, name) for name in columns], rows)
+    levels = ", ".join(f"{titles.get(name, name)} {level:.3f}" for name, level in chance.items())
+    print(f"\nChance level, the nearest among as many random vectors: {levels}")

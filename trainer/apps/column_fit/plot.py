@@ -1,0 +1,93 @@
+"""Draws fits: a histogram with the fitted densities, and a Q-Q plot."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trainer.apps.column_fit.groups import GroupFit
+from trainer.errors import InputError, import_extra
+
+MAX_GROUPS = 12
+_FORMATS = (".png", ".svg", ".pdf")
+_LAMBERT, _NORMAL = "#0072b2", "#d55e00"
+_QQ_POINTS = 1000
+
+
+def check_plot(path: Path, groups: int) -> None:
+    """Refuse, before any fitting, a plot that could not be made."""
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"--plot must end in {', '.join(_FORMATS)}, not {path.name!r}.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or change --plot.")
+    if groups > MAX_GROUPS:
+        raise InputError(
+            f"--plot draws at most {MAX_GROUPS} groups, and --by makes {groups:,}. Leave one out."
+        )
+    import_extra("matplotlib", "plot")
+
+
+def save_plot(fits: Sequence[GroupFit], titles: Sequence[str], column: str, path: Path) -> None:
+    """Draw a row of two panels for each of `fits`, all of which have a result."""
+    matplotlib = import_extra("matplotlib", "plot")
+    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    with matplotlib.rc_context(style):
+        figure = import_extra("matplotlib.figure", "plot").Figure(
+            figsize=(10, 3.8 * len(fits)), layout="constrained"
+        )
+        rows = figure.subplots(len(fits), 2, squeeze=False, width_ratios=(3, 2))
+        for (left, right), fit, title in zip(rows, fits, titles, strict=True):
+            _draw_density(left, fit)
+            _draw_quantiles(right, fit)
+            left.set_title(f"{title}: {len(fit.values):,} values", loc="left")
+            left.set_xlabel(column)
+        image = io.BytesIO()
+        figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
+    path.write_bytes(image.getvalue())
+
+
+def _draw_density(axes: Any, fit: GroupFit) -> None:
+    assert fit.result is not None
+    values, result = fit.values, fit.result
+    # One far value would squeeze the rest into a single bar; the Q-Q plot still shows it.
+    first, third = np.quantile(values, [0.25, 0.75])
+    reach = 6.0 * (third - first) or np.inf
+    shown = values[(values >= first - reach) & (values <= third + reach)]
+    bins = int(np.clip(1.5 * np.sqrt(len(shown)), 8, 100))
+    counts, edges = np.histogram(shown, bins)
+    label = None if len(shown) == len(values) else f"{len(values) - len(shown):,} far values hidden"
+    axes.stairs(counts / len(values) / np.diff(edges), edges, fill=True, color="0.82", label=label)
+
+    margin = 0.05 * (edges[-1] - edges[0])
+    x = np.linspace(edges[0] - margin, edges[-1] + margin, 600)
+    label = f"Lambert W ({result.kind}), " + (
+        f"AIC {result.aic:,.1f}" if result.converged else "did not converge"
+    )
+    axes.plot(x, result.distribution.prob(x).numpy(), color=_LAMBERT, label=label)
+    mean, stddev = fit.normal
+    normal = np.exp(-0.5 * ((x - mean) / stddev) ** 2) / (stddev * np.sqrt(2 * np.pi))
+    axes.plot(x, normal, "--", color=_NORMAL, label=f"normal, AIC {fit.normal_aic:,.1f}")
+    axes.set_ylabel("density")
+    axes.legend(frameon=False)
+
+
+def _draw_quantiles(axes: Any, fit: GroupFit) -> None:
+    from scipy import special
+
+    assert fit.result is not None
+    size = len(fit.values)
+    # Even steps in the normal quantile thin the crowded middle and keep every extreme value.
+    steps = special.ndtr(np.linspace(-1, 1, _QQ_POINTS) * special.ndtri(1 - 0.5 / size))
+    ranks = np.unique((steps * size).astype(int))
+    observed, levels = np.sort(fit.values)[ranks], (ranks + 0.5) / size
+    mean, stddev = fit.normal
+    normal = mean + stddev * special.ndtri(levels)
+    axes.plot(observed[[0, -1]], observed[[0, -1]], color="0.6", linewidth=1)
+    axes.plot(normal, observed, "+", color=_NORMAL, markersize=5, label="normal")
+    lambert = fit.result.distribution.quantile(levels).numpy()
+    axes.plot(lambert, observed, ".", color=_LAMBERT, markersize=5, label="Lambert W")
+    axes.set(xlabel="fitted quantile", ylabel="observed quantile")
+    axes.set_title("Q-Q plot", loc="left")
+    axes.legend(frameon=False)

@@ -1,0 +1,1 @@
+"""Whole runs, as `lambert train` makes them."""

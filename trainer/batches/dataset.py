@@ -1,0 +1,182 @@
+"""The `tf.data` pipeline of shards.
+
+Every shard has the same shapes. It is a dict of
+
+- `values`, `[cells]`: the filled cells, then padding;
+- `weight`: 1, or 1/2 for a diagonal shard of a symmetric matrix, which holds each pair twice;
+- `source`: the number of the `Shards` that made it;
+- `bounds`, `[2]`, if cells are masked: see `trainer.data.selection`;
+- `rows` and `columns`, each a dict of
+  - `ids`, `[block size]`: rows of the model's table, with 0 for padding;
+  - `places`, `[cells]`: each filled cell's place in `ids`, with 0 for padding;
+  - `share`: the part of these keys' prior that this shard carries;
+  - `salts`, `[block size]`, if cells are masked;
+  - `draws` and `draw_weights`, `[draws]`, in the sampled mode: see `trainer.batches.sampling`.
+"""
+
+import functools
+import itertools
+import weakref
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.batches.blocks import ShardOptions, choose_layout
+from trainer.batches.sampling import Sampler
+from trainer.batches.spool import Spool
+from trainer.data.counts import Counts
+from trainer.errors import InputError
+from trainer.options import split_options
+
+Shard = dict[str, Any]
+SIDES = ("rows", "columns")
+
+
+_SOURCES: "weakref.WeakValueDictionary[int, Shards]" = weakref.WeakValueDictionary()
+_NUMBERS = itertools.count()
+
+
+def make_dataset(counts: Counts, **options: Any) -> tf.data.Dataset:
+    """One epoch, in a new order each time."""
+    shards = Shards(counts, *split_options(options, ShardOptions))
+
+    def tickets(_: tf.Tensor) -> tf.data.Dataset:
+        key = tf.numpy_function(shards.next_pass, [], tf.int64)
+        return shards.tickets(tf.ensure_shape(key, [2]), len(shards))
+
+    once = tf.data.Dataset.range(1).flat_map(tf.autograph.experimental.do_not_convert(tickets))
+    dataset = shards.read(once.apply(tf.data.experimental.assert_cardinality(len(shards))))
+    dataset.shards = shards
+    return dataset
+
+
+def shards_of(dataset: Any, vocabulary: int) -> "Shards":
+    """What is behind `counts.dataset()`, however it has been composed since."""
+    if not isinstance(dataset, tf.data.Dataset):
+        raise InputError(f"Give counts.dataset(), not a {type(dataset).__name__}.")
+    spec = dataset.element_spec
+    if not (isinstance(spec, dict) and "source" in spec and spec["source"].shape.rank == 0):
+        raise InputError("Give counts.dataset() as it is. Each shard is a batch already.")
+    sources = (_SOURCES.get(int(shard["source"])) for shard in dataset)
+    shards = getattr(dataset, "shards", None) or next(sources, None)
+    if shards is None:
+        raise InputError("This dataset is empty, or was stored. Make it with counts.dataset().")
+    if shards.counts.vocabulary_checksum != vocabulary:
+        raise InputError("This dataset has other rows or columns than the model's counts.")
+    return shards
+
+
+def stream_of(
+    dataset: tf.data.Dataset,
+    shards: "Shards",
+    seed: int,
+    replicas: int,
+    start: int,
+    reader: int,
+    readers: int,
+) -> tf.data.Dataset:
+    """Endless epochs of a dataset from its `start`-th shard on. Each reader gets its own share."""
+    if hasattr(dataset, "shards"):  # as it was made, so no shard need be read to be skipped
+        return shards.stream(seed, -(-len(shards) // replicas) * replicas, start, reader, readers)
+    shards.upcoming = seed, 0
+    return dataset.repeat().skip(start).shard(readers, reader)
+
+
+class Shards:
+    """The shards of a matrix, readable in any order.
+
+    Attributes:
+        upcoming: the seed and the epoch of the next pass over `make_dataset`'s dataset.
+    """
+
+    def __init__(self, counts: Counts, options: ShardOptions) -> None:
+        self.counts, self.options = counts, options
+        self.layout = choose_layout(counts, options)
+        self._pairs = self.layout.pairs()
+        self._spool = Spool(counts, self.layout)
+        self._cells = -(-max(1, int(self._spool.sizes.max())) // 64) * 64
+        self._mask = counts.selection if counts.observed_share < 1 else None
+        self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
+        self._block = functools.cache(self._describe_block)
+        self.upcoming, self._number = (0, 0), next(_NUMBERS)
+        _SOURCES[self._number] = self
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def next_pass(self) -> np.ndarray:
+        seed, epoch = self.upcoming
+        self.upcoming = seed, epoch + 1
+        return np.array([seed, epoch], np.int64)
+
+    def tickets(self, key: tf.Tensor, length: int) -> tf.data.Dataset:
+        """An epoch's pairs of a shard's number and a seed. A longer one repeats a few shards."""
+        shuffled = tf.argsort(tf.random.stateless_uniform([len(self)], key), stable=True)
+        seeds = tf.random.stateless_uniform([length], key, 0, 2**62, tf.int64)
+        indices = tf.gather(shuffled, tf.range(length) % len(self))
+        return tf.data.Dataset.from_tensor_slices((indices, seeds))
+
+    def stream(
+        self, seed: int, epoch_length: int, start: int, reader: int = 0, readers: int = 1
+    ) -> tf.data.Dataset:
+        """Endless epochs from the `start`-th shard on, as a function of the arguments alone."""
+        keys = tf.data.Dataset.counter(start // epoch_length)
+        epochs = keys.flat_map(
+            tf.autograph.experimental.do_not_convert(
+                lambda epoch: self.tickets(
+                    tf.stack([tf.constant(seed, tf.int64), epoch]), epoch_length
+                )
+            )
+        )
+        return self.read(epochs.skip(start % epoch_length).shard(readers, reader))
+
+    def read(self, tickets: tf.data.Dataset) -> tf.data.Dataset:
+        """Turn pairs of a shard's number and a seed into shards."""
+        example = self.shard(0, 0)
+        specs = [tf.TensorSpec(array.shape, array.dtype) for array in tf.nest.flatten(example)]
+
+        def flat(index: int, seed: int) -> list[np.ndarray]:
+            return tf.nest.flatten(self.shard(index, seed))
+
+        def load(index: tf.Tensor, seed: tf.Tensor) -> Shard:
+            arrays = tf.numpy_function(flat, [index, seed], [spec.dtype for spec in specs])
+            shaped = [tf.ensure_shape(a, spec.shape) for a, spec in zip(arrays, specs, strict=True)]
+            return tf.nest.pack_sequence_as(example, shaped)
+
+        # There is nothing to tune, and an iterator can wait many seconds for the tuner to end.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        shards = tickets.map(tf.autograph.experimental.do_not_convert(load))
+        return shards.prefetch(2).with_options(options)
+
+    def shard(self, index: int, seed: int) -> Shard:
+        """One shard, as NumPy arrays. The seed decides its sample of empty cells."""
+        blocks = self._pairs[index]
+        filled = self._spool.read(*blocks)
+        cells = np.zeros(self._cells, filled.dtype)
+        cells[: len(filled)] = filled
+        diagonal = self.layout.symmetric and blocks[0] == blocks[1]
+        shard: Shard = {"values": cells["value"].copy(), "weight": np.float32(1 - diagonal / 2)}
+        shard["source"] = np.int32(self._number)
+        if self._mask:
+            shard["bounds"] = self._mask.bounds
+        for side, name in enumerate(("row", "column")):
+            fixed, sampler = self._block(side, int(blocks[side]))
+            own = shard[f"{name}s"] = {**fixed, "places": cells[name].copy()}
+            if sampler:
+                random = np.random.default_rng([int(seed) % 2**63, side])
+                own["draws"], own["draw_weights"] = sampler.draw(random)
+        return shard
+
+    def _describe_block(self, side: int, block: int) -> tuple[dict[str, Any], Sampler | None]:
+        sides = self.layout.rows, self.layout.columns
+        ids = sides[side].ids(block)
+        fixed = {"ids": ids, "share": np.float32(1 / sides[1 - side].count)}
+        if self._salts:
+            fixed["salts"] = self._salts[side][ids - 1]
+        if self.layout.draws is None:
+            return fixed, None
+        own = self.counts.marginals[side]
+        sizes = (own.sums if self.counts.symmetric else own.cells)[ids - 1] + 1
+        return fixed, Sampler(np.where(ids > 0, sizes, 0), self.layout.draws)

@@ -1,0 +1,87 @@
+"""Options of the counting stage."""
+
+import dataclasses
+import os
+import re
+
+from trainer.errors import InputError
+from trainer.options import Options, option
+
+TEXT_MIN_COUNT = 5
+SMALLEST_MEMORY = 2**30
+
+
+@dataclasses.dataclass(frozen=True)
+class CountOptions(Options):
+    """What is read, and which of its keys are kept."""
+
+    input: str | None = option(
+        None, "what INPUT is (default: by its suffix)", choices=("text", "pairs", "matrix", "glove")
+    )
+    encoding: str = option("utf-8", "the input's text encoding")
+    min_count: int | None = option(
+        None,
+        f"drop rarer words (default: {TEXT_MIN_COUNT}), or a table's rows and columns with fewer "
+        "filled cells (default: none)",
+        minimum=0,
+    )
+    max_vocab: int | None = option(
+        None, "keep only the most frequent words, rows and columns", minimum=1
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class TextOptions(Options):
+    """How text becomes co-occurrence counts."""
+
+    window: int = option(10, "context words on each side", minimum=1, maximum=1000)
+    weighting: str = option(
+        "harmonic", "weigh a context word by 1/distance, or by 1", choices=("harmonic", "flat")
+    )
+    subsample: float = option(
+        0.0,
+        "keep a word of relative frequency f with probability sqrt(X / f); 0 keeps all",
+        minimum=0,
+        maximum=1,
+    )
+    tokenizer: str = option(
+        "words",
+        "take runs of letters and digits, or whatever stands between spaces",
+        choices=("words", "whitespace"),
+    )
+    keep_case: bool = option(False, "do not lower-case the text")
+
+
+@dataclasses.dataclass(frozen=True)
+class ResourceOptions(Options):
+    """Where the work runs. None of these changes the counts."""
+
+    threads: int | None = option(None, "cores to use (default: all)", minimum=1)
+    memory: str = option("2G", "cap on the memory that counting text uses", metavar="SIZE")
+    scheduler: str | None = option(None, "count text on this Dask cluster", metavar="ADDRESS")
+    scratch: str | None = option(
+        None,
+        "folder for spilled counts, which every Dask worker must reach (default: the system's "
+        "temporary folder)",
+        metavar="DIR",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.memory_bytes < SMALLEST_MEMORY:
+            raise InputError(f"--memory must be at least 1G, not {self.memory}.")
+
+    @property
+    def memory_bytes(self) -> int:
+        size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", str(self.memory).upper())
+        if not size:
+            raise InputError(f"--memory must be a size such as 1500M or 4G, not {self.memory!r}.")
+        return int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " "))
+
+    @property
+    def cores(self) -> int:
+        if self.threads:
+            return self.threads
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1

@@ -1,0 +1,114 @@
+"""The second map, from pieces to spilled pair counts, and the reduce that merges the spills.
+
+Both take and return only names and small arrays, and can be run again after a failure.
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trainer.data.cells import CELL
+from trainer.data.counting import kernels
+from trainer.data.counting.options import TextOptions
+from trainer.data.counting.words import Piece
+
+_DROPPED = -2
+_BUFFER_ENTRIES = 2**20
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    """The kept words by falling count, and the chance that subsampling keeps each occurrence."""
+
+    words: pa.Array
+    keep: np.ndarray | None
+
+
+def window_weights(options: TextOptions) -> np.ndarray:
+    """Each distance's weight, in units of which the first holds one count."""
+    if options.weighting == "flat":
+        return np.ones(options.window, np.int64)
+    # Exact up to a distance of 20, and within 2e-6 beyond it.
+    unit = math.lcm(*range(1, min(options.window, 20) + 1))
+    return np.rint(unit / np.arange(1, options.window + 1)).astype(np.int64)
+
+
+def count_pairs(
+    folder: str, pieces: range, vocabulary: Vocabulary, options: TextOptions
+) -> tuple[str, np.ndarray]:
+    """Count consecutive pieces into a spill. Returns its name, and the length of each row."""
+    context = _context(folder, pieces.start, vocabulary, options.window)
+    own = [_numbered(Piece(folder, index), vocabulary) for index in pieces]
+    edge = np.array([kernels.BREAK], np.int32)
+    stream = np.concatenate([edge, context, *own, edge])
+    del own
+    words = len(vocabulary.words)
+    starts, positions = np.zeros(words + 2, np.int64), np.empty(len(stream), np.int32)
+    kernels.index_occurrences(stream, starts, positions)
+
+    name = f"{folder}/spill-{pieces.start}"
+    weights, lengths = window_weights(options), np.zeros(words, np.int64)
+    buffer = np.empty(_BUFFER_ENTRIES + 2 * words, kernels.ENTRY)
+    with fsspec.open(name, "wb") as file:
+        row = 0
+        while row < words:
+            row, size = kernels.count_rows(
+                stream, 1 + len(context), starts, positions, weights, row, lengths, buffer
+            )
+            file.write(buffer[:size].view(np.uint8).data)
+    with fsspec.open(f"{name}.starts", "wb") as file:
+        file.write(np.concatenate([[0], np.cumsum(lengths)]).tobytes())
+    return name, lengths
+
+
+def merge_spills(spills: Sequence[str], rows: range, name: str, options: TextOptions) -> int:
+    """Sum these rows of every spill into the shard `name`. Returns its number of cells."""
+    bounds = np.empty((len(spills), len(rows) + 1), np.int64)
+    for spill, out in zip(spills, bounds, strict=True):
+        _read_into(f"{spill}.starts", rows.start, out)
+    sizes = bounds[:, -1] - bounds[:, 0]
+    firsts = np.cumsum(sizes) - sizes
+    entries = np.empty(sizes.sum(), kernels.ENTRY)
+    for spill, start, first, size in zip(spills, bounds[:, 0], firsts, sizes, strict=True):
+        _read_into(spill, start, entries[first : first + size])
+    bounds += (firsts - bounds[:, 0])[:, None]
+
+    cells = np.empty(len(entries), CELL)
+    unit = float(window_weights(options)[0])
+    cells = cells[: kernels.merge_rows(entries, bounds, rows.start, unit, cells)]
+    with fsspec.open(name, "wb") as file:
+        np.save(file, cells)
+    return len(cells)
+
+
+def _numbered(piece: Piece, vocabulary: Vocabulary) -> np.ndarray:
+    """A piece's stream in the vocabulary's numbers. Windows close over the words left out."""
+    words, stream = piece.read()
+    numbers = pc.index_in(words, vocabulary.words).fill_null(_DROPPED).to_numpy()
+    stream = np.append(numbers, np.int32(kernels.BREAK))[stream]
+    kept = stream != _DROPPED
+    if vocabulary.keep is not None:
+        chance = np.append(vocabulary.keep, [1.0, 1.0])[stream]
+        kept &= np.random.default_rng(piece.index).random(len(stream)) < chance
+    return stream[kept]
+
+
+def _context(folder: str, index: int, vocabulary: Vocabulary, window: int) -> np.ndarray:
+    """The last kept words before a piece, since its first line may have begun earlier."""
+    context = np.empty(0, np.int32)
+    while index > 0 and len(context) < window:
+        index -= 1
+        context = np.concatenate([_numbered(Piece(folder, index), vocabulary)[-window:], context])
+    return context
+
+
+def _read_into(name: str, start: int, out: np.ndarray) -> None:
+    with fsspec.open(name, "rb") as file:
+        file.seek(int(start) * out.itemsize)
+        if file.readinto(out.view(np.uint8).data) != out.nbytes:
+            raise OSError(f"The spill {name} is cut off. Is the scratch folder's disk full?")

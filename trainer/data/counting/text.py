@@ -1,0 +1,184 @@
+"""Counts a corpus: words first, then pairs, then a merge into shards."""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from tqdm import tqdm
+
+from trainer.data.counting import pairs, words
+from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions
+from trainer.data.counting.workers import Workers, start_workers
+from trainer.data.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
+from trainer.data.kinds import Kind
+from trainer.data.reading.text import text_pieces
+from trainer.errors import InputError
+from trainer.options import split_options
+from trainer.store import PathLike
+from trainer.store.systems import locate_file
+
+# Past this, a task's words no longer stay near the processor, and counting slows down.
+_MOST_TOKENS_A_TASK = 2**24
+_BYTES_A_TOKEN = 24
+
+
+def count_text(
+    paths: PathLike | Sequence[PathLike], out: PathLike | None = None, **options: Any
+) -> Counts:
+    """Count the co-occurrences in text files, folders or URLs; `-` is standard input.
+
+    Args:
+        paths: the input. `.gz`, `.bz2` and `.xz` files are unpacked as they are read.
+        out: the folder to keep the counts in. By default they last as long as the result.
+        **options: those of `lambert count`, such as `min_count=20`.
+    """
+    kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    pieces = text_pieces(paths, kept.encoding, allow_numbers=kept.input == "text")
+    return _count(words.encode_text, pieces, out, kept, text, resources)
+
+
+def count_tokens(
+    sentences: Iterable[Sequence[str]], out: PathLike | None = None, **options: Any
+) -> Counts:
+    """Count lists of tokens, in one pass. Tokens are normalized, but never split."""
+    options = {"tokenizer": "whitespace", **options}
+    kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
+    return _count(words.encode_tokens, words.token_pieces(sentences), out, kept, text, resources)
+
+
+def _count(
+    encode: Callable[..., pa.Table],
+    pieces: Iterable[Any],
+    out: PathLike | None,
+    kept: CountOptions,
+    text: TextOptions,
+    resources: ResourceOptions,
+) -> Counts:
+    if kept.min_count is None:
+        kept = dataclasses.replace(kept, min_count=TEXT_MIN_COUNT)
+    with creating(out) as new, _scratch(resources) as scratch, start_workers(resources) as workers:
+        if resources.scheduler:
+            _check_shared(scratch, workers)
+        calls = ((words.Piece(scratch, i), piece, text) for i, piece in enumerate(pieces))
+        totals, sizes = _total_words(workers.map(encode, calls))
+        chosen = _choose_words(totals, kept)
+        del totals
+        frequencies = chosen["count"].to_numpy().astype(np.float64)
+        keep = np.sqrt(text.subsample * sum(sizes) / frequencies) if text.subsample else None
+        vocabulary = pairs.Vocabulary(chosen["word"].combine_chunks(), keep)
+        spills, lengths = _spill_pairs(scratch, sizes, vocabulary, text, workers)
+        shards = _merge(scratch, spills, lengths, text, workers, new.folder)
+        pa.default_memory_pool().release_unused()
+        keys = Keys(vocabulary.words.to_pylist(), frequencies)
+        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
+        new.finish(Kind.TEXT, keys, keys, shards, settings)
+    return new.open()
+
+
+@contextlib.contextmanager
+def _scratch(resources: ResourceOptions) -> Iterator[str]:
+    system, parent = locate_file(resources.scratch or tempfile.gettempdir())
+    folder = f"{parent}/lambert-{uuid.uuid4().hex}"
+    system.makedirs(folder)
+    try:
+        yield system.unstrip_protocol(folder)
+    finally:
+        with contextlib.suppress(FileNotFoundError):  # an object store has no empty folders
+            system.rm(folder, recursive=True)
+
+
+def _check_shared(scratch: str, workers: Workers) -> None:
+    system, folder = fsspec.url_to_fs(scratch)
+    system.touch(f"{folder}/probe")
+    if not all(workers.map(system.exists, [(f"{folder}/probe",)] * workers.slots)):
+        raise InputError("The Dask workers cannot see the scratch folder. Share one: --scratch DIR")
+
+
+def _total_words(pieces: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]:
+    """Every word's count, and the number of tokens in each piece."""
+
+    def summed(tables: list[pa.Table]) -> pa.Table:
+        table = pa.concat_tables(tables).group_by("word", use_threads=False)
+        return table.aggregate([("count", "sum")]).rename_columns(["word", "count"])
+
+    tables, sizes, waiting = [], [], 0
+    with tqdm(desc="Reading", unit=" words", unit_scale=True, disable=None, leave=False) as bar:
+        for table in pieces:
+            tables.append(table)
+            sizes.append(pc.sum(table["count"]).as_py() or 0)
+            bar.update(sizes[-1])
+            waiting += len(table)
+            if waiting > max(2**21, len(tables[0])):
+                tables, waiting = [summed(tables)], 0
+    if not sum(sizes):
+        raise InputError("The input is empty: it holds no words.")
+    return summed(tables), sizes
+
+
+def _choose_words(totals: pa.Table, options: CountOptions) -> pa.Table:
+    chosen = totals.filter(pc.greater_equal(totals["count"], options.min_count))
+    if not len(chosen):
+        raise InputError(
+            f"No word occurs --min-count {options.min_count} times: the highest count is "
+            f"{pc.max(totals['count']).as_py()}. Lower --min-count, or give more text."
+        )
+    return chosen.sort_by([("count", "descending"), ("word", "ascending")])[: options.max_vocab]
+
+
+def _spill_pairs(
+    scratch: str,
+    sizes: list[int],
+    vocabulary: pairs.Vocabulary,
+    options: TextOptions,
+    workers: Workers,
+) -> tuple[list[str], np.ndarray]:
+    """The spills, and each row's total number of entries in them."""
+    most = min(_MOST_TOKENS_A_TASK, workers.task_bytes // _BYTES_A_TOKEN)
+    rounds = -(-sum(sizes) // (most * workers.slots))
+    tasks = _cut(np.array(sizes), sum(sizes) / (rounds * workers.slots))
+    results = workers.map(pairs.count_pairs, ((scratch, t, vocabulary, options) for t in tasks))
+    spills, lengths = [], np.zeros(len(vocabulary.words), np.int64)
+    for spill, own in tqdm(results, "Counting", len(tasks), disable=None, leave=False):
+        spills.append(spill)
+        lengths += own
+    if not lengths.any():
+        raise InputError("No line holds two kept words. Windows never cross the end of a line.")
+    return spills, lengths
+
+
+def _merge(
+    scratch: str,
+    spills: list[str],
+    lengths: np.ndarray,
+    options: TextOptions,
+    workers: Workers,
+    folder: Path,
+) -> int:
+    """Write the shards into `folder`, and return their number."""
+    tasks = _cut(lengths + len(spills), SHARD_CELLS)  # a row also costs an offset in each spill
+    calls = ((spills, rows, f"{scratch}/{shard_name(i)}", options) for i, rows in enumerate(tasks))
+    results = workers.map(pairs.merge_spills, calls)
+    system, inner = fsspec.url_to_fs(scratch)
+    fetch = shutil.move if "file" in system.protocol else system.get_file
+    for index, _ in enumerate(tqdm(results, "Merging", len(tasks), disable=None, leave=False)):
+        fetch(f"{inner}/{shard_name(index)}", str(folder / shard_name(index)))
+    return len(tasks)
+
+
+def _cut(sizes: np.ndarray, target: float) -> list[range]:
+    """Consecutive runs whose sizes add up to about `target`."""
+    run = (np.cumsum(sizes) - sizes / 2) // target
+    edges = [0, *(np.flatnonzero(np.diff(run)) + 1), len(sizes)]
+    return [range(start, stop) for start, stop in itertools.pairwise(edges)]

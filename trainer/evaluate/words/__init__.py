@@ -1,0 +1,1 @@
+"""Scores vectors on word similarity and analogy benchmarks, without TensorFlow."""

@@ -1,0 +1,78 @@
+"""Words and vectors from any source, matched to a benchmark's spelling as gensim matches them."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainer import store
+from trainer.errors import InputError
+from trainer.evaluate.words.options import EvaluationOptions
+from trainer.evaluate.words.vector_files import read_vectors
+from trainer.model import sphere
+from trainer.model.factorization import Factorization
+from trainer.query.model import StoredModel
+
+
+class Embedding:
+    """Vectors whose words are matched without regard to case, unless `keep_case`.
+
+    Attributes:
+        positions: the first word with each folded spelling; words come by falling frequency.
+        canonical: `[n]`, for each word the position of the first with its folded spelling.
+    """
+
+    def __init__(self, keys: Sequence[str], vectors: np.ndarray, keep_case: bool) -> None:
+        self.keys, self.vectors, self.keep_case = keys, vectors, keep_case
+        self.norms = sphere.norms(vectors)
+        if not np.isfinite(self.norms).all():
+            word = keys[int(np.isfinite(self.norms).argmin())]
+            raise InputError(f"The vector of {word!r} holds NaN or infinity. Remove it.")
+        self.positions: dict[str, int] = {}
+        firsts = (self.positions.setdefault(self.fold(key), i) for i, key in enumerate(keys))
+        self.canonical = np.fromiter(firsts, np.int64, len(keys))
+
+    def fold(self, word: str) -> str:
+        """The spelling under which words are compared."""
+        word = unicodedata.normalize("NFC", word).replace("’", "'")
+        return word if self.keep_case else word.upper()
+
+    def find(self, items: Sequence[Sequence[str]]) -> np.ndarray:
+        """The position of each word of each item, or -1."""
+        distinct = {word for item in items for word in item}
+        found = {word: self.positions.get(self.fold(word), -1) for word in distinct}
+        return np.array([[found[word] for word in item] for item in items], np.int64)
+
+    def units(self, positions: np.ndarray) -> np.ndarray:
+        """Unit vectors, with the shape of `positions` and then `dim`."""
+        return self.vectors[positions] / self.norms[positions][..., None]
+
+    def restricted(self, folded: Collection[str]) -> "Embedding":
+        """Only the words with one of these folded spellings."""
+        kept = [i for i, key in enumerate(self.keys) if self.fold(key) in folded]
+        return Embedding([self.keys[i] for i in kept], self.vectors[kept], self.keep_case)
+
+
+def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
+    """From a model, a path, gensim's `KeyedVectors`, or a `(words, vectors)` pair."""
+    if isinstance(source, str | os.PathLike):
+        path = os.fspath(source)
+        if os.path.isdir(path) or store.kind_of(path):
+            source = StoredModel.open(path)
+        else:
+            source = read_vectors(path, options.encoding, options.max_vocab)
+    if isinstance(source, Factorization):
+        source = source.rows.keys, source.rows.vectors
+    elif hasattr(source, "index_to_key"):
+        source = source.index_to_key, source.vectors
+    if not isinstance(source, tuple) or len(source) != 2:
+        raise InputError(
+            f"Cannot evaluate a {type(source).__name__}. Give a loaded model, a path, "
+            "gensim's KeyedVectors, or a tuple of words and vectors."
+        )
+    keys, vectors = list(source[0]), np.asarray(source[1], np.float32)
+    if vectors.ndim != 2 or len(keys) != len(vectors):
+        raise InputError(f"There are {len(keys)} words for vectors of shape {vectors.shape}.")
+    return Embedding(keys[: options.max_vocab], vectors[: options.max_vocab], options.keep_case)

@@ -1,0 +1,50 @@
+"""Runs models through benchmarks."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from trainer.evaluate.words.analogies import score_analogies
+from trainer.evaluate.words.benchmarks import WordPairs, read_benchmarks
+from trainer.evaluate.words.embedding import Embedding, as_embedding
+from trainer.evaluate.words.options import EvaluationOptions
+from trainer.evaluate.words.results import Report
+from trainer.evaluate.words.similarity import score_similarity
+from trainer.options import split_options
+from trainer.store import PathLike
+
+Paths = PathLike | Iterable[PathLike]
+
+
+def evaluate(model: Any, benchmarks: Paths = (), **options: Any) -> Report:
+    """Score one model: `evaluate("saved_models/wiki", "sets/")["SimLex-999"].score`.
+
+    Args:
+        model: a loaded model, the path of one or of a word2vec or GloVe file, gensim's
+            `KeyedVectors`, or a tuple of `n` words and `[n, dim]` vectors.
+        benchmarks: files or folders; by default the three sets in gensim's wheel.
+        options: the fields of `EvaluationOptions`.
+    """
+    return compare({"model": model}, benchmarks, **options)["model"]
+
+
+def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -> dict[str, Report]:
+    """As `evaluate`, for several models by name."""
+    (settings,) = split_options(options, EvaluationOptions)
+    paths = [benchmarks] if isinstance(benchmarks, str | os.PathLike) else benchmarks
+    tasks = read_benchmarks(paths, settings.encoding)
+    # One model is in memory at a time, unless their vocabularies must be intersected.
+    embeddings: Iterable[Embedding] = (as_embedding(model, settings) for model in models.values())
+    if settings.shared_vocab:
+        embeddings = list(embeddings)
+        shared = set.intersection(*(set(embedding.positions) for embedding in embeddings))
+        embeddings = (embedding.restricted(shared) for embedding in embeddings)
+    return {
+        label: Report(
+            (name, score_similarity(embedding, task, settings))
+            if isinstance(task, WordPairs)
+            else (name, score_analogies(embedding, task, settings))
+            for name, task in tasks.items()
+        )
+        for label, embedding in zip(models, embeddings, strict=True)
+    }

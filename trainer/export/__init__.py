@@ -1,0 +1,1 @@
+"""Writes the SavedModel, and a model's vectors for other tools."""

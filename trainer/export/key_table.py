@@ -1,0 +1,55 @@
+"""Finds keys inside a TensorFlow graph, spelled as training counted them."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.data.tokens import SPACE_PATTERN, WORD_PATTERN, WordRules
+
+# Checkpoints hold this kind of table, and so any string; a vocabulary file does not.
+Table: TypeAlias = tf.lookup.experimental.MutableHashTable
+
+
+def encode(keys: Iterable[str]) -> tf.Tensor:
+    """Keys as a string tensor."""
+    return tf.constant([key.encode("utf-8", "surrogatepass") for key in keys], tf.string)
+
+
+def build(keys: Sequence[str], rules: WordRules | None) -> Table:
+    """A table of positions. TensorFlow cannot normalize Unicode, so words are also there in NFD."""
+    aliases = {
+        unicodedata.normalize("NFD", key): position
+        for position, key in enumerate(keys if rules else ())
+        if not unicodedata.is_normalized("NFD", key)
+    }
+    table = Table(tf.string, tf.int64, -1)
+    table.insert(encode(aliases), np.array([*aliases.values()], np.int64))
+    table.insert(encode(keys), np.arange(len(keys), dtype=np.int64))
+    return table
+
+
+def find(table: Table, keys: tf.Tensor, rules: WordRules | None) -> tf.Tensor:
+    """The position of each key, as it is or else normalized; -1 if it is unknown."""
+    positions = table.lookup(keys)
+    if rules:
+        words = tf.strings.regex_replace(keys, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
+        if rules.tokenizer == "words":
+            words = tf.strings.regex_replace(words, "’", "'")
+        if not rules.keep_case:
+            words = tf.strings.lower(words, encoding="utf-8")
+        positions = tf.where(positions >= 0, positions, table.lookup(words))
+    return tf.ensure_shape(positions, keys.shape)
+
+
+def split(sentences: tf.Tensor, rules: WordRules) -> tuple[tf.Tensor, tf.Tensor]:
+    """The words of `[n]` sentences in one list, and the number of the sentence that each is in."""
+    if rules.tokenizer == "words":
+        # There is no "find all": keep each word, and turn anything else into a space.
+        spaced = tf.strings.regex_replace(sentences, f"({WORD_PATTERN})|(?s:.)", r"\1 ")
+    else:
+        spaced = tf.strings.regex_replace(sentences, SPACE_PATTERN, " ")
+    places, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")
+    return words, tf.gather(places, 0, axis=1)

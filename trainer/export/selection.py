@@ -1,0 +1,108 @@
+"""The keys and vectors that an export holds."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainer import store
+from trainer.errors import InputError
+from trainer.options import Options, option, split_options
+from trainer.query.model import StoredModel
+
+Source = StoredModel | store.PathLike
+
+_NUMBERS_AT_ONCE = 2**21
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportOptions(Options):
+    """The flags of `lambert export`, and the keywords of the Python exports."""
+
+    side: str = option("row", "which vectors", choices=("row", "column"))
+    fold_biases: bool = option(
+        False, "give factors and biases, so that a row times a column is the model's score"
+    )
+    max_vocab: int | None = option(None, "only the N most frequent keys", minimum=1)
+    replace_spaces: str | None = option(
+        None, "write this for each space, tab or line break in a key", metavar="TEXT"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.replace_spaces is not None and self.replace_spaces.split() != [self.replace_spaces]:
+            raise InputError("--replace-spaces needs text without spaces, such as _.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Selection:
+    """One side of a model.
+
+    Attributes:
+        parts: `[n, width]` arrays that, side by side, make the vectors.
+        noun: `word`, `row` or `column`.
+    """
+
+    keys: Sequence[str]
+    frequencies: np.ndarray
+    parts: Sequence[np.ndarray]
+    noun: str
+
+    @property
+    def dim(self) -> int:
+        return sum(part.shape[1] for part in self.parts)
+
+    def vectors(self, rows: slice = slice(None)) -> np.ndarray:
+        """A float32 copy of some of the vectors."""
+        return np.hstack([part[rows] for part in self.parts])
+
+    def batches(self) -> Iterator[slice]:
+        """Slices small enough that a model larger than memory can be exported."""
+        step = max(_NUMBERS_AT_ONCE // self.dim, 1)
+        return (slice(start, start + step) for start in range(0, len(self.keys), step))
+
+    def refuse(self, pattern: str, format: str) -> None:
+        """Stop if a key matches what `format` cannot hold."""
+        if bad := list(filter(re.compile(pattern).search, self.keys)):
+            raise InputError(
+                f"{format} cannot hold the {self.noun} {bad[0][:60]!r} ({len(bad):,} in all), "
+                "which is empty or has white space. Add --replace-spaces _ or use --format parquet."
+            )
+
+
+def select(model: StoredModel, given: dict[str, Any]) -> Selection:
+    """Apply `ExportOptions`."""
+    (options,) = split_options(given, ExportOptions)
+    side, first = model.side(options.side), slice(options.max_vocab)
+    parts = [side.vectors]
+    if options.fold_biases:
+        parts = _folded(model, options.side)
+    keys = side.keys[first]
+    if options.replace_spaces is not None:
+        keys = _without_spaces(keys, options.replace_spaces)
+    return Selection(keys, side.frequencies[first], [part[first] for part in parts], side.noun)
+
+
+def _folded(model: StoredModel, side: str) -> list[np.ndarray]:
+    """`[θ, a, 1] · [β, 1, b] = θ·β + a + b`. The rows also carry the units of real values."""
+    stored = model.side(side)
+    biases, ones = stored.biases[:, None], np.ones((len(stored), 1), np.float32)
+    if side == "column":
+        return [stored.factors, ones, biases]
+    centre, unit = model.specification.units
+    factors = stored.factors if unit == 1 else unit * stored.factors  # a copy only if need be
+    return [factors, centre + unit * biases, unit * ones]
+
+
+def _without_spaces(keys: Sequence[str], replacement: str) -> list[str]:
+    originals: dict[str, str] = {}
+    for key in keys:
+        new = replacement.join(re.split(r"\s", key)) or replacement
+        if originals.setdefault(new, key) != key:
+            raise InputError(
+                f"{originals[new]!r} and {key!r} would both become {new!r}. "
+                "Choose another --replace-spaces, or use --format parquet."
+            )
+    return list(originals)

@@ -1,0 +1,176 @@
+"""The TensorFlow graph of a saved model. It uses core operations only, so any server runs it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.data.tokens import WordRules
+from trainer.export import key_table
+from trainer.model.encoder import Encoded
+from trainer.model.factorization import Factorization
+
+Outputs = dict[str, tf.Tensor]
+
+_IN_GRAPH = ("vectors", "norms", "factors", "biases", "starts", "columns")
+
+
+def _strings(name: str) -> tf.TensorSpec:
+    return tf.TensorSpec([None], tf.string, name)
+
+
+def _function(method: Callable[..., Any], *inputs: tf.TensorSpec) -> Any:
+    # AutoGraph has nothing to convert here, and would double the time that saving takes.
+    return tf.function(method, input_signature=inputs, autograph=False)
+
+
+class _Vocabulary(tf.Module):
+    def __init__(self, keys: Sequence[str], rules: WordRules | None) -> None:
+        super().__init__()
+        self.keys = tf.Variable(key_table.encode(keys), trainable=False)
+        self.positions = key_table.build(keys, rules)
+
+
+class Lookup(tf.Module):
+    """The object that `tf.saved_model.load` gives back. docs/saved-model.md lists its signatures.
+
+    Tables are read whole with `value()` and then gathered. That copies nothing, whereas one
+    gather on the variable itself makes every later read of it a copy.
+    """
+
+    def __init__(self, model: Factorization, arrays: dict[str, np.ndarray]) -> None:
+        super().__init__()
+        self._specification, self._rules = model.specification, model.specification.word_rules
+        self._scorer, self._shared = (
+            model.specification.scorer,
+            model.specification.likelihood.shared,
+        )
+        with tf.device("CPU"):
+            self.tables: dict[str, tf.Variable] = {}
+            made: dict[int, tf.Variable] = {}
+            for name, array in arrays.items():
+                part = name.partition(".")[2]
+                if part in _IN_GRAPH or (part.startswith("extras.") and array.ndim == 1):
+                    if id(array) not in made:
+                        made[id(array)] = tf.Variable(array, trainable=False, name=name)
+                    self.tables[name] = made[id(array)]
+            rows = _Vocabulary(model.rows.keys, self._rules)
+            same = list(model.rows.keys) == list(model.columns.keys)
+            columns = rows if same else _Vocabulary(model.columns.keys, self._rules)
+            self.vocabularies = {"rows": rows, "columns": columns}
+        any_shape = tf.TensorSpec(None, tf.string, "keys")
+        self.__call__ = _function(lambda keys: self._vectors("rows", keys), any_shape)
+
+    def named_signatures(self) -> dict[str, Any]:
+        """What to pass to `tf.saved_model.save`."""
+        keys, rows, top = _strings("keys"), _strings("rows"), tf.TensorSpec([], tf.int32, "top")
+        signatures = {
+            "serving_default": _function(
+                lambda keys: {"vectors": self._vectors("rows", keys)}, keys
+            ),
+            "column_vectors": _function(
+                lambda keys: {"vectors": self._vectors("columns", keys)}, keys
+            ),
+            "known": _function(self._known, keys),
+            "neighbours": _function(lambda keys, top: self._nearest("rows", keys, top), keys, top),
+            "column_neighbours": _function(
+                lambda keys, top: self._nearest("columns", keys, top), keys, top
+            ),
+            "score": _function(self._score, rows, _strings("columns")),
+            "recommend": _function(self._recommend, rows, top),
+        }
+        if self._rules:
+            signatures["sentences"] = _function(self._sentences, _strings("sentences"))
+        return signatures
+
+    def _find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
+        return key_table.find(self.vocabularies[side].positions, keys, self._rules)
+
+    def _take(self, name: str, positions: tf.Tensor) -> tf.Tensor:
+        """Rows of a table; row 0 for a position of -1."""
+        return tf.gather(self.tables[name].value(), tf.maximum(positions, 0))
+
+    def _encode(self, side: str, positions: tf.Tensor | None) -> Encoded:
+        """Some keys of a side, or all."""
+
+        def read(name: str) -> tf.Tensor:
+            return self.tables[name].value() if positions is None else self._take(name, positions)
+
+        prefix = f"{side}.extras."
+        extras = {
+            name[len(prefix) :]: read(name) for name in self.tables if name.startswith(prefix)
+        }
+        return Encoded(read(f"{side}.factors"), {"bias": read(f"{side}.biases"), **extras})
+
+    def _vectors(self, side: str, keys: tf.Tensor) -> tf.Tensor:
+        positions = self._find(side, keys)
+        vectors = self._take(f"{side}.vectors", positions)
+        return tf.where(tf.expand_dims(positions >= 0, -1), vectors, 0.0)
+
+    def _known(self, keys: tf.Tensor) -> Outputs:
+        return {"row": self._find("rows", keys) >= 0, "column": self._find("columns", keys) >= 0}
+
+    def _known_queries(self, side: str, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Which of the keys are known, and the positions of those."""
+        positions = self._find(side, keys)
+        queries = tf.reshape(tf.where(positions >= 0), [-1])
+        return queries, tf.gather(positions, queries)
+
+    def _nearest(self, side: str, keys: tf.Tensor, top: tf.Tensor) -> Outputs:
+        queries, positions = self._known_queries(side, keys)
+        lengths = tf.expand_dims(self._take(f"{side}.norms", positions), 1)
+        units = self._take(f"{side}.vectors", positions) / lengths
+        products = tf.matmul(units, self.tables[f"{side}.vectors"].value(), transpose_b=True)
+        cosines = products / self.tables[f"{side}.norms"].value()
+        itself = tf.stack([tf.range(tf.size(positions, tf.int64)), positions], axis=1)
+        return self._best(side, queries, _without(cosines, itself), top)
+
+    def _score(self, rows: tf.Tensor, columns: tf.Tensor) -> Outputs:
+        i, j = self._find("rows", rows), self._find("columns", columns)
+        cells = self._scorer.pairs(
+            self._encode("rows", i), self._encode("columns", j), self._shared
+        )
+        scores = self._specification.in_units(cells.score)
+        return {"scores": tf.where(tf.minimum(i, j) >= 0, scores, np.nan)}
+
+    def _recommend(self, rows: tf.Tensor, top: tf.Tensor) -> Outputs:
+        queries, positions = self._known_queries("rows", rows)
+        sides = self._encode("rows", positions), self._encode("columns", None)
+        scores = self._scorer.grid(*sides, self._shared).score
+        if "seen.starts" in self.tables:
+            splits, places = tf.raw_ops.RaggedRange(
+                starts=self._take("seen.starts", positions),
+                limits=self._take("seen.starts", positions + 1),
+                deltas=tf.constant(1, tf.int64),
+            )
+            owners = tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1
+            seen = tf.cast(self._take("seen.columns", places), tf.int64)
+            scores = _without(scores, tf.stack([owners, seen], axis=1))
+        best = self._best("columns", queries, scores, top)
+        return best | {"scores": self._specification.in_units(best["scores"])}
+
+    def _best(self, side: str, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
+        """The best of `[queries, n]` scores as flat lists, which need no padding."""
+        best, positions = tf.math.top_k(scores, tf.clip_by_value(top, 0, tf.shape(scores)[1]))
+        kept = tf.where(best > -np.inf)
+        keys = self.vocabularies[side].keys.value()
+        return {
+            "queries": tf.gather(queries, tf.gather(kept, 0, axis=1)),
+            "keys": tf.gather(keys, tf.gather_nd(positions, kept)),
+            "scores": tf.gather_nd(best, kept),
+        }
+
+    def _sentences(self, sentences: tf.Tensor) -> Outputs:
+        assert self._rules is not None
+        words, owners = key_table.split(sentences, self._rules)
+        known, positions = self._known_queries("rows", words)
+        owners = tf.gather(owners, known)
+        vectors = tf.sparse.segment_sqrt_n(
+            self.tables["rows.vectors"].value(), positions, owners, num_segments=tf.size(sentences)
+        )
+        return {"vectors": vectors}
+
+
+def _without(scores: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
+    return tf.tensor_scatter_nd_update(scores, cells, tf.fill(tf.shape(cells)[:1], -np.inf))

@@ -1,0 +1,1 @@
+"""The Keras model: from counts to a factorization."""

@@ -1,0 +1,1 @@
+"""Saves a run as it goes, so that `--resume` continues it exactly."""

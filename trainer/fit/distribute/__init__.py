@@ -1,0 +1,1 @@
+"""Steps on several devices and machines."""

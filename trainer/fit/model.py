@@ -1,0 +1,212 @@
+"""The Keras model."""
+
+import contextlib
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from trainer.batches.dataset import shards_of, stream_of
+from trainer.data.counts import Counts
+from trainer.errors import InputError
+from trainer.fit.blueprint import Blueprint, make_blueprint
+from trainer.fit.distribute.runners import explained_failures, make_runner
+from trainer.fit.memory import check_memory
+from trainer.fit.options import ModelOptions
+from trainer.fit.progress import Progress
+from trainer.fit.run import Position, Run
+from trainer.fit.start.initial import make_start
+from trainer.fit.step.optimizer import RowAdagrad
+from trainer.fit.step.weights import Weights
+from trainer.fit.vectors import assemble
+from trainer.model.factorization import Factorization
+from trainer.model.scorer import Scorer
+
+# A recipe's epochs suit a matrix of this many blocks a side; a smaller one needs as many steps.
+_RECIPE_BLOCKS = 32
+
+
+class Factorizer(keras.Model):
+    """Learns a vector for each row and column of `counts`.
+
+    Build and compile it inside a strategy's scope to train under that strategy. The reported loss
+    is the likelihood's, over all cells and without the prior, divided by the filled cells.
+
+    Args:
+        counts: from `count_text`, `count_tokens`, `count_table` or `load_counts`.
+        dim: the numbers in a vector.
+        likelihood: a name that `lambert train --model` takes.
+        **options: the model's options of `lambert train`, such as `preset`, `prior` or `seed`.
+    """
+
+    def __init__(
+        self,
+        counts: Counts | Blueprint,
+        dim: int = ModelOptions.dim,
+        likelihood: str = ModelOptions.model,
+        **options: Any,
+    ) -> None:
+        super().__init__(name=options.pop("name", "matrix_factorization"))
+        if not isinstance(counts, Counts | Blueprint):
+            raise InputError(
+                f"Give counts, as from count_text or load_counts, not a {type(counts).__name__}."
+            )
+        options = {"dim": dim, "model": likelihood, **options}
+        self.blueprint = make_blueprint(counts, options) if isinstance(counts, Counts) else counts
+        check_memory(sum(self.blueprint.shape), self.blueprint.encoders[0].width)
+        self.tables, self.position = Weights(self.blueprint), Position()
+        self.counts: Any = None
+        self._measure = tf.function(self.tables.measure, autograph=False)
+        self.built = True
+        if isinstance(counts, Counts):
+            self.attach(counts)
+
+    def get_config(self) -> dict[str, Any]:
+        """All but the counts: see `attach`."""
+        return {"name": self.name, "blueprint": dataclasses.asdict(self.blueprint)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(Blueprint.from_config(config["blueprint"]), name=config["name"])
+
+    def get_compile_config(self) -> dict[str, Any] | None:
+        return self._compiled_with if self.compiled else None
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**config)
+
+    def attach(self, counts: Counts) -> None:
+        """Give a restored model its counts. `fit` does so too, with those of its dataset."""
+        if counts.vocabulary_checksum != self.blueprint.vocabulary:
+            raise InputError("These counts have other rows or columns than the model's.")
+        self.counts = counts
+        if not self.tables.signs.numpy().any():  # no weights have been made or loaded
+            start = make_start(counts, self.blueprint)
+            for variable in self.tables.weights:
+                variable.assign(start.pop(variable.name))
+            self._add_inertia()
+
+    @property
+    def metrics(self) -> list[Any]:
+        """The loss is summed on the host, the same way under every strategy."""
+        return []
+
+    def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
+        """The score μ of `(rows, columns)`: two `[n]` positions among the keys of the counts."""
+        sides = [self.tables.encode(side, inputs[side]) for side in (0, 1)]
+        table: Any = self.tables.shared
+        shared = {name: table[0, at] for at, name in enumerate(self.blueprint.shared)}
+        return Scorer(self.blueprint.terms).pairs(sides[0], sides[1], shared).score
+
+    def compile(self, *, steps_per_execution: int = 16, run_eagerly: bool = False) -> None:
+        """Set up the optimizer. The likelihood is the loss; `learning_rate` is a model option.
+
+        Args:
+            steps_per_execution: the steps that each worker takes between two batch callbacks.
+        """
+        self._compiled_with = {"steps_per_execution": steps_per_execution}
+        with self.distribute_strategy.scope():
+            optimizer = RowAdagrad(self.blueprint.recipe.learning_rate)
+            optimizer.build(self.trainable_weights)
+            step = functools.partial(self.tables.learn, optimizer)
+            self.runner = make_runner(self.distribute_strategy, step, run_eagerly)
+            super().compile(
+                optimizer,
+                steps_per_execution=steps_per_execution * self.runner.workers,
+                run_eagerly=run_eagerly,
+                jit_compile=False,  # the step compiles its own arithmetic
+                auto_scale_loss=False,
+            )
+            self._add_inertia()
+
+    def fit(
+        self,
+        x: tf.data.Dataset,
+        *,
+        epochs: int | None = None,
+        verbose: int | str = "auto",
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        validation_data: tf.data.Dataset | None = None,
+        validation_freq: int = 1,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+    ) -> keras.callbacks.History:
+        """Train on `counts.dataset()`, as `keras.Model.fit` does.
+
+        The learning rate falls to 0 over the second half of `epochs`, whose default is the
+        recipe's. A step takes one shard on each replica.
+        """
+        if not self.compiled:
+            raise InputError("You must call `compile()` before `fit()`.")
+        shards = shards_of(x, self.blueprint.vocabulary)
+        self.attach(self.counts or shards.counts)
+        if steps_per_epoch is None and x.cardinality() <= 0:
+            raise InputError("This dataset's length is not known. Give steps_per_epoch.")
+        replicas = self.distribute_strategy.num_replicas_in_sync
+        steps = steps_per_epoch or -(-int(x.cardinality()) // replicas)
+        epochs = self.default_epochs(x) if epochs is None else epochs
+        plan = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
+        self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
+
+        stream = functools.partial(stream_of, x, shards, self.blueprint.options.seed, replicas)
+        run = Run(self.position, self.runner, stream)
+
+        def validate(epoch: int, logs: dict[str, float]) -> None:
+            if validation_data is not None and (epoch + 1) % validation_freq == 0:
+                logs["val_loss"] = self.evaluate(validation_data)
+
+        self.train_function = run.take_steps
+        own = [keras.callbacks.LambdaCallback(on_epoch_end=validate), *(callbacks or []), run]
+        with explained_failures(), contextlib.ExitStack() as stack:
+            if verbose:
+                own.append(Progress(self.position.step, steps, epochs, shards.layout.mode))
+                stack.callback(own[-1].close)
+            job = self.counts.fingerprint, self.blueprint.all_options, self.position.plan
+            self.runner.align(repr((job, self.position.step)), self.weights)
+            return super().fit(
+                run.clock(),
+                epochs=epochs,
+                initial_epoch=self.position.step // steps,
+                steps_per_epoch=steps,
+                callbacks=own,
+                shuffle=False,
+                verbose=0,
+            )
+
+    def evaluate(self, x: tf.data.Dataset, *, return_dict: bool = False, **_: Any) -> Any:
+        """The loss on a dataset of shards, such as that of the test part of `counts.split`."""
+        shards_of(x, self.blueprint.vocabulary)
+        loss, filled = sum((self._measure(shard).numpy().astype(float) for shard in x), np.zeros(2))
+        mean = float(loss / filled) if filled else math.nan
+        return {"loss": mean} if return_dict else mean
+
+    def factorization(self) -> Factorization:
+        """The model as NumPy arrays."""
+        if self.counts is None:
+            raise InputError("A restored model lacks its keys. First call model.attach(counts).")
+        blueprint, position = self.blueprint, self.position
+        options = self.counts.options | position.plan
+        specification = blueprint.specify(self.tables.get_shared(), options, position.history)
+        signs = self.tables.signs.numpy() if blueprint.recipe.tied else None
+        return assemble(self.counts, self.tables.learned(), blueprint.vectors, specification, signs)
+
+    def state(self) -> dict[str, keras.Variable]:
+        """Every variable of the model and of its optimizer, by name."""
+        return {variable.name: variable for variable in [*self.weights, *self.optimizer.variables]}
+
+    def default_epochs(self, dataset: tf.data.Dataset) -> int:
+        """The recipe's epochs, or more if a key meets only a few shards in each."""
+        layout = shards_of(dataset, self.blueprint.vocabulary).layout
+        blocks = min(layout.rows.count, layout.columns.count, _RECIPE_BLOCKS)
+        return round(self.blueprint.recipe.epochs * math.sqrt(_RECIPE_BLOCKS / blocks))
+
+    def _add_inertia(self) -> None:
+        if self.compiled and self.counts and (inertia := self.blueprint.recipe.inertia):
+            squares = inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
+            for variable, _ in self.tables.sides:
+                self.optimizer.add_inertia(variable, squares)

@@ -1,0 +1,52 @@
+"""The start that is the whole of `--model svd`."""
+
+import numpy as np
+import scipy.sparse
+import tensorflow as tf
+
+from trainer.data.counting.options import ResourceOptions
+from trainer.data.counts import Counts
+from trainer.errors import InputError
+from trainer.fit.options import ModelOptions
+from trainer.fit.start.krylov import truncated_svd
+
+_DEPTHS = {"fast": 1.5, "balanced": 2.5, "best": 4.0}
+
+
+def svd_start(
+    counts: Counts, row_biases: np.ndarray, column_biases: np.ndarray, options: ModelOptions
+) -> list[np.ndarray]:
+    """`θ = U √S` and `β = V √S` of `max(log x - biases, 0)`. The preset sets how exact they are."""
+    matrix = _clipped_matrix(counts, row_biases, column_biases)
+    if not matrix.nnz:
+        raise InputError(
+            "No PMI is above the log of the shift, so every vector would be 0. Lower --shift."
+            if row_biases.any()
+            else "No count is above 1, so every vector would be 0. Use --shift 1."
+        )
+    cores = tf.config.threading.get_intra_op_parallelism_threads() or ResourceOptions().cores
+    depth = _DEPTHS[options.preset]
+    left, values, right = truncated_svd(matrix, options.dim, depth, options.seed, cores)
+    return [left * np.sqrt(values), right * np.sqrt(values)]
+
+
+def _clipped_matrix(
+    counts: Counts, row_biases: np.ndarray, column_biases: np.ndarray
+) -> scipy.sparse.csr_array:
+    """`max(log x - biases, 0)`, in float32."""
+
+    def positive(rows: np.ndarray, columns: np.ndarray, logs: np.ndarray) -> list[np.ndarray]:
+        values = (logs - row_biases[rows] - column_biases[columns]).astype(np.float32)
+        kept = values > 0
+        return [values[kept], rows[kept], columns[kept]]
+
+    stored, mirrored = [], []
+    for cells in counts.parts():
+        rows, columns, logs = cells["row"], cells["column"], np.log(cells["value"])
+        stored.append(positive(rows, columns, logs))
+        if counts.symmetric:
+            mirrored.append(positive(columns, rows, np.where(rows == columns, -np.inf, logs)))
+    # In this order each row's cells are sorted already.
+    values, rows, columns = map(np.concatenate, zip(*stored, *mirrored, strict=True))
+    del stored, mirrored
+    return scipy.sparse.csr_array((values, (rows, columns)), shape=counts.shape)

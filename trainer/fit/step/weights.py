@@ -1,0 +1,126 @@
+"""The model's weights, and one step of learning from a shard."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from trainer.batches.dataset import SIDES, Shard
+from trainer.fit.blueprint import Blueprint
+from trainer.fit.step.objective import shard_gradients
+from trainer.fit.step.optimizer import RowAdagrad
+from trainer.fit.step.rows import read_rows
+from trainer.model.encoder import Encoded
+
+
+class Weights(keras.layers.Layer):
+    """A row of weights and of constants for each key, after one of padding, and the shared numbers.
+
+    Gathers and scatters are plain ops on the variables, wherever those live. All the arithmetic
+    between them is one XLA program on tensors of fixed shapes.
+    """
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(name="weights", dtype="float32")
+        self._blueprint, self._tied = blueprint, blueprint.recipe.tied
+
+        def add(name: str, rows: int, width: int, trainable: bool = True) -> keras.Variable:
+            return self.add_weight((rows, width), "zeros", name=name, trainable=trainable)
+
+        (height, width), (first, second) = np.add(blueprint.shape, 1).tolist(), blueprint.encoders
+        self.rows = add("rows", height, first.width)
+        self.columns = self.rows if self._tied else add("columns", width, second.width)
+        self.shared = add("shared", 1, len(blueprint.shared)) if blueprint.shared else None
+        self.row_constants = add("row_constants", height, len(first.constants), False)
+        self.column_constants = add("column_constants", width, len(second.constants), False)
+        self.signs = add("signs", 1, first.dim, False)
+        self._propose = tf.function(self._proposals, jit_compile=True, autograph=False)
+        self._loss = tf.function(self._plain_loss, jit_compile=True, autograph=False)
+        self.built = True
+
+    @property
+    def sides(self) -> list[tuple[keras.Variable, keras.Variable]]:
+        """The weights and the constants of the rows, and of the columns."""
+        return [(self.rows, self.row_constants), (self.columns, self.column_constants)]
+
+    def encode(self, side: int, positions: tf.Tensor) -> Encoded:
+        ids = tf.cast(positions, tf.int32) + 1
+        own = self._blueprint.encoders[side].encode(*(read_rows(x, ids) for x in self.sides[side]))
+        return dataclasses.replace(own, factors=own.factors * self.signs.value) if side else own
+
+    def learn(
+        self, optimizer: RowAdagrad, shard: Shard, rate: tf.Tensor, step: tf.Tensor
+    ) -> tf.Tensor:
+        """Update the shard's rows. Returns `[loss, filled cells]` from before the update."""
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        totals = tf.zeros(2)
+        for turn, view in enumerate(self._views(shard)):
+            touched = self._touched(view)
+            squares = [optimizer.read_squares(*own) for own in touched]
+            seed = tf.stack(
+                [step * 2 + turn, self._blueprint.options.seed * 4099 % 2**30 + replica]
+            )
+            loss, proposals = self._propose(view, self._read(view), squares, rate, seed)
+            for own, proposal in zip(touched, proposals, strict=True):
+                optimizer.commit(*own, *proposal)
+            totals += loss
+        return totals
+
+    def measure(self, shard: Shard) -> tf.Tensor:
+        """`[loss, filled cells]` of a shard."""
+        return tf.add_n([self._loss(view, self._read(view)) for view in self._views(shard)])
+
+    def learned(self) -> list[Encoded]:
+        """Both sides as NumPy arrays."""
+        sides, weights = [], self.rows.numpy()[1:]
+        for side, encoder in enumerate(self._blueprint.encoders):
+            if side and not self._tied:
+                weights = self.columns.numpy()[1:]
+            own = encoder.encode(weights, self.sides[side][1].numpy()[1:])
+            factors = own.factors * self.signs.numpy() if side and self._tied else own.factors
+            sides.append(dataclasses.replace(own, factors=factors))
+        return sides
+
+    def get_shared(self) -> dict[str, float]:
+        values = self.shared.numpy()[0].tolist() if self.shared is not None else []
+        return dict(zip(self._blueprint.shared, values, strict=True))
+
+    def set_shared(self, numbers: Mapping[str, float]) -> None:
+        """Those that `numbers` lacks stay as they are."""
+        if self.shared is not None:
+            self.shared.assign([[numbers.get(name, x) for name, x in self.get_shared().items()]])
+
+    def _views(self, shard: Shard) -> list[Shard]:
+        """A symmetric matrix's shard stands for its mirror image too, which tied sides share."""
+        if self._tied or not self._blueprint.kind.symmetric:
+            return [shard]
+        return [shard, {**shard, "rows": shard["columns"], "columns": shard["rows"]}]
+
+    def _touched(self, shard: Shard) -> list[tuple[keras.Variable, tf.Tensor]]:
+        touched = [(self.rows, shard["rows"]["ids"]), (self.columns, shard["columns"]["ids"])]
+        return touched if self.shared is None else [*touched, (self.shared, tf.constant([0]))]
+
+    def _read(self, shard: Shard) -> tuple[Any, Any, tf.Tensor]:
+        pairs = zip(self.sides, SIDES, strict=True)
+        constants = [read_rows(own, shard[name]["ids"]) for (_, own), name in pairs]
+        rows = [read_rows(*own) for own in self._touched(shard)]
+        return rows, constants, read_rows(self.signs, tf.constant([0]))
+
+    def _proposals(
+        self, shard: Shard, read: tuple[Any, Any, Any], squares: Any, rate: Any, seed: Any
+    ) -> Any:
+        loss, gradients = shard_gradients(self._blueprint, shard, *read, seed=seed)
+        pairs = zip(gradients, squares, strict=True)
+        return _totals(shard, loss), [RowAdagrad.propose(*pair, rate) for pair in pairs]
+
+    def _plain_loss(self, shard: Shard, read: tuple[Any, Any, Any]) -> tf.Tensor:
+        # XLA drops the gradients, which nothing reads.
+        return _totals(shard, shard_gradients(self._blueprint, shard, *read, seed=None)[0])
+
+
+def _totals(shard: Shard, loss: tf.Tensor) -> tf.Tensor:
+    filled = tf.reduce_sum(tf.cast(shard["rows"]["places"] > 0, tf.float32))
+    return tf.stack([loss, shard["weight"] * filled])

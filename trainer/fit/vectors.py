@@ -1,0 +1,119 @@
+"""From trained factors to what a saved model holds."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from trainer.data.counts import Counts, Keys
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.fit.options import VectorOptions
+from trainer.fit.spelling import add_spelling
+from trainer.model.encoder import Encoded
+from trainer.model.factorization import Factorization, Lists
+from trainer.model.prior import PRECISION
+from trainer.model.side import Side
+from trainer.model.specification import Specification
+
+_SPELLING = 0.5
+# The multiples of θ and of β.
+_MIXES = {"word": (1.0, 0.0), "context": (0.0, 1.0)}
+
+
+def resolve_vectors(
+    options: VectorOptions, kind: Kind, context_weight: float, power: float | None = None
+) -> VectorOptions:
+    """Fill in the model's defaults. A table's rows and columns cannot be mixed."""
+    if not kind.symmetric:
+        if options.vectors or options.context_weight is not None or options.spelling is not None:
+            raise InputError("--vectors, --context-weight and --spelling apply to text only.")
+        return options
+    if options.vectors is None:  # a user who names a factor means it as it is
+        defaults: dict[str, Any] = {"power": power, "spelling": _SPELLING}
+        unset = {name: x for name, x in defaults.items() if getattr(options, name) is None}
+        options = dataclasses.replace(options, **unset)
+    if options.vectors in ("word", "context") or options.context_weight is not None:
+        return dataclasses.replace(options, vectors=options.vectors or "sum")
+    # A user who asks for the sum means the plain one.
+    weight = 1.0 if options.vectors == "sum" else context_weight
+    return dataclasses.replace(options, vectors="sum", context_weight=weight)
+
+
+def assemble(
+    counts: Counts,
+    sides: Sequence[Encoded],
+    options: VectorOptions,
+    specification: Specification,
+    signs: np.ndarray | None,
+) -> Factorization:
+    """The model to save.
+
+    Args:
+        options: as `resolve_vectors` returns them.
+        signs: `[1, dim]`; if the sides are tied, `β = θ * signs`.
+    """
+    rows, columns = sides
+    turns = [np.eye(rows.factors.shape[1], dtype=np.float32)] * 2
+    vectors = [rows.factors, columns.factors]
+    if options.power is not None:
+        turns = rebalancing(rows.factors, columns.factors, options.power)
+        vectors = [own @ turn for own, turn in zip(vectors, turns, strict=True)]
+    deviations = [_deviations(own, turn) for own, turn in zip(sides, turns, strict=True)]
+    if counts.symmetric:
+        word, context = _MIXES.get(options.vectors or "", (1.0, options.context_weight or 0.0))
+        vectors = [word * vectors[0] + context * vectors[1], vectors[1].copy()]
+        for own in vectors:
+            own -= own.mean(axis=0, dtype=np.float64).astype(np.float32)
+        if options.spelling:
+            add_spelling(counts.rows.keys, vectors[0], options.spelling)
+        if signs is not None:  # θ and β are one random variable
+            deviations[0] = _deviations(rows, word * turns[0] + context * signs.T * turns[1])
+        elif deviations[0] is not None and deviations[1] is not None:
+            deviations[0] = np.hypot(word * deviations[0], context * deviations[1])
+
+    # Only a table's new rows are fitted against the prior later.
+    dropped = ("bias", PRECISION) if counts.symmetric else ("bias",)
+
+    def finish(at: int, keys: Keys) -> Side:
+        side, names = sides[at], (counts.kind.nouns[at], specification.word_rules)
+        extras = {name: array for name, array in side.numbers.items() if name not in dropped}
+        if side.deviations is not None:
+            extras |= {"deviations": side.deviations, "vector_deviations": deviations[at]}
+        arrays = vectors[at], side.factors, side.numbers["bias"], keys.frequencies
+        return Side(keys.keys, *arrays, extras, *names)
+
+    seen = None if counts.symmetric else _seen(counts)
+    return Factorization(finish(0, counts.rows), finish(1, counts.columns), specification, seen)
+
+
+def _deviations(side: Encoded, turn: np.ndarray) -> Any:
+    """The standard deviations of `side.factors @ turn`."""
+    return None if side.deviations is None else np.sqrt(side.deviations**2 @ turn**2)
+
+
+def rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:
+    """`[dim, dim]` maps from θ to `U S^power` and from β to `V S^power`, where `θ βᵀ = U S Vᵀ`.
+
+    Both are then rotated back towards θ's own axes, which changes no cosine. The vectors of a
+    warm-started model thus stay comparable with the earlier ones.
+    """
+    roots, inverses = [], []
+    for factors in (rows, columns):
+        values, axes = np.linalg.eigh((factors.T @ factors).astype(np.float64))
+        root = np.sqrt(np.maximum(values, 0))
+        roots.append(axes * root)
+        inverses.append(axes / np.where(root > 1e-4 * root.max(), root, np.inf))
+    left, singular, right = np.linalg.svd(roots[0].T @ roots[1])
+    weights = np.where(singular > 1e-8 * singular[0], singular**power, 0)
+    turns = inverses[0] @ left * weights, inverses[1] @ right.T * weights
+    outer, _, inner = np.linalg.svd(turns[0])
+    return [(turn @ (outer @ inner).T).astype(np.float32) for turn in turns]
+
+
+def _seen(counts: Counts) -> Lists:
+    """The columns that each row has, held out or not. Stored cells are in order of rows."""
+    whole = dataclasses.replace(counts, selection=None)
+    starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
+    return starts, np.concatenate([cells["column"].copy() for cells in whole.parts()])

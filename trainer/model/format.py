@@ -1,0 +1,100 @@
+"""A model's arrays on disk, beside its SavedModel, for use without TensorFlow.
+
+The manifest's `layout` maps each name to a file, which equal arrays share. The names are
+`rows.keys`, `rows.NAME` for each of `_ARRAYS` and `rows.extras.NAME`; the same for `columns`; and
+for a table `seen.starts` and `seen.columns`.
+"""
+
+import dataclasses
+import functools
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from trainer import store
+from trainer.errors import InputError, TrainingError
+from trainer.model import sphere
+from trainer.model.factorization import Factorization
+from trainer.model.side import Side
+from trainer.model.specification import Specification
+
+FORMAT_VERSION = 1
+
+_FOLDER = "assets.extra"
+_ARRAYS = {"vectors": "f4", "factors": "f4", "biases": "f4", "frequencies": "f8", "norms": "f4"}
+
+
+def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
+    """What is stored. Equal arrays are one object."""
+    arrays = _side_arrays("rows", model.rows) | _side_arrays("columns", model.columns)
+    if model.seen is not None:
+        arrays["seen.starts"] = np.asarray(model.seen[0], np.int64)
+        arrays["seen.columns"] = np.asarray(model.seen[1], np.int32)
+    for name, array in arrays.items():
+        arrays[name] = next(other for other in arrays.values() if _is_equal(array, other))
+    return arrays
+
+
+def write(model: Factorization, arrays: dict[str, np.ndarray], folder: Path) -> None:
+    """Add the arrays, the keys and last the manifest to a SavedModel's folder."""
+    (extra := folder / _FOLDER).mkdir()
+    files = {"rows.keys": "rows.keys.json", "columns.keys": "rows.keys.json"}
+    store.write_keys(extra / files["rows.keys"], model.rows.keys)
+    if list(model.columns.keys) != list(model.rows.keys):
+        files["columns.keys"] = "columns.keys.json"
+        store.write_keys(extra / files["columns.keys"], model.columns.keys)
+    written: dict[int, str] = {}
+    for name, array in arrays.items():
+        files[name] = written.setdefault(id(array), f"{name}.npy")
+        if files[name] == f"{name}.npy":
+            with (extra / files[name]).open("wb") as file:
+                # On a full disk NumPy's own writing gives a byte count; Python's names the cause.
+                np.lib.format.write_array(SimpleNamespace(write=file.write), array, None, False)
+    content = {**dataclasses.asdict(model.specification), "layout": files}
+    store.write_manifest(folder, "model", FORMAT_VERSION, content)
+
+
+def read(folder: Path) -> Factorization:
+    """The model in a local folder, with its arrays memory-mapped."""
+    manifest = store.read_manifest(folder, "model", FORMAT_VERSION)
+    specification = Specification.from_manifest(manifest)
+    read_once = functools.cache(lambda file: _read_file(folder / _FOLDER / file))
+    parts = {name: read_once(file) for name, file in manifest["layout"].items()}
+
+    def side(name: str, noun: str) -> Side:
+        own = {part: parts[f"{name}.{part}"] for part in ("keys", *_ARRAYS)}
+        own["stored_norms"] = own.pop("norms")
+        prefix = f"{name}.extras."
+        extras = {key.removeprefix(prefix): parts[key] for key in parts if key.startswith(prefix)}
+        return Side(**own, extras=extras, noun=noun, word_rules=specification.word_rules)
+
+    rows, columns = map(side, ("rows", "columns"), specification.kind.nouns)
+    seen = (parts["seen.starts"], parts["seen.columns"]) if "seen.starts" in parts else None
+    return Factorization(rows, columns, specification, seen)
+
+
+def _side_arrays(name: str, side: Side) -> dict[str, np.ndarray]:
+    if not all(np.isfinite(x).all() for x in (side.norms, sphere.norms(side.factors), side.biases)):
+        raise TrainingError(
+            f"The model's {name} hold NaN or infinity, so it was not saved. "
+            "Train again with a lower --learning-rate."
+        )
+    arrays = {part: np.ascontiguousarray(getattr(side, part), to) for part, to in _ARRAYS.items()}
+    arrays |= {f"extras.{part}": np.ascontiguousarray(x) for part, x in side.extras.items()}
+    return {f"{name}.{part}": array for part, array in arrays.items()}
+
+
+def _is_equal(one: np.ndarray, other: np.ndarray) -> bool:
+    firsts = one.dtype == other.dtype and np.array_equal(one[:1], other[:1])
+    return one is other or (firsts and np.array_equal(one, other))
+
+
+def _read_file(file: Path) -> Any:
+    if file.suffix == ".json":
+        return store.read_keys(file)
+    try:
+        return np.asarray(np.load(file, mmap_mode="r", allow_pickle=False))
+    except ValueError as error:
+        raise InputError(f"{file} is damaged. Copy or train the model again.") from error

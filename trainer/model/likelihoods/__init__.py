@@ -1,0 +1,30 @@
+"""The likelihoods. Each is a small class in a file of its own, and a line in `LIKELIHOODS`."""
+
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.model.likelihoods import glove, lmf, negbin, poisson, real, sgns, skipgram, svd, swivel
+from trainer.model.likelihoods.base import Likelihood
+
+# A model has several classes if it treats the kinds of data differently.
+LIKELIHOODS: dict[str, list[type[Likelihood]]] = {
+    "lmf": [lmf.Lambert, lmf.LambertTable],
+    "real": [real.Real],
+    "swivel": [swivel.Swivel],
+    "glove": [glove.GloVe],
+    "poisson": [poisson.Poisson, poisson.PoissonTable],
+    "negbin": [negbin.NegativeBinomial, negbin.NegativeBinomialTable],
+    "sgns": [sgns.NegativeSampling],
+    "skipgram": [skipgram.SkipGram],
+    "svd": [svd.Svd],
+}
+
+
+def likelihoods_for(kind: Kind) -> dict[str, type[Likelihood]]:
+    return {name: own for name, all_ in LIKELIHOODS.items() for own in all_ if kind in own.recipes}
+
+
+def find_likelihood(model: str, kind: Kind) -> type[Likelihood]:
+    if model not in (fitting := likelihoods_for(kind)):
+        names = ", ".join(fitting)
+        raise InputError(f"--model {model} does not fit {kind.label}. Use one of: {names}.")
+    return fitting[model]

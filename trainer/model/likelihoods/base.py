@@ -1,0 +1,98 @@
+"""What a likelihood is: a loss on filled cells, a loss on empty ones, and numbers of its own."""
+
+import abc
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trainer.data.counts import Counts
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.model.likelihoods.recipes import Rule
+from trainer.model.likelihoods.statistics import log_expected
+from trainer.model.scorer import Cells, Constants, Numbers, Part
+
+HIDDEN = -1e4
+"""The product that stands in for a cell that must cost nothing as an empty one."""
+
+
+class Likelihood(Part, abc.ABC):
+    """A model of a cell's value, given its score. It holds no state.
+
+    Its module does not import TensorFlow: losses use `trainer.model.ops`, and a distribution is
+    imported where it is made.
+
+    Attributes:
+        recipes: the kinds of data that it fits, each with the rule for its training defaults.
+        defaults: the `LikelihoodOptions` that it takes, with their defaults.
+        has_empty_loss: whether empty cells count at all.
+        takes_steps: false if its start is its optimum.
+    """
+
+    recipes: ClassVar[Mapping[Kind, Rule]]
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    has_empty_loss = True
+    takes_steps = True
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.settings = dict(settings)
+
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The `given` options, the other defaults, and any settings that follow from the data."""
+        return {**cls.defaults, **given}
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        """There is always a `bias`. By default it makes θ·β the `PMI - log k`."""
+        shift = self.settings.get("shift", 1.0)
+        if shift <= 0:
+            raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
+        sums = counts.marginals[0].sums, counts.marginals[1].sums
+        rows, columns = log_expected(*sums, self.settings.get("smoothing", 1.0))
+        offset = np.log(shift / counts.observed_share) / 2
+        return {"bias": rows + offset}, {"bias": columns + offset}
+
+    def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray] | None:
+        """The `[keys]` starts of θ's and β's last coordinate, if θ·β holds more than the PMI."""
+        shift, smoothing = (self.settings.get(name, 1.0) for name in ("shift", "smoothing"))
+        if shift == smoothing == 1:
+            return None
+        sums = counts.marginals[0].sums, counts.marginals[1].sums
+        gap = log_expected(*sums)[1] - log_expected(*sums, smoothing)[1] - np.log(shift)
+        scale = max(np.mean(gap**2) ** 0.25, 1e-3)
+        return np.full(counts.shape[0], scale), gap / scale
+
+    def parameters(self, shared: Numbers) -> dict[str, Any]:
+        """What its shared numbers stand for, such as a scale for its logarithm."""
+        return dict(shared)
+
+    @abc.abstractmethod
+    def filled_loss(self, cells: Cells, values: Any) -> Any:
+        """Each filled cell's whole loss."""
+
+    def empty_loss(self, cells: Cells) -> Any:
+        """Each empty cell's loss. It must be 0 and flat at a product of `HIDDEN`."""
+        raise NotImplementedError
+
+
+class Probabilistic(Likelihood):
+    """A likelihood that gives each cell a distribution, and so can predict and fold in.
+
+    Attributes:
+        calibrated: the shared numbers that are corrected on validation cells. None of them may
+            touch the score or an empty cell.
+    """
+
+    calibrated: ClassVar[tuple[str, ...]] = ()
+
+    @abc.abstractmethod
+    def distribution(self, cells: Cells) -> Any:
+        """A TFP distribution with quantiles."""
+
+    def filled_loss(self, cells: Cells, values: Any) -> Any:
+        return -self.distribution(cells).log_prob(values)
+
+    def relaxations(self, shared: Numbers) -> list[Numbers]:
+        """The shared numbers under which a new row is fitted, in turn. The last are true."""
+        return [shared]

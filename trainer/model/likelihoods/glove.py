@@ -1,0 +1,28 @@
+"""GloVe: Pennington, Socher and Manning (2014)."""
+
+from typing import Any, ClassVar
+
+from trainer.data.kinds import Kind
+from trainer.model import ops
+from trainer.model.likelihoods.base import Likelihood
+from trainer.model.likelihoods.recipes import table_rule, text_rule
+from trainer.model.scorer import Cells
+
+
+class GloVe(Likelihood):
+    """Weighted least squares on the log counts of filled cells.
+
+    Its biases are free, and would undo a shift or a smoothing. They start at the log marginals.
+    """
+
+    recipes: ClassVar = {
+        Kind.TEXT: text_rule(prior=6.0, inertia=0.0, clip=1e4),
+        Kind.COUNTS: table_rule(lambda mean: 0.3, clip=1e4),
+    }
+    defaults: ClassVar = {"x_max": 10.0}
+    offsets: ClassVar = {"bias": 0.0}
+    has_empty_loss = False
+
+    def filled_loss(self, cells: Cells, values: Any) -> Any:
+        weight = ops.minimum(values / self.settings["x_max"], 1.0) ** 0.75
+        return weight * ops.square(cells.score - ops.log(values))

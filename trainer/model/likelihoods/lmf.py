@@ -1,0 +1,115 @@
+"""Lambert Matrix Factorization of counts: the paper's equation 6, and its form for tables."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trainer.data.counts import Counts
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.model import ops
+from trainer.model.likelihoods import skewness, statistics
+from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.likelihoods.recipes import Recipe, text_rule
+from trainer.model.scorer import Cells, Constants, Numbers
+
+# A rate this large on an empty cell is far from any optimum, and its exponential would overflow.
+_LARGEST_LOG_RATE = 20.0
+# Without a floor, a table whose counts are all alike has an infinite likelihood.
+_LEAST_SCALE = 0.05
+
+
+class Lambert(Probabilistic):
+    """One score sets the chance that two words meet, and the size and spread of their count."""
+
+    recipes: ClassVar = {Kind.TEXT: text_rule(prior=20.0, inertia=0.01, clip=8.0)}
+    defaults: ClassVar = {
+        "skewness": -0.1,
+        "scale_floor": None,
+        "literal": False,
+        "shift": 1.0,
+        "smoothing": 1.0,
+    }
+
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+        if given.get("literal") and counts.options.get("weighting") != "flat":
+            raise InputError("--literal allows no count below 1/e. Count with --weighting flat.")
+        return super().settings_for(counts, given)
+
+    def distribution(self, cells: Cells) -> Any:
+        from tfp_lambert import LambertCounts
+
+        own = {name: self.settings[name] for name in ("skewness", "scale_floor", "literal")}
+        return LambertCounts(cells.score, **{name: x for name, x in own.items() if x is not None})
+
+    def empty_loss(self, cells: Cells) -> Any:
+        return ops.exp(ops.cap(cells.score, _LARGEST_LOG_RATE))
+
+
+def _table_recipe(counts: Counts, dim: int, preset: str) -> Recipe:
+    return Recipe(
+        learning_rate=min(0.3, 1.8 / math.sqrt(dim)),
+        prior=0.72 * statistics.noise_precision(counts),
+        prior_power=0.5,
+        prior_step=1.15,
+        epochs=statistics.epochs_for(counts, 4 if preset == "fast" else 8),
+        noise=0.8 / math.sqrt(dim),
+    )
+
+
+class LambertTable(Lambert):
+    """The score μ sets the chance of a filled cell, and the count's size has a link of its own.
+
+    ```none
+    P(C = 0)      = exp(-exp(μ))
+    log C | C > 0 ~ SkewLambertWNormal(slope μ + row size + column size + intercept, scale, γ)
+    ```
+    """
+
+    recipes: ClassVar = {Kind.COUNTS: _table_recipe}
+    defaults: ClassVar = {"skewness": None, "max_skewness": 0.2, "discrete": None}
+    offsets: ClassVar = {"bias": 1.0, "size": 1.0}
+    calibrated = ("intercept", "log_scale", "slope")  # the skewness is an estimate of the data's
+
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {**cls.defaults, "discrete": statistics.is_whole(counts), **given}
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        rows, columns = (side.cells for side in counts.marginals)
+        shares = columns + statistics.PSEUDOCELLS
+        bias = np.log(np.maximum(rows, 0.5) / counts.observed_share)
+        return {"bias": bias}, {"bias": np.log(shares / shares.sum())}
+
+    def shared(self, counts: Counts) -> dict[str, float]:
+        sizes = np.log(statistics.sample_values(counts))
+        return {
+            "slope": 0.0,
+            "intercept": float(sizes.mean()),
+            "log_scale": math.log(max(0.5, sizes.std())),
+            **skewness.start(self.settings),
+        }
+
+    def parameters(self, shared: Numbers) -> dict[str, Any]:
+        return {
+            "slope": shared["slope"],
+            "intercept": shared["intercept"],
+            "scale": _LEAST_SCALE + ops.exp(shared["log_scale"]),
+            "skewness": skewness.bounded(self.settings, shared),
+        }
+
+    def distribution(self, cells: Cells) -> Any:
+        from tfp_lambert import LambertCounts
+
+        score, link = cells.score, self.parameters(cells.shared)
+        sizes = cells.row["size"] + cells.column["size"]
+        return LambertCounts(
+            score,
+            link["skewness"],
+            loc=link["slope"] * score + sizes + link["intercept"],
+            scale=link["scale"],
+            discrete=self.settings["discrete"],
+        )

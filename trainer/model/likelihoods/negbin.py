@@ -1,0 +1,51 @@
+"""Negative binomial factorization with a log link."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trainer.data.counts import Counts
+from trainer.data.kinds import Kind
+from trainer.model import ops
+from trainer.model.likelihoods import statistics
+from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.likelihoods.poisson import LearnedBiases
+from trainer.model.likelihoods.recipes import table_rule, text_rule
+from trainer.model.scorer import Cells
+
+_TRIED_SHAPES = np.geomspace(1e-5, 10, 61)
+_SAMPLED_KEYS = 256
+
+
+class NegativeBinomial(Probabilistic):
+    """A count with mean `m = exp(μ)` and variance `m + m² / r`. All cells share the shape `r`."""
+
+    recipes: ClassVar = {Kind.TEXT: text_rule(prior=10.0, inertia=0.003)}
+    defaults: ClassVar = {"shift": 1.0, "smoothing": 1.0}
+
+    def shared(self, counts: Counts) -> dict[str, float]:
+        """The shape at which the marginals alone would fill as many cells as are filled."""
+        sides = statistics.log_expected(counts.marginals[0].sums, counts.marginals[1].sums)
+        levels = (np.arange(_SAMPLED_KEYS) + 0.5) / _SAMPLED_KEYS
+        means = np.exp(np.add.outer(*(np.quantile(side, levels) for side in sides)))
+        means /= counts.observed_share
+        filled = counts.filled / np.prod(counts.shape) / counts.observed_share
+        expected = np.array([1 - np.mean((1 + means / r) ** -r) for r in _TRIED_SHAPES])
+        return {"log_shape": float(np.log(_TRIED_SHAPES[np.argmin(abs(expected - filled))]))}
+
+    def distribution(self, cells: Cells) -> Any:
+        from trainer.model.distributions import NegativeBinomialCounts
+
+        log_shape = cells.shared["log_shape"]
+        return NegativeBinomialCounts(
+            ops.exp(log_shape), logits=cells.score - log_shape, require_integer_total_count=False
+        )
+
+    def empty_loss(self, cells: Cells) -> Any:
+        log_shape = cells.shared["log_shape"]
+        return ops.exp(log_shape) * ops.softplus(cells.score - log_shape)
+
+
+class NegativeBinomialTable(LearnedBiases, NegativeBinomial):
+    recipes: ClassVar = {Kind.COUNTS: table_rule(lambda x: 0.5 / (1 + math.log1p(x)), "likelihood")}

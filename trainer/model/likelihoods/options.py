@@ -1,0 +1,38 @@
+"""Options of the likelihoods. Each model says which of them it takes, and their defaults."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any
+
+from trainer.errors import InputError
+from trainer.options import Options, flag, option
+
+
+@dataclasses.dataclass(frozen=True)
+class LikelihoodOptions(Options):
+    """`None` leaves an option to the model."""
+
+    skewness: float | None = option(None, "lmf, real: fix the skewness γ", minimum=-1, maximum=1)
+    max_skewness: float | None = option(
+        None, "lmf on tables, real: the bound on a learned skewness", minimum=0.001, maximum=10
+    )
+    base: str | None = option(None, "real: the base distribution", choices=("normal", "student-t"))
+    discrete: bool | None = option(
+        None, "lmf on tables: a probability mass, not a density (default: if all counts are whole)"
+    )
+    scale_floor: float | None = option(None, "lmf on text: the least scale τ", minimum=0)
+    literal: bool | None = option(None, "lmf on text: the paper's equation 6 as printed")
+    shift: float | None = option(
+        None, "k in PMI - log k; for sgns, the negative samples; 0 is svd of log counts", minimum=0
+    )
+    smoothing: float | None = option(
+        None, "raise the contexts' marginals to this power", minimum=0, maximum=1
+    )
+    x_max: float | None = option(None, "glove: the count from which weights are 1", minimum=1e-6)
+
+    def given(self, model: str, taken: Collection[str]) -> dict[str, Any]:
+        """The options that are set. One that the model has not `taken` is an error."""
+        given = {k: value for k, value in dataclasses.asdict(self).items() if value is not None}
+        for name in given.keys() - taken:
+            raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
+        return given

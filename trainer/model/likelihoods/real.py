@@ -1,0 +1,92 @@
+"""Lambert Matrix Factorization of real values: the paper's section 2.2."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trainer.data.counts import Counts
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.model import ops
+from trainer.model.likelihoods import skewness, statistics
+from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.likelihoods.recipes import Recipe
+from trainer.model.scorer import Cells, Constants, Numbers
+
+# Where values repeat exactly, the likelihood has no maximum without these floors.
+_LEAST_SCALE = 1e-3
+_LEAST_FREEDOM = 0.5
+
+
+def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
+    return Recipe(
+        learning_rate=0.15,
+        prior=10.0,
+        prior_step=3.0,
+        epochs={"fast": 8, "balanced": 16, "best": 32}[preset],
+        noise=0.1 / math.sqrt(dim),
+        information=50.0,
+    )
+
+
+class Real(Probabilistic):
+    """A skewed distribution whose median is bilinear. A cell without a value is missing.
+
+    ```none
+    X ~ SkewLambertW(base, centre + unit μ, scale, γ)
+    ```
+
+    `centre` and `unit` are fixed by the data, so that its units do not matter to training.
+    """
+
+    recipes: ClassVar = {Kind.REAL: _recipe}
+    defaults: ClassVar = {"base": "student-t", "skewness": None, "max_skewness": 1.0}
+    offsets: ClassVar = {"bias": 1.0}
+    calibrated = ("log_freedom", "log_scale")
+    has_empty_loss = False
+
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+        values = statistics.sample_values(counts)
+        unit = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std()
+        if values.min() == values.max():
+            raise InputError(f"Every value is {values[0]:g}, so there is no spread to model.")
+        centre = float(np.median(values))
+        if np.spacing(np.float32(abs(centre))) > _LEAST_SCALE * unit:
+            raise InputError(
+                f"The values lie near {centre:g} but spread by only {unit:g}, which training's "
+                "seven digits cannot hold. Subtract that number from them first."
+            )
+        return {**cls.defaults, "centre": centre, "unit": float(unit), **given}
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}
+
+    def shared(self, counts: Counts) -> dict[str, float]:
+        freedom = {"log_freedom": math.log(4.0)} if self.settings["base"] == "student-t" else {}
+        return {"log_scale": -0.5, **freedom, **skewness.start(self.settings)}
+
+    def parameters(self, shared: Numbers) -> dict[str, Any]:
+        parameters = {
+            "scale": self.settings["unit"] * (_LEAST_SCALE + ops.exp(shared["log_scale"])),
+            "skewness": skewness.bounded(self.settings, shared),
+        }
+        if "log_freedom" in shared:
+            parameters["df"] = _LEAST_FREEDOM + ops.exp(shared["log_freedom"])
+        return parameters
+
+    def distribution(self, cells: Cells) -> Any:
+        from tfp_lambert import SkewLambertW, SkewLambertWNormal
+        from trainer.model.distributions import tfd
+
+        loc = self.settings["centre"] + self.settings["unit"] * cells.score
+        own = self.parameters(cells.shared)
+        if "df" not in own:
+            return SkewLambertWNormal(loc, **own)
+        return SkewLambertW(tfd.StudentT(own.pop("df"), 0.0, 1.0), loc, **own)
+
+    def relaxations(self, shared: Numbers) -> list[Numbers]:
+        """A narrow, heavy-tailed likelihood has many optima, so a search starts with wide ones."""
+        return [{**shared, "log_scale": shared["log_scale"] + wider} for wider in (4.0, 2.0, 0.0)]

@@ -1,0 +1,51 @@
+"""The truncated SVD of shifted positive PMI (Levy and Goldberg, 2014), or of log counts."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trainer.data.counts import Counts
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.model import ops
+from trainer.model.likelihoods.base import HIDDEN, Likelihood
+from trainer.model.likelihoods.recipes import Recipe
+from trainer.model.scorer import Cells, Constants
+
+
+def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
+    return Recipe(learning_rate=0.0, prior=0.0, epochs=0, start="svd", noise=0.0)
+
+
+class Svd(Likelihood):
+    """Least squares on `max(PMI - log k, 0)`, or for `k = 0` on `max(log x, 0)`.
+
+    Both are 0 on the empty cells, so the optimum is the truncated SVD of a sparse matrix.
+    """
+
+    recipes: ClassVar = {Kind.TEXT: _recipe, Kind.COUNTS: _recipe}
+    defaults: ClassVar = {"shift": 1.0, "smoothing": 0.75}
+    takes_steps = False
+
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+        if given.get("shift") == 0 and "smoothing" in given:
+            raise InputError("--smoothing does not apply to --shift 0. Leave it out.")
+        return dict(given) if given.get("shift") == 0 else super().settings_for(counts, given)
+
+    def constants(self, counts: Counts) -> tuple[Constants, Constants]:
+        if self.settings["shift"]:
+            return super().constants(counts)
+        return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}
+
+    def extra_direction(self, counts: Counts) -> None:
+        return None
+
+    def filled_loss(self, cells: Cells, values: Any) -> Any:
+        target = ops.log(values) - cells.row["bias"] - cells.column["bias"]
+        return ops.square(cells.products - ops.maximum(target, 0.0))
+
+    def empty_loss(self, cells: Cells) -> Any:
+        shown = ops.minimum(ops.maximum(cells.products - HIDDEN / 2, 0.0), 1.0)
+        return ops.square(shown * cells.products)

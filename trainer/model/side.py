@@ -1,0 +1,106 @@
+"""The rows or the columns of a trained model, and how a key is found among them."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainer.data.tokens import WordRules
+from trainer.errors import InputError
+from trainer.model import sphere
+from trainer.model.encoder import Encoded
+from trainer.model.suggestions import suggest
+
+
+class UnknownKeyError(InputError, KeyError):
+    """A word, row or column is not in the model. `suggestions` are keys that look like it."""
+
+    def __init__(self, key: str, noun: str, suggestions: Sequence[str]) -> None:
+        super().__init__(key, noun, suggestions)
+        self.key, self.noun, self.suggestions = key, noun, list(suggestions)
+
+    def __str__(self) -> str:
+        shown = self.key if len(self.key) <= 80 else self.key[:80] + "..."
+        message = f"The {self.noun} {shown!r} is not in the model."
+        if self.suggestions:
+            message += f" Did you mean {' or '.join(map(repr, self.suggestions))}?"
+        return message
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Side:
+    """The rows, or the columns, of a factorization. Keys are in order of falling frequency.
+
+    Attributes:
+        keys: `n` distinct strings.
+        vectors: `[n, dim]` float32, what lookups and similarities use.
+        factors: `[n, dim]` float32, the model's own θ or β.
+        biases: `[n]` float32.
+        frequencies: `[n]` float64: a word's occurrences, or a table row's filled cells.
+        extras: the other `[n]` numbers by name. A posterior adds `deviations` and
+            `vector_deviations`, the `[n, dim]` standard deviations of `factors` and `vectors`.
+        noun: what a message calls a key.
+    """
+
+    keys: Sequence[str]
+    vectors: np.ndarray
+    factors: np.ndarray
+    biases: np.ndarray
+    frequencies: np.ndarray
+    extras: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    noun: str = "key"
+    word_rules: WordRules | None = None
+    stored_norms: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {self.noun}s>"
+
+    def __contains__(self, key: str) -> bool:
+        return self.find([key])[0] >= 0
+
+    @functools.cached_property
+    def positions(self) -> dict[str, int]:
+        """Each key's position."""
+        return dict(zip(self.keys, range(len(self.keys)), strict=True))
+
+    @functools.cached_property
+    def norms(self) -> np.ndarray:
+        """`[n]` lengths of `vectors`."""
+        return sphere.norms(self.vectors) if self.stored_norms is None else self.stored_norms
+
+    @property
+    def numbers(self) -> dict[str, np.ndarray]:
+        return {"bias": self.biases} | {name: x for name, x in self.extras.items() if x.ndim == 1}
+
+    def encode(self, positions: np.ndarray | slice, dtype: Any = np.float32) -> Encoded:
+        """What the encoder made of these keys when training ended."""
+        numbers = {name: np.asarray(x[positions], dtype) for name, x in self.numbers.items()}
+        return Encoded(np.asarray(self.factors[positions], dtype), numbers)
+
+    def normalize(self, key: str) -> str:
+        """The spelling under which training counted a key."""
+        return self.word_rules.normalize(key.strip()) if self.word_rules else key
+
+    def find(self, keys: Iterable[str]) -> np.ndarray:
+        """The int64 position of each key, as it is or else normalized; -1 if it is unknown."""
+        known = self.positions
+        found = (
+            known[key] if key in known else known.get(self.normalize(key), -1)
+            for key in map(str, keys)
+        )
+        return np.fromiter(found, np.int64)
+
+    def locate(self, keys: Iterable[str]) -> np.ndarray:
+        """As `find`, but an unknown key is an `UnknownKeyError`."""
+        keys = list(keys)
+        positions = self.find(keys)
+        if (positions < 0).any():
+            key = str(keys[positions.argmin()])
+            suggestions = suggest(self.normalize(key), self.keys, self.positions)
+            raise UnknownKeyError(key, self.noun, suggestions)
+        return positions

@@ -1,0 +1,73 @@
+"""What a trained model is, apart from its arrays. This is its manifest."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from trainer.data.kinds import Kind
+from trainer.data.tokens import WordRules
+from trainer.errors import InputError
+from trainer.model.scorer import TERMS, Scorer
+
+
+@dataclasses.dataclass(frozen=True)
+class LikelihoodState:
+    """A likelihood's `settings`, the `shared` numbers, and what those stand for (`learned`)."""
+
+    settings: dict[str, Any]
+    shared: dict[str, float]
+    learned: dict[str, float] = dataclasses.field(default_factory=dict)
+    prior_power: float = 0.0
+
+    @property
+    def units(self) -> dict[str, float]:
+        return {name: self.settings[name] for name in ("centre", "unit") if name in self.settings}
+
+
+@dataclasses.dataclass(frozen=True)
+class Specification:
+    """The kind of data, the likelihood, the score's terms, and the record of training.
+
+    Attributes:
+        model: the likelihood's name, as `--model` takes it.
+        options: every option of counting and training, with the defaults filled in.
+        history: each metric's value at each epoch.
+        holdout: each metric's final value on held-out cells.
+        libraries: the versions that stored the model.
+    """
+
+    kind: Kind
+    model: str
+    likelihood: LikelihoodState
+    options: dict[str, Any]
+    terms: tuple[str, ...] = Scorer.terms
+    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)
+    holdout: dict[str, float] = dataclasses.field(default_factory=dict)
+    libraries: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
+        own = {f.name: manifest[f.name] for f in dataclasses.fields(cls) if f.name in manifest}
+        own.update(kind=Kind(own["kind"]), likelihood=LikelihoodState(**own["likelihood"]))
+        own["terms"] = tuple(own.get("terms", cls.terms))
+        for name in set(own["terms"]) - TERMS.keys():
+            raise InputError(f"The model's score has the new term {name}. Upgrade tfp-lambert.")
+        return cls(**own)
+
+    @property
+    def scorer(self) -> Scorer:
+        return Scorer(self.terms)
+
+    @property
+    def word_rules(self) -> WordRules | None:
+        return self.kind.word_rules(self.options)
+
+    @property
+    def units(self) -> tuple[float, float]:
+        """`(centre, unit)`. Users see `centre + unit μ`, which for real values is their median."""
+        return self.likelihood.settings.get("centre", 0.0), self.likelihood.settings.get(
+            "unit", 1.0
+        )
+
+    def in_units(self, score: Any) -> Any:
+        return self.units[0] + self.units[1] * score

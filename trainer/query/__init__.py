@@ -1,0 +1,1 @@
+"""What a trained model answers: neighbours, rankings, predictions and new rows."""

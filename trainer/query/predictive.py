@@ -1,0 +1,91 @@
+"""The predictive distribution of cells, by position."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trainer.errors import InputError
+from trainer.model.factorization import Factorization
+from trainer.model.likelihoods import find_likelihood, likelihoods_for
+from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.scorer import Cells
+from trainer.model.specification import Specification
+
+# A posterior's θ·β is close to normal. Even steps, unlike Gauss-Hermite's, leave no gaps in the
+# density where the likelihood is several times narrower than that.
+_NODES = np.linspace(-4.0, 4.0, 41)
+_NUMBERS_AT_ONCE = 2**18
+
+
+def is_probabilistic(specification: Specification) -> bool:
+    """Whether the model gives cells a distribution, and not just a loss."""
+    return issubclass(find_likelihood(specification.model, specification.kind), Probabilistic)
+
+
+class Predictive:
+    """A trained model's likelihood with its learned numbers, in float64."""
+
+    def __init__(self, model: Factorization, posterior: bool = True) -> None:
+        """With `posterior=False`, a posterior's mean stands for all of it."""
+        own, self.kind = model.specification, model.specification.kind
+        fitting = {
+            n: x for n, x in likelihoods_for(own.kind).items() if issubclass(x, Probabilistic)
+        }
+        if own.model not in fitting:
+            raise InputError(
+                f"--model {own.model} has scores but no probabilities. "
+                f"Train with one of: {', '.join(fitting)}."
+            )
+        self.likelihood = fitting[own.model](own.likelihood.settings)
+        self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
+        self.rows, self.columns, self._scorer = model.rows, model.columns, own.scorer
+        self.has_posterior = posterior and "deviations" in self.rows.extras
+
+    def distribution(self, rows: np.ndarray, columns: np.ndarray) -> Any:
+        """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""
+        sides = self.rows.encode(rows, np.float64), self.columns.encode(columns, np.float64)
+        cells = self._scorer.pairs(*sides, self.shared)
+        if not self.has_posterior:
+            return self.likelihood.distribution(cells)
+        from trainer.model.distributions import Mixture, tfd
+
+        theta, beta = (side.factors for side in sides)
+        of_theta = self.rows.extras["deviations"][rows] ** 2
+        of_beta = self.columns.extras["deviations"][columns] ** 2
+        variances = np.vecdot(of_theta, beta**2 + of_beta) + np.vecdot(theta**2, of_beta)
+        grid = cells.products[:, None] + np.sqrt(variances)[:, None] * _NODES
+        row, column = ({name: x[:, None] for name, x in own.numbers.items()} for own in sides)
+        components = self.likelihood.distribution(
+            Cells(grid, row, column, self.shared, self._scorer)
+        )
+        return Mixture(tfd.Categorical(logits=-(_NODES**2) / 2), components)
+
+    def batches(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, Any]]:
+        """The same in bounded memory."""
+        size = _NUMBERS_AT_ONCE // (len(_NODES) if self.has_posterior else 4)
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            yield part, self.distribution(rows[part], columns[part])
+
+    def check_values(self, values: np.ndarray) -> None:
+        """Refuse values that the model cannot give a probability. NaN is a missing value."""
+        values = values[~np.isnan(values)]
+        if self.kind.absent_is_zero and (values < 0).any():
+            raise InputError(f"A count cannot be {values.min():g}.")
+        if self.likelihood.settings.get("discrete") and (broken := values[values % 1 != 0]).size:
+            raise InputError(
+                f"The model is of whole counts, and {broken[0]:g} is not one. "
+                "Round the values, or train with --no-discrete."
+            )
+
+
+def prob_nonzero(distribution: Any) -> np.ndarray:
+    return -np.expm1(distribution.log_prob(np.float64(0)).numpy())
+
+
+def tails(level: float) -> np.ndarray:
+    """The probabilities at the ends of a central interval."""
+    if not 0 < level < 1:
+        raise InputError(f"--level must be between 0 and 1, such as 0.9, not {level:g}.")
+    return np.array([1 - level, 1 + level]) / 2

@@ -1,0 +1,30 @@
+"""Describes a model, stored counts or a checkpoint."""
+
+import sys
+from typing import Any
+
+from trainer import store
+from trainer.errors import InputError
+from trainer.query.model import StoredModel
+
+_INTERNAL = ("format", "files", "layout", "checksum")
+
+
+def describe(path: store.PathLike) -> dict[str, Any]:
+    """What a folder `holds`, its `shape`, its size in `bytes`, and the rest of its manifest."""
+    folder = store.fetch(path)
+    holds = store.kind_of(folder) or ("model" if (folder / "saved_model.pb").exists() else None)
+    if holds is None:
+        fault = "is neither counts nor a model" if folder.exists() else "does not exist"
+        raise InputError(f"{path} {fault}. Give a folder that `lambert count` or `train` wrote.")
+    # Counts of any version can be described, as only their manifest is read.
+    manifest = store.read_manifest(folder, holds, sys.maxsize)
+    summary = {"holds": holds, **(outline(StoredModel.open(folder)) if holds == "model" else {})}
+    summary |= {name: value for name, value in manifest.items() if name not in _INTERNAL}
+    return summary | {"bytes": sum(manifest["files"].values())}
+
+
+def outline(model: StoredModel) -> dict[str, Any]:
+    """The sizes that a model's specification does not give."""
+    sizes: dict[str, Any] = {"shape": [len(model.rows), len(model.columns)], "dim": model.dim}
+    return sizes if model.seen is None else sizes | {"cells": len(model.seen[1])}

@@ -1,0 +1,87 @@
+"""Finds the file system of a URL: fsspec's if it has one, and else TensorFlow's."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import fsspec
+
+from trainer.errors import InputError
+
+
+def locate_file(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """fsspec's file system, which can open streams, and the path within it."""
+    try:
+        return fsspec.url_to_fs(path)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"Cannot open {path}: {error}") from error
+
+
+def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system of a stored folder, and the path within it."""
+    try:
+        return locate_file(url)
+    except InputError:
+        from tensorflow.io import gfile  # takes seconds
+
+        if url.partition("://")[0] in gfile.get_registered_schemes():
+            return _TensorFlowFiles(gfile), url
+        raise
+
+
+class _TensorFlowFiles(fsspec.AbstractFileSystem):
+    """As much of `tf.io.gfile` as a stored folder needs. Paths keep their scheme."""
+
+    cachable = False
+
+    def __init__(self, gfile: Any) -> None:
+        super().__init__()
+        self._gfile = gfile
+
+    def info(self, path: str, **_: Any) -> dict[str, Any]:
+        if not self._gfile.exists(path):
+            raise FileNotFoundError(path)
+        if self._gfile.isdir(path):
+            return {"name": path, "type": "directory", "size": 0}
+        return {"name": path, "type": "file", "size": self._gfile.stat(path).length}
+
+    def ls(self, path: str, detail: bool = True, **_: Any) -> list[Any]:
+        self.info(path)
+        names = [f"{path}/{name.rstrip('/')}" for name in self._gfile.listdir(path)]
+        return [self.info(name) for name in names] if detail else names
+
+    def makedirs(self, path: str, exist_ok: bool = False) -> None:
+        with _as_os_errors():
+            self._gfile.makedirs(path)
+
+    def rm_file(self, path: str) -> None:
+        with _as_os_errors():
+            self._gfile.remove(path)
+
+    def pipe_file(self, path: str, value: bytes, **_: Any) -> None:
+        with _as_os_errors(), self._gfile.GFile(path, "wb") as file:
+            file.write(value)
+
+    def cat_file(self, path: str, *_: Any, **__: Any) -> bytes:
+        with _as_os_errors(), self._gfile.GFile(path, "rb") as file:
+            return file.read()
+
+    def cp_file(self, source: str, target: str, **_: Any) -> None:
+        with _as_os_errors():
+            if self._gfile.exists(target):  # some systems would add to it
+                self._gfile.remove(target)
+            self._gfile.copy(source, target)
+
+    get_file = put_file = cp_file
+
+
+@contextlib.contextmanager
+def _as_os_errors() -> Iterator[None]:
+    import tensorflow as tf
+
+    try:
+        yield
+    except tf.errors.NotFoundError as error:
+        raise FileNotFoundError(error.message) from error
+    except tf.errors.OpError as error:
+        raise OSError(error.message) from error

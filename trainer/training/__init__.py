@@ -1,1 +1,0 @@
-"""The Keras model, and the run that takes counts to a saved model."""
