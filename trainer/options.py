@@ -5,6 +5,7 @@ import math
 import numbers
 import os
 import typing
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from trainer.errors import InputError
@@ -13,11 +14,7 @@ T = TypeVar("T")
 
 
 def option(default: T, help: str, **limits: Any) -> T:
-    """Declare a field of an `Options` class. `None` is always allowed.
-
-    Args:
-        **limits: `choices`, an inclusive `minimum` and `maximum`, and the flag's `metavar`.
-    """
+    """A field of an `Options` class, with `choices`, `minimum`, `maximum` or a `metavar`."""
     unset = dict.fromkeys(("choices", "minimum", "maximum", "metavar"))
     return dataclasses.field(default=default, metadata={"help": help, **unset, **limits})
 
@@ -67,17 +64,15 @@ class Options:
             if limits["maximum"] is not None and value > limits["maximum"]:
                 raise InputError(f"{name} must be at most {limits['maximum']}, not {value}.")
 
-    @classmethod
-    def take(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Remove this class's options from `given`, and return them."""
-        names = [field.name for field in dataclasses.fields(cls)]
-        return {name: given.pop(name) for name in names if name in given}
+
+def options_of(given: Mapping[str, Any], *stages: type[Options]) -> dict[str, Any]:
+    """Those of the `given` options that belong to these stages."""
+    names = {field.name for stage in stages for field in dataclasses.fields(stage)}
+    return {name: value for name, value in given.items() if name in names}
 
 
-def split_options(given: dict[str, Any], *stages: type[Options]) -> list[Any]:
+def split_options(given: Mapping[str, Any], *stages: type[Options]) -> list[Any]:
     """One instance of each stage's options. An option that none of them has is an error."""
-    rest = dict(given)
-    options = [stage(**stage.take(rest)) for stage in stages]
-    if rest:
-        raise InputError(f"{flag(next(iter(rest)))} does not apply here. Leave it out.")
-    return options
+    for name in given.keys() - options_of(given, *stages).keys():
+        raise InputError(f"{flag(name)} does not apply here. Leave it out.")
+    return [stage(**options_of(given, stage)) for stage in stages]

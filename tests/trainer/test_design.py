@@ -114,7 +114,8 @@ def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
     stop_at_first_checkpoint(stored_counts, tmp_path / "model")
     for module in ("fit.blueprint", "fit.checkpoints.keeper"):
         monkeypatch.setattr(f"trainer.{module}.ModelOptions", LaterOptions)
-    monkeypatch.setitem(run.TRAINING, LaterOptions, "later")
+    stages = {LaterOptions if own is ModelOptions else own: "" for own in run.TRAINING}
+    monkeypatch.setattr(run, "TRAINING", stages)
     # A default that has changed since does no harm either.
     lambert = LIKELIHOODS["lmf"][0]
     recipe = lambert.recipes[Kind.TEXT]

@@ -62,17 +62,12 @@ class Blocks:
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """A shard is a block of rows by a block of columns.
-
-    Attributes:
-        draws: `None` if empty cells are all scored; else how many columns of a shard each of its
-            rows is scored against, and the other way round.
-    """
+    """A shard is a block of rows by a block of columns."""
 
     rows: Blocks
     columns: Blocks
     symmetric: bool
-    draws: int | None
+    draws: int | None  # the keys of one block that the other's are scored against; `None` for all
 
     @property
     def mode(self) -> str | None:

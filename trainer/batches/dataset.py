@@ -67,28 +67,8 @@ def shards_of(dataset: Any, vocabulary: int) -> "Shards":
     return shards
 
 
-def stream_of(
-    dataset: tf.data.Dataset,
-    shards: "Shards",
-    seed: int,
-    replicas: int,
-    start: int,
-    reader: int,
-    readers: int,
-) -> tf.data.Dataset:
-    """Endless epochs of a dataset from its `start`-th shard on. Each reader gets its own share."""
-    if hasattr(dataset, "shards"):  # as it was made, so no shard need be read to be skipped
-        return shards.stream(seed, -(-len(shards) // replicas) * replicas, start, reader, readers)
-    shards.upcoming = seed, 0
-    return dataset.repeat().skip(start).shard(readers, reader)
-
-
 class Shards:
-    """The shards of a matrix, readable in any order.
-
-    Attributes:
-        upcoming: the seed and the epoch of the next pass over `make_dataset`'s dataset.
-    """
+    """The shards of a matrix, readable in any order."""
 
     def __init__(self, counts: Counts, options: ShardOptions) -> None:
         self.counts, self.options = counts, options
@@ -99,11 +79,19 @@ class Shards:
         self._mask = counts.selection if counts.observed_share < 1 else None
         self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
         self._block = functools.cache(self._describe_block)
-        self.upcoming, self._number = (0, 0), next(_NUMBERS)
+        self._number = next(_NUMBERS)
+        self.upcoming = 0, 0  # the seed and the epoch of the next pass over the dataset
         _SOURCES[self._number] = self
 
     def __len__(self) -> int:
         return len(self._pairs)
+
+    def epochs_of(self, dataset: Any, seed: int, replicas: int, start: int, *reader: int) -> Any:
+        """As `stream`, for a dataset of these shards that the user may have composed."""
+        if hasattr(dataset, "shards"):  # as it was made, so no shard need be read to be skipped
+            return self.stream(seed, -(-len(self) // replicas) * replicas, start, *reader)
+        self.upcoming = seed, 0
+        return dataset.repeat().skip(start).shard(*reader[::-1])
 
     def next_pass(self) -> np.ndarray:
         seed, epoch = self.upcoming

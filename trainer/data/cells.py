@@ -1,6 +1,7 @@
 """Filled cells: the record that counts are stored in, and their sums."""
 
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -20,3 +21,20 @@ def make_cells(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.
     cells = np.empty(len(values), CELL)
     cells["row"], cells["column"], cells["value"] = rows, columns, values
     return cells
+
+
+def marginals(parts: Iterable[Array], shape: tuple[int, int], symmetric: bool) -> list[Marginals]:
+    """Of the rows and of the columns. A symmetric matrix is given as its lower triangle."""
+    totals = [np.zeros((2, keys)) for keys in shape]
+    for cells in parts:
+        rows, columns, values = (
+            cells["row"].astype(int),
+            cells["column"].astype(int),
+            cells["value"],
+        )
+        for total, keys in zip(totals, (rows, columns), strict=True):
+            total += [np.bincount(keys, weights, total.shape[1]) for weights in (values, None)]
+        if symmetric:
+            diagonal = cells[rows == columns]
+            totals[1][:, diagonal["row"]] -= [diagonal["value"], np.ones(len(diagonal))]
+    return [Marginals(*total) for total in ([totals[0] + totals[1]] * 2 if symmetric else totals)]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trainer import store
-from trainer.data.cells import Marginals
+from trainer.data.cells import Marginals, marginals
 from trainer.data.kinds import Kind
 from trainer.data.selection import Selection, is_selected
 from trainer.errors import InputError
@@ -40,19 +40,12 @@ class Keys:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Counts:
-    """A matrix of counts or real values, from `count_text`, `count_table` or `load_counts`.
-
-    Attributes:
-        kind: `text`, `counts` or `real`.
-        rows: the row vocabulary.
-        columns: the column vocabulary. For text it is `rows`.
-        options: the options that the input was counted with.
-    """
+    """A matrix of counts or real values, from `count_text`, `count_table` or `load_counts`."""
 
     kind: Kind
     rows: Keys
-    columns: Keys
-    options: dict[str, Any]
+    columns: Keys  # for text, these are `rows`
+    options: dict[str, Any]  # those that the input was counted with
     _folder: Path
     _manifest: dict[str, Any]
     _owner: object = None  # keeps a temporary folder alive
@@ -91,14 +84,12 @@ class Counts:
         return int(self.marginals[0].cells.sum())
 
     @functools.cached_property
-    def marginals(self) -> tuple[Marginals, Marginals]:
+    def marginals(self) -> list[Marginals]:
         """The sums and filled cells of each row and each column, less any held-out cells."""
         if self.selection:
-            from trainer.data.marginals import marginals  # numba is slow to import
-
             return marginals(self.parts(), self.shape, self.symmetric)
         rows, columns = (np.load(self._folder / f"{s}-marginals.npy") for s in ("row", "column"))
-        return Marginals(*rows), Marginals(*columns)
+        return [Marginals(*rows), Marginals(*columns)]
 
     def parts(self) -> Iterator[np.ndarray]:
         """Yield the filled cells, a few million at a time; for text, the lower triangle."""
@@ -185,8 +176,6 @@ class NewCounts:
     def finish(
         self, kind: Kind, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
     ) -> None:
-        from trainer.data.marginals import marginals
-
         checksum = 0
 
         def parts() -> Iterator[np.ndarray]:

@@ -10,11 +10,10 @@ Every model's μ estimates a log count, so any model can be scored on any of the
 `svd` with the same k and no smoothing, `p` is θ·β.
 """
 
-import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse
+from scipy.sparse import coo_array
 
 from trainer.data.counts import Counts
 from trainer.errors import InputError
@@ -24,21 +23,8 @@ _SCORED_AT_ONCE = 2**22
 _CACHED_AT_ONCE = 2**17
 
 
-@dataclasses.dataclass(frozen=True)
-class _Filled:
-    """The filled cells of some rows: each one's row among these, its column and its count."""
-
-    span: slice
-    rows: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-
-
 class SkipGramObjective:
     """The objective on these counts. It is negative, and higher is better.
-
-    >>> objective = SkipGramObjective(counts, shift=5)  # doctest: +SKIP
-    >>> objective.deviation(objective.of(trainer.load("saved_models/wiki")))  # doctest: +SKIP
 
     Attributes:
         optimum: its value if every cell could have its own best score.
@@ -51,12 +37,12 @@ class SkipGramObjective:
         if not 0 <= shift < np.inf:
             raise InputError(f"The shift must be a number from 0 up, not {shift}.")
         self._keys, self._shift = (counts.rows.keys, counts.columns.keys), shift
-        self._matrix: scipy.sparse.csr_array = counts.to_scipy()
+        self._matrix = counts.to_scipy()
         self._sums = counts.marginals[0].sums
         # A row's sum times this is the cell's expected number of negative samples.
         self._negatives = shift * counts.marginals[1].sums / self._sums.sum()
         bounds = self._sampling_bounds if shift else self._softmax_bounds
-        self.optimum, self.clipped = np.sum([bounds(cells) for cells in self._blocks()], 0).tolist()
+        self.optimum, self.clipped = np.sum([bounds(*own) for own in self._blocks()], 0).tolist()
 
     def of(self, model: Factorization) -> float:
         """Its value for a model. Every cell is scored, a few rows at a time."""
@@ -64,46 +50,45 @@ class SkipGramObjective:
             raise InputError("The model has other rows or columns than the counts. Give its own.")
         specification, columns = model.specification, model.columns.encode(slice(None))
         value, total = self._sampling if self._shift else self._softmax, 0.0
-        for cells in self._blocks():
-            rows = model.rows.encode(cells.span)
+        for span, cells in self._blocks():
+            rows = model.rows.encode(span)
             scores = specification.scorer.grid(rows, columns, specification.likelihood.shared).score
-            total += value(cells, scores)
+            total += value(span, cells, scores)
         return float(total)
 
     def deviation(self, value: float) -> float:
         """`(value - optimum) / optimum`, in percent."""
         return 100 * (value - self.optimum) / self.optimum
 
-    def _blocks(self) -> Iterator[_Filled]:
+    def _blocks(self) -> Iterator[tuple[slice, coo_array]]:
         step = max(1, _SCORED_AT_ONCE // self._matrix.shape[1])
         for start in range(0, self._matrix.shape[0], step):
-            cells = self._matrix[start : start + step].tocoo()
-            yield _Filled(slice(start, start + step), cells.row, cells.col, cells.data)
+            yield slice(start, start + step), self._matrix[start : start + step].tocoo()
 
-    def _softmax(self, cells: _Filled, scores: np.ndarray) -> float:
+    def _softmax(self, span: slice, cells: coo_array, scores: np.ndarray) -> float:
         scores -= scores.max(axis=1, keepdims=True)
-        filled = cells.values @ scores[cells.rows, cells.columns]
+        filled = cells.data @ scores[cells.row, cells.col]
         normalizers = np.exp(scores, out=scores).sum(axis=1).astype(np.float64)
-        return filled - self._sums[cells.span] @ np.log(normalizers)
+        return filled - self._sums[span] @ np.log(normalizers)
 
-    def _sampling(self, cells: _Filled, scores: np.ndarray) -> float:
-        for sums in (self._sums[cells.span, None], self._negatives):
+    def _sampling(self, span: slice, cells: coo_array, scores: np.ndarray) -> float:
+        for sums in (self._sums[span, None], self._negatives):
             scores -= np.log(sums, out=np.zeros(sums.shape), where=sums > 0).astype(np.float32)
-        filled = cells.values @ _softplus(-scores[cells.rows, cells.columns])
+        filled = cells.data @ _softplus(-scores[cells.row, cells.col])
         pieces = np.array_split(scores, min(len(scores), -(-scores.size // _CACHED_AT_ONCE)))
         weights = self._negatives.astype(np.float32)
         negatives = np.concatenate([(_softplus(piece) * weights).sum(axis=1) for piece in pieces])
-        return -filled - self._sums[cells.span] @ negatives
+        return -filled - self._sums[span] @ negatives
 
-    def _softmax_bounds(self, cells: _Filled) -> tuple[float, float]:
-        sums, x = self._sums[cells.span], cells.values
+    def _softmax_bounds(self, span: slice, cells: coo_array) -> tuple[float, float]:
+        sums, x = self._sums[span], cells.data
         raised = np.maximum(x, 1)
-        normalizers = self._matrix.shape[1] + np.bincount(cells.rows, raised - 1, len(sums))
-        return x @ np.log(x / sums[cells.rows]), x @ np.log(raised) - sums @ np.log(normalizers)
+        normalizers = self._matrix.shape[1] + np.bincount(cells.row, raised - 1, len(sums))
+        return x @ np.log(x / sums[cells.row]), x @ np.log(raised) - sums @ np.log(normalizers)
 
-    def _sampling_bounds(self, cells: _Filled) -> tuple[float, float]:
-        sums, x = self._sums[cells.span], cells.values
-        negatives = sums[cells.rows] * self._negatives[cells.columns]
+    def _sampling_bounds(self, span: slice, cells: coo_array) -> tuple[float, float]:
+        sums, x = self._sums[span], cells.data
+        negatives = sums[cells.row] * self._negatives[cells.col]
         best = -x * np.log1p(negatives / x) - negatives * np.log1p(x / negatives)
         # At a product of 0 every sample, true or negative, costs log 2.
         gains = (best + (x + negatives) * np.log(2))[x > negatives]

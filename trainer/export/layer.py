@@ -12,13 +12,7 @@ from trainer.export import key_table
 
 @keras.saving.register_keras_serializable("tfp_lambert")
 class VectorLookup(keras.layers.Layer):
-    """Strings `[...]` to vectors `[..., dim]`; zeros for an unknown key.
-
-    Args:
-        keys: the vocabulary.
-        dim: the length of a vector.
-        word_rules: the fields of `WordRules`; `None` matches keys exactly.
-    """
+    """Strings `[...]` to vectors `[..., dim]`, or zeros. `word_rules` are fields of `WordRules`."""
 
     def __init__(
         self, keys: Sequence[str], dim: int, word_rules: dict[str, Any] | None, **settings: Any

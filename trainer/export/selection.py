@@ -38,16 +38,11 @@ class ExportOptions(Options):
 
 @dataclasses.dataclass(frozen=True)
 class Selection:
-    """One side of a model.
-
-    Attributes:
-        parts: `[n, width]` arrays that, side by side, make the vectors.
-        noun: `word`, `row` or `column`.
-    """
+    """One side of a model."""
 
     keys: Sequence[str]
     frequencies: np.ndarray
-    parts: Sequence[np.ndarray]
+    parts: Sequence[np.ndarray]  # `[n, width]` each; side by side, they make the vectors
     noun: str
 
     @property
@@ -91,9 +86,9 @@ def _folded(model: StoredModel, side: str) -> list[np.ndarray]:
     biases, ones = stored.biases[:, None], np.ones((len(stored), 1), np.float32)
     if side == "column":
         return [stored.factors, ones, biases]
-    centre, unit = model.specification.units
+    unit = model.specification.likelihood.units.get("unit", 1.0)
     factors = stored.factors if unit == 1 else unit * stored.factors  # a copy only if need be
-    return [factors, centre + unit * biases, unit * ones]
+    return [factors, model.specification.in_units(biases), unit * ones]
 
 
 def _without_spaces(keys: Sequence[str], replacement: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Public: moves a model's vectors into other tools."""
 
-from trainer.export.formats import export
-from trainer.export.objects import keyed_vectors, lookup_layer
+from trainer.export.formats import export, keyed_vectors, lookup_layer
 
 __all__ = ["export", "keyed_vectors", "lookup_layer"]

@@ -23,26 +23,18 @@ _OF_STEPS = ("learning_rate", "prior", "clip", "posterior", "precision")
 
 @dataclasses.dataclass(frozen=True)
 class Blueprint:
-    """The options with what the counts decide filled in.
-
-    Attributes:
-        vocabulary: the `vocabulary_checksum` of the counts.
-        settings: the likelihood's.
-        terms: the score's.
-        constants: their names, for the rows and for the columns.
-        shared: the shared numbers' starting values.
-    """
+    """The options, with what the counts decide filled in."""
 
     kind: Kind
     shape: tuple[int, int]
-    vocabulary: int
+    vocabulary: int  # its checksum
     options: ModelOptions
     vectors: VectorOptions
     recipe: Recipe
-    settings: dict[str, Any]
-    terms: tuple[str, ...]
-    constants: tuple[tuple[str, ...], ...]
-    shared: dict[str, float]
+    settings: dict[str, Any]  # the likelihood's
+    terms: tuple[str, ...]  # the score's
+    constants: tuple[tuple[str, ...], ...]  # their names, for the rows and for the columns
+    shared: dict[str, float]  # their starting values
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Blueprint":

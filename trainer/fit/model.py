@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.dataset import shards_of, stream_of
+from trainer.batches.dataset import shards_of
 from trainer.data.counts import Counts
 from trainer.errors import InputError
 from trainer.fit.blueprint import Blueprint, make_blueprint
@@ -153,7 +153,7 @@ class Factorizer(keras.Model):
         plan = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
         self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
 
-        stream = functools.partial(stream_of, x, shards, self.blueprint.options.seed, replicas)
+        stream = functools.partial(shards.epochs_of, x, self.blueprint.options.seed, replicas)
         run = Run(self.position, self.runner, stream)
 
         def validate(epoch: int, logs: dict[str, float]) -> None:
@@ -165,11 +165,11 @@ class Factorizer(keras.Model):
         with explained_failures(), contextlib.ExitStack() as stack:
             if verbose:
                 own.append(Progress(self.position.step, steps, epochs, shards.layout.mode))
-                stack.callback(own[-1].close)
+                stack.callback(own[-1].bar.close)
             job = self.counts.fingerprint, self.blueprint.all_options, self.position.plan
             self.runner.align(repr((job, self.position.step)), self.weights)
             return super().fit(
-                run.clock(),
+                self.runner.clock(),
                 epochs=epochs,
                 initial_epoch=self.position.step // steps,
                 steps_per_epoch=steps,

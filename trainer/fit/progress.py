@@ -16,7 +16,7 @@ class Progress(keras.callbacks.Callback):
         self._steps, self._epochs = steps, epochs
         plan = f"Training for {epochs} x {steps:,} steps{f' in the {mode} mode' if mode else ''}."
         print(plan, file=sys.stderr)
-        self._bar = tqdm(
+        self.bar = tqdm(
             desc="Training",
             total=steps * epochs,
             initial=first_step,
@@ -28,8 +28,8 @@ class Progress(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._marks[2:] = [(self.model.position.step, time.monotonic())]
-        self._bar.set_postfix(loss=f"{logs['loss']:.4f}", refresh=False)
-        self._bar.update(self.model.position.step - self._bar.n)
+        self.bar.set_postfix(loss=f"{logs['loss']:.4f}", refresh=False)
+        self.bar.update(self.model.position.step - self.bar.n)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if (epoch + 1) % -(-self._epochs // 20) and epoch + 1 < self._epochs:
@@ -41,6 +41,3 @@ class Progress(keras.callbacks.Callback):
         metrics = ", ".join(f"{name} {value:.4f}" for name, value in logs.items())
         line = f"Epoch {epoch + 1}/{self._epochs}: {metrics}, {rate:.0f} steps/s, {left} left"
         tqdm.write(line, file=sys.stderr)
-
-    def close(self) -> None:
-        self._bar.close()

@@ -1,8 +1,8 @@
 """Keeps a run's place while Keras's `fit` counts its epochs and batches."""
 
-import dataclasses
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -11,44 +11,29 @@ import tensorflow as tf
 from trainer.errors import InputError, TrainingError
 from trainer.fit.distribute.runners import Runner
 from trainer.fit.step.optimizer import decay
-from trainer.options import flag
 
 
-@dataclasses.dataclass
+@dataclass
 class Position:
-    """How far a run has come. With the weights, it is all that a checkpoint needs.
-
-    Attributes:
-        step: the steps taken since the run began.
-        plan: what fixes the order of shards and the rate at each step.
-        totals: the loss and the filled cells of the current epoch so far.
-        restored: the next `fit` continues this run, and does not start another.
-    """
+    """How far a run has come. With the weights, it is all that a checkpoint needs."""
 
     step: int = 0
-    plan: dict[str, Any] = dataclasses.field(default_factory=dict)
-    totals: list[float] = dataclasses.field(default_factory=lambda: [0.0, 0.0])
-    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)
-    restored: bool = False
+    plan: dict[str, Any] = field(default_factory=dict)  # fixes each step's shard and rate
+    totals: list[float] = field(default_factory=lambda: [0.0, 0.0])  # the epoch's loss and cells
+    history: dict[str, list[float]] = field(default_factory=dict)
+    restored: bool = False  # the next `fit` continues this run, and does not start another
 
     def begin(self, plan: dict[str, Any], initial_epoch: int) -> None:
-        for name in plan if self.restored else ():
-            if (had := self.plan.get(name, plan[name])) != plan[name]:
-                label = name if name in ("replicas", "steps_per_epoch") else flag(name)
-                raise InputError(
-                    f"The checkpoint has {label} {had}, not {plan[name]}. "
-                    "Match it, or start again without --resume."
-                )
+        for name in ("replicas", "steps_per_epoch") if self.restored else ():
+            if self.plan[name] != plan[name]:
+                had = f"{name} {self.plan[name]}, not {plan[name]}"
+                raise InputError(f"The checkpoint has {had}. Match it, or leave out --resume.")
         self.step = self.step if self.restored else initial_epoch * plan["steps_per_epoch"]
         self.plan, self.restored = plan, False
 
 
 class Run(keras.callbacks.Callback):
-    """Takes each batch's steps, and records each epoch's logs.
-
-    Args:
-        stream: gives the endless shards from some shard on, for a reader among so many.
-    """
+    """Takes each batch's steps from `stream(start, reader, readers)`, and records the logs."""
 
     def __init__(
         self, position: Position, runner: Runner, stream: Callable[[int, int, int], tf.data.Dataset]
@@ -57,12 +42,6 @@ class Run(keras.callbacks.Callback):
         self._position, self._runner, self._stream = position, runner, stream
         self._steps, self._epochs = position.plan["steps_per_epoch"], position.plan["epochs"]
         self._shards: Any = None
-
-    @staticmethod
-    def clock() -> Any:
-        """What Keras iterates over. It would spread shards as batches, and average the first."""
-        host = tf.distribute.OneDeviceStrategy("CPU:0")
-        return host.distribute_datasets_from_function(lambda _: tf.data.Dataset.counter())
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch, position = epoch, self._position

@@ -48,12 +48,7 @@ def assemble(
     specification: Specification,
     signs: np.ndarray | None,
 ) -> Factorization:
-    """The model to save.
-
-    Args:
-        options: as `resolve_vectors` returns them.
-        signs: `[1, dim]`; if the sides are tied, `β = θ * signs`.
-    """
+    """The model to save, by resolved `options`. If the sides are tied, `β = θ * signs`."""
     rows, columns = sides
     turns = [np.eye(rows.factors.shape[1], dtype=np.float32)] * 2
     vectors = [rows.factors, columns.factors]

@@ -22,14 +22,10 @@ class TableEncoder:
 
     The weights are `dim` factors, then the offsets, and for a posterior the logs of the factors'
     `dim` standard deviations. A number is its constant, if it has one, plus its offset.
-
-    Attributes:
-        offsets: the names of the learned numbers, with their priors' precisions.
-        constants: the names of the fixed ones.
     """
 
     dim: int
-    offsets: Mapping[str, float]
+    offsets: Mapping[str, float]  # by name, with their priors' precisions
     constants: tuple[str, ...]
     posterior: bool = False
 

@@ -16,12 +16,9 @@ Constants = dict[str, np.ndarray]
 
 
 class Part:
-    """A term or a likelihood. It names the numbers that it reads, and the model holds them.
+    """A term or a likelihood. It names the numbers that it reads, and the model holds them."""
 
-    Attributes:
-        offsets: the numbers that are learned for each key, from 0, with their priors' precisions.
-    """
-
+    # The numbers that are learned for each key, from 0, with their priors' precisions.
     offsets: ClassVar[Mapping[str, float]] = {}
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:

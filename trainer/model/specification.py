@@ -26,24 +26,16 @@ class LikelihoodState:
 
 @dataclasses.dataclass(frozen=True)
 class Specification:
-    """The kind of data, the likelihood, the score's terms, and the record of training.
-
-    Attributes:
-        model: the likelihood's name, as `--model` takes it.
-        options: every option of counting and training, with the defaults filled in.
-        history: each metric's value at each epoch.
-        holdout: each metric's final value on held-out cells.
-        libraries: the versions that stored the model.
-    """
+    """The kind of data, the likelihood, the score's terms, and the record of training."""
 
     kind: Kind
-    model: str
+    model: str  # the likelihood's name, as `--model` takes it
     likelihood: LikelihoodState
-    options: dict[str, Any]
+    options: dict[str, Any]  # of counting and training, with the defaults filled in
     terms: tuple[str, ...] = Scorer.terms
-    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)
+    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # by epoch
     holdout: dict[str, float] = dataclasses.field(default_factory=dict)
-    libraries: dict[str, str] = dataclasses.field(default_factory=dict)
+    libraries: dict[str, str] = dataclasses.field(default_factory=dict)  # their versions
 
     @classmethod
     def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
@@ -62,12 +54,7 @@ class Specification:
     def word_rules(self) -> WordRules | None:
         return self.kind.word_rules(self.options)
 
-    @property
-    def units(self) -> tuple[float, float]:
-        """`(centre, unit)`. Users see `centre + unit μ`, which for real values is their median."""
-        return self.likelihood.settings.get("centre", 0.0), self.likelihood.settings.get(
-            "unit", 1.0
-        )
-
     def in_units(self, score: Any) -> Any:
-        return self.units[0] + self.units[1] * score
+        """Users see `centre + unit μ`, which for real values is their median."""
+        units = self.likelihood.units
+        return units.get("centre", 0.0) + units.get("unit", 1.0) * score

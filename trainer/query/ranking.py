@@ -28,12 +28,7 @@ def rank(
     seen: Lists | None,
     allowed: np.ndarray | None = None,
 ) -> Iterator[Ranked]:
-    """The `top` columns by the score μ, for the rows at `queries`. Ties go by position.
-
-    Args:
-        seen: the columns to leave out, for each row.
-        allowed: `[columns]` booleans, false for those to leave out for all rows.
-    """
+    """The `top` columns by μ, but for those `seen` or not `allowed`. Ties go by position."""
     if top < 1:
         raise InputError(f"--top must be at least 1, not {top}.")
     specification, columns = model.specification, model.columns.encode(slice(None))

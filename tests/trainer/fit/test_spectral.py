@@ -11,14 +11,15 @@ def smoothed_pmi(counts):
 
 
 def test_at_full_rank_it_is_the_smoothed_pmi(text_counts):
-    factors, signs = spectral.spectral_start(text_counts, dim=200, landmarks=1024)
+    factors, signs = spectral.spectral_start(text_counts, dim=200)
     assert set(signs) == {-1, 1}
     np.testing.assert_allclose(factors * signs @ factors.T, smoothed_pmi(text_counts), atol=2e-3)
 
 
 def test_other_words_are_placed_by_their_counts_with_the_landmarks(text_counts, monkeypatch):
     monkeypatch.setattr(spectral, "_CHUNK_ROWS", 7)
-    factors, signs = spectral.spectral_start(text_counts, dim=5, landmarks=40)
+    monkeypatch.setattr(spectral, "_LANDMARKS", 40)
+    factors, signs = spectral.spectral_start(text_counts, dim=5)
     pmi = smoothed_pmi(text_counts)[:, :40]
     least_squares = np.linalg.lstsq(factors[:40] * signs, pmi.T)[0].T
     assert factors == pytest.approx(least_squares, abs=1e-3)

@@ -1,4 +1,3 @@
-import copy
 import dataclasses
 
 import numpy as np
@@ -9,10 +8,10 @@ from tests.trainer import samples, tables
 
 
 def test_a_normal_row_is_the_ridge_regression():
-    model = copy.copy(trainer.load(samples.real_model()))
+    model = trainer.load(samples.real_model())
     precisions, deviations = np.full(len(model.rows), 2.0), np.zeros_like(model.rows.factors)
     extras = {"prior_precision": precisions, "deviations": deviations}
-    model.rows = dataclasses.replace(model.rows, extras=extras)
+    model = dataclasses.replace(model, rows=dataclasses.replace(model.rows, extras=extras))
     likelihood = dataclasses.replace(model.specification.likelihood, prior_power=0.0)
     model = samples.respecified(model, likelihood=likelihood)
     values = np.random.default_rng(0).normal(100, 20, 20)

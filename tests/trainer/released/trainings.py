@@ -21,6 +21,9 @@ def learned(path):
         "column products": model.columns.vectors[::9] @ model.columns.vectors[::9].T,
         "info": {name: own for name, own in summary.items() if name not in ("version", "bytes")},
     }
+    if summary["options"].get("mode") == "sampled":  # these are estimates from a random sample
+        answer["info"]["history"].pop("test_log_likelihood", None)
+        answer["info"].get("holdout", {}).pop("log_likelihood", None)
     if "deviations" in model.rows.extras:
         answer["deviations"] = [side.extras["deviations"][::9] for side in sides(model)]
     return answer

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from typing import Any
 
-from trainer.options import Options, flag, value_type
+from trainer.options import Options, flag, options_of, value_type
 
 _SHARED: dict[str, dict[str, Any]] = {
     "model": {"metavar": "MODEL", "help": "a model's folder"},
@@ -45,5 +45,4 @@ def add_options(parser: argparse.ArgumentParser, options: type[Options], title: 
 
 def given(arguments: argparse.Namespace, *options: type[Options]) -> dict[str, Any]:
     """The options of these classes that the user typed."""
-    typed = dict(vars(arguments))
-    return {name: value for stage in options for name, value in stage.take(typed).items()}
+    return options_of(vars(arguments), *options)

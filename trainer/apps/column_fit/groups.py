@@ -40,12 +40,7 @@ class GroupFit:
 
 
 def fit_groups(samples: Mapping[str | None, np.ndarray], **options: Any) -> list[GroupFit]:
-    """Fit each sample without its NaNs. One that cannot be fitted does not stop the others.
-
-    Args:
-        samples: the values of each group, as `read_column` returns them.
-        **options: arguments of `tfp_lambert.fit`.
-    """
+    """`tfp_lambert.fit` each group without its NaNs. One that fails does not stop the others."""
     import tfp_lambert
     from tfp_lambert.estimation.options import FitOptions
 

@@ -12,10 +12,8 @@ def project(vectors: np.ndarray) -> tuple[np.ndarray, float]:
     """
     centred = sphere.unit(vectors.astype(np.float64))
     centred -= centred.mean(axis=0)
-    variances, directions = np.linalg.eigh(centred @ centred.T)
-    variances, directions = np.maximum(variances[::-1], 0), directions[:, ::-1]
-    points = np.zeros((len(vectors), 2))
-    points[:, : len(vectors)] = directions[:, :2] * np.sqrt(variances[:2])
+    directions, lengths, _ = np.linalg.svd(np.pad(centred, [(0, 1), (0, 1)]), full_matrices=False)
+    points, variances = directions[:-1, :2] * lengths[:2], lengths**2
     # An axis's sign is arbitrary: put the first vector to the left and below, to keep it steady.
     points *= np.where(points[0] > 0, -1, 1)
     return points, float(variances[:2].sum() / variances.sum()) if variances.any() else 1.0

@@ -9,7 +9,6 @@ import tensorflow as tf
 from trainer.apps.jobs.calibration import apply_shifts
 from trainer.apps.jobs.tensorboard import TensorBoard
 from trainer.apps.jobs.tuning import choose_settings
-from trainer.batches.blocks import ShardOptions
 from trainer.data.counts import Counts
 from trainer.evaluate.holdout import HeldOut
 from trainer.export.writer import save
@@ -22,35 +21,32 @@ from trainer.fit.fitter import Fitter
 from trainer.fit.options import ModelOptions, RunOptions
 from trainer.fit.warm_start import check_earlier, warm_start
 from trainer.model.factorization import Factorization
+from trainer.options import options_of
 from trainer.store import PathLike
 
 
 @explained_failures()
 def run_job(
-    counts: Counts,
-    out: PathLike,
-    threads: int | None,
-    earlier: Factorization | None,
-    options: dict[str, Any],
+    counts: Counts, out: PathLike, earlier: Factorization | None, options: dict[str, Any]
 ) -> bool:
     """Returns whether this process saved the model. `earlier` is the model of `--warm-start`."""
-    if threads:
+    if threads := options.get("threads"):
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(threads)
     chief = find_task(options.get("strategy", RunOptions.strategy)).chief
     checkpoints = Checkpoints(out, counts, options, chief)
-    run = RunOptions(**RunOptions.take(options))
+    run = RunOptions(**options_of(options, RunOptions))
     if earlier:
         name, dim = options.get("model", ModelOptions.model), options.get("dim", ModelOptions.dim)
         check_earlier(earlier, name, dim)
-    fitter = Fitter(make_strategy(run.strategy), ShardOptions.take(options), options, run.epochs)
+    fitter = Fitter(make_strategy(run.strategy), options)
     board = TensorBoard(run.tensorboard) if run.tensorboard and chief else None
     held_out = HeldOut(counts, run.holdout, fitter) if run.holdout else None
     training = held_out.training if held_out else counts
 
     if checkpoints.chosen is None:
         checkpoints.chosen = choose_settings(training, fitter, run.tune)
-    fitter = fitter.with_settings(checkpoints.chosen)
+    fitter = fitter.with_defaults(checkpoints.chosen)
     model = fitter.build(
         training, earlier.specification.likelihood.units if earlier else checkpoints.units
     )
@@ -62,7 +58,7 @@ def run_job(
         fitter.fit(model, [*callbacks, saver], verbose=chief)
         if held_out:  # its figures may take as long as the training did
             checkpoints.save_if_possible(model)
-    apply_shifts(model, fitter.shifts)
+    apply_shifts(model, checkpoints.chosen.get("shifts", {}))
     metrics = held_out.metrics(model, fitter) if held_out else {}
 
     with holding_signals():  # saving the model is the quickest way to save the run

@@ -14,7 +14,7 @@ from trainer.fit.distribute.cluster import find_task
 from trainer.fit.options import ModelOptions, RunOptions, VectorOptions, checkpoint_path
 from trainer.model.likelihoods import LIKELIHOODS, likelihoods_for
 from trainer.model.likelihoods.options import LikelihoodOptions
-from trainer.options import Options, flag, split_options
+from trainer.options import Options, flag, options_of, split_options
 from trainer.query.model import StoredModel
 
 COUNTING: dict[type[Options], str] = {
@@ -45,9 +45,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     options = {name: x for own in stages for name, x in vars(own).items() if name in options}
     model = options.get("model", ModelOptions.model)
     if not any(family.takes_steps for family in LIKELIHOODS[model]):
-        for name in (RunOptions.take(dict(options)) | ShardOptions.take(dict(options))).keys() - {
-            "resume"
-        }:
+        for name in options_of(options, RunOptions, ShardOptions).keys() - {"resume"}:
             raise InputError(f"{flag(name)} does not apply to --model {model}. Leave it out.")
     task = find_task(options.get("strategy", RunOptions.strategy))
     if task.serves:
@@ -65,7 +63,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
         earlier = StoredModel.open(options["warm_start"])
     if options.get("tensorboard"):
         import_extra("tensorboard", "tensorboard")
-    counting = {name: value for stage in COUNTING for name, value in stage.take(options).items()}
+    counting = options_of(options, *COUNTING)
     is_real = model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
     # Under a cap on memory, TensorFlow waits its turn.
     with importing([] if "memory" in counting else ["trainer.apps.jobs.job", "tfp_lambert"]):
@@ -79,6 +77,6 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
 
     from trainer.apps.jobs.job import run_job
 
-    if saved := run_job(counts, out, counting.get("threads"), earlier, options):
+    if saved := run_job(counts, out, earlier, options):
         logger.info("Saved %s", out)
     return saved

@@ -4,7 +4,7 @@ import functools
 import logging
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainer.apps.jobs.calibration import apply_shifts, find_shifts
 from trainer.data.counts import Counts
@@ -16,6 +16,7 @@ from trainer.fit.run import Position
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.prior import PRECISION
+from trainer.options import options_of
 
 _VALIDATION_SHARE = 0.1
 # With fewer filled cells, a choice would follow the split's noise.
@@ -30,17 +31,17 @@ logger = logging.getLogger(__name__)
 
 
 def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[str, Any]:
-    """What the user left open, as `Fitter.with_settings` takes it. Text needs no trials.
+    """What the user left open, as `Fitter.with_defaults` takes it. Text needs no trials.
 
     The rate falls to 0 as a run ends, so a model in mid-run says little about stopping there.
     Each number of epochs is therefore a run of its own.
     """
-    options = ModelOptions(**ModelOptions.take(dict(fitter.options)))
+    options = ModelOptions(**options_of(fitter.options, ModelOptions))
     if goal and not counts.kind.ranked:
         raise InputError("--tune applies to tables of counts only. Leave it out.")
     family = find_likelihood(options.model, counts.kind)
     calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)
-    is_settled = options.prior is not None and fitter.epochs and not calibrated
+    is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
     if counts.symmetric or is_settled or not family.takes_steps:
         return {}
     if not _FEWEST_CELLS <= counts.filled <= _MOST_CELLS[options.preset]:
@@ -51,19 +52,19 @@ def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[st
     goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
     trials, gain = _Trials(counts, fitter, goal, calibrated), _LEAST_GAIN[goal]
     chosen: dict[str, Any] = {}
-    ratio, epochs = 1.0, fitter.epochs or trials.model.default_epochs(trials.dataset)
+    ratio, epochs = 1.0, fitter.options.get("epochs") or trials.model.default_epochs(trials.dataset)
     if options.prior is None and recipe.prior:
         ratios = {k: recipe.prior_step**k for k in range(-_PRIOR_STEPS, _PRIOR_STEPS + 1)}
-        ratio = ratios[climb(lambda k: trials.run(epochs, ratios[k]).score, _PRIOR_STEPS, gain)]
+        ratio = ratios[climb(lambda k: trials.run(epochs, ratios[k])[0], _PRIOR_STEPS, gain)]
         # The recipe's prior moves with the amount of data, so it is the ratio that carries over.
         chosen["prior"] = float(f"{ratio * recipe.prior:.4g}")
-    if not fitter.epochs:
+    if not fitter.options.get("epochs"):
         lengths = {k: math.ceil(epochs * 2.0**k) for k in range(-_EPOCH_STEPS, _EPOCH_STEPS + 1)}
-        best = climb(lambda k: trials.run(lengths[k], ratio).score, _EPOCH_STEPS, gain)
+        best = climb(lambda k: trials.run(lengths[k], ratio)[0], _EPOCH_STEPS, gain)
         chosen["epochs"] = epochs = lengths[best]
     if chosen:
         logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
-    return chosen | {"shifts": trials.run(epochs, ratio).shifts}
+    return chosen | {"shifts": trials.run(epochs, ratio)[1]}
 
 
 def climb(score: Callable[[int], float], reach: int, gain: float) -> int:
@@ -75,13 +76,6 @@ def climb(score: Callable[[int], float], reach: int, gain: float) -> int:
         if place:
             break
     return place
-
-
-class _Trial(NamedTuple):
-    """The validation score, of which higher is better, and the calibration's shifts."""
-
-    score: float
-    shifts: dict[str, float]
 
 
 class _Trials:
@@ -98,8 +92,8 @@ class _Trials:
         self._start = [(variable, variable.numpy()) for variable in self.model.state().values()]
         self.run = functools.cache(self._run)
 
-    def _run(self, epochs: int, ratio: float) -> _Trial:
-        """Fit with `ratio` times the recipe's prior."""
+    def _run(self, epochs: int, ratio: float) -> tuple[float, dict[str, float]]:
+        """Fit with `ratio` times the recipe's prior. Gives its score, and calibration's shifts."""
         model = self.model
         for variable, value in self._start:
             variable.assign(value)
@@ -124,4 +118,4 @@ class _Trials:
                 score = self._test.log_likelihood(model)
         message = "Trial with prior %.3g and %d epochs: validation %s %.4f"
         logger.info(message, ratio * model.blueprint.recipe.prior, epochs, name, score)
-        return _Trial(score, shifts)
+        return score, shifts

@@ -71,7 +71,7 @@ def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
         if len(content) > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a benchmark.")
         text = content.decode(encoding).replace("\ufeff", "").removesuffix("\x1a")
-    lines = _split(text)
+    lines = _split(path, text)
     items = [fields for _, fields in lines if len(fields) >= 3]
     if not items:
         raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
@@ -105,7 +105,7 @@ def _mostly(votes: Iterable[bool]) -> bool:
     return counted[True] >= max(counted[False], 1)
 
 
-def _split(text: str) -> list[Line]:
+def _split(path: str, text: str) -> list[Line]:
     """Numbered lines of fields, without comments and empty rows. A section heading is one field."""
     lines = [
         (number, line)
@@ -114,6 +114,9 @@ def _split(text: str) -> list[Line]:
     ]
     sample = [line for _, line in lines[:200] if not line.startswith(":")]
     delimiter = find_delimiter(sample, ["\t", ";", ",", "|", " "], fewest=3)
+    for number, line in lines:
+        if delimiter != " " and line.count('"') % 2:
+            raise InputError(f"{path}, line {number}: a quote is not closed. {_LAYOUT}")
     return [(number, _fields(line, delimiter)) for number, line in lines]
 
 

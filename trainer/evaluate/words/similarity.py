@@ -1,5 +1,7 @@
 """Word similarity: the rank correlation of cosines with people's ratings."""
 
+import warnings
+
 import numpy as np
 
 from trainer.evaluate.words.benchmarks import WordPairs
@@ -25,7 +27,8 @@ def score_similarity(embedding: Embedding, pairs: WordPairs, options: Evaluation
 
     def spearman(chosen: np.ndarray) -> np.ndarray:
         ranks = [stats.rankdata(values[chosen], axis=-1) for values in (cosines, ratings)]
-        return _pearson(*ranks)
+        with warnings.catch_warnings(action="ignore"):  # a tiny resample can be constant
+            return stats.pearsonr(*ranks, axis=-1).statistic
 
     random, step = np.random.default_rng(options.seed), max(_RESAMPLED_AT_ONCE // n, 1)
     resampled = [
@@ -36,12 +39,5 @@ def score_similarity(embedding: Embedding, pairs: WordPairs, options: Evaluation
     ]
     tails = [(1 - options.level) / 2, (1 + options.level) / 2]
     lower, upper = np.quantile(resampled, tails).tolist() if resampled else (None, None)
-    score, pearson = float(spearman(np.arange(n))), float(_pearson(cosines, ratings))
+    score, pearson = float(spearman(np.arange(n))), float(stats.pearsonr(cosines, ratings)[0])
     return Score("similarity", score, lower, upper, n, len(covered), pearson)
-
-
-def _pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Along the last axis; NaN where one side is constant, as a tiny resample can be."""
-    x, y = x - x.mean(-1, keepdims=True), y - y.mean(-1, keepdims=True)
-    with np.errstate(invalid="ignore"):
-        return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))

@@ -20,23 +20,14 @@ STATE = "state.npz"
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """The manifest.
+    """The manifest."""
 
-    Attributes:
-        counts: their fingerprint.
-        options: those that training depends on, with the defaults filled in.
-        given: the names of those among them that the user gave.
-        chosen: the settings chosen on a validation split.
-        position: the fields of `Position`.
-        variables: each variable's key in the archive.
-    """
-
-    counts: str
-    options: dict[str, Any]
-    given: list[str]
-    chosen: dict[str, Any]
+    counts: str  # their fingerprint
+    options: dict[str, Any]  # those that training depends on, with the defaults filled in
+    given: list[str]  # the names of those among them that the user gave
+    chosen: dict[str, Any]  # on a validation split
     position: dict[str, Any]
-    variables: dict[str, str]
+    variables: dict[str, str]  # each one's key in the archive
 
 
 def write(folder: Path, record: Record, variables: Mapping[str, keras.Variable]) -> None:

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from trainer.batches.dataset import Shard
 from trainer.errors import InputError, TrainingError
-from trainer.fit.step.rows import copy_first_replica
+from trainer.fit.step.optimizer import copy_first_replica
 
 # A shard, the learning rate and the step's number give `[loss, filled cells]`.
 Step = Callable[[Shard, tf.Tensor, tf.Tensor], tf.Tensor]
@@ -29,17 +29,18 @@ _LOST_CONNECTION = (
 
 
 class Runner:
-    """Every replica takes a shard, and all apply all the updates: one device, mirrors or a TPU.
+    """Every replica takes a shard, and all apply all the updates: one device, mirrors or a TPU."""
 
-    Attributes:
-        workers: how many steps run at once without waiting for each other.
-    """
-
-    workers = 1
+    workers = 1  # how many steps run at once without waiting for each other
 
     def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
         self._strategy, self._step = strategy, step
         self._steps = self._loop if eagerly else tf.function(self._loop, autograph=False)
+
+    def clock(self) -> Any:
+        """What Keras's `fit` iterates over. It would take shards for batches, and average one."""
+        ticks = tf.data.Dataset.from_tensors(0.0).repeat()
+        return self._strategy.distribute_datasets_from_function(lambda _: ticks)
 
     def align(self, run: str, variables: Sequence[keras.Variable]) -> None:
         """Make every process that runs `fit` start alike. `run` describes this one's job."""
@@ -123,6 +124,7 @@ class AsynchronousRunner(Runner):
             )
         devices = (tf.DeviceSpec.from_string(d.name) for d in tf.config.list_logical_devices("CPU"))
         self.workers = len({device.task for device in devices if device.job == "worker"})
+        self._strategy = tf.distribute.OneDeviceStrategy("/job:chief/task:0/device:CPU:0")
         self._coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
         self._step = tf.function(lambda *inputs: strategy.run(step, inputs), autograph=False)
 

@@ -1,12 +1,14 @@
-"""Adagrad on only the rows that a shard touches."""
+"""Adagrad on only the rows that a shard touches, at a cost that does not grow with the table.
+
+It uses the resource ops directly. Under a strategy, `tf.gather` would read the whole variable, and
+`assign_add` would lose the updates of other workers.
+"""
 
 from collections.abc import Sequence
 
 import keras
 import numpy as np
 import tensorflow as tf
-
-from trainer.fit.step.rows import add_rows, read_rows, share_rows
 
 _FIRST_SQUARES = 0.1
 
@@ -53,3 +55,39 @@ class RowAdagrad(keras.optimizers.Optimizer):
 def decay(progress: float) -> float:
     """The rate's factor: 1 for the first half of a run, then a straight line down to 0."""
     return min(1.0, 2 * (1 - progress))
+
+
+def read_rows(variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
+    """Inside a replica, from its own copy; outside, from the first one."""
+    rows = tf.raw_ops.ResourceGather(resource=_handle(variable), indices=ids, dtype=tf.float32)
+    return tf.ensure_shape(rows, [ids.shape[0], variable.shape[1]])
+
+
+def share_rows(*tensors: tf.Tensor) -> list[tuple[tf.Tensor, ...]]:
+    """These tensors as every synchronous replica has them. Nothing else is exchanged."""
+    context = tf.distribute.get_replica_context()
+    if context.num_replicas_in_sync == 1:
+        return [tensors]
+    gathered = context.all_gather([tensor[None] for tensor in tensors], axis=0)
+    replicas = context.num_replicas_in_sync
+    return list(zip(*(tf.unstack(tensor, replicas) for tensor in gathered), strict=True))
+
+
+def add_rows(variable: keras.Variable, ids: tf.Tensor, updates: tf.Tensor) -> None:
+    """Add to this replica's own copy."""
+    tf.raw_ops.ResourceScatterAdd(resource=_handle(variable), indices=ids, updates=updates)
+
+
+def copy_first_replica(variable: tf.Variable) -> None:
+    """Inside a replica: overwrite its own copy with that of the first replica."""
+    context = tf.distribute.get_replica_context()
+    own = tf.where(tf.equal(context.replica_id_in_sync_group, 0), variable, 0.0)
+    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=context.all_reduce("sum", own))
+
+
+def _handle(variable: keras.Variable) -> tf.Tensor:
+    value = variable.value
+    context = tf.distribute.get_replica_context()
+    if context is None or not tf.distribute.has_strategy():
+        value = getattr(value, "values", [value])[0]
+    return value.handle

@@ -11,8 +11,7 @@ import tensorflow as tf
 from trainer.batches.dataset import SIDES, Shard
 from trainer.fit.blueprint import Blueprint
 from trainer.fit.step.objective import shard_gradients
-from trainer.fit.step.optimizer import RowAdagrad
-from trainer.fit.step.rows import read_rows
+from trainer.fit.step.optimizer import RowAdagrad, read_rows
 from trainer.model.encoder import Encoded
 
 

@@ -60,9 +60,8 @@ def test_the_likelihood_is_that_of_all_held_out_cells_empty_ones_too(model):
 def test_the_ranking_is_not_told_where_the_held_out_cells_are(model, split):
     chance = 10 / (SHAPE[1] * (1 - FILLED * (1 - SHARE)))
     assert model.specification.holdout["recall@10"] == pytest.approx(chance, abs=0.04)
-    assert (
-        holdout.Test(*split, fitter=None).ranking(model)["recall@10"] > 1.5 * chance
-    )  # the masked model
+    masked = holdout.UnseenCells(*split, fitter=None).ranking(model)
+    assert masked["recall@10"] > 1.5 * chance
 
 
 def test_a_held_out_item_is_still_not_recommended(model):
