@@ -2,12 +2,16 @@
 
     python -m benchmarks.queries saved_models/wiki [--vectors 1000000] [--dim 300]
 
-A command is timed from the start of its process to the end. The page's model is random, and is
-written to a temporary folder: 2.5 GB at the default size. A query is timed over HTTP, with another
-word each time. gensim is timed without HTTP, and loads its own format memory-mapped.
+A command is timed from the start of its process to the end. The model of a table also folds in
+copies of its own rows, with the median values that it predicts for them.
+
+The page's model is random, and is written to a temporary folder: 2.5 GB at the default size. A
+query is timed over HTTP, with another word each time. gensim is timed without HTTP, and loads its
+own format memory-mapped.
 """
 
 import argparse
+import csv
 import http.client
 import signal
 import statistics
@@ -24,9 +28,10 @@ import numpy as np
 import trainer
 from trainer.data.kinds import Kind
 from trainer.exports import keyed_vectors
-from trainer.model.factorization import Factorization
+from trainer.model.factorization import Factorization, listed_cells
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
+from trainer.query.predictive import is_probabilistic
 
 LAMBERT = [sys.executable, "-m", "trainer"]
 GENSIM = """
@@ -49,10 +54,11 @@ def report(name: str, job: Callable[[int], object], runs: int, peer: float | Non
     return median
 
 
-def time_commands(path: str, folder: Path) -> None:
-    def running(*words: object) -> Callable[[int], object]:
-        return lambda _: subprocess.run(list(map(str, words)), check=True, capture_output=True)
+def running(*words: object) -> Callable[[int], object]:
+    return lambda _: subprocess.run(list(map(str, words)), check=True, capture_output=True)
 
+
+def time_commands(path: str, folder: Path) -> None:
     keyed = keyed_vectors(path)
     keyed.save(str(folder / "keyed"), separately=["vectors"])
     a, b, c = keyed.index_to_key[:3]
@@ -62,6 +68,32 @@ def time_commands(path: str, folder: Path) -> None:
     )
     report("lambert similar", running(*LAMBERT, "similar", path, a), 5, peer)
     report("lambert analogy", running(*LAMBERT, "analogy", path, a, b, c), 5, peer)
+
+
+def time_predictions(path: str, folder: Path) -> None:
+    model = trainer.load(path)
+
+    def table(size: int) -> Path:
+        """The cells of some rows, evenly spread by frequency. For text, a word with 50 others."""
+        positions = ((np.arange(size) + 0.5) * len(model.rows) / size).astype(int)
+        owners, seen = np.zeros(50, int), np.arange(50) % len(model.columns)
+        if model.seen is not None:
+            owners, seen = listed_cells(model.seen, positions)
+        rows = [model.rows.keys[i] for i in positions[owners]]
+        columns = [model.columns.keys[j] for j in seen]
+        ends = model.predict(rows, columns, if_nonzero=model.specification.kind.absent_is_zero)
+        with (file := folder / f"{size}.csv").open("w", newline="", encoding="utf-8") as stream:
+            lines = zip(rows, columns, ends["median"], strict=True)
+            csv.writer(stream).writerows([("row", "column", "value"), *lines])
+        return file
+
+    predict = *LAMBERT, "predict", path, (one := table(1))
+    report("lambert predict", running(*predict), 5)
+    if model.seen is not None:
+        report("  --fold-in, 1 row", running(*predict, "--fold-in", one), 5)
+        many = table(size := min(300, len(model.rows)))
+        command = *LAMBERT, "predict", path, many, "--fold-in", many
+        report(f"  --fold-in, {size} rows", running(*command), 1)
 
 
 def write_random_model(path: Path, size: int, dim: int) -> None:
@@ -123,14 +155,17 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("model", help="the model that the commands are timed on")
-    parser.add_argument("--vectors", type=int, default=1_000_000, help="in the page's model")
+    parser.add_argument("--vectors", type=int, default=1_000_000, help="of the page; 0 skips it")
     parser.add_argument("--dim", type=int, default=300, help="of the page's model")
     arguments = parser.parse_args()
     print(f"{'milliseconds':28}{'first':>9}{'median':>9}{'longest':>9}{'/ gensim':>9}")
     with tempfile.TemporaryDirectory() as folder:
         time_commands(arguments.model, Path(folder))
-        write_random_model(Path(folder, "model"), arguments.vectors, arguments.dim)
-        time_page(Path(folder, "model"))
+        if is_probabilistic(trainer.load(arguments.model).specification):
+            time_predictions(arguments.model, Path(folder))
+        if arguments.vectors:
+            write_random_model(Path(folder, "model"), arguments.vectors, arguments.dim)
+            time_page(Path(folder, "model"))
 
 
 if __name__ == "__main__":

@@ -3,14 +3,14 @@
 import numpy as np
 
 from trainer.model.factorization import Factorization, Lists, listed_cells
-from trainer.query.predictive import Predictive, prob_nonzero, tails
+from trainer.query.predictive import Predictive, tails
 from trainer.query.ranking import rank
 
 
 def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
     """The log-probability of each of some `trainer.data.cells.CELL` records."""
     batches = predictive.batches(cells["row"], cells["column"])
-    return np.concatenate([batch.log_prob(cells["value"][part]).numpy() for part, batch in batches])
+    return np.concatenate([batch.log_prob(cells["value"][part]) for part, batch in batches])
 
 
 def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
@@ -20,17 +20,14 @@ def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
     A whole number on an interval's end counts in part, by the part of its probability that the
     interval needs. So a true model scores `level` however coarse the counts are.
     """
-    from trainer.model.distributions import is_whole
-
     lower, upper = tails(level)
     covered = 0.0
     for part, batch in predictive.batches(cells["row"], cells["column"]):
         values = cells["value"][part]
-        whole = is_whole(batch)
-        ends = np.stack([np.ceil(values) - 1, np.ceil(values)]) if whole else values[None]
-        above = 1 - batch.cdf(ends).numpy()
+        ends = np.stack([np.ceil(values) - 1, np.ceil(values)]) if batch.discrete else values[None]
+        above = batch.survival(ends)
         if predictive.kind.absent_is_zero:
-            above /= np.maximum(prob_nonzero(batch), np.finfo(float).tiny)
+            above = above / np.maximum(batch.survival(0.0), np.finfo(float).tiny)
         start, end = 1 - above[0], 1 - above[-1]
         inside = np.clip(end, lower, upper) - np.clip(start, lower, upper)
         on_point = ((lower <= end) & (end <= upper)).astype(float)

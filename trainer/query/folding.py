@@ -1,24 +1,24 @@
 """Fits new rows of a table against a model's columns, which stay as they are."""
 
 import dataclasses
+import functools
 import logging
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.optimize
-import tensorflow as tf
 
 from trainer.data.cells import make_cells
 from trainer.errors import InputError
-from trainer.model.encoder import TableEncoder
+from trainer.model.encoder import Encoded, TableEncoder
 from trainer.model.factorization import Factorization, as_lists
-from trainer.model.likelihoods.base import HIDDEN
 from trainer.model.prior import PRECISION, GaussianPrior
-from trainer.model.scorer import TERMS, Cells
+from trainer.model.scorer import TERMS, Numbers
 from trainer.model.side import Side
 from trainer.query.matching import read_like
 from trainer.query.model import StoredModel
 from trainer.query.predictive import Predictive
+from trainer.query.row_loss import RowLoss
+from trainer.query.search import minimize
 
 M = TypeVar("M", bound=StoredModel)
 
@@ -28,7 +28,6 @@ _SCORES_AT_ONCE = 2**20
 _MOST_ROWS_AT_ONCE = 64
 # Training centres a bias's prior on the row's own marginal. Here the row's cells find that level.
 _COUNT_BIAS_PRECISION = 0.01
-_STOPPING = {"maxiter": 500, "ftol": 1e-9, "gtol": 1e-3}
 
 
 def fold_in(model: M, source: Any, **options: Any) -> M:
@@ -66,7 +65,7 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
 
 
 class _Search:
-    """Finds the most probable weights of some rows, by L-BFGS."""
+    """Finds the most probable weights of some rows."""
 
     def __init__(self, model: Factorization) -> None:
         self.predictive = Predictive(model)
@@ -82,68 +81,34 @@ class _Search:
         if self._likelihood.has_empty_loss:
             offsets["bias"] = _COUNT_BIAS_PRECISION
         self._encoder = TableEncoder(model.dim, offsets, tuple(trained))
-        matrix, vector = (tf.TensorSpec([None] * rank, tf.float64) for rank in (2, 1))
-        shared = {name: tf.TensorSpec([], tf.float64) for name in self.predictive.shared}
-        signature = [matrix, tf.TensorSpec([None, 2], tf.int32), vector, shared]
-        self._slopes = tf.function(self._loss_and_slopes, signature, autograph=False)
 
     def fit(self, cells: np.ndarray, count: int) -> dict[str, np.ndarray]:
         """The `count` rows' `factors`, `bias` and extras. `cells` numbers them from 0."""
         sizes, prior = np.bincount(cells["row"], minlength=count), GaussianPrior(self._encoder)
         precision = self._unit_precision * np.maximum(sizes, 1) ** self._power
+        offsets = self._encoder.offsets
         # Steps in these units have about the same curvature in every row.
         squares = np.sum(self._columns.factors[cells["column"]] ** 2, axis=0) / max(1, len(cells))
-        curvatures = np.outer(sizes, [*squares, *np.ones(len(self._encoder.offsets))])
+        curvatures = np.outer(sizes, [*squares, *np.ones(len(offsets))])
         units = (curvatures - prior.gradient(np.ones(curvatures.shape), precision)) ** -0.5
-        data = np.column_stack([cells["row"], cells["column"]]), cells["value"].copy()
+        loss = RowLoss(self._likelihood, self._scorer, self._columns, cells)
 
-        def objective(flat: np.ndarray, shared: Any) -> tuple[float, np.ndarray]:
-            weights = flat.reshape(units.shape) * units
-            loss, slopes = self._slopes(weights, *data, shared)
-            gradient = (slopes.numpy() - prior.gradient(weights, precision)) * units
-            return float(loss) - prior.log_density(weights, precision).sum(), gradient.ravel()
+        def objective(shared: Numbers, own: np.ndarray, scaled: np.ndarray) -> tuple[Any, Any]:
+            weights = scaled * units[own]
+            losses, slopes = loss.with_slopes(own, self._encode(weights), shared, offsets)
+            losses -= prior.log_density(weights, precision[own]).sum(1)
+            return losses, (slopes - prior.gradient(weights, precision[own])) * units[own]
 
-        flat = np.zeros(units.size)
+        scaled = np.zeros(units.shape)
         for shared in self._likelihood.relaxations(self.predictive.shared):
-            flat = scipy.optimize.minimize(
-                objective, flat, (shared,), "L-BFGS-B", jac=True, options=_STOPPING
-            ).x
-        rows = self._encoder.encode(
-            flat.reshape(units.shape) * units, self._typical.repeat(count, 0)
-        )
+            scaled = minimize(functools.partial(objective, shared), scaled)
+        rows = self._encode(scaled * units)
         found = {**rows.numbers, "factors": rows.factors, PRECISION: precision}
         if self.predictive.has_posterior:
-            grid = self._scorer.grid(rows, self._columns, self.predictive.shared)
-            information = np.maximum(self._curvatures(grid, *data) @ self._columns.factors**2, 0)
+            information = np.maximum(loss.curvatures(rows, self.predictive.shared), 0)
             found["deviations"] = (precision[:, None] + information) ** -0.5
             found["vector_deviations"] = found["deviations"]
         return found
 
-    def _loss(self, grid: Cells, pairs: Any, values: Any) -> tf.Tensor:
-        row = {name: tf.gather(x[:, 0], pairs[:, 0]) for name, x in grid.row.items()}
-        column = {name: tf.gather(x, pairs[:, 1]) for name, x in grid.column.items()}
-        filled = Cells(tf.gather_nd(grid.products, pairs), row, column, grid.shared, self._scorer)
-        loss = tf.reduce_sum(self._likelihood.filled_loss(filled, values))
-        if not self._likelihood.has_empty_loss:
-            return loss
-        products = tf.tensor_scatter_nd_update(grid.products, pairs, HIDDEN + tf.zeros_like(values))
-        empty = self._likelihood.empty_loss(dataclasses.replace(grid, products=products))
-        return loss + tf.reduce_sum(empty)
-
-    def _loss_and_slopes(self, weights: Any, pairs: Any, values: Any, shared: Any) -> Any:
-        with tf.GradientTape() as tape:
-            tape.watch(weights)
-            rows = self._encoder.encode(weights, self._typical + tf.zeros_like(weights[:, :1]))
-            loss = self._loss(self._scorer.grid(rows, self._columns, shared), pairs, values)
-        return loss, tape.gradient(loss, weights)
-
-    def _curvatures(self, grid: Cells, pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The loss's second derivatives in the products: they set a posterior's width."""
-        products = tf.constant(grid.products)
-        with tf.GradientTape() as outer:
-            outer.watch(products)
-            with tf.GradientTape() as inner:
-                inner.watch(products)
-                loss = self._loss(dataclasses.replace(grid, products=products), pairs, values)
-            slopes = inner.gradient(loss, products)
-        return outer.gradient(slopes, products).numpy()
+    def _encode(self, weights: np.ndarray) -> Encoded:
+        return self._encoder.encode(weights, self._typical.repeat(len(weights), 0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.query.model import Keys, StoredModel, paired
-from trainer.query.predictive import Predictive, prob_nonzero, tails
+from trainer.query.predictive import Predictive, tails
 
 logger = logging.getLogger(__name__)
 
@@ -15,7 +15,9 @@ logger = logging.getLogger(__name__)
 def distribution(model: StoredModel, rows: Keys, columns: Keys) -> Any:
     """The float64 predictive distribution of each pair, as a batch of shape `[pairs]`."""
     rows, columns = paired(rows, columns)
-    return Predictive(model).distribution(model.rows.locate(rows), model.columns.locate(columns))
+    predictive = Predictive(model)
+    cells = predictive.cells(model.rows.locate(rows), model.columns.locate(columns))
+    return predictive.distribution(cells)
 
 
 def predict(
@@ -31,7 +33,7 @@ def predict(
     With `values` there is also `log_prob`, and for counts `prob_nonzero`. `if_nonzero` makes the
     median and the interval those of a count given that it is not 0.
     """
-    probabilities = np.append(0.5, tails(level))[:, None]
+    above = 1 - np.append(0.5, tails(level))[:, None]
     predictive, has_zeros = Predictive(model), model.specification.kind.absent_is_zero
     if if_nonzero and not has_zeros:
         raise InputError("--if-nonzero is for counts, and this model is of real values.")
@@ -49,14 +51,14 @@ def predict(
     result = {name: np.full(len(i), np.nan) for name in names}
     known = np.flatnonzero((i >= 0) & (j >= 0))
     for part, batch in predictive.batches(i[known], j[known]):
-        at, wanted = known[part], probabilities
+        at, wanted = known[part], above
         if has_zeros:
-            result["prob_nonzero"][at] = nonzero = prob_nonzero(batch)
-            wanted = 1 - (1 - probabilities) * nonzero if if_nonzero else probabilities
-        for name, ends in zip(names[:3], batch.quantile(wanted).numpy(), strict=True):
+            result["prob_nonzero"][at] = nonzero = batch.survival(0.0)
+            wanted = above * nonzero if if_nonzero else above
+        for name, ends in zip(names[:3], batch.inverse_survival(wanted), strict=True):
             result[name][at] = ends
         if values is not None:
-            log_probs = batch.log_prob(np.nan_to_num(values[at])).numpy()
+            log_probs = batch.log_prob(np.nan_to_num(values[at]))
             result["log_prob"][at] = np.where(np.isnan(values[at]), np.nan, log_probs)
     return result
 

@@ -1,20 +1,26 @@
 """The predictive distribution of cells, by position."""
 
+import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trainer.errors import InputError
+from trainer.model import distributions
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood, likelihoods_for
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.scorer import Cells
 from trainer.model.specification import Specification
 
+if TYPE_CHECKING:
+    from trainer.model.distributions.arrays import Twin
+
 # A posterior's θ·β is close to normal. Even steps, unlike Gauss-Hermite's, leave no gaps in the
 # density where the likelihood is several times narrower than that.
 _NODES = np.linspace(-4.0, 4.0, 41)
+_LOGITS = -(_NODES**2) / 2
 _NUMBERS_AT_ONCE = 2**18
 
 
@@ -41,32 +47,41 @@ class Predictive:
         self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
         self.rows, self.columns, self._scorer = model.rows, model.columns, own.scorer
         self.has_posterior = posterior and "deviations" in self.rows.extras
+        self.batch_size = _NUMBERS_AT_ONCE // (len(_NODES) if self.has_posterior else 4)
 
-    def distribution(self, rows: np.ndarray, columns: np.ndarray) -> Any:
-        """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""
+    def cells(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
+        """`[pairs]` cells, or under a posterior `[pairs, nodes]`, with θ·β at each node."""
         sides = self.rows.encode(rows, np.float64), self.columns.encode(columns, np.float64)
         cells = self._scorer.pairs(*sides, self.shared)
         if not self.has_posterior:
-            return self.likelihood.distribution(cells)
-        from trainer.model.distributions import Mixture, tfd
-
+            return cells
         theta, beta = (side.factors for side in sides)
         of_theta = self.rows.extras["deviations"][rows] ** 2
         of_beta = self.columns.extras["deviations"][columns] ** 2
         variances = np.vecdot(of_theta, beta**2 + of_beta) + np.vecdot(theta**2, of_beta)
         grid = cells.products[:, None] + np.sqrt(variances)[:, None] * _NODES
         row, column = ({name: x[:, None] for name, x in own.numbers.items()} for own in sides)
-        components = self.likelihood.distribution(
-            Cells(grid, row, column, self.shared, self._scorer)
-        )
-        return Mixture(tfd.Categorical(logits=-(_NODES**2) / 2), components)
+        return Cells(grid, row, column, self.shared, self._scorer)
 
-    def batches(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, Any]]:
-        """The same in bounded memory."""
-        size = _NUMBERS_AT_ONCE // (len(_NODES) if self.has_posterior else 4)
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
-            yield part, self.distribution(rows[part], columns[part])
+    def distribution(self, cells: Cells) -> Any:
+        """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""
+        tensors = distributions.with_tensorflow()
+        products = tensors.tf.constant(cells.products)
+        own = self.likelihood.distribution(dataclasses.replace(cells, products=products))
+        return tensors.Mixture(tensors.tfd.Categorical(_LOGITS), own) if self.has_posterior else own
+
+    def twin(self, cells: Cells) -> "Twin":
+        """The same on arrays."""
+        arrays, own = distributions.like(cells.products), self.likelihood.distribution(cells)
+        if not isinstance(own, arrays.Twin):
+            own = distributions.with_tensorflow().OnArrays(own)
+        return arrays.Mixture(_LOGITS, own) if self.has_posterior else own
+
+    def batches(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, "Twin"]]:
+        """The twins of many pairs, in bounded memory."""
+        for start in range(0, len(rows), self.batch_size):
+            part = slice(start, start + self.batch_size)
+            yield part, self.twin(self.cells(rows[part], columns[part]))
 
     def check_values(self, values: np.ndarray) -> None:
         """Refuse values that the model cannot give a probability. NaN is a missing value."""
@@ -78,10 +93,6 @@ class Predictive:
                 f"The model is of whole counts, and {broken[0]:g} is not one. "
                 "Round the values, or train with --no-discrete."
             )
-
-
-def prob_nonzero(distribution: Any) -> np.ndarray:
-    return -np.expm1(distribution.log_prob(np.float64(0)).numpy())
 
 
 def tails(level: float) -> np.ndarray:

@@ -65,3 +65,20 @@ def test_unknown_columns_are_left_out_with_a_warning(caplog):
 def test_a_model_of_text_takes_no_rows():
     with pytest.raises(trainer.InputError, match="model of a table"):
         trainer.load(samples.text_model()).fold_in({"a": {"king": 1}})
+
+
+@pytest.mark.parametrize("run", [tables.plays_run, tables.times_run])
+def test_a_row_does_not_depend_on_the_rows_beside_it(run):
+    model, drawn = run().model, tables.plays() if run is tables.plays_run else tables.times()
+    new = tables.by_row(drawn.lines(drawn.values, slice(20, 100)))
+    together = model.fold_in(new)
+    for row in list(new)[::39]:
+        np.testing.assert_allclose(model.fold_in({row: new[row]})[row], together[row], atol=1e-4)
+
+
+def test_a_real_value_that_stands_twice_counts_twice(tmp_path):
+    model = tables.times_run().model
+    lines = [("once", "c0", 50.0), ("twice", "c0", 50.0), ("twice", "c0", 50.0)]
+    rows = model.fold_in(tables.write(tmp_path / "new.csv", lines)).rows
+    once, twice = rows.extras["deviations"] ** -2 - rows.extras["prior_precision"][:, None]
+    np.testing.assert_allclose(twice, 2 * once, rtol=0.05)

@@ -1,3 +1,6 @@
+import copy
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -98,3 +101,15 @@ def test_an_unknown_key_or_a_missing_value_spoils_only_its_own_pair(model, caplo
 def test_mistakes_are_named(model, arguments, message):
     with pytest.raises(trainer.InputError, match=message):
         model.predict(*arguments)
+
+
+def test_a_count_that_is_all_but_impossible_has_a_size_all_the_same(model):
+    rare = copy.copy(model)
+    slope = model.specification.likelihood.learned["slope"]
+    extras = model.rows.extras | {"size": model.rows.extras["size"].astype(float) + 50 * slope}
+    biases = model.rows.biases.astype(float) - 50
+    rare.rows = dataclasses.replace(model.rows, biases=biases, extras=extras)
+    usual, found = (own.predict(ROWS, COLUMNS, if_nonzero=True) for own in (model, rare))
+    assert 0 < found["prob_nonzero"].max() < 1e-20
+    for name in ("lower", "median", "upper"):
+        np.testing.assert_array_equal(found[name], usual[name])

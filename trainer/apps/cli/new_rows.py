@@ -2,7 +2,7 @@
 
 import argparse
 
-from trainer.apps.cli import flags
+from trainer.apps.cli import arrow, flags
 from trainer.data.reading.options import TableOptions
 from trainer.errors import InputError
 from trainer.query.model import StoredModel
@@ -24,5 +24,6 @@ def open_model(arguments: argparse.Namespace) -> StoredModel:
         return model
     from trainer.query.folding import fold_in
 
+    arrow.skip_pandas()
     reading = {"input": arguments.input, "encoding": arguments.encoding}
     return fold_in(model, arguments.fold_in, **reading, **flags.given(arguments, TableOptions))

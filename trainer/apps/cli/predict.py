@@ -2,7 +2,7 @@
 
 import argparse
 
-from trainer.apps.cli import flags, new_rows, records
+from trainer.apps.cli import arrow, flags, new_rows, records
 from trainer.data.reading.options import TableOptions
 from trainer.query.predictions import predict
 
@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from trainer.data.reading.tables import read_pairs
 
     records.check_flags(arguments)
+    arrow.skip_pandas()
     model = new_rows.open_model(arguments)
     layout = TableOptions(**flags.given(arguments, TableOptions))
     real = not model.specification.kind.absent_is_zero

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import threading
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,6 +14,7 @@ from fastapi.staticfiles import StaticFiles
 
 from trainer.apps.explorer import plane
 from trainer.apps.explorer.directory import Directory, NotFoundError
+from trainer.apps.explorer.forecast import forecast
 from trainer.apps.explorer.options import ExploreOptions
 from trainer.data.reading.labels import read_names
 from trainer.errors import InputError
@@ -166,14 +166,10 @@ def _add_geometry_routes(
 
 def _add_cell_routes(app: FastAPI, model: StoredModel, directories: dict[str, Directory]) -> None:
     rows, columns = directories["row"], directories["column"]
-    first_import = threading.Lock()
 
     @app.get("/api/pair")
     def pair(row: str, column: str) -> Json:
         row, column = rows.resolve(row), columns.resolve(column)
-        with first_import:  # Of TensorFlow, which only this route needs.
-            from trainer.apps.explorer.forecast import forecast
-
         return {
             "asked": {"row": rows.entry(row), "column": columns.entry(column)},
             "score": float(model.score(row, column)[0]),

@@ -4,11 +4,11 @@ A likelihood's own numbers are learned from training cells, which the factors ha
 towards. So its scale comes out too small, and its intervals too narrow.
 """
 
+import dataclasses
 from collections.abc import Mapping
 
 import numpy as np
 import scipy.optimize
-import tensorflow as tf
 
 from trainer.fit.model import Factorizer
 from trainer.model.factorization import Factorization
@@ -23,20 +23,17 @@ def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
     predictive = Predictive(model)
     trained = predictive.shared
     names = [name for name in predictive.likelihood.calibrated if name in trained]
-    cells = np.random.default_rng(0).permutation(cells)[:_MOST_CELLS]
+    # One batch is plenty for three numbers.
+    cells = np.random.default_rng(0).permutation(cells)[: min(_MOST_CELLS, predictive.batch_size)]
+    scored, values = predictive.cells(cells["row"], cells["column"]), cells["value"].copy()
 
-    def loss(shifts: np.ndarray) -> tuple[float, np.ndarray]:
-        moved = tf.constant(shifts)
-        with tf.GradientTape() as tape:
-            tape.watch(moved)
-            predictive.shared = trained | {n: moved[i] + trained[n] for i, n in enumerate(names)}
-            # One batch is plenty for three numbers.
-            part, batch = next(predictive.batches(cells["row"], cells["column"]))
-            mean = -tf.reduce_mean(batch.log_prob(cells["value"][part]))
-        return float(mean), tape.gradient(mean, moved).numpy()
+    def loss(shifts: np.ndarray) -> float:
+        moved = {name: trained[name] + shift for name, shift in zip(names, shifts, strict=True)}
+        twin = predictive.twin(dataclasses.replace(scored, shared=trained | moved))
+        return -twin.log_prob(values).mean()
 
     bounds = [(-_LARGEST_SHIFT, _LARGEST_SHIFT)] * len(names)
-    found = scipy.optimize.minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds, tol=1e-6)
+    found = scipy.optimize.minimize(loss, np.zeros(len(names)), bounds=bounds, tol=1e-6)
     return dict(zip(names, found.x.tolist(), strict=True))
 
 

@@ -20,8 +20,8 @@ HIDDEN = -1e4
 class Likelihood(Part, abc.ABC):
     """A model of a cell's value, given its score. It holds no state.
 
-    Its module does not import TensorFlow: losses use `trainer.model.ops`, and a distribution is
-    imported where it is made.
+    Its module does not import TensorFlow: losses use `trainer.model.ops`, and distributions
+    `trainer.model.distributions`.
 
     Attributes:
         recipes: the kinds of data that it fits, each with the rule for its training defaults.
@@ -88,7 +88,10 @@ class Probabilistic(Likelihood):
 
     @abc.abstractmethod
     def distribution(self, cells: Cells) -> Any:
-        """A TFP distribution with quantiles."""
+        """A TFP distribution with quantiles, or for cells of arrays its twin, if it has one.
+
+        `distributions.like` gives either. Without a twin, queries wait for TensorFlow.
+        """
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
         return -self.distribution(cells).log_prob(values)

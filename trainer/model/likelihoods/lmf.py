@@ -9,7 +9,7 @@ import numpy as np
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
 from trainer.errors import InputError
-from trainer.model import ops
+from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.recipes import Recipe, text_rule
@@ -40,10 +40,9 @@ class Lambert(Probabilistic):
         return super().settings_for(counts, given)
 
     def distribution(self, cells: Cells) -> Any:
-        from tfp_lambert import LambertCounts
-
         own = {name: self.settings[name] for name in ("skewness", "scale_floor", "literal")}
-        return LambertCounts(cells.score, **{name: x for name, x in own.items() if x is not None})
+        given = {name: x for name, x in own.items() if x is not None}
+        return distributions.like(cells.products).LambertCounts(cells.score, **given)
 
     def empty_loss(self, cells: Cells) -> Any:
         return ops.exp(ops.cap(cells.score, _LARGEST_LOG_RATE))
@@ -102,11 +101,9 @@ class LambertTable(Lambert):
         }
 
     def distribution(self, cells: Cells) -> Any:
-        from tfp_lambert import LambertCounts
-
         score, link = cells.score, self.parameters(cells.shared)
         sizes = cells.row["size"] + cells.column["size"]
-        return LambertCounts(
+        return distributions.like(cells.products).LambertCounts(
             score,
             link["skewness"],
             loc=link["slope"] * score + sizes + link["intercept"],

@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
-from trainer.model import ops
+from trainer.model import distributions, ops
 from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.poisson import LearnedBiases
@@ -35,12 +35,9 @@ class NegativeBinomial(Probabilistic):
         return {"log_shape": float(np.log(_TRIED_SHAPES[np.argmin(abs(expected - filled))]))}
 
     def distribution(self, cells: Cells) -> Any:
-        from trainer.model.distributions import NegativeBinomialCounts
-
         log_shape = cells.shared["log_shape"]
-        return NegativeBinomialCounts(
-            ops.exp(log_shape), logits=cells.score - log_shape, require_integer_total_count=False
-        )
+        family = distributions.like(cells.products).NegativeBinomial
+        return family(ops.exp(log_shape), logits=cells.score - log_shape)
 
     def empty_loss(self, cells: Cells) -> Any:
         log_shape = cells.shared["log_shape"]

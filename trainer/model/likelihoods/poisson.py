@@ -6,7 +6,7 @@ import numpy as np
 
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
-from trainer.model import ops
+from trainer.model import distributions, ops
 from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.recipes import table_rule, text_rule
@@ -23,9 +23,7 @@ class Poisson(Probabilistic):
     defaults: ClassVar = {"shift": 1.0, "smoothing": 1.0}
 
     def distribution(self, cells: Cells) -> Any:
-        from trainer.model.distributions import PoissonCounts
-
-        return PoissonCounts(log_rate=cells.score)
+        return distributions.like(cells.products).Poisson(log_rate=cells.score)
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
         return self.empty_loss(cells) - values * cells.score + ops.lgamma(values + 1)

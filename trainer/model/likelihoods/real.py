@@ -9,7 +9,7 @@ import numpy as np
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
 from trainer.errors import InputError
-from trainer.model import ops
+from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.recipes import Recipe
@@ -78,14 +78,8 @@ class Real(Probabilistic):
         return parameters
 
     def distribution(self, cells: Cells) -> Any:
-        from tfp_lambert import SkewLambertW, SkewLambertWNormal
-        from trainer.model.distributions import tfd
-
         loc = self.settings["centre"] + self.settings["unit"] * cells.score
-        own = self.parameters(cells.shared)
-        if "df" not in own:
-            return SkewLambertWNormal(loc, **own)
-        return SkewLambertW(tfd.StudentT(own.pop("df"), 0.0, 1.0), loc, **own)
+        return distributions.like(cells.products).Skewed(loc, **self.parameters(cells.shared))
 
     def relaxations(self, shared: Numbers) -> list[Numbers]:
         """A narrow, heavy-tailed likelihood has many optima, so a search starts with wide ones."""

@@ -1,0 +1,113 @@
+"""Each twin against TFP's distribution, and against SciPy or mpmath where TFP has no digits."""
+
+import mpmath
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy import special, stats
+
+from trainer.model.distributions import arrays, tensors
+from trainer.model.distributions.skew import skew, unskew
+
+RATES = np.array([-60.0, -20, -9, -3, -0.5, 0, 1, 2.5, 6, 12.8])
+WHOLE = np.array([0.0, 1, 2, 3, 10, 99, 1500, 9000, 40_000, 352_698, 1e8])[:, None]
+WEIGHTED = np.r_[WHOLE, [[0.01], [0.3], [0.4], [0.9], [2.5]]]
+REAL = np.array([-1e6, -300, -12, -1, 0, 0.1, 2, 9, 70, 1e9])[:, None]
+LEVELS = np.array([1e-6, 0.005, 0.05, 0.5, 0.95, 0.995, 1 - 1e-6])[:, None]
+TABLE = {"log_rate": RATES, "loc": np.linspace(13, -2, 10)}
+
+CASES = [
+    ("Poisson", {"log_rate": RATES}, WHOLE),
+    *(("NegativeBinomial", {"total_count": r, "logits": RATES}, WHOLE) for r in (1e-4, 0.7, 50.0)),
+    *(
+        ("Skewed", {"loc": RATES, "scale": 1.5, "skewness": skewness, **base}, REAL)
+        for skewness in (-1.0, 0.0, 1e-9, 0.2)
+        for base in ({}, {"df": 2.5}, {"df": 80.0})
+    ),
+    *(
+        ("LambertCounts", {"log_rate": RATES, "skewness": skewness, **own}, WEIGHTED)
+        for skewness in (-0.1, 0.0, 0.5)
+        for own in ({}, {"scale_floor": 0.0}, {"literal": True}, {**TABLE, "scale": 0.8})
+    ),
+    *(
+        ("LambertCounts", {**TABLE, "skewness": skewness, "scale": scale, "discrete": True}, WHOLE)
+        for skewness in (-0.2, 0.0, 0.2)
+        for scale in (0.05, 1.0)
+    ),
+]
+
+
+def both(name, parameters):
+    given = {k: x if isinstance(x, bool) else np.float64(x) for k, x in parameters.items()}
+    return getattr(arrays, name)(**given), getattr(tensors, name)(**given)
+
+
+def assert_alike(twin, own, values, rtol=1e-7):
+    np.testing.assert_allclose(twin.log_prob(values), own.log_prob(values), rtol, 1e-12)
+    np.testing.assert_allclose(twin.survival(values), 1 - own.cdf(values), rtol, 1e-8)
+    np.testing.assert_allclose(twin.inverse_survival(1 - LEVELS), own.quantile(LEVELS), 1e-6, 1e-8)
+    assert twin.discrete == tensors.OnArrays(own).discrete
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("name", "parameters", "values"), CASES)
+def test_a_twin_is_its_distribution(name, parameters, values):
+    assert_alike(*both(name, parameters), values)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("name", "centred", "parameters", "values"),
+    [
+        ("Poisson", "log_rate", {}, WHOLE[:-1]),
+        ("Skewed", "loc", {"scale": 0.5, "skewness": 0.3, "df": 4.0}, REAL),
+        ("LambertCounts", "log_rate", {"skewness": -0.1, "literal": True}, WEIGHTED),
+        ("LambertCounts", "log_rate", {"skewness": 0.1, "discrete": True}, WHOLE),
+    ],
+)
+def test_a_mixtures_twin_is_the_mixture(name, centred, parameters, values):
+    nodes = np.linspace(-2, 2, 5)
+    twin, own = both(name, {centred: RATES[2:-1, None] + nodes, **parameters})
+    weights = tensors.tfd.Categorical(-(nodes**2))
+    assert_alike(arrays.Mixture(-(nodes**2), twin), tensors.Mixture(weights, own), values)
+
+
+def test_quantiles_of_counts_are_scipys():
+    means = np.exp(np.r_[RATES, 19])
+    found = tensors.Poisson(log_rate=np.log(means)).quantile(LEVELS[1:-1])
+    np.testing.assert_array_equal(found, stats.poisson.ppf(LEVELS[1:-1], means))
+    for shape in np.array([1e-3, 0.7, 50]):
+        found = tensors.NegativeBinomial(shape, logits=np.log(means / shape)).quantile(LEVELS)
+        expected = stats.nbinom.ppf(LEVELS, shape, shape / (shape + means))
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
+    assert tensors.Poisson(3.0).quantile(1.0) == np.inf
+
+
+@pytest.mark.parametrize("count", [1, 2, 500, 9000, 12_000, 352_698, 10**9])
+def test_a_counts_mass_and_tail_keep_their_digits(count):
+    def above(x):
+        z = mpmath.lambertw(0.1 * (mpmath.log(x) - 2) / 0.9).real / 0.1
+        return -mpmath.expm1(-mpmath.exp(-50)) * mpmath.ncdf(-z)
+
+    with mpmath.workdps(60):
+        tail = above(count + 0.5)
+        mass = (above(count - 0.5) if count > 1 else mpmath.exp(-50)) - tail
+    twin = arrays.LambertCounts(np.array(-50.0), 0.1, loc=2.0, scale=0.9, discrete=True)
+    assert twin.log_prob(np.float64(count)) == pytest.approx(float(mpmath.log(mass)), abs=1e-8)
+    assert twin.survival(np.float64(count)) == pytest.approx(float(tail), rel=1e-11, abs=0)
+    assert twin.inverse_survival(float(tail + mass / 2)) == count
+
+
+def test_the_skew_is_inverted_by_lamberts_w():
+    x = np.r_[-np.geomspace(1e-12, 0.331, 50), np.geomspace(1e-12, 1e300, 500)]
+    z, _ = unskew(x, 1.0)
+    np.testing.assert_allclose(z, special.lambertw(x).real, rtol=1e-12)
+    np.testing.assert_allclose(skew(z, 1.0), x, rtol=1e-9)
+
+
+def test_a_distribution_without_a_twin_answers_on_arrays():
+    own = tensors.OnArrays(tensors.tfd.Logistic(tf.constant(RATES), 2.0))
+    expected = stats.logistic(RATES, 2)
+    np.testing.assert_allclose(own.log_prob(REAL), expected.logpdf(REAL))
+    np.testing.assert_allclose(own.survival(REAL), expected.sf(REAL), atol=1e-15)
+    np.testing.assert_allclose(own.inverse_survival(LEVELS), expected.isf(LEVELS), atol=1e-8)
