@@ -58,7 +58,7 @@ class RowLoss:
         """`[rows, columns]`."""
         i, j = cells["row"], cells["column"]
         if self._likelihood.has_empty_loss:
-            losses = np.require(self._likelihood.empty_loss(grid), requirements="WE")
+            losses = np.require(self._likelihood.empty_loss(grid), requirements="W")
             losses[i, j] = 0
         else:
             losses = np.zeros(grid.products.shape)

@@ -10,7 +10,8 @@ Objective = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """The `[n]` values and `[n, width]` gradients of the functions with these numbers, at points."""
 
 _MOST_STEPS, _MOST_TRIALS = 500, 40
-_FLAT = 1e-4
+# A search ends where its gradient and its step are this small, or a step could gain only this.
+_FLAT, _LEAST_GAIN = 1e-4, 1e-9
 
 
 def minimize(objective: Objective, starts: np.ndarray) -> np.ndarray:
@@ -38,7 +39,7 @@ def _search(point: np.ndarray) -> Generator[np.ndarray, tuple[float, np.ndarray]
     has at its knot (Lewis and Overton, 2013).
     """
     value, gradient = yield point
-    inverse = np.eye(len(point)) / max(1, np.linalg.norm(gradient))
+    inverse = np.eye(len(point)) / max(1, math.hypot(*gradient))
     for _ in range(_MOST_STEPS):
         direction = -inverse @ gradient
         slope = direction @ gradient
@@ -46,7 +47,7 @@ def _search(point: np.ndarray) -> Generator[np.ndarray, tuple[float, np.ndarray]
             break
         short, length, long = 0.0, 1.0, math.inf
         for trial in itertools.count():
-            if trial == _MOST_TRIALS or -length * slope < 1e-13 * max(1, abs(value)):
+            if trial == _MOST_TRIALS or -length * slope < _LEAST_GAIN + 1e-13 * abs(value):
                 return point + short * direction
             new_value, new_gradient = yield point + length * direction
             if not new_value < value + 1e-4 * length * slope:

@@ -3,16 +3,21 @@
 import sys
 
 
+class _NoPandas:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def skip_pandas() -> None:
-    """Arrow's first call imports pandas, which takes as long as all the rest of a query.
+    """Arrow's first call imports pandas if it can, which adds 0.3 s to a query.
 
-    It only wants to recognize frames, which no command has, and it remembers if the import fails.
+    It only wants to recognize frames, which no command has, and it does not try a second time.
     """
-    if "pandas" not in sys.modules:
-        import pyarrow as pa
+    import pyarrow as pa
 
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            pa.array([])
-        finally:
-            del sys.modules["pandas"]
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(finder)
