@@ -61,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    if words[:1] == ["predict"] or "--fold-in" in words:
+        # Their products are small, and waiting for a busy core would double a first answer's time.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # collecting TensorFlow's objects would delay the exit by seconds
     logger = logging.getLogger("trainer")
     handler = logging.StreamHandler()
