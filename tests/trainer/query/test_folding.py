@@ -2,9 +2,13 @@ import dataclasses
 
 import numpy as np
 import pytest
+from scipy import optimize, stats
 
 import trainer
 from tests.trainer import samples, tables
+from tests.trainer.test_design import Logistic
+from trainer.model.likelihoods import LIKELIHOODS
+from trainer.model.specification import LikelihoodState
 
 
 def test_a_normal_row_is_the_ridge_regression():
@@ -25,6 +29,24 @@ def test_a_normal_row_is_the_ridge_regression():
     np.testing.assert_allclose(
         new.extras["deviations"][0], np.diag(curvature)[:-1] ** -0.5, rtol=1e-4
     )
+
+
+def test_a_likelihood_without_a_twin_folds_in(monkeypatch):
+    monkeypatch.setitem(LIKELIHOODS, "logistic", [Logistic])
+    model, state = trainer.load(samples.real_model()), LikelihoodState({}, {"log_scale": 0.0})
+    rows = dataclasses.replace(model.rows, extras={"prior_precision": np.ones(len(model.rows))})
+    model = dataclasses.replace(model, rows=rows)
+    model = samples.respecified(model, model="logistic", likelihood=state)
+    values = np.random.default_rng(0).normal(0, 2, len(samples.ITEMS))
+    new = model.fold_in({"new": dict(zip(samples.ITEMS, values, strict=True))})
+
+    def loss(weights):
+        scores = model.columns.factors @ weights[1:] + weights[0] + model.columns.biases
+        errors = values - scores - np.median(rows.biases)
+        return weights @ weights / 2 - stats.logistic.logpdf(errors).sum()
+
+    expected = optimize.minimize(loss, np.zeros(samples.DIM + 1)).x
+    np.testing.assert_allclose(new["new"], expected[1:], atol=1e-3)
 
 
 def test_folded_in_users_are_ranked_for_as_well_as_trained_ones():
