@@ -1,4 +1,3 @@
-import copy
 import dataclasses
 
 import numpy as np
@@ -104,11 +103,11 @@ def test_mistakes_are_named(model, arguments, message):
 
 
 def test_a_count_that_is_all_but_impossible_has_a_size_all_the_same(model):
-    rare = copy.copy(model)
     slope = model.specification.likelihood.learned["slope"]
     extras = model.rows.extras | {"size": model.rows.extras["size"].astype(float) + 50 * slope}
     biases = model.rows.biases.astype(float) - 50
-    rare.rows = dataclasses.replace(model.rows, biases=biases, extras=extras)
+    rows = dataclasses.replace(model.rows, biases=biases, extras=extras)
+    rare = dataclasses.replace(model, rows=rows)
     usual, found = (own.predict(ROWS, COLUMNS, if_nonzero=True) for own in (model, rare))
     assert 0 < found["prob_nonzero"].max() < 1e-20
     for name in ("lower", "median", "upper"):
