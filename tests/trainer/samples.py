@@ -77,10 +77,11 @@ def respecified(factorization, /, **changes):
     )
 
 
-def tokenize(text, tokenizer, keep_case):
+def tokenize(text, tokenizer, keep_case, plain_letters=False):
     """The rules of `trainer.data.tokens`, by Python's own means."""
-    words = regex.findall(WORD_PATTERN, text) if tokenizer == "words" else text.split()
-    return [WordRules(tokenizer, keep_case).normalize(word) for word in words]
+    unbroken = text.replace("\xad", "") if plain_letters else text
+    words = regex.findall(WORD_PATTERN, unbroken) if tokenizer == "words" else text.split()
+    return [WordRules(tokenizer, keep_case, plain_letters).normalize(word) for word in words]
 
 
 def _saved(factors):

@@ -1,6 +1,7 @@
 """What a word is. Counting, lookup and export all use these rules."""
 
 import dataclasses
+import functools
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
@@ -10,22 +11,53 @@ from typing import Any
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 WORD_PATTERN = _RUN + "(?:['’\u200c\u200d]" + _RUN + ")*"
 SPACE_PATTERN = "[\\p{Z}\t-\r\x1c-\x1f\x85]+"
+# The soft hyphen and the word joiner only tell a typesetter where a line may break.
+_UNPRINTED = {"\u00ad": "", "\u2060": ""}
+_LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in map(chr, range(0xFB00, 0xFB07))}
 
 
 @dataclasses.dataclass(frozen=True)
 class WordRules:
-    """The defaults are for counts from another tool, whose words stay as they are."""
+    """The defaults are for counts from another tool, whose words stay as they are.
+
+    Attributes:
+        plain_letters: typesetting is undone, and `İ` is lower-cased to `i`. What was stored without
+            this field was counted without these rules, and so is looked up without them.
+    """
 
     tokenizer: str = "whitespace"
     keep_case: bool = True
+    plain_letters: bool = False
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> "WordRules":
         names = (field.name for field in dataclasses.fields(cls))
         return cls(**{name: options[name] for name in names if name in options})
 
+    @functools.cached_property
+    def unprinted(self) -> dict[str, str]:
+        """Replacements to make before text is split, or they would cut a word in two."""
+        return _UNPRINTED if self.plain_letters and self.tokenizer == "words" else {}
+
+    @functools.cached_property
+    def respelled(self) -> dict[str, str]:
+        """Replacements to make in a word."""
+        if self.tokenizer != "words":
+            return {}
+        return {"’": "'"} | (_UNPRINTED | _LIGATURES if self.plain_letters else {})
+
+    @functools.cached_property
+    def lowered(self) -> dict[str, str]:
+        """Replacements to make after lower-casing, which leaves the dot of `İ` on top of `i`."""
+        return {"i\u0307": "i"} if self.plain_letters and not self.keep_case else {}
+
     def normalize(self, word: str) -> str:
         """The spelling under which a word is counted: NFC, and lower case unless `keep_case`."""
-        if self.tokenizer == "words":
-            word = word.replace("’", "'")
-        return unicodedata.normalize("NFC", word if self.keep_case else word.lower())
+        if word.isascii():
+            return word if self.keep_case else word.lower()
+        for old, new in self.respelled.items():
+            word = word.replace(old, new)
+        word = word if self.keep_case else word.lower()
+        for old, new in self.lowered.items():
+            word = word.replace(old, new)
+        return unicodedata.normalize("NFC", word)

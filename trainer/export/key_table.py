@@ -35,17 +35,32 @@ def find(table: Table, keys: tf.Tensor, rules: WordRules | None) -> tf.Tensor:
     """The position of each key, as it is or else normalized; -1 if it is unknown."""
     positions = table.lookup(keys)
     if rules:
-        words = tf.strings.regex_replace(keys, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
-        if rules.tokenizer == "words":
-            words = tf.strings.regex_replace(words, "’", "'")
-        if not rules.keep_case:
-            words = tf.strings.lower(words, encoding="utf-8")
-        positions = tf.where(positions >= 0, positions, table.lookup(words))
+        # Each rule is a pass over the strings, so only those that were not found go through them.
+        flat = tf.reshape(positions, [-1])
+        missed = tf.where(flat < 0)
+        words = _normalize(tf.gather_nd(tf.reshape(keys, [-1]), missed), rules)
+        flat = tf.tensor_scatter_nd_update(flat, missed, table.lookup(words))
+        positions = tf.reshape(flat, tf.shape(keys))
     return tf.ensure_shape(positions, keys.shape)
+
+
+def _normalize(words: tf.Tensor, rules: WordRules) -> tf.Tensor:
+    words = tf.strings.regex_replace(words, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
+    words = _replace(words, rules.respelled)
+    if not rules.keep_case:
+        words = tf.strings.lower(words, encoding="utf-8")
+    return _replace(words, rules.lowered)
+
+
+def _replace(strings: tf.Tensor, replacements: dict[str, str]) -> tf.Tensor:
+    for old, new in replacements.items():
+        strings = tf.strings.regex_replace(strings, old, new)
+    return strings
 
 
 def split(sentences: tf.Tensor, rules: WordRules) -> tuple[tf.Tensor, tf.Tensor]:
     """The words of `[n]` sentences in one list, and the number of the sentence that each is in."""
+    sentences = _replace(sentences, rules.unprinted)
     if rules.tokenizer == "words":
         # There is no "find all": keep each word, and turn anything else into a space.
         spaced = tf.strings.regex_replace(sentences, f"({WORD_PATTERN})|(?s:.)", r"\1 ")

@@ -9,14 +9,15 @@ _LONGEST = 60
 
 
 def suggest(key: str, keys: Sequence[str], positions: Mapping[str, int], top: int = 3) -> list[str]:
-    """Keys in another case, then those one edit away, then frequent ones that are much alike."""
+    """The key in another case or notation, then those one edit away, then frequent look-alikes."""
     if len(key) > _LONGEST:
         return []
     frequent = keys[:_LOOSELY_MATCHED]
     bare = key.strip()
-    found = [
-        other for other in (bare, bare.lower(), bare.title(), bare.upper()) if other in positions
-    ]
+    # pandas writes 17850 as 17850.0 in a column that has gaps.
+    numbers = (f"{bare}.0", bare.removesuffix(".0"))
+    spellings = (bare, *numbers, bare.lower(), bare.title(), bare.upper())
+    found = [other for other in spellings if other in positions]
     alphabet = set("".join(frequent[:2000]) + key)
     near = {other for other in _edits(key, alphabet) if other in positions}
     found += sorted(near, key=positions.__getitem__)

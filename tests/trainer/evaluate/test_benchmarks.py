@@ -1,6 +1,7 @@
 import gzip
 import importlib.util
 
+import pandas as pd
 import pytest
 
 from trainer.errors import InputError
@@ -101,3 +102,13 @@ def test_without_gensim_it_says_what_to_pass(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="Name benchmark files"):
         read_benchmarks([], "utf-8")
+
+
+def test_workbooks_parquet_and_json_lines_give_the_same_pairs(tmp_path):
+    frame = pd.DataFrame({"score": [1.5, 9], "word1": ["old", "nan"], "word2": ["new", "café"]})
+    frame.to_excel(tmp_path / "a.xlsx", startrow=2)
+    frame.to_parquet(tmp_path / "b.parquet")
+    frame.to_json(tmp_path / "c.jsonl", orient="records", lines=True)
+    found = read_benchmarks([tmp_path], "utf-8").values()
+    expected = [("old", "new"), ("nan", "café")], [1.5, 9]
+    assert [(own.words, own.ratings.tolist()) for own in found] == [expected] * 3

@@ -74,3 +74,13 @@ def test_bad_files_are_explained(tmp_path, content, message):
     (tmp_path / "v").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_vectors(str(tmp_path / "v"), "utf-8", None)
+
+
+@pytest.mark.parametrize("settings", [{}, {"binary": True}, {"write_header": False}])
+@pytest.mark.parametrize("keys", [[" ", "é", "b"], ["é", " ", "b"]])
+def test_a_word_that_is_a_space(tmp_path, settings, keys):
+    expected = np.arange(1, 10, dtype=np.float32).reshape(3, 3) / 7
+    samples.keyed_vectors(keys, expected).save_word2vec_format(str(tmp_path / "v"), **settings)
+    found, vectors = read_vectors(str(tmp_path / "v"), "utf-8", None)
+    assert found == keys
+    np.testing.assert_array_equal(vectors, expected)

@@ -8,7 +8,8 @@ from typing import Any
 
 from trainer import store
 from trainer.apps.cli import flags, output
-from trainer.data.reading.options import TableOptions
+from trainer.data.reading.files import is_web
+from trainer.data.reading.options import TABLE_INPUTS, TableOptions
 from trainer.errors import InputError
 from trainer.evaluate.words.options import EvaluationOptions
 from trainer.evaluate.words.results import Report, Score
@@ -36,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_options(parser, EvaluationOptions, "benchmarks")
     test = parser.add_argument_group("a test table", argument_default=argparse.SUPPRESS)
     test.add_argument("--top", metavar="N", type=int, help="rank this many (default: 10)")
-    test.add_argument("--input", choices=("pairs", "matrix"), help="what the table is")
+    test.add_argument("--input", choices=TABLE_INPUTS, help="what the table is")
     flags.add_options(parser, TableOptions, "reading a test table")
 
 
@@ -62,6 +63,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _is_folder(path: str) -> bool:
+    if is_web(path):
+        return False
     system, inner = locate_file(path)
     return system.isdir(inner)
 

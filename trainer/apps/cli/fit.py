@@ -14,7 +14,9 @@ _READ_OPTIONS = ("encoding", "delimiter", "decimal", "header")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV or Parquet file")
+    parser.add_argument(
+        "table", metavar="TABLE", help="a CSV, TSV, Parquet, Excel or JSON Lines file"
+    )
     parser.add_argument(
         "--column", metavar="NAME", required=True, help="the numbers, by name or position from 1"
     )

@@ -12,7 +12,9 @@ _LINES_AT_ONCE = 2**16
 def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_shared(parser, "model")
     parser.add_argument(
-        "pairs", metavar="PAIRS", help="a table of rows, columns and, for log_prob, values"
+        "pairs",
+        metavar="PAIRS",
+        help="a table of rows, columns and, for log_prob, values",
     )
     parser.add_argument(
         "--level", metavar="X", type=float, default=0.9, help="of the interval (default: 0.9)"
@@ -29,14 +31,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from trainer.data.reading.tables import read_pairs
+    from trainer.query.matching import read_pairs_like
 
     records.check_flags(arguments)
     arrow.skip_pandas()
     model = new_rows.open_model(arguments)
-    layout = TableOptions(**flags.given(arguments, TableOptions))
-    real = not model.specification.kind.absent_is_zero
-    pairs = read_pairs(arguments.pairs, real=real, encoding=arguments.encoding, options=layout)
+    reading = {
+        "input": None if arguments.fold_in else arguments.input,
+        "encoding": arguments.encoding,
+    }
+    pairs = read_pairs_like(model, arguments.pairs, reading | flags.given(arguments, TableOptions))
     result = predict(model, *pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
     columns: records.Batch = [pairs.rows, pairs.columns, *result.values()]
     starts = range(0, len(pairs.rows), _LINES_AT_ONCE)

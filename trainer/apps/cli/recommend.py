@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     records.check_flags(arguments)
     if bool(arguments.rows) == arguments.all and (arguments.all or not arguments.fold_in):
         raise InputError("Name a ROW, or give --all, but not both.")
-    layout = flags.given(arguments, TableOptions)
+    layout = flags.given(arguments, TableOptions) | ({"input": True} if arguments.input else {})
     if layout and not arguments.fold_in:
         raise InputError(f"{flag(next(iter(layout)))} applies to --fold-in only. Leave it out.")
     allow, exclude = (

@@ -16,7 +16,13 @@ class CountOptions(Options):
     """What is read, and which of its keys are kept."""
 
     input: str | None = option(
-        None, "what INPUT is (default: by its suffix)", choices=("text", "pairs", "matrix", "glove")
+        None,
+        "what INPUT is (default: by its suffix); a line of lists is a row and its columns, and a "
+        "line of baskets is only columns",
+        choices=("text", "pairs", "matrix", "glove", "lists", "baskets"),
+    )
+    text_column: str | None = option(
+        None, "the text is this column of a CSV, TSV, Parquet, Excel or JSON Lines file"
     )
     encoding: str = option("utf-8", "the input's text encoding")
     min_count: int | None = option(
@@ -28,6 +34,13 @@ class CountOptions(Options):
     max_vocab: int | None = option(
         None, "keep only the most frequent words, rows and columns", minimum=1
     )
+
+    def __post_init__(self) -> None:
+        if isinstance(self.text_column, int):
+            object.__setattr__(self, "text_column", str(self.text_column))
+        super().__post_init__()
+        if self.text_column is not None and self.input not in (None, "text"):
+            raise InputError(f"--text-column reads text, not {self.input}. Leave out --input.")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,18 +6,28 @@ from typing import Any
 
 from trainer import store
 from trainer.data.counts import Counts, load_counts
-from trainer.data.reading.files import kinds_in
+from trainer.data.reading.files import is_web, open_text
+from trainer.data.reading.folders import kinds_in
+from trainer.data.reading.options import TableOptions
 from trainer.errors import InputError
-from trainer.options import flag
+from trainer.options import flag, options_of
 from trainer.store import PathLike
 
 logger = logging.getLogger(__name__)
 
 
-def obtain_counts(source: Any, out: PathLike | None, real: bool, options: dict[str, Any]) -> Counts:
-    """Count paths or a table in memory, or open stored counts."""
+def obtain_counts(
+    source: Any,
+    out: PathLike | None,
+    real: bool,
+    options: dict[str, Any],
+    plain_letters: bool = True,
+) -> Counts:
+    """Count paths or a table in memory, or open stored counts. See `WordRules.plain_letters`."""
     paths = _as_paths(source)
-    kind = input_kind(source, options.get("input"))
+    kind = input_kind(source, options)
+    if kind == "text" and _is_headed_pairs(paths, options):
+        kind, options = "table", options | {"input": "pairs"}
     if kind == "stored":
         counts = load_counts(paths[0]) if paths else source
         _check_counted_with(counts, options)
@@ -30,9 +40,9 @@ def obtain_counts(source: Any, out: PathLike | None, real: bool, options: dict[s
         )
     # Each reader is imported only when needed: training waits for these imports.
     if kind == "text":
-        from trainer.data.counting.text import count_text
+        from trainer.data.counting.text import count_text_as
 
-        counts = count_text(paths, out, **options)
+        counts = count_text_as(paths or source, out, options, plain_letters)
     elif kind == "glove":
         from trainer.data.counting.imported import count_glove
 
@@ -45,11 +55,14 @@ def obtain_counts(source: Any, out: PathLike | None, real: bool, options: dict[s
     cells = counts.filled
     sizes = (f"{n:,}" for n in (cells, *counts.shape))
     logger.info("Counted %s filled cells in %s x %s, as %s.", *sizes, counts.kind.label)
-    if kind == "table" and cells > 20 and min(counts.shape) > 0.9 * cells:
-        logger.warning(
-            "Nearly every row and column has one cell, so there is little to learn. Pick other "
-            "--columns or, for sentences, use --input text."
-        )
+    for noun, keys in (("row", counts.rows), ("column", counts.columns)):
+        if kind == "table" and cells > 20 and (keys.frequencies == 1).sum() > 0.9 * cells:
+            logger.warning(
+                "Nearly every %s has one cell, so there is little to learn. Pick other --columns "
+                "or, for sentences, give --text-column.",
+                noun,
+            )
+            break
     return counts
 
 
@@ -61,17 +74,21 @@ def check_exists(source: Any) -> None:
             raise InputError(f"{path} does not exist.")
 
 
-def input_kind(source: Any, declared: str | None) -> str:
+def input_kind(source: Any, options: dict[str, Any]) -> str:
     """`stored`, `text`, `glove` or `table`."""
     paths = _as_paths(source)
+    declared = "text" if options.get("text_column") is not None else options.get("input")
     if not paths:
-        return "stored" if isinstance(source, Counts) else "table"
+        return "stored" if isinstance(source, Counts) else "text" if declared == "text" else "table"
     for path in paths:
-        stored = store.kind_of(path) if path != "-" and _may_be_folder(path) else None
+        # Asking a web server for a manifest under a file's address would only fail slowly.
+        stored = store.kind_of(path) if path != "-" and not is_web(path) else None
         if stored == "counts" and len(paths) == 1:
             return "stored"
         if stored:
             raise InputError(f"{path} is no input: give text, tables, or one folder of counts.")
+    if not declared and any(options_of(options, TableOptions).values()):
+        return "table"
     kinds = {declared} if declared else set().union(*map(kinds_in, paths))
     if len(kinds) > 1:
         raise InputError("The inputs are of different kinds. Say what they all are with --input.")
@@ -84,9 +101,16 @@ def _as_paths(source: Any) -> list[PathLike]:
     return list(listed) if all(isinstance(path, str | os.PathLike) for path in listed) else []
 
 
-def _may_be_folder(path: PathLike) -> bool:
-    """Asking a web server for a manifest under a file's address would only fail slowly."""
-    return not os.fspath(path).startswith(("http://", "https://"))
+def _is_headed_pairs(paths: list[PathLike], options: dict[str, Any]) -> bool:
+    """Whether one file is no prose, and says what it is by headings such as `user item count`."""
+    if options.get("input") or options.get("text_column") is not None:
+        return False
+    if len(paths) != 1 or not os.path.isfile(paths[0]):
+        return False
+    from trainer.data.reading.headings import are_headed_pairs
+
+    with open_text(paths[0], options.get("encoding") or "utf-8", newline=None) as stream:
+        return are_headed_pairs(stream.read(1 << 16))
 
 
 def _check_counted_with(counts: Counts, options: dict[str, Any]) -> None:

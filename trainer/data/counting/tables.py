@@ -10,6 +10,7 @@ from trainer.data.cells import make_cells
 from trainer.data.counting.options import CountOptions
 from trainer.data.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.data.kinds import Kind
+from trainer.data.reading.headings import warn_of_order
 from trainer.data.reading.options import TableOptions
 from trainer.data.reading.tables import read_table
 from trainer.errors import InputError
@@ -20,21 +21,26 @@ from trainer.store import PathLike
 def count_table(
     source: Any, out: PathLike | None = None, *, real: bool = False, **options: Any
 ) -> Counts:
-    """Read pairs or a matrix as counts, or as real values.
+    """Read pairs, lists, baskets or a matrix as counts, or as real values.
 
     Args:
-        source: a path or several, a pandas frame of pairs, a SciPy sparse matrix or a NumPy array.
+        source: a path or several, a pandas frame of pairs, a SciPy sparse matrix, a NumPy array
+            or, with `input="lists"` or `"baskets"`, a list of lists.
         out: the folder to keep the counts in. By default they last as long as the result.
         real: the values are measurements. A cell without one is then missing, not zero, and a
             pair that stands twice is two observations, not their sum.
         **options: those of `lambert count`, such as `columns="user,item,plays"`.
     """
     kept, layout = split_options(options, CountOptions, TableOptions)
+    if kept.text_column is not None:
+        raise InputError("text_column does not apply to a table's cells. Call count_text.")
     with creating(out) as new:
         table = read_table(
             source, input=kept.input, real=real, encoding=kept.encoding, options=layout
         )
-        keys = table.row_keys, table.column_keys
+        keys, headings = (table.row_keys, table.column_keys), table.headings
+        if layout.columns is None:
+            warn_of_order(headings)
         matrix = scipy.sparse.coo_array(
             (table.values, (table.rows, table.columns)), shape=(len(keys[0]), len(keys[1]))
         )
@@ -52,7 +58,7 @@ def count_table(
         starts = range(0, len(cells), SHARD_CELLS)
         for index, start in enumerate(starts):
             np.save(new.folder / shard_name(index), cells[order[start : start + SHARD_CELLS]])
-        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(layout)}
+        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(layout), "headings": headings}
         new.finish(Kind.REAL if real else Kind.COUNTS, rows, columns, len(starts), settings)
     return new.open()
 

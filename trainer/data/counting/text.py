@@ -22,7 +22,10 @@ from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, Resource
 from trainer.data.counting.workers import Workers, start_workers
 from trainer.data.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.data.kinds import Kind
-from trainer.data.reading.text import text_pieces
+from trainer.data.reading.columnar import is_frame
+from trainer.data.reading.options import TableOptions
+from trainer.data.reading.text import column_pieces, text_pieces
+from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.options import split_options
 from trainer.store import PathLike
@@ -31,22 +34,41 @@ from trainer.store.systems import locate_file
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
 _BYTES_A_TOKEN = 24
+_OF_A_COLUMN = ("delimiter", "header", "skip_bad_rows")
 
 
-def count_text(
-    paths: PathLike | Sequence[PathLike], out: PathLike | None = None, **options: Any
-) -> Counts:
+def count_text(paths: Any, out: PathLike | None = None, **options: Any) -> Counts:
     """Count the co-occurrences in text files, folders or URLs; `-` is standard input.
 
     Args:
-        paths: the input. `.gz`, `.bz2` and `.xz` files are unpacked as they are read.
+        paths: one or several. `.gz`, `.bz2` and `.xz` files are unpacked as they are read. With
+            `text_column`, files of records, or a pandas frame or Arrow table.
         out: the folder to keep the counts in. By default they last as long as the result.
         **options: those of `lambert count`, such as `min_count=20`.
     """
+    return count_text_as(paths, out, options, plain_letters=True)
+
+
+def count_text_as(
+    source: Any, out: PathLike | None, options: dict[str, Any], plain_letters: bool
+) -> Counts:
+    """`count_text`, with the word rules of today or of a run that began before them."""
+    options = dict(options)
+    has_column = options.get("text_column") is not None
+    layout = {name: options.pop(name) for name in _OF_A_COLUMN if has_column and name in options}
     kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    pieces = text_pieces(paths, kept.encoding, allow_numbers=kept.input == "text")
-    return _count(words.encode_text, pieces, out, kept, text, resources)
+    sources = [source] if isinstance(source, str | os.PathLike) or is_frame(source) else [*source]
+    if kept.text_column is not None:
+        pieces = column_pieces(sources, kept.text_column, kept.encoding, TableOptions(**layout))
+    elif all(isinstance(path, str | os.PathLike) for path in sources):
+        pieces = text_pieces(sources, kept.encoding, insisted=kept.input == "text")
+    else:
+        raise InputError(
+            "Text comes in files, or in a frame's text_column. For lists of tokens, call "
+            "count_tokens."
+        )
+    rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
+    return _count(words.encode_text, pieces, out, kept, text, resources, rules)
 
 
 def count_tokens(
@@ -55,7 +77,11 @@ def count_tokens(
     """Count lists of tokens, in one pass. Tokens are normalized, but never split."""
     options = {"tokenizer": "whitespace", **options}
     kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
-    return _count(words.encode_tokens, words.token_pieces(sentences), out, kept, text, resources)
+    if kept.text_column is not None:
+        raise InputError("text_column does not apply to lists of tokens. Call count_text.")
+    rules = WordRules(text.tokenizer, text.keep_case, plain_letters=True)
+    pieces = words.token_pieces(sentences)
+    return _count(words.encode_tokens, pieces, out, kept, text, resources, rules)
 
 
 def _count(
@@ -65,13 +91,14 @@ def _count(
     kept: CountOptions,
     text: TextOptions,
     resources: ResourceOptions,
+    rules: WordRules,
 ) -> Counts:
     if kept.min_count is None:
         kept = dataclasses.replace(kept, min_count=TEXT_MIN_COUNT)
     with creating(out) as new, _scratch(resources) as scratch, start_workers(resources) as workers:
         if resources.scheduler:
             _check_shared(scratch, workers)
-        calls = ((words.Piece(scratch, i), piece, text) for i, piece in enumerate(pieces))
+        calls = ((words.Piece(scratch, i), piece, rules) for i, piece in enumerate(pieces))
         totals, sizes = _total_words(workers.map(encode, calls))
         chosen = _choose_words(totals, kept)
         del totals
@@ -83,6 +110,7 @@ def _count(
         pa.default_memory_pool().release_unused()
         keys = Keys(vocabulary.words.to_pylist(), frequencies)
         settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
+        settings |= dataclasses.asdict(rules)
         new.finish(Kind.TEXT, keys, keys, shards, settings)
     return new.open()
 

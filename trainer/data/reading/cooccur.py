@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trainer.data.reading.files import open_bytes, open_text
+from trainer.data.reading.files import open_bytes
+from trainer.data.reading.lines import TextFile
 from trainer.errors import InputError
 from trainer.store import PathLike
 
@@ -23,18 +24,17 @@ def read_glove_counts(
 ) -> tuple[list[str], np.ndarray, Iterator[Chunk]]:
     """The words and their frequencies; and the cells, shuffled or not, a chunk at a time."""
     frequencies: dict[str, int] = {}
-    with open_text(vocab_path, encoding) as stream:
-        for number, line in enumerate(stream, 1):
-            # GloVe splits at ASCII spaces only, so a word may hold any other space.
-            word, _, count = line.strip(" \t\r\n").replace("\t", " ").rpartition(" ")
-            if not word and not count:
-                continue
-            if not word or not count.isdecimal() or word in frequencies:
-                raise InputError(
-                    f"{vocab_path}, line {number}: expected a new word and its count, not "
-                    f"{line.strip()[:40]!r}. Give the file that GloVe's vocab_count wrote."
-                )
-            frequencies[word] = int(count)
+    for number, line in enumerate(TextFile(vocab_path, encoding).lines(), 1):
+        # GloVe splits at ASCII spaces only, so a word may hold any other space.
+        word, _, count = line.strip(" \t\r\n").replace("\t", " ").rpartition(" ")
+        if not word and not count:
+            continue
+        if not word or not count.isdecimal() or word in frequencies:
+            raise InputError(
+                f"{vocab_path}, line {number}: expected a new word and its count, not "
+                f"{line.strip()[:40]!r}. Give the file that GloVe's vocab_count wrote."
+            )
+        frequencies[word] = int(count)
     if not frequencies:
         raise InputError(f"{vocab_path} is empty.")
     chunks = _read_chunks(cooccurrence_path, len(frequencies), chunk_cells)

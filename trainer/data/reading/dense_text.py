@@ -1,13 +1,12 @@
-"""Reads a matrix written out as a text table, with or without names on its edges."""
+"""Reads a matrix written out as a text table or a sheet, with or without names on its edges."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.data.reading.delimited import DelimitedFile
 from trainer.data.reading.fields import NumberReader, check_values, is_total, is_word
 from trainer.data.reading.options import TableOptions
-from trainer.data.reading.records import names_identifiers
+from trainer.data.reading.records import Grid, names_identifiers, open_grid
 from trainer.data.reading.sniffing import filled
 from trainer.errors import InputError
 from trainer.store import PathLike
@@ -22,7 +21,7 @@ def read_dense_text(
 
     An empty cell is NaN among real values and 0 among counts.
     """
-    text = DelimitedFile(path, encoding, options)
+    text = open_grid(path, encoding, options)
     top = [name.strip() for name in text.head[0][1]]
     if len(top) == text.width - 1 and any(map(is_word, top)):  # R leaves out the corner
         top.insert(0, "")
@@ -33,13 +32,13 @@ def read_dense_text(
     if not width:
         raise InputError(f"{path} has one column, of names. Check --delimiter.")
 
-    numbers = NumberReader(options.decimal, text.delimiter, _ADVICE)
+    numbers = NumberReader(text.decimal, text.delimiter, _ADVICE)
     blocks, row_names, last_used = [np.empty((0, width))], [], False
     for columns, lines in text.batches(header):
 
         def place(index: int, lines: np.ndarray = lines) -> str:
             column, row = divmod(index, len(lines))
-            return f"{path}, line {lines[row]}, field {column + named + 1}"
+            return f"{text.where(lines[row])}, field {column + named + 1}"
 
         cells = pa.concat_arrays(columns[named:])
         empty = pc.equal(cells, "").to_numpy(zero_copy_only=False)
@@ -68,7 +67,7 @@ def _refuse_total(path: PathLike, side: str, names: list[str] | None, matrix: np
             raise InputError(f"{path}: the last {side} is a total, not data. Remove it.")
 
 
-def _find_edges(text: DelimitedFile, top: list[str], options: TableOptions) -> tuple[bool, bool]:
+def _find_edges(text: Grid, top: list[str], options: TableOptions) -> tuple[bool, bool]:
     """Whether the first row names the columns, and whether the first column names the rows."""
     corner = top[0]
     across = [cell for cell in top[1:] if cell]
@@ -85,7 +84,7 @@ def _find_edges(text: DelimitedFile, top: list[str], options: TableOptions) -> t
         header = _mostly_words(across or top) or (pivot and not corner_is_a_row)
         if pivot and not header and len(across) > 4 and _rising(across):
             raise InputError(
-                f"{text.path}: the first row may be names or values. Give --header or --no-header."
+                f"{text.name}: the first row may be names or values. Give --header or --no-header."
             )
     if named is None:
         keyed = not corner or names_identifiers(corner) or not _mostly_words(across)
@@ -94,7 +93,7 @@ def _find_edges(text: DelimitedFile, top: list[str], options: TableOptions) -> t
         )
         if header and pivot and not named and len(down) > 4 and _rising(down):
             raise InputError(
-                f"{text.path}: the column {corner!r} may be names or values. "
+                f"{text.name}: the column {corner!r} may be names or values. "
                 "Give --row-names or --no-row-names."
             )
     return header, named

@@ -1,6 +1,7 @@
 """Turns a column of cells into numbers or identifiers."""
 
 import contextlib
+import logging
 import re
 from collections.abc import Callable
 
@@ -13,11 +14,17 @@ from trainer.errors import InputError
 Place = Callable[[int], str]
 """Says where the cell at an index stands, as in `plays.csv, line 7`."""
 
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", ".")
+_TOTALS = ("total", "totals", "sum", "grand total")
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _SPACES = " \u00a0\u202f'’"
-_NUMBER_LIKE = re.compile(rf"(?ai)[+\-−]?([.,]?\d[\d.,{_SPACES}]*(e[+-]?\d+)?|inf|infinity)")
+_UNITS = "$€£¥₹%"
+_NUMBER_LIKE = re.compile(
+    rf"(?ai)[+\-−]?([{_UNITS}] ?-?)?([.,]?\d[\d.,{_SPACES}]*(e[+-]?\d+)?|inf|infinity)[{_UNITS}]?"
+)
 _MARKS = {"point": ".", "comma": ","}
+
+logger = logging.getLogger(__name__)
 
 
 def is_word(cell: str) -> bool:
@@ -27,7 +34,30 @@ def is_word(cell: str) -> bool:
 
 
 def is_total(cell: str) -> bool:
-    return cell.lower().rstrip(":") in ("total", "totals", "sum", "grand total")
+    return cell.lower().rstrip(":") in _TOTALS
+
+
+class TotalFinder:
+    """Marks the rows that are named like a total, and hold the sum of those since the last one."""
+
+    def __init__(self) -> None:
+        cases = (str.lower, str.upper, str.title, str.capitalize)
+        self._names = [case(name) + end for name in _TOTALS for case in cases for end in ("", ":")]
+        self._sum, self._rows = 0.0, 0
+
+    def find(self, keys: pa.Array, values: np.ndarray) -> np.ndarray:
+        found, start = np.zeros(len(values), bool), 0
+        for index in pc.indices_nonzero(pc.is_in(keys, pa.array(self._names))).to_pylist():
+            self._add(values[start:index])
+            start = index
+            if self._rows > 2 and self._sum and np.isclose(values[index], self._sum, rtol=1e-3):
+                found[index], start, self._sum, self._rows = True, index + 1, 0.0, 0
+        self._add(values[start:])
+        return found
+
+    def _add(self, values: np.ndarray) -> None:
+        self._sum += float(values.sum(where=np.isfinite(values)))
+        self._rows += len(values)
 
 
 def is_text(cells: pa.Array) -> bool:
@@ -46,24 +76,68 @@ def _grouped(decimal: str) -> str:
 
 
 class NumberReader:
-    """Parses one file's numbers, batch by batch, holding them all to one decimal mark."""
+    """Parses one file's numbers, batch by batch, holding them to one decimal mark and one unit."""
 
     def __init__(self, decimal: str | None, delimiter: str | None, advice: str = "") -> None:
         self._decimal = _MARKS.get(decimal or "")
         self._delimiter = delimiter
         self._advice = advice
+        self._unit: str | None = None
 
     def read(self, cells: pa.Array, place: Place) -> np.ndarray:
         """`[cells]` float64, with NaN where a value is missing."""
+        values, unreadable = self.parse(cells, place)
+        if not unreadable.any():
+            return values
+        index = int(unreadable.argmax())
+        cell = cells[index].as_py()
+        if is_word(cell):
+            advice = self._advice
+        elif set(cell) & set(_UNITS) != set(self._unit or ""):
+            advice = "Write all the numbers in one unit."
+        else:
+            advice = f"The decimal mark is {self._decimal or '.'!r} (--decimal)."
+        raise InputError(f"{place(index)}: {cell[:40]!r} is not a number. {advice}".strip())
+
+    def parse(self, cells: pa.Array, place: Place) -> tuple[np.ndarray, np.ndarray]:
+        """As `read`, but a cell that is not a number gives NaN, and is marked in a mask."""
+        none = np.zeros(len(cells), bool)
         if not is_text(cells):
             if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type):
                 raise InputError(f"{place(0)}: a {cells.type} is not a number. {self._advice}")
-            return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        self._decimal = self._decimal or self._find_decimal(pc.utf8_trim_whitespace(cells), place)
-        if self._decimal != ",":
+            return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), none
+        plain = None
+        if self._decimal != "," and self._unit != "%":
             with contextlib.suppress(pa.ArrowInvalid):
-                return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        return self._read_formatted(cells, self._decimal or ".", place)
+                plain = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if plain is not None:
+            self._unit = self._unit or ""
+            if self._decimal or not pc.any(pc.match_substring(cells, ".")).as_py():
+                return plain, none
+        text = pc.utf8_trim_whitespace(cells)
+        if plain is None:
+            text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(_MISSING)), None, text)
+            text = self._without_unit(pc.replace_substring(text, "−", "-"))
+        self._decimal = self._decimal or self._find_decimal(text, place)
+        return self._parse_formatted(text, self._decimal or ".") if plain is None else (plain, none)
+
+    def _without_unit(self, text: pa.Array) -> pa.Array:
+        """The first number's currency or percent sign is the unit. Another sign stays, to fail."""
+        if self._unit is None:
+            numeric = pc.match_substring_regex(text, rf"^[-+\d.,{_UNITS}{_SPACES}]*\d[^\pL]*$")
+            if (index := first_true(numeric)) is None:
+                return text
+            first = text[index].as_py()
+            self._unit = next((sign for sign in first if sign in _UNITS), "")
+            if self._unit:
+                logger.info("Numbers such as %r are read without their %s.", first, self._unit)
+        if not self._unit:
+            return text
+        sign = f"[{self._unit}]"
+        pattern = rf"^([-+]?){sign}[{_SPACES}]?|[{_SPACES}]?{sign}$"
+        bare = pc.replace_substring_regex(text, pattern, r"\1")
+        # Beside 3.5%, a bare 0.04 may be a share or a percentage.
+        return pc.if_else(pc.equal(bare, text), "?", bare) if self._unit == "%" else bare
 
     def _find_decimal(self, text: pa.Array, place: Place) -> str | None:
         marked = {mark: pc.match_substring(text, mark) for mark in ".,"}
@@ -85,22 +159,16 @@ class NumberReader:
                     )
         return "." if pc.any(marked["."]).as_py() else None
 
-    def _read_formatted(self, cells: pa.Array, decimal: str, place: Place) -> np.ndarray:
-        text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
+    def _parse_formatted(self, text: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
         grouped = pc.match_substring_regex(text, _grouped(decimal))
         if pc.any(grouped).as_py():
             bare = pc.replace_substring_regex(text, rf"[^\d+\-{decimal}]", "")
             text = pc.if_else(grouped, bare, text)
         if decimal == ",":  # a point that is left over must fail, not pass as a decimal mark
             text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
-        text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(_MISSING)), None, text)
-        if (index := first_true(pc.invert(pc.match_substring_regex(text, _NUMBER)))) is not None:
-            cell = cells[index].as_py()
-            advice = (
-                self._advice if is_word(cell) else f"The decimal mark is {decimal!r} (--decimal)."
-            )
-            raise InputError(f"{place(index)}: {cell[:40]!r} is not a number. {advice}".strip())
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        unreadable = pc.invert(pc.match_substring_regex(text, _NUMBER)).fill_null(False)
+        values = pc.if_else(unreadable, None, text).cast(pa.float64())
+        return values.to_numpy(zero_copy_only=False), unreadable.to_numpy(zero_copy_only=False)
 
 
 def check_values(values: np.ndarray, real: bool, place: Place) -> None:

@@ -5,14 +5,15 @@ import contextlib
 import io
 import lzma
 import os
-import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import BinaryIO, TextIO
 from urllib.parse import urlsplit
+
+import fsspec.compression
+import fsspec.utils
 
 from trainer.errors import InputError
 from trainer.store import PathLike
@@ -22,56 +23,56 @@ _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile
 
 
 _COMPRESSIONS = {".gz", ".bz2", ".xz", ".lzma", ".zst", ".lz4", ".zip"}
-_KINDS = {
-    ".csv": "pairs",
-    ".tsv": "pairs",
-    ".parquet": "pairs",
-    ".mtx": "matrix",
-    ".npz": "matrix",
-    ".npy": "matrix",
+_FORMATS = {
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "sheet"),
+    ".parquet": "parquet",
 }
+_MATRICES = (".mtx", ".npz", ".npy")
+_READ_OUT_OF_ORDER = (".zip", ".parquet", ".npz", ".npy")
+
+
+def is_web(path: PathLike) -> bool:
+    return os.fspath(path).lower().startswith(("http://", "https://"))
+
+
+def _name_of(path: PathLike) -> str:
+    return (urlsplit(str(path)).path if is_web(path) else os.fspath(path)).lower().rstrip("/")
 
 
 def suffix_of(path: PathLike) -> str:
     """The lower-case suffix under any compression: `.csv` for `Plays.CSV.gz`."""
-    text = os.fspath(path).lower()
-    name = PurePosixPath(urlsplit(text).path if text.startswith(("http:", "https:")) else text)
-    return (name.with_suffix("") if name.suffix in _COMPRESSIONS else name).suffix
+    stem, suffix = os.path.splitext(_name_of(path))
+    return os.path.splitext(stem)[1] if suffix in _COMPRESSIONS else suffix
+
+
+def format_of(path: PathLike) -> str | None:
+    """`delimited`, `json`, `sheet` or `parquet`, if the suffix is that of a file of records."""
+    return _FORMATS.get(suffix_of(path))
 
 
 def kind_of_input(path: PathLike) -> str:
     """`"pairs"`, `"matrix"` or `"text"`, by the file's suffix."""
-    return _KINDS.get(suffix_of(path), "text")
+    suffix = suffix_of(path)
+    return "pairs" if suffix in _FORMATS else "matrix" if suffix in _MATRICES else "text"
 
 
-def files_in(path: PathLike, skipped: str = r"[._]") -> list[str]:
-    """The file itself or a folder's files, but for those with a part that starts as `skipped`.
+def _open_packed(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    if not is_web(path):
+        system, inner = locate_file(path)
+        return system.open(inner, "rb")
+    from trainer.data.reading import web  # aiohttp is slow to import
 
-    By default those are hidden files and folders, and markers such as Spark's `_SUCCESS`.
-    """
-    path = os.fspath(path)
-    system, inner = locate_file(path)
-    if path.startswith(("http:", "https:")) or not system.isdir(inner):
-        return [path]
-    inside = (name[len(inner) :] for name in sorted(system.find(inner)))
-    names = [path.rstrip("/") + name for name in inside if not re.search(f"/(?:{skipped})", name)]
-    if not names:
-        raise InputError(f"The folder {path} holds no files to read.")
-    return names
+    in_order = not _name_of(path).endswith(_READ_OUT_OF_ORDER)
+    return web.streamed(path) if in_order else web.downloaded(path)
 
 
-def kinds_in(path: PathLike) -> set[str]:
-    """What the suffixes say that a file holds, or a folder's files."""
-    named = path == "-" or kind_of_input(path) != "text"
-    return set(map(kind_of_input, [path] if named else files_in(path)))
-
-
-def refuse_archive(path: PathLike) -> None:
+def _refuse_archive(path: PathLike, stream: BinaryIO) -> None:
     """Of a zip file's members, only the first would be read."""
     several = suffix_of(path) in (".tar", ".tgz")
-    if os.fspath(path).lower().endswith(".zip"):
-        system, inner = locate_file(os.fspath(path))
-        with system.open(inner, "rb") as stream, zipfile.ZipFile(stream) as archive:
+    if _name_of(path).endswith(".zip"):
+        with zipfile.ZipFile(stream) as archive:
             first, *others = archive.namelist() or ["/"]
         # macOS adds a folder of its own to every archive.
         several = first.endswith("/") or any(not n.startswith("__MACOSX/") for n in others)
@@ -89,18 +90,19 @@ def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> I
     special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     if (path == "-" or special) and not pipe:
         raise InputError(f"A table cannot be read from a pipe ({path}). Save it to a file first.")
-    system, inner = locate_file(os.fspath(path))
     try:
         codecs.lookup(encoding)
     except LookupError as error:
         raise InputError(f"--encoding {encoding} is unknown. Try cp1252 or utf-16.") from error
     try:
-        refuse_archive(path)
         if path == "-":
             yield sys.stdin.buffer
             return
-        with system.open(inner, "rb", compression="infer") as stream:
-            yield stream
+        unpack = fsspec.compression.compr[fsspec.utils.infer_compression(_name_of(path))]
+        with _open_packed(os.fspath(path)) as packed:
+            _refuse_archive(path, packed)
+            with unpack(packed, mode="rb") as stream:
+                yield stream
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
     except _UNREADABLE as error:

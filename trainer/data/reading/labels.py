@@ -1,10 +1,14 @@
 """Reads lists of identifiers, and the names to show for them."""
 
-from trainer.data.reading.delimited import DelimitedFile
+import itertools
+from collections.abc import Iterator
+
+from trainer.data.reading.delimited import Batch
 from trainer.data.reading.fields import as_keys
-from trainer.data.reading.files import open_text, suffix_of
+from trainer.data.reading.files import format_of
+from trainer.data.reading.lines import TextFile
 from trainer.data.reading.options import TableOptions
-from trainer.data.reading.records import names_identifiers, open_records
+from trainer.data.reading.records import names_identifiers, open_grid, open_records
 from trainer.errors import InputError
 from trainer.store import PathLike
 
@@ -30,7 +34,7 @@ def read_names(
 
 
 def read_key_list(path: PathLike, *, encoding: str = "utf-8") -> list[str]:
-    """Identifiers, one a line; from a `.csv` or `.tsv` file, its first column."""
+    """Identifiers, one a line; from a file of records such as a `.csv`, its first column."""
     return _read_columns(path, encoding)[0]
 
 
@@ -40,13 +44,22 @@ def read_labels(path: PathLike, encoding: str) -> list[str]:
 
 
 def _read_columns(path: PathLike, encoding: str) -> list[list[str]]:
-    with open_text(path, encoding) as stream:
-        lines = [key for line in stream if (key := line.strip(" \t\r\n"))]
-    if not lines or suffix_of(path) not in (".csv", ".tsv"):
-        return [lines]
-    text = DelimitedFile(path, encoding, TableOptions())
-    columns: list[list[str]] = [[] for _ in range(text.width)]
-    for batch, _ in text.batches(skip_header=False):
-        for labels, cells in zip(columns, batch, strict=True):
-            labels += cells.filter([bool(key) for key in batch[0].to_pylist()]).to_pylist()
+    format = format_of(path)
+    if format in (None, "delimited"):
+        lines = [key for line in TextFile(path, encoding).lines() if (key := line.strip(" \t\r\n"))]
+        if not lines or format is None:
+            return [lines]
+    batches: Iterator[Batch]
+    if format in ("delimited", "sheet"):
+        grid = open_grid(path, encoding, TableOptions())
+        width, batches = grid.width, grid.batches(skip_header=False)
+    else:
+        records = open_records(path, encoding, TableOptions())
+        width = len(records.names)
+        batches = records.read(list(range(width)), header=True)
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for batch, _ in batches:
+        keys = [as_keys(cells, lambda _: str(path)).to_pylist() for cells in batch]
+        for labels, own in zip(columns, keys, strict=True):
+            labels += itertools.compress(own, keys[0])
     return columns

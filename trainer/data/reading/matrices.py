@@ -10,12 +10,13 @@ import pyarrow as pa
 import scipy.io
 import scipy.sparse
 
+from trainer.data.reading.columnar import is_frame, plain_array
 from trainer.data.reading.dense_text import read_dense_text
 from trainer.data.reading.fields import NumberReader, check_values
-from trainer.data.reading.files import open_bytes, open_text, suffix_of
+from trainer.data.reading.files import format_of, open_bytes, suffix_of
 from trainer.data.reading.labels import read_labels
+from trainer.data.reading.lines import TextFile
 from trainer.data.reading.options import TableOptions
-from trainer.data.reading.records import is_frame, plain_array
 from trainer.data.reading.table import Table
 from trainer.errors import InputError
 from trainer.store import PathLike
@@ -62,8 +63,10 @@ def _load(
 ) -> tuple[Any, list[str] | None, list[str] | None]:
     if isinstance(source, np.ndarray) or scipy.sparse.issparse(source):
         return source, None, None
-    if isinstance(source, pa.Table) or (not is_frame(source) and suffix_of(source) == ".parquet"):
-        raise InputError("Parquet and Arrow tables are read as pairs. Leave out --input matrix.")
+    if isinstance(source, pa.Table) or (
+        not is_frame(source) and format_of(source) in ("parquet", "json")
+    ):
+        raise InputError("Parquet, JSON and Arrow are read as pairs. Leave out --input matrix.")
     if is_frame(source):
         row_names, column_names = ([str(key) for key in axis] for axis in source.axes)
         return _load_frame(source, real, options), row_names, column_names
@@ -88,8 +91,9 @@ def _load_frame(frame: Any, real: bool, options: TableOptions) -> np.ndarray:
 
 
 def _load_matrix_market(path: PathLike, encoding: str) -> Any:
-    with open_text(path, encoding) as stream:
-        data = stream.read().replace("\r\n", "\n").replace("\r", "\n").encode()
+    text = "".join(TextFile(path, encoding).chunks())
+    data = text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    del text
     try:
         return scipy.io.mmread(io.BytesIO(data.strip() + b"\n"), spmatrix=False)
     except (ValueError, OverflowError, MemoryError) as error:

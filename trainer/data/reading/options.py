@@ -5,6 +5,7 @@ import dataclasses
 from trainer.errors import InputError
 from trainer.options import Options, option
 
+TABLE_INPUTS = ("pairs", "matrix", "lists", "baskets")
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -26,6 +27,9 @@ class TableOptions(Options):
     header: bool | None = option(None, "whether the first row names the columns")
     row_names: bool | None = option(None, "whether a dense table's first column names the rows")
     keep_spaces: bool = option(False, "keep the spaces around identifiers in a text table")
+    skip_bad_rows: bool = option(
+        False, "leave out rows with an empty identifier or an unusable count, and report them"
+    )
     row_labels: str | None = option(None, "a matrix's row identifiers, one a line", metavar="FILE")
     column_labels: str | None = option(
         None, "a matrix's column identifiers, one a line", metavar="FILE"

@@ -5,11 +5,15 @@ import csv
 from collections.abc import Iterable, Iterator
 
 from trainer.data.reading.fields import is_word
+from trainer.data.reading.lines import LONGEST_LINE
 
 Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its fields."""
 
 _MOST_TITLE_ROWS = 30
+
+# A cell may hold a whole document. The csv module has only this one limit, for the whole process.
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 def split_rows(

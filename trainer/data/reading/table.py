@@ -15,6 +15,7 @@ class Table:
         rows: `[cells]` int32 positions in `row_keys`.
         columns: `[cells]` int32 positions in `column_keys`.
         values: `[cells]` finite float64; positive if they are counts.
+        headings: the table's own name for `row`, `column` and `value`, where it has one.
     """
 
     row_keys: list[str]
@@ -22,3 +23,4 @@ class Table:
     rows: np.ndarray
     columns: np.ndarray
     values: np.ndarray
+    headings: dict[str, str] = dataclasses.field(default_factory=dict)

@@ -1,24 +1,35 @@
-"""Reads any table: pairs or a matrix, from files or from memory."""
+"""Reads any table: pairs, lists, baskets or a matrix, from files or from memory."""
 
 import logging
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
-from trainer.data.reading.files import kind_of_input, kinds_in
+from trainer.data.reading.columnar import is_frame
+from trainer.data.reading.files import kind_of_input
+from trainer.data.reading.folders import kinds_in
+from trainer.data.reading.lists import basket_batches, is_list_of_lists, list_batches
 from trainer.data.reading.matrices import read_matrix
-from trainer.data.reading.options import TableOptions
+from trainer.data.reading.options import TABLE_INPUTS, TableOptions
 from trainer.data.reading.pairs import PairBatch, pair_batches
-from trainer.data.reading.records import is_frame
+from trainer.data.reading.parts import parts_of
+from trainer.data.reading.report import Report, describe, shown
 from trainer.data.reading.table import Table
 from trainer.errors import InputError
 
 _DEFAULTS = TableOptions()
+_LISTED = {"lists": list_batches, "baskets": basket_batches}
+_ZEROS = (
+    "as their count is 0. If 0 is a rating, use --model real; to count every row once, give "
+    "--columns ROW,COLUMN."
+)
+
+logger = logging.getLogger(__name__)
 
 
 class Pairs(NamedTuple):
@@ -41,28 +52,27 @@ def read_table(
 
     Args:
         source: a path or URL, a list of them, a pandas frame, an Arrow table, a SciPy sparse
-            matrix or a NumPy array.
-        input: `"pairs"` or `"matrix"`; by default, what the suffix or the type suggests.
+            matrix, a NumPy array or, for lists and baskets, a list of lists.
+        input: one of `TABLE_INPUTS`; by default, what the suffix or the type suggests.
         real: whether values are real numbers, where 0 is a value and an empty cell is missing,
             or counts, where 0 is absent.
     """
-    parts = list(source) if isinstance(source, list | tuple) else [source]
-    if not parts:
-        raise InputError("No table was given.")
-    kinds = {_kind(part, input) for part in parts}
-    if len(parts) > 1 and (kinds != {"pairs"} or any(map(is_frame, parts))):
+    sources = _as_sources(source, input)
+    kinds = {_kind(own, input, options) for own in sources}
+    if len(sources) > 1 and ("matrix" in kinds or any(map(is_frame, sources))):
         raise InputError("Only files of pairs can be joined. Give one matrix or frame at a time.")
     if kinds == {"matrix"}:
-        if options.columns:
-            raise InputError("--columns picks the columns of pairs. Leave it out for a matrix.")
-        table = read_matrix(parts[0], real, encoding, options)
+        table = _read_matrix(sources[0], real, encoding, options)
     else:
-        if options.row_labels or options.column_labels:
-            raise InputError("Label files are for matrices. Pairs hold their own identifiers.")
-        source = parts[0] if len(parts) == 1 else parts
-        table = _collect(pair_batches(source, real, encoding, options), real)
+        if real and input in _LISTED:
+            raise InputError(f"--input {input} holds no values. Real values come as pairs.")
+        batches, report = _open(sources, input, real, encoding, options)
+        table = _collect(batches, real, report)
+        report.finish(options.skip_bad_rows)
     if not len(table.values):
-        name = parts[0] if isinstance(parts[0], str | os.PathLike) else "The table"
+        name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
+        if input in _LISTED:
+            raise InputError(f"{name} lists no columns. Check --delimiter.")
         raise InputError(f"{name} has no {'values' if real else 'counts above 0'}.")
     for keys in (table.row_keys, table.column_keys):
         _warn_of_lookalikes(keys)
@@ -70,44 +80,91 @@ def read_table(
 
 
 def read_pairs(
-    source: Any, *, real: bool = True, encoding: str = "utf-8", options: TableOptions = _DEFAULTS
-) -> Pairs:
-    """Read every line of a table of pairs, in order. With `real=False`, values must be counts."""
-    batches = list(pair_batches(source, real, encoding, options))
+    source: Any,
+    *,
+    input: str = "pairs",
+    real: bool = True,
+    encoding: str = "utf-8",
+    options: TableOptions = _DEFAULTS,
+) -> tuple[Pairs, dict[str, str]]:
+    """Every pair in order, and the table's headings. With `real=False`, values must be counts."""
+    if input == "matrix":
+        raise InputError("A matrix names no pairs. Give pairs, --input lists or --input baskets.")
+    stream, report = _open(_as_sources(source, input), input, real, encoding, options)
+    batches = list(stream)
+    report.finish(options.skip_bad_rows)
     values = [
         np.full(len(batch.rows), np.nan) if batch.values is None else batch.values
         for batch in batches
     ]
-    return Pairs(
+    pairs = Pairs(
         [key for batch in batches for key in batch.rows.to_pylist()],
         [key for batch in batches for key in batch.columns.to_pylist()],
         np.concatenate(values) if any(batch.values is not None for batch in batches) else None,
     )
+    return pairs, report.headings
 
 
-def _kind(source: Any, input: str | None) -> str:
-    if input not in (None, "pairs", "matrix"):
-        raise InputError(f"--input must be pairs or matrix for a table, not {input!r}.")
+def _as_sources(source: Any, input: str | None) -> list[Any]:
+    if not isinstance(source, list | tuple) or (input in _LISTED and is_list_of_lists(source)):
+        return [source]
+    if not source:
+        raise InputError("No table was given.")
+    return list(source)
+
+
+def _kind(source: Any, input: str | None, options: TableOptions) -> str:
+    if input is not None and input not in TABLE_INPUTS:
+        raise InputError(f"--input must be {' or '.join(TABLE_INPUTS)} for a table, not {input!r}.")
     if isinstance(source, np.ndarray) or scipy.sparse.issparse(source):
-        if input == "pairs":
-            raise InputError("An array is read as a matrix. Put pairs in a pandas frame.")
+        if input not in (None, "matrix"):
+            raise InputError(f"An array is read as a matrix. Put {input} in a pandas frame.")
         return "matrix"
-    if is_frame(source):
+    if is_frame(source) or (input in _LISTED and is_list_of_lists(source)):
         return input or "pairs"
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"A table is a path, a frame, a sparse matrix or an array, not {type(source).__name__}."
+            " A list of lists needs input='baskets' or input='lists'."
         )
-    inside = kinds_in(source)
-    by_suffix = "pairs" if inside == {"pairs"} else kind_of_input(source)
+    by_suffix = "pairs" if kinds_in(source) == {"pairs"} else kind_of_input(source)
+    if by_suffix == "matrix" and input not in (None, "matrix"):
+        raise InputError(f"{source} is a matrix. Leave out --input {input}.")
     if input is None and by_suffix == "text":
-        raise InputError(f"Say what {source} holds, with --input pairs or --input matrix.")
-    if input == "pairs" and by_suffix == "matrix":
-        raise InputError(f"{source} is a matrix. Leave out --input pairs.")
+        if options.columns:
+            return "pairs"
+        raise InputError(f"Say what {source} holds, with --input pairs, matrix, lists or baskets.")
     return input or by_suffix
 
 
-def _collect(batches: Iterable[PairBatch], real: bool) -> Table:
+def _read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -> Table:
+    if options.columns:
+        raise InputError("--columns picks the columns of pairs. Leave it out for a matrix.")
+    if options.skip_bad_rows:
+        raise InputError("--skip-bad-rows applies to pairs and lists. Leave it out for a matrix.")
+    table = read_matrix(source, real, encoding, options)
+    if len(table.values):
+        row, column = table.row_keys[table.rows[0]], table.column_keys[table.columns[0]]
+        logger.info(
+            "Read %s as a matrix. Its first filled cell is %s, %s, %g.",
+            *(describe([source]), shown(row), shown(column), table.values[0]),
+        )
+    return table
+
+
+def _open(
+    sources: list[Any], input: str | None, real: bool, encoding: str, options: TableOptions
+) -> tuple[Iterator[PairBatch], Report]:
+    if options.row_labels or options.column_labels:
+        raise InputError("Label files are for matrices. Pairs hold their own identifiers.")
+    parts = parts_of(sources)
+    report = Report(describe(parts))
+    if input in _LISTED:
+        return _LISTED[input](parts, encoding, options, report), report
+    return pair_batches(parts, real, encoding, options, report, insisted=bool(input)), report
+
+
+def _collect(batches: Iterable[PairBatch], real: bool, report: Report) -> Table:
     sides = [[pa.array([], pa.string()).dictionary_encode()] for _ in range(2)]
     parts = [np.empty(0)]
     for *keys, values in batches:
@@ -115,22 +172,29 @@ def _collect(batches: Iterable[PairBatch], real: bool) -> Table:
             raise InputError("Real values need a third column. Give --columns ROW,COLUMN,VALUE.")
         values = np.ones(len(keys[0])) if values is None else values
         kept = ~np.isnan(values) if real else values > 0
+        if dropped := len(kept) - int(np.count_nonzero(kept)):
+            report.unused["as their value is missing." if real else _ZEROS] += dropped
+            keys, values = [own.filter(kept) for own in keys], values[kept]
         for side, own in zip(sides, keys, strict=True):
-            side.append(own.filter(kept).dictionary_encode())
-        parts.append(values[kept])
+            side.append(own.dictionary_encode())
+        parts.append(values)
     rows, columns = (pa.chunked_array(side).combine_chunks() for side in sides)
     names = rows.dictionary.to_pylist(), columns.dictionary.to_pylist()
-    return Table(*names, rows.indices.to_numpy(), columns.indices.to_numpy(), np.concatenate(parts))
+    positions = rows.indices.to_numpy(), columns.indices.to_numpy()
+    return Table(*names, *positions, np.concatenate(parts), report.headings)
 
 
 def _warn_of_lookalikes(keys: list[str]) -> None:
-    if all(map(str.isascii, keys)):
+    joined = "\n".join(keys) + "\n"
+    if joined.isascii() and ".0\n" not in joined:
         return
     seen: dict[str, str] = {}
     for key in keys:
         looks = unicodedata.normalize("NFC", key).replace("\xa0", " ")
+        if key.endswith(".0") and key[:-2].isdecimal():  # as pandas writes a column with gaps
+            looks = key[:-2]
         if (other := seen.setdefault(looks, key)) != key:
-            logging.getLogger(__name__).warning(
+            logger.warning(
                 "%a and %a look alike, but are different identifiers. "
                 "Spell them the same in the table if they should be one.",
                 other,

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from trainer.data.reading.files import files_in, open_bytes
+from trainer.data.reading.files import format_of, open_bytes
+from trainer.data.reading.folders import files_in
+from trainer.data.reading.options import TableOptions
 from trainer.data.reading.sniffing import find_delimiter, split_rows
 from trainer.errors import InputError
 from trainer.store import PathLike
@@ -30,7 +32,7 @@ _WORD_HEADINGS = [
 # What stands in a spoiled score's cell, and never in a heading: a gap's marker, or a number.
 _SPOILED_SCORE = re.compile(r"|nan|n/?a|null|none|inf(inity)?|[-?#].*|(.*\W)?\d.*", re.I)
 _PART_OF_SPEECH = re.compile(r"(.+)-[nvjar]")
-_NOT_BENCHMARKS = r"(?i:\.|readme|licen[cs]e|.*\.md$)"
+_NOT_BENCHMARKS = r"(?i:\.|~\$|readme|licen[cs]e|.*\.md$)"
 _LAYOUT = "Each line needs two words and a score, or four words."
 
 Line = tuple[int, list[str]]
@@ -66,12 +68,7 @@ def read_benchmarks(paths: Iterable[PathLike], encoding: str) -> dict[str, WordP
 
 def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
     """One file. Its lines say which task it is."""
-    with open_bytes(path, encoding) as stream:
-        content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a benchmark.")
-        text = content.decode(encoding).replace("\ufeff", "").removesuffix("\x1a")
-    lines = _split(path, text)
+    lines = _read_lines(path, encoding)
     items = [fields for _, fields in lines if len(fields) >= 3]
     if not items:
         raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
@@ -83,6 +80,27 @@ def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
     if _mostly(len(fields) == 4 and not any(map(_is_number, fields[2:])) for fields in items):
         return _analogies(path, lines)
     return _word_pairs(path, lines, named)
+
+
+def _read_lines(path: str, encoding: str) -> list[Line]:
+    with open_bytes(path, encoding) as stream:
+        content = stream.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a benchmark.")
+        if format_of(path) in (None, "delimited"):
+            return _split(path, content.decode(encoding).replace("\ufeff", "").removesuffix("\x1a"))
+    from trainer.data.reading.records import open_records
+    from trainer.data.reading.sheets import Sheet
+
+    if format_of(path) == "sheet":
+        rows = Sheet(path, TableOptions()).rows
+    else:
+        records = open_records(path, encoding, TableOptions())
+        rows = [(0, records.names), *records.rows(list(range(len(records.names))), header=True)]
+    for _, fields in rows:
+        while fields and not fields[-1]:
+            fields.pop()
+    return [row for row in rows if row[1] and not row[1][0].startswith("#")]
 
 
 def _bundled() -> list[str]:

@@ -65,10 +65,11 @@ def _records(
         start += stream.read(256) + stream.readline(_LONGEST_LINE)
         # Floats' bytes soon include a control character, and never spell a line of numbers.
         fields = start.lstrip().partition(b"\n")[0].split()
-        if (len(fields) > dim and _numbers(fields[-dim:]) is not None) or not re.search(
+        if (len(fields) >= max(dim, 2) and _numbers(fields[-dim:]) is not None) or not re.search(
             rb"[\0-\x08\x0e-\x1f\x80-\xff]", start.partition(b" ")[2]
         ):
-            return declared, dim, _text(path, itertools.chain(start.splitlines(), stream), dim, 2)
+            lines = itertools.chain(start.splitlines(), _lines(path, stream))
+            return declared, dim, _text(path, lines, dim, 2)
         return declared, dim, _binary(start, stream, dim)
     fields = first.split()
     if len(fields) < 2 or _numbers(fields[1:]) is None:
@@ -76,7 +77,22 @@ def _records(
             f"{path} is neither a model's folder nor a word2vec or GloVe file, "
             "whose lines are a word and its numbers."
         )
-    return None, len(fields) - 1, _text(path, itertools.chain([first], stream), len(fields) - 1, 1)
+    dim = len(fields) - (not _is_of_a_space(first, len(fields)))
+    return None, dim, _text(path, itertools.chain([first], _lines(path, stream)), dim, 1)
+
+
+def _lines(path: str, stream: BinaryIO) -> Iterator[bytes]:
+    while line := stream.readline(_LONGEST_LINE + 1):
+        if len(line) > _LONGEST_LINE:
+            raise InputError(f"{path} has a line of more than {_LONGEST_LINE:,} bytes, the limit.")
+        yield line
+
+
+def _is_of_a_space(line: bytes, dim: int) -> bool:
+    """Whether a line's word is itself a space, as in converted Google News vectors."""
+    return (
+        line[:1].isspace() and len(fields := line.split()) == dim and _numbers(fields) is not None
+    )
 
 
 def _text(
@@ -85,16 +101,20 @@ def _text(
     for number, line in enumerate(lines, start):
         # From the right, as some of GloVe's published words hold spaces.
         if fields := line.rsplit(None, dim):
+            if _is_of_a_space(line, dim):
+                fields.insert(0, b"")
             vector = _numbers(fields[1:])
             if vector is None or len(vector) != dim:
                 raise InputError(f"{path}, line {number}: expected a word and {dim} numbers.")
-            yield fields[0].strip(), vector
+            yield fields[0].strip() or b" ", vector
 
 
 def _binary(start: bytes, stream: BinaryIO, dim: int) -> Iterator[tuple[bytes, np.ndarray]]:
     buffer, place = start, 0
     while True:
         space = buffer.find(b" ", place)
+        if space >= 0 and buffer[place : space + 2].lstrip(b"\r\n") == b"  ":
+            space += 1  # the word is a space
         if space >= 0 and space + 4 * dim < len(buffer):
             vector = np.frombuffer(buffer, "<f4", dim, space + 1)
             yield buffer[place:space].lstrip(b"\r\n"), vector

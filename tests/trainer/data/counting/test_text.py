@@ -7,6 +7,7 @@ import threading
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -119,7 +120,7 @@ def test_subsampling_thins_a_word_by_the_square_root_of_its_frequency():
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
-    st.text("aBé'’e\u0301İΣσ_+9 \t\u00a0\u2003\u200d.कि\x1c", max_size=30),
+    st.text("aBé'’e\u0301İΣσ\xadﬁ_+9 \t\u00a0\u2003\u200d.कि\x1c", max_size=30),
     st.sampled_from(["words", "whitespace"]),
     st.booleans(),
 )
@@ -127,7 +128,9 @@ def test_counting_and_lookup_agree_on_what_a_word_is(tmp_path_factory, line, tok
     line = f"x {line} x"
     options = {"tokenizer": tokenizer, "keep_case": keep_case}
     counts = count(tmp_path_factory.mktemp("text"), line, **options)
-    assert as_dict(counts) == pytest.approx(brute_force([tokenize(line, **options)]))
+    assert as_dict(counts) == pytest.approx(
+        brute_force([tokenize(line, **options, plain_letters=True)])
+    )
 
 
 @pytest.mark.parametrize(
@@ -219,7 +222,46 @@ def test_numbers_are_words_for_one_who_insists(tmp_path):
     assert count(tmp_path, "1 2\n2 3\n2 1\n", input="text").rows.keys == ["2", "1", "3"]
 
 
-@pytest.mark.parametrize("sentences", [["a b c"], [["a", 1]], [["a", None]]])
-def test_tokens_must_be_lists_of_strings(sentences):
-    with pytest.raises(trainer.InputError, match="string"):
+@pytest.mark.parametrize(
+    ("sentences", "message"),
+    [
+        (["a b c"], r"sentences\[0\] is 'a b c'"),
+        ([["a", "b"], ["a", 1]], r"sentences\[1\]\[1\] is 1"),
+        ([["a", None]], r"sentences\[0\]\[1\] is None"),
+        ([["a", np.nan]], r"sentences\[0\]\[1\] is nan"),
+        ([["a", "b"], np.nan], r"sentences\[1\] is nan"),
+        ([["a", "b"], None], r"sentences\[1\] is None"),
+        ([{"text": "a b"}], r"sentences\[0\] is \{'text'"),
+        ({"one": ["a", "b"]}, "not a dict"),
+    ],
+)
+def test_tokens_must_be_lists_of_strings(sentences, message):
+    with pytest.raises(trainer.InputError, match=message):
         trainer.count_tokens(sentences)
+
+
+def test_typeset_and_turkish_text_equals_the_plain_text(tmp_path):
+    typeset = "ﬁnal infor\xadmation oﬃce\nİstanbul I\u0307zmir is\u2060tanbul ılık"
+    plain = [["final", "information", "office"], ["istanbul", "izmir", "istanbul", "ılık"]]
+    assert as_dict(count(tmp_path, typeset)) == pytest.approx(brute_force(plain))
+    assert "İstanbul" in count(tmp_path, typeset, keep_case=True).rows.keys
+    assert {"ﬁnal", "izmir"} < set(count(tmp_path, typeset, tokenizer="whitespace").rows.keys)
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.parquet", "t.jsonl", "t.xlsx", "frame"])
+def test_a_column_of_text_equals_the_plain_file(tmp_path, name):
+    texts = ['The cat, "Tom", sat\non the mat', None, "café au lait " * 30, "NA dog"]
+    frame, path = pd.DataFrame({"id": range(4), "body": texts}), tmp_path / name
+    {
+        "t.csv": lambda: frame.to_csv(path),
+        "t.tsv.gz": lambda: frame.to_csv(path, sep="\t"),
+        "t.parquet": lambda: frame.to_parquet(path),
+        "t.jsonl": lambda: frame.to_json(path, orient="records", lines=True),
+        "t.xlsx": lambda: frame.to_excel(path),
+        "frame": lambda: None,
+    }[name]()
+    counts = trainer.count_text(frame if name == "frame" else path, text_column="body", min_count=1)
+    assert as_dict(counts) == pytest.approx(
+        as_dict(count(tmp_path, "\n".join(filter(None, texts))))
+    )

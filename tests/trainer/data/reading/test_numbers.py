@@ -31,9 +31,14 @@ def test_a_column_whole_and_in_groups(tmp_path, save):
         ("daily return\n1.5\n2\n", "daily return", {}),
         ("1.5\n2\n", "1", {}),
         ("x\n1,5\n2\n", "x", {"decimal": "comma"}),
+        ("Price,Close,Volume\nTicker,ABC,ABC\nDate,,\nMon,1.5,70\nTue,2,80\n", "Close", {}),
+        ("day,x\n,kg\nMon,1.5\nTue,2\n", "x", {}),
+        ("x\n$1.50\n$ 2\n", "x", {}),
+        ("n;x\n1;1,50 €\n2;2,00\u00a0€\n", "x", {}),
+        ("x\n1.5%\n2 %\n", "x", {}),
     ],
 )
-def test_a_file_of_one_column(tmp_path, text, column, options):
+def test_a_column_as_people_write_it(tmp_path, text, column, options):
     (tmp_path / "t.csv").write_text(text)
     assert read_column(tmp_path / "t.csv", column, **options)[None].tolist() == [1.5, 2]
 
@@ -47,9 +52,18 @@ def test_a_file_of_one_column(tmp_path, text, column, options):
         ("x,x\n1,2\n", "several columns"),
         ("x\n1,5\n2,5\n3,5\n", "--decimal"),
         ("a,x\n", "no rows"),
+        ("a,x\n1,3.5%\n2,0.04\n", "line 3: '0.04' .* one unit"),
+        ("a,x\n1,$3\n2,€4\n", "line 3: '€4' .* one unit"),
+        ("a,x\n1,0.04\n2,3.5%\n", "line 3: '3.5%' .* one unit"),
+        ('a,x\n1,"$1,200"\n2,$4\n', "--decimal"),
     ],
 )
 def test_faults_are_named(tmp_path, text, message):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_column(tmp_path / "t.csv", "x")
+
+
+def test_money_and_a_dot_for_a_gap(write):
+    path = write("t.csv", 'day,x\n1,"$1,200.50"\n2,.\n3,-$4.25\n4,$-1\n')
+    np.testing.assert_equal(read_column(path, "x")[None], [1200.5, np.nan, -4.25, -1])

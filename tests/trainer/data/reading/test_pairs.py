@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trainer.data.reading import delimited
+from tests.trainer.data.reading.conftest import cells
+from trainer.data.reading import lines as reading
 from trainer.data.reading.options import TableOptions
 from trainer.data.reading.tables import read_pairs, read_table
 from trainer.errors import InputError
@@ -16,11 +17,6 @@ CLEAN = "user,item,plays\nann,x,3\nann,y z,1200\nbob,x,2.5\n"
 CELLS = [("ann", "x", 3.0), ("ann", "y z", 1200.0), ("bob", "x", 2.5)]
 ODD_KEYS = ["007", "7", "1e5", "nan", "NA", "null", "1" * 20, "a,b", 'say "hi"', "a\tb", "a\nb"]
 ODD_KEYS += ["a;b", "=1+1", "<script>", "#tag", "Beyoncé"]
-
-
-def cells(table):
-    triples = zip(table.rows, table.columns, table.values, strict=True)
-    return [(table.row_keys[i], table.column_keys[j], value) for i, j, value in triples]
 
 
 @pytest.fixture
@@ -56,6 +52,9 @@ def read(tmp_path):
         "# a comment\n" + CLEAN.split("\n", 1)[1],
         ",user,item,plays\n0,ann,x,3\n1,ann,y z,1200\n2,bob,x,2.5\n",
         CLEAN + "eve,w,0\n",
+        '"user"\t"item"\t"plays"\n"a"\tann\tx\t3\n"b"\tann\ty z\t1200\n"c"\tbob\tx\t2.5\n',
+        "user,item,plays\n1,ann,x,3\n2,ann,y z,1200\n3,bob,x,2.5\n",
+        'user,item,plays\nann,x,$3\nann,y z,"$1,200.00"\nbob,x,$2.50\n',
     ],
 )
 def test_files_as_people_save_them(read, text):
@@ -115,24 +114,29 @@ def test_real_values_keep_zeros_and_repeats_and_drop_gaps(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN + "eve,x,-1\n", "line 5: the count -1 is negative"),
-        (CLEAN + "\n\neve,x,inf\n", "line 7: the value is infinite"),
-        (CLEAN + '"e\nve",x,1\neve,x,many\n', "line 7: 'many' is not a number"),
-        (CLEAN + "eve,x,\n", "line 5: the count is missing"),
+        (CLEAN + "eve,x,-1\n", r"negative count \(line 5: 'eve', 'x', '-1'"),
+        (CLEAN + "\n\neve,x,inf\n", r"infinite value \(line 7"),
+        (CLEAN + '"e\nve",x,1\neve,x,many\n', r"not a number \(line 7: .*'many'"),
+        (CLEAN + "eve,x,\n", r"missing count \(line 5"),
         (CLEAN + "eve,x\n", "line 5: 2 field"),
         (CLEAN + "eve,x,1,2\n", "line 5: 4 field"),
-        (CLEAN + "Total,,1205.5\n", "line 5: the column identifier is empty"),
+        (CLEAN + "Total,,1205.5\n", r"empty column identifier \(line 5"),
+        (CLEAN + "Total,7,1205.5\n", r"total of the rows above \(line 5"),
         (CLEAN + '"eve,x,1\nmo,x,1\n', "line 5: a quote is not closed"),
-        ("1,2,oops\n3,4,5\n", "line 1: 'oops'"),
+        ("1,2,oops\n3,4,5\n", "line 1: .*'oops'"),
         ("a,x\nb,y,1\nc,z,1\n", "line 1: 2 field"),
         ("a;x;1,200\nb;x;3\n", "line 1: .* --decimal"),
         ("a;x;1.200\nb;x;3\n", "line 1: .* --decimal"),
         ("a\tx\t1.200\nb\tx\t3\n", "line 1: .* --decimal"),
-        ("a;x;1.5\nb;x;2,5\n", "line 2: '2,5' is not a number"),
+        ("a;x;1.5\nb;x;2,5\n", r"not a number \(line 2: .*'2,5'"),
         ("user,item,plays,timestamp\na,x,1,2\n", "--columns"),
         ("user,item,timestamp\na,x,1700000000\n", "--columns"),
         ("plays,item,user\n3,1,2\n", "--columns"),
         ("a\nb\n", "one column"),
+        ("1,2,1700000000\n3,4,1700000500\n", "holds times.*--columns 1,2 "),
+        ("1,2,1700000000123\n3,4,1700000500123\n", "holds times"),
+        ("user,item,when\n1,2,20240131\n3,4,20231201\n", "holds times"),
+        ("user,item,plays\n1,5,2,5\n2,7,3,5\n", "line 1: 3 field.*--decimal"),
         ("user,item,plays\n", "no counts"),
         ("\n", "is empty"),
     ],
@@ -149,7 +153,7 @@ def test_the_decimal_option_settles_a_doubt(read):
 
 
 def test_many_chunks_give_the_same_cells_and_line_numbers(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_CHUNK_CHARACTERS", 97)
+    monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 97)
     draws = np.random.default_rng(0).integers(1, 30, (500, 3))
     lines = [f"u{i},i{j},{n}" + "\r\n" * (1 + (n == 7)) for i, j, n in draws]
     text = "".join(lines)
@@ -201,15 +205,64 @@ def test_frames_and_parquet(tmp_path):
     assert cells(read_table(frame)) == cells(read_table(tmp_path / "t.parquet")) == expected
     mixed = pd.DataFrame({"u": [10**20, "a"], "i": [1e15, 2.0]})
     assert cells(read_table(mixed)) == [(str(10**20), str(10**15), 1), ("a", "2", 1)]
-    with pytest.raises(InputError, match="row 2: the row identifier is empty"):
+    with pytest.raises(InputError, match=r"empty row identifier \(row 2"):
         read_table(pd.DataFrame({"u": ["a", None], "i": [1, 2]}))
 
 
 def test_read_pairs_keeps_every_line(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("row,column,value\nb,x,0\na,y,\nb,x,2\n")
-    rows, columns, values = read_pairs(path)
+    (rows, columns, values), _ = read_pairs(path)
     assert (rows, columns) == (["b", "a", "b"], ["x", "y", "x"])
     np.testing.assert_array_equal(values, [0, np.nan, 2])
     path.write_text("row,column\nb,x\n")
-    assert read_pairs(path) == (["b"], ["x"], None)
+    assert read_pairs(path) == ((["b"], ["x"], None), {"row": "row", "column": "column"})
+
+
+BAD = "user,item,n\nann,x,3\n,x,1\n,y,-2\nbob,y,-1\nbob,,4\nbob,x,lots\nbob,x,5\neve,x,0\n"
+
+
+def test_one_error_counts_every_cause_in_the_whole_file(read, monkeypatch):
+    monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 9)
+    with pytest.raises(InputError) as refusal:
+        read(BAD)
+    for part in (
+        "5 of 8 rows",
+        "2 with an empty row identifier (line 3",
+        "2 with a negative count (line 4",
+        "1 with an empty column identifier (line 6",
+        "1 with a value that is not a number (line 7",
+        "--skip-bad-rows",
+    ):
+        assert part in str(refusal.value)
+
+
+def test_what_is_read_and_left_out_is_said(read, said):
+    assert read(BAD, skip_bad_rows=True) == [("ann", "x", 3), ("bob", "x", 5)]
+    assert "rows from 'user', columns from 'item', values from 'n'" in said.text
+    assert "The first is 'ann', 'x', '3'" in said.text
+    assert "Left out 5 of 8 rows: 2 with an empty row identifier" in said.text
+    assert "Left out 1 of 8 rows, as their count is 0" in said.text
+
+
+def test_skipping_cannot_hide_a_wrong_column(read):
+    with pytest.raises(InputError, match=r"2 of 2 rows.*--columns"):
+        read("user,item,city\nann,x,Oslo\nbob,y,Rome\n", skip_bad_rows=True)
+
+
+def test_times_are_values_for_one_who_picks_them(read):
+    assert read("1,2,1700000000\n3,4,1700000500\n", columns="1,2,3")[0] == ("1", "2", 1.7e9)
+
+
+def test_a_row_named_total_is_data_unless_it_is_the_sum(read):
+    assert read(CLEAN + "total,x,4\n") == [*CELLS, ("total", "x", 4)]
+
+
+def test_identifiers_that_pandas_wrote_as_floats_stay_exact(read, said):
+    assert [row for row, _, _ in read("17850.0,x,1\n17850,x,1\n")] == ["17850.0", "17850"]
+    assert "'17850.0' and '17850' look alike" in said.text
+
+
+def test_a_quoted_line_break_is_found_in_any_chunk(read, monkeypatch):
+    monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 5)
+    assert read(CLEAN + '"a\nb,c,9\nd",x,1\n') == [*CELLS, ("a\nb,c,9\nd", "x", 1)]
