@@ -1,6 +1,7 @@
 """The whole job: input in, saved model out."""
 
 import logging
+import sys
 from typing import Any
 
 from trainer import store
@@ -67,7 +68,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     is_real = model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
     # Under a cap on memory, TensorFlow waits its turn.
     with importing([] if "memory" in counting else ["trainer.apps.jobs.job", "tfp_lambert"]):
-        counts = obtain_counts(source, None, is_real, counting)
+        counts = obtain_counts(source, None, is_real, counting, _has_plain_letters(out, options))
     if counts.kind is Kind.REAL and "model" not in options:
         options["model"] = "real"
     if is_real and counts.kind is Kind.COUNTS:
@@ -80,3 +81,11 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     if saved := run_job(counts, out, earlier, options):
         logger.info("Saved %s", out)
     return saved
+
+
+def _has_plain_letters(out: store.PathLike, options: dict[str, Any]) -> bool:
+    """A resumed run counts its text by the word rules that it began with, or its counts change."""
+    if not (options.get("resume") and store.kind_of(path := checkpoint_path(out)) == "checkpoint"):
+        return True
+    manifest = store.read_manifest(store.fetch(path), "checkpoint", sys.maxsize)
+    return manifest["options"].get("plain_letters", False)

@@ -80,6 +80,7 @@ class Checkpoints:
     def save(self, model: Factorizer) -> None:
         state, position = model.state(), model.position
         options = self._defaults | self._given | model.blueprint.all_options | position.plan
+        options["plain_letters"] = model.counts.options.get("plain_letters", False)
         record = format.Record(
             self._counts,
             options,
