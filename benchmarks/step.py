@@ -1,6 +1,6 @@
 """Times a whole training step beside its three bare matrix products, as the vocabulary grows.
 
-    python -m benchmarks.step [--dim 300]
+    python -m benchmarks.step [--dim 300] [--steps 64]
 
 The step is the one that `model.fit` runs: reading the shard, gathers, the likelihood, and the
 optimizer. Shards are 1,024 by 1,024 with 4% of their cells filled, as in English text. The bare
@@ -20,7 +20,6 @@ from trainer.data.counts import Keys, creating, shard_name
 from trainer.data.kinds import Kind
 
 BLOCK = 1023
-STEPS = 64
 
 
 def one_shard_counts(words: int) -> trainer.Counts:
@@ -34,19 +33,19 @@ def one_shard_counts(words: int) -> trainer.Counts:
     with creating(None) as new:
         np.save(new.folder / shard_name(0), cells)
         new.finish(Kind.TEXT, keys, keys, 1, {})
-    return new.open()
+    return trainer.Counts(**vars(new.open()))
 
 
-def whole_step(words: int, dim: int):
+def whole_step(words: int, dim: int, steps: int):
     """Every shard is padded to the fullest one, so all cost the same, wherever their rows lie."""
     counts = one_shard_counts(words)
     model = trainer.MatrixFactorization(counts, dim=dim, precision="float32")
     model.compile()
     dataset = counts.dataset(mode="dense", block_size=BLOCK)
-    return lambda: model.fit(dataset, epochs=1, steps_per_epoch=4 * STEPS, verbose=0), 4 * STEPS
+    return lambda: model.fit(dataset, epochs=1, steps_per_epoch=4 * steps, verbose=0), 4 * steps
 
 
-def bare_products(dim: int, jit_compile: bool):
+def bare_products(dim: int, steps: int, jit_compile: bool):
     rows, columns = tf.random.normal([2, BLOCK + 1, dim])
     slopes = tf.random.normal([BLOCK + 1, BLOCK + 1])
 
@@ -55,18 +54,22 @@ def bare_products(dim: int, jit_compile: bool):
         scores = tf.matmul(rows, columns, transpose_b=True)
         return scores, slopes @ columns, tf.matmul(slopes, rows, transpose_a=True)
 
-    return lambda: [products(rows, columns, slopes)[1].shape for _ in range(STEPS)], STEPS
+    return lambda: [products(rows, columns, slopes)[1].shape for _ in range(steps)], steps
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dim", type=int, default=300)
     parser.add_argument("--words", type=int, nargs="+", default=[8_000, 32_000, 250_000])
+    parser.add_argument("--steps", type=int, default=64, help="bare ones a timing; whole ones x 4")
     arguments = parser.parse_args()
     jobs = {
-        "bare products, graph": bare_products(arguments.dim, False),
-        "bare products, XLA": bare_products(arguments.dim, True),
-        **{f"step, {n:,} words": whole_step(n, arguments.dim) for n in arguments.words},
+        "bare products, graph": bare_products(arguments.dim, arguments.steps, False),
+        "bare products, XLA": bare_products(arguments.dim, arguments.steps, True),
+        **{
+            f"step, {n:,} words": whole_step(n, arguments.dim, arguments.steps)
+            for n in arguments.words
+        },
     }
     times = {name: [] for name in jobs}
     for _ in range(4):  # in turns, so that a slow spell of the machine touches all alike
