@@ -1,6 +1,6 @@
 """Times `lambertw` beside `tfp.math.lambertw`, and `log_prob` beside `tfd.SinhArcsinh`'s.
 
-    python -m benchmarks.distributions.speed [--size 1000000]
+    python -m benchmarks.distributions.speed [--size 1000000] [--dtypes float32 float64]
 
 Each side runs as a graph or under XLA, whichever is faster for it, in turns. TFP's W iterates
 until every element has converged, so it is also timed on the parts of the domain that suit it.
@@ -18,6 +18,7 @@ import tensorflow_probability as tfp
 from tfp_lambert import SkewLambertWNormal, TailLambertWNormal, lambertw
 
 ROUNDS = 15
+DTYPES = {"float32": np.float32, "float64": np.float64}
 
 
 def seconds(call) -> float:
@@ -98,12 +99,14 @@ def time_log_prob(size: int, dtype: type) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=1_000_000)
-    size = parser.parse_args().size
+    parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
+    arguments = parser.parse_args()
+    size, dtypes = arguments.size, [DTYPES[name] for name in arguments.dtypes]
     print(f"{'W, ns a value':26} {'ours':>6} {'TFP':>7} {'speed-up':>10}  our error  TFP error")
-    for dtype in (np.float32, np.float64):
+    for dtype in dtypes:
         time_lambertw(size, dtype)
     print(f"\n{'log_prob and gradients, ns':26} SinhArcsinh {'skewed':>16} {'heavy tails':>16}")
-    for dtype in (np.float32, np.float64):
+    for dtype in dtypes:
         time_log_prob(size, dtype)
 
 

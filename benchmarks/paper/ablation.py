@@ -1,6 +1,6 @@
 """The paper's section 4.2: held-out likelihood with and without skew and variance scaling.
 
-    python -m benchmarks.paper.ablation [--out docs/images] [--seed 0]
+    python -m benchmarks.paper.ablation [--out docs/images] [--seed 0] [--steps 300]
 
 400,000 tokens fall on 1,000 x 200 cells, whose log-probabilities have rank 10. Each variant is
 fitted to 70% of the cells, and scored on the rest by the probability of the whole count. The
@@ -21,7 +21,7 @@ from trainer.apps.cli.output import print_table
 
 SHAPE, RANK, TOKENS = (1000, 200), 10, 400_000
 DEVIATION = 0.5  # of a true factor; the prior knows it
-STEPS, EVERY = 300, 10
+EVERY = 10  # steps between measurements
 # Skewness, and whether the variance follows μ.
 VARIANTS = {
     "skew, scaled variance": (-0.1, True),
@@ -60,17 +60,17 @@ class Fit:
     """Full-batch Adam on the log-posterior."""
 
     def __init__(
-        self, log_prob: LogProb, counts: np.ndarray, hidden: np.ndarray, seed: int
+        self, log_prob: LogProb, counts: np.ndarray, hidden: np.ndarray, seed: int, steps: int
     ) -> None:
         random = np.random.default_rng(seed)
         self._start = [random.normal(0, 0.05, (keys, RANK)) for keys in SHAPE]
         self._start += [np.full((SHAPE[0], 1), np.log(counts[~hidden].mean())), np.zeros(SHAPE[1])]
         self._start += [np.log(0.5)]
         self._weights = [keras.Variable(np.float32(value)) for value in self._start]
-        rate = keras.optimizers.schedules.CosineDecay(0.05, STEPS)
+        rate = keras.optimizers.schedules.CosineDecay(0.05, steps)
         self._optimizer = keras.optimizers.Adam(rate, beta_2=0.9)
         self._optimizer.build(self._weights)
-        self._log_prob, self._counts = log_prob, counts
+        self._log_prob, self._counts, self._steps = log_prob, counts, steps
         self._training, self._test = np.flatnonzero(~hidden), np.flatnonzero(hidden)
 
     def run(self, *switches: float) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +80,7 @@ class Fit:
         for variable in self._optimizer.variables:
             variable.assign(tf.zeros_like(variable))
         setting, curves = tf.constant(switches, tf.float32), []
-        for step in range(1, STEPS + 1):
+        for step in range(1, self._steps + 1):
             training = self._step(setting)
             if step % EVERY == 0:
                 test = self._measure(setting).numpy()
@@ -113,15 +113,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("docs/images"))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--steps", type=int, default=300)
     arguments = parser.parse_args()
     random = np.random.default_rng(arguments.seed)
     counts = sample(random)
     hidden = random.random(len(counts)) < 0.3
-    reference, _ = Fit(poisson, counts, hidden, arguments.seed).run()
-    fit = Fit(lambert, counts, hidden, arguments.seed)
+    reference, _ = Fit(poisson, counts, hidden, arguments.seed, arguments.steps).run()
+    fit = Fit(lambert, counts, hidden, arguments.seed, arguments.steps)
 
     figure, rows = Figure((10, 6.5), layout="constrained"), []
-    steps = np.arange(EVERY, STEPS + 1, EVERY)
+    steps = np.arange(EVERY, arguments.steps + 1, EVERY)
     for panels, (form, printed) in zip(figure.subplots(2, 2), FORMS.items(), strict=True):
         results = {name: fit.run(*variant, printed) for name, variant in VARIANTS.items()}
         full = next(iter(results.values()))[1]

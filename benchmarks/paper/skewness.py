@@ -1,6 +1,6 @@
 """The paper's section 4.1: the likelihood against a fixed skewness, and the learned skewness.
 
-    python -m benchmarks.paper.skewness [--out docs/images] [--seed 0]
+    python -m benchmarks.paper.skewness [--out docs/images] [--seed 0] [--rows 1000]
 
 The data is `x = θ·β + z exp(γz)` with a standard normal z and `γ = -0.05`. The paper gives no size;
 here it is 1,000 x 200, of rank 5. Each fit is `--model real --base normal`.
@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 import trainer
 from trainer.apps.cli.output import print_table
 
-SHAPE, RANK, SKEWNESS = (1000, 200), 5, -0.05
+COLUMNS, RANK, SKEWNESS = 200, 5, -0.05
 FIXED = (-0.15, -0.1, -0.075, -0.05, -0.025, 0.0, 0.05)
 
 
-def sample(random: np.random.Generator) -> np.ndarray:
-    rows, columns = (random.standard_normal((keys, RANK)) for keys in SHAPE)
-    z = random.standard_normal(SHAPE)
+def sample(shape: tuple[int, int], random: np.random.Generator) -> np.ndarray:
+    rows, columns = (random.standard_normal((keys, RANK)) for keys in shape)
+    z = random.standard_normal(shape)
     return rows @ columns.T + z * np.exp(SKEWNESS * z)
 
 
@@ -41,9 +41,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("docs/images"))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--fixed", type=float, nargs="+", default=FIXED, metavar="SKEWNESS")
     arguments = parser.parse_args()
-    values = trainer.count_table(sample(np.random.default_rng(arguments.seed)), real=True)
-    fixed = [fit(values, arguments.seed, skewness=skewness) for skewness in FIXED]
+    matrix = sample((arguments.rows, COLUMNS), np.random.default_rng(arguments.seed))
+    values = trainer.count_table(matrix, real=True)
+    fixed = [fit(values, arguments.seed, skewness=skewness) for skewness in arguments.fixed]
     learned = fit(values, arguments.seed, max_skewness=0.2)
     rows = [*(["fixed", *own] for own in fixed), ["learned", *learned]]
     header = ["skewness", "γ", "log-likelihood a cell"]

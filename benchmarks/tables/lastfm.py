@@ -1,6 +1,6 @@
 """Recommends Last.fm artists beside implicit's ALS, and folds in users.
 
-    python -m benchmarks.tables.lastfm user_artists.dat [--seed 0]
+    python -m benchmarks.tables.lastfm user_artists.dat [--seed 0] [--dim 64]
 
 A random 20% of the pairs is the test. `lambert train` gets the rest and no tuning but its own. ALS
 gets the best of a grid, chosen on the test pairs themselves. For the fold-in, a second model with
@@ -23,7 +23,7 @@ from benchmarks.tables import als
 from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
 from trainer.apps.cli.output import print_table
 
-DIM, TEST_SHARE = 64, 0.2
+TEST_SHARE = 0.2
 ALPHAS = {"log": (1, 2, 4), "binary": (6, 12, 24), "bm25": (0.02, 0.05)}
 REGULARIZATIONS = (30, 60, 100)
 
@@ -45,12 +45,12 @@ def split(path: Path, seed: int) -> list[scipy.sparse.csr_array]:
 
 
 def als_rows(
-    training: scipy.sparse.csr_array, test: scipy.sparse.csr_array, rows: np.ndarray
+    training: scipy.sparse.csr_array, test: scipy.sparse.csr_array, rows: np.ndarray, dim: int
 ) -> list[list[object]]:
     results = {}
 
     def run(settings: als.Settings) -> float:
-        lists, seconds = als.recommend(training, rows, DIM, settings)
+        lists, seconds = als.recommend(training, rows, dim, settings)
         results[settings] = [ndcg(lists, test, rows), seconds]
         return results[settings][0]
 
@@ -74,16 +74,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("plays", type=Path)
     parser.add_argument("--seed", type=int, default=0, help="of the split")
+    parser.add_argument("--dim", type=int, default=64)
     arguments = parser.parse_args()
+    dim = arguments.dim
     training, test = split(arguments.plays, arguments.seed)
     rows, pairs = testable(training, test), as_pairs(training)
     table = [["most popular", ndcg(most_popular(training, rows), test, rows), None]]
-    table += als_rows(training, test, rows)
+    table += als_rows(training, test, rows, dim)
 
     with tempfile.TemporaryDirectory() as scratch:
         file, out = Path(scratch, "plays.dat"), Path(scratch, "model")
         pairs.to_csv(file, sep="\t", index=False)
-        usage = measure(*LAMBERT, "train", file, "--input", "pairs", "--dim", DIM, "--out", out)
+        usage = measure(*LAMBERT, "train", file, "--input", "pairs", "--dim", dim, "--out", out)
         model = trainer.load(out)
         table.append(["lambert train", ndcg(ours(model, rows), test, rows), usage.seconds])
         table.append(["  after its trials", None, usage.seconds - usage.when("Chose")])
@@ -91,7 +93,7 @@ def main() -> None:
         late = rows[::5]
         is_late = pairs["user"].isin(late)
         counts, chosen = trainer.count_table(pairs[~is_late]), model.specification.options
-        early = trainer.MatrixFactorization(counts, DIM, prior=chosen["prior"])
+        early = trainer.MatrixFactorization(counts, dim, prior=chosen["prior"])
         early.compile()
         early.fit(counts.dataset(), epochs=chosen["epochs"], verbose=0)
         early.export(Path(scratch, "early"))

@@ -1,6 +1,6 @@
 """The thesis's three tables: the objective, word similarity and analogies, by the shift k.
 
-    python -m benchmarks.thesis.tables CORPUS BENCHMARKS [--shifts 0 1 5 15]
+    python -m benchmarks.thesis.tables CORPUS BENCHMARKS [--shifts 0 1 5 15] [--dim 200]
 
 The window is 2 and flat, there are 200 dimensions, contexts are not smoothed, and a word's vector
 is θ alone. "NN" is `sgns`, or for k = 0 `skipgram`, which the thesis did not train. The thesis's
@@ -16,7 +16,6 @@ from trainer.evaluate.objectives import SkipGramObjective
 from trainer.evaluation import evaluate
 from trainer.model.factorization import Factorization
 
-DIM = 200
 SETS = ("EN-WS-353-ALL", "bruni_men", "questions-words", "msr")
 HEADERS = (
     ("clipped %", "SVD %", "NN %"),
@@ -31,22 +30,22 @@ PUBLISHED = {
 }
 
 
-def network(counts: trainer.Counts, shift: int) -> Factorization:
+def network(counts: trainer.Counts, shift: int, dim: int) -> Factorization:
     options = {"shift": shift, "smoothing": 1.0} if shift else {}
     likelihood = "sgns" if shift else "skipgram"
     options |= {"vectors": "word", "clip": 1e9}  # unclipped, to minimize the objective itself
-    model = trainer.MatrixFactorization(counts, DIM, likelihood, **options)
+    model = trainer.MatrixFactorization(counts, dim, likelihood, **options)
     model.compile()
     model.fit(counts.dataset(), verbose=0)
     return model.factorization()
 
 
-def measure(counts: trainer.Counts, shift: int, benchmarks: Path) -> list[list[str]]:
+def measure(counts: trainer.Counts, shift: int, dim: int, benchmarks: Path) -> list[list[str]]:
     """One row of each table."""
     options = {"smoothing": 1.0} if shift else {}
-    svd = trainer.MatrixFactorization(counts, DIM, "svd", shift=shift, vectors="word", **options)
+    svd = trainer.MatrixFactorization(counts, dim, "svd", shift=shift, vectors="word", **options)
     svd = svd.factorization()
-    trained = network(counts, shift)
+    trained = network(counts, shift, dim)
     objective = SkipGramObjective(counts, shift)
     values = objective.clipped, objective.of(svd), objective.of(trained)
     files = [benchmarks / f"{name}.txt" for name in SETS]
@@ -62,6 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("benchmarks", type=Path)
+    parser.add_argument("--dim", type=int, default=200)
     parser.add_argument("--min-count", type=int, default=20)
     parser.add_argument("--shifts", type=int, nargs="+", choices=PUBLISHED, default=PUBLISHED)
     arguments = parser.parse_args()
@@ -71,7 +71,10 @@ def main() -> None:
     words, own = len(counts.rows), counts.marginals[0]
     empty = 1 - own.cells.sum() / words**2
     print(f"{words:,} words, {own.sums.sum():,.0f} samples, {empty:.1%} of the cells empty")
-    results = {shift: measure(counts, shift, arguments.benchmarks) for shift in arguments.shifts}
+    results = {
+        shift: measure(counts, shift, arguments.dim, arguments.benchmarks)
+        for shift in arguments.shifts
+    }
     for table, header in enumerate(HEADERS):
         rows = []
         for shift, ours in results.items():
