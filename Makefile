@@ -1,20 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test check install requirements
+.PHONY: demo quick test check install requirements
 
 # CORPUS reaches the script through the environment, so that any file name works.
 demo: $(INSTALLED)
 	$(BIN)/python demo.py $${CORPUS:+"$$CORPUS"}
 
+quick: $(INSTALLED)
+	$(PYTEST) -m quick
+
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 install: $(INSTALLED)
 

@@ -1,6 +1,5 @@
 """Times `fit` beside pylambertw, on 100 and on a million values.
 
-    pip install pylambertw
     python -m benchmarks.distributions.fit_speed
 
 PyPI's pylambertw (0.0.1) has one estimator, IGMM for heavy tails, and no standard errors. Our times
