@@ -42,3 +42,10 @@ def text_counts(corpus):
     import trainer
 
     return trainer.count_text([corpus], window=5)
+
+
+@pytest.fixture(scope="session")
+def stored_counts(text_counts, tmp_path_factory):
+    path = tmp_path_factory.mktemp("stored") / "counts"
+    text_counts.save(path)
+    return path

@@ -35,10 +35,3 @@ def cluster(no_namespace, request):
     if no_namespace:
         pytest.skip(f"Servers listen on every interface, so this needs a namespace: {no_namespace}")
     return request.getfixturevalue("processes")
-
-
-@pytest.fixture(scope="session")
-def stored_counts(text_counts, tmp_path_factory):
-    path = tmp_path_factory.mktemp("stored") / "counts"
-    text_counts.save(path)
-    return path

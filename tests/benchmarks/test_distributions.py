@@ -1,0 +1,50 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+
+def test_fit_speed(smoke):
+    printed = smoke("distributions.fit_speed", "--sizes", 10_001)
+    for name in (
+        "pylambertw, h, igmm",
+        "fit, h, igmm",
+        "fit, h, mle",
+        "fit, s, igmm",
+        "fit, s, mle",
+    ):
+        assert printed.row(name)[-3:] == pytest.approx([1, 2, 0.1], rel=0.2), name
+
+
+def test_intervals(smoke):
+    printed = smoke("distributions.intervals", "--samples", 10, "--size", 200)
+    covered = [float(share) for share in re.findall(r"([\d.]+)%", printed)]
+    assert len(covered) == 24
+    assert 85 < np.mean(covered) < 100
+
+
+def test_picture(smoke, tmp_path):
+    smoke("distributions.picture", tmp_path / "family.png")
+    assert imread(tmp_path / "family.png").std() > 0
+
+
+def test_reference_fits_tells_other_samples_from_the_classic_ones(smoke, tmp_path):
+    z = np.random.default_rng(0).standard_normal(2000)
+    bmi = np.r_[30 + 2 * z * np.exp(0.1 * z), z]
+    pd.DataFrame({"bmi": bmi, "sex": np.repeat(["f", "m"], len(z))}).to_csv(tmp_path / "ais.csv")
+    pd.DataFrame({"dat": z * np.exp(0.1 * z**2)}).to_csv(tmp_path / "SP500.csv")
+    printed = smoke("distributions.reference_fits", tmp_path, status=1)
+    assert printed.count("Largest difference") == 4
+    assert printed.row("Largest difference from the reference:") == [
+        pytest.approx(30 - 21.7352, abs=0.2)
+    ]
+
+
+def test_speed(smoke):
+    printed = smoke("distributions.speed", "--size", 100, "--dtypes", "float64")
+    *times, error, _ = printed.row("float64 -0.33 to 5")
+    assert error < 1e-14
+    assert len(times) == 3
+    assert len(printed.row("float64 one set a value")) == 5

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import scipy.sparse
+
+from benchmarks.tables.lastfm import as_pairs
+from tests.trainer import tables
+
+
+@pytest.fixture(scope="module")
+def plays(tmp_path_factory):
+    """Laid out as Last.fm's file, with enough pairs for validation trials."""
+    values = tables.plays().values[:150, :80]
+    path = tmp_path_factory.mktemp("plays") / "user_artists.dat"
+    as_pairs(scipy.sparse.csr_array(values)).to_csv(path, sep="\t", index=False)
+    return path
+
+
+def test_large(smoke):
+    printed = smoke("tables.large", "--users", 100, "--items", 400, "--pairs", 1900, "--als", 10, 2)
+    (popular,) = printed.row("most popular")
+    assert popular > 0.1
+    assert printed.row("lambert train")[0] > 0.8 * popular
+    assert printed.row("ALS, weighting log, regularization 10.0, alpha 2.0, iterations 15")[0] > 0.1
+
+
+def test_lastfm(smoke, plays):
+    printed = smoke("tables.lastfm", plays, "--dim", 3)
+    assert printed.row("lambert train")[0] > printed.row("most popular")[0] + 0.05
+    trained, folded = (printed.row(f"30 users, {name}")[0] for name in ("trained", "folded in"))
+    assert folded == pytest.approx(trained, abs=0.05)
+    assert "ALS, the search of 26 settings" in printed
+
+
+def test_likelihoods(smoke, plays):
+    printed = smoke("tables.likelihoods", plays, "--dim", 3, "--models", "lmf", "poisson")
+    assert printed.count("poisson") == 2
+    # The counts are far more spread than a Poisson's.
+    assert printed.row("poisson")[1] < printed.row("lmf")[1] < 0
+
+
+def test_response_times(smoke, tmp_path):
+    np.savetxt(tmp_path / "times.txt", tables.times().fresh[:40, :45], delimiter="\t")
+    printed = smoke("tables.response_times", tmp_path / "times.txt")
+    assert printed.row("--skewness 0")[2] == 0
+    for name in ("default", "--posterior"):
+        likelihood, coverage, skewness, _ = printed.row(name)
+        assert -6 < likelihood < 0
+        assert 0.5 < coverage <= 1
+        assert skewness < 0
