@@ -8,6 +8,7 @@ from scipy import special
 from tfp_lambert import lambertw, lambertw_extended, series
 
 
+@pytest.mark.quick
 def test_whole_domain_agrees_with_scipy(dtype, rtol, mode):
     info = np.finfo(dtype)
     positive = np.geomspace(float(info.tiny) * 10, float(info.max) / 2, 20_000)

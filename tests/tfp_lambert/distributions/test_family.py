@@ -136,6 +136,7 @@ def test_samples_follow_the_cdf_and_are_reparameterized(kind):
     assert_allclose(sampled, exact, rtol=0.05)
 
 
+@pytest.mark.quick
 def test_log_prob_is_that_of_the_chain():
     base = tfd.Gamma(3.0, 1.0)
     ours = SkewLambertW(base, [1.0, 2.0], 2.0, [[0.1], [-0.3]])

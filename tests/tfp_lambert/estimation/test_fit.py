@@ -9,6 +9,8 @@ from scipy import optimize, special, stats
 
 from tfp_lambert import ConvergenceWarning, fit
 
+pytestmark = pytest.mark.quick
+
 SHAPES = {"s": [0.1], "h": [0.15], "hh": [0.05, 0.25]}
 
 

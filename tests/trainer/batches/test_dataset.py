@@ -20,6 +20,7 @@ def reassemble(counts, dataset):
 
 
 @pytest.mark.parametrize("block_size", [None, 15, 16, 1000])
+@pytest.mark.quick
 def test_an_epoch_holds_every_cell_and_every_prior_once(text_counts, block_size):
     table = trainer.count_table(scipy.sparse.random_array((70, 33), density=0.2, rng=0))
     for counts in (text_counts, table, text_counts.split(0.3)[0]):

@@ -6,6 +6,8 @@ from trainer.data.cells import make_cells
 from trainer.evaluate.metrics import coverage
 from trainer.query.predictive import Predictive
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def pairs():

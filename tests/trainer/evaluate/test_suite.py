@@ -8,6 +8,8 @@ from trainer.errors import InputError
 from trainer.evaluate.words import analogies
 from trainer.evaluation import compare, evaluate
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):

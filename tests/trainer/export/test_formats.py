@@ -14,6 +14,8 @@ from trainer.errors import InputError
 from trainer.export import formats, selection
 from trainer.exports import export
 
+pytestmark = pytest.mark.quick
+
 GENSIM_SETTINGS = {
     "word2vec": {},
     "word2vec-binary": {"binary": True},

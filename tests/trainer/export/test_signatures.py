@@ -40,6 +40,7 @@ def sentence_vector(factors, words):
     return factors.rows.vectors[known].sum(axis=0) / np.sqrt(max(len(known), 1))
 
 
+@pytest.mark.quick
 def test_lookup_normalizes_as_training_did(text):
     typed = ["King", "king\xa0", unicodedata.normalize("NFD", "CAFÉ"), "DON’T", "ΟΔΌΣ", "nothing"]
     expected = samples.text_factors().rows.vectors[[3, 3, 6, 7, 9, 0]] * ([[1]] * 5 + [[0]])

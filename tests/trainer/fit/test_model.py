@@ -41,6 +41,7 @@ def model(text_counts):
     return fitted(text_counts)
 
 
+@pytest.mark.quick
 def test_the_six_lines(corpus, topics, tmp_path, capsys):
     losses = []
     callback = keras.callbacks.LambdaCallback(on_epoch_end=lambda _, logs: losses.append(logs))

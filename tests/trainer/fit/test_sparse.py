@@ -4,6 +4,8 @@ import tensorflow as tf
 
 from trainer.fit.step import sparse
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("cells", [1, 8, 21])
 def test_runs_of_cells_give_the_plain_products(cells, monkeypatch):

@@ -7,6 +7,8 @@ import trainer
 from trainer.fit.spelling import add_spelling
 from trainer.model import sphere
 
+pytestmark = pytest.mark.quick
+
 STEMS = ["walk", "talk", "jump", "paint", "grüß", "खेल", "banana", "climb", "dream", "shout"]
 WORDS = [stem + ending for stem, ending in itertools.product(STEMS, ["", "s", "ed", "ing", "er"])]
 

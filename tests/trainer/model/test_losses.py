@@ -45,6 +45,7 @@ def cells(products):
 
 @pytest.mark.parametrize("kind", ["text", "counts"])
 @pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.quick
 def test_a_loss_is_its_formula(name, kind):
     model, (filled, empty) = likelihood(name, kind), LOSSES[name]
     losses = model.filled_loss(cells(PRODUCTS), tf.constant(X, tf.float32))

@@ -5,6 +5,8 @@ from scipy import integrate, special
 from trainer.errors import InputError
 from trainer.model import sphere
 
+pytestmark = pytest.mark.quick
+
 
 def between(u, v):
     cosine = np.sum(u * v, axis=-1)

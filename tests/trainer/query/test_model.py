@@ -11,6 +11,8 @@ from tests.trainer import samples
 from trainer.api.model import load
 from trainer.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def text():

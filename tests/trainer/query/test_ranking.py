@@ -7,6 +7,8 @@ import trainer
 from tests.trainer import samples, tables
 from trainer.query import ranking
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def model():

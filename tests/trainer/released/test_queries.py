@@ -4,6 +4,8 @@ import pytest
 
 from tests.trainer.released import queries, surface
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("name", surface.QUESTIONS)
 def test_surface(replay, name):

@@ -7,6 +7,8 @@ import pytest
 from tests.trainer.released import queries, surface, trainings
 from tests.trainer.released.answers import EXACT, differences, plain, printed, records
 
+pytestmark = pytest.mark.quick
+
 TABLE = "word  cosine\npear   0.912\nplum   0.850\n\nChance level: 0.700\n"
 
 

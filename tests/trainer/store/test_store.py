@@ -15,6 +15,8 @@ from fsspec.implementations.memory import MemoryFileSystem
 from trainer import store
 from trainer.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 
 def publish(path, label, kind="counts"):
     with store.publishing(path, kind) as folder:

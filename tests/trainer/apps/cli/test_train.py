@@ -88,6 +88,7 @@ def test_a_folder_of_other_things_is_refused_before_the_input_is_read(tmp_path, 
         (["a.txt", "--model", "real"], "--input"),
     ],
 )
+@pytest.mark.quick
 def test_a_mistake_takes_one_line(tmp_path, capsys, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     for name in ("a.txt", "b.csv"):

@@ -15,6 +15,8 @@ from trainer.apps.explorer import plane
 from trainer.apps.explorer.app import create_app
 from trainer.apps.explorer.options import ExploreOptions
 
+pytestmark = pytest.mark.quick
+
 
 def client_of(model, **options):
     return TestClient(create_app(model, ExploreOptions(**options)), "http://127.0.0.1")

@@ -6,6 +6,8 @@ import scipy.sparse
 
 import trainer
 
+pytestmark = pytest.mark.quick
+
 MATRIX = np.array([[3, 0, 1, 0], [0, 0, 7, 0], [2, 0, 5, 9]])
 CELLS = {(str(i), str(j)): MATRIX[i, j] for i, j in np.argwhere(MATRIX)}
 

@@ -56,6 +56,7 @@ def small_pieces(monkeypatch):
 @pytest.mark.parametrize("weighting", ["harmonic", "flat"])
 @pytest.mark.parametrize("window", [1, 3, 25])
 @pytest.mark.usefixtures("small_pieces")
+@pytest.mark.quick
 def test_counts_equal_a_brute_force_count(tmp_path, window, weighting):
     random = np.random.default_rng(window)
     lines = [[f"w{n}" for n in random.zipf(1.3, size) % 90] for size in (0, 1, 300, 5, 40, 2)]

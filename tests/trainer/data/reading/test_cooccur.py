@@ -5,6 +5,8 @@ import pytest
 from trainer.data.reading.cooccur import read_glove_counts
 from trainer.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 VOCABULARY = "the 9\nnew\u00a0york 4\nnan 2\n"
 RECORDS = b"".join(struct.pack("<iid", *cell) for cell in [(1, 2, 0.5), (3, 1, 2.0), (2, 1, 0.5)])
 

@@ -10,6 +10,8 @@ from trainer.data.reading.options import TableOptions
 from trainer.data.reading.tables import read_table
 from trainer.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 COUNTS = np.array([[1, 0, 2], [0, 0, 0], [3, 4, 0], [0, 5, 0]])
 NAMED = pd.DataFrame(COUNTS, index=list("abcd"), columns=list("xyz"))
 

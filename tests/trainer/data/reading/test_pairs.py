@@ -12,6 +12,8 @@ from trainer.data.reading.options import TableOptions
 from trainer.data.reading.tables import read_pairs, read_table
 from trainer.errors import InputError
 
+pytestmark = pytest.mark.quick
+
 CLEAN = "user,item,plays\nann,x,3\nann,y z,1200\nbob,x,2.5\n"
 CELLS = [("ann", "x", 3.0), ("ann", "y z", 1200.0), ("bob", "x", 2.5)]
 ODD_KEYS = ["007", "7", "1e5", "nan", "NA", "null", "1" * 20, "a,b", 'say "hi"', "a\tb", "a\nb"]
