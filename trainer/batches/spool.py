@@ -4,10 +4,10 @@ import os
 import tempfile
 import weakref
 
-import numba
 import numpy as np
 
 from trainer.batches.blocks import Layout
+from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.counts import Counts
 
@@ -46,7 +46,7 @@ class Spool:
         return np.frombuffer(os.pread(self._file.fileno(), size, start), PLACED)
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _deal(
     cells: Array, row_blocks: int, column_blocks: int, symmetric: bool, cursors: Array, out: Array
 ) -> None:

@@ -4,9 +4,9 @@ Counts are whole multiples of a small unit, in int64. Sums are then exact, and d
 the input was cut or in what order the pieces finished.
 """
 
-import numba
 import numpy as np
 
+from trainer.compiled import compiled
 from trainer.data.cells import Array
 
 BREAK = -1
@@ -14,10 +14,8 @@ BREAK = -1
 
 ENTRY = np.dtype([("column", "<i4"), ("units", "<i8")])
 
-_compiled = numba.njit(nogil=True, cache=True)
 
-
-@_compiled
+@compiled
 def expand(line_starts: Array, chunks: Array, chunk_starts: Array, words: Array, out: Array) -> int:
     """Replace each chunk by its words, with `BREAK` between lines. Returns the length written."""
     size = 0
@@ -33,7 +31,7 @@ def expand(line_starts: Array, chunks: Array, chunk_starts: Array, words: Array,
     return size
 
 
-@_compiled
+@compiled
 def index_occurrences(stream: Array, starts: Array, positions: Array) -> None:
     """A counting sort, after which word `w` stands at `positions[starts[w]:starts[w + 1]]`.
 
@@ -50,7 +48,7 @@ def index_occurrences(stream: Array, starts: Array, positions: Array) -> None:
             starts[word + 1] += 1
 
 
-@_compiled
+@compiled
 def count_rows(
     stream: Array,
     first_new: int,
@@ -98,7 +96,7 @@ def count_rows(
     return row, size
 
 
-@_compiled
+@compiled
 def merge_rows(entries: Array, starts: Array, first_row: int, unit: float, out: Array) -> int:
     """Add up spills into sorted cells, and return their number.
 
