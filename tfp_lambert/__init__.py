@@ -3,6 +3,7 @@
 import importlib.util
 from typing import Any
 
+from tfp_lambert import backend  # noqa: F401 (first, as it explains a failure to import Keras)
 from tfp_lambert.bijectors.skew import LambertWSkew
 from tfp_lambert.bijectors.tail import LambertWHeavyTail
 from tfp_lambert.distributions.counts import LambertCounts

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from trainer.backend import require_tensorflow
 from trainer.errors import InputError, TrainingError
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _HOMES = {"MatrixFactorization": "factorizer", "load": "model", "train": "model"
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "MatrixFactorization":
+        require_tensorflow()
     return getattr(importlib.import_module(f"{__name__}.api.{_HOMES.get(name, 'counts')}"), name)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
 
+from tfp_lambert.backend import require_tensorflow
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
 
 _PARAMETERS = {
@@ -42,6 +43,7 @@ class LambertWOutput(keras.layers.Layer):
         vary: Sequence[str] = ("loc", "scale"),
         **kwargs: Any,
     ) -> None:
+        require_tensorflow()
         if base not in _PARAMETERS:
             raise ValueError(f"`base` must be one of {', '.join(_PARAMETERS)}, not {base!r}.")
         if not 0.0 <= max_skewness < math.inf:
