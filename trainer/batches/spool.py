@@ -1,8 +1,10 @@
 """The filled cells sorted by shard, in one temporary file that is read a shard at a time."""
 
+import contextlib
 import os
 import tempfile
 import weakref
+from typing import IO
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from trainer.batches.blocks import Layout
 from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.counts import Counts
+from trainer.store import scratch
 
 PLACED = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f4")])
 
@@ -17,6 +20,7 @@ PLACED = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f4")])
 class Spool:
     """Each shard's cells, with their places in its blocks."""
 
+    @scratch.explaining_full_disk()
     def __init__(self, counts: Counts, layout: Layout) -> None:
         grid = layout.rows.count, layout.columns.count, layout.symmetric
         self._column_blocks = layout.columns.count
@@ -26,8 +30,8 @@ class Spool:
             _deal(cells, *grid, self.sizes, nowhere)
         self._starts = np.cumsum(self.sizes) - self.sizes
         # The file has no name, so the system frees it however the process ends.
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._file = tempfile.TemporaryFile(dir=scratch.location())  # noqa: SIM115
+        weakref.finalize(self, _close, self._file)
         written = self._starts.copy()
         for cells in counts.parts():
             sizes = np.zeros_like(self.sizes)
@@ -44,6 +48,11 @@ class Spool:
         shard = row_block * self._column_blocks + column_block
         size, start = (int(n[shard]) * PLACED.itemsize for n in (self.sizes, self._starts))
         return np.frombuffer(os.pread(self._file.fileno(), size, start), PLACED)
+
+
+def _close(file: IO[bytes]) -> None:
+    with contextlib.suppress(OSError):  # A write that met a full disk is tried again here.
+        file.close()
 
 
 @compiled

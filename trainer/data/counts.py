@@ -3,9 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import shutil
-import tempfile
-import weakref
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +15,8 @@ from trainer.data.cells import Marginals, marginals
 from trainer.data.kinds import Kind
 from trainer.data.selection import Selection, is_selected
 from trainer.errors import InputError
-from trainer.store import PathLike
+from trainer.store import PathLike, scratch
+from trainer.store.paths import is_remote
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -46,7 +44,7 @@ class Counts:
     rows: Keys
     columns: Keys  # for text, these are `rows`
     options: dict[str, Any]  # those that the input was counted with
-    _folder: Path
+    _files: store.Snapshot
     _manifest: dict[str, Any]
     _owner: object = None  # keeps a temporary folder alive
     selection: Selection | None = None
@@ -88,15 +86,14 @@ class Counts:
         """The sums and filled cells of each row and each column, less any held-out cells."""
         if self.selection:
             return marginals(self.parts(), self.shape, self.symmetric)
-        rows, columns = (np.load(self._folder / f"{s}-marginals.npy") for s in ("row", "column"))
+        rows, columns = (self._array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
         return [Marginals(*rows), Marginals(*columns)]
 
     def parts(self) -> Iterator[np.ndarray]:
         """Yield the filled cells, a few million at a time; for text, the lower triangle."""
         salts = self.selection.salts(self.shape, self.symmetric) if self.selection else None
         for index in range(self._manifest["shards"]):
-            # Mapping spares a copy. A private map is writable, as compiled loops expect.
-            cells = np.asarray(np.load(self._folder / shard_name(index), mmap_mode="c"))
+            cells = self._array(shard_name(index))
             if self.selection and salts:
                 lots = salts[0][cells["row"]], salts[1][cells["column"]]
                 cells = cells[is_selected(*lots, self.selection.bounds)]
@@ -140,21 +137,31 @@ class Counts:
         """Store the counts in a folder that `load_counts` and `lambert train` read."""
         if self.selection:
             raise InputError("A split cannot be saved. Save the whole, and split it again.")
-        store.check_output(path, "counts")
         with store.publishing(path, "counts") as folder:
-            shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+            for name in self._files.names:
+                (folder / name).write_bytes(self._files.map(name))
+
+    def _array(self, name: str) -> np.ndarray:
+        """Mapping spares a copy. A private map is writable, as compiled loops expect."""
+        file: Any = self._files.map(name)
+        try:
+            np.lib.format.read_magic(file)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            return np.frombuffer(file, dtype, offset=file.tell()).reshape(shape)
+        except ValueError as error:
+            raise InputError(f"{self._files.folder / name} is damaged. Count again.") from error
 
 
 def load_counts(path: PathLike) -> Counts:
     """Open the counts that `lambert count` or `Counts.save` stored."""
-    return _open(store.fetch(path), None)
+    return store.read(path, _open)
 
 
 def shard_name(index: int) -> str:
     return f"shard-{index:05}.npy"
 
 
-def _open(folder: Path, owner: object) -> Counts:
+def _open(folder: Path, owner: object = None) -> Counts:
     manifest = store.read_manifest(folder, "counts", FORMAT_VERSION)
 
     def keys(side: str) -> Keys:
@@ -163,7 +170,8 @@ def _open(folder: Path, owner: object) -> Counts:
 
     kind, rows = Kind(manifest["kind"]), keys("row")
     columns = rows if kind.symmetric else keys("column")
-    return Counts(kind, rows, columns, manifest["options"], folder, manifest, owner)
+    files = store.Snapshot(folder, [*manifest["files"], "manifest.json"])
+    return Counts(kind, rows, columns, manifest["options"], files, manifest, owner)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,6 +180,7 @@ class NewCounts:
 
     folder: Path
     _out: PathLike
+    _owner: object = None
 
     def finish(
         self, kind: Kind, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
@@ -204,22 +213,25 @@ class NewCounts:
         store.write_manifest(self.folder, "counts", FORMAT_VERSION, content)
 
     def open(self) -> Counts:
-        return _open(store.fetch(self._out), self)
+        return store.read(self._out, lambda folder: _open(folder, self))
 
 
 @contextlib.contextmanager
 def creating(out: PathLike | None) -> Iterator[NewCounts]:
     """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
-    if out is None:
-        temporary = Path(tempfile.mkdtemp(prefix="lambert-"))
-        new = NewCounts(temporary, temporary)
-        remove = weakref.finalize(new, shutil.rmtree, temporary, ignore_errors=True)
-        try:
+    if out is not None:
+        store.check_output(out, "counts")
+        if not is_remote(out):
+            with store.publishing(out, "counts") as folder:
+                yield NewCounts(folder, out)
+            return
+    temporary = scratch.workspace()
+    new = NewCounts(temporary.folder, temporary.folder, temporary)
+    try:
+        with scratch.explaining_full_disk(new.folder):
             yield new
-        except BaseException:
-            remove()
-            raise
-        return
-    store.check_output(out, "counts")
-    with store.publishing(out, "counts") as folder:
-        yield NewCounts(folder, out)
+        if out is not None:  # The local ones stay in use, so nothing is downloaded again.
+            new.open().save(out)
+    except BaseException:
+        temporary.remove()
+        raise

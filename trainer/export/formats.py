@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from trainer.backend import require_tensorflow
 from trainer.errors import InputError, import_extra
 from trainer.export.selection import Selection, Source, select
 from trainer.query.model import StoredModel
 from trainer.store import PathLike
 from trainer.store.destination import writing
-from trainer.store.systems import locate_file
+from trainer.store.failures import explaining
+from trainer.store.systems import locate_file, type_of
 
 _PROJECTOR_CONFIG = """\
 # Written by tfp-lambert.
@@ -69,14 +71,15 @@ def _word2vec(selection: Selection, path: str, header: bool = True, binary: bool
 def _projector(selection: Selection, path: str) -> None:
     """Three files in a folder that may also hold TensorBoard's logs."""
     selection.refuse(r"[\t\r\n]|\A\s*\Z", "The projector")
-    system, inner = locate_file(path)
-    if system.isfile(inner):
-        raise InputError(f"{path} is a file. The projector needs a folder.")
-    config = f"{inner}/projector_config.pbtxt"
-    if not (system.isfile(config) and system.cat_file(config) == _PROJECTOR_CONFIG.encode()):
-        for name in ("projector_config.pbtxt", "vectors.tsv", "metadata.tsv"):
-            if system.exists(f"{inner}/{name}"):
-                raise InputError(f"{path} has another program's {name}. Name another folder.")
+    with explaining("write", path):
+        system, inner = locate_file(path)
+        if type_of(system, inner) == "file":
+            raise InputError(f"{path} is a file. The projector needs a folder.")
+        config = f"{inner}/projector_config.pbtxt"
+        if not (type_of(system, config) and system.cat_file(config) == _PROJECTOR_CONFIG.encode()):
+            for name in ("projector_config.pbtxt", "vectors.tsv", "metadata.tsv"):
+                if type_of(system, f"{inner}/{name}"):
+                    raise InputError(f"{path} has another program's {name}. Name another folder.")
     with writing(f"{path}/projector_config.pbtxt") as stream:
         stream.write(_PROJECTOR_CONFIG.encode())
     with writing(f"{path}/vectors.tsv") as vectors, writing(f"{path}/metadata.tsv") as labels:
@@ -123,6 +126,7 @@ def keyed_vectors(model: Source, **options: Any) -> Any:
 
 def lookup_layer(model: Source, *, trainable: bool = False, **options: Any) -> Any:
     """A Keras layer from strings of any shape to vectors. `options` are `ExportOptions`."""
+    require_tensorflow()
     from trainer.export.layer import VectorLookup
 
     model = StoredModel.open(model)

@@ -1,11 +1,15 @@
 """Writes a factorization as a SavedModel, with arrays beside it for use without TensorFlow."""
 
+import errno
+import os
+
 import tensorflow as tf
 
 from trainer import store
 from trainer.export.signatures import Lookup
 from trainer.model import format
 from trainer.model.factorization import Factorization
+from trainer.store.failures import tensorflow_reason
 
 
 def save(model: Factorization, path: store.PathLike) -> None:
@@ -17,7 +21,7 @@ def save(model: Factorization, path: store.PathLike) -> None:
         try:
             tf.saved_model.save(lookup, str(folder), lookup.named_signatures(), options)
         except tf.errors.OpError as error:
-            # A full disk, for one. The message ends with the system's reason.
-            reason = error.message.rpartition("; ")[2].partition(" [Op:")[0].strip()
-            raise OSError(f"Cannot write {path}: {reason}") from error
+            reason = tensorflow_reason(error)  # a full disk, for one
+            number = next((n for n in errno.errorcode if os.strerror(n) == reason), errno.EIO)
+            raise OSError(number, reason) from error
         format.write(model, arrays, folder)

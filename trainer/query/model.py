@@ -31,8 +31,7 @@ class StoredModel(Factorization):
         """The model in a local folder or at a URL, unless it is open already."""
         if isinstance(source, StoredModel):
             return cls(**vars(source))
-        folder = store.fetch(source)
-        return cls(**vars(format.read(folder)), path=folder)
+        return store.read(source, lambda folder: cls(**vars(format.read(folder)), path=folder))
 
     def __repr__(self) -> str:
         return f"<Model {self.path}: {len(self.rows):,} x {len(self.columns):,}, dim {self.dim}>"

@@ -1,6 +1,7 @@
 """Describes a model, stored counts or a checkpoint."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 from trainer import store
@@ -12,7 +13,10 @@ _INTERNAL = ("format", "files", "layout", "checksum")
 
 def describe(path: store.PathLike) -> dict[str, Any]:
     """What a folder `holds`, its `shape`, its size in `bytes`, and the rest of its manifest."""
-    folder = store.fetch(path)
+    return store.read(path, lambda folder: _describe(folder, path))
+
+
+def _describe(folder: Path, path: store.PathLike) -> dict[str, Any]:
     holds = store.kind_of(folder) or ("model" if (folder / "saved_model.pb").exists() else None)
     if holds is None:
         fault = "is neither counts nor a model" if folder.exists() else "does not exist"

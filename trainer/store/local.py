@@ -3,20 +3,41 @@
 import contextlib
 import ctypes
 import errno
-import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from trainer.errors import InputError
-from trainer.store.manifest import PathLike, check_replaceable, describe, files_under
+from trainer.store.failures import StoreError
+from trainer.store.manifest import MANIFESTS, check_replaceable, describe, files_under
+from trainer.store.paths import PathLike, as_path
+from trainer.store.workspace import Workspace
+
+T = TypeVar("T")
+
+_MOST_READS = 1000
+_SECONDS_BETWEEN_RENAMES = 1.0
 
 
-def as_path(path: PathLike) -> Path:
-    """A path or a `file://` URL as a `Path`."""
-    return Path(os.fspath(path).removeprefix("file://")).expanduser()
+def read(folder: Path, reader: Callable[[Path], T]) -> T:
+    """See `store.read`."""
+    for attempt in range(_MOST_READS):
+        recover(folder)
+        with _watching(folder) as is_unchanged:
+            try:
+                result = reader(folder)
+            except Exception:
+                # A folder that is absent at first sight may be between two renames.
+                if is_unchanged() and (attempt > 1 or folder.exists()):
+                    raise
+            else:
+                if is_unchanged():
+                    return result
+    raise StoreError(f"Cannot read {folder}: it is replaced faster than it can be read.")
 
 
 def check(path: PathLike, kind: str) -> None:
@@ -45,23 +66,41 @@ def check(path: PathLike, kind: str) -> None:
 @contextlib.contextmanager
 def publishing(path: PathLike, kind: str) -> Iterator[Path]:
     """Give a hidden folder beside `path` to fill, then swap the two."""
+    check(path, kind)
     target = as_path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with _workspace(target) as workspace:
-        folder = workspace / "new"
-        folder.mkdir()
-        yield folder
+    workspace = Workspace(target.parent, _partial_prefix(target))
+    try:
+        yield (folder := workspace.folder)
         for name in [*files_under(folder), "."]:
             _flush(folder / name)
         check(path, kind)  # Files may have been put there since the work began.
         _replace(folder, target)
-        _flush(target.parent)
+        with contextlib.suppress(OSError):  # An error would say that the old version stands.
+            _flush(target.parent)
+    finally:
+        workspace.remove()
+
+
+def remove(target: Path, kind: str) -> None:
+    """See `store.remove`."""
+    found, manifest = describe(target)
+    if found == kind:
+        # The manifest goes last, so that what a kill leaves is still known to be ours.
+        for name in [*{*files_under(target)} & {*manifest["files"]}, MANIFESTS[kind]]:
+            (target / name).unlink()
+        with contextlib.suppress(OSError):
+            target.rmdir()
 
 
 def recover(target: Path) -> None:
     """Put back the earlier version, if a writer died just after moving it aside."""
-    if target.name and not target.exists() and _previous(target).is_dir():
-        _previous(target).rename(target)
+    deadline = time.monotonic() + _SECONDS_BETWEEN_RENAMES
+    while target.name and not target.exists() and _previous(target).is_dir():
+        if time.monotonic() > deadline:  # a live writer would have finished
+            with contextlib.suppress(FileNotFoundError):  # another reader was first
+                _previous(target).rename(target)
+        time.sleep(0.001)
 
 
 def _partial_prefix(target: Path) -> str:
@@ -73,30 +112,26 @@ def _previous(target: Path) -> Path:
 
 
 @contextlib.contextmanager
-def _workspace(target: Path) -> Iterator[Path]:
-    """A hidden folder beside `target`. Those that killed writers left behind are removed."""
-    prefix = _partial_prefix(target)
-    for sibling in target.parent.iterdir():
-        if sibling.name.startswith(prefix):
-            # A live writer holds its lock; the kernel has released a dead one's.
-            with contextlib.suppress(OSError), (sibling / "lock").open("r+") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _discard(sibling)
-    workspace = Path(tempfile.mkdtemp(prefix=prefix, dir=target.parent))
+def _watching(folder: Path) -> Iterator[Callable[[], bool]]:
+    """Gives a test of whether the path still leads to the same folder, or still to none."""
     try:
-        with (workspace / "unlocked").open("w") as lock:
-            with contextlib.suppress(OSError):  # Some network file systems have no locks.
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            (workspace / "unlocked").rename(workspace / "lock")
-            yield workspace
+        # While it is open, no later folder can get its number.
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        descriptor = None
+
+    def is_unchanged() -> bool:
+        if descriptor is None:
+            return not (os.path.isdir(folder) and os.access(folder, os.R_OK))
+        with contextlib.suppress(OSError):
+            return os.path.samestat(os.fstat(descriptor), os.stat(folder))
+        return False
+
+    try:
+        yield is_unchanged
     finally:
-        _discard(workspace)
-
-
-def _discard(workspace: Path) -> None:
-    # The lock goes last, so that the next writer can finish an interrupted removal.
-    shutil.rmtree(workspace / "new", ignore_errors=True)
-    shutil.rmtree(workspace, ignore_errors=True)
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def _flush(path: Path) -> None:
@@ -128,4 +163,5 @@ def _replace(folder: Path, target: Path) -> None:
         shutil.rmtree(_previous(target), ignore_errors=True)
         target.rename(_previous(target))
         folder.rename(target)
-        _previous(target).rename(folder)
+        with contextlib.suppress(OSError):
+            _previous(target).rename(folder)

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trainer.errors import InputError
-
-PathLike = str | os.PathLike[str]
+from trainer.store.paths import PathLike
 
 MANIFESTS = {
     "counts": "manifest.json",
@@ -112,7 +111,10 @@ def read_keys(path: PathLike) -> list[str]:
 
 
 def files_under(folder: Path) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
+    def fail(error: OSError) -> None:  # A folder that cannot be listed must not pass for empty.
+        raise error
+
+    for parent, folders, files in os.walk(folder, onerror=fail):
         folders.sort()
         links = [name for name in folders if Path(parent, name).is_symlink()]
         for name in sorted(files + links):

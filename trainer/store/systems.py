@@ -6,7 +6,7 @@ from typing import Any
 
 import fsspec
 
-from trainer.errors import InputError
+from trainer.errors import InputError, import_extra
 
 
 def locate_file(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -14,6 +14,8 @@ def locate_file(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
     try:
         return fsspec.url_to_fs(path)
     except (ImportError, ValueError) as error:
+        if path.startswith(("s3://", "s3a://")):
+            import_extra("s3fs", "s3")
         raise InputError(f"Cannot open {path}: {error}") from error
 
 
@@ -29,6 +31,37 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
         raise
 
 
+def type_of(system: fsspec.AbstractFileSystem, path: str) -> str | None:
+    """`file`, `directory` or `None`. fsspec's `isfile` and `exists` take any failure for a no."""
+    try:
+        return system.info(path)["type"]
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def files_at(system: fsspec.AbstractFileSystem, folder: str) -> list[str]:
+    """The files under a folder, if it exists, by their sorted names within it.
+
+    fsspec's `find` and `walk` hide failures, and s3fs's `find` stumbles over folder markers.
+    """
+    system.invalidate_cache(folder)
+    try:
+        entries = system.ls(folder, detail=True)
+    except FileNotFoundError:
+        return []
+    names = []
+    for entry in entries:
+        path = entry["name"].rstrip("/")
+        if path == folder:  # its marker
+            continue
+        name = path.rpartition("/")[2]
+        if entry["type"] == "directory":
+            names += [f"{name}/{inner}" for inner in files_at(system, f"{folder}/{name}")]
+        else:
+            names.append(name)
+    return sorted(names)
+
+
 class _TensorFlowFiles(fsspec.AbstractFileSystem):
     """As much of `tf.io.gfile` as a stored folder needs. Paths keep their scheme."""
 
@@ -39,15 +72,17 @@ class _TensorFlowFiles(fsspec.AbstractFileSystem):
         self._gfile = gfile
 
     def info(self, path: str, **_: Any) -> dict[str, Any]:
-        if not self._gfile.exists(path):
-            raise FileNotFoundError(path)
-        if self._gfile.isdir(path):
-            return {"name": path, "type": "directory", "size": 0}
-        return {"name": path, "type": "file", "size": self._gfile.stat(path).length}
+        with _as_os_errors():
+            if not self._gfile.exists(path):
+                raise FileNotFoundError(path)
+            if self._gfile.isdir(path):
+                return {"name": path, "type": "directory", "size": 0}
+            return {"name": path, "type": "file", "size": self._gfile.stat(path).length}
 
     def ls(self, path: str, detail: bool = True, **_: Any) -> list[Any]:
         self.info(path)
-        names = [f"{path}/{name.rstrip('/')}" for name in self._gfile.listdir(path)]
+        with _as_os_errors():
+            names = [f"{path}/{name.rstrip('/')}" for name in self._gfile.listdir(path)]
         return [self.info(name) for name in names] if detail else names
 
     def makedirs(self, path: str, exist_ok: bool = False) -> None:

@@ -33,7 +33,7 @@ def test_cut_off_or_newer_counts_are_refused(text_counts, tmp_path):
 def test_temporary_counts_last_as_long_as_any_part_of_them():
     part, _ = trainer.count_tokens([list("abcdef")], min_count=1).split(0.2)
     gc.collect()
-    folder = part._folder
+    folder = part._files.folder
     assert part.to_scipy().nnz
     del part, _
     gc.collect()

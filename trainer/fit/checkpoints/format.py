@@ -39,32 +39,41 @@ def write(folder: Path, record: Record, variables: Mapping[str, keras.Variable])
     store.write_manifest(folder, "checkpoint", FORMAT_VERSION, dataclasses.asdict(record))
 
 
-def read_record(folder: Path) -> Record:
+def read(folder: Path) -> tuple[Record, store.Snapshot]:
+    """The record, and the variables' file, which stays as it is until they are wanted."""
+    return _read_record(folder), store.Snapshot(folder, [STATE])
+
+
+def _read_record(folder: Path) -> Record:
     manifest = store.read_manifest(folder, "checkpoint", FORMAT_VERSION)
     if manifest["version"] == 1:
         manifest = _from_version_1(manifest, folder)
     return Record(**{field.name: manifest[field.name] for field in dataclasses.fields(Record)})
 
 
-def read_variables(folder: Path, record: Record, variables: Mapping[str, keras.Variable]) -> None:
+def read_variables(
+    files: store.Snapshot, record: Record, variables: Mapping[str, keras.Variable]
+) -> None:
     """A variable that is newer than the checkpoint keeps its starting value."""
-    with _arrays(folder) as arrays:
+    with _arrays(files) as arrays:
         for name, key in record.variables.items():
             variables[name].assign(arrays[key])
 
 
 @contextlib.contextmanager
-def _arrays(folder: Path) -> Iterator[Any]:
+def _arrays(files: store.Snapshot) -> Iterator[Any]:
     try:
-        with np.load(folder / STATE) as arrays:
+        with files.open(STATE) as file, np.load(file) as arrays:
             yield arrays
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
-        raise InputError(f"{folder} is damaged. Copy it again, or leave out --resume.") from error
+        raise InputError(
+            f"{files.folder} is damaged. Copy it again, or leave out --resume."
+        ) from error
 
 
 def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
     """It numbered the variables, and kept some options in the position's plan."""
-    with _arrays(folder) as arrays:
+    with _arrays(store.Snapshot(folder, [STATE])) as arrays:
         tables = (len(arrays) - 5) // 2
     # Its tables were the rows, the columns unless they were tied, and these models' shared numbers.
     options = manifest["options"]

@@ -1,0 +1,128 @@
+"""A reader sees one whole version, whatever a writer does meanwhile."""
+
+import collections
+import dataclasses
+import gc
+import os
+import pickle
+import resource
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import trainer
+from tests.trainer import samples
+from trainer import store
+from trainer.export.writer import save
+
+LOADS = int(os.environ.get("LAMBERT_TEST_LOADS", 0))
+
+WRITER = """
+import itertools, shutil, sys
+from trainer import store
+if sys.argv[1] == "renames":
+    store.local._exchange = lambda first, second: False
+for source in itertools.cycle(sys.argv[3:]):
+    with store.publishing(sys.argv[2], "model") as folder:
+        shutil.copytree(source, folder, dirs_exist_ok=True)
+    print(flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def twins(tmp_path_factory):
+    """Two models whose files have the same sizes, so that a mixture would pass for whole."""
+    folder, first = tmp_path_factory.mktemp("twins"), samples.text_factors()
+
+    def mirrored(side):
+        arrays = {name: -getattr(side, name) for name in ("vectors", "factors", "biases")}
+        return dataclasses.replace(side, keys=side.keys[::-1], **arrays)
+
+    second = dataclasses.replace(first, rows=mirrored(first.rows), columns=mirrored(first.columns))
+    save(first, folder / "first")
+    save(second, folder / "second")
+    return [folder / "first", folder / "second"]
+
+
+def content(model):
+    sides = model.rows, model.columns
+    arrays = (getattr(side, name) for side in sides for name in ("vectors", "factors", "biases"))
+    return tuple(model.rows.keys), b"".join(array.tobytes() for array in arrays)
+
+
+def replace(path, source, kind="model"):
+    with store.publishing(path, kind) as folder:
+        shutil.copytree(source, folder, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize(("way", "loads"), [("exchange", 500), ("renames", 500), ("s3", 20)])
+def test_no_load_mixes_two_models_or_fails(twins, tmp_path, request, way, loads):
+    out = f"{request.getfixturevalue('s3').bucket}/model" if way == "s3" else tmp_path / "model"
+    names = {content(trainer.load(twin)): twin.name for twin in twins}
+    command = [sys.executable, "-c", WRITER, way, out, *twins]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
+        try:
+            writer.stdout.readline()
+            seen = collections.Counter()
+            while seen.total() < (LOADS or loads) or len(seen) < 2:
+                assert writer.poll() is None
+                seen[names.get(content(trainer.load(out)), "mixed")] += 1
+        finally:
+            writer.kill()
+        print(dict(seen), "during", len(writer.stdout.read()), "replacements")
+    assert seen.keys() == {"first", "second"}
+
+
+def test_a_model_that_is_replaced_between_two_of_its_files_is_read_again(
+    twins, tmp_path, monkeypatch
+):
+    replace(out := tmp_path / "model", twins[0])
+    load, waiting = np.load, [twins[1]]
+
+    def load_and_replace(*arguments, **options):
+        array = load(*arguments, **options)
+        while waiting:
+            replace(out, waiting.pop())
+        return array
+
+    monkeypatch.setattr(np, "load", load_and_replace)
+    found = content(trainer.load(out))
+    assert not waiting
+    assert found == content(trainer.load(twins[1]))
+
+
+def test_a_loaded_model_outlives_its_folder(twins, tmp_path):
+    replace(out := tmp_path / "model", twins[0])
+    model, expected = trainer.load(out), trainer.load(twins[0])
+    replace(out, twins[1])
+    assert content(model) == content(expected)
+    assert model.similar("king") == expected.similar("king")
+
+
+def test_loaded_counts_outlive_their_folder(tmp_path):
+    counts = trainer.count_table(np.array([[5, 1], [2, 0]]), tmp_path / "counts")
+    trainer.count_table(np.array([[7, 3], [4, 0]]), tmp_path / "counts")
+    counts.save(tmp_path / "copy")
+    copy = trainer.load_counts(tmp_path / "copy")
+    for own in (counts, copy, pickle.loads(pickle.dumps(copy))):
+        assert own.to_scipy().toarray().tolist() == [[5, 1], [2, 0]]
+        assert own.marginals[0].sums.tolist() == [6, 2]
+
+
+def test_more_files_can_be_held_than_the_soft_limit_allows(tmp_path):
+    limits, held = resource.getrlimit(resource.RLIMIT_NOFILE), len(os.listdir("/dev/fd"))
+    names = [str(number) for number in range(held + 200)]
+    for name in names:
+        (tmp_path / name).write_text(name)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (held + 100, limits[1]))
+    try:
+        snapshot = store.Snapshot(tmp_path, names)
+        assert [snapshot.map(name).read().decode() for name in names] == names
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    del snapshot
+    gc.collect()
+    assert len(os.listdir("/dev/fd")) <= held

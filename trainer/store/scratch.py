@@ -1,0 +1,97 @@
+"""Where temporary files go: `--scratch`, or else the system's temporary folder."""
+
+import contextlib
+import errno
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from trainer.errors import InputError
+from trainer.store.failures import StoreError, as_os_errors, explaining, is_short_write, reason
+from trainer.store.paths import as_path, is_remote
+from trainer.store.workspace import Workspace
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# For the whole process, as `tempfile`'s own choice is: a job's threads must see it too.
+_chosen: list[Path] = []
+
+
+@contextlib.contextmanager
+def using(folder: str | None) -> Iterator[None]:
+    """Meanwhile temporary files go there. A URL serves only `shared_folder`."""
+    if not folder or is_remote(folder):
+        yield
+        return
+    path = as_path(folder).absolute()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write --scratch {folder}: {reason(error)}. Name another folder."
+        ) from error
+    _chosen.append(path)
+    try:
+        yield
+    finally:
+        _chosen.remove(path)
+
+
+def location() -> Path:
+    return _chosen[-1] if _chosen else Path(tempfile.gettempdir())
+
+
+def workspace() -> Workspace:
+    # Where locks do not reach across machines, another's live run would look dead.
+    prefix = f"lambert-temporary-{os.uname().nodename}+"
+    with explaining_full_disk():
+        # Dask's workers, who may be other users, write to a chosen folder.
+        return Workspace(location(), prefix, 0o777 if _chosen else 0o700)
+
+
+@contextlib.contextmanager
+def folder() -> Iterator[Path]:
+    """An empty local folder."""
+    own = workspace()
+    try:
+        with explaining_full_disk(own.folder):
+            yield own.folder
+    finally:
+        own.remove()
+
+
+@contextlib.contextmanager
+def shared_folder(parent: str | None) -> Iterator[str]:
+    """The URL of an empty folder under `--scratch`, which may be in an object store."""
+    from trainer.store.systems import locate_file
+
+    if not (parent and is_remote(parent)):
+        with using(parent), folder() as path:
+            yield f"file://{path}"
+        return
+    system, inner = locate_file(f"{parent.rstrip('/')}/lambert-{uuid.uuid4().hex}")
+    with explaining("use --scratch", parent):
+        system.makedirs(inner)
+        try:
+            yield system.unstrip_protocol(inner)
+        finally:
+            with contextlib.suppress(OSError), as_os_errors():  # a store has no empty folders
+                system.rm(inner, recursive=True)
+
+
+@contextlib.contextmanager
+def explaining_full_disk(within: Path | None = None) -> Iterator[None]:
+    """Add the place and the remedy, unless the error names a file that is not `within`."""
+    try:
+        yield
+    except OSError as error:
+        file = error.filename2 or error.filename
+        elsewhere = within and file and not Path(str(file)).is_relative_to(within)
+        if elsewhere or not (error.errno in _FULL or is_short_write(error)):
+            raise
+        raise StoreError(
+            f"Cannot write temporary files in {location()}: {reason(error)}. "
+            "Make room there, or name another folder with --scratch or TMPDIR."
+        ) from error
