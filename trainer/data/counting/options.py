@@ -61,8 +61,7 @@ class ResourceOptions(Options):
     scheduler: str | None = option(None, "count text on this Dask cluster", metavar="ADDRESS")
     scratch: str | None = option(
         None,
-        "folder for spilled counts, which every Dask worker must reach (default: the system's "
-        "temporary folder)",
+        "folder for temporary files, which every Dask worker must reach (default: TMPDIR)",
         metavar="DIR",
     )
 

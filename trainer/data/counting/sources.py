@@ -9,15 +9,22 @@ from trainer.data.counts import Counts, load_counts
 from trainer.data.reading.files import kinds_in
 from trainer.errors import InputError
 from trainer.options import flag
-from trainer.store import PathLike
+from trainer.store import PathLike, scratch
 
 logger = logging.getLogger(__name__)
 
 
 def obtain_counts(source: Any, out: PathLike | None, real: bool, options: dict[str, Any]) -> Counts:
     """Count paths or a table in memory, or open stored counts."""
+    with scratch.using(options.get("scratch")):
+        return _obtain(source, out, real, options)
+
+
+def _obtain(source: Any, out: PathLike | None, real: bool, options: dict[str, Any]) -> Counts:
     paths = _as_paths(source)
     kind = input_kind(source, options.get("input"))
+    if kind != "text":  # whose spills alone may go to a URL
+        options = {name: value for name, value in options.items() if name != "scratch"}
     if kind == "stored":
         counts = load_counts(paths[0]) if paths else source
         _check_counted_with(counts, options)

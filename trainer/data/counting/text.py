@@ -1,13 +1,10 @@
 """Counts a corpus: words first, then pairs, then a merge into shards."""
 
-import contextlib
 import dataclasses
 import itertools
 import os
 import shutil
-import tempfile
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +23,7 @@ from trainer.data.reading.text import text_pieces
 from trainer.errors import InputError
 from trainer.options import split_options
 from trainer.store import PathLike
-from trainer.store.systems import locate_file
+from trainer.store.scratch import shared_folder, using
 
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
@@ -68,7 +65,12 @@ def _count(
 ) -> Counts:
     if kept.min_count is None:
         kept = dataclasses.replace(kept, min_count=TEXT_MIN_COUNT)
-    with creating(out) as new, _scratch(resources) as scratch, start_workers(resources) as workers:
+    with (
+        using(resources.scratch),
+        creating(out) as new,
+        shared_folder(resources.scratch) as scratch,
+        start_workers(resources) as workers,
+    ):
         if resources.scheduler:
             _check_shared(scratch, workers)
         calls = ((words.Piece(scratch, i), piece, text) for i, piece in enumerate(pieces))
@@ -85,18 +87,6 @@ def _count(
         settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
         new.finish(Kind.TEXT, keys, keys, shards, settings)
     return new.open()
-
-
-@contextlib.contextmanager
-def _scratch(resources: ResourceOptions) -> Iterator[str]:
-    system, parent = locate_file(resources.scratch or tempfile.gettempdir())
-    folder = f"{parent}/lambert-{uuid.uuid4().hex}"
-    system.makedirs(folder)
-    try:
-        yield system.unstrip_protocol(folder)
-    finally:
-        with contextlib.suppress(FileNotFoundError):  # an object store has no empty folders
-            system.rm(folder, recursive=True)
 
 
 def _check_shared(scratch: str, workers: Workers) -> None:

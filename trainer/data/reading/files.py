@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 
 from trainer.errors import InputError
 from trainer.store import PathLike
-from trainer.store.systems import locate_file
+from trainer.store.failures import as_os_errors, explaining
+from trainer.store.systems import files_at, locate_file, type_of
 
 _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
@@ -51,9 +52,13 @@ def files_in(path: PathLike, skipped: str = r"[._]") -> list[str]:
     """
     path = os.fspath(path)
     system, inner = locate_file(path)
-    if path.startswith(("http:", "https:")) or not system.isdir(inner):
-        return [path]
-    inside = (name[len(inner) :] for name in sorted(system.find(inner)))
+    with explaining("read", path):
+        if path.startswith(("http:", "https:")) or type_of(system, inner) != "directory":
+            return [path]
+        if "file" in system.protocol:
+            inside = [name[len(inner) :] for name in sorted(system.find(inner))]
+        else:
+            inside = [f"/{name}" for name in files_at(system, inner.rstrip("/"))]
     names = [path.rstrip("/") + name for name in inside if not re.search(f"/(?:{skipped})", name)]
     if not names:
         raise InputError(f"The folder {path} holds no files to read.")
@@ -71,7 +76,7 @@ def refuse_archive(path: PathLike) -> None:
     several = suffix_of(path) in (".tar", ".tgz")
     if os.fspath(path).lower().endswith(".zip"):
         system, inner = locate_file(os.fspath(path))
-        with system.open(inner, "rb") as stream, zipfile.ZipFile(stream) as archive:
+        with as_os_errors(), system.open(inner, "rb") as stream, zipfile.ZipFile(stream) as archive:
             first, *others = archive.namelist() or ["/"]
         # macOS adds a folder of its own to every archive.
         several = first.endswith("/") or any(not n.startswith("__MACOSX/") for n in others)
@@ -99,7 +104,7 @@ def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> I
         if path == "-":
             yield sys.stdin.buffer
             return
-        with system.open(inner, "rb", compression="infer") as stream:
+        with as_os_errors(), system.open(inner, "rb", compression="infer") as stream:
             yield stream
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
