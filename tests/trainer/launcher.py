@@ -89,6 +89,7 @@ def _become(code, arguments, environment, log):
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     os.environ.update(environment)
     sys.argv[1:], status = arguments, 0
     try:

@@ -47,9 +47,9 @@ def test_resume_after_kill_9_at_random_moments(processes, stored_counts, tmp_pat
     assert_same(out, unbroken)
 
 
-def test_ctrl_c_and_sigterm_save_first(processes, stored_counts, tmp_path, unbroken):
+def test_ctrl_c_sigterm_and_sighup_save_first(processes, stored_counts, tmp_path, unbroken):
     out, steps = tmp_path / "model", [0]
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         run = processes.start(*command(stored_counts, out, "--resume"))
         run.until_it_says("Epoch")
         run.send(number)

@@ -6,16 +6,19 @@ chosen command is imported, so that `--help` and the queries start at once.
 
 import argparse
 import atexit
+import contextlib
 import gc
 import importlib
 import logging
 import os
 import signal
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NoReturn
 
 from trainer.errors import InputError, TrainingError
+from trainer.fit.checkpoints.interruption import handling_stops
+from trainer.store.failures import as_os_errors
 
 COMMANDS = {
     "count": "count text or a table once, to train on it many times",
@@ -58,35 +61,57 @@ def build_parser(configured: Collection[str]) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     if words[:1] == ["predict"] or "--fold-in" in words:
         # Their products are small, and waiting for a busy core would double a first answer's time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # collecting TensorFlow's objects would delay the exit by seconds
-    logger = logging.getLogger("trainer")
-    handler = logging.StreamHandler()
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    # A job scheduler's way of stopping then clears temporary files away, as Ctrl-C does.
-    terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments = build_parser(words[:1]).parse_args(words)
-        arguments.run(arguments)
+        # A scheduler's or a terminal's way of stopping clears temporary files away, as Ctrl-C does.
+        with _environment(), _logging(), handling_stops(signal.default_int_handler), as_os_errors():
+            arguments = build_parser(words[:1]).parse_args(words)
+            arguments.run(arguments)
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants; Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, TrainingError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+        return _end(f"error: {error}", 1)
     except KeyboardInterrupt as interruption:
-        print(str(interruption) or "Interrupted.", file=sys.stderr)
-        return 130
-    finally:
-        signal.signal(signal.SIGTERM, terminate)
-        logger.removeHandler(handler)
-        logger.propagate = True
+        return _end(str(interruption) or "Interrupted.", 130)
     return 0
+
+
+def _end(message: str, status: int) -> int:
+    with contextlib.suppress(OSError):  # the terminal may have hung up
+        print(message, file=sys.stderr)
+    return status
+
+
+@contextlib.contextmanager
+def _environment() -> Iterator[None]:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    # The user's choice of a backend, here or in keras.json, is for their own programs.
+    chosen, os.environ["KERAS_BACKEND"] = os.environ.get("KERAS_BACKEND"), "tensorflow"
+    try:
+        yield
+    finally:
+        del os.environ["KERAS_BACKEND"]
+        if chosen is not None:
+            os.environ["KERAS_BACKEND"] = chosen
+
+
+@contextlib.contextmanager
+def _logging() -> Iterator[None]:
+    logger, handler = logging.getLogger("trainer"), logging.StreamHandler()
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate

@@ -4,7 +4,6 @@ import argparse
 
 from trainer.apps.cli import flags, output
 from trainer.apps.jobs.run import COUNTING, TRAINING, train
-from trainer.query.model import StoredModel
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not train(arguments.inputs, arguments.out, **flags.given(arguments, *COUNTING, *TRAINING)):
+    saved = train(arguments.inputs, arguments.out, **flags.given(arguments, *COUNTING, *TRAINING))
+    if not saved:
         return
-    metrics = StoredModel.open(arguments.out).specification.holdout
+    metrics = saved.holdout
     if arguments.json:
         output.print_json({"model": arguments.out, "holdout": metrics})
     elif metrics:

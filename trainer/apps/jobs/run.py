@@ -5,17 +5,22 @@ from typing import Any
 
 from trainer import store
 from trainer.apps.jobs.importing import importing
+from trainer.backend import require_tensorflow
 from trainer.batches.blocks import ShardOptions
 from trainer.data.counting.options import CountOptions, ResourceOptions, TextOptions
 from trainer.data.kinds import Kind
 from trainer.data.reading.options import TableOptions
 from trainer.errors import InputError, import_extra
+from trainer.fit.checkpoints.places import find_checkpoint
 from trainer.fit.distribute.cluster import find_task
 from trainer.fit.options import ModelOptions, RunOptions, VectorOptions, checkpoint_path
 from trainer.model.likelihoods import LIKELIHOODS, likelihoods_for
 from trainer.model.likelihoods.options import LikelihoodOptions
+from trainer.model.specification import Specification
 from trainer.options import Options, flag, options_of, split_options
 from trainer.query.model import StoredModel
+from trainer.store import scratch
+from trainer.store.paths import is_within
 
 COUNTING: dict[type[Options], str] = {
     CountOptions: "input",
@@ -34,15 +39,28 @@ TRAINING: dict[type[Options], str] = {
 logger = logging.getLogger(__name__)
 
 
-def train(source: Any, out: store.PathLike, **options: Any) -> bool:
-    """See `trainer.train`. Returns whether this process saved the model."""
-    from trainer.data.counting.sources import check_exists, obtain_counts
-
+def train(source: Any, out: store.PathLike, **options: Any) -> Specification | None:
+    """See `trainer.train`. Returns the model's specification, if this process saved it."""
+    require_tensorflow()
     if "likelihood" in options:  # as `MatrixFactorization` names it
         options["model"] = options.pop("likelihood")
     # A bad option is refused before any work, and a good one gets its declared type.
     stages = split_options(options, *COUNTING, *TRAINING)
     options = {name: x for own in stages for name, x in vars(own).items() if name in options}
+    for name in ("tensorboard", "scratch"):
+        for folder in (out, checkpoint_path(out)):
+            if options.get(name) and is_within(options[name], folder):
+                raise InputError(
+                    f"{flag(name)} is inside {folder}, which is replaced whole. "
+                    "Name a folder beside it."
+                )
+    with scratch.using(options.get("scratch")):
+        return _train(source, out, options)
+
+
+def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specification | None:
+    from trainer.data.counting.sources import check_exists, obtain_counts
+
     model = options.get("model", ModelOptions.model)
     if not any(family.takes_steps for family in LIKELIHOODS[model]):
         for name in options_of(options, RunOptions, ShardOptions).keys() - {"resume"}:
@@ -57,9 +75,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     # What would fail after the counting fails now.
     check_exists(source)
     earlier = None
-    if options.get("warm_start") and not (
-        options.get("resume") and store.kind_of(checkpoint_path(out))
-    ):
+    if options.get("warm_start") and not (options.get("resume") and find_checkpoint(out)):
         earlier = StoredModel.open(options["warm_start"])
     if options.get("tensorboard"):
         import_extra("tensorboard", "tensorboard")

@@ -9,6 +9,7 @@ import tensorflow as tf
 from trainer.errors import InputError
 from trainer.export.formats import export
 from trainer.store import PathLike
+from trainer.store.failures import tensorflow_reason
 
 _PROJECTED = 100_000
 
@@ -21,17 +22,31 @@ class TensorBoard(keras.callbacks.Callback):
     def __init__(self, folder: str) -> None:
         super().__init__()
         self._folder = folder
-        self._writer = tf.summary.create_file_writer(folder)
+        try:
+            self._writer = tf.summary.create_file_writer(folder)
+        except tf.errors.OpError as error:
+            cause = tensorflow_reason(error)
+            raise InputError(
+                f"Cannot write --tensorboard {folder}: {cause}. Name another folder."
+            ) from error
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        with self._writer.as_default(step=epoch + 1):
-            for name, value in logs.items():
-                tf.summary.scalar(name, value)
-        self._writer.flush()
+        if self._writer is None:
+            return
+        try:
+            with self._writer.as_default(step=epoch + 1):
+                for name, value in logs.items():
+                    tf.summary.scalar(name, value)
+            self._writer.flush()
+        except tf.errors.OpError as error:
+            self._writer = None
+            logger.warning(
+                "Cannot write %s: %s. Training goes on.", self._folder, tensorflow_reason(error)
+            )
 
     def add_projector(self, model: PathLike) -> None:
         """The most frequent keys, as many as the projector's page can draw."""
         try:
             export(model, self._folder, "projector", max_vocab=_PROJECTED, replace_spaces="_")
-        except InputError as error:
+        except (InputError, OSError) as error:
             logger.warning("The model is saved, but not the projector's copy: %s", error)

@@ -1,15 +1,19 @@
-"""Holds Ctrl-C and SIGTERM back, so that a run can save first."""
+"""Holds Ctrl-C, SIGTERM and SIGHUP back, so that a run can save first."""
 
 import contextlib
 import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 # A launcher may pass on a signal that the terminal has just delivered too.
 _ECHO_SECONDS = 1.0
+
+
+class Abandoned(KeyboardInterrupt):
+    """The user will not wait for anything to be saved."""
 
 
 class Interruption:
@@ -24,19 +28,30 @@ class Interruption:
 
     def note(self, number: int, frame: Any) -> None:
         if number == signal.SIGINT and time.monotonic() - self._since > _ECHO_SECONDS:
-            raise KeyboardInterrupt("Stopped without saving. Any earlier checkpoint is whole.")
+            raise Abandoned("Stopped without saving. Any earlier checkpoint is whole.")
         self._since = min(self._since, time.monotonic())
 
 
 @contextlib.contextmanager
 def holding_signals() -> Iterator[Interruption]:
-    """Python gives signals to the main thread alone, so elsewhere this holds nothing."""
     interruption = Interruption()
-    main = threading.current_thread() is threading.main_thread()
-    numbers = [signal.SIGINT, signal.SIGTERM] if main else []
-    previous = {number: signal.signal(number, interruption.note) for number in numbers}
-    try:
+    with handling_stops(interruption.note, signal.SIGINT):
         yield interruption
+
+
+@contextlib.contextmanager
+def handling_stops(handler: Callable[[int, Any], Any], *more: int) -> Iterator[None]:
+    """Give `handler` SIGTERM, `more` signals, and SIGHUP unless `nohup` has it ignored.
+
+    Python gives signals to the main thread alone, so elsewhere this does nothing.
+    """
+    numbers = [signal.SIGTERM, *more]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    main = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, handler) for number in numbers if main}
+    try:
+        yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier or signal.SIG_DFL)

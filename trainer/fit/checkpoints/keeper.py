@@ -3,7 +3,9 @@
 import contextlib
 import dataclasses
 import logging
+import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -11,16 +13,19 @@ import keras
 from trainer import store
 from trainer.batches.blocks import ShardOptions
 from trainer.data.counts import Counts
-from trainer.errors import InputError
+from trainer.errors import InputError, TrainingError
 from trainer.fit.checkpoints import format
-from trainer.fit.checkpoints.interruption import Interruption
+from trainer.fit.checkpoints.interruption import Abandoned, Interruption, holding_signals
+from trainer.fit.checkpoints.places import find_checkpoint, spare_places
+from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.model import Factorizer
 from trainer.fit.options import ModelOptions, RunOptions, checkpoint_path
 from trainer.fit.run import Position
 from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.model.specification import LikelihoodState
 from trainer.options import flag
-from trainer.store.systems import locate
+from trainer.store.failures import reason
+from trainer.store.paths import is_remote
 
 _OR_ANEW = "or start again without --resume."
 
@@ -41,25 +46,29 @@ class Checkpoints:
     def __init__(
         self, out: store.PathLike, counts: Counts, given: dict[str, Any], chief: bool
     ) -> None:
-        self.path = checkpoint_path(out)
+        self.path, self._spares = checkpoint_path(out), spare_places(out)
         self.chosen: dict[str, Any] | None = None
         self._defaults = _defaults()
         self._given = {name: x for name, x in given.items() if x != self._defaults.get(name, x)}
         self._counts, self._chief, self._resume = counts.fingerprint, chief, given.get("resume")
         self._found: format.Record | None = None
+        self._files: store.Snapshot | None = None
+        self._kept: dict[int, str] = {}  # the step that this run has stored, and its place
         if chief:
             store.check_output(self.path, "checkpoint")
-        if not store.kind_of(self.path):
+        self._found_at = find_checkpoint(out)
+        if not self._found_at:
             if self._resume:
                 logger.warning("There is no checkpoint at %s, so training starts anew.", self.path)
             return
         with contextlib.suppress(*(() if self._resume else (InputError,))):
-            self._folder = store.fetch(self.path)
-            self._found = format.read_record(self._folder)
+            self._found, files = store.read(self._found_at, format.read)
         if self._resume and self._found:
-            self.chosen = self._found.chosen | self._settled(self._found)
+            self.chosen, self._files = self._found.chosen | self._settled(self._found), files
         else:
-            logger.warning("This run will replace %s. To continue that, add --resume.", self.path)
+            logger.warning(
+                "This run will replace %s. To continue that, add --resume.", self._found_at
+            )
 
     @property
     def units(self) -> dict[str, float]:
@@ -70,16 +79,20 @@ class Checkpoints:
 
     def restore(self, model: Factorizer) -> bool:
         """Whether there was a run to resume."""
-        if not (self._resume and self._found):
+        if not (self._files and self._found and self._found_at):
             return False
-        format.read_variables(self._folder, self._found, model.state())
+        format.read_variables(self._files, self._found, model.state())
+        self._files, self._kept = None, {self._found.position["step"]: self._found_at}
         model.position = Position(**{**self._found.position, "restored": True})
-        logger.info("Resuming at step %s.", f"{model.position.step:,}")
+        rest = ": training has finished" if has_finished(model) else ""
+        logger.info("Resuming at step %s%s.", f"{model.position.step:,}", rest)
         return True
 
-    def save(self, model: Factorizer) -> None:
+    def save(self, model: Factorizer, spare: str | None = None) -> None:
         state, position = model.state(), model.position
-        options = self._defaults | self._given | model.blueprint.all_options | position.plan
+        # A model that takes no steps has a rate of 0, which no user could give back.
+        settled = model.blueprint.all_options | position.plan if position.plan else {}
+        options = self._defaults | self._given | settled
         record = format.Record(
             self._counts,
             options,
@@ -89,28 +102,61 @@ class Checkpoints:
             {name: name for name in state},
         )
         if self._chief and not self._is_ahead(record):
-            with store.publishing(self.path, "checkpoint") as folder:
+            place = spare or self.path
+            with store.publishing(place, "checkpoint") as folder:
                 format.write(folder, record, state)
+            self._kept = {position.step: place}
+            _remove([other for other in self._spares if other != place])
 
     def save_if_possible(self, model: Factorizer) -> None:
-        """A disk that is full for now is no reason to end a run."""
+        """A disk or a store that fails for now is no reason to end a run."""
         try:
             self.save(model)
-        except OSError as error:
-            logger.warning(
-                "Cannot write %s: %s. Training goes on.", self.path, error.strerror or error
-            )
+        except (OSError, InputError) as error:
+            logger.warning("%s. Training goes on.", reason(error))
+
+    def keep(self, model: Factorizer) -> str:
+        """Store a run that is ending, wherever that is possible. Returns the place."""
+        failures = []
+        for spare in (None, *self._spares):
+            try:
+                if model.position.step not in self._kept:
+                    self.save(model, spare)
+                return self._kept.get(model.position.step, self._found_at or self.path)
+            except (OSError, InputError) as error:
+                failures.append(reason(error))
+        raise OSError(f"The run could not be kept anywhere. {failures[0]}.")
+
+    @contextlib.contextmanager
+    def guarding(self, model: Factorizer) -> Iterator[None]:
+        """Keep the run if anything fails once it has finished, or if a file fails before that."""
+        try:
+            with explained_failures():
+                yield
+        except Abandoned:
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            finished = has_finished(model)
+            is_sound = finished or (isinstance(error, OSError) and model.position.step)
+            if not (self._chief and is_sound):
+                raise
+            kinds = KeyboardInterrupt, InputError, OSError
+            kind = next((kind for kind in kinds if isinstance(error, kind)), TrainingError)
+            try:
+                with holding_signals():
+                    place = self.keep(model)
+            except OSError as failure:
+                raise kind(f"{reason(error)}.\n{failure}") from error
+            if kind is KeyboardInterrupt:
+                raise _stopped(place) from None
+            run, rest = ("finished run", "only saves it") if finished else ("run", "continues it")
+            raise kind(
+                f"{reason(error)}.\nThe {run} is kept in {place}. "
+                f"The same command with --resume {rest}."
+            ) from error
 
     def discard(self) -> None:
-        if store.kind_of(self.path) != "checkpoint":
-            return
-        # The manifest goes last, so that what a kill leaves is still known to be ours.
-        system, folder = locate(self.path)
-        if system.exists(state := f"{folder}/{format.STATE}"):
-            system.rm_file(state)
-        system.rm_file(f"{folder}/manifest.json")
-        with contextlib.suppress(OSError):  # an object store has no folder left
-            system.rm(folder, recursive=True)
+        _remove([self.path, *self._spares])
 
     def _settled(self, found: format.Record) -> dict[str, Any]:
         """What the checkpoint's run settled and the user leaves open. A change is refused."""
@@ -135,6 +181,27 @@ class Checkpoints:
             return False
         same = all(record.options.get(name) == x for name, x in found.options.items())
         return same and found.position["step"] > record.position["step"]
+
+
+def has_finished(model: Factorizer) -> bool:
+    """Whether no step is left to take."""
+    if plan := model.position.plan:
+        return model.position.step >= plan["epochs"] * plan["steps_per_epoch"]
+    return not model.blueprint.likelihood.takes_steps
+
+
+def _stopped(place: str) -> KeyboardInterrupt:
+    return KeyboardInterrupt(f"Saved {place}. Continue with --resume.")
+
+
+def _remove(places: list[str]) -> None:
+    """What supersedes them is safe by now, so a failure here must not look like its own."""
+    for place in places:
+        try:
+            store.remove(place, "checkpoint")
+        except OSError as error:
+            if os.path.exists(place) or is_remote(place):
+                logger.warning("%s. It is no longer needed.", reason(error))
 
 
 def _defaults() -> dict[str, Any]:
@@ -166,12 +233,6 @@ class Saver(keras.callbacks.Callback):
     def _stop_if_asked(self) -> None:
         if not self.model.runner.in_any_process(self._stop.requested):
             return
-        path = self._checkpoints.path
-        try:
-            self._checkpoints.save(self.model)
-        except OSError as error:
-            raise OSError(
-                f"Stopped, but cannot write {path}: {error.strerror or error}."
-            ) from error
+        place = self._checkpoints.keep(self.model)
         self.model.runner.in_any_process(True)  # a worker that left now would bring the chief down
-        raise KeyboardInterrupt(f"Saved {path}. Continue with --resume.")
+        raise _stopped(place)
