@@ -11,7 +11,7 @@ from trainer.data.reading.folders import kinds_in
 from trainer.data.reading.options import TableOptions
 from trainer.errors import InputError
 from trainer.options import flag, options_of
-from trainer.store import PathLike
+from trainer.store import PathLike, scratch
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +24,19 @@ def obtain_counts(
     plain_letters: bool = True,
 ) -> Counts:
     """Count paths or a table in memory, or open stored counts. See `WordRules.plain_letters`."""
+    with scratch.using(options.get("scratch")):
+        return _obtain(source, out, real, options, plain_letters)
+
+
+def _obtain(
+    source: Any, out: PathLike | None, real: bool, options: dict[str, Any], plain_letters: bool
+) -> Counts:
     paths = _as_paths(source)
     kind = input_kind(source, options)
     if kind == "text" and _is_headed_pairs(paths, options):
         kind, options = "table", options | {"input": "pairs"}
+    if kind != "text":  # whose spills alone may go to a URL
+        options = {name: value for name, value in options.items() if name != "scratch"}
     if kind == "stored":
         counts = load_counts(paths[0]) if paths else source
         _check_counted_with(counts, options)

@@ -17,6 +17,7 @@ import fsspec.utils
 
 from trainer.errors import InputError
 from trainer.store import PathLike
+from trainer.store.failures import as_os_errors
 from trainer.store.systems import locate_file
 
 _UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
@@ -99,7 +100,7 @@ def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> I
             yield sys.stdin.buffer
             return
         unpack = fsspec.compression.compr[fsspec.utils.infer_compression(_name_of(path))]
-        with _open_packed(os.fspath(path)) as packed:
+        with as_os_errors(), _open_packed(os.fspath(path)) as packed:
             _refuse_archive(path, packed)
             with unpack(packed, mode="rb") as stream:
                 yield stream

@@ -8,7 +8,8 @@ from pathlib import Path
 from trainer.data.reading.files import is_web, kind_of_input
 from trainer.errors import InputError
 from trainer.store import PathLike
-from trainer.store.systems import locate_file
+from trainer.store.failures import explaining
+from trainer.store.systems import files_at, locate_file, type_of
 
 
 def files_in(path: PathLike, skipped: str = r"[._]|~\$") -> list[str]:
@@ -21,11 +22,14 @@ def files_in(path: PathLike, skipped: str = r"[._]|~\$") -> list[str]:
     if is_web(path):
         return [path]
     system, inner = locate_file(path)
-    if not system.isdir(inner):
-        return [path]
     is_skipped = re.compile(f"/(?:{skipped})")
-    found = _walk(inner, is_skipped) if "file" in system.protocol else system.find(inner)
-    inside = (name[len(inner) :] for name in sorted(found))
+    with explaining("read", path):
+        if type_of(system, inner) != "directory":
+            return [path]
+        if "file" in system.protocol:
+            inside = [name[len(inner) :] for name in sorted(_walk(inner, is_skipped))]
+        else:
+            inside = [f"/{name}" for name in files_at(system, inner.rstrip("/"))]
     names = [path.rstrip("/") + name for name in inside if not is_skipped.search(name)]
     if not names:
         raise InputError(f"The folder {path} holds no files to read.")
