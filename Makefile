@@ -23,8 +23,13 @@ $(INSTALLED): requirements.txt pyproject.toml
 	$(BIN)/pip install -q --disable-pip-version-check --no-deps -r requirements.txt -e .
 	touch $@
 
+# Every extra but `gpu`, whose libraries take gigabytes.
+EXTRAS := $(addprefix --extra ,dask explore gensim plot sklearn tensorboard)
+COMPILE := uv pip compile -q pyproject.toml $(EXTRAS) --no-annotate --python-version 3.11 \
+	--custom-compile-command "make requirements"
+
+# Both locks keep the versions that they have. UPGRADE=--upgrade renews them.
 requirements:
-	echo "# The versions that CI runs. Renew them with: make requirements" > requirements.new
-	uv pip compile -q pyproject.toml --all-extras --group test --group check --group benchmark \
-		--universal --python-version 3.11 --no-annotate --no-header >> requirements.new
-	mv requirements.new requirements.txt
+	$(COMPILE) $(UPGRADE) --group test --group check --group benchmark --universal -o requirements.txt
+	$(COMPILE) --resolution lowest-direct --no-deps | \
+		$(COMPILE) $(UPGRADE) --group test --constraints - -o .ci/lowest.txt
