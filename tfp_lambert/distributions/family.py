@@ -58,6 +58,7 @@ class LambertWFamily(tfd.TransformedDistribution):
         transform: LambertWBijector,
         validate_args: bool,
         name: str,
+        allow_nan_stats: bool,
     ) -> None:
         dtype = transform.dtype
         self._loc = tensor_util.convert_nonref_to_tensor(loc, dtype=dtype, name="loc")
@@ -65,6 +66,7 @@ class LambertWFamily(tfd.TransformedDistribution):
         self._transform = transform
         chain = tfb.Chain([tfb.Shift(self._loc), tfb.Scale(self._scale), transform])
         super().__init__(base, chain, validate_args=validate_args, name=name)
+        self._allow_nan_stats = allow_nan_stats and base.allow_nan_stats
 
     @classmethod
     @abc.abstractmethod

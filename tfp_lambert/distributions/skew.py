@@ -41,6 +41,7 @@ class SkewLambertW(LambertWFamily):
         skewness: Any,
         validate_args: bool = False,
         name: str = "SkewLambertW",
+        allow_nan_stats: bool = True,
     ) -> None:
         """Make the distribution. The base's batch and the parameters broadcast together.
 
@@ -51,13 +52,14 @@ class SkewLambertW(LambertWFamily):
             skewness: The paper's γ. Positive values lengthen the right tail.
             validate_args: Whether to check the parameters, at some cost in speed.
             name: Name of the ops' scope.
+            allow_nan_stats: If false, here or in the base, an undefined moment is an error.
         """
         parameters = dict(locals())
         with tf.name_scope(name) as name:
             dtype = dtype_util.common_dtype([base, loc, scale, skewness], dtype_hint=tf.float32)
             skewness = tensor_util.convert_nonref_to_tensor(skewness, dtype=dtype, name="skewness")
             transform = LambertWSkew(skewness, validate_args)
-            super().__init__(base, loc, scale, transform, validate_args, name)
+            super().__init__(base, loc, scale, transform, validate_args, name, allow_nan_stats)
             self._parameters = parameters
 
     @classmethod
@@ -120,11 +122,12 @@ class SkewLambertWNormal(SkewLambertW):
         skewness: Any,
         validate_args: bool = False,
         name: str = "SkewLambertWNormal",
+        allow_nan_stats: bool = True,
     ) -> None:
         """Make the distribution. The arguments are those of `SkewLambertW`."""
         parameters = dict(locals())
         base = standard_normal(loc, scale, skewness)
-        super().__init__(base, loc, scale, skewness, validate_args, name)
+        super().__init__(base, loc, scale, skewness, validate_args, name, allow_nan_stats)
         self._parameters = parameters
 
     @classmethod

@@ -42,6 +42,7 @@ class TailLambertW(LambertWFamily):
         right_tailweight: Any = None,
         validate_args: bool = False,
         name: str = "TailLambertW",
+        allow_nan_stats: bool = True,
     ) -> None:
         """Make the distribution. The base's batch and the parameters broadcast together.
 
@@ -53,6 +54,7 @@ class TailLambertW(LambertWFamily):
             right_tailweight: δ above `loc`. If given, `tailweight` applies only below `loc`.
             validate_args: Whether to check the parameters, at some cost in speed.
             name: Name of the ops' scope.
+            allow_nan_stats: If false, here or in the base, an undefined moment is an error.
         """
         parameters = dict(locals())
         with tf.name_scope(name) as name:
@@ -63,7 +65,7 @@ class TailLambertW(LambertWFamily):
                 tailweight, dtype=dtype, name="tailweight"
             )
             transform = LambertWHeavyTail(tailweight, right_tailweight, validate_args)
-            super().__init__(base, loc, scale, transform, validate_args, name)
+            super().__init__(base, loc, scale, transform, validate_args, name, allow_nan_stats)
             self._parameters = parameters
 
     @classmethod
@@ -114,11 +116,14 @@ class TailLambertWNormal(TailLambertW):
         right_tailweight: Any = None,
         validate_args: bool = False,
         name: str = "TailLambertWNormal",
+        allow_nan_stats: bool = True,
     ) -> None:
         """Make the distribution. The arguments are those of `TailLambertW`."""
         parameters = dict(locals())
         base = standard_normal(loc, scale, tailweight, right_tailweight)
-        super().__init__(base, loc, scale, tailweight, right_tailweight, validate_args, name)
+        super().__init__(
+            base, loc, scale, tailweight, right_tailweight, validate_args, name, allow_nan_stats
+        )
         self._parameters = parameters
 
     @classmethod

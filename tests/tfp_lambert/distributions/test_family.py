@@ -79,6 +79,27 @@ def test_moments_that_do_not_exist():
             SkewLambertW(base, 0.0, 1.0, 0.1).mean()
 
 
+@pytest.mark.parametrize("allow", [True, False])
+def test_allow_nan_stats_is_taken_and_kept(allow):
+    normal, arguments = tfd.Normal(0.0, 1.0), (0.0, 1.0, [0.1, 1.0])
+    made = [
+        SkewLambertW(normal, *arguments, allow_nan_stats=allow),
+        SkewLambertWNormal(*arguments, allow_nan_stats=allow),
+        TailLambertW(normal, *arguments, allow_nan_stats=allow),
+        TailLambertWNormal(*arguments, allow_nan_stats=allow),
+    ]
+    for own in made:
+        rebuilt = tf.function(lambda distribution: distribution, autograph=False)(own)
+        assert {x.allow_nan_stats for x in (own, own.copy(), own[1], rebuilt)} == {allow}
+    for heavy in made[2:]:
+        assert heavy[0].mean() == 0
+        if allow:
+            assert np.isnan(heavy[1].mean())
+        else:
+            with pytest.raises(tf.errors.InvalidArgumentError, match="not defined"):
+                heavy.mean()
+
+
 def test_student_t_log_prob_and_all_its_gradients(dtype, mode, exact):
     def reference(y, df, loc, scale, gamma):
         x = (y - loc) / scale
