@@ -11,8 +11,12 @@ _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u20
 
 
 def print_json(result: Any) -> None:
-    """Print strict JSON: NumPy's types become Python's, and NaN and infinity become null."""
-    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+    print(as_json(result))
+
+
+def as_json(result: Any) -> str:
+    """Strict JSON: NumPy's types become Python's, and NaN and infinity become null."""
+    return json.dumps(_plain(result), indent=2, allow_nan=False)
 
 
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:

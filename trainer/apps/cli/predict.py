@@ -6,8 +6,6 @@ from trainer.apps.cli import arrow, flags, new_rows, records
 from trainer.data.reading.options import TableOptions
 from trainer.query.predictions import predict
 
-_LINES_AT_ONCE = 2**16
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_shared(parser, "model")
@@ -39,6 +37,4 @@ def run(arguments: argparse.Namespace) -> None:
     pairs = read_pairs(arguments.pairs, real=real, encoding=arguments.encoding, options=layout)
     result = predict(model, *pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
     columns: records.Batch = [pairs.rows, pairs.columns, *result.values()]
-    starts = range(0, len(pairs.rows), _LINES_AT_ONCE)
-    batches = ([own[start : start + _LINES_AT_ONCE] for own in columns] for start in starts)
-    records.write(["row", "column", *result], batches, arguments)
+    records.write(["row", "column", *result], [columns], arguments)

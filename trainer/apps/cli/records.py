@@ -5,7 +5,7 @@ import functools
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from trainer.errors import InputError
 # One batch's columns, all of one length: lists of keys, and arrays of numbers.
 Batch = Sequence[list[str] | np.ndarray]
 
+_LINES_AT_ONCE = 2**14
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|\A\s|\s\Z')
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
@@ -36,9 +37,9 @@ def check_flags(arguments: argparse.Namespace) -> None:
 
 
 def write(header: Sequence[str], batches: Iterable[Batch], arguments: argparse.Namespace) -> None:
+    batches = _in_parts(batches)
     if arguments.json:
-        lines = (line for batch in batches for line in zip(*batch, strict=True))
-        output.print_json([dict(zip(header, line, strict=True)) for line in lines])
+        _write_json(header, batches, sys.stdout.write)
         return
     escapes: list[Callable[[str], str]] = [_as_text] if arguments.spreadsheet else []
     if arguments.out:
@@ -49,6 +50,25 @@ def write(header: Sequence[str], batches: Iterable[Batch], arguments: argparse.N
     else:
         escapes += [output.show] if sys.stdout.isatty() else []
         _write_csv(header, batches, escapes, sys.stdout.write)
+
+
+def _in_parts(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """As text, a batch takes many times the memory of its arrays."""
+    for batch in batches:
+        for start in range(0, len(batch[0]), _LINES_AT_ONCE):
+            yield [own[start : start + _LINES_AT_ONCE] for own in batch]
+
+
+def _write_json(
+    header: Sequence[str], batches: Iterable[Batch], emit: Callable[[str], Any]
+) -> None:
+    """What `output.print_json` would print for a list of all the lines."""
+    opening = "["  # held back, so that an early error leaves no output
+    for batch in batches:
+        lines = [dict(zip(header, line, strict=True)) for line in zip(*batch, strict=True)]
+        emit(opening + output.as_json(lines).removeprefix("[").removesuffix("\n]"))
+        opening = ","
+    emit("[]\n" if opening == "[" else "\n]\n")
 
 
 def _write_csv(
