@@ -36,7 +36,21 @@ def rankings(
     if allow is not None:
         allowed[_known(model, allow, "allowed")] = True
     allowed[_known(model, exclude, "excluded")] = False
-    return rank(model, queries, top, model.seen, allowed)
+    served = np.zeros(len(model.rows), bool)
+    for ranked in rank(model, queries, top, model.seen, allowed):
+        served[ranked.rows] = True
+        yield ranked
+    if not allowed.any():
+        logger.warning(
+            "Nothing is recommended: no column of the model is allowed and not excluded."
+        )
+    elif len(empty := queries[~served[queries]]):
+        key = model.rows.keys[empty[0]]
+        logger.warning(
+            "Nothing is recommended to %s: a row's own columns are left out, and it has all that "
+            "are allowed.",
+            repr(key) if len(empty) == 1 else f"{len(empty):,} rows, such as {key!r}",
+        )
 
 
 def _known(model: StoredModel, keys: Iterable[str], role: str) -> np.ndarray:

@@ -31,7 +31,17 @@ def test_allowed_and_excluded_items(model, caplog):
     found = model.recommend("007", allow=allowed, exclude=[ranked[4]])
     assert [key for key, _ in found] == [ranked[3], *ranked[5:]]
     assert "'not in the catalogue'" in caplog.text
-    assert model.recommend("007", allow=[]) == []
+    assert "Nothing is recommended" not in caplog.text
+
+
+def test_no_recommendation_comes_with_its_reason(model, caplog):
+    drawn = tables.plays()
+    has = drawn.columns[drawn.values[0].argmax()]
+    assert model.recommend("007", allow=[has]) == []
+    assert "Nothing is recommended to '007': a row's own columns" in caplog.messages.pop()
+    for allow in ([], [has]):
+        assert model.recommend("007", allow=allow, exclude=[has]) == []
+        assert "no column of the model is allowed" in caplog.messages[-1]
 
 
 @pytest.mark.parametrize("run", [tables.plays_run, tables.times_run])
