@@ -1,6 +1,7 @@
 """Fields of option dataclasses: one declaration serves Python, the manifest and the flags."""
 
 import dataclasses
+import difflib
 import math
 import numbers
 import os
@@ -29,30 +30,37 @@ def value_type(field: dataclasses.Field) -> Any:
     return (typing.get_args(field.type) or (field.type,))[0]
 
 
-def _as_declared(value: Any, field: dataclasses.Field) -> Any:
+def _as_kind(name: str, value: Any, kind: type) -> Any:
     """A path, or one of NumPy's numbers, as the plain type that a manifest can hold."""
-    kind = value_type(field)
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    is_whole = isinstance(value, numbers.Real) and float(value).is_integer()
-    fits = {int: is_whole, float: isinstance(value, numbers.Real), str: isinstance(value, str)}
+    is_number = isinstance(value, numbers.Real)
+    fits = {int: is_number and value % 1 == 0, float: is_number, str: isinstance(value, str)}
     if not (value in (True, False) if kind is bool else fits[kind]):
         noun = {bool: "True or False", int: "a whole number", float: "a number", str: "a string"}
-        raise InputError(f"{flag(field.name)} must be {noun[kind]}, not {value!r}.")
+        raise InputError(f"{name} must be {noun[kind]}, not {value!r}.")
     return kind(value)
+
+
+def whole(name: str, value: Any, minimum: int) -> int:
+    """An argument that is no field of an `Options` class, checked as those are."""
+    if (number := _as_kind(name, value, int)) < minimum:
+        raise InputError(f"{name} must be at least {minimum}, not {number}.")
+    return number
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """Base of each stage's options: checks every field against its declared limits."""
+    """Base of each stage's options: checks every field's limits. `None` means the default."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value, limits = getattr(self, field.name), field.metadata
             if value is None:
+                object.__setattr__(self, field.name, field.default)
                 continue
             name = flag(field.name)
-            value = _as_declared(value, field)
+            value = _as_kind(name, value, value_type(field))
             object.__setattr__(self, field.name, value)
             if isinstance(value, float) and not math.isfinite(value):
                 raise InputError(f"{name} must be a finite number, not {value}.")
@@ -74,5 +82,8 @@ def options_of(given: Mapping[str, Any], *stages: type[Options]) -> dict[str, An
 def split_options(given: Mapping[str, Any], *stages: type[Options]) -> list[Any]:
     """One instance of each stage's options. An option that none of them has is an error."""
     for name in given.keys() - options_of(given, *stages).keys():
-        raise InputError(f"{flag(name)} does not apply here. Leave it out.")
+        known = [field.name for stage in stages for field in dataclasses.fields(stage)]
+        near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+        remedy = f"Did you mean {flag(near[0])}?" if near else "Leave it out."
+        raise InputError(f"{flag(name)} does not apply here. {remedy}")
     return [stage(**options_of(given, stage)) for stage in stages]

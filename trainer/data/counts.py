@@ -18,6 +18,7 @@ from trainer.data.cells import Marginals, marginals
 from trainer.data.kinds import Kind
 from trainer.data.selection import Selection, is_selected
 from trainer.errors import InputError
+from trainer.options import whole
 from trainer.store import PathLike
 
 if TYPE_CHECKING:
@@ -119,10 +120,11 @@ class Counts:
         """
         if not 0 < fraction < 1:
             raise InputError(f"The held-out fraction must be between 0 and 1, not {fraction}.")
-        whole = self.selection or Selection(seed)
-        cut = whole.lower + fraction * (whole.upper - whole.lower)
-        training = dataclasses.replace(whole, lower=cut)
-        test = dataclasses.replace(whole, upper=cut, masked=True)
+        seed = whole("seed", seed, 0)
+        own = self.selection or Selection(seed)
+        cut = own.lower + fraction * (own.upper - own.lower)
+        training = dataclasses.replace(own, lower=cut)
+        test = dataclasses.replace(own, upper=cut, masked=True)
         return (
             dataclasses.replace(self, selection=training),
             dataclasses.replace(self, selection=test),

@@ -26,6 +26,7 @@ from trainer.fit.step.weights import Weights
 from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
+from trainer.options import whole
 
 # A recipe's epochs suit a matrix of this many blocks a side; a smaller one needs as many steps.
 _RECIPE_BLOCKS = 32
@@ -109,6 +110,7 @@ class Factorizer(keras.Model):
         Args:
             steps_per_execution: the steps that each worker takes between two batch callbacks.
         """
+        steps_per_execution = whole("steps_per_execution", steps_per_execution, 1)
         self._compiled_with = {"steps_per_execution": steps_per_execution}
         with self.distribute_strategy.scope():
             optimizer = RowAdagrad(self.blueprint.recipe.learning_rate)
@@ -148,8 +150,10 @@ class Factorizer(keras.Model):
         if steps_per_epoch is None and x.cardinality() <= 0:
             raise InputError("This dataset's length is not known. Give steps_per_epoch.")
         replicas = self.distribute_strategy.num_replicas_in_sync
-        steps = steps_per_epoch or -(-int(x.cardinality()) // replicas)
-        epochs = self.default_epochs(x) if epochs is None else epochs
+        steps = whole("steps_per_epoch", steps_per_epoch or -(-int(x.cardinality()) // replicas), 1)
+        epochs = self.default_epochs(x) if epochs is None else whole("epochs", epochs, 0)
+        initial_epoch = whole("initial_epoch", initial_epoch, 0)
+        validation_freq = whole("validation_freq", validation_freq, 1)
         plan = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
         self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
 
@@ -178,11 +182,27 @@ class Factorizer(keras.Model):
                 verbose=0,
             )
 
-    def evaluate(self, x: tf.data.Dataset, *, return_dict: bool = False, **_: Any) -> Any:
-        """The loss on a dataset of shards, such as that of the test part of `counts.split`."""
+    def evaluate(
+        self,
+        x: tf.data.Dataset,
+        *,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        steps: int | None = None,
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """The loss on a dataset of shards, such as that of the test part of `counts.split`.
+
+        It prints nothing. As with any dataset in Keras, `batch_size` has no effect.
+        """
         shards_of(x, self.blueprint.vocabulary)
+        x = x if steps is None else x.take(whole("steps", steps, 1))
+        listeners = keras.callbacks.CallbackList(callbacks, model=self)
+        listeners.on_test_begin()
         loss, filled = sum((self._measure(shard).numpy().astype(float) for shard in x), np.zeros(2))
         mean = float(loss / filled) if filled else math.nan
+        listeners.on_test_end({"loss": mean})
         return {"loss": mean} if return_dict else mean
 
     def factorization(self) -> Factorization:

@@ -8,6 +8,7 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.side import Side
+from trainer.options import whole
 
 _CACHED_NUMBERS = 600_000
 
@@ -54,8 +55,7 @@ def cosines_with_each(side: Side, vectors: np.ndarray) -> np.ndarray:
 
 def best(side: Side, scores: np.ndarray, top: int, without: np.ndarray) -> list[tuple[str, float]]:
     """The `top` keys by `[n]` scores, but for the positions `without`. Ties go by frequency."""
-    if top < 1:
-        raise InputError(f"--top must be at least 1, not {top}.")
+    top = whole("--top", top, 1)
     rank = max(len(scores) - top - len(without), 0)
     candidates = np.flatnonzero(scores >= np.partition(scores, rank)[rank])
     candidates = candidates[~np.isin(candidates, without)]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.errors import InputError
 from trainer.model.factorization import Factorization, Lists, listed_cells
+from trainer.options import whole
 
 _SCORES_AT_ONCE = 2**23
 _GROUPS = 256
@@ -29,8 +29,7 @@ def rank(
     allowed: np.ndarray | None = None,
 ) -> Iterator[Ranked]:
     """The `top` columns by μ, but for those `seen` or not `allowed`. Ties go by position."""
-    if top < 1:
-        raise InputError(f"--top must be at least 1, not {top}.")
+    top = whole("--top", top, 1)
     specification, columns = model.specification, model.columns.encode(slice(None))
     batch = max(1, _SCORES_AT_ONCE // len(model.columns))
     for start in range(0, len(queries), batch):
@@ -52,8 +51,8 @@ def _best(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndar
     several times faster than a partition of each row.
     """
     groups = min(scores.shape[1], max(_GROUPS, 4 * top))
-    whole = scores[:, : scores.shape[1] // groups * groups]
-    maxima = whole.reshape(len(scores), -1, groups).max(axis=1)
+    even = scores[:, : scores.shape[1] // groups * groups]
+    maxima = even.reshape(len(scores), -1, groups).max(axis=1)
     floors = np.sort(maxima, axis=1)[:, -min(top, groups), None]
     passed = scores >= np.maximum(floors, np.finfo(np.float32).min)
     at, columns = np.divmod(np.flatnonzero(passed), scores.shape[1])
