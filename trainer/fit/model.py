@@ -15,7 +15,9 @@ from trainer.batches.dataset import shards_of
 from trainer.data.counts import Counts
 from trainer.errors import InputError
 from trainer.fit.blueprint import Blueprint, make_blueprint
+from trainer.fit.distribute.devices import name_devices, warn_of_idle_gpu
 from trainer.fit.distribute.runners import explained_failures, make_runner
+from trainer.fit.distribute.strategies import check_table
 from trainer.fit.memory import check_memory
 from trainer.fit.options import ModelOptions
 from trainer.fit.progress import Progress
@@ -59,7 +61,9 @@ class Factorizer(keras.Model):
             )
         options = {"dim": dim, "model": likelihood, **options}
         self.blueprint = make_blueprint(counts, options) if isinstance(counts, Counts) else counts
-        check_memory(sum(self.blueprint.shape), self.blueprint.encoders[0].width)
+        shape, width = self.blueprint.shape, self.blueprint.encoders[0].width
+        check_table(self.distribute_strategy, max(shape), width)
+        check_memory(sum(shape), width)
         self.tables, self.position = Weights(self.blueprint), Position()
         self.counts: Any = None
         self._measure = tf.function(self.tables.measure, autograph=False)
@@ -164,11 +168,13 @@ class Factorizer(keras.Model):
             if validation_data is not None and (epoch + 1) % validation_freq == 0:
                 logs["val_loss"] = self.evaluate(validation_data)
 
+        warn_of_idle_gpu()
         self.train_function = run.take_steps
         own = [keras.callbacks.LambdaCallback(on_epoch_end=validate), *(callbacks or []), run]
         with explained_failures(), contextlib.ExitStack() as stack:
             if verbose:
-                own.append(Progress(self.position.step, steps, epochs, shards.layout.mode))
+                where = name_devices(self.distribute_strategy, self.tables.rows.value)
+                own.append(Progress(self.position.step, steps, epochs, shards.layout.mode, where))
                 stack.callback(own[-1].bar.close)
             job = self.counts.fingerprint, self.blueprint.all_options, self.position.plan
             self.runner.align(repr((job, self.position.step)), self.weights)

@@ -11,11 +11,13 @@ from tqdm import tqdm
 class Progress(keras.callbacks.Callback):
     """Shows the loss, the rate and the time left on standard error: a bar, and a line an epoch."""
 
-    def __init__(self, first_step: int, steps: int, epochs: int, mode: str | None) -> None:
+    def __init__(
+        self, first_step: int, steps: int, epochs: int, mode: str | None, where: str
+    ) -> None:
         super().__init__()
         self._steps, self._epochs = steps, epochs
-        plan = f"Training for {epochs} x {steps:,} steps{f' in the {mode} mode' if mode else ''}."
-        print(plan, file=sys.stderr)
+        how = f" in the {mode} mode" if mode else ""
+        print(f"Training for {epochs} x {steps:,} steps{how}, on {where}.", file=sys.stderr)
         self.bar = tqdm(
             desc="Training",
             total=steps * epochs,

@@ -48,6 +48,8 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
         for name in options_of(options, RunOptions, ShardOptions).keys() - {"resume"}:
             raise InputError(f"{flag(name)} does not apply to --model {model}. Leave it out.")
     task = find_task(options.get("strategy", RunOptions.strategy))
+    if task.idle:
+        return False
     if task.serves:
         from trainer.fit.distribute.strategies import serve
 

@@ -5,39 +5,42 @@ It is read without TensorFlow, so that a mistake is reported before any input is
 
 import dataclasses
 import json
+import logging
 import os
 
 from trainer.errors import InputError
 
 _SEE = "See docs/scaling.md for an example."
-# For each strategy: the jobs that it needs, and the others that it allows.
-_JOBS = {
-    "multi-worker": (("worker",), ("chief",)),
-    "parameter-server": (("chief", "worker", "ps"), ()),
+_TRAINING_JOBS = {
+    "multi-worker": ("chief", "worker"),
+    "parameter-server": ("chief", "worker", "ps"),
 }
+# TensorFlow lets this job run beside a cluster, and need not find it listed there.
+EVALUATOR = "evaluator"
+
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """One process of a run.
+    """One process of a run."""
 
-    Attributes:
-        chief: it writes the checkpoints and the model.
-        serves: it only lends its memory or its processors to a parameter-server chief.
-    """
-
-    chief: bool = True
-    serves: bool = False
+    chief: bool = True  # it writes the checkpoints and the model
+    serves: bool = False  # it only lends its memory or its processors to the chief
+    idle: bool = False  # it has no part in the run
 
 
 def find_task(strategy: str) -> Task:
-    if strategy not in _JOBS:
+    if strategy not in _TRAINING_JOBS:
         return Task()
     cluster, job, index = _read(strategy)
-    needed, allowed = _JOBS[strategy]
-    for name in (name for name in needed if name not in cluster):
+    if job == EVALUATOR:
+        logger.info("An evaluator has nothing to do here. With --holdout, the chief evaluates.")
+        return Task(chief=False, idle=True)
+    jobs = _TRAINING_JOBS[strategy]
+    for name in (name for name in jobs if name not in cluster and "ps" in jobs):
         raise InputError(f'--strategy {strategy} needs a "{name}" in TF_CONFIG\'s cluster. {_SEE}')
-    for name in (name for name in cluster if name not in needed + allowed):
+    for name in (name for name in cluster if name not in jobs):
         raise InputError(
             f'--strategy {strategy} has no use for "{name}". Remove it from TF_CONFIG.'
         )
@@ -49,12 +52,29 @@ def find_task(strategy: str) -> Task:
     return Task(chief, serves=strategy == "parameter-server" and not chief)
 
 
+def warn_of_ignored_cluster(strategy: str) -> None:
+    """Job schedulers set `TF_CONFIG` even for one process, which loses nothing by ignoring it."""
+    try:
+        cluster, _, _ = _read(strategy)
+    except InputError:
+        return
+    if strategy not in _TRAINING_JOBS and (tasks := sum(map(len, cluster.values()))) > 1:
+        logger.warning(
+            "TF_CONFIG names %d tasks, but with --strategy %s each trains a model of its own. "
+            "To train one together, give --strategy %s.",
+            tasks,
+            strategy,
+            "parameter-server" if "ps" in cluster else "multi-worker",
+        )
+
+
 def _read(strategy: str) -> tuple[dict[str, list[str]], str, int]:
     if not (text := os.environ.get("TF_CONFIG")):
         raise InputError(f"--strategy {strategy} needs the environment variable TF_CONFIG. {_SEE}")
     try:
         config = json.loads(text)
         cluster = {job: addresses for job, addresses in config["cluster"].items() if addresses}
+        cluster.pop(EVALUATOR, None)
         job, index = str(config["task"]["type"]), int(config["task"]["index"])
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
