@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from trainer.data.counts import Counts
+from trainer.data.kinds import Kind
 from trainer.errors import InputError
 from trainer.options import Options, option
 
@@ -37,6 +38,10 @@ class ShardOptions(Options):
     block_size: int | None = option(
         None, "rows, and columns, in a shard (default: by the data)", minimum=2, maximum=2**20
     )
+
+    def check(self, kind: Kind) -> None:
+        if self.mode != "auto" and not kind.absent_is_zero:
+            raise InputError("--mode does not apply to real values, which have no empty cells.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,6 +88,7 @@ class Layout:
 
 def choose_layout(counts: Counts, options: ShardOptions) -> Layout:
     filled = max(1, counts.filled)
+    options.check(counts.kind)
     dense = _is_dense(counts, filled, options.mode)
     if options.block_size:
         if dense and options.block_size > _LARGEST_DENSE_BLOCK:
@@ -126,8 +132,6 @@ def _sampled_table_blocks(shape: tuple[int, int], filled: float) -> list[int]:
 
 def _is_dense(counts: Counts, filled: float, mode: str) -> bool:
     if not counts.kind.absent_is_zero:
-        if mode != "auto":
-            raise InputError("--mode does not apply to real values, which have no empty cells.")
         return False
     if mode != "auto":
         return mode == "dense"

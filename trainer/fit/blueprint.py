@@ -6,6 +6,7 @@ from typing import Any
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
 from trainer.errors import InputError
+from trainer.fit.applicability import check_options
 from trainer.fit.options import ModelOptions, VectorOptions
 from trainer.fit.vectors import resolve_vectors
 from trainer.model.encoder import TableEncoder
@@ -16,9 +17,7 @@ from trainer.model.likelihoods.recipes import Recipe
 from trainer.model.prior import PRECISION
 from trainer.model.scorer import TERMS, Part
 from trainer.model.specification import LikelihoodState, Specification
-from trainer.options import flag, split_options
-
-_OF_STEPS = ("learning_rate", "prior", "clip", "posterior", "precision")
+from trainer.options import split_options
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,19 +75,16 @@ class Blueprint:
 
 def make_blueprint(counts: Counts, given: dict[str, Any]) -> Blueprint:
     options, own, vectors = split_options(given, ModelOptions, LikelihoodOptions, VectorOptions)
+    check_options(counts.kind, given, counts.options)
     family = find_likelihood(options.model, counts.kind)
     if not counts.filled:
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
-    for name in () if family.takes_steps else given.keys() & _OF_STEPS:
-        raise InputError(f"{flag(name)} does not apply to --model {options.model}. Leave it out.")
-    settings = family.settings_for(counts, own.given(options.model, family.defaults))
+    settings = family.settings_for(counts, own.given())
 
     recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
     chosen = {name: getattr(options, name) for name in ("learning_rate", "prior", "clip")}
     chosen["tied"] = recipe.tied and settings.get("smoothing", 1) == 1
     recipe = dataclasses.replace(recipe, **{name: x for name, x in chosen.items() if x is not None})
-    if options.posterior and not recipe.prior:
-        raise InputError("--posterior needs a proper prior. Give a --prior above 0.")
 
     terms = {name: term for name, term in TERMS.items() if term.applies(counts)}
     parts = [family(settings), *terms.values()]

@@ -8,7 +8,6 @@ import numpy as np
 
 from trainer.data.counts import Counts, Keys
 from trainer.data.kinds import Kind
-from trainer.errors import InputError
 from trainer.fit.options import VectorOptions
 from trainer.fit.spelling import add_spelling
 from trainer.model.encoder import Encoded
@@ -27,8 +26,6 @@ def resolve_vectors(
 ) -> VectorOptions:
     """Fill in the model's defaults. A table's rows and columns cannot be mixed."""
     if not kind.symmetric:
-        if options.vectors or options.context_weight is not None or options.spelling is not None:
-            raise InputError("--vectors, --context-weight and --spelling apply to text only.")
         return options
     if options.vectors is None:  # a user who names a factor means it as it is
         defaults: dict[str, Any] = {"power": power, "spelling": _SPELLING}

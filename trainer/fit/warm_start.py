@@ -15,16 +15,6 @@ _LEAVE = "leave out --warm-start."
 logger = logging.getLogger(__name__)
 
 
-def check_earlier(earlier: Factorization, model: str, dim: int) -> None:
-    """Refuse a model that cannot be the start of one with these options."""
-    pairs = ("--model", earlier.specification.model, model), ("--dim", earlier.dim, dim)
-    for flag, had, given in pairs:
-        if had != given:
-            raise InputError(
-                f"The earlier model has {flag} {had}, not {given}. Match it, or {_LEAVE}"
-            )
-
-
 def warm_start(model: Factorizer, earlier: Factorization) -> None:
     """Known keys keep what they learned, and new ones get a first guess on the same axes."""
     tables, counts, recipe = model.tables, model.counts, model.blueprint.recipe

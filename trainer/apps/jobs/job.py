@@ -12,14 +12,15 @@ from trainer.apps.jobs.tuning import choose_settings
 from trainer.data.counts import Counts
 from trainer.evaluate.holdout import HeldOut
 from trainer.export.writer import save
+from trainer.fit.applicability import check_earlier
 from trainer.fit.checkpoints.interruption import holding_signals
 from trainer.fit.checkpoints.keeper import Checkpoints, Saver
 from trainer.fit.distribute.cluster import find_task
 from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.distribute.strategies import make_strategy
 from trainer.fit.fitter import Fitter
-from trainer.fit.options import ModelOptions, RunOptions
-from trainer.fit.warm_start import check_earlier, warm_start
+from trainer.fit.options import RunOptions
+from trainer.fit.warm_start import warm_start
 from trainer.model.factorization import Factorization
 from trainer.options import options_of
 from trainer.store import PathLike
@@ -37,8 +38,7 @@ def run_job(
     checkpoints = Checkpoints(out, counts, options, chief)
     run = RunOptions(**options_of(options, RunOptions))
     if earlier:
-        name, dim = options.get("model", ModelOptions.model), options.get("dim", ModelOptions.dim)
-        check_earlier(earlier, name, dim)
+        check_earlier(earlier, options)
     fitter = Fitter(make_strategy(run.strategy), options)
     board = TensorBoard(run.tensorboard) if run.tensorboard and chief else None
     held_out = HeldOut(counts, run.holdout, fitter) if run.holdout else None

@@ -10,11 +10,12 @@ from trainer.data.counting.options import CountOptions, ResourceOptions, TextOpt
 from trainer.data.kinds import Kind
 from trainer.data.reading.options import TableOptions
 from trainer.errors import InputError, import_extra
+from trainer.fit.applicability import check_options
 from trainer.fit.distribute.cluster import find_task
 from trainer.fit.options import ModelOptions, RunOptions, VectorOptions, checkpoint_path
-from trainer.model.likelihoods import LIKELIHOODS, likelihoods_for
+from trainer.model.likelihoods import likelihoods_for
 from trainer.model.likelihoods.options import LikelihoodOptions
-from trainer.options import Options, flag, options_of, split_options
+from trainer.options import Options, options_of, split_options
 from trainer.query.model import StoredModel
 
 COUNTING: dict[type[Options], str] = {
@@ -36,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     """See `trainer.train`. Returns whether this process saved the model."""
+    from trainer.apps.jobs.checks import check_job
     from trainer.data.counting.sources import check_exists, obtain_counts
 
     if "likelihood" in options:  # as `MatrixFactorization` names it
@@ -44,9 +46,6 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     stages = split_options(options, *COUNTING, *TRAINING)
     options = {name: x for own in stages for name, x in vars(own).items() if name in options}
     model = options.get("model", ModelOptions.model)
-    if not any(family.takes_steps for family in LIKELIHOODS[model]):
-        for name in options_of(options, RunOptions, ShardOptions).keys() - {"resume"}:
-            raise InputError(f"{flag(name)} does not apply to --model {model}. Leave it out.")
     task = find_task(options.get("strategy", RunOptions.strategy))
     if task.idle:
         return False
@@ -67,6 +66,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
         import_extra("tensorboard", "tensorboard")
     counting = options_of(options, *COUNTING)
     is_real = model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
+    check_job(source, is_real, earlier, options)
     # Under a cap on memory, TensorFlow waits its turn.
     with importing([] if "memory" in counting else ["trainer.apps.jobs.job", "tfp_lambert"]):
         counts = obtain_counts(source, None, is_real, counting)
@@ -74,6 +74,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
         options["model"] = "real"
     if is_real and counts.kind is Kind.COUNTS:
         raise InputError("These were stored as counts. Count the table again with --real.")
+    check_options(counts.kind, options, counts.options)
     if counts.selection and options.get("holdout"):
         raise InputError("These counts are split already. Give the whole, or leave out holdout.")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from trainer.apps.jobs.calibration import apply_shifts, find_shifts
 from trainer.data.counts import Counts
-from trainer.errors import InputError, TrainingError
+from trainer.errors import TrainingError
 from trainer.evaluate.holdout import TOP, UnseenCells
 from trainer.fit.fitter import Fitter
 from trainer.fit.options import ModelOptions
@@ -37,8 +37,6 @@ def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[st
     Each number of epochs is therefore a run of its own.
     """
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
-    if goal and not counts.kind.ranked:
-        raise InputError("--tune applies to tables of counts only. Leave it out.")
     family = find_likelihood(options.model, counts.kind)
     calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)
     is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated

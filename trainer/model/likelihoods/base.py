@@ -39,6 +39,12 @@ class Likelihood(Part, abc.ABC):
         self.settings = dict(settings)
 
     @classmethod
+    def check(cls, given: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
+        """Refuse values of its options that do not go together, or with those of the counting."""
+        if given.get("shift") == 0:
+            raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
+
+    @classmethod
     def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
         """The `given` options, the other defaults, and any settings that follow from the data."""
         return {**cls.defaults, **given}
@@ -46,8 +52,6 @@ class Likelihood(Part, abc.ABC):
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         """There is always a `bias`. By default it makes θ·β the `PMI - log k`."""
         shift = self.settings.get("shift", 1.0)
-        if shift <= 0:
-            raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
         sums = counts.marginals[0].sums, counts.marginals[1].sums
         rows, columns = log_expected(*sums, self.settings.get("smoothing", 1.0))
         offset = np.log(shift / counts.observed_share) / 2

@@ -34,10 +34,10 @@ class Lambert(Probabilistic):
     }
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        if given.get("literal") and counts.options.get("weighting") != "flat":
+    def check(cls, given: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
+        super().check(given, counted_with)
+        if given.get("literal") and counted_with.get("weighting") != "flat":
             raise InputError("--literal allows no count below 1/e. Count with --weighting flat.")
-        return super().settings_for(counts, given)
 
     def distribution(self, cells: Cells) -> Any:
         own = {name: self.settings[name] for name in ("skewness", "scale_floor", "literal")}

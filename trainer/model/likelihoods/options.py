@@ -1,11 +1,9 @@
 """Options of the likelihoods. Each model says which of them it takes, and their defaults."""
 
 import dataclasses
-from collections.abc import Collection
 from typing import Any
 
-from trainer.errors import InputError
-from trainer.options import Options, flag, option
+from trainer.options import Options, option
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,9 +28,6 @@ class LikelihoodOptions(Options):
     )
     x_max: float | None = option(None, "glove: the count from which weights are 1", minimum=1e-6)
 
-    def given(self, model: str, taken: Collection[str]) -> dict[str, Any]:
-        """The options that are set. One that the model has not `taken` is an error."""
-        given = {k: value for k, value in dataclasses.asdict(self).items() if value is not None}
-        for name in given.keys() - taken:
-            raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
-        return given
+    def given(self) -> dict[str, Any]:
+        """The options that are set."""
+        return {name: x for name, x in dataclasses.asdict(self).items() if x is not None}

@@ -29,9 +29,12 @@ class Svd(Likelihood):
     takes_steps = False
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+    def check(cls, given: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
         if given.get("shift") == 0 and "smoothing" in given:
             raise InputError("--smoothing does not apply to --shift 0. Leave it out.")
+
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(given) if given.get("shift") == 0 else super().settings_for(counts, given)
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:

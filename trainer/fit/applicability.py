@@ -1,0 +1,48 @@
+"""Refuses options that do not go together. It needs no counts, so it can come before counting."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from trainer.batches.blocks import ShardOptions
+from trainer.data.kinds import Kind
+from trainer.errors import InputError
+from trainer.fit.options import ModelOptions, RunOptions
+from trainer.model.factorization import Factorization
+from trainer.model.likelihoods import find_likelihood
+from trainer.model.likelihoods.options import LikelihoodOptions
+from trainer.options import flag, options_of
+
+_OF_STEPS = {"learning_rate", "prior", "clip", "posterior", "precision"}
+_OF_TEXT = {"vectors", "context_weight", "spelling"}
+
+
+def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
+    """Check the `options` that the user gave against each other, and against the kind of data."""
+    given = {name: value for name, value in options.items() if value is not None}
+    model = given.get("model", ModelOptions.model)
+    family = find_likelihood(model, kind)
+    of_steps = (_OF_STEPS | options_of(given, RunOptions, ShardOptions).keys()) - {"resume"}
+    for name in given:
+        if name in of_steps and not family.takes_steps:
+            raise InputError(f"{flag(name)} does not apply to --model {model}. Leave it out.")
+        if name in _OF_TEXT and not kind.symmetric:
+            raise InputError(f"{flag(name)} applies to text only. Leave it out.")
+        if name == "tune" and not kind.ranked:
+            raise InputError("--tune applies to tables of counts only. Leave it out.")
+    for name in options_of(given, LikelihoodOptions):
+        if name not in family.defaults:
+            raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
+    if given.get("posterior") and given.get("prior") == 0:
+        raise InputError("--posterior needs a proper prior. Give a --prior above 0.")
+    family.check(given, counted_with)
+    ShardOptions(**options_of(given, ShardOptions)).check(kind)
+
+
+def check_earlier(earlier: Factorization, options: Mapping[str, Any]) -> None:
+    """Refuse a model that cannot be the start of one with these options."""
+    for name, had in (("model", earlier.specification.model), ("dim", earlier.dim)):
+        if had != (given := options.get(name, getattr(ModelOptions, name))):
+            raise InputError(
+                f"The earlier model has {flag(name)} {had}, not {given}. "
+                "Match it, or leave out --warm-start."
+            )
