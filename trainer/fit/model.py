@@ -24,6 +24,7 @@ from trainer.fit.progress import Progress
 from trainer.fit.run import Position, Run
 from trainer.fit.start.initial import make_start
 from trainer.fit.step.optimizer import RowAdagrad
+from trainer.fit.step.programs import as_graph
 from trainer.fit.step.weights import Weights
 from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
@@ -66,7 +67,7 @@ class Factorizer(keras.Model):
         check_memory(sum(shape), width)
         self.tables, self.position = Weights(self.blueprint), Position()
         self.counts: Any = None
-        self._measure = tf.function(self.tables.measure, autograph=False)
+        self._measure = as_graph(self.tables.measure)
         self.built = True
         if isinstance(counts, Counts):
             self.attach(counts)

@@ -13,6 +13,7 @@ import tensorflow as tf
 from trainer.batches.dataset import Shard
 from trainer.errors import InputError, TrainingError
 from trainer.fit.step.optimizer import copy_first_replica
+from trainer.fit.step.programs import as_graph
 
 # A shard, the learning rate and the step's number give `[loss, filled cells]`.
 Step = Callable[[Shard, tf.Tensor, tf.Tensor], tf.Tensor]
@@ -35,7 +36,7 @@ class Runner:
 
     def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
         self._strategy, self._step = strategy, step
-        self._steps = self._loop if eagerly else tf.function(self._loop, autograph=False)
+        self._steps = self._loop if eagerly else as_graph(self._loop)
 
     def clock(self) -> Any:
         """What Keras's `fit` iterates over. It would take shards for batches, and average one."""

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from trainer.batches.dataset import SIDES, Shard
 from trainer.fit.blueprint import Blueprint
-from trainer.fit.step.objective import shard_gradients
 from trainer.fit.step.optimizer import RowAdagrad, read_rows
+from trainer.fit.step.programs import programs_for
 from trainer.model.encoder import Encoded
 
 
@@ -36,8 +36,7 @@ class Weights(keras.layers.Layer):
         self.row_constants = add("row_constants", height, len(first.constants), False)
         self.column_constants = add("column_constants", width, len(second.constants), False)
         self.signs = add("signs", 1, first.dim, False)
-        self._propose = tf.function(self._proposals, jit_compile=True, autograph=False)
-        self._loss = tf.function(self._plain_loss, jit_compile=True, autograph=False)
+        self._programs = programs_for(blueprint)
         self.built = True
 
     @property
@@ -62,7 +61,7 @@ class Weights(keras.layers.Layer):
             seed = tf.stack(
                 [step * 2 + turn, self._blueprint.options.seed * 4099 % 2**30 + replica]
             )
-            loss, proposals = self._propose(view, self._read(view), squares, rate, seed)
+            loss, proposals = self._programs.propose(view, self._read(view), squares, rate, seed)
             for own, proposal in zip(touched, proposals, strict=True):
                 optimizer.commit(*own, *proposal)
             totals += loss
@@ -70,7 +69,9 @@ class Weights(keras.layers.Layer):
 
     def measure(self, shard: Shard) -> tf.Tensor:
         """`[loss, filled cells]` of a shard."""
-        return tf.add_n([self._loss(view, self._read(view)) for view in self._views(shard)])
+        return tf.add_n(
+            [self._programs.loss(view, self._read(view)) for view in self._views(shard)]
+        )
 
     def learned(self) -> list[Encoded]:
         """Both sides as NumPy arrays."""
@@ -107,19 +108,3 @@ class Weights(keras.layers.Layer):
         constants = [read_rows(own, shard[name]["ids"]) for (_, own), name in pairs]
         rows = [read_rows(*own) for own in self._touched(shard)]
         return rows, constants, read_rows(self.signs, tf.constant([0]))
-
-    def _proposals(
-        self, shard: Shard, read: tuple[Any, Any, Any], squares: Any, rate: Any, seed: Any
-    ) -> Any:
-        loss, gradients = shard_gradients(self._blueprint, shard, *read, seed=seed)
-        pairs = zip(gradients, squares, strict=True)
-        return _totals(shard, loss), [RowAdagrad.propose(*pair, rate) for pair in pairs]
-
-    def _plain_loss(self, shard: Shard, read: tuple[Any, Any, Any]) -> tf.Tensor:
-        # XLA drops the gradients, which nothing reads.
-        return _totals(shard, shard_gradients(self._blueprint, shard, *read, seed=None)[0])
-
-
-def _totals(shard: Shard, loss: tf.Tensor) -> tf.Tensor:
-    filled = tf.reduce_sum(tf.cast(shard["rows"]["places"] > 0, tf.float32))
-    return tf.stack([loss, shard["weight"] * filled])
