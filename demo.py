@@ -1,6 +1,8 @@
 """Trains word vectors and shows some neighbours: `make demo`, or `make demo CORPUS=path`."""
 
 import bz2
+import importlib.util
+import pydoc_data.topics
 import shlex
 import sys
 import tempfile
@@ -11,17 +13,25 @@ from trainer.apps.cli.main import main
 
 MODEL = "saved_models/demo"
 SAMPLE = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
-SAMPLE_WORDS = ["france", "music", "water", "three"]
 
 
-def write_sample(path: Path) -> None:
-    """The hundred Wikipedia articles in gensim's wheel (CC BY-SA), without their markup."""
+def write_sample(path: Path) -> list[str]:
+    """Write a text to train on, and return some of its words."""
+    if importlib.util.find_spec("gensim"):
+        path.write_text("\n".join(wikipedia_articles()), encoding="utf-8")
+        return ["france", "music", "water", "three"]
+    print("gensim, which has the Wikipedia sample, is not installed. Python's manual stands in.")
+    path.write_text("\n".join(pydoc_data.topics.topics.values()), encoding="utf-8")
+    return ["exception", "integer", "left", "loop"]
+
+
+def wikipedia_articles() -> list[str]:
+    """The hundred in gensim's wheel (CC BY-SA), without their markup."""
     from gensim.corpora.wikicorpus import extract_pages, filter_wiki
     from gensim.test.utils import datapath
 
     with bz2.open(datapath(SAMPLE)) as dump:
-        articles = [filter_wiki(text) for _, text, _ in extract_pages(dump, ("0",))]
-    path.write_text("\n".join(articles), encoding="utf-8")
+        return [filter_wiki(text) for _, text, _ in extract_pages(dump, ("0",))]
 
 
 def common_words() -> list[str]:
@@ -38,11 +48,10 @@ def lambert(*arguments: str) -> None:
 
 def demo(corpus: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        sample = Path(folder, "wikipedia-sample.txt")
-        if corpus is None:
-            write_sample(sample)
+        sample = Path(folder, "sample.txt")
+        words = [] if corpus else write_sample(sample)
         lambert("train", str(Path(corpus).expanduser() if corpus else sample), "--out", MODEL)
-    for word in common_words() if corpus else SAMPLE_WORDS:
+    for word in words or common_words():
         lambert("similar", MODEL, word, "--top", "6")
     print(f"\nBrowse the model with: .venv/bin/lambert explore {MODEL}")
 

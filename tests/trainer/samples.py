@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 import regex
 
 from trainer.data.kinds import Kind
@@ -108,7 +109,7 @@ def real_model():
 
 
 def keyed_vectors(keys, vectors):
-    from gensim.models import KeyedVectors
+    KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
 
     keyed = KeyedVectors(vectors.shape[1])
     keyed.add_vectors(list(keys), vectors)

@@ -8,6 +8,7 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.evaluate.metrics import coverage, log_probs, ranking_metrics
 from trainer.model.factorization import as_lists
+from trainer.options import whole
 from trainer.query.matching import cells_in, read_like
 from trainer.query.model import StoredModel
 from trainer.query.predictive import Predictive, is_probabilistic, tails
@@ -20,6 +21,7 @@ def evaluate_table(
 ) -> dict[str, float]:
     """Figures by name. See `Model.evaluate`."""
     tails(level)
+    top = whole("--top", top, 1)
     cells = cells_in(model, read_like(model, source, options))
     known = cells[(cells["row"] >= 0) & (cells["column"] >= 0)]
     if not len(known):

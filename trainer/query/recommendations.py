@@ -41,9 +41,7 @@ def rankings(
         served[ranked.rows] = True
         yield ranked
     if not allowed.any():
-        logger.warning(
-            "Nothing is recommended: no column of the model is allowed and not excluded."
-        )
+        logger.warning("Nothing is recommended, as no column of the model is allowed.")
     elif len(empty := queries[~served[queries]]):
         key = model.rows.keys[empty[0]]
         logger.warning(

@@ -126,6 +126,32 @@ def test_keras_loads_it_as_a_layer():
     np.testing.assert_array_equal(vectors, samples.text_factors().rows.vectors[[1]])
 
 
+@pytest.mark.filterwarnings("ignore:Model doesn't support `jit_compile=True`")
+def test_a_compiled_model_trains_on_that_layer():
+    import keras
+
+    layer = keras.layers.TFSMLayer(str(samples.text_model()), call_endpoint="serving_default")
+    layer.supports_jit = False
+    keys = keras.Input((), dtype="string")
+    model = keras.Model(keys, keras.layers.Dense(1)(layer(keys)["vectors"]))
+    model.compile("sgd", "mse", jit_compile=True)  # as "auto" is on a GPU
+    data = tf.constant(["man", "king"]), tf.constant([0.0, 1.0])
+    assert model.train_on_batch(*data) > model.test_on_batch(*data)
+
+
+def test_the_signatures_without_top_can_be_batched(text):
+    """A server joins requests along the first axis, and cuts the outputs at the same places."""
+    words = ["king", "unknown", "man", "woman"]
+    for name in ("serving_default", "column_vectors", "known", "sentences", "score"):
+        inputs = text.signatures[name].structured_input_signature[1]
+        joined, *parts = (
+            call(text, name, **dict.fromkeys(inputs, own)) for own in (words, words[:1], words[1:])
+        )
+        for output, values in joined.items():
+            assert len(values) == len(words)
+            np.testing.assert_allclose(values, np.concatenate([p[output] for p in parts]), 1e-6)
+
+
 WITH_TENSORFLOW_ALONE = """
 import json, sys
 sys.modules["trainer"] = sys.modules["tfp_lambert"] = sys.modules["tensorflow_probability"] = None

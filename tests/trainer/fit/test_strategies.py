@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import trainer
 from tests.trainer.launcher import COMMAND
-from trainer.fit.distribute.cluster import find_task
+from trainer.fit.distribute.cluster import find_task, warn_of_ignored_cluster
 
 EPOCHS = 20
 OPTIONS = "--dim", 8, "--epochs", EPOCHS, "--block-size", 15, "--holdout", 0.1
@@ -96,6 +96,7 @@ def test_mirrored(processes, command, tmp_path, assert_as_good_as_one_device):
     run = processes.start(*command, "mirrored", code=TWO_DEVICES + COMMAND)
     assert run.wait() == 0, run.output
     assert trainer.load(tmp_path / "model").specification.options["replicas"] == 2
+    assert "on 2 CPUs." in run.output
     assert_as_good_as_one_device(tmp_path / "model")
 
 
@@ -179,6 +180,31 @@ def test_a_killed_server_ends_the_run_with_advice_and_a_checkpoint(cluster, comm
     assert worker.wait() == 130
 
 
+def test_a_chief_alone_trains_and_its_evaluator_leaves(
+    cluster, command, tmp_path, assert_as_good_as_one_device
+):
+    of_chief, of_evaluator = tf_configs(chief=1, evaluator=1)
+    evaluator = cluster.start(*command, "multi-worker", TF_CONFIG=of_evaluator)
+    assert evaluator.wait() == 0, evaluator.output
+    assert "nothing to do" in evaluator.output
+    assert not list(tmp_path.iterdir())
+    chief = cluster.start(*command, "multi-worker", TF_CONFIG=of_chief)
+    assert chief.wait() == 0, chief.output
+    assert_as_good_as_one_device(tmp_path / "model")
+
+
+def test_a_chief_waits_for_no_evaluator_and_refuses_a_table_that_cannot_be_sent(cluster, tmp_path):
+    rows = 2**31 // (4 * 4096)
+    trainer.count_table(np.ones((rows, 2)), tmp_path / "counts")
+    command = "train", tmp_path / "counts", "--out", tmp_path / "model", "--dim", 4096
+    chief, *_ = (
+        cluster.start(*command, "--strategy", "parameter-server", TF_CONFIG=config)
+        for config in tf_configs(chief=1, ps=1, worker=1, evaluator=1)[:-1]
+    )
+    assert chief.wait() == 1, chief.output
+    assert chief.output.splitlines()[-1].startswith("error: A parameter server takes a table below")
+
+
 def config(cluster, job="worker", index=0):
     return json.dumps({"cluster": cluster, "task": {"type": job, "index": index}})
 
@@ -201,6 +227,30 @@ def test_a_wrong_tf_config_is_explained(monkeypatch, strategy, text, message):
     monkeypatch.setenv("TF_CONFIG", text)
     with pytest.raises(trainer.InputError, match=message):
         find_task(strategy)
+
+
+def test_an_evaluator_need_not_be_listed(monkeypatch):
+    monkeypatch.setenv("TF_CONFIG", config({"worker": ["a:1"]}, "evaluator"))
+    assert find_task("multi-worker").idle
+    assert find_task("parameter-server").idle
+
+
+@pytest.mark.parametrize(
+    ("strategy", "text", "advice"),
+    [
+        ("auto", config({"worker": ["a:1", "a:2"]}), ["multi-worker."]),
+        ("mirrored", config({"worker": ["a:1"], "ps": ["a:2"]}), ["parameter-server."]),
+        ("auto", config({"chief": ["a:1"], "evaluator": ["a:2"]}, "chief"), []),
+        ("auto", "{}", []),
+        ("multi-worker", config({"worker": ["a:1", "a:2"]}), []),
+    ],
+)
+def test_a_local_strategy_says_that_it_ignores_a_cluster(
+    monkeypatch, caplog, strategy, text, advice
+):
+    monkeypatch.setenv("TF_CONFIG", text)
+    warn_of_ignored_cluster(strategy)
+    assert [message.split()[-1] for message in caplog.messages] == advice
 
 
 def test_a_cluster_is_checked_before_the_input_is_read(monkeypatch, tmp_path):

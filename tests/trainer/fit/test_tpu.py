@@ -88,8 +88,8 @@ def test_the_replicated_step_has_only_operations_that_a_tpu_supports(cluster, st
     assert not devices.keys() & DYNAMIC_SHAPES
 
 
-def test_a_machine_without_a_tpu_is_told_so(cluster, stored_counts, tmp_path):
-    command = "train", stored_counts, "--out", tmp_path / "model", "--strategy", "tpu"
+def test_a_machine_without_a_tpu_is_told_so_before_counting(cluster, corpus, tmp_path):
+    command = "train", corpus, "--out", tmp_path / "model", "--strategy", "tpu"
     run = cluster.start(*command, code=STAND_IN + NO_TPU)
     assert run.wait() == 1
     assert run.output.startswith("error: TensorFlow finds no TPU")

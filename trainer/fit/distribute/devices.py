@@ -32,6 +32,6 @@ def warn_of_idle_gpu() -> None:
     there = any(map(glob.glob, _SIGNS_OF_A_GPU))
     if there and not hidden and not tf.config.list_physical_devices("GPU"):
         logger.warning(
-            "This machine has an NVIDIA GPU that TensorFlow cannot use, so the CPU trains. "
+            "This machine has an NVIDIA GPU that TensorFlow cannot use, so it stays idle. "
             'In the tfp-lambert folder, run: pip install ".[gpu]"'
         )

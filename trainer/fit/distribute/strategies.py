@@ -46,7 +46,7 @@ def check_table(strategy: tf.distribute.Strategy, keys: int, width: int) -> None
     size = 4 * (keys + 1) * width
     if isinstance(strategy, tf.distribute.ParameterServerStrategy) and size > _MOST_BYTES_SENT:
         raise InputError(
-            f"A parameter server takes a table of under 2 GiB, and this one has {size / 2**30:.2f}. "
+            f"A parameter server takes a table below 2 GiB, and this has {size / 2**30:.2f}. "
             "Lower --dim or --max-vocab, or use --strategy multi-worker."
         )
 
