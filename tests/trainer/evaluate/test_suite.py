@@ -113,6 +113,7 @@ def test_no_coverage_gives_no_score(world):
 
 
 def test_a_model_its_path_and_its_factors_agree_on_gensims_sets():
+    pytest.importorskip("gensim")
     path = samples.text_model()
     reports = [
         evaluate(source, resamples=0) for source in (path, load(path), samples.text_factors())

@@ -2,8 +2,6 @@ import os
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
-from gensim.test.utils import datapath
 
 from tests.trainer import samples
 from trainer.errors import InputError
@@ -28,7 +26,10 @@ def write(path, dim=5, **settings):
     ],
 )
 def test_other_tools_files_read_as_in_gensim(name, settings):
-    theirs = KeyedVectors.load_word2vec_format(datapath(name), **settings)
+    datapath = pytest.importorskip("gensim.test.utils").datapath
+    theirs = pytest.importorskip("gensim").models.KeyedVectors.load_word2vec_format(
+        datapath(name), **settings
+    )
     keys, vectors = read_vectors(datapath(name), "utf-8", None)
     assert is_vector_file(datapath(name))
     assert keys == theirs.index_to_key

@@ -6,7 +6,6 @@ import fsspec
 import numpy as np
 import pandas as pd
 import pytest
-from gensim.models import KeyedVectors
 
 from tests.trainer import samples
 from trainer.api.model import load
@@ -21,6 +20,10 @@ GENSIM_SETTINGS = {
 }
 
 
+def read_in_gensim(path, **settings):
+    return pytest.importorskip("gensim").models.KeyedVectors.load_word2vec_format(path, **settings)
+
+
 @pytest.fixture(autouse=True)
 def several_batches(monkeypatch):
     monkeypatch.setattr(selection, "_NUMBERS_AT_ONCE", 100)
@@ -31,7 +34,7 @@ def several_batches(monkeypatch):
 def test_gensim_gives_our_neighbours(tmp_path, format, name):
     model = load(samples.text_model())
     export(model, tmp_path / name, format)
-    keyed = KeyedVectors.load_word2vec_format(str(tmp_path / name), **GENSIM_SETTINGS[format])
+    keyed = read_in_gensim(str(tmp_path / name), **GENSIM_SETTINGS[format])
     assert keyed.index_to_key == samples.WORDS
     np.testing.assert_array_equal(keyed.vectors, model.rows.vectors)
     samples.assert_same_ranking(model.similar("café"), keyed.most_similar("café"))
@@ -46,7 +49,7 @@ def test_keys_that_a_format_cannot_hold_get_a_remedy(tmp_path, format):
 
 def test_the_remedy_works(tmp_path):
     export(samples.table_model(), tmp_path / "out", "word2vec", replace_spaces="_")
-    keys = KeyedVectors.load_word2vec_format(tmp_path / "out").index_to_key
+    keys = read_in_gensim(tmp_path / "out").index_to_key
     assert keys[:9] == ["007", "7", "1e5", "nan", "_", "Ann_Lee", "a_b", "tab_here", "cr_"]
     with pytest.raises(InputError, match="'7' and '' would both become '7'"):
         export(samples.table_model(), tmp_path / "out", "word2vec", replace_spaces="7")

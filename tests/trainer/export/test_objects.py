@@ -13,6 +13,7 @@ from trainer.exports import keyed_vectors, lookup_layer
 
 
 def test_keyed_vectors_work_in_gensim(tmp_path):
+    pytest.importorskip("gensim")
     model = load(samples.text_model())
     keyed = keyed_vectors(model)
     samples.assert_same_ranking(model.similar("king"), keyed.most_similar("king"))
