@@ -1,8 +1,10 @@
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALLED := .venv/installed
+VENV := .venv
+LOCK := requirements.txt
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
 
-.PHONY: demo test check install requirements
+.PHONY: demo test check lowest install requirements
 
 # CORPUS reaches the script through the environment, so that any file name works.
 demo: $(INSTALLED)
@@ -16,11 +18,15 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# The lowest versions that pyproject.toml names. Some have no wheels after Python 3.12.
+lowest:
+	$(MAKE) quick VENV=.venv/lowest LOCK=.ci/lowest.txt
+
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --disable-pip-version-check --no-deps -r requirements.txt -e .
+$(INSTALLED): $(LOCK) pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q --disable-pip-version-check --no-deps -r $(LOCK) -e .
 	touch $@
 
 # Every extra but `gpu`, whose libraries take gigabytes.
