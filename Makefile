@@ -1,9 +1,11 @@
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALLED := .venv/installed
+VENV := .venv
+LOCK := requirements.txt
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo quick test check install requirements
+.PHONY: demo quick test check lowest install requirements
 
 # CORPUS reaches the script through the environment, so that any file name works.
 demo: $(INSTALLED)
@@ -21,15 +23,24 @@ check: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The lowest versions that pyproject.toml names. Some have no wheels after Python 3.12.
+lowest:
+	$(MAKE) quick VENV=.venv/lowest LOCK=.ci/lowest.txt
+
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --disable-pip-version-check --no-deps -r requirements.txt -e .
+$(INSTALLED): $(LOCK) pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q --disable-pip-version-check --no-deps -r $(LOCK) -e .
 	touch $@
 
+# Every extra but `gpu`, whose libraries take gigabytes.
+EXTRAS := $(addprefix --extra ,dask explore gensim plot s3 sklearn tensorboard)
+COMPILE := uv pip compile -q pyproject.toml $(EXTRAS) --no-annotate --python-version 3.11 \
+	--custom-compile-command "make requirements"
+
+# Both locks keep the versions that they have. UPGRADE=--upgrade renews them.
 requirements:
-	echo "# The versions that CI runs. Renew them with: make requirements" > requirements.new
-	uv pip compile -q pyproject.toml --all-extras --group test --group check --group benchmark \
-		--universal --python-version 3.11 --no-annotate --no-header >> requirements.new
-	mv requirements.new requirements.txt
+	$(COMPILE) $(UPGRADE) --group test --group check --group benchmark --universal -o requirements.txt
+	$(COMPILE) --resolution lowest-direct --no-deps | \
+		$(COMPILE) $(UPGRADE) --group test --constraints - -o .ci/lowest.txt
