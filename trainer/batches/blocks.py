@@ -68,6 +68,7 @@ class Layout:
     columns: Blocks
     symmetric: bool
     draws: int | None  # the keys of one block that the other's are scored against; `None` for all
+    for_kernels: bool = False  # a CPU's compiled loops multiply its filled cells
 
     @property
     def mode(self) -> str | None:
@@ -81,7 +82,7 @@ class Layout:
         return np.indices((self.rows.count, self.columns.count)).reshape(2, -1).T
 
 
-def choose_layout(counts: Counts, options: ShardOptions) -> Layout:
+def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layout:
     filled = max(1, counts.filled)
     dense = _is_dense(counts, filled, options.mode)
     if options.block_size:
@@ -112,7 +113,7 @@ def choose_layout(counts: Counts, options: ShardOptions) -> Layout:
     # The sample then costs about what the filled cells do.
     cells_a_key = filled / math.prod(numbers) / (rows.size + columns.size)
     draws = int(np.clip(16 * math.ceil(cells_a_key), 32, 256)) if counts.kind.absent_is_zero else 0
-    return Layout(rows, columns, counts.symmetric, draws)
+    return Layout(rows, columns, counts.symmetric, draws, kernels)
 
 
 def _sampled_table_blocks(shape: tuple[int, int], filled: float) -> list[int]:

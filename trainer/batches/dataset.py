@@ -5,6 +5,7 @@ Every shard has the same shapes. It is a dict of
 - `values`, `[cells]`: the filled cells, then padding;
 - `weight`: 1, or 1/2 for a diagonal shard of a symmetric matrix, which holds each pair twice;
 - `source`: the number of the `Shards` that made it;
+- `for_kernels`, if the layout was made for a CPU's compiled loops;
 - `bounds`, `[2]`, if cells are masked: see `trainer.data.selection`;
 - `rows` and `columns`, each a dict of
   - `ids`, `[block size]`: rows of the model's table, with 0 for padding;
@@ -22,7 +23,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.blocks import ShardOptions, choose_layout
+from trainer.batches.blocks import Layout, ShardOptions, choose_layout
+from trainer.batches.devices import has_kernels
 from trainer.batches.sampling import Sampler
 from trainer.batches.spool import Spool
 from trainer.data.counts import Counts
@@ -33,20 +35,25 @@ Shard = dict[str, Any]
 SIDES = ("rows", "columns")
 
 
+_CELLS_A_CALL, _MOST_SHARDS_A_CALL = 2**19, 16
 _SOURCES: "weakref.WeakValueDictionary[int, Shards]" = weakref.WeakValueDictionary()
 _NUMBERS = itertools.count()
 
 
-def make_dataset(counts: Counts, **options: Any) -> tf.data.Dataset:
-    """One epoch, in a new order each time."""
-    shards = Shards(counts, *split_options(options, ShardOptions))
+def make_dataset(
+    counts: Counts, layout: Layout | None = None, /, **options: Any
+) -> tf.data.Dataset:
+    """One epoch, in a new order each time. A given `layout` overrules the `options`."""
+    (settings,) = split_options(options, ShardOptions)
+    layout = layout or choose_layout(counts, settings, has_kernels(tf.distribute.get_strategy()))
+    shards = Shards(counts, settings, layout)
 
     def tickets(_: tf.Tensor) -> tf.data.Dataset:
         key = tf.numpy_function(shards.next_pass, [], tf.int64)
         return shards.tickets(tf.ensure_shape(key, [2]), len(shards))
 
     once = tf.data.Dataset.range(1).flat_map(tf.autograph.experimental.do_not_convert(tickets))
-    dataset = shards.read(once.apply(tf.data.experimental.assert_cardinality(len(shards))))
+    dataset = shards.read(once).apply(tf.data.experimental.assert_cardinality(len(shards)))
     dataset.shards = shards
     return dataset
 
@@ -70,9 +77,9 @@ def shards_of(dataset: Any, vocabulary: int) -> "Shards":
 class Shards:
     """The shards of a matrix, readable in any order."""
 
-    def __init__(self, counts: Counts, options: ShardOptions) -> None:
+    def __init__(self, counts: Counts, options: ShardOptions, layout: Layout) -> None:
         self.counts, self.options = counts, options
-        self.layout = choose_layout(counts, options)
+        self.layout = layout
         self._pairs = self.layout.pairs()
         self._spool = Spool(counts, self.layout)
         self._cells = -(-max(1, int(self._spool.sizes.max())) // 64) * 64
@@ -122,49 +129,67 @@ class Shards:
     def read(self, tickets: tf.data.Dataset) -> tf.data.Dataset:
         """Turn pairs of a shard's number and a seed into shards."""
         example = self.shard(0, 0)
-        specs = [tf.TensorSpec(array.shape, array.dtype) for array in tf.nest.flatten(example)]
+        specs = [tf.TensorSpec((None, *x.shape), x.dtype) for x in tf.nest.flatten(example)]
 
-        def flat(index: int, seed: int) -> list[np.ndarray]:
-            return tf.nest.flatten(self.shard(index, seed))
+        def flat(indices: np.ndarray, seeds: np.ndarray) -> list[np.ndarray]:
+            return tf.nest.flatten(self._several(indices, seeds))
 
-        def load(index: tf.Tensor, seed: tf.Tensor) -> Shard:
-            arrays = tf.numpy_function(flat, [index, seed], [spec.dtype for spec in specs])
+        def load(indices: tf.Tensor, seeds: tf.Tensor) -> Shard:
+            arrays = tf.numpy_function(flat, [indices, seeds], [spec.dtype for spec in specs])
             shaped = [tf.ensure_shape(a, spec.shape) for a, spec in zip(arrays, specs, strict=True)]
             return tf.nest.pack_sequence_as(example, shaped)
 
         # There is nothing to tune, and an iterator can wait many seconds for the tuner to end.
         options = tf.data.Options()
         options.autotune.enabled = False
-        shards = tickets.map(tf.autograph.experimental.do_not_convert(load))
-        return shards.prefetch(2).with_options(options)
+        # A call into Python costs more than a shard's bytes do, so each makes several.
+        together = int(np.clip(_CELLS_A_CALL // self._cells, 1, _MOST_SHARDS_A_CALL))
+        shards = tickets.batch(together).map(tf.autograph.experimental.do_not_convert(load))
+        shards = shards.prefetch(1).unbatch()
+        return shards.with_options(options)
 
     def shard(self, index: int, seed: int) -> Shard:
         """One shard, as NumPy arrays. The seed decides its sample of empty cells."""
-        blocks = self._pairs[index]
-        filled = self._spool.read(*blocks)
-        cells = np.zeros(self._cells, filled.dtype)
-        cells[: len(filled)] = filled
-        diagonal = self.layout.symmetric and blocks[0] == blocks[1]
-        shard: Shard = {"values": cells["value"].copy(), "weight": np.float32(1 - diagonal / 2)}
-        shard["source"] = np.int32(self._number)
+        return tf.nest.map_structure(lambda x: x[0], self._several(np.array([index]), np.array([seed])))
+
+    def _several(self, indices: np.ndarray, seeds: np.ndarray) -> Shard:
+        blocks, count = self._pairs[indices].T, len(indices)
+        cells = [_aligned((count, self._cells), kind) for kind in ("i4", "i4", "f4")]
+        for at, pair in enumerate(blocks.T.tolist()):
+            self._spool.read(*pair, out=[own[at] for own in cells])
+        diagonal = self.layout.symmetric & (blocks[0] == blocks[1])
+        shard: Shard = {"values": cells[2], "weight": np.float32(1) - diagonal / np.float32(2)}
+        shard["source"] = np.full(count, self._number, np.int32)
+        if self.layout.for_kernels:
+            shard["for_kernels"] = np.ones(count, bool)
         if self._mask:
-            shard["bounds"] = self._mask.bounds
-        for side, name in enumerate(("row", "column")):
-            fixed, sampler = self._block(side, int(blocks[side]))
-            own = shard[f"{name}s"] = {**fixed, "places": cells[name].copy()}
-            if sampler:
-                random = np.random.default_rng([int(seed) % 2**63, side])
-                own["draws"], own["draw_weights"] = sampler.draw(random)
+            shard["bounds"] = np.tile(self._mask.bounds, (count, 1))
+        for side, name in enumerate(SIDES):
+            shard[name] = {"places": cells[side], **self._side(side, blocks[side].tolist(), seeds)}
         return shard
 
-    def _describe_block(self, side: int, block: int) -> tuple[dict[str, Any], Sampler | None]:
-        sides = self.layout.rows, self.layout.columns
-        ids = sides[side].ids(block)
-        fixed = {"ids": ids, "share": np.float32(1 / sides[1 - side].count)}
+    def _side(self, side: int, blocks: list[int], seeds: np.ndarray) -> dict[str, np.ndarray]:
+        ids, samplers = zip(*(self._block(side, block) for block in blocks), strict=True)
+        share = 1 / (self.layout.columns, self.layout.rows)[side].count
+        own = {"ids": np.stack(ids), "share": np.full(len(blocks), share, np.float32)}
         if self._salts:
-            fixed["salts"] = self._salts[side][ids - 1]
+            own["salts"] = self._salts[side][own["ids"] - 1]
+        if self.layout.draws is not None:
+            randoms = (np.random.default_rng([seed % 2**63, side]) for seed in seeds.tolist())
+            drawn = [sampler.draw(random) for sampler, random in zip(samplers, randoms, strict=True)]
+            own["draws"], own["draw_weights"] = map(np.stack, zip(*drawn, strict=True))
+        return own
+
+    def _describe_block(self, side: int, block: int) -> tuple[np.ndarray, Any]:
+        ids = (self.layout.rows, self.layout.columns)[side].ids(block)
         if self.layout.draws is None:
-            return fixed, None
+            return ids, None
         own = self.counts.marginals[side]
         sizes = (own.sums if self.counts.symmetric else own.cells)[ids - 1] + 1
-        return fixed, Sampler(np.where(ids > 0, sizes, 0), self.layout.draws)
+        return ids, Sampler(np.where(ids > 0, sizes, 0), self.layout.draws)
+
+
+def _aligned(shape: tuple[int, int], kind: str) -> np.ndarray:
+    """An empty array that starts on a cache line. TensorFlow would copy any other."""
+    memory = np.empty(shape[0] * shape[1] + 16, kind)
+    return memory[-memory.ctypes.data % 64 // 4 :][: shape[0] * shape[1]].reshape(shape)

@@ -1,69 +1,81 @@
 """The filled cells sorted by shard, in one temporary file that is read a shard at a time."""
 
+from collections.abc import Sequence
 import os
 import tempfile
 import weakref
 
-import numba
 import numpy as np
 
 from trainer.batches.blocks import Layout
+from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.counts import Counts
 
-PLACED = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f4")])
 
 
 class Spool:
-    """Each shard's cells, with their places in its blocks."""
+    """Each part of the counts is sorted by shard and written, so a shard has a run in each part."""
 
     def __init__(self, counts: Counts, layout: Layout) -> None:
-        grid = layout.rows.count, layout.columns.count, layout.symmetric
+        grid = layout.rows.count, layout.columns.count
         self._column_blocks = layout.columns.count
-        self.sizes = np.zeros(grid[0] * grid[1], np.int64)
-        nowhere = np.empty(0, PLACED)
-        for cells in counts.parts():
-            _deal(cells, *grid, self.sizes, nowhere)
-        self._starts = np.cumsum(self.sizes) - self.sizes
         # The file has no name, so the system frees it however the process ends.
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        written = self._starts.copy()
+        edges, written = [], 0
         for cells in counts.parts():
-            sizes = np.zeros_like(self.sizes)
-            _deal(cells, *grid, sizes, nowhere)
-            ends, placed = np.cumsum(sizes) - sizes, np.empty(sizes.sum(), PLACED)
-            _deal(cells, *grid, ends, placed)
-            for shard in np.flatnonzero(sizes):
-                self._file.seek(written[shard] * PLACED.itemsize)
-                self._file.write(placed[ends[shard] - sizes[shard] : ends[shard]].data)
-            written += sizes
+            own, placed = _deal(cells, *grid, layout.symmetric)
+            self._file.write(placed.data)
+            edges.append(written + own)
+            written += own[-1]
         self._file.flush()
+        self._edges = np.stack(edges, axis=1)
+        self.sizes = np.diff(self._edges.sum(axis=1))
 
-    def read(self, row_block: int, column_block: int) -> Array:
-        shard = row_block * self._column_blocks + column_block
-        size, start = (int(n[shard]) * PLACED.itemsize for n in (self.sizes, self._starts))
-        return np.frombuffer(os.pread(self._file.fileno(), size, start), PLACED)
+    def read(self, row_block: int, column_block: int, out: Sequence[Array]) -> None:
+        """Fill three arrays with the cells' places in the two blocks, their values, and then 0."""
+        shard, done = row_block * self._column_blocks + column_block, 0
+        rows, columns, values = (own.data for own in out)
+        for start, stop in zip(*self._edges[shard : shard + 2].tolist(), strict=True):
+            if stop > start:
+                run = slice(done, done := done + stop - start)
+                os.preadv(self._file.fileno(), [rows[run], columns[run], values[run]], 12 * start)
+        for own in out:
+            own[done:] = 0
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _deal(
-    cells: Array, row_blocks: int, column_blocks: int, symmetric: bool, cursors: Array, out: Array
-) -> None:
-    """Advance each cell's shard's cursor and, unless `out` is empty, write the cell there.
+    cells: Array, row_blocks: int, column_blocks: int, symmetric: bool
+) -> tuple[Array, Array]:
+    """Each shard's first cell, and its run: row places, column places, and float32 values' bits.
 
     A symmetric matrix's cell goes to the lower triangle of blocks, and twice into a diagonal one.
     """
+    sizes = np.zeros(row_blocks * column_blocks + 1, np.int64)
     for cell in cells:
-        row, row_block = divmod(np.uint32(cell["row"]), np.uint32(row_blocks))
-        column, column_block = divmod(np.uint32(cell["column"]), np.uint32(column_blocks))
-        if symmetric and row_block < column_block:
-            row, row_block, column, column_block = column, column_block, row, row_block
-        shard = np.int64(row_block) * column_blocks + np.int64(column_block)
-        for _ in range(2 if symmetric and row_block == column_block and row != column else 1):
-            if len(out):
-                out[cursors[shard]]["row"] = row + 1
-                out[cursors[shard]]["column"] = column + 1
-                out[cursors[shard]]["value"] = cell["value"]
-            cursors[shard] += 1
-            row, column = column, row
+        shard, _, _, copies = _place(cell, row_blocks, column_blocks, symmetric)
+        sizes[shard + 1] += copies
+    edges = np.cumsum(sizes)
+    placed, cursors = np.empty(3 * edges[-1], np.int32), 3 * edges
+    for cell in cells:
+        shard, row, column, copies = _place(cell, row_blocks, column_blocks, symmetric)
+        for _ in range(copies):
+            at, size = cursors[shard], sizes[shard + 1]
+            placed[at], placed[at + size] = row + 1, column + 1
+            placed[at + 2 * size] = np.float32(cell["value"]).view(np.int32)
+            cursors[shard], row, column = at + 1, column, row
+    return edges, placed
+
+
+@compiled(inline="always")
+def _place(cell: Array, row_blocks: int, column_blocks: int, symmetric: bool) -> tuple[int, ...]:
+    row, row_block = divmod(np.uint32(cell["row"]), np.uint32(row_blocks))
+    column, column_block = divmod(np.uint32(cell["column"]), np.uint32(column_blocks))
+    # Half of all cells are mirrored, at random: choosing values is quicker than a branch.
+    mirrored = symmetric & (row_block < column_block)
+    first, second = (column_block, row_block) if mirrored else (row_block, column_block)
+    copies = 1 + (symmetric & (row_block == column_block) & (row != column))
+    shard = np.int64(first) * column_blocks + np.int64(second)
+    return shard, column if mirrored else row, row if mirrored else column, copies  # type: ignore

@@ -23,7 +23,7 @@ class ModelOptions(Options):
     posterior: bool = option(False, "learn a standard deviation for every number in a vector")
     precision: str = option(
         "auto",
-        "of the operands of matrix products; auto is the faster on this machine",
+        "of the operands of matrix products; auto takes bfloat16 on a GPU that has it",
         choices=("auto", "float32", "bfloat16"),
     )
 

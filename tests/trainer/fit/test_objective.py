@@ -10,7 +10,7 @@ from tensorflow_probability.python import distributions as tfd
 import trainer
 from trainer.data.kinds import Kind
 from trainer.data.selection import is_selected
-from trainer.fit.step.objective import shard_gradients
+from trainer.fit.step.objective import Objective
 from trainer.model.encoder import Encoded, TableEncoder
 from trainer.model.likelihoods import likelihoods_for
 from trainer.model.prior import PRECISION, GaussianPrior
@@ -73,13 +73,13 @@ def by_autodiff(model, noises=(None, None)):
     return float(loss), tape.gradient(objective, {v.name: v.value for v in model.trainable_weights})
 
 
-def by_shards(model, shards, seed=None):
-    tables, total = model.tables, 0.0
+def by_shards(model, shards, seed=None, way="gradients"):
+    tables, total, objective = model.tables, 0.0, Objective(model.blueprint)
     gradients = {variable.name: np.zeros(variable.shape) for variable in model.trainable_weights}
     for index in range(len(shards)):
         for view in tables._views(tf.nest.map_structure(tf.constant, shards.shard(index, 0))):
-            loss, slopes = shard_gradients(model.blueprint, view, *tables._read(view), seed)
-            total += float(loss)
+            loss, slopes = getattr(objective, way)(view, tables._read(view, seed))
+            total += float(loss[0])
             for (variable, ids), slope in zip(tables._touched(view), slopes, strict=True):
                 np.add.at(gradients[variable.name], ids, slope)
     return total, gradients
@@ -140,6 +140,16 @@ def test_a_posteriors_prior_is_minus_its_divergence():
     assert gap(random.normal(size=(2, 5))) == pytest.approx(gap(random.normal(size=(2, 5))))
 
 
+@pytest.mark.parametrize(
+    ("kind", "name"), [("text", "swivel"), ("counts", "skipgram"), ("real", "real")]
+)
+def test_the_kernels_give_the_same_gradients(small, kind, name):
+    model = unclipped(small[kind], name)
+    mode = "auto" if kind == "real" else "sampled"
+    shards = small[kind].dataset(mode=mode, block_size=15).shards
+    assert_alike(by_shards(model, shards, way="gradients_by_kernels"), by_autodiff(model))
+
+
 @pytest.mark.parametrize("holdout", [0, 0.3])
 def test_the_sampled_mode_is_unbiased(holdout):
     random = np.random.default_rng(0)
@@ -151,10 +161,12 @@ def test_the_sampled_mode_is_unbiased(holdout):
     sampled.layout = dataclasses.replace(sampled.layout, draws=16)
     sampled._block.cache_clear()
 
+    objective = Objective(tables._blueprint)
+
     @tf.function(jit_compile=True, autograph=False)
     def gradients(shard):
-        loss, slopes = shard_gradients(tables._blueprint, shard, *tables._read(shard), None)
-        return tf.concat([[loss], *(tf.reshape(own, [-1]) for own in slopes)], 0)
+        totals, slopes = objective.gradients(shard, tables._read(shard))
+        return tf.concat([totals[:1], *(tf.reshape(own, [-1]) for own in slopes)], 0)
 
     exact = gradients(dense.shard(0, 0)).numpy()
     draws = np.array([gradients(sampled.shard(0, seed)) for seed in range(400)])
@@ -169,6 +181,6 @@ def test_bfloat16_products_give_nearly_the_same_step(text_counts):
         model = trainer.MatrixFactorization(text_counts, dim=8, precision=precision)
         model.compile()
         before = model.tables.rows.numpy()
-        model.fit(text_counts.dataset(), epochs=1, steps_per_epoch=1, verbose=0)
+        model.fit(text_counts.dataset(mode="dense"), epochs=1, steps_per_epoch=1, verbose=0)
         steps.append(model.tables.rows.numpy() - before)
     assert 0 < abs(steps[1] - steps[0]).mean() < 0.02 * abs(steps[0]).mean()

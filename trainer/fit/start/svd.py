@@ -2,9 +2,8 @@
 
 import numpy as np
 import scipy.sparse
-import tensorflow as tf
 
-from trainer.data.counting.options import ResourceOptions
+from trainer.batches.devices import cores
 from trainer.data.counts import Counts
 from trainer.errors import InputError
 from trainer.fit.options import ModelOptions
@@ -24,9 +23,8 @@ def svd_start(
             if row_biases.any()
             else "No count is above 1, so every vector would be 0. Use --shift 1."
         )
-    cores = tf.config.threading.get_intra_op_parallelism_threads() or ResourceOptions().cores
     depth = _DEPTHS[options.preset]
-    left, values, right = truncated_svd(matrix, options.dim, depth, options.seed, cores)
+    left, values, right = truncated_svd(matrix, options.dim, depth, options.seed, cores())
     return [left * np.sqrt(values), right * np.sqrt(values)]
 
 

@@ -15,7 +15,6 @@ from trainer.batches.dataset import SIDES, Shard
 from trainer.data.selection import is_selected
 from trainer.fit.blueprint import Blueprint
 from trainer.fit.step.products import all_products, barrier, factor_slopes, product_type
-from trainer.fit.step.sparse import add_weighted, paired_products
 from trainer.model.encoder import Encoded
 from trainer.model.likelihoods.base import HIDDEN
 from trainer.model.scorer import Cells, Numbers, Scorer
@@ -37,10 +36,7 @@ class ShardLoss:
         numbers = sides[0].numbers, sides[1].numbers
         self._cells = Cells(None, *numbers, shared, Scorer(blueprint.terms))
 
-    def slopes(self) -> Slopes:
-        return self._sampled() if "draws" in self._shard["rows"] else self._dense()
-
-    def _dense(self) -> Slopes:
+    def dense(self) -> Slopes:
         """Three matrix products, with every cell scored."""
         shard, (rows, columns) = self._shard, (side.factors for side in self._sides)
         dtype = product_type(self._blueprint.options.precision, rows.shape[0] * columns.shape[0])
@@ -61,27 +57,23 @@ class ShardLoss:
         grid = tf.cast(_overwrite(grid, at, slopes), dtype)
         return loss, factor_slopes(grid, rows, columns), learned
 
-    def _sampled(self) -> Slopes:
-        """Filled cells one by one, and the empty ones by two samples.
+    def sampled(self, products: tf.Tensor) -> tuple[Slopes, tf.Tensor]:
+        """Filled cells one by one, from their `products`, and the empty ones by two samples.
+
+        The factors' slopes are those of the empty cells. The filled cells' slopes come apart.
 
         Rows learn from all rows against drawn columns, and columns from all columns against drawn
         rows. Each estimate is unbiased, and no rare key takes the large step of being drawn.
         """
-        places, factors = self._places, [side.factors for side in self._sides]
-        loss, slopes, learned = self._filled(paired_products(*factors, *places))
-        of_factors = []
-        for side, other in ((0, 1), (1, 0)):
-            push = tf.zeros_like(factors[side])
-            if self._likelihood.has_empty_loss:
-                empty_loss, push, more = self._drawn(side)
-                learned[side] = tf.nest.map_structure(tf.add, learned[side], more[side])
-                # Both samples estimate the same loss.
-                loss += empty_loss / 2
-                learned[2] = {name: x + more[2][name] / 2 for name, x in learned[2].items()}
-            of_factors.append(
-                add_weighted(push, places[side], slopes, factors[other], places[other])
-            )
-        return loss, of_factors, learned
+        loss, slopes, learned = self._filled(products)
+        of_factors = [tf.zeros_like(side.factors) for side in self._sides]
+        for side in (0, 1) if self._likelihood.has_empty_loss else ():
+            empty_loss, of_factors[side], more = self._drawn(side)
+            learned[side] = tf.nest.map_structure(tf.add, learned[side], more[side])
+            # Both samples estimate the same loss.
+            loss += empty_loss / 2
+            learned[2] = {name: x + more[2][name] / 2 for name, x in learned[2].items()}
+        return (loss, of_factors, learned), slopes
 
     def _drawn(self, side: int) -> Slopes:
         """The empty loss of one whole side against the other's draws, and that side's gradient."""

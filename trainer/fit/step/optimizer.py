@@ -51,6 +51,16 @@ class RowAdagrad(keras.optimizers.Optimizer):
             add_rows(variable, rows, steps)
             add_rows(self._squares[self._places[variable.name]], rows, squares)
 
+    def apply_rows(
+        self, variable: keras.Variable, ids: tf.Tensor, gradient: tf.Tensor, rate: tf.Tensor
+    ) -> None:
+        """All three calls as one pass over the rows, for a step that is not all XLA's."""
+        var, accum = _handle(variable), _handle(self._squares[self._places[variable.name]])
+        for rows, grad in share_rows(ids, gradient):
+            tf.raw_ops.ResourceSparseApplyAdagrad(
+                var=var, accum=accum, lr=rate, grad=grad, indices=rows
+            )
+
 
 def decay(progress: float) -> float:
     """The rate's factor: 1 for the first half of a run, then a straight line down to 0."""

@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 import tensorflow as tf
-from llvmlite import binding
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.compiler.xla import xla_data_pb2
 
@@ -52,11 +51,7 @@ def _contract(left: tf.Tensor, right: tf.Tensor, axis: int) -> tf.Tensor:
 
 @functools.cache
 def _has_bfloat16() -> bool:
-    """Whether this machine multiplies bfloat16 faster than float32."""
-    if gpus := tf.config.get_visible_devices("GPU"):
-        details = tf.config.experimental.get_device_details(gpus[0])
-        return details.get("compute_capability", (0,))[0] >= 8
-    features = binding.get_host_cpu_features()
-    # Intel's AVX-512 has the instructions too, but they are slower than its float32 ones.
-    is_amd = features.get("sse4a", False)
-    return features.get("amx-bf16", False) or (is_amd and features.get("avx512bf16", False))
+    """Whether there is a GPU that multiplies bfloat16 faster. XLA gains nothing by it on a CPU."""
+    gpus = tf.config.get_visible_devices("GPU")
+    details = tf.config.experimental.get_device_details(gpus[0]) if gpus else {}
+    return details.get("compute_capability", (0,))[0] >= 8

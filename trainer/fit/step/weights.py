@@ -2,15 +2,15 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from trainer.batches.dataset import SIDES, Shard
+from trainer.batches.devices import has_kernels
 from trainer.fit.blueprint import Blueprint
-from trainer.fit.step.objective import shard_gradients
+from trainer.fit.step.objective import Gathered, Objective
 from trainer.fit.step.optimizer import RowAdagrad, read_rows
 from trainer.model.encoder import Encoded
 
@@ -19,7 +19,7 @@ class Weights(keras.layers.Layer):
     """A row of weights and of constants for each key, after one of padding, and the shared numbers.
 
     Gathers and scatters are plain ops on the variables, wherever those live. All the arithmetic
-    between them is one XLA program on tensors of fixed shapes.
+    between them is the `objective`'s.
     """
 
     def __init__(self, blueprint: Blueprint) -> None:
@@ -36,8 +36,9 @@ class Weights(keras.layers.Layer):
         self.row_constants = add("row_constants", height, len(first.constants), False)
         self.column_constants = add("column_constants", width, len(second.constants), False)
         self.signs = add("signs", 1, first.dim, False)
-        self._propose = tf.function(self._proposals, jit_compile=True, autograph=False)
-        self._loss = tf.function(self._plain_loss, jit_compile=True, autograph=False)
+        self.objective = Objective(blueprint)
+        # A posterior's factors are drawn, so the kernels cannot read them from the weights.
+        self._has_kernels = has_kernels(tf.distribute.get_strategy()) and not first.posterior
         self.built = True
 
     @property
@@ -57,20 +58,25 @@ class Weights(keras.layers.Layer):
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         totals = tf.zeros(2)
         for turn, view in enumerate(self._views(shard)):
-            touched = self._touched(view)
-            squares = [optimizer.read_squares(*own) for own in touched]
-            seed = tf.stack(
-                [step * 2 + turn, self._blueprint.options.seed * 4099 % 2**30 + replica]
-            )
-            loss, proposals = self._propose(view, self._read(view), squares, rate, seed)
-            for own, proposal in zip(touched, proposals, strict=True):
-                optimizer.commit(*own, *proposal)
+            seed = self._blueprint.options.seed * 4099 % 2**30 + replica
+            touched, read = self._touched(view), self._read(view, tf.stack([step * 2 + turn, seed]))
+            if self._has_kernels and "for_kernels" in view:
+                loss, gradients = self.objective.gradients_by_kernels(view, read)
+                for own, gradient in zip(touched, gradients, strict=True):
+                    optimizer.apply_rows(*own, gradient, rate)
+            else:
+                squares = [optimizer.read_squares(*own) for own in touched]
+                loss, proposals = self.objective.propose(view, read, squares, rate)
+                for own, proposal in zip(touched, proposals, strict=True):
+                    optimizer.commit(*own, *proposal)
             totals += loss
         return totals
 
     def measure(self, shard: Shard) -> tf.Tensor:
         """`[loss, filled cells]` of a shard."""
-        return tf.add_n([self._loss(view, self._read(view)) for view in self._views(shard)])
+        return tf.add_n(
+            [self.objective.loss(view, self._read(view)) for view in self._views(shard)]
+        )
 
     def learned(self) -> list[Encoded]:
         """Both sides as NumPy arrays."""
@@ -102,24 +108,8 @@ class Weights(keras.layers.Layer):
         touched = [(self.rows, shard["rows"]["ids"]), (self.columns, shard["columns"]["ids"])]
         return touched if self.shared is None else [*touched, (self.shared, tf.constant([0]))]
 
-    def _read(self, shard: Shard) -> tuple[Any, Any, tf.Tensor]:
+    def _read(self, shard: Shard, seed: tf.Tensor | None = None) -> Gathered:
         pairs = zip(self.sides, SIDES, strict=True)
         constants = [read_rows(own, shard[name]["ids"]) for (_, own), name in pairs]
         rows = [read_rows(*own) for own in self._touched(shard)]
-        return rows, constants, read_rows(self.signs, tf.constant([0]))
-
-    def _proposals(
-        self, shard: Shard, read: tuple[Any, Any, Any], squares: Any, rate: Any, seed: Any
-    ) -> Any:
-        loss, gradients = shard_gradients(self._blueprint, shard, *read, seed=seed)
-        pairs = zip(gradients, squares, strict=True)
-        return _totals(shard, loss), [RowAdagrad.propose(*pair, rate) for pair in pairs]
-
-    def _plain_loss(self, shard: Shard, read: tuple[Any, Any, Any]) -> tf.Tensor:
-        # XLA drops the gradients, which nothing reads.
-        return _totals(shard, shard_gradients(self._blueprint, shard, *read, seed=None)[0])
-
-
-def _totals(shard: Shard, loss: tf.Tensor) -> tf.Tensor:
-    filled = tf.reduce_sum(tf.cast(shard["rows"]["places"] > 0, tf.float32))
-    return tf.stack([loss, shard["weight"] * filled])
+        return Gathered(rows, constants, read_rows(self.signs, tf.constant([0])), seed)
