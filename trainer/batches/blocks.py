@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +15,23 @@ _DENSE_BLOCK = 1024
 _LARGEST_DENSE_BLOCK = 8192
 # A row learns once for each block of the other side, so small matrices get small blocks.
 _FEWEST_BLOCKS = 16
-_FEWEST_TABLE_BLOCKS = 6
 _SMALLEST_BLOCK = 32
-# A filled cell in the sampled mode takes as long as this many cells of a dense product.
-_SAMPLED_COST = 80
-# Up to this many cells, a dense epoch takes a fraction of a second, and is exact.
-_ALWAYS_DENSE = 2**26
-_SAMPLED_SHARD_CELLS = 2**19
-_SAMPLED_CELLS_A_ROW = 32
 _MOST_SHARDS = 2**22
+
+
+@dataclasses.dataclass(frozen=True)
+class _Costs:
+    """What one way of multiplying filled cells makes quickest. `benchmarks.step` measures it."""
+
+    filled_cell: int  # a sampled one takes as long as this many cells of a dense product
+    dense_table: int  # a table of up to this many cells is quick either way, and dense is exact
+    shard_cells: int  # the most filled cells in a sampled shard
+    row_cells: int  # a key learns after about this many of its cells
+
+
+_XLA = _Costs(filled_cell=80, dense_table=2**26, shard_cells=2**19, row_cells=32)
+_KERNELS = _Costs(filled_cell=20, dense_table=2**22, shard_cells=2**21, row_cells=61)
+_DENSE_TEXT = 2**26
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,6 +84,22 @@ class Layout:
         """`None` for real values, which have no empty cells."""
         return "dense" if self.draws is None else "sampled" if self.draws else None
 
+    @property
+    def numbers(self) -> list[Any]:
+        """What `Layout.of` takes, with the counts."""
+        return [self.rows.count, self.columns.count, self.draws, self.for_kernels]
+
+    @classmethod
+    def of(cls, counts: Counts, *numbers: Any) -> "Layout":
+        rows, columns = map(Blocks, counts.shape, numbers[:2])
+        return cls(rows, columns, counts.symmetric, *numbers[2:])
+
+    @property
+    def epoch_factor(self) -> float:
+        """How many times a recipe's epochs it takes, as a key may meet only a few shards in each."""
+        fewest, enough = (4, 16) if self.for_kernels and self.draws else (1, 32)
+        return math.sqrt(enough / np.clip(min(self.rows.count, self.columns.count), fewest, enough))
+
     def pairs(self) -> np.ndarray:
         """`[shards, 2]` row and column blocks. A symmetric matrix needs one triangle."""
         if self.symmetric:
@@ -83,8 +108,12 @@ class Layout:
 
 
 def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layout:
-    filled = max(1, counts.filled)
-    dense = _is_dense(counts, filled, options.mode)
+    """By fixed costs, so that the same counts are always cut alike. See `has_kernels`."""
+    filled, costs = (
+        max(1, counts.filled),
+        _KERNELS if kernels and counts.kind.absent_is_zero else _XLA,
+    )
+    dense = _is_dense(counts, costs, options.mode)
     if options.block_size:
         if dense and options.block_size > _LARGEST_DENSE_BLOCK:
             raise InputError(f"A dense shard allows --block-size {_LARGEST_DENSE_BLOCK} at most.")
@@ -92,10 +121,10 @@ def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layou
     elif dense:
         numbers = [max(-(-keys // (_DENSE_BLOCK - 1)), _FEWEST_BLOCKS) for keys in counts.shape]
     elif counts.kind.ranked:
-        numbers = _sampled_table_blocks(counts.shape, filled)
+        numbers = _sampled_table_blocks(counts.shape, filled, kernels)
     else:
-        small_enough = math.ceil(math.sqrt(filled / _SAMPLED_SHARD_CELLS))
-        often_enough = round(filled / max(counts.shape) / _SAMPLED_CELLS_A_ROW)
+        small_enough = math.ceil(math.sqrt(filled / costs.shard_cells))
+        often_enough = round(filled / max(counts.shape) / costs.row_cells)
         numbers = [max(small_enough, often_enough, _FEWEST_BLOCKS // 2)] * 2
     if not options.block_size:
         numbers = [
@@ -107,29 +136,41 @@ def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layou
             f"That makes {math.prod(numbers):,} shards, and the limit is {_MOST_SHARDS:,}. "
             "Raise --block-size, or use --mode sampled."
         )
-    rows, columns = (Blocks(*side) for side in zip(counts.shape, numbers, strict=True))
+    layout = Layout.of(counts, *numbers, None)
     if dense:
-        return Layout(rows, columns, counts.symmetric, None)
+        return layout
+    return Layout.of(counts, *numbers, _draws(counts, layout, kernels), kernels)
+
+
+def _draws(counts: Counts, layout: Layout, kernels: bool) -> int:
+    if not counts.kind.absent_is_zero:
+        return 0
+    if kernels and counts.kind.ranked:  # few keys can afford more
+        return int(np.clip(16 * round(2**19 / sum(counts.shape)), 64, 128))
     # The sample then costs about what the filled cells do.
-    cells_a_key = filled / math.prod(numbers) / (rows.size + columns.size)
-    draws = int(np.clip(16 * math.ceil(cells_a_key), 32, 256)) if counts.kind.absent_is_zero else 0
-    return Layout(rows, columns, counts.symmetric, draws, kernels)
+    rows, columns = layout.rows, layout.columns
+    cells_a_key = counts.filled / (rows.count * columns.count) / (rows.size + columns.size)
+    return int(np.clip(16 * math.ceil(cells_a_key), 32, 256))
 
 
-def _sampled_table_blocks(shape: tuple[int, int], filled: float) -> list[int]:
-    """Every key of a shard costs the same, so shards are cheapest with about equal sides."""
-    small_enough = math.ceil(math.sqrt(filled / _SAMPLED_SHARD_CELLS))
-    often_enough = round(filled / math.sqrt(math.prod(shape)) / _SAMPLED_CELLS_A_ROW)
-    middle = max(small_enough, often_enough, _FEWEST_TABLE_BLOCKS)
-    stretch = np.clip(math.sqrt(shape[0] / shape[1]), 2 / middle, middle / 2)
+def _sampled_table_blocks(shape: tuple[int, int], filled: float, kernels: bool) -> list[int]:
+    """Every key of a shard costs the same, so shards are cheapest with about equal sides.
+
+    The kernels make keys the larger cost, so they get fewer blocks, and more equal numbers of them.
+    """
+    cells, fewest, power = (2**17, 3, 0.25) if kernels else (_XLA.shard_cells, 6, 0.5)
+    often_enough = round(filled / math.sqrt(math.prod(shape)) / _XLA.row_cells)
+    middle = max(math.ceil(math.sqrt(filled / cells)), often_enough, fewest)
+    stretch = np.clip((shape[0] / shape[1]) ** power, 2 / middle, middle / 2)
     return [round(middle * stretch), round(middle / stretch)]
 
 
-def _is_dense(counts: Counts, filled: float, mode: str) -> bool:
+def _is_dense(counts: Counts, costs: _Costs, mode: str) -> bool:
     if not counts.kind.absent_is_zero:
         if mode != "auto":
             raise InputError("--mode does not apply to real values, which have no empty cells.")
         return False
     if mode != "auto":
         return mode == "dense"
-    return math.prod(counts.shape) <= max(_ALWAYS_DENSE, _SAMPLED_COST * filled)
+    small = _DENSE_TEXT if counts.symmetric else costs.dense_table
+    return math.prod(counts.shape) <= max(small, costs.filled_cell * counts.filled)

@@ -41,12 +41,15 @@ _NUMBERS = itertools.count()
 
 
 def make_dataset(
-    counts: Counts, layout: Layout | None = None, /, **options: Any
+    counts: Counts, layout: Layout | None = None, cells: int = 1, /, **options: Any
 ) -> tf.data.Dataset:
-    """One epoch, in a new order each time. A given `layout` overrules the `options`."""
+    """One epoch, in a new order each time. A `layout` overrules the `options`.
+
+    Shards are padded to at least `cells`, so that two datasets can share a compiled step.
+    """
     (settings,) = split_options(options, ShardOptions)
     layout = layout or choose_layout(counts, settings, has_kernels(tf.distribute.get_strategy()))
-    shards = Shards(counts, settings, layout)
+    shards = Shards(counts, settings, layout, cells)
 
     def tickets(_: tf.Tensor) -> tf.data.Dataset:
         key = tf.numpy_function(shards.next_pass, [], tf.int64)
@@ -77,12 +80,12 @@ def shards_of(dataset: Any, vocabulary: int) -> "Shards":
 class Shards:
     """The shards of a matrix, readable in any order."""
 
-    def __init__(self, counts: Counts, options: ShardOptions, layout: Layout) -> None:
+    def __init__(self, counts: Counts, options: ShardOptions, layout: Layout, cells: int) -> None:
         self.counts, self.options = counts, options
         self.layout = layout
         self._pairs = self.layout.pairs()
         self._spool = Spool(counts, self.layout)
-        self._cells = -(-max(1, int(self._spool.sizes.max())) // 64) * 64
+        self.cells = -(-max(cells, int(self._spool.sizes.max())) // 64) * 64
         self._mask = counts.selection if counts.observed_share < 1 else None
         self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
         self._block = functools.cache(self._describe_block)
@@ -143,18 +146,20 @@ class Shards:
         options = tf.data.Options()
         options.autotune.enabled = False
         # A call into Python costs more than a shard's bytes do, so each makes several.
-        together = int(np.clip(_CELLS_A_CALL // self._cells, 1, _MOST_SHARDS_A_CALL))
+        together = int(np.clip(_CELLS_A_CALL // self.cells, 1, _MOST_SHARDS_A_CALL))
         shards = tickets.batch(together).map(tf.autograph.experimental.do_not_convert(load))
         shards = shards.prefetch(1).unbatch()
         return shards.with_options(options)
 
     def shard(self, index: int, seed: int) -> Shard:
         """One shard, as NumPy arrays. The seed decides its sample of empty cells."""
-        return tf.nest.map_structure(lambda x: x[0], self._several(np.array([index]), np.array([seed])))
+        return tf.nest.map_structure(
+            lambda x: x[0], self._several(np.array([index]), np.array([seed]))
+        )
 
     def _several(self, indices: np.ndarray, seeds: np.ndarray) -> Shard:
         blocks, count = self._pairs[indices].T, len(indices)
-        cells = [_aligned((count, self._cells), kind) for kind in ("i4", "i4", "f4")]
+        cells = [_aligned((count, self.cells), kind) for kind in ("i4", "i4", "f4")]
         for at, pair in enumerate(blocks.T.tolist()):
             self._spool.read(*pair, out=[own[at] for own in cells])
         diagonal = self.layout.symmetric & (blocks[0] == blocks[1])
@@ -176,7 +181,9 @@ class Shards:
             own["salts"] = self._salts[side][own["ids"] - 1]
         if self.layout.draws is not None:
             randoms = (np.random.default_rng([seed % 2**63, side]) for seed in seeds.tolist())
-            drawn = [sampler.draw(random) for sampler, random in zip(samplers, randoms, strict=True)]
+            drawn = [
+                sampler.draw(random) for sampler, random in zip(samplers, randoms, strict=True)
+            ]
             own["draws"], own["draw_weights"] = map(np.stack, zip(*drawn, strict=True))
         return own
 

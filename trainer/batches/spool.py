@@ -1,9 +1,9 @@
 """The filled cells sorted by shard, in one temporary file that is read a shard at a time."""
 
-from collections.abc import Sequence
 import os
 import tempfile
 import weakref
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from trainer.batches.blocks import Layout
 from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.counts import Counts
-
 
 
 class Spool:

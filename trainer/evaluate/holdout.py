@@ -1,5 +1,6 @@
 """Keeps a share of the cells out of training, and tests the model on them."""
 
+import dataclasses
 import functools
 import logging
 
@@ -45,12 +46,12 @@ class UnseenCells:
     def coverage(self, model: Factorization) -> float:
         return coverage(Predictive(model), self.cells, LEVEL)
 
-    def ranking(self, model: Factorization) -> dict[str, float]:
+    def ranking(self, model: Factorization, rows: int = _MOST_ROWS) -> dict[str, float]:
         """Honest only if the model took the test's cells as empty: see `Counts.unmasked`."""
         seen, wanted = self._lists
         queries = np.flatnonzero(np.diff(wanted[0]))
-        if len(queries) > _MOST_ROWS:
-            queries = np.random.default_rng(0).choice(queries, _MOST_ROWS, replace=False)
+        if len(queries) > rows:
+            queries = np.random.default_rng(0).choice(queries, rows, replace=False)
         return ranking_metrics(model, seen, wanted, queries, TOP)
 
     @functools.cached_property
@@ -61,7 +62,9 @@ class UnseenCells:
 
     @functools.cached_property
     def _shards(self) -> tf.data.Dataset:
-        return self._fitter.dataset(self._test)
+        # Scoring runs in XLA alone, and is exact wherever that is quick.
+        layout = self._fitter.choose_layout(self._test, kernels=False)
+        return dataclasses.replace(self._fitter, layout=layout).dataset(self._test)
 
     @functools.cached_property
     def _lists(self) -> list[Lists]:

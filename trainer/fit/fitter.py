@@ -6,8 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from trainer.batches.blocks import ShardOptions
-from trainer.batches.dataset import make_dataset
+from trainer.batches.blocks import Layout, ShardOptions, choose_layout
+from trainer.batches.dataset import Shards, make_dataset
+from trainer.batches.devices import has_kernels
 from trainer.data.counts import Counts
 from trainer.fit.blueprint import make_blueprint
 from trainer.fit.model import Factorizer
@@ -22,10 +23,11 @@ class Fitter:
 
     strategy: tf.distribute.Strategy
     options: dict[str, Any]  # those that have been given or chosen
+    layout: Layout | None = None  # if it is not for each dataset to choose
 
     def with_defaults(self, chosen: dict[str, Any]) -> "Fitter":
         given = {name: value for name, value in self.options.items() if value is not None}
-        return Fitter(self.strategy, chosen | given)
+        return dataclasses.replace(self, options=chosen | given)
 
     def build(self, counts: Counts, units: dict[str, float] | None = None) -> Factorizer:
         """Earlier weights keep their meaning only in the earlier `units`."""
@@ -38,8 +40,15 @@ class Fitter:
             model.compile()
         return model
 
-    def dataset(self, counts: Counts) -> tf.data.Dataset:
-        return make_dataset(counts, **options_of(self.options, ShardOptions))
+    def choose_layout(self, counts: Counts, kernels: bool = True) -> Layout:
+        options = ShardOptions(**options_of(self.options, ShardOptions))
+        kernels = kernels and not self.options.get("posterior")
+        return choose_layout(counts, options, kernels and has_kernels(self.strategy))
+
+    def dataset(self, counts: Counts, like: Shards | None = None) -> tf.data.Dataset:
+        """A part of some counts, cut `like` the whole, needs no step compiled for it alone."""
+        cut = (like.layout, like.cells) if like else (self.layout or self.choose_layout(counts), 1)
+        return make_dataset(counts, *cut, **options_of(self.options, ShardOptions))
 
     def fit(self, model: Factorizer, callbacks: Sequence[Any] = (), verbose: bool = False) -> None:
         if model.blueprint.likelihood.takes_steps:

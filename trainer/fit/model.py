@@ -27,9 +27,6 @@ from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
 
-# A recipe's epochs suit a matrix of this many blocks a side; a smaller one needs as many steps.
-_RECIPE_BLOCKS = 32
-
 
 class Factorizer(keras.Model):
     """Learns a vector for each row and column of `counts`.
@@ -150,7 +147,8 @@ class Factorizer(keras.Model):
         replicas = self.distribute_strategy.num_replicas_in_sync
         steps = steps_per_epoch or -(-int(x.cardinality()) // replicas)
         epochs = self.default_epochs(x) if epochs is None else epochs
-        plan = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
+        plan: dict[str, Any] = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
+        plan["layout"] = shards.layout.numbers
         self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
 
         stream = functools.partial(shards.epochs_of, x, self.blueprint.options.seed, replicas)
@@ -202,8 +200,7 @@ class Factorizer(keras.Model):
     def default_epochs(self, dataset: tf.data.Dataset) -> int:
         """The recipe's epochs, or more if a key meets only a few shards in each."""
         layout = shards_of(dataset, self.blueprint.vocabulary).layout
-        blocks = min(layout.rows.count, layout.columns.count, _RECIPE_BLOCKS)
-        return round(self.blueprint.recipe.epochs * math.sqrt(_RECIPE_BLOCKS / blocks))
+        return round(self.blueprint.recipe.epochs * layout.epoch_factor)
 
     def _add_inertia(self) -> None:
         if self.compiled and self.counts and (inertia := self.blueprint.recipe.inertia):

@@ -45,7 +45,7 @@ class VectorOptions(Options):
     )
     spelling: float | None = option(
         None,
-        "text: how far to move a word towards those spelled like it (default: 0.5; 0 with "
+        "text: how far to move a word towards those spelled like it (default: 0.7; 0 with "
         "--vectors)",
         minimum=0,
         maximum=10,

@@ -17,7 +17,7 @@ from trainer.model.prior import PRECISION
 from trainer.model.side import Side
 from trainer.model.specification import Specification
 
-_SPELLING = 0.5
+_SPELLING = 0.7
 # The multiples of θ and of β.
 _MIXES = {"word": (1.0, 0.0), "context": (0.0, 1.0)}
 

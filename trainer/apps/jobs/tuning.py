@@ -1,13 +1,16 @@
 """Chooses a table's settings on a validation split."""
 
-import functools
+import contextlib
+import dataclasses
 import logging
 import math
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from trainer.apps.jobs.calibration import apply_shifts, find_shifts
 from trainer.data.counts import Counts
+from trainer.data.sample import sample_table
 from trainer.errors import InputError, TrainingError
 from trainer.evaluate.holdout import TOP, UnseenCells
 from trainer.fit.fitter import Fitter
@@ -21,9 +24,13 @@ from trainer.options import options_of
 _VALIDATION_SHARE = 0.1
 # With fewer filled cells, a choice would follow the split's noise.
 _FEWEST_CELLS = 2000
-# Trials take about five times as long as training. Past this many cells, the recipe's rule stands.
-_MOST_CELLS = {"fast": 0, "balanced": 1_000_000, "best": math.inf}
-_PRIOR_STEPS, _EPOCH_STEPS = 6, 2
+# A larger table is tried on a sample of this many cells.
+_MOST_CELLS = {"balanced": 1_000_000, "best": math.inf}
+# Ranking every column for more rows would take longer than a trial.
+_RANKED_CELLS = 2**28
+_PRIOR_STEPS, _EPOCH_STEPS = 6, 4
+# A trial after the first adds this share of its epochs.
+_ROUND = 1 / 4
 # What a step must gain to be taken: NDCG, or nats a cell.
 _LEAST_GAIN = {"ranking": 0.0005, "likelihood": 0.005}
 
@@ -33,8 +40,8 @@ logger = logging.getLogger(__name__)
 def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[str, Any]:
     """What the user left open, as `Fitter.with_defaults` takes it. Text needs no trials.
 
-    The rate falls to 0 as a run ends, so a model in mid-run says little about stopping there.
-    Each number of epochs is therefore a run of its own.
+    The first trial is a whole run. Each later one is a short round that starts from the best so
+    far, and a direction is dropped at its first round that gains nothing.
     """
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
     if goal and not counts.kind.ranked:
@@ -44,42 +51,46 @@ def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[st
     is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
     if counts.symmetric or is_settled or not family.takes_steps:
         return {}
-    if not _FEWEST_CELLS <= counts.filled <= _MOST_CELLS[options.preset]:
+    if counts.filled < _FEWEST_CELLS or options.preset not in _MOST_CELLS:
         logger.info("No validation trials at this size and preset: settings left open go by rule.")
         return {}
 
     recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
     goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
-    trials, gain = _Trials(counts, fitter, goal, calibrated), _LEAST_GAIN[goal]
+    is_sampled = counts.filled > _MOST_CELLS[options.preset]
+    if is_sampled:
+        counts = sample_table(counts, int(_MOST_CELLS[options.preset]))
+        logger.info("The trials run on a sample of %s cells.", f"{counts.filled:,}")
+    trials = _Trials(counts, fitter, goal, calibrated)
     chosen: dict[str, Any] = {}
-    ratio, epochs = 1.0, fitter.options.get("epochs") or trials.model.default_epochs(trials.dataset)
+    tries_epochs = not (fitter.options.get("epochs") or is_sampled)  # a sample needs other epochs
+    if tries_epochs:
+        trials.walk(1.0, _EPOCH_STEPS)
     if options.prior is None and recipe.prior:
-        ratios = {k: recipe.prior_step**k for k in range(-_PRIOR_STEPS, _PRIOR_STEPS + 1)}
-        ratio = ratios[climb(lambda k: trials.run(epochs, ratios[k])[0], _PRIOR_STEPS, gain)]
+        if not trials.walk(1 / recipe.prior_step, _PRIOR_STEPS):
+            trials.walk(recipe.prior_step, _PRIOR_STEPS)
         # The recipe's prior moves with the amount of data, so it is the ratio that carries over.
-        chosen["prior"] = float(f"{ratio * recipe.prior:.4g}")
-    if not fitter.options.get("epochs"):
-        lengths = {k: math.ceil(epochs * 2.0**k) for k in range(-_EPOCH_STEPS, _EPOCH_STEPS + 1)}
-        best = climb(lambda k: trials.run(lengths[k], ratio)[0], _EPOCH_STEPS, gain)
-        chosen["epochs"] = epochs = lengths[best]
+        chosen["prior"] = float(f"{trials.best.ratio * recipe.prior:.4g}")
+    if tries_epochs:
+        chosen["epochs"] = trials.best.epochs
     if chosen:
         logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
-    return chosen | {"shifts": trials.run(epochs, ratio)[1]}
+    return chosen | {"shifts": trials.best.shifts}
 
 
-def climb(score: Callable[[int], float], reach: int, gain: float) -> int:
-    """Walk down from 0 while the score gains, or failing that up, and at most `reach` steps."""
-    place, best = 0, score(0)
-    for direction in (-1, 1):
-        while abs(place) < reach and (trial := score(place + direction)) > best + gain:
-            place, best = place + direction, trial
-        if place:
-            break
-    return place
+@dataclasses.dataclass(frozen=True)
+class _Trial:
+    """Where some training ended."""
+
+    ratio: float  # of its prior to the recipe's
+    epochs: int  # those of the trials that it started from too
+    state: dict[str, np.ndarray]
+    score: float = -math.inf  # on the validation cells; higher is better
+    shifts: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 class _Trials:
-    """One model that is fitted again and again from its start, so that XLA compiles once."""
+    """One model with the shapes of the last run's, so that XLA compiles once for both."""
 
     def __init__(self, counts: Counts, fitter: Fitter, goal: str, calibrated: bool) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
@@ -88,34 +99,49 @@ class _Trials:
             training = training.unmasked()
         self._test = UnseenCells(training, validation, fitter)
         self._goal, self._calibrated = goal, calibrated
-        self.model, self.dataset = fitter.build(training), fitter.dataset(training)
-        self._start = [(variable, variable.numpy()) for variable in self.model.state().values()]
-        self.run = functools.cache(self._run)
+        self._model = fitter.build(training)
+        self._dataset = fitter.dataset(training, like=fitter.dataset(counts).shards)
+        epochs = fitter.options.get("epochs") or self._model.default_epochs(self._dataset)
+        self._round = math.ceil(epochs * _ROUND)
+        self.best = self._run(_Trial(1.0, 0, self._state()), 1.0, epochs)
 
-    def _run(self, epochs: int, ratio: float) -> tuple[float, dict[str, float]]:
-        """Fit with `ratio` times the recipe's prior. Gives its score, and calibration's shifts."""
-        model = self.model
-        for variable, value in self._start:
-            variable.assign(value)
+    def walk(self, factor: float, reach: int) -> bool:
+        """Multiply the prior by `factor` and add a round, while that gains. Says if it ever did."""
+        start = self.best
+        for _ in range(reach):
+            trial = self._run(self.best, factor, self._round)
+            if not trial.score > self.best.score + _LEAST_GAIN[self._goal]:
+                break
+            self.best = trial
+        return self.best is not start
+
+    def _run(self, start: _Trial, factor: float, epochs: int) -> _Trial:
+        model = self._model
+        for name, variable in model.state().items():
+            variable.assign(start.state[name])
         for (_, variable), names in zip(model.tables.sides, model.blueprint.constants, strict=True):
-            constants = variable.numpy().copy()
-            constants[:, names.index(PRECISION)] *= ratio
-            variable.assign(constants)
+            variable.assign(variable.numpy() * np.where(np.array(names) == PRECISION, factor, 1))
         model.position = Position()
+        trial = _Trial(start.ratio * factor, start.epochs, self._state())
+        with contextlib.suppress(TrainingError):  # another prior may keep the loss finite
+            model.fit(self._dataset, epochs=epochs, verbose=0)
+            trial = _Trial(trial.ratio, start.epochs + epochs, self._state(), *self._judge())
         name = f"ndcg@{TOP}" if self._goal == "ranking" else "log-likelihood"
-        try:
-            model.fit(self.dataset, epochs=epochs, verbose=0)
-        except TrainingError:  # another prior may keep the loss finite
-            score, shifts = -math.inf, {}
-        else:
-            shifts = (
-                find_shifts(model.factorization(), self._test.cells) if self._calibrated else {}
-            )
-            apply_shifts(model, shifts)
-            if self._goal == "ranking":
-                score = self._test.ranking(model.factorization())[name]
-            else:
-                score = self._test.log_likelihood(model)
-        message = "Trial with prior %.3g and %d epochs: validation %s %.4f"
-        logger.info(message, ratio * model.blueprint.recipe.prior, epochs, name, score)
-        return score, shifts
+        message, prior = (
+            "Trial with prior %.3g and %d epochs: validation %s %.4f",
+            model.blueprint.recipe.prior,
+        )
+        logger.info(message, trial.ratio * prior, start.epochs + epochs, name, trial.score)
+        return trial
+
+    def _judge(self) -> tuple[float, dict[str, float]]:
+        trained = self._model.factorization()
+        shifts = find_shifts(trained, self._test.cells) if self._calibrated else {}
+        if self._goal == "ranking":
+            rows = max(1000, _RANKED_CELLS // len(trained.columns))
+            return self._test.ranking(trained, rows)[f"ndcg@{TOP}"], shifts
+        apply_shifts(self._model, shifts)
+        return self._test.log_likelihood(self._model), shifts
+
+    def _state(self) -> dict[str, np.ndarray]:
+        return {name: np.array(variable.numpy()) for name, variable in self._model.state().items()}

@@ -60,7 +60,7 @@ def text_rule(prior: float, inertia: float, clip: float = 5.0, tied: bool = True
         epochs={"fast": 1, "balanced": 4, "best": 12}[preset],
         clip=clip,
         context_weight=0.2,
-        power=0.4,
+        power=0.3,
         tied=tied,
         start="spectral",
         inertia=inertia,
