@@ -21,7 +21,7 @@ _MOST_SHARDS = 2**22
 
 @dataclasses.dataclass(frozen=True)
 class _Costs:
-    """What one way of multiplying filled cells makes quickest. `benchmarks.step` measures it."""
+    """What one way of multiplying filled cells makes quickest. `benchmarks.modes` measures it."""
 
     filled_cell: int  # a sampled one takes as long as this many cells of a dense product
     dense_table: int  # a table of up to this many cells is quick either way, and dense is exact
@@ -96,7 +96,7 @@ class Layout:
 
     @property
     def epoch_factor(self) -> float:
-        """How many times a recipe's epochs it takes, as a key may meet only a few shards in each."""
+        """The multiple of a recipe's epochs that it needs, if a key meets few shards in each."""
         fewest, enough = (4, 16) if self.for_kernels and self.draws else (1, 32)
         return math.sqrt(enough / np.clip(min(self.rows.count, self.columns.count), fewest, enough))
 

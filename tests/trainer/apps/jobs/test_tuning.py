@@ -1,12 +1,13 @@
 import re
+import types
 
 import numpy as np
 import pytest
 
 import trainer
 from tests.trainer import samples, tables
+from trainer.apps.jobs import tuning
 from trainer.apps.jobs.calibration import find_shifts
-from trainer.apps.jobs.tuning import climb
 from trainer.data.cells import make_cells
 
 
@@ -15,13 +16,20 @@ def trials(run):
     return [tuple(map(float, match.groups())) for match in found if match]
 
 
-@pytest.mark.parametrize(("peak", "end"), [(0, 0), (-2, -2), (3, 3), (9, 4), (-9, -4)])
-def test_the_search_climbs_to_the_peak_within_its_reach(peak, end):
-    assert climb(lambda step: -abs(step - peak), reach=4, gain=0.1) == end
+@pytest.mark.parametrize(
+    ("score", "end"),
+    [(lambda n: -n, 0), (lambda n: -abs(n - 3), 3), (lambda n: n, 4), (lambda n: n * 1e-4, 0)],
+    ids=["falls at once", "has a peak", "rises past the reach", "rises within the noise"],
+)
+def test_a_walk_stops_at_its_first_round_without_a_gain(score, end):
+    def run(start, factor, epochs):
+        rounds.append(start.epochs + epochs)
+        return tuning._Trial(start.ratio * factor, rounds[-1], {}, score(rounds[-1]))
 
-
-def test_the_search_ignores_gains_within_the_noise():
-    assert climb(lambda step: 0.05 * step, reach=4, gain=0.1) == 0
+    rounds, best = [], tuning._Trial(1.0, 0, {}, score(0))
+    walker = types.SimpleNamespace(best=best, _run=run, _round=1, _goal="ranking")
+    assert tuning._Trials.walk(walker, 2.0, reach=4) == (end > 0)
+    assert (walker.best.ratio, len(rounds)) == (2**end, min(end + 1, 4))
 
 
 def test_by_default_the_best_trials_settings_are_used():
@@ -74,3 +82,14 @@ def test_intervals_of_counts_cover_a_fresh_draw():
     drawn = tables.plays()
     test = tables.by_row(drawn.lines(drawn.fresh * (drawn.values == 0), slice(400)))
     assert tables.plays_run().model.evaluate(test)["coverage"] == pytest.approx(0.9, abs=0.012)
+
+
+def test_a_large_table_is_tuned_and_calibrated_on_a_sample(tmp_path, monkeypatch, caplog):
+    drawn = tables.plays()
+    monkeypatch.setitem(tuning._MOST_CELLS, "balanced", np.count_nonzero(drawn.values) // 2 + 1)
+    with caplog.at_level("INFO", "trainer"):
+        model = trainer.train(drawn.values, tmp_path / "model", dim=tables.RANK)
+    assert "on a sample" in caplog.text
+    assert re.search(r"Chose --prior [\d.]+\.\n", caplog.text)
+    coverage = model.evaluate(drawn.fresh * (drawn.values == 0))["coverage"]
+    assert coverage == pytest.approx(0.9, abs=0.015)

@@ -1,0 +1,54 @@
+"""What an epoch costs in each mode. `trainer.batches.blocks` takes its fixed costs from this.
+
+    python -m benchmarks.modes COUNTS [--dim 300] [--steps 48]
+
+Each way takes whole steps of `model.fit` on the shards that it would choose for these counts.
+"""
+
+import argparse
+import statistics
+import time
+
+import trainer
+from trainer.apps.cli.output import print_table
+from trainer.batches.blocks import ShardOptions, choose_layout
+from trainer.batches.dataset import make_dataset
+
+# The mode, whether compiled loops multiply the filled cells, and the products' type.
+WAYS = {
+    "dense": ("dense", False, "float32"),
+    "dense, bfloat16": ("dense", False, "bfloat16"),
+    "sampled, XLA": ("sampled", False, "float32"),
+    "sampled, kernels": ("sampled", True, "float32"),
+}
+
+
+def epoch_seconds(counts: trainer.Counts, way: str, dim: int, steps: int) -> float:
+    mode, kernels, precision = WAYS[way]
+    dataset = make_dataset(counts, choose_layout(counts, ShardOptions(mode), kernels))
+    model = trainer.MatrixFactorization(counts, dim, precision=precision)
+    model.compile()
+    seconds = []
+    for _ in range(4):  # the first compiles
+        start = time.perf_counter()
+        model.fit(dataset, epochs=1, steps_per_epoch=steps, verbose=0)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[1:]) / steps * len(dataset)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("counts")
+    parser.add_argument("--dim", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=48)
+    arguments = parser.parse_args()
+    counts = trainer.load_counts(arguments.counts)
+    seconds = {way: epoch_seconds(counts, way, arguments.dim, arguments.steps) for way in WAYS}
+    cells_a_filled_one = counts.shape[0] * counts.shape[1] / counts.filled
+    ratios = {way: own / seconds["dense"] for way, own in seconds.items()}
+    rows = [[way, seconds[way], own, own * cells_a_filled_one] for way, own in ratios.items()]
+    print_table(["way", "seconds an epoch", "/ dense", "dense cells a filled one"], rows)
+
+
+if __name__ == "__main__":
+    main()
