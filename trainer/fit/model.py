@@ -23,16 +23,13 @@ from trainer.fit.options import ModelOptions
 from trainer.fit.progress import Progress
 from trainer.fit.run import Position, Run
 from trainer.fit.start.initial import make_start
+from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import RowAdagrad
-from trainer.fit.step.programs import as_graph
 from trainer.fit.step.weights import Weights
 from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
 from trainer.options import whole
-
-# A recipe's epochs suit a matrix of this many blocks a side; a smaller one needs as many steps.
-_RECIPE_BLOCKS = 32
 
 
 class Factorizer(keras.Model):
@@ -159,7 +156,8 @@ class Factorizer(keras.Model):
         epochs = self.default_epochs(x) if epochs is None else whole("epochs", epochs, 0)
         initial_epoch = whole("initial_epoch", initial_epoch, 0)
         validation_freq = whole("validation_freq", validation_freq, 1)
-        plan = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
+        plan: dict[str, Any] = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
+        plan["layout"] = shards.layout.numbers
         self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
 
         stream = functools.partial(shards.epochs_of, x, self.blueprint.options.seed, replicas)
@@ -229,8 +227,7 @@ class Factorizer(keras.Model):
     def default_epochs(self, dataset: tf.data.Dataset) -> int:
         """The recipe's epochs, or more if a key meets only a few shards in each."""
         layout = shards_of(dataset, self.blueprint.vocabulary).layout
-        blocks = min(layout.rows.count, layout.columns.count, _RECIPE_BLOCKS)
-        return round(self.blueprint.recipe.epochs * math.sqrt(_RECIPE_BLOCKS / blocks))
+        return round(self.blueprint.recipe.epochs * layout.epoch_factor)
 
     def _add_inertia(self) -> None:
         if self.compiled and self.counts and (inertia := self.blueprint.recipe.inertia):

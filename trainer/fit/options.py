@@ -23,7 +23,7 @@ class ModelOptions(Options):
     posterior: bool = option(False, "learn a standard deviation for every number in a vector")
     precision: str = option(
         "auto",
-        "of the operands of matrix products; auto is the faster on this machine",
+        "of the operands of matrix products; auto takes bfloat16 on a GPU that has it",
         choices=("auto", "float32", "bfloat16"),
     )
 
@@ -45,7 +45,7 @@ class VectorOptions(Options):
     )
     spelling: float | None = option(
         None,
-        "text: how far to move a word towards those spelled like it (default: 0.5; 0 with "
+        "text: how far to move a word towards those spelled like it (default: 0.7; 0 with "
         "--vectors)",
         minimum=0,
         maximum=10,

@@ -137,3 +137,15 @@ def test_counts_checkpoint_and_model_live_at_a_url(text_counts, unbroken, root):
     trainer.train(f"{root}/counts", f"{root}/model", resume=True, **OPTIONS)
     np.testing.assert_array_equal(trainer.load(f"{root}/model").rows.vectors, unbroken.rows.vectors)
     assert store.kind_of(f"{root}/model.checkpoint") is None
+
+
+def test_a_checkpoint_keeps_its_mode_and_the_kernels_resume_exactly(
+    stored_counts, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr("trainer.batches.blocks._is_dense", lambda *_: False)
+        unbroken = trainer.train(stored_counts, tmp_path / "unbroken", **OPTIONS)
+        stop_at_first_checkpoint(stored_counts, tmp_path / "model")
+    assert unbroken.specification.options["layout"][3] is True
+    trainer.train(stored_counts, tmp_path / "model", resume=True, **OPTIONS)
+    assert_same(tmp_path / "model", unbroken)

@@ -16,7 +16,7 @@ def check_job(
     source: Any, real: bool, earlier: Factorization | None, options: dict[str, Any]
 ) -> None:
     """Stored counts need no counting, and say their kind only when they have been opened."""
-    if kind := _KINDS.get(input_kind(source, options.get("input"))):
+    if kind := _KINDS.get(input_kind(source, options)):
         check_options(Kind.REAL if real else kind, options, counted_with=options)
         if earlier:
             check_earlier(earlier, options)

@@ -54,6 +54,7 @@ def run_job(
     if checkpoints.chosen is None:
         checkpoints.chosen = choose_settings(training, fitter, run.tune)
     fitter = fitter.with_defaults(checkpoints.chosen)
+    fitter = dataclasses.replace(fitter, layout=checkpoints.layout(training, fitter))
     model = fitter.build(
         training, earlier.specification.likelihood.units if earlier else checkpoints.units
     )

@@ -72,7 +72,7 @@ def _arrays(files: store.Snapshot) -> Iterator[Any]:
 
 
 def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """It numbered the variables, and kept some options in the position's plan."""
+    """It numbered the variables, kept some options in the plan, and left out text's last steps."""
     with _arrays(store.Snapshot(folder, [STATE])) as arrays:
         tables = (len(arrays) - 5) // 2
     # Its tables were the rows, the columns unless they were tied, and these models' shared numbers.
@@ -82,7 +82,7 @@ def _from_version_1(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
     names = [*trained, "row_constants", "column_constants", "signs", "iteration", "learning_rate"]
     names += [f"{name}_squares" for name in trained]
     return manifest | {
-        "options": options | manifest["position"]["plan"],
+        "options": options | manifest["position"]["plan"] | {"power": 0.4, "spelling": 0.5},
         "given": [],
         "variables": {name: str(number) for number, name in enumerate(names)},
     }

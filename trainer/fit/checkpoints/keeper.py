@@ -11,13 +11,14 @@ from typing import Any
 import keras
 
 from trainer import store
-from trainer.batches.blocks import ShardOptions
+from trainer.batches.blocks import Layout, ShardOptions
 from trainer.data.counts import Counts
 from trainer.errors import InputError, TrainingError
 from trainer.fit.checkpoints import format
 from trainer.fit.checkpoints.interruption import Abandoned, Interruption, holding_signals
 from trainer.fit.checkpoints.places import find_checkpoint, spare_places
 from trainer.fit.distribute.runners import explained_failures
+from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
 from trainer.fit.options import ModelOptions, RunOptions, checkpoint_path
 from trainer.fit.run import Position
@@ -27,6 +28,7 @@ from trainer.options import flag
 from trainer.store.failures import reason
 from trainer.store.paths import is_remote
 
+_OF_VECTORS = ("power", "spelling")
 _OR_ANEW = "or start again without --resume."
 
 logger = logging.getLogger(__name__)
@@ -65,6 +67,8 @@ class Checkpoints:
             self._found, files = store.read(self._found_at, format.read)
         if self._resume and self._found:
             self.chosen, self._files = self._found.chosen | self._settled(self._found), files
+            if counts.symmetric and not given.get("vectors"):
+                self.chosen |= {name: self._found.options[name] for name in _OF_VECTORS}
         else:
             logger.warning(
                 "This run will replace %s. To continue that, add --resume.", self._found_at
@@ -76,6 +80,13 @@ class Checkpoints:
         return (
             LikelihoodState(self._found.options, {}).units if self._resume and self._found else {}
         )
+
+    def layout(self, counts: Counts, fitter: Fitter) -> Layout | None:
+        """That of the run that is resumed. Version 1 stored none, and cut all counts for XLA."""
+        if not (self._resume and self._found and self._found.position["plan"]):
+            return None
+        numbers = self._found.position["plan"].get("layout")
+        return Layout.of(counts, *numbers) if numbers else fitter.choose_layout(counts, False)
 
     def restore(self, model: Factorizer) -> bool:
         """Whether there was a run to resume."""
@@ -93,6 +104,7 @@ class Checkpoints:
         # A model that takes no steps has a rate of 0, which no user could give back.
         settled = model.blueprint.all_options | position.plan if position.plan else {}
         options = self._defaults | self._given | settled
+        options |= {name: getattr(model.blueprint.vectors, name) for name in _OF_VECTORS}
         options["plain_letters"] = model.counts.options.get("plain_letters", False)
         record = format.Record(
             self._counts,

@@ -1,4 +1,4 @@
-"""`--mode sampled` reaches the dense mode's quality, where it scores only some of the empty cells."""
+"""`--mode sampled` reaches the dense mode's quality, though it scores few of the empty cells."""
 
 import numpy as np
 import pytest
