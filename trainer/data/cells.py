@@ -26,15 +26,15 @@ def make_cells(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.
 def marginals(parts: Iterable[Array], shape: tuple[int, int], symmetric: bool) -> list[Marginals]:
     """Of the rows and of the columns. A symmetric matrix is given as its lower triangle."""
     totals = [np.zeros((2, keys)) for keys in shape]
+    if symmetric:
+        from trainer.data.triangle import add_marginals  # a table's query cannot wait for numba
+
+        for cells in parts:
+            add_marginals(cells, *totals[0])
+        return [Marginals(*totals[0])] * 2
     for cells in parts:
-        rows, columns, values = (
-            cells["row"].astype(int),
-            cells["column"].astype(int),
-            cells["value"],
-        )
-        for total, keys in zip(totals, (rows, columns), strict=True):
+        values = cells["value"].copy()
+        for total, side in zip(totals, ("row", "column"), strict=True):
+            keys = cells[side].astype(int)
             total += [np.bincount(keys, weights, total.shape[1]) for weights in (values, None)]
-        if symmetric:
-            diagonal = cells[rows == columns]
-            totals[1][:, diagonal["row"]] -= [diagonal["value"], np.ones(len(diagonal))]
-    return [Marginals(*total) for total in ([totals[0] + totals[1]] * 2 if symmetric else totals)]
+    return [Marginals(*total) for total in totals]

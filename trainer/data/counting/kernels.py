@@ -4,8 +4,13 @@ Counts are whole multiples of a small unit, in int64. Sums are then exact, and d
 the input was cut or in what order the pieces finished.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from trainer.data.cells import Array
 
@@ -14,7 +19,59 @@ BREAK = -1
 
 ENTRY = np.dtype([("column", "<i4"), ("units", "<i8")])
 
+_AHEAD, _BATCH = 8, 512
+_ZERO, _ONE, _LONG, _SCRAMBLE = np.array([0, 1, 2**63, 0x9E3779B97F4A7C15], np.uint64)
+
 _compiled = numba.njit(nogil=True, cache=True)
+
+
+@_compiled
+def number_chunks(
+    text: Array, line_starts: Array, chunks: Array, offsets: Array, spellings: Array, slots: Array
+) -> tuple[int, int]:
+    """Cut bytes at ASCII spaces, and number the chunks in order of their first appearance.
+
+    `text` ends with a newline. Writes where each line starts among the `chunks`, and the `offsets`
+    and `spellings` of the distinct ones. Returns how many chunks there are, and how many distinct,
+    or gives up when `offsets` is full. `slots` is `[2^n, 2]` zeros, for hashes and their numbers.
+    """
+    lines, size, distinct, start, own = 0, 0, 0, 0, _ZERO
+    last = np.uint64(len(slots) - 1)
+    for end in range(len(text)):
+        byte = text[end]
+        if byte > 32 or byte < 9 or (byte > 13 and byte < 32):
+            own = own * np.uint64(257) + np.uint64(byte) + _ONE
+            continue
+        length = end - start
+        if length:
+            # A short chunk's hash has not overflowed, so it is no other chunk's.
+            own |= _LONG if length > 7 else _ZERO
+            slot = own * _SCRAMBLE >> np.uint64(32) & last
+            while slots[slot, 0]:
+                same = slots[slot, 0] == own
+                if same and length > 7:
+                    first = np.uint64(offsets[slots[slot, 1]])
+                    same = offsets[slots[slot, 1] + _ONE] - np.int64(first) == length
+                    for at in range(np.uint64(length * same)):
+                        same &= spellings[first + at] == text[np.uint64(start) + at]
+                if same:
+                    break
+                slot = slot + _ONE & last
+            if not slots[slot, 0]:
+                slots[slot, 0], slots[slot, 1] = own, distinct
+                for place in range(length):
+                    spellings[offsets[distinct] + place] = text[start + place]
+                offsets[distinct + 1] = offsets[distinct] + length
+                distinct += 1
+                if distinct == len(offsets) - 1:
+                    break
+            chunks[size] = slots[slot, 1]
+            size += 1
+        if byte == 10:
+            lines += 1
+            line_starts[lines] = size
+        start, own = end + 1, _ZERO
+    return size, distinct
 
 
 @_compiled
@@ -57,45 +114,72 @@ def count_rows(
     starts: Array,
     positions: Array,
     weights: Array,
-    row: int,
+    first_row: int,
     lengths: Array,
     out: Array,
 ) -> tuple[int, int]:
-    """Count the lower triangle from `row` on, until `out` may not hold another row.
+    """Count the lower triangle from `first_row` on, until `out` may not hold another row.
 
     Going row by row keeps the sums in the processor's cache. `stream` starts and ends with `BREAK`.
     Words before `first_new` are only context: pairs among them belong to the previous piece.
-    Returns the next row and the number of entries written.
+    `lengths` has a place for each wanted row's number of entries.
+    Returns the number of rows, and of entries, written.
     """
-    words = len(lengths)
-    sums = np.zeros(words + 1, np.int64)
-    touched = np.empty(words + 2, np.int32)
+    window, stop = len(weights), first_row + len(lengths)
+    sums, touched = np.zeros(stop, np.int64), np.empty(stop + 1, np.uint32)
+    columns, units = (
+        np.empty(2 * window + _BATCH, np.uint32),
+        np.empty(2 * window + _BATCH, np.int64),
+    )
     size = 0
-    while row < words and size + row < len(out):
-        found = 0
+    for row in range(first_row, stop):
+        if size + min(row + 1, 2 * window * (starts[row + 1] - starts[row])) > len(out):
+            return row - first_row, size
+        found, waiting = np.uint64(0), np.uint64(0)
         for occurrence in range(starts[row], starts[row + 1]):
+            # Occurrences lie far apart, and waiting for memory would take most of the time.
+            ahead = positions[min(occurrence + _AHEAD, starts[-1] - 1)]
+            _prefetch(stream, ahead - window)
+            _prefetch(stream, ahead + window)
             centre = np.int64(positions[occurrence])
             for direction in (-1, 1):
-                for distance in range(1, len(weights) + 1):
-                    other = centre + direction * distance
-                    if stream[other] == BREAK:
+                for distance in range(window):
+                    other = centre + direction * (distance + 1)
+                    if stream[np.uint64(other)] == BREAK:
                         break
-                    if max(centre, other) >= first_new:
-                        # The upper triangle shares one slot: cheaper than an unpredictable branch.
-                        column = min(stream[other], row + 1)
-                        touched[found] = column
-                        found += sums[column] == 0
-                        sums[column] += weights[distance - 1]
-        before = size
+                    # The next overwrites what is not wanted: a branch could not be predicted.
+                    columns[waiting], units[waiting] = stream[np.uint64(other)], weights[distance]
+                    is_new = centre >= first_new or other >= first_new
+                    waiting += np.uint64((stream[np.uint64(other)] <= row) & is_new)
+            if waiting >= _BATCH or occurrence == starts[row + 1] - 1:
+                for at in range(waiting):
+                    touched[found] = columns[at]
+                    found += np.uint64(sums[columns[at]] == 0)
+                    sums[columns[at]] += units[at]
+                waiting = np.uint64(0)
         for column in touched[:found]:
-            if column <= row:
-                out[size]["column"] = column
-                out[size]["units"] = sums[column]
-                size += 1
+            out[size]["column"], out[size]["units"] = column, sums[column]
             sums[column] = 0
-        lengths[row] = size - before
-        row += 1
-    return row, size
+            size += 1
+        lengths[row - first_row] = found
+    return len(lengths), size
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to load `array[index]` into the cache. An index outside it does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.gep(
+            context.make_array(array)(context, builder, values[0]).data, values[1:]
+        )
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        own = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, own, "llvm.prefetch.p0"), arguments
+        )
+
+    return numba.void(array, numba.intp), generate
 
 
 @_compiled

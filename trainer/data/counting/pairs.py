@@ -1,21 +1,26 @@
 """The second map, from pieces to spilled pair counts, and the reduce that merges the spills.
 
-Both take and return only names and small arrays, and can be run again after a failure.
+Both take and return only names and small arrays, and can be run again after a failure. A corpus
+that fits in memory needs neither: threads share it, and each counts some rows into a shard.
 """
 
 import dataclasses
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.data.cells import CELL
+from trainer.data.cells import CELL, Array
 from trainer.data.counting import kernels
 from trainer.data.counting.options import TextOptions
 from trainer.data.counting.words import Piece
+from trainer.data.npy import write_array
 
 _DROPPED = -2
 _BUFFER_ENTRIES = 2**20
@@ -38,29 +43,55 @@ def window_weights(options: TextOptions) -> np.ndarray:
     return np.rint(unit / np.arange(1, options.window + 1)).astype(np.int64)
 
 
+class Occurrences:
+    """Where each word stands in a run of text, which follows on `context`."""
+
+    def __init__(self, context: Array, streams: Iterable[Array], words: int) -> None:
+        edge = np.array([kernels.BREAK], np.int32)
+        joined = bytearray()  # it grows in place, and no part has to wait for the others
+        for part in itertools.chain([edge, context], streams, [edge]):
+            joined += part.data
+        stream = np.frombuffer(joined, np.int32)
+        starts, positions = np.zeros(words + 2, np.int64), np.empty(len(stream), np.int32)
+        kernels.index_occurrences(stream, starts, positions)
+        self.frequencies = np.diff(starts[:-1])
+        self._index = stream, 1 + len(context), starts, positions
+
+    def most_cells(self, rows: range, window: int) -> Array:
+        """A bound on each row's filled cells in the lower triangle."""
+        own = self.frequencies[rows.start : rows.stop]
+        return np.minimum(np.arange(rows.start, rows.stop) + 1, 2 * window * own)
+
+    def count(self, first_row: int, options: TextOptions, lengths: Array, out: Array) -> Any:
+        """See `kernels.count_rows`."""
+        return kernels.count_rows(*self._index, window_weights(options), first_row, lengths, out)
+
+
+def count_shard(text: Occurrences, rows: range, path: Path, options: TextOptions) -> int:
+    """Count these rows of a whole corpus into a shard. Returns its number of cells."""
+    bounds = np.zeros((1, len(rows) + 1), np.int64)
+    entries = np.empty(text.most_cells(rows, options.window).sum(), kernels.ENTRY)
+    _, size = text.count(rows.start, options, bounds[0, 1:], entries)
+    with path.open("wb") as file:
+        return _write_shard(entries[:size], bounds.cumsum(axis=1), rows, file, options)
+
+
 def count_pairs(
     folder: str, pieces: range, vocabulary: Vocabulary, options: TextOptions
 ) -> tuple[str, np.ndarray]:
     """Count consecutive pieces into a spill. Returns its name, and the length of each row."""
-    context = _context(folder, pieces.start, vocabulary, options.window)
-    own = [_numbered(Piece(folder, index), vocabulary) for index in pieces]
-    edge = np.array([kernels.BREAK], np.int32)
-    stream = np.concatenate([edge, context, *own, edge])
-    del own
     words = len(vocabulary.words)
-    starts, positions = np.zeros(words + 2, np.int64), np.empty(len(stream), np.int32)
-    kernels.index_occurrences(stream, starts, positions)
+    context = _context(folder, pieces.start, vocabulary, options.window)
+    text = Occurrences(context, (numbered(Piece(folder, i), vocabulary) for i in pieces), words)
 
-    name = f"{folder}/spill-{pieces.start}"
-    weights, lengths = window_weights(options), np.zeros(words, np.int64)
+    name, lengths = f"{folder}/spill-{pieces.start}", np.zeros(words, np.int64)
     buffer = np.empty(_BUFFER_ENTRIES + 2 * words, kernels.ENTRY)
     with fsspec.open(name, "wb") as file:
         row = 0
         while row < words:
-            row, size = kernels.count_rows(
-                stream, 1 + len(context), starts, positions, weights, row, lengths, buffer
-            )
+            done, size = text.count(row, options, lengths[row:], buffer)
             file.write(buffer[:size].view(np.uint8).data)
+            row += done
     with fsspec.open(f"{name}.starts", "wb") as file:
         file.write(np.concatenate([[0], np.cumsum(lengths)]).tobytes())
     return name, lengths
@@ -77,20 +108,25 @@ def merge_spills(spills: Sequence[str], rows: range, name: str, options: TextOpt
     for spill, start, first, size in zip(spills, bounds[:, 0], firsts, sizes, strict=True):
         _read_into(spill, start, entries[first : first + size])
     bounds += (firsts - bounds[:, 0])[:, None]
+    with fsspec.open(name, "wb") as file:
+        return _write_shard(entries, bounds, rows, file, options)
 
+
+def _write_shard(
+    entries: Array, bounds: Array, rows: range, file: Any, options: TextOptions
+) -> int:
     cells = np.empty(len(entries), CELL)
     unit = float(window_weights(options)[0])
     cells = cells[: kernels.merge_rows(entries, bounds, rows.start, unit, cells)]
-    with fsspec.open(name, "wb") as file:
-        np.save(file, cells)
+    write_array(file, cells)
     return len(cells)
 
 
-def _numbered(piece: Piece, vocabulary: Vocabulary) -> np.ndarray:
+def numbered(piece: Piece, vocabulary: Vocabulary) -> np.ndarray:
     """A piece's stream in the vocabulary's numbers. Windows close over the words left out."""
     words, stream = piece.read()
     numbers = pc.index_in(words, vocabulary.words).fill_null(_DROPPED).to_numpy()
-    stream = np.append(numbers, np.int32(kernels.BREAK))[stream]
+    stream = np.append(numbers, np.int32(kernels.BREAK)).take(stream)
     kept = stream != _DROPPED
     if vocabulary.keep is not None:
         chance = np.append(vocabulary.keep, [1.0, 1.0])[stream]
@@ -103,7 +139,7 @@ def _context(folder: str, index: int, vocabulary: Vocabulary, window: int) -> np
     context = np.empty(0, np.int32)
     while index > 0 and len(context) < window:
         index -= 1
-        context = np.concatenate([_numbered(Piece(folder, index), vocabulary)[-window:], context])
+        context = np.concatenate([numbered(Piece(folder, index), vocabulary)[-window:], context])
     return context
 
 

@@ -21,6 +21,7 @@ from trainer.data.counting import pairs, words
 from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions
 from trainer.data.counting.workers import Workers, start_workers
 from trainer.data.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
+from trainer.data.heap import release_memory
 from trainer.data.kinds import Kind
 from trainer.data.reading.text import text_pieces
 from trainer.errors import InputError
@@ -31,6 +32,7 @@ from trainer.store.systems import locate_file
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
 _BYTES_A_TOKEN = 24
+_NO_PAIRS = "No line holds two kept words. Windows never cross the end of a line."
 
 
 def count_text(
@@ -75,12 +77,16 @@ def _count(
         totals, sizes = _total_words(workers.map(encode, calls))
         chosen = _choose_words(totals, kept)
         del totals
+        _release_memory()
         frequencies = chosen["count"].to_numpy().astype(np.float64)
         keep = np.sqrt(text.subsample * sum(sizes) / frequencies) if text.subsample else None
         vocabulary = pairs.Vocabulary(chosen["word"].combine_chunks(), keep)
-        spills, lengths = _spill_pairs(scratch, sizes, vocabulary, text, workers)
-        shards = _merge(scratch, spills, lengths, text, workers, new.folder)
-        pa.default_memory_pool().release_unused()
+        if resources.scheduler is None and _rounds(sizes, workers) == 1:
+            shards = _count_in_memory(scratch, sizes, vocabulary, text, workers, new.folder)
+        else:
+            spills, lengths = _spill_pairs(scratch, sizes, vocabulary, text, workers)
+            shards = _merge(scratch, spills, lengths, text, workers, new.folder)
+        _release_memory()
         keys = Keys(vocabulary.words.to_pylist(), frequencies)
         settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
         new.finish(Kind.TEXT, keys, keys, shards, settings)
@@ -97,6 +103,11 @@ def _scratch(resources: ResourceOptions) -> Iterator[str]:
     finally:
         with contextlib.suppress(FileNotFoundError):  # an object store has no empty folders
             system.rm(folder, recursive=True)
+
+
+def _release_memory() -> None:
+    pa.default_memory_pool().release_unused()
+    release_memory()
 
 
 def _check_shared(scratch: str, workers: Workers) -> None:
@@ -137,6 +148,33 @@ def _choose_words(totals: pa.Table, options: CountOptions) -> pa.Table:
     return chosen.sort_by([("count", "descending"), ("word", "ascending")])[: options.max_vocab]
 
 
+def _rounds(sizes: list[int], workers: Workers) -> int:
+    """How many times the corpus fills all the workers' memory."""
+    most = min(_MOST_TOKENS_A_TASK, workers.task_bytes // _BYTES_A_TOKEN)
+    return -(-sum(sizes) // (most * workers.slots))
+
+
+def _count_in_memory(
+    scratch: str,
+    sizes: list[int],
+    vocabulary: pairs.Vocabulary,
+    options: TextOptions,
+    workers: Workers,
+    folder: Path,
+) -> int:
+    """Write the shards into `folder`, and return their number."""
+    pieces = ((words.Piece(scratch, index), vocabulary) for index in range(len(sizes)))
+    rows = range(len(vocabulary.words))
+    text = pairs.Occurrences(np.empty(0, np.int32), workers.map(pairs.numbered, pieces), len(rows))
+    # A frequent word's row is short, but takes long.
+    tasks = _cut(text.most_cells(rows, options.window) + text.frequencies, SHARD_CELLS)
+    calls = ((text, own, folder / shard_name(i), options) for i, own in enumerate(tasks))
+    results = workers.map(pairs.count_shard, calls)
+    if not sum(tqdm(results, "Counting", len(tasks), disable=None, leave=False)):
+        raise InputError(_NO_PAIRS)
+    return len(tasks)
+
+
 def _spill_pairs(
     scratch: str,
     sizes: list[int],
@@ -145,16 +183,14 @@ def _spill_pairs(
     workers: Workers,
 ) -> tuple[list[str], np.ndarray]:
     """The spills, and each row's total number of entries in them."""
-    most = min(_MOST_TOKENS_A_TASK, workers.task_bytes // _BYTES_A_TOKEN)
-    rounds = -(-sum(sizes) // (most * workers.slots))
-    tasks = _cut(np.array(sizes), sum(sizes) / (rounds * workers.slots))
+    tasks = _cut(np.array(sizes), sum(sizes) / (_rounds(sizes, workers) * workers.slots))
     results = workers.map(pairs.count_pairs, ((scratch, t, vocabulary, options) for t in tasks))
     spills, lengths = [], np.zeros(len(vocabulary.words), np.int64)
     for spill, own in tqdm(results, "Counting", len(tasks), disable=None, leave=False):
         spills.append(spill)
         lengths += own
     if not lengths.any():
-        raise InputError("No line holds two kept words. Windows never cross the end of a line.")
+        raise InputError(_NO_PAIRS)
     return spills, lengths
 
 

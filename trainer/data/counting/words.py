@@ -12,11 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.data import tokens
+from trainer.data.cells import Array
 from trainer.data.counting import kernels
 from trainer.data.counting.options import TextOptions
 from trainer.errors import InputError
 
 PIECE_TOKENS = 2**19
+# Room for the distinct chunks of a piece of prose, in a table that stays in the cache.
+_FIRST_DISTINCT = 2**17
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,18 +46,18 @@ class Piece:
 
 def encode_text(piece: Piece, text: str, options: TextOptions) -> pa.Table:
     """Tokenize and store a piece of text. Returns each word's count."""
-    lines = pc.ascii_split_whitespace(pc.split_pattern(pa.array([text]), "\n").values)
-    chunks = lines.values.dictionary_encode()
+    line_starts, chunks, distinct = _chunks_of(text)
     if options.tokenizer == "words":
-        pattern, replacement = f"({tokens.WORD_PATTERN})|[^\\p{{L}}\\p{{N}}]+", "\\1 "
+        gap = r"[^\p{L}\p{N}]+"
+        pattern, replacement = f"({tokens.WORD_PATTERN})|{gap}", "\\1 "
     else:
-        pattern, replacement = tokens.SPACE_PATTERN, " "
+        pattern, gap, replacement = tokens.SPACE_PATTERN, tokens.SPACE_PATTERN, " "
     spaced = _change_where(
-        chunks.dictionary,
-        pc.invert(pc.ascii_is_alnum(chunks.dictionary)),
+        distinct,
+        pc.match_substring_regex(distinct, gap),
         lambda some: pc.replace_substring_regex(some, pattern, replacement),
     )
-    return _encode(piece, lines.offsets, chunks.indices, pc.ascii_split_whitespace(spaced), options)
+    return _encode(piece, line_starts, chunks, pc.ascii_split_whitespace(spaced), options)
 
 
 def encode_tokens(piece: Piece, sentences: list[list[str]], options: TextOptions) -> pa.Table:
@@ -68,7 +71,7 @@ def encode_tokens(piece: Piece, sentences: list[list[str]], options: TextOptions
     chunks = lines.values.dictionary_encode()
     starts = np.arange(len(chunks.dictionary) + 1, dtype=np.int32)
     words = pa.ListArray.from_arrays(starts, chunks.dictionary)
-    return _encode(piece, lines.offsets, chunks.indices, words, options)
+    return _encode(piece, lines.offsets.to_numpy(), chunks.indices.to_numpy(), words, options)
 
 
 def token_pieces(sentences: Iterable[Sequence[str]]) -> Iterator[list[list[str]]]:
@@ -89,21 +92,34 @@ def token_pieces(sentences: Iterable[Sequence[str]]) -> Iterator[list[list[str]]
         yield piece
 
 
+def _chunks_of(text: str) -> tuple[Array, Array, pa.Array]:
+    """Where each line starts among the chunks, each chunk's number, and the distinct chunks."""
+    letters, most = np.frombuffer(text.encode() + b"\n", np.uint8), _FIRST_DISTINCT
+    line_starts = np.zeros(np.count_nonzero(letters == ord("\n")) + 1, np.int32)
+    chunks, spellings = np.empty(len(letters) // 2, np.int32), np.empty_like(letters)
+    while True:
+        offsets, slots = np.zeros(most + 1, np.int32), np.zeros((2 * most, 2), np.uint64)
+        size, found = kernels.number_chunks(letters, line_starts, chunks, offsets, spellings, slots)
+        if found < most:
+            buffers = pa.py_buffer(offsets), pa.py_buffer(spellings)
+            return line_starts, chunks[:size], pa.StringArray.from_buffers(found, *buffers)
+        most *= 4
+
+
 def _encode(
-    piece: Piece, line_starts: pa.Array, chunks: pa.Array, split: pa.Array, options: TextOptions
+    piece: Piece, line_starts: Array, chunks: Array, split: pa.Array, options: TextOptions
 ) -> pa.Table:
     """`split` lists each distinct chunk's words, and some empty strings."""
     kept = pc.not_equal(split.values, "")
     kept_before = np.concatenate([[0], np.cumsum(kept.to_numpy(zero_copy_only=False))])
     chunk_starts = kept_before[split.offsets.to_numpy()]
     words = _normalize(split.values.filter(kept), options).dictionary_encode()
-    positions = chunks.to_numpy()
-    stream = np.empty(np.diff(chunk_starts)[positions].sum() + len(line_starts), np.int32)
-    size = kernels.expand(
-        line_starts.to_numpy(), positions, chunk_starts, words.indices.to_numpy(), stream
-    )
+    numbers, lengths = words.indices.to_numpy(), np.diff(chunk_starts)
+    uses = np.bincount(chunks, minlength=len(lengths))
+    stream = np.empty(uses @ lengths + len(line_starts), np.int32)
+    size = kernels.expand(line_starts, chunks, chunk_starts, numbers, stream)
     piece.write(words.dictionary, stream[:size])
-    counts = np.bincount(stream[:size] + 1, minlength=len(words.dictionary) + 1)[1:]
+    counts = np.bincount(numbers, np.repeat(uses, lengths), len(words.dictionary)).astype(np.int64)
     return pa.table({"word": words.dictionary, "count": counts})
 
 
@@ -119,4 +135,6 @@ def _normalize(words: pa.Array, options: TextOptions) -> pa.Array:
 def _change_where(
     strings: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]
 ) -> pa.Array:
+    if not where.true_count:  # even compiling a pattern takes a while
+        return strings
     return pc.replace_with_mask(strings, where, change(strings.filter(where)))

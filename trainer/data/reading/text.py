@@ -61,8 +61,10 @@ def _last_break(name: str, text: str) -> int:
 
 
 def _without_markup(text: str) -> str:
-    text = text.replace("\ufeff", "")
-    return _WIKIEXTRACTOR_TAG.sub("", text) if "doc>" in text or "<doc " in text else text
+    # Looking for one character is many times quicker than any other search.
+    text = text.replace("\ufeff", "") if "\ufeff" in text else text
+    has_tags = "<" in text and ("doc>" in text or "<doc " in text)
+    return _WIKIEXTRACTOR_TAG.sub("", text) if has_tags else text
 
 
 def _is_numeric_table(text: str) -> bool:

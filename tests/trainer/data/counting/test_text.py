@@ -55,8 +55,10 @@ def small_pieces(monkeypatch):
 
 @pytest.mark.parametrize("weighting", ["harmonic", "flat"])
 @pytest.mark.parametrize("window", [1, 3, 25])
+@pytest.mark.parametrize("task_tokens", [20, 1000], ids=["spilled", "in memory"])
 @pytest.mark.usefixtures("small_pieces")
-def test_counts_equal_a_brute_force_count(tmp_path, window, weighting):
+def test_counts_equal_a_brute_force_count(tmp_path, monkeypatch, window, weighting, task_tokens):
+    monkeypatch.setattr(counting, "_MOST_TOKENS_A_TASK", task_tokens)
     random = np.random.default_rng(window)
     lines = [[f"w{n}" for n in random.zipf(1.3, size) % 90] for size in (0, 1, 300, 5, 40, 2)]
     options = {"window": window, "weighting": weighting, "min_count": 3}
@@ -98,6 +100,14 @@ def test_a_corpus_on_one_line_is_counted_by_all_threads_at_once(tmp_path, monkey
     line = ["one", "two", "three"] * 60
     assert as_dict(count(tmp_path, " ".join(line), threads=3)) == pytest.approx(brute_force([line]))
     assert len(threads) == 3
+
+
+def test_words_stay_apart_when_their_hashes_agree_or_outgrow_their_table(tmp_path, monkeypatch):
+    monkeypatch.setattr(words, "_FIRST_DISTINCT", 2)
+    # Thue and Morse's word and its complement agree in any polynomial hash of 64 bits.
+    twins = ["".join(letters[n.bit_count() % 2] for n in range(2048)) for letters in ("ab", "ba")]
+    line = [*twins, *("a" * n for n in range(1, 40)), twins[1]]
+    assert as_dict(count(tmp_path, " ".join(line))) == pytest.approx(brute_force([line]))
 
 
 def test_a_url_that_cannot_be_opened_is_named():

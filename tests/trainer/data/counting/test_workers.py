@@ -53,7 +53,7 @@ def test_dask_counts_equal_local_ones_after_a_worker_is_killed(
     assert_equal(trainer.load_counts(tmp_path / "counts"), text_counts)
 
 
-def test_less_memory_means_more_spills_and_the_same_counts(corpus, text_counts, monkeypatch):
+def test_less_memory_means_spills_and_the_same_counts(corpus, text_counts, monkeypatch):
     merge, spills = text._merge, []
 
     def noting(scratch, names, *rest):
@@ -65,7 +65,8 @@ def test_less_memory_means_more_spills_and_the_same_counts(corpus, text_counts, 
     monkeypatch.setattr(text, "_BYTES_A_TOKEN", workers._SMALLEST_TASK_BYTES // 1000)
     for memory in ("8G", "1G"):
         assert_equal(trainer.count_text(corpus, window=5, threads=1, memory=memory), text_counts)
-    assert spills[0] == 1 < 5 < spills[1]
+        assert bool(spills) == (memory == "1G")
+    assert spills[0] > 5
 
 
 @pytest.mark.parametrize(("memory", "message"), [("100M", "at least 1G"), ("lots", "such as")])
