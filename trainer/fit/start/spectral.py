@@ -1,19 +1,21 @@
 """A first guess at word vectors, from the eigenvectors of the most frequent words' PMI.
 
-It takes about a second, and is worth several epochs. It also turns the vectors to their principal
+It takes under a second, and is worth several epochs. It also turns the vectors to their principal
 axes, where Adagrad's rate for each coordinate acts as a preconditioner.
 """
 
+import numba
 import numpy as np
 import scipy.linalg
 
+from trainer.data.cells import Array
 from trainer.data.counts import Counts
 from trainer.model.likelihoods.statistics import log_expected
 
 # Added to a count and to its expectation, so that an empty cell has a finite PMI.
 _PSEUDOCOUNT = 1.0
 _LANDMARKS = 1024
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = 1024
 
 
 def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
@@ -28,17 +30,14 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
     scale = np.exp(log_expected(sums, sums)[0]).astype(np.float32)
 
     def pmi(block: np.ndarray, start: int) -> np.ndarray:
-        expected = np.outer(scale[start : start + len(block)], scale[:landmarks])
-        block += _PSEUDOCOUNT
-        block /= expected + _PSEUDOCOUNT
+        _to_ratios(block, scale[start:], scale, np.float32(_PSEUDOCOUNT))
         return np.log(block, out=block)
 
     head = np.zeros((landmarks, landmarks), np.float32)
     for cells in counts.parts():
-        own = cells[: np.searchsorted(cells["row"], landmarks)]
-        head[own["row"], own["column"]] = head[own["column"], own["row"]] = own["value"]
-        if len(own) < len(cells):
+        if _place(cells, 0, head) < len(cells):
             break
+    head += np.tril(head, -1).T
     values, axes = scipy.linalg.eigh(pmi(head, 0), driver="evd", check_finite=False)
     kept = np.argsort(-abs(values), kind="stable")[:dim]
     kept = kept[abs(values[kept]) > 1e-4]
@@ -48,16 +47,33 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
     factors, signs = np.zeros((words, dim), np.float32), np.ones(dim, np.float32)
     signs[: len(kept)] = np.sign(values)
     factors[:landmarks, : len(kept)] = head @ projection
+    start, room = landmarks, np.empty((_CHUNK_ROWS, landmarks), np.float32)
     for cells in counts.parts():
-        cells = cells[(cells["column"] < landmarks) & (cells["row"] >= landmarks)]
-        if not len(cells):
-            continue
         # Stored shards hold whole rows, in order.
-        first, stop = cells["row"][0], cells["row"][-1] + 1
-        starts = np.arange(first, stop, _CHUNK_ROWS)
-        chunks = np.split(cells, np.searchsorted(cells["row"], starts[1:]))
-        for start, own in zip(starts, chunks, strict=True):
-            block = np.zeros((min(_CHUNK_ROWS, stop - start), landmarks), np.float32)
-            block[own["row"] - start, own["column"]] = own["value"]
+        while len(cells) and start <= cells[-1]["row"]:
+            block = room[: cells[-1]["row"] + 1 - start]
+            block.fill(0)
+            cells = cells[_place(cells, start, block) :]
             factors[start : start + len(block), : len(kept)] = pmi(block, start) @ projection
+            start += len(block)
     return factors, signs
+
+
+@numba.njit(nogil=True, cache=True)
+def _place(cells: Array, first_row: int, block: Array) -> int:
+    """Copy the cells that lie in `block`. Returns how many come before the row after it."""
+    for index, cell in enumerate(cells):
+        if cell["row"] >= first_row + len(block):
+            return index
+        if cell["row"] >= first_row and cell["column"] < block.shape[1]:
+            block[cell["row"] - first_row, cell["column"]] = cell["value"]
+    return len(cells)
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _to_ratios(block: Array, row_scales: Array, column_scales: Array, pseudocount: float) -> None:
+    for row in range(block.shape[0]):
+        scale = row_scales[row]
+        for column in range(block.shape[1]):
+            expected = scale * column_scales[column]
+            block[row, column] = (block[row, column] + pseudocount) / (expected + pseudocount)
