@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from trainer.data.tokens import WordRules
 from trainer.export import key_table
+from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
 
@@ -23,6 +24,13 @@ def _strings(name: str) -> tf.TensorSpec:
 def _function(method: Callable[..., Any], *inputs: tf.TensorSpec) -> Any:
     # AutoGraph has nothing to convert here, and would double the time that saving takes.
     return tf.function(method, input_signature=inputs, autograph=False)
+
+
+def _in_place(array: np.ndarray) -> Any:
+    """A tensor in the array's own memory, if TensorFlow can use that."""
+    if not alignment.is_aligned(array):
+        return array
+    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
 
 class _Vocabulary(tf.Module):
@@ -53,7 +61,7 @@ class Lookup(tf.Module):
                 part = name.partition(".")[2]
                 if part in _IN_GRAPH or (part.startswith("extras.") and array.ndim == 1):
                     if id(array) not in made:
-                        made[id(array)] = tf.Variable(array, trainable=False, name=name)
+                        made[id(array)] = tf.Variable(_in_place(array), trainable=False, name=name)
                     self.tables[name] = made[id(array)]
             rows = _Vocabulary(model.rows.keys, self._rules)
             same = list(model.rows.keys) == list(model.columns.keys)

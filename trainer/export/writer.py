@@ -13,11 +13,10 @@ def save(model: Factorization, path: store.PathLike) -> None:
     arrays = format.named_arrays(model)
     lookup = Lookup(model, arrays)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with store.publishing(path, "model") as folder:
+    with store.publishing(path, "model") as folder, format.writing(model, arrays, folder):
         try:
             tf.saved_model.save(lookup, str(folder), lookup.named_signatures(), options)
         except tf.errors.OpError as error:
             # A full disk, for one. The message ends with the system's reason.
             reason = error.message.rpartition("; ")[2].partition(" [Op:")[0].strip()
             raise OSError(f"Cannot write {path}: {reason}") from error
-        format.write(model, arrays, folder)

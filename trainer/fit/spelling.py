@@ -7,9 +7,12 @@ about use, as with product codes, the slope is near 0 and so is the move.
 
 from collections.abc import Sequence
 
+import numba
 import numpy as np
 import scipy.sparse
 
+from trainer.data.cells import Array
+from trainer.data.heap import release_memory
 from trainer.model import sphere
 
 _LENGTHS = range(3, 7)
@@ -22,23 +25,48 @@ _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 def add_spelling(words: Sequence[str], vectors: np.ndarray, weight: float) -> None:
     """Add `weight` times the scaled guess to the `[words, dim]` centred vectors, in place."""
     has = _shared_ngrams(words)
-    sharers = has.sum(axis=0)
-    averages = scipy.sparse.csr_array(has * (1 / (sharers - 1 + _PSEUDOWORDS)).astype(np.float32))
-    own_share = averages.sum(axis=1)[:, None]
-    spread = np.sqrt(np.maximum(has.sum(axis=1), 1))[:, None]
-    norms = sphere.norms(vectors)[:, None]
-
-    guesses, agreement, size = np.empty_like(vectors), 0.0, 0.0
-    for start in range(0, vectors.shape[1], _DIMS_AT_ONCE):
-        part = slice(start, start + _DIMS_AT_ONCE)
-        units = vectors[:, part] / norms
-        guess = (averages @ (has.T @ units) - own_share * units) / spread
-        agreement += float(np.vdot(guess, units))
-        size += float(np.vdot(guess, guess))
-        guesses[:, part] = guess
+    shares = (1 / (has.sum(axis=0) - 1 + _PSEUDOWORDS)).astype(np.float32)
+    starts, ngrams = has.indptr, has.indices
+    del has
+    release_memory()
+    norms, guesses = sphere.norms(vectors), np.empty_like(vectors)
+    _guess(starts, ngrams, shares, vectors, norms, guesses)
+    agreement = (np.vecdot(guesses, vectors) / norms).sum(dtype=np.float64)
     if agreement > 0:
-        guesses *= weight * agreement / size * norms
+        size = np.vecdot(guesses, guesses).sum(dtype=np.float64)
+        guesses *= float(weight * agreement / size) * norms[:, None]
         vectors += guesses
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _guess(
+    starts: Array, ngrams: Array, shares: Array, vectors: Array, norms: Array, out: Array
+) -> None:
+    """Word `w` has `ngrams[starts[w]:starts[w + 1]]`, in whose means a word has these `shares`."""
+    sums = np.empty((len(shares), _DIMS_AT_ONCE), np.float32)
+    unit, guess = np.zeros(_DIMS_AT_ONCE, np.float32), np.empty(_DIMS_AT_ONCE, np.float32)
+    for first in range(0, vectors.shape[1], _DIMS_AT_ONCE):
+        dims = slice(first, first + _DIMS_AT_ONCE)
+        sums.fill(0)
+        for word in range(len(vectors)):
+            part = vectors[word, dims]
+            for dim in range(len(part)):
+                unit[dim] = part[dim] / norms[word]
+            for ngram in ngrams[starts[word] : starts[word + 1]]:
+                for dim in range(_DIMS_AT_ONCE):  # a fixed length becomes a few vector instructions
+                    sums[ngram, dim] += unit[dim]
+        for word in range(len(vectors)):
+            own, own_share = ngrams[starts[word] : starts[word + 1]], np.float32(0)
+            guess.fill(0)
+            for ngram in own:
+                share = shares[ngram]
+                own_share += share
+                for dim in range(_DIMS_AT_ONCE):
+                    guess[dim] += share * sums[ngram, dim]
+            own_share, spread = own_share / norms[word], np.float32(max(len(own), 1) ** 0.5)
+            part, result = vectors[word, dims], out[word, dims]
+            for dim in range(len(part)):
+                result[dim] = (guess[dim] - own_share * part[dim]) / spread
 
 
 def _shared_ngrams(words: Sequence[str]) -> scipy.sparse.csr_array:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from trainer.data.counts import Counts, Keys
+from trainer.data.heap import release_memory
 from trainer.data.kinds import Kind
 from trainer.errors import InputError
 from trainer.fit.options import VectorOptions
 from trainer.fit.spelling import add_spelling
+from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, Lists
 from trainer.model.prior import PRECISION
@@ -49,24 +51,32 @@ def assemble(
     signs: np.ndarray | None,
 ) -> Factorization:
     """The model to save, by resolved `options`. If the sides are tied, `β = θ * signs`."""
+    release_memory()
+    sides = [dataclasses.replace(own, factors=alignment.copy(own.factors)) for own in sides]
     rows, columns = sides
     turns = [np.eye(rows.factors.shape[1], dtype=np.float32)] * 2
-    vectors = [rows.factors, columns.factors]
     if options.power is not None:
         turns = rebalancing(rows.factors, columns.factors, options.power)
-        vectors = [own @ turn for own, turn in zip(vectors, turns, strict=True)]
     deviations = [_deviations(own, turn) for own, turn in zip(sides, turns, strict=True)]
     if counts.symmetric:
         word, context = _MIXES.get(options.vectors or "", (1.0, options.context_weight or 0.0))
-        vectors = [word * vectors[0] + context * vectors[1], vectors[1].copy()]
-        for own in vectors:
-            own -= own.mean(axis=0, dtype=np.float64).astype(np.float32)
-        if options.spelling:
-            add_spelling(counts.rows.keys, vectors[0], options.spelling)
         if signs is not None:  # θ and β are one random variable
-            deviations[0] = _deviations(rows, word * turns[0] + context * signs.T * turns[1])
-        elif deviations[0] is not None and deviations[1] is not None:
-            deviations[0] = np.hypot(word * deviations[0], context * deviations[1])
+            turn = word * turns[0] + context * signs.T * turns[1]
+            mixed, deviations[0] = _turned(rows, turn), _deviations(rows, turn)
+        else:
+            mixed = _turned(rows, word * turns[0])
+            mixed += _turned(columns, context * turns[1])
+            if deviations[0] is not None and deviations[1] is not None:
+                deviations[0] = np.hypot(word * deviations[0], context * deviations[1])
+        _centre(mixed)
+        if options.spelling:  # before the columns' vectors, as it needs as much room
+            add_spelling(counts.rows.keys, mixed, options.spelling)
+        vectors = [mixed, _turned(columns, turns[1])]
+        _centre(vectors[1])
+    elif options.power is not None:
+        vectors = list(map(_turned, sides, turns))
+    else:
+        vectors = [rows.factors, columns.factors]
 
     # Only a table's new rows are fitted against the prior later.
     dropped = ("bias", PRECISION) if counts.symmetric else ("bias",)
@@ -81,6 +91,14 @@ def assemble(
 
     seen = None if counts.symmetric else _seen(counts)
     return Factorization(finish(0, counts.rows), finish(1, counts.columns), specification, seen)
+
+
+def _turned(side: Encoded, turn: np.ndarray) -> np.ndarray:
+    return np.matmul(side.factors, turn, out=alignment.empty(side.factors.shape))
+
+
+def _centre(vectors: np.ndarray) -> None:
+    vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
 
 
 def _deviations(side: Encoded, turn: np.ndarray) -> Any:

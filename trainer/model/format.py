@@ -5,15 +5,18 @@ The manifest's `layout` maps each name to a file, which equal arrays share. The 
 for a table `seen.starts` and `seen.columns`.
 """
 
+import contextlib
 import dataclasses
 import functools
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from trainer import store
+from trainer.data.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
@@ -37,8 +40,19 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
     return arrays
 
 
-def write(model: Factorization, arrays: dict[str, np.ndarray], folder: Path) -> None:
-    """Add the arrays, the keys and last the manifest to a SavedModel's folder."""
+@contextlib.contextmanager
+def writing(model: Factorization, arrays: dict[str, np.ndarray], folder: Path) -> Iterator[None]:
+    """Add the arrays and keys while the SavedModel is written, and last the manifest."""
+    with ThreadPoolExecutor(1) as pool:
+        layout = pool.submit(_write_files, model, arrays, folder)
+        yield
+    content = {**dataclasses.asdict(model.specification), "layout": layout.result()}
+    store.write_manifest(folder, "model", FORMAT_VERSION, content)
+
+
+def _write_files(
+    model: Factorization, arrays: dict[str, np.ndarray], folder: Path
+) -> dict[str, str]:
     (extra := folder / _FOLDER).mkdir()
     files = {"rows.keys": "rows.keys.json", "columns.keys": "rows.keys.json"}
     store.write_keys(extra / files["rows.keys"], model.rows.keys)
@@ -50,10 +64,8 @@ def write(model: Factorization, arrays: dict[str, np.ndarray], folder: Path) -> 
         files[name] = written.setdefault(id(array), f"{name}.npy")
         if files[name] == f"{name}.npy":
             with (extra / files[name]).open("wb") as file:
-                # On a full disk NumPy's own writing gives a byte count; Python's names the cause.
-                np.lib.format.write_array(SimpleNamespace(write=file.write), array, None, False)
-    content = {**dataclasses.asdict(model.specification), "layout": files}
-    store.write_manifest(folder, "model", FORMAT_VERSION, content)
+                write_array(file, array)
+    return files
 
 
 def read(folder: Path) -> Factorization:
