@@ -173,6 +173,9 @@ class NewCounts:
     folder: Path
     _out: PathLike
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def finish(
         self, kind: Kind, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
     ) -> None:
@@ -181,7 +184,7 @@ class NewCounts:
         def parts() -> Iterator[np.ndarray]:
             nonlocal checksum
             for index in range(shards):
-                cells = np.load(self.folder / shard_name(index))
+                cells = np.asarray(np.load(self.folder / shard_name(index), mmap_mode="c"))
                 checksum = zlib.crc32(cells.data, checksum)
                 yield cells
 
@@ -210,6 +213,9 @@ class NewCounts:
 @contextlib.contextmanager
 def creating(out: PathLike | None) -> Iterator[NewCounts]:
     """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
+    if isinstance(out, NewCounts):  # another process has begun them, and will keep them
+        yield out
+        return
     if out is None:
         temporary = Path(tempfile.mkdtemp(prefix="lambert-"))
         new = NewCounts(temporary, temporary)

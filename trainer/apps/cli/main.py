@@ -58,6 +58,10 @@ def build_parser(configured: Collection[str]) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and words[:1] in (["count"], ["train"]):
+        from trainer.apps.cli.lean import own_the_process
+
+        own_the_process()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # All our arithmetic runs under XLA, and oneDNN announces itself whatever the log level.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -4,15 +4,39 @@ import contextlib
 import gc
 import importlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from trainer.apps.jobs import forking
+from trainer.data.counts import Counts, creating
+from trainer.store import PathLike
+
+# Reached as an attribute, TFP's distributions would import setuptools too.
+_HEAVY = ("trainer.apps.jobs.job", "tensorflow_probability.python.distributions", "tfp_lambert")
 # A reader gives up the GIL for every few kilobytes, and by default waits 5 ms to get it back.
 _SWITCH_SECONDS = 1e-4
 
 
+def count_while_importing(
+    count: Callable[[PathLike | None], Counts], is_stored: bool, is_capped: bool
+) -> Counts:
+    """`count` takes the folder to write to. Under a cap on memory, TensorFlow waits its turn."""
+    modules = () if is_capped else _HEAVY
+    if is_stored or not forking.can_fork():
+        with _importing(modules):
+            return count(None)
+    with (
+        creating(None) as new,
+        contextlib.ExitStack() as later,
+        forking.forked(lambda: count(new)) as wait,
+    ):
+        later.enter_context(_importing(modules))  # an interrupted child need not wait for it
+        wait()
+    return new.open()
+
+
 @contextlib.contextmanager
-def importing(modules: Sequence[str]) -> Iterator[None]:
+def _importing(modules: Sequence[str]) -> Iterator[None]:
     """Import in another thread. A failure is left for the real `import` to raise."""
     with ThreadPoolExecutor(1) as importer:
         importer.submit(_import, modules)
@@ -27,6 +51,8 @@ def _import(modules: Sequence[str]) -> None:
         for module in modules:
             importlib.import_module(module)
     finally:
+        if forking.is_own_process:
+            gc.freeze()  # nor need any later collection go through them
         sys.setswitchinterval(interval)
         if collecting:
             gc.enable()

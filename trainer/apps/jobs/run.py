@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from trainer import store
-from trainer.apps.jobs.importing import importing
+from trainer.apps.jobs.importing import count_while_importing
 from trainer.batches.blocks import ShardOptions
 from trainer.data.counting.options import CountOptions, ResourceOptions, TextOptions
 from trainer.data.kinds import Kind
@@ -30,13 +30,12 @@ TRAINING: dict[type[Options], str] = {
     ShardOptions: "shards",
     RunOptions: "run",
 }
-
 logger = logging.getLogger(__name__)
 
 
 def train(source: Any, out: store.PathLike, **options: Any) -> bool:
     """See `trainer.train`. Returns whether this process saved the model."""
-    from trainer.data.counting.sources import check_exists, obtain_counts
+    from trainer.data.counting.sources import check_exists, input_kind, obtain_counts
 
     if "likelihood" in options:  # as `MatrixFactorization` names it
         options["model"] = options.pop("likelihood")
@@ -65,9 +64,11 @@ def train(source: Any, out: store.PathLike, **options: Any) -> bool:
         import_extra("tensorboard", "tensorboard")
     counting = options_of(options, *COUNTING)
     is_real = model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
-    # Under a cap on memory, TensorFlow waits its turn.
-    with importing([] if "memory" in counting else ["trainer.apps.jobs.job", "tfp_lambert"]):
-        counts = obtain_counts(source, None, is_real, counting)
+    counts = count_while_importing(
+        lambda folder: obtain_counts(source, folder, is_real, counting),
+        is_stored=input_kind(source, "text") == "stored",
+        is_capped="memory" in counting,
+    )
     if counts.kind is Kind.REAL and "model" not in options:
         options["model"] = "real"
     if is_real and counts.kind is Kind.COUNTS:

@@ -7,7 +7,6 @@ import keras
 import tensorflow as tf
 
 from trainer.errors import InputError
-from trainer.export.formats import export
 from trainer.store import PathLike
 
 _PROJECTED = 100_000
@@ -31,6 +30,8 @@ class TensorBoard(keras.callbacks.Callback):
 
     def add_projector(self, model: PathLike) -> None:
         """The most frequent keys, as many as the projector's page can draw."""
+        from trainer.export.formats import export  # training itself needs no Arrow
+
         try:
             export(model, self._folder, "projector", max_vocab=_PROJECTED, replace_spaces="_")
         except InputError as error:
