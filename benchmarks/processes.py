@@ -23,7 +23,7 @@ class Usage:
 
 
 def measure(*command: object, **environment: str) -> Usage:
-    """The wall time from start to exit, and the peak resident memory."""
+    """The wall time from start to exit, and the peak resident memory of its largest process."""
     words, started = list(map(str, command)), time.perf_counter()
     # A child starts with its parent's peak, unless a small process stands between them.
     with subprocess.Popen(

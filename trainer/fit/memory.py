@@ -18,8 +18,8 @@ def available_bytes() -> int:
 
 
 def check_memory(keys: int, width: int) -> None:
-    """For `keys` rows and columns together: the weights, Adagrad's sums, and five at export."""
-    needed, available = _BASE_BYTES + 7 * 4 * keys * width, available_bytes()
+    """For `keys` rows and columns together: the weights, Adagrad's sums, and two at export."""
+    needed, available = _BASE_BYTES + 4 * 4 * keys * width, available_bytes()
     if needed > available:
         raise InputError(
             f"This needs about {needed / 2**30:.1f} GiB of memory, and there are "

@@ -18,14 +18,16 @@ from trainer.model import sphere
 _LENGTHS = range(3, 7)
 # An n-gram's mean is shrunk as if this many more words had it, with no direction in common.
 _PSEUDOWORDS = 3
-_DIMS_AT_ONCE = 32
+_DIMS_AT_ONCE = 64
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
 def add_spelling(words: Sequence[str], vectors: np.ndarray, weight: float) -> None:
     """Add `weight` times the scaled guess to the `[words, dim]` centred vectors, in place."""
     has = _shared_ngrams(words)
-    shares = (1 / (has.sum(axis=0) - 1 + _PSEUDOWORDS)).astype(np.float32)
+    shares = (1 / (np.bincount(has.indices, minlength=has.shape[1]) - 1 + _PSEUDOWORDS)).astype(
+        np.float32
+    )
     starts, ngrams = has.indptr, has.indices
     del has
     release_memory()
@@ -43,27 +45,29 @@ def _guess(
     starts: Array, ngrams: Array, shares: Array, vectors: Array, norms: Array, out: Array
 ) -> None:
     """Word `w` has `ngrams[starts[w]:starts[w + 1]]`, in whose means a word has these `shares`."""
-    sums = np.empty((len(shares), _DIMS_AT_ONCE), np.float32)
-    unit, guess = np.zeros(_DIMS_AT_ONCE, np.float32), np.empty(_DIMS_AT_ONCE, np.float32)
-    for first in range(0, vectors.shape[1], _DIMS_AT_ONCE):
-        dims = slice(first, first + _DIMS_AT_ONCE)
+    width = _DIMS_AT_ONCE
+    sums = np.empty((len(shares), width), np.float32)
+    unit, guess = np.zeros(width, np.float32), np.empty(width, np.float32)
+    for first in range(0, vectors.shape[1], width):
+        dims = slice(first, first + width)
         sums.fill(0)
         for word in range(len(vectors)):
             part = vectors[word, dims]
             for dim in range(len(part)):
                 unit[dim] = part[dim] / norms[word]
-            for ngram in ngrams[starts[word] : starts[word + 1]]:
-                for dim in range(_DIMS_AT_ONCE):  # a fixed length becomes a few vector instructions
+            for at in range(starts[word], starts[word + 1]):
+                ngram = ngrams[at]
+                for dim in range(width):
                     sums[ngram, dim] += unit[dim]
         for word in range(len(vectors)):
-            own, own_share = ngrams[starts[word] : starts[word + 1]], np.float32(0)
+            own_share, size = np.float32(0), max(starts[word + 1] - starts[word], 1)
             guess.fill(0)
-            for ngram in own:
-                share = shares[ngram]
+            for at in range(starts[word], starts[word + 1]):
+                ngram, share = ngrams[at], shares[ngrams[at]]
                 own_share += share
-                for dim in range(_DIMS_AT_ONCE):
+                for dim in range(width):
                     guess[dim] += share * sums[ngram, dim]
-            own_share, spread = own_share / norms[word], np.float32(max(len(own), 1) ** 0.5)
+            own_share, spread = own_share / norms[word], np.float32(size**0.5)
             part, result = vectors[word, dims], out[word, dims]
             for dim in range(len(part)):
                 result[dim] = (guess[dim] - own_share * part[dim]) / spread
@@ -79,8 +83,16 @@ def _shared_ngrams(words: Sequence[str]) -> scipy.sparse.csr_array:
         hashes = hashes[:-1] * _HASH_FACTOR + letters[length - 1 :]
         if length in _LENGTHS:
             inside = owners[: len(hashes)] == owners[length - 1 :]
-            distinct, numbers = np.unique(hashes[inside], return_inverse=True)
-            cells = np.ones(len(numbers), bool), (owners[: len(hashes)][inside], numbers)
-            block = scipy.sparse.csc_array(cells, shape=(len(words), len(distinct)))
-            blocks.append(block[:, np.diff(block.indptr) > 1])
-    return scipy.sparse.hstack(blocks, format="csr", dtype=np.float32)
+            blocks.append(_shared(owners[: len(hashes)][inside], hashes[inside], len(words)))
+    return scipy.sparse.hstack(blocks, format="csr")
+
+
+def _shared(owners: Array, hashes: Array, words: int) -> scipy.sparse.csr_array:
+    """The same for the n-grams of one length."""
+    order = np.argsort(hashes).astype(owners.dtype if len(hashes) < 2**31 else int)
+    hashes = hashes[order]
+    starts = np.flatnonzero(np.r_[True, hashes[1:] != hashes[:-1], True][: len(hashes) + 1])
+    cells = np.ones(len(order), bool), owners[order], starts.astype(order.dtype)
+    block = scipy.sparse.csc_array(cells, shape=(words, len(starts) - 1))
+    block.sum_duplicates()
+    return block[:, np.diff(block.indptr) > 1].tocsr()
