@@ -184,6 +184,9 @@ class NewCounts:
     _out: PathLike
     _owner: object = None
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def finish(
         self, kind: Kind, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
     ) -> None:
@@ -192,7 +195,7 @@ class NewCounts:
         def parts() -> Iterator[np.ndarray]:
             nonlocal checksum
             for index in range(shards):
-                cells = np.load(self.folder / shard_name(index))
+                cells = np.asarray(np.load(self.folder / shard_name(index), mmap_mode="c"))
                 checksum = zlib.crc32(cells.data, checksum)
                 yield cells
 
@@ -221,6 +224,9 @@ class NewCounts:
 @contextlib.contextmanager
 def creating(out: PathLike | None) -> Iterator[NewCounts]:
     """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
+    if isinstance(out, NewCounts):  # another process has begun them, and will keep them
+        yield out
+        return
     if out is not None:
         store.check_output(out, "counts")
         if not is_remote(out):

@@ -17,11 +17,10 @@ def save(model: Factorization, path: store.PathLike) -> None:
     arrays = format.named_arrays(model)
     lookup = Lookup(model, arrays)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with store.publishing(path, "model") as folder:
+    with store.publishing(path, "model") as folder, format.writing(model, arrays, folder):
         try:
             tf.saved_model.save(lookup, str(folder), lookup.named_signatures(), options)
         except tf.errors.OpError as error:
             reason = tensorflow_reason(error)  # a full disk, for one
             number = next((n for n in errno.errorcode if os.strerror(n) == reason), errno.EIO)
             raise OSError(number, reason) from error
-        format.write(model, arrays, folder)

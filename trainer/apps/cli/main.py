@@ -68,6 +68,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # A scheduler's or a terminal's way of stopping clears temporary files away, as Ctrl-C does.
         with _environment(), _logging(), handling_stops(signal.default_int_handler), as_os_errors():
+            is_fresh = argv is None and "tensorflow" not in sys.modules
+            if is_fresh and words[:1] in (["count"], ["train"]):
+                from trainer.apps.cli.lean import own_the_process
+
+                own_the_process()
             arguments = build_parser(words[:1]).parse_args(words)
             arguments.run(arguments)
     except BrokenPipeError:

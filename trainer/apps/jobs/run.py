@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from trainer import store
-from trainer.apps.jobs.importing import importing
+from trainer.apps.jobs.importing import count_while_importing
 from trainer.backend import require_tensorflow
 from trainer.batches.blocks import ShardOptions
 from trainer.data.counting.options import CountOptions, ResourceOptions, TextOptions
@@ -37,7 +37,6 @@ TRAINING: dict[type[Options], str] = {
     ShardOptions: "shards",
     RunOptions: "run",
 }
-
 logger = logging.getLogger(__name__)
 
 
@@ -62,7 +61,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> Specification | N
 
 def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specification | None:
     from trainer.apps.jobs.checks import check_job
-    from trainer.data.counting.sources import check_exists, obtain_counts
+    from trainer.data.counting.sources import check_exists, input_kind, obtain_counts
 
     model = options.get("model", ModelOptions.model)
     task = find_task(options.get("strategy", RunOptions.strategy))
@@ -84,9 +83,12 @@ def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specifi
     counting = options_of(options, *COUNTING)
     is_real = model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
     check_job(source, is_real, earlier, options)
-    # Under a cap on memory, TensorFlow waits its turn.
-    with importing([] if "memory" in counting else ["trainer.apps.jobs.job", "tfp_lambert"]):
-        counts = obtain_counts(source, None, is_real, counting, _has_plain_letters(out, options))
+    plain_letters = _has_plain_letters(out, options)
+    counts = count_while_importing(
+        lambda folder: obtain_counts(source, folder, is_real, counting, plain_letters),
+        is_stored=input_kind(source, {"input": "text"}) == "stored",
+        is_capped="memory" in counting,
+    )
     if counts.kind is Kind.REAL and "model" not in options:
         options["model"] = "real"
     if is_real and counts.kind is Kind.COUNTS:
