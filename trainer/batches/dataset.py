@@ -160,8 +160,8 @@ class Shards:
     def _several(self, indices: np.ndarray, seeds: np.ndarray) -> Shard:
         blocks, count = self._pairs[indices].T, len(indices)
         cells = [_aligned((count, self.cells), kind) for kind in ("i4", "i4", "f4")]
-        for at, pair in enumerate(blocks.T.tolist()):
-            self._spool.read(*pair, out=[own[at] for own in cells])
+        for at, (down, across) in enumerate(blocks.T.tolist()):
+            self._spool.read(down, across, [own[at] for own in cells])
         diagonal = self.layout.symmetric & (blocks[0] == blocks[1])
         shard: Shard = {"values": cells[2], "weight": np.float32(1) - diagonal / np.float32(2)}
         shard["source"] = np.full(count, self._number, np.int32)

@@ -12,8 +12,8 @@ import tensorflow as tf
 
 from trainer.batches.dataset import Shard
 from trainer.errors import InputError, TrainingError
+from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import copy_first_replica
-from trainer.fit.step.programs import as_graph
 
 # A shard, the learning rate and the step's number give `[loss, filled cells]`.
 Step = Callable[[Shard, tf.Tensor, tf.Tensor], tf.Tensor]
