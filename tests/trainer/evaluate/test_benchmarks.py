@@ -20,6 +20,8 @@ PAIRS = {
     "old\tnew\tA\t1.5\t2.7\t1\t0.4\nnan\tcafé\tN\t9\t1.7\t0\t0.6\n",
     "raters": "old\tnew\t1.5\t7\t7\t6\nnan\tcafé\t9\t10\t9\n",
     "mean last": "a,b,rater1,rater2,mean\nold,new,1,2,1.5\nnan,café,8,10,9\n",
+    "scws": '1\told\ta\tnew\ta\t" an <b> old\ta new one\t1.5\t1\n'
+    '2\tnan\tn\tcafé\tn\tmy nan\t" a café\t9\t8\n',
     "lemmas": "old-j new-j 1.5\nnan-n café-n 9\n",
     "scale in heading": "Word 1,Word 2,Rating (0-10)\nold,new,1.5\nnan,café,9\n",
     "backwards": "sd,SimLex999,POS,word2,word1\n0.4,1.5,A,new,old\n0.6,9,N,café,nan\n",

@@ -133,7 +133,9 @@ def _split(path: str, text: str) -> list[Line]:
     sample = [line for _, line in lines[:200] if not line.startswith(":")]
     delimiter = find_delimiter(sample, ["\t", ";", ",", "|", " "], fewest=3)
     for number, line in lines:
-        if delimiter != " " and line.count('"') % 2:
+        # Between tabs, a sentence's quotes are ordinary characters.
+        is_whole = delimiter == " " or (delimiter == "\t" and line.count("\t") > 2)
+        if not is_whole and line.count('"') % 2:
             raise InputError(f"{path}, line {number}: a quote is not closed. {_LAYOUT}")
     return [(number, _fields(line, delimiter)) for number, line in lines]
 
@@ -144,6 +146,8 @@ def _fields(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return line.split()
     _, fields = next(split_rows([line.rstrip(f"{delimiter} \t\xa0")], delimiter))
+    if delimiter == "\t" and any("\t" in field and " " in field for field in fields):
+        fields = line.rstrip().split("\t")
     return [field.strip() for field in fields]
 
 
@@ -207,6 +211,10 @@ def _word_pairs(path: str, lines: Sequence[Line], named: Sequence[int]) -> WordP
     numeric = [place for place, numeric in kinds.items() if numeric]
     if len(textual) < 2 or not numeric:
         raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
+    # SCWS has a letter for the part of speech after each word.
+    tags = [at for at in textual if all(set(row[at : at + 1]) <= set("nvjar") for row in rows)]
+    if len(textual) - len(tags) >= 2:
+        textual = [place for place in textual if place not in tags]
     first, second = named or textual[:2]
     last = max(first, second)
     # Numbers before the words are an index, unless there are no others.
