@@ -1,10 +1,10 @@
-"""Trains every model on the same counts, with its defaults, and scores it.
+"""Trains every model on the same counts, and scores it.
 
     python -m benchmarks.models COUNTS BENCHMARKS [--models swivel glove] [--dim 300]
 
 COUNTS is from `lambert count`. BENCHMARKS is a folder with the sets that `benchmarks.quality`
 names. Each model is trained by `lambert train` in a process of its own. So that the likelihoods
-alone are compared, spelling is not used.
+alone are compared, every cell is scored and spelling is not used.
 """
 
 import argparse
@@ -37,7 +37,8 @@ def run(model: str, arguments: argparse.Namespace) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "model")
         options = "--model", model, "--dim", arguments.dim, "--spelling", 0, "--out", out
-        usage = measure(*LAMBERT, "train", arguments.counts, *options)
+        exact = () if model == "svd" else ("--mode", "dense", "--power", 0.4)
+        usage = measure(*LAMBERT, "train", arguments.counts, *options, *exact)
         multiplied = quality.score(out, arguments.benchmarks, quality.ANALOGIES, method="3cosmul")
         return Run(quality.score(out, arguments.benchmarks), multiplied, usage)
 

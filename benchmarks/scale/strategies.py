@@ -39,10 +39,9 @@ SET_UPS = ("one device", "sampled mode", "mirrored", *CLUSTERS)
 
 
 def train(set_up: str, arguments: list[str]) -> Usage:
-    if set_up == "one device":
+    arguments = [*arguments, "--mode", "sampled" if set_up == "sampled mode" else "dense"]
+    if set_up in ("one device", "sampled mode"):
         return measure(*LAMBERT, *arguments)
-    if set_up == "sampled mode":
-        return measure(*LAMBERT, *arguments, "--mode", "sampled")
     arguments = [*arguments, "--strategy", set_up]
     if set_up == "mirrored":
         return measure(sys.executable, "-c", TWO_DEVICES, *arguments)
@@ -71,6 +70,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             out = f"{folder}/model"
             options = ["--dim", arguments.dim, "--holdout", "0.05", "--out", out]
+            options += ["--power", 0.4, "--spelling", 0.5]
             usage = train(set_up, ["train", arguments.counts, *options])
             held_out = trainer.load(out).specification.holdout["log_likelihood"]
             figures = quality.figures(quality.score(out, arguments.benchmarks, resamples=0))

@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=MULTIPLES, default=MULTIPLES)
     arguments = parser.parse_args()
     training, test = trainer.count_table(arguments.pairs, input="pairs").split(0.2)
-    shards, test_shards = training.dataset(), test.dataset()
+    shards, test_shards = training.dataset(mode="dense"), test.dataset(mode="dense")
     rows = []
     for name in arguments.models:
         usual = trainer.MatrixFactorization(training, arguments.dim, name).blueprint.recipe.prior

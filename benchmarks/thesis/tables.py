@@ -36,7 +36,7 @@ def network(counts: trainer.Counts, shift: int, dim: int) -> Factorization:
     options |= {"vectors": "word", "clip": 1e9}  # unclipped, to minimize the objective itself
     model = trainer.MatrixFactorization(counts, dim, likelihood, **options)
     model.compile()
-    model.fit(counts.dataset(), verbose=0)
+    model.fit(counts.dataset(mode="dense"), verbose=0)
     return model.factorization()
 
 
