@@ -7,7 +7,6 @@ import trainer
 from tests.trainer import samples, tables
 from trainer.query import ranking
 
-pytestmark = pytest.mark.quick
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""`--mode sampled` reaches the dense mode's quality, though it scores few of the empty cells."""
+"""`--mode sampled` scores only some of the empty cells, and reaches the dense mode's quality."""
 
 import numpy as np
 import pytest
