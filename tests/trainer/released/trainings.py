@@ -77,17 +77,21 @@ RESUMED = {f"resume {name}": Question(partial(resumed, name), TRAINED) for name 
 
 SETTINGS = {"dim": 4, "prior": 2.0, "learning_rate": 0.1, "precision": "float32", "seed": 1}
 FLAGS = "--epochs 3 --block-size 31 --prior 2 --learning-rate 0.1 --precision float32 --seed 1"
+# How a text's factors become vectors.
+VECTORS = {"power": 0.4, "spelling": 0.5}
 
 
 def trained(arguments, like=None):
     """With `like`, the name of a stored model of the same data, the SavedModel is asked too."""
+    if arguments.startswith(("counts/text", "inputs/corpus")) and "--power" not in arguments:
+        arguments += "".join(f" --{name} {value}" for name, value in VECTORS.items())
     output = command(f"train {arguments} {FLAGS} --out out/model")
     answer = learned("out/model") | {"output": output}
     return answer | ({"signatures": served("out/model", *keys_of(like))} if like else {})
 
 
 def decomposed():
-    command("train counts/text --model svd --dim 4 --shift 2 --out out/model")
+    command("train counts/text --model svd --dim 4 --shift 2 --spelling 0.5 --out out/model")
     return learned("out/model") | {"signatures": served("out/model", *keys_of("svd"))}
 
 
@@ -107,7 +111,7 @@ def by_keras():
 
     training, test = trainer.load_counts("counts/text").split(0.1)
     shards = {"mode": "dense", "block_size": 31}
-    model = trainer.MatrixFactorization(training, **SETTINGS)
+    model = trainer.MatrixFactorization(training, **SETTINGS, **VECTORS)
     model.compile(steps_per_execution=2)
     history = model.fit(
         training.dataset(**shards),
