@@ -49,6 +49,9 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
     search.predictive.check_values(cells["value"])
 
     count = len(table.row_keys)
+    if len(blank := np.setdiff1d(np.arange(count), cells["row"])):
+        message = "%d of %d rows have no cell left, such as %r. Their answers are not their own."
+        logger.warning(message, len(blank), count, table.row_keys[blank[0]])
     seen = as_lists(cells["row"], cells["column"], count)
     batch = int(np.clip(_SCORES_AT_ONCE // len(model.columns), 1, _MOST_ROWS_AT_ONCE))
     parts = []

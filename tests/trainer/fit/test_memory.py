@@ -49,7 +49,7 @@ def test_a_sweep_compiles_once_and_keeps_no_model(text_counts):
         model = trainer.MatrixFactorization(text_counts, dim=3, **options)
         model.compile()
         model.fit(text_counts.dataset(), epochs=1, verbose=0)
-        return weakref.ref(model), model.tables._programs, model.tables.rows.numpy()
+        return weakref.ref(model), model.tables.objective, model.tables.rows.numpy()
 
     changes = [{}, {"seed": 1}, {"prior": 1.0}, {"learning_rate": 0.01}, {}]
     models, programs, weights = zip(*(fit(**own) for own in changes), strict=True)
@@ -59,4 +59,4 @@ def test_a_sweep_compiles_once_and_keeps_no_model(text_counts):
     assert not any(model() for model in models)
     for own in ({"clip": 1.0}, {"skewness": 0.1}, {"precision": "bfloat16"}):
         other = trainer.MatrixFactorization(text_counts, dim=3, **own)
-        assert other.tables._programs is not programs[0]
+        assert other.tables.objective is not programs[0]

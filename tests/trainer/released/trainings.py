@@ -83,7 +83,8 @@ VECTORS = {"power": 0.4, "spelling": 0.5}
 
 def trained(arguments, like=None):
     """With `like`, the name of a stored model of the same data, the SavedModel is asked too."""
-    if arguments.startswith(("counts/text", "inputs/corpus")) and "--power" not in arguments:
+    is_text = arguments.startswith(("counts/text", "inputs/corpus"))
+    if is_text and not {"--power", "--vectors"} & set(arguments.split()):
         arguments += "".join(f" --{name} {value}" for name, value in VECTORS.items())
     output = command(f"train {arguments} {FLAGS} --out out/model")
     answer = learned("out/model") | {"output": output}

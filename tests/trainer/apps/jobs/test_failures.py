@@ -42,7 +42,7 @@ def raising(error):
 
 
 def full_disk(patch, out):
-    patch.setattr(model_format, "write", raising(OSError(errno.ENOSPC, "No space left")))
+    patch.setattr(model_format, "write_array", raising(OSError(errno.ENOSPC, "No space left")))
 
 
 def only_home_has_room(patch, out):
@@ -147,7 +147,7 @@ def test_tensorboards_failures_cost_only_its_logs(stored_counts, tmp_path, unbro
         trainer.train(stored_counts, tmp_path / "model", tensorboard=tmp_path / "file" / "logs")
     full = tf.errors.ResourceExhaustedError(None, None, "events; No space left on device")
     monkeypatch.setattr(tf.summary, "scalar", raising(full))
-    monkeypatch.setattr("trainer.apps.jobs.tensorboard.export", raising(OSError("full")))
+    monkeypatch.setattr("trainer.export.formats.export", raising(OSError("full")))
     logs = tmp_path / "model-logs"
     model = trainer.train(stored_counts, tmp_path / "model", tensorboard=logs, **OPTIONS)
     np.testing.assert_array_equal(model.rows.vectors, unbroken.rows.vectors)
