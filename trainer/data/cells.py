@@ -7,6 +7,8 @@ import numpy as np
 
 Array = np.ndarray
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
+EVENT = np.dtype([*CELL.descr, ("time", "<f8")])
+"""A line of a log, at some seconds since 1970. A cell is the sum of its events."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +23,28 @@ def make_cells(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.
     cells = np.empty(len(values), CELL)
     cells["row"], cells["column"], cells["value"] = rows, columns, values
     return cells
+
+
+def codes_of(cells: np.ndarray) -> np.ndarray:
+    """One number for each cell, in the order of rows and then of columns."""
+    return cells["row"].astype(np.int64) << 32 | cells["column"]
+
+
+def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """In the order of their cells, and then of time. A pair's lines of one moment are one event."""
+    order = np.lexsort((times, codes_of(cells)))
+    cells, times = cells[order], times[order]
+    firsts = np.flatnonzero(np.diff(codes_of(cells), prepend=-1) | (np.diff(times, prepend=0) != 0))
+    events = np.empty(len(firsts), EVENT)
+    events["row"], events["column"] = cells["row"][firsts], cells["column"][firsts]
+    events["value"], events["time"] = np.add.reduceat(cells["value"], firsts), times[firsts]
+    return events
+
+
+def summed(cells: np.ndarray) -> np.ndarray:
+    """One cell for each pair among some cells or events, in order."""
+    codes, places = np.unique_inverse(codes_of(cells))
+    return make_cells(codes >> 32, codes & 0xFFFFFFFF, np.bincount(places, cells["value"]))
 
 
 def marginals(parts: Iterable[Array], shape: tuple[int, int], symmetric: bool) -> list[Marginals]:

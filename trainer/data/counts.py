@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 SHARD_CELLS = 2**21
+EVENTS = "events.npy"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Keys:
 
     keys: list[str]
     frequencies: np.ndarray
+    names: list[str] | None = None  # to show in their place; empty for a key without one
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -89,6 +91,11 @@ class Counts:
             return marginals(self.parts(), self.shape, self.symmetric)
         rows, columns = (self._array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
         return [Marginals(*rows), Marginals(*columns)]
+
+    @property
+    def events(self) -> np.ndarray | None:
+        """A log's, as `make_events` orders them. A split by `split` does not divide them."""
+        return self._array(EVENTS) if EVENTS in self._files.names else None
 
     def parts(self) -> Iterator[np.ndarray]:
         """Yield the filled cells, a few million at a time; for text, the lower triangle."""
@@ -168,7 +175,9 @@ def _open(folder: Path, owner: object = None) -> Counts:
 
     def keys(side: str) -> Keys:
         frequencies = np.load(folder / f"{side}-frequencies.npy")
-        return Keys(list(store.read_keys(folder / f"{side}-keys")), frequencies)
+        is_named = f"{side}-names" in manifest["files"]
+        names = store.read_keys(folder / f"{side}-names") if is_named else None
+        return Keys(list(store.read_keys(folder / f"{side}-keys")), frequencies, names)
 
     kind, rows = Kind(manifest["kind"]), keys("row")
     columns = rows if kind.symmetric else keys("column")
@@ -206,6 +215,10 @@ class NewCounts:
             np.save(self.folder / f"{side}-frequencies.npy", keys.frequencies)
             np.save(self.folder / f"{side}-marginals.npy", [own.sums, own.cells])
             checksum = zlib.crc32("\0".join(keys.keys).encode(), checksum)
+            if keys.names:
+                store.write_keys(self.folder / f"{side}-names", keys.names)
+        if (self.folder / EVENTS).exists():
+            checksum = zlib.crc32(np.load(self.folder / EVENTS, mmap_mode="r").data, checksum)
         content = {
             "kind": kind,
             "shape": shape,

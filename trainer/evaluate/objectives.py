@@ -52,7 +52,7 @@ class SkipGramObjective:
         value, total = self._sampling if self._shift else self._softmax, 0.0
         for span, cells in self._blocks():
             rows = model.rows.encode(span)
-            scores = specification.scorer.grid(rows, columns, specification.likelihood.shared).score
+            scores = specification.scorer.grid(rows, columns, specification.likelihood.shared).mu
             total += value(span, cells, scores)
         return float(total)
 

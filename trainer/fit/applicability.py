@@ -6,11 +6,14 @@ from typing import Any
 from trainer.batches.blocks import ShardOptions
 from trainer.data.kinds import Kind
 from trainer.errors import InputError
-from trainer.fit.options import ModelOptions, RunOptions
+from trainer.fit.options import LogOptions, ModelOptions, RunOptions
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.options import flag, options_of
+
+BLENDED = "lmf"
+"""The model whose μ is the log rate of a filled cell, which is what the signals are fitted to."""
 
 _OF_STEPS = {"learning_rate", "prior", "clip", "posterior", "precision"}
 _OF_TEXT = {"vectors", "context_weight", "spelling"}
@@ -34,8 +37,26 @@ def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[
             raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
     if given.get("posterior") and given.get("prior") == 0:
         raise InputError("--posterior needs a proper prior. Give a --prior above 0.")
+    _check_logs(kind, given, bool(counted_with.get("time")))
     family.check(given, counted_with)
     ShardOptions(**options_of(given, ShardOptions)).check(kind)
+
+
+def _check_logs(kind: Kind, given: Mapping[str, Any], is_timed: bool) -> None:
+    for name in options_of(given, LogOptions):
+        if kind.symmetric:
+            raise InputError(f"{flag(name)} applies to tables, not to text. Leave it out.")
+        if name in ("test_after", "half_life") and not is_timed:
+            raise InputError(f"{flag(name)} needs the times of the events. Give --time COLUMN.")
+    for name in [*["time"] * is_timed, *(given.keys() & {"features", "row_features"})]:
+        if not kind.ranked or given.get("model", BLENDED) != BLENDED:
+            raise InputError(f"{flag(name)} applies to --model {BLENDED} on counts. Leave it out.")
+        if given.get("tune") == "likelihood":
+            raise InputError(f"With {flag(name)}, the trials rank. Leave out --tune likelihood.")
+    if given.get("test_after") and given.get("holdout"):
+        raise InputError("--test-after and --holdout both choose the test. Give one of them.")
+    if given.get("names") and given.get("name_column"):
+        raise InputError("--names and --name-column both give the names. Give one of them.")
 
 
 def check_earlier(earlier: Factorization, options: Mapping[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """Options of the training stage. `None` leaves a choice to the model's recipe."""
 
 import dataclasses
+import datetime
+import numbers
 import os
 
 from trainer.errors import InputError
@@ -81,6 +83,35 @@ class RunOptions(Options):
     )
     warm_start: str | None = option(None, "start from this model's vectors", metavar="MODEL")
     tensorboard: str | None = option(None, "log curves and the projector here", metavar="DIR")
+
+
+@dataclasses.dataclass(frozen=True)
+class LogOptions(Options):
+    """What a table's model gets beside its cells."""
+
+    test_after: str | None = option(
+        None, "with --time: train on the events before this, and test on the rest", metavar="DATE"
+    )
+    half_life: float | None = option(
+        None,
+        "with --time: how fast a row's past fades (default: by validation)",
+        minimum=1e-4,
+        metavar="DAYS",
+    )
+    names: str | None = option(
+        None, "a table of the columns' identifiers, and the names to show", metavar="FILE"
+    )
+    features: str | None = option(
+        None,
+        "a table of the columns' identifiers, and their categories, |-separated tags or text",
+        metavar="FILE",
+    )
+    row_features: str | None = option(None, "the same for the rows", metavar="FILE")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.test_after, datetime.date | numbers.Real):
+            object.__setattr__(self, "test_after", str(self.test_after))
+        super().__post_init__()
 
 
 def checkpoint_path(out: PathLike) -> str:

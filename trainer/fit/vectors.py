@@ -13,9 +13,9 @@ from trainer.fit.options import VectorOptions
 from trainer.fit.spelling import add_spelling
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
-from trainer.model.factorization import Factorization, Lists
+from trainer.model.factorization import Factorization, Record
 from trainer.model.prior import PRECISION
-from trainer.model.side import Side
+from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
 
 _SPELLING = 0.7
@@ -84,10 +84,10 @@ def assemble(
         if side.deviations is not None:
             extras |= {"deviations": side.deviations, "vector_deviations": deviations[at]}
         arrays = vectors[at], side.factors, side.numbers["bias"], keys.frequencies
-        return Side(keys.keys, *arrays, extras, *names)
+        return Side(keys.keys, *arrays, extras, *names, names=keys.names)
 
-    seen = None if counts.symmetric else _seen(counts)
-    return Factorization(finish(0, counts.rows), finish(1, counts.columns), specification, seen)
+    table = () if counts.symmetric else _cells(counts)
+    return Factorization(finish(0, counts.rows), finish(1, counts.columns), specification, *table)
 
 
 def _turned(side: Encoded, turn: np.ndarray) -> np.ndarray:
@@ -122,8 +122,9 @@ def rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.
     return [(turn @ (outer @ inner).T).astype(np.float32) for turn in turns]
 
 
-def _seen(counts: Counts) -> Lists:
-    """The columns that each row has, held out or not. Stored cells are in order of rows."""
+def _cells(counts: Counts) -> tuple[Lists, Record]:
+    """The cells that each row has, held out or not. Stored cells are in order of rows."""
     whole = dataclasses.replace(counts, selection=None)
     starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
-    return starts, np.concatenate([cells["column"].copy() for cells in whole.parts()])
+    columns, values = (np.concatenate([own[x] for own in whole.parts()]) for x in ("column", "value"))
+    return (starts, columns), Record(values, whole.events)

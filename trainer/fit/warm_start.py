@@ -58,7 +58,7 @@ def warm_start(model: Factorizer, earlier: Factorization) -> None:
         if gone := len(old) - len(set(source.tolist())):
             message = "%s of the earlier model's %ss are not in this data, and so are dropped."
             logger.warning(message, f"{gone:,}", old.noun)
-    tables.set_shared(earlier.specification.likelihood.shared)
+    tables.set_shared(earlier.specification.trained_shared)
 
 
 def _turn_onto(factors: np.ndarray, anchors: np.ndarray, targets: np.ndarray) -> None:

@@ -4,26 +4,64 @@ import dataclasses
 
 import numpy as np
 
-from trainer.model.side import Side
+from trainer.data.cells import make_cells
+from trainer.model import ops
+from trainer.model.past import Links, Past
+from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
 
-Lists = tuple[np.ndarray, np.ndarray]
-"""`(starts, columns)`: row `i` has `columns[starts[i]:starts[i + 1]]`."""
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """The data behind a table's model, for `update` and for baselines. Older models have none.
+
+    Attributes:
+        values: those of the cells that `seen` lists.
+        events: a log's, as `trainer.data.cells.make_events` orders them.
+        test: the cells that were held out. A column past the model's is one that it lacks.
+        tested: of a random hold-out, the cells that a model without them ranked first, in order.
+    """
+
+    values: np.ndarray
+    events: np.ndarray | None = None
+    test: np.ndarray | None = None
+    tested: np.ndarray | None = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Factorization:
-    """For text, `rows` are words and `columns` contexts. A table's rows have `seen` columns."""
+    """For text, `rows` are words and `columns` contexts. A table's rows have `seen` columns.
+
+    Where the score has signals, `past` holds numbers for each seen cell, and `links` lead from
+    those cells to other columns.
+    """
 
     rows: Side
     columns: Side
     specification: Specification
     seen: Lists | None = None
+    record: Record | None = None
+    past: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    links: dict[str, Links] = dataclasses.field(default_factory=dict)
 
     @property
     def dim(self) -> int:
         """The length of a vector."""
         return self.rows.vectors.shape[1]
+
+    def filled_cells(self) -> np.ndarray:
+        """A table's. Without a `record`, each has the value 1."""
+        assert self.seen is not None
+        rows = np.repeat(np.arange(len(self.rows), dtype=np.int32), np.diff(self.seen[0]))
+        values = self.record.values if self.record else np.ones(len(rows))
+        return make_cells(rows, self.seen[1], values)
+
+    def past_of(self, rows: np.ndarray, own: bool = True) -> Past:
+        """Of the rows at some positions. Without `own`, it says nothing of repeats."""
+        assert self.seen is not None
+        owners, places = ops.spans(self.seen[0], rows)
+        numbers = {name: x[places] for name, x in self.past.items() if own or name == "weight"}
+        return Past(len(rows), owners, self.seen[1][places], numbers)
 
 
 def as_lists(rows: np.ndarray, columns: np.ndarray, count: int) -> Lists:
@@ -34,6 +72,5 @@ def as_lists(rows: np.ndarray, columns: np.ndarray, count: int) -> Lists:
 
 def listed_cells(lists: Lists, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each cell that these rows list: its row's place in `rows`, and its column."""
-    starts, sizes = lists[0][rows], lists[0][rows + 1] - lists[0][rows]
-    owners = np.repeat(np.arange(len(rows)), sizes)
-    return owners, lists[1][np.arange(len(owners)) + (starts - np.cumsum(sizes) + sizes)[owners]]
+    owners, places = ops.spans(lists[0], rows)
+    return owners, lists[1][places]

@@ -2,7 +2,7 @@
 
 The manifest's `layout` maps each name to a file, which equal arrays share. The names are
 `rows.keys`, `rows.NAME` for each of `_ARRAYS` and `rows.extras.NAME`; the same for `columns`; and
-for a table `seen.starts` and `seen.columns`.
+for a table `seen.starts` and `seen.columns`. docs/formats.md lists what else a table may have.
 """
 
 import contextlib
@@ -19,8 +19,9 @@ from trainer import store
 from trainer.data.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
-from trainer.model.factorization import Factorization
-from trainer.model.side import Side
+from trainer.model.factorization import Factorization, Record
+from trainer.model.past import Links
+from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
 
 FORMAT_VERSION = 1
@@ -35,6 +36,10 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
     if model.seen is not None:
         arrays["seen.starts"] = np.asarray(model.seen[0], np.int64)
         arrays["seen.columns"] = np.asarray(model.seen[1], np.int32)
+    groups = {"record": vars(model.record) if model.record else {}, "past": model.past}
+    groups |= {f"links.{name}": own._asdict() for name, own in model.links.items()}
+    for group, parts in groups.items():
+        arrays |= {f"{group}.{name}": x for name, x in parts.items() if x is not None}
     for name, array in arrays.items():
         arrays[name] = next(other for other in arrays.values() if _is_equal(array, other))
     return arrays
@@ -59,6 +64,11 @@ def _write_files(
     if list(model.columns.keys) != list(model.rows.keys):
         files["columns.keys"] = "columns.keys.json"
         store.write_keys(extra / files["columns.keys"], model.columns.keys)
+    for side, own in (("rows", model.rows), ("columns", model.columns)):
+        for part, names in (("names", own.names), ("features.names", own.features and own.features.names)):
+            if names is not None:
+                files[f"{side}.{part}"] = f"{side}.{part}.json"
+                store.write_keys(extra / f"{side}.{part}.json", names)
     written: dict[int, str] = {}
     for name, array in arrays.items():
         files[name] = written.setdefault(id(array), f"{name}.npy")
@@ -75,16 +85,23 @@ def read(folder: Path) -> Factorization:
     read_once = functools.cache(lambda file: _read_file(folder / _FOLDER / file))
     parts = {name: read_once(file) for name, file in manifest["layout"].items()}
 
+    def under(group: str) -> dict[str, Any]:
+        prefix = f"{group}."
+        return {key.removeprefix(prefix): x for key, x in parts.items() if key.startswith(prefix)}
+
     def side(name: str, noun: str) -> Side:
         own = {part: parts[f"{name}.{part}"] for part in ("keys", *_ARRAYS)}
         own["stored_norms"] = own.pop("norms")
-        prefix = f"{name}.extras."
-        extras = {key.removeprefix(prefix): parts[key] for key in parts if key.startswith(prefix)}
-        return Side(**own, extras=extras, noun=noun, word_rules=specification.word_rules)
+        own["extras"], own["names"] = under(f"{name}.extras"), parts.get(f"{name}.names")
+        if found := under(f"{name}.features"):
+            own["features"] = Features(found["names"], (found["starts"], found["entries"]))
+        return Side(**own, noun=noun, word_rules=specification.word_rules)
 
     rows, columns = map(side, ("rows", "columns"), specification.kind.nouns)
     seen = (parts["seen.starts"], parts["seen.columns"]) if "seen.starts" in parts else None
-    return Factorization(rows, columns, specification, seen)
+    record = Record(**under("record")) if under("record") else None
+    links = {name: Links(**under(f"links.{name}")) for name in specification.blend.reach}
+    return Factorization(rows, columns, specification, seen, record, under("past"), links)
 
 
 def _side_arrays(name: str, side: Side) -> dict[str, np.ndarray]:
@@ -95,6 +112,8 @@ def _side_arrays(name: str, side: Side) -> dict[str, np.ndarray]:
         )
     arrays = {part: np.ascontiguousarray(getattr(side, part), to) for part, to in _ARRAYS.items()}
     arrays |= {f"extras.{part}": np.ascontiguousarray(x) for part, x in side.extras.items()}
+    if side.features:
+        arrays["features.starts"], arrays["features.entries"] = side.features.lists
     return {f"{name}.{part}": array for part, array in arrays.items()}
 
 

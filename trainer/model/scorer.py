@@ -1,14 +1,19 @@
-"""The score μ: θ·β plus some terms. Training, queries and the SavedModel all get it here."""
+"""The score. Training, queries and the SavedModel all get it here.
+
+μ is θ·β plus some terms, and is what training learns. On a table of counts, validation may then
+blend it with other signals.
+"""
 
 import abc
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from trainer.data.counts import Counts
 from trainer.model import ops
+from trainer.model.blend import Weights
 from trainer.model.encoder import Encoded
 
 Numbers = Mapping[str, Any]
@@ -50,12 +55,35 @@ class Biases(Term):
 
 TERMS: dict[str, Term] = {"biases": Biases()}
 
+# The smaller come first, so that few sums are as large as a grid.
+SIGNALS: dict[str, Callable[["Cells"], Any]] = {
+    "one": lambda cells: 1.0,
+    "column_bias": lambda cells: cells.column["bias"],
+    "popularity": lambda cells: cells.column["popularity"],
+    "demand": lambda cells: cells.column["demand"],
+    "trend": lambda cells: cells.column["demand"] - cells.column["popularity"],
+    "row_bias": lambda cells: cells.row["bias"],
+    "breadth": lambda cells: cells.row["breadth"],
+    "activity": lambda cells: cells.row["activity"],
+    "match": lambda cells: cells.products,
+    "mu": lambda cells: cells.mu,
+    "neighbours": lambda cells: cells.pair["neighbours"],
+    "kinship": lambda cells: cells.pair["kinship"],
+    "times": lambda cells: cells.pair["times"],
+    "lately": lambda cells: cells.pair["lately"],
+    "just": lambda cells: cells.pair["just"],
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Scorer:
-    """Turns two encoded sides into cells. `terms` are names in `TERMS`."""
+    """Turns two encoded sides into cells. `terms` are names in `TERMS`.
+
+    Without `weights` of `SIGNALS` the score is μ. With them, the cells need their `pair` numbers.
+    """
 
     terms: tuple[str, ...] = ("biases",)
+    weights: Weights = dataclasses.field(default_factory=dict)
 
     def pairs(self, rows: Encoded, columns: Encoded, shared: Numbers) -> "Cells":
         """`[n]` cells: each row with its column."""
@@ -78,11 +106,39 @@ class Cells:
     column: Numbers
     shared: Numbers
     scorer: Scorer = dataclasses.field(default_factory=Scorer)
+    pair: Numbers = dataclasses.field(default_factory=dict)  # from `Past.signals`
+
+    def paired(self, numbers: Numbers) -> "Cells":
+        return dataclasses.replace(self, pair=numbers)
+
+    @property
+    def mu(self) -> Any:
+        """The paper's μ."""
+        mu = self.products
+        for name in self.scorer.terms:
+            mu = mu + TERMS[name].value(self)
+        return mu
 
     @property
     def score(self) -> Any:
-        """The paper's μ."""
-        score = self.products
-        for name in self.scorer.terms:
-            score = score + TERMS[name].value(self)
+        """What ranks the cells, and sets the chance that each is filled."""
+        if not self.scorer.weights:
+            return self.mu
+        score = sum(self.parts("other").values())
+        for group, members in self.groups().items():
+            score = ops.where(members, sum(self.parts(group).values()), score)
         return score
+
+    def groups(self) -> dict[str, Any]:
+        """Which cells are in each group but `other`. See `Weights`."""
+        groups = {}
+        if "new" in self.scorer.weights:
+            groups["new"] = self.column["new"] > 0
+        if "own" in self.scorer.weights and "times" in self.pair:
+            groups["own"] = self.pair["times"] > 0
+        return groups
+
+    def parts(self, group: str) -> dict[str, Any]:
+        """What each signal adds to the score of a cell in this group."""
+        weights = self.scorer.weights[group]
+        return {name: weights[name] * own(self) for name, own in SIGNALS.items() if name in weights}

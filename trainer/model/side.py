@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +13,26 @@ from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.encoder import Encoded
 from trainer.model.suggestions import suggest
+
+Lists = tuple[np.ndarray, np.ndarray]
+"""`(starts, entries)`: key `i` has `entries[starts[i]:starts[i + 1]]`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Features:
+    """Those of a side's keys, as positions in `names`."""
+
+    names: Sequence[str]
+    lists: Lists
+
+    @functools.cached_property
+    def holders(self) -> np.ndarray:
+        """How many keys have each feature."""
+        return np.bincount(self.lists[1], minlength=len(self.names))
+
+    def of(self, key: int) -> list[str]:
+        starts, entries = self.lists
+        return [self.names[at] for at in entries[starts[key] : starts[key + 1]]]
 
 
 class UnknownKeyError(InputError, KeyError):
@@ -42,6 +63,7 @@ class Side:
         extras: the other `[n]` numbers by name. A posterior adds `deviations` and
             `vector_deviations`, the `[n, dim]` standard deviations of `factors` and `vectors`.
         noun: what a message calls a key.
+        names: `n` names to show, empty for a key without one; `None` if the model has no names.
     """
 
     keys: Sequence[str]
@@ -53,6 +75,8 @@ class Side:
     noun: str = "key"
     word_rules: WordRules | None = None
     stored_norms: np.ndarray | None = None
+    names: Sequence[str] | None = None
+    features: Features | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -61,12 +85,20 @@ class Side:
         return f"<{len(self):,} {self.noun}s>"
 
     def __contains__(self, key: str) -> bool:
-        return self.find([key])[0] >= 0
+        return self.find([key])[0] >= 0 or _folded(str(key)) in self._named
 
     @functools.cached_property
     def positions(self) -> dict[str, int]:
         """Each key's position."""
         return dict(zip(self.keys, range(len(self.keys)), strict=True))
+
+    @functools.cached_property
+    def _named(self) -> dict[str, list[int]]:
+        named: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names or ()):
+            if name:
+                named.setdefault(_folded(name), []).append(position)
+        return named
 
     @functools.cached_property
     def norms(self) -> np.ndarray:
@@ -95,12 +127,39 @@ class Side:
         )
         return np.fromiter(found, np.int64)
 
-    def locate(self, keys: Iterable[str]) -> np.ndarray:
-        """As `find`, but an unknown key is an `UnknownKeyError`."""
-        keys = list(keys)
+    def resolve(self, keys: Sequence[str]) -> np.ndarray:
+        """As `find`, but what is no key may be a name. One that several keys have is an error."""
         positions = self.find(keys)
+        for at in np.flatnonzero(positions < 0) if self.names else ():
+            positions[at], *others = found = self._named.get(_folded(str(keys[at])), [-1])
+            if others:
+                some = ", ".join(repr(self.keys[position]) for position in found[:5])
+                raise InputError(
+                    f"{len(found)} {self.noun}s are named {keys[at]!r}, such as {some}. "
+                    "Give the identifier."
+                )
+        return positions
+
+    def label(self, position: int) -> str:
+        """A key's name, or else the key."""
+        return (self.names and self.names[position]) or self.keys[position]
+
+    def locate(self, keys: Iterable[str]) -> np.ndarray:
+        """As `resolve`, but an unknown key is an `UnknownKeyError`."""
+        keys = list(keys)
+        positions = self.resolve(keys)
         if (positions < 0).any():
             key = str(keys[positions.argmin()])
             suggestions = suggest(self.normalize(key), self.keys, self.positions)
-            raise UnknownKeyError(key, self.noun, suggestions)
+            raise UnknownKeyError(key, self.noun, self._names_like(key) or suggestions)
         return positions
+
+    def _names_like(self, text: str) -> list[str]:
+        names, words = list(self._named), _folded(text).split()
+        holding = [name for name in names if any(map(str.isalpha, text)) and all(x in name for x in words)]
+        near = holding[:3] or suggest(_folded(text), names, dict(zip(names, range(len(names)), strict=True)))
+        return [self.label(self._named[name][0]) for name in near]
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -7,7 +7,8 @@ from typing import Any
 from trainer.data.kinds import Kind
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
-from trainer.model.scorer import TERMS, Scorer
+from trainer.model.blend import Blend
+from trainer.model.scorer import SIGNALS, TERMS, Scorer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,19 +37,28 @@ class Specification:
     history: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # by epoch
     holdout: dict[str, float] = dataclasses.field(default_factory=dict)
     libraries: dict[str, str] = dataclasses.field(default_factory=dict)  # their versions
+    blend: Blend = dataclasses.field(default_factory=Blend)
+    shifts: dict[str, float] = dataclasses.field(default_factory=dict)  # calibration's, in `shared`
 
     @classmethod
     def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
         own = {f.name: manifest[f.name] for f in dataclasses.fields(cls) if f.name in manifest}
         own.update(kind=Kind(own["kind"]), likelihood=LikelihoodState(**own["likelihood"]))
         own["terms"] = tuple(own.get("terms", cls.terms))
-        for name in set(own["terms"]) - TERMS.keys():
+        own["blend"] = blend = Blend(**own.get("blend", {}))
+        signals = set().union(*blend.rows.values(), *blend.baskets.values())
+        for name in (set(own["terms"]) - TERMS.keys()) | (signals - SIGNALS.keys()):
             raise InputError(f"The model's score has the new term {name}. Upgrade tfp-lambert.")
         return cls(**own)
 
     @property
     def scorer(self) -> Scorer:
-        return Scorer(self.terms)
+        return Scorer(self.terms, self.blend.rows)
+
+    @property
+    def trained_shared(self) -> dict[str, float]:
+        """The shared numbers before calibration."""
+        return {name: x - self.shifts.get(name, 0.0) for name, x in self.likelihood.shared.items()}
 
     @property
     def word_rules(self) -> WordRules | None:

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from trainer.data.cells import make_cells
+from trainer.data.cells import make_cells, make_events, summed
 from trainer.errors import InputError
 from trainer.model.encoder import Encoded, TableEncoder
-from trainer.model.factorization import Factorization, as_lists
+from trainer.model.factorization import Factorization, Record, as_lists
+from trainer.model.past import recall
 from trainer.model.prior import PRECISION, GaussianPrior
-from trainer.model.scorer import TERMS, Numbers
+from trainer.model.scorer import TERMS, Numbers, Scorer
 from trainer.model.side import Side
 from trainer.query.matching import read_like
 from trainer.query.model import StoredModel
@@ -36,7 +37,7 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
     if model.specification.options.get("power") is not None:
         raise InputError("A model trained with --power cannot take new rows. Train without it.")
     search = _Search(model)
-    columns = model.columns.find(table.column_keys)[table.columns]
+    columns = model.columns.resolve(table.column_keys)[table.columns]
     cells = make_cells(table.rows, columns, table.values)
     if (unknown := cells["column"] < 0).all():
         model.columns.locate([table.column_keys[table.columns[0]]])
@@ -44,8 +45,13 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
         message = "%d of %d cells are left out, as the model lacks their columns, such as %r."
         key = table.column_keys[table.columns[unknown.argmax()]]
         logger.warning(message, unknown.sum(), len(cells), key)
-    cells = cells[~unknown]
-    cells = cells[np.argsort(cells["row"], kind="stable")]
+    cells, blend, events = cells[~unknown], model.specification.blend, None
+    if blend.now is not None:  # lines without a time are of now
+        times = np.full(len(cells), blend.now) if table.times is None else table.times[~unknown]
+        events = make_events(cells, times)
+        blend = dataclasses.replace(blend, now=times.max(initial=blend.now))
+    is_summed = model.specification.kind.absent_is_zero
+    cells = summed(cells) if is_summed else cells[np.argsort(cells["row"], kind="stable")]
     search.predictive.check_values(cells["value"])
 
     count = len(table.row_keys)
@@ -63,8 +69,10 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
     extras = {name: np.concatenate([p[name] for p in parts], dtype="f4") for name in parts[0]}
     factors, biases = extras.pop("factors"), extras.pop("bias")
     sizes = np.diff(seen[0]).astype(np.float64)
-    rows = Side(table.row_keys, factors, factors, biases, sizes, extras, model.rows.noun)
-    return dataclasses.replace(model, rows=rows, seen=seen)
+    past, of_rows = recall(cells, events, count, blend) if model.past else ({}, {})
+    rows = Side(table.row_keys, factors, factors, biases, sizes, extras | of_rows, model.rows.noun)
+    record = Record(cells["value"], events)
+    return dataclasses.replace(model, rows=rows, seen=seen, record=record, past=past)
 
 
 class _Search:
@@ -72,7 +80,10 @@ class _Search:
 
     def __init__(self, model: Factorization) -> None:
         self.predictive = Predictive(model)
-        self._likelihood, self._scorer = self.predictive.likelihood, model.specification.scorer
+        self._likelihood, own = self.predictive.likelihood, model.specification
+        self._scorer = Scorer(own.terms)  # θ is fitted as in training, on μ alone
+        if own.blend.horizon:  # calibration has made the sizes those of that span
+            self.predictive.shared = {name: np.float64(x) for name, x in own.trained_shared.items()}
         self._columns = model.columns.encode(slice(None), np.float64)
         self._power, trained = model.specification.likelihood.prior_power, model.rows.numbers
         sizes = np.maximum(model.rows.frequencies, 1) ** self._power

@@ -7,71 +7,73 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from trainer.data.cells import make_cells
+from trainer.data.cells import make_cells, summed
 from trainer.data.counting.options import CountOptions
 from trainer.data.reading.columnar import is_frame
 from trainer.data.reading.folders import kinds_in
+from trainer.data.reading.headings import swapped
 from trainer.data.reading.lists import is_list_of_lists
 from trainer.data.reading.options import TableOptions
 from trainer.data.reading.table import Table
 from trainer.data.reading.tables import Pairs, read_pairs, read_table
 from trainer.errors import InputError
+from trainer.model.factorization import Factorization
 from trainer.options import split_options
 from trainer.query.model import StoredModel
 
 
 def read_like(model: StoredModel, source: Any, options: dict[str, Any]) -> Table:
-    """Read counts or real values, as the model has. A pair's counts are summed.
+    """Read counts or real values, as the model has. A pair may stand more than once.
 
     A file whose suffix says nothing is read as the model's own table was, or else as pairs.
     """
     specification = model.specification
     if specification.kind.symmetric:
         raise InputError("This needs the model of a table, and that one is of text.")
-    rest, real = dict(options), not specification.kind.absent_is_zero
-    kind, encoding = rest.pop("input", None), rest.pop("encoding", CountOptions.encoding)
-    (layout,) = split_options(rest, TableOptions)
+    kind, reading = _reading(model, options)
     if isinstance(source, Mapping):
         source, kind = _as_pairs(source), "pairs"
-    table = read_table(
-        source,
-        input=kind or _kind_like(model, source, layout),
-        real=real,
-        encoding=encoding,
-        options=layout,
-    )
-    _check_order(model, table.headings, layout)
-    if real:
-        return table
-    width = np.int64(len(table.column_keys))
-    codes, places = np.unique(table.rows * width + table.columns, return_inverse=True)
-    rows, columns = (own.astype(np.int32) for own in np.divmod(codes, width))
-    return Table(
-        table.row_keys, table.column_keys, rows, columns, np.bincount(places, table.values)
-    )
+    kind = kind or _kind_like(model, source, reading["options"])
+    table = read_table(source, input=kind, **reading)
+    _check_order(model, table.headings, reading["options"])
+    return table
 
 
 def read_pairs_like(model: StoredModel, source: Any, options: dict[str, Any]) -> Pairs:
     """Every pair of a table, in order, with its count or real value if it has one."""
-    rest, real = dict(options), not model.specification.kind.absent_is_zero
-    kind, encoding = rest.pop("input", None), rest.pop("encoding", CountOptions.encoding)
-    (layout,) = split_options(rest, TableOptions)
-    pairs, headings = read_pairs(
-        source, input=kind or "pairs", real=real, encoding=encoding, options=layout
-    )
-    _check_order(model, headings, layout)
+    kind, reading = _reading(model, options | {"time": None, "name_column": None})
+    reading["headings"] = {role: x for role, x in reading["headings"].items() if role != "time"}
+    pairs, headings = read_pairs(source, input=kind or "pairs", **reading)
+    _check_order(model, headings, reading["options"])
     return pairs
 
 
-def cells_in(model: StoredModel, table: Table) -> np.ndarray:
-    """The table's cells at the model's positions, with -1 for an unknown key."""
-    rows = model.rows.find(table.row_keys)[table.rows]
-    return make_cells(rows, model.columns.find(table.column_keys)[table.columns], table.values)
+def cells_in(model: Factorization, table: Table) -> np.ndarray:
+    """The table's cells, with a pair's counts summed. Unknown keys come after the model's."""
+    sides = []
+    for side, keys in ((model.rows, table.row_keys), (model.columns, table.column_keys)):
+        positions = side.find(keys)
+        sides.append(np.where(positions < 0, len(side) + np.arange(len(keys)), positions))
+    cells = make_cells(sides[0][table.rows], sides[1][table.columns], table.values)
+    return summed(cells) if model.specification.kind.absent_is_zero else cells
+
+
+def _reading(model: StoredModel, options: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    """The `input` that the user gave, and the readers' other arguments."""
+    rest, stored = dict(options), model.specification.options
+    kind, encoding = rest.pop("input", None), rest.pop("encoding", CountOptions.encoding)
+    rest["date_order"] = rest.get("date_order") or stored.get("date_order")
+    return kind, {
+        "real": not model.specification.kind.absent_is_zero,
+        "encoding": encoding,
+        "options": split_options(rest, TableOptions)[0],
+        "headings": stored.get("headings") or {},
+    }
 
 
 def _kind_like(model: StoredModel, source: Any, layout: TableOptions) -> str | None:
     first = source[0] if isinstance(source, list | tuple) and source else source
-    if is_frame(source) or layout.columns:
+    if is_frame(source) or layout.columns or layout.further_columns:
         return "pairs"
     own = model.specification.options.get("input")
     if not isinstance(first, str | os.PathLike):
@@ -87,10 +89,10 @@ def _check_order(model: StoredModel, headings: dict[str, str], layout: TableOpti
         for own in (model.specification.options.get("headings") or {}, headings)
     )
     if layout.columns is None and all(ours) and theirs != ours == theirs[::-1]:
-        row, column, *value = headings.values()
+        row, column = headings["row"], headings["column"]
         raise InputError(
             f"The model's rows are {column!r}, and this table begins with {row!r}. "
-            f"Give --columns {','.join([column, row, *value])!r}."
+            f"Give --columns {swapped(headings)!r}."
         )
 
 

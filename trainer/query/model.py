@@ -87,7 +87,7 @@ class StoredModel(Factorization):
         for start in range(0, len(scores), _SCORED_AT_ONCE):
             part = slice(start, start + _SCORED_AT_ONCE)
             sides = self.rows.encode(i[part]), self.columns.encode(j[part])
-            scores[part] = scorer.pairs(*sides, shared).score
+            scores[part] = scorer.pairs(*sides, shared).mu
         return self.specification.in_units(scores)
 
     def chance(self, side: str = "row", metric: str = "cosine") -> float:

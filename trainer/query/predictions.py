@@ -67,7 +67,7 @@ def _positions(
     model: StoredModel, rows: list[str], columns: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """-1 for an unknown key. If no pair is known, that is an error about the first."""
-    i, j = model.rows.find(rows), model.columns.find(columns)
+    i, j = model.rows.resolve(rows), model.columns.resolve(columns)
     unknown = np.minimum(i, j) < 0
     if unknown.all():
         model.rows.locate(rows[:1])

@@ -13,6 +13,7 @@ from trainer.model.likelihoods import find_likelihood, likelihoods_for
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.scorer import Cells
 from trainer.model.specification import Specification
+from trainer.query.cells import pairs
 
 if TYPE_CHECKING:
     from trainer.model.distributions.arrays import Twin
@@ -45,23 +46,26 @@ class Predictive:
             )
         self.likelihood = fitting[own.model](own.likelihood.settings)
         self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
-        self.rows, self.columns, self._scorer = model.rows, model.columns, own.scorer
+        self.rows, self.columns, self._model = model.rows, model.columns, model
         self.has_posterior = posterior and "deviations" in self.rows.extras
         self.batch_size = _NUMBERS_AT_ONCE // (len(_NODES) if self.has_posterior else 4)
 
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
         """`[pairs]` cells, or under a posterior `[pairs, nodes]`, with θ·β at each node."""
-        sides = self.rows.encode(rows, np.float64), self.columns.encode(columns, np.float64)
-        cells = self._scorer.pairs(*sides, self.shared)
+        cells = pairs(self._model, rows, columns, np.float64)
+        cells = dataclasses.replace(cells, shared=self.shared)
         if not self.has_posterior:
             return cells
-        theta, beta = (side.factors for side in sides)
+        theta, beta = self.rows.factors[rows].astype(float), self.columns.factors[columns]
         of_theta = self.rows.extras["deviations"][rows] ** 2
         of_beta = self.columns.extras["deviations"][columns] ** 2
         variances = np.vecdot(of_theta, beta**2 + of_beta) + np.vecdot(theta**2, of_beta)
         grid = cells.products[:, None] + np.sqrt(variances)[:, None] * _NODES
-        row, column = ({name: x[:, None] for name, x in own.numbers.items()} for own in sides)
-        return Cells(grid, row, column, self.shared, self._scorer)
+        row, column, pair = (
+            {name: x[:, None] for name, x in own.items()}
+            for own in (cells.row, cells.column, cells.pair)
+        )
+        return Cells(grid, row, column, self.shared, cells.scorer, pair)
 
     def distribution(self, cells: Cells) -> Any:
         """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""

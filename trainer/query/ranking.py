@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.model.factorization import Factorization, Lists, listed_cells
+from trainer.model.factorization import Factorization, listed_cells
+from trainer.model.side import Lists
 from trainer.options import whole
+from trainer.query.cells import grids
 
-_SCORES_AT_ONCE = 2**23
 _GROUPS = 256
 
 
@@ -28,20 +29,22 @@ def rank(
     seen: Lists | None,
     allowed: np.ndarray | None = None,
 ) -> Iterator[Ranked]:
-    """The `top` columns by μ, but for those `seen` or not `allowed`. Ties go by position."""
+    """The `top` columns by score, but for those `seen` or not `allowed`. Ties go by position."""
     top = whole("--top", top, 1)
-    specification, columns = model.specification, model.columns.encode(slice(None))
-    batch = max(1, _SCORES_AT_ONCE // len(model.columns))
-    for start in range(0, len(queries), batch):
-        own = queries[start : start + batch]
-        shared = specification.likelihood.shared
-        scores = specification.scorer.grid(model.rows.encode(own), columns, shared).score
+    for own, cells in grids(model, queries, own=seen is None):
+        scores = cells.score
         if allowed is not None and not allowed.all():
             scores += np.where(allowed, 0, -np.inf).astype(np.float32)
-        if seen is not None:
-            scores[listed_cells(seen, own)] = -np.inf
-        at, best, ranks = _best(scores, top)
-        yield Ranked(own[at], best, ranks, specification.in_units(scores[at, best]))
+        ranked = best_of(own, scores, top, seen)
+        yield ranked._replace(scores=model.specification.in_units(ranked.scores))
+
+
+def best_of(rows: np.ndarray, scores: np.ndarray, top: int, seen: Lists | None) -> Ranked:
+    """From these rows' `[rows, columns]` scores, which it changes."""
+    if seen is not None:
+        scores[listed_cells(seen, rows)] = -np.inf
+    at, best, ranks = _best(scores, top)
+    return Ranked(rows[at], best, ranks, scores[at, best])
 
 
 def _best(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

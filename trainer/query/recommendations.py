@@ -1,27 +1,65 @@
-"""Recommends columns to rows, by key and without TensorFlow."""
+"""Recommends columns to rows and baskets, by key and without TensorFlow."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from trainer.query.model import StoredModel
+from trainer.data.cells import make_cells, summed
+from trainer.errors import InputError
+from trainer.query import reasons
+from trainer.query.baskets import with_baskets
+from trainer.query.model import StoredModel, listed
 from trainer.query.ranking import Ranked, rank
+
+Basket = Iterable[str] | Mapping[str, float]
 
 logger = logging.getLogger(__name__)
 
 
 def recommend(
     model: StoredModel,
-    row: str,
+    row: str | None = None,
     top: int = 10,
     allow: Iterable[str] | None = None,
     exclude: Iterable[str] = (),
-) -> list[tuple[str, float]]:
-    """`(column, score)` pairs, best first, without the columns that the row has."""
-    (ranked,) = rankings(model, model.rows.locate([row]), top, allow, exclude)
+    *,
+    basket: Basket | None = None,
+    repeats: bool = False,
+    explain: bool = False,
+) -> list[tuple[Any, ...]]:
+    """`(column, score)` pairs, best first, without the columns that the row has.
+
+    Args:
+        basket: in place of a row, the columns of an anonymous visitor, or their values by column.
+            An empty one gives the best sellers.
+        repeats: the row's own columns may be recommended too.
+        explain: give `(column, score, because)`.
+    """
+    if (row is None) == (basket is None):
+        raise InputError("Give a row or a basket, but not both.")
+    if basket is None:
+        queries = model.rows.locate([str(row)])
+    else:
+        model, queries = with_basket(model, basket), np.zeros(1, int)
+    (ranked,) = rankings(model, queries, top, allow, exclude, repeats)
     keys = [model.columns.keys[position] for position in ranked.columns]
-    return list(zip(keys, ranked.scores.tolist(), strict=True))
+    because = [reasons.explain(model, ranked.rows, ranked.columns)] if explain else []
+    return list(zip(keys, ranked.scores.tolist(), *because, strict=True))
+
+
+def with_basket(model: StoredModel, basket: Basket) -> StoredModel:
+    """A model whose one row is this basket."""
+    keys = listed(basket)
+    values = np.array(list(basket.values()) if isinstance(basket, Mapping) else [1] * len(keys), float)
+    if not ((values >= 0) & (values < np.inf)).all():
+        raise InputError("A basket's values are counts: give finite numbers of 0 or more.")
+    if keys and (model.columns.resolve(keys) < 0).all():
+        model.columns.locate(keys)
+    positions = _positions(model, keys, "basket's")
+    cells = make_cells(np.zeros(len(keys), int), positions, values)
+    return with_baskets(model, summed(cells[(positions >= 0) & (values > 0)]), 1)
 
 
 def rankings(
@@ -30,14 +68,15 @@ def rankings(
     top: int,
     allow: Iterable[str] | None,
     exclude: Iterable[str],
+    repeats: bool = False,
 ) -> Iterator[Ranked]:
     """The same for the rows at the positions `queries`, some at a time."""
-    allowed = np.full(len(model.columns), allow is None)
+    allowed = np.full(len(model.columns) + 1, allow is None)  # the last takes unknown keys
     if allow is not None:
-        allowed[_known(model, allow, "allowed")] = True
-    allowed[_known(model, exclude, "excluded")] = False
-    served = np.zeros(len(model.rows), bool)
-    for ranked in rank(model, queries, top, model.seen, allowed):
+        allowed[_positions(model, listed(allow), "allowed")] = True
+    allowed[_positions(model, listed(exclude), "excluded")] = False
+    allowed, served = allowed[:-1], np.zeros(len(model.rows), bool)
+    for ranked in rank(model, queries, top, None if repeats else model.seen, allowed):
         served[ranked.rows] = True
         yield ranked
     if not allowed.any():
@@ -51,11 +90,10 @@ def rankings(
         )
 
 
-def _known(model: StoredModel, keys: Iterable[str], role: str) -> np.ndarray:
-    """A catalogue may well list items that no row had, so these only get a warning."""
-    keys = [keys] if isinstance(keys, str) else list(keys)
-    positions = model.columns.find(keys)
+def _positions(model: StoredModel, keys: list[str], role: str) -> np.ndarray:
+    """A catalogue may well list items that no row had, so these only get a warning, and -1."""
+    positions = model.columns.resolve(keys)
     if unknown := int((positions < 0).sum()):
         message = "%d of %d %s columns are not in the model, such as %r."
         logger.warning(message, unknown, len(keys), role, keys[positions.argmin()])
-    return positions[positions >= 0]
+    return positions

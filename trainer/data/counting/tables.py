@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from trainer.data.cells import make_cells
+from trainer.data.cells import codes_of, make_cells, make_events
 from trainer.data.counting.options import CountOptions
-from trainer.data.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
+from trainer.data.counts import EVENTS, SHARD_CELLS, Counts, Keys, NewCounts, creating, shard_name
 from trainer.data.kinds import Kind
 from trainer.data.reading.headings import warn_of_order
 from trainer.data.reading.options import TableOptions
+from trainer.data.reading.table import Table
 from trainer.data.reading.tables import read_table
 from trainer.errors import InputError
 from trainer.options import split_options
@@ -34,33 +35,56 @@ def count_table(
     kept, layout = split_options(options, CountOptions, TableOptions)
     if kept.text_column is not None:
         raise InputError("text_column does not apply to a table's cells. Call count_text.")
+    if real and layout.time:
+        raise InputError("--time applies to counts, not to real values. Leave one of them out.")
     with creating(out) as new:
         table = read_table(
             source, input=kept.input, real=real, encoding=kept.encoding, options=layout
         )
-        keys, headings = (table.row_keys, table.column_keys), table.headings
         if layout.columns is None:
-            warn_of_order(headings)
-        matrix = scipy.sparse.coo_array(
-            (table.values, (table.rows, table.columns)), shape=(len(keys[0]), len(keys[1]))
-        )
-        del table
-        if not real:
-            matrix = matrix.tocsr().tocoo()  # sums a pair's counts
-        rows, row_numbers = _by_frequency("row", keys[0], matrix.row, kept)
-        columns, column_numbers = _by_frequency("column", keys[1], matrix.col, kept)
-        cells = make_cells(row_numbers[matrix.row], column_numbers[matrix.col], matrix.data)
-        del matrix
-        cells = cells[(cells["row"] >= 0) & (cells["column"] >= 0)]
-        if not len(cells):
-            raise InputError("No cell lies in a kept row and a kept column. Lower --min-count.")
-        order = np.argsort(cells["row"] * np.int64(len(columns)) + cells["column"], kind="stable")
-        starts = range(0, len(cells), SHARD_CELLS)
-        for index, start in enumerate(starts):
-            np.save(new.folder / shard_name(index), cells[order[start : start + SHARD_CELLS]])
-        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(layout), "headings": headings}
-        new.finish(Kind.REAL if real else Kind.COUNTS, rows, columns, len(starts), settings)
+            warn_of_order(table.headings)
+        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(layout)}
+        settings |= {"headings": table.headings, "date_order": table.date_order}
+        _write(new, table, Kind.REAL if real else Kind.COUNTS, settings, kept)
     return new.open()
+
+
+def counts_of(table: Table, kind: Kind, settings: dict[str, Any]) -> Counts:
+    """Of all the keys of a table in memory, which was read with these `settings`."""
+    with creating(None) as new:
+        _write(new, table, kind, settings, CountOptions())
+    return new.open()
+
+
+def _write(
+    new: NewCounts, table: Table, kind: Kind, settings: dict[str, Any], kept: CountOptions
+) -> None:
+    shape = len(table.row_keys), len(table.column_keys)
+    matrix = scipy.sparse.coo_array((table.values, (table.rows, table.columns)), shape=shape)
+    if kind.absent_is_zero:
+        matrix = matrix.tocsr().tocoo()  # sums a pair's counts
+    rows, row_numbers = _by_frequency("row", table.row_keys, matrix.row, kept)
+    columns, column_numbers = _by_frequency("column", table.column_keys, matrix.col, kept)
+    if table.names:
+        names = [table.names.get(key, "") for key in columns.keys]
+        columns = dataclasses.replace(columns, names=names)
+    cells = make_cells(row_numbers[matrix.row], column_numbers[matrix.col], matrix.data)
+    del matrix
+    cells = cells[_is_kept(cells)]
+    if not len(cells):
+        raise InputError("No cell lies in a kept row and a kept column. Lower --min-count.")
+    order, starts = np.argsort(codes_of(cells), kind="stable"), range(0, len(cells), SHARD_CELLS)
+    for index, start in enumerate(starts):
+        np.save(new.folder / shard_name(index), cells[order[start : start + SHARD_CELLS]])
+    if table.times is not None:
+        lines = make_cells(row_numbers[table.rows], column_numbers[table.columns], table.values)
+        is_kept = _is_kept(lines)
+        np.save(new.folder / EVENTS, make_events(lines[is_kept], table.times[is_kept]))
+    new.finish(kind, rows, columns, len(starts), settings)
+
+
+def _is_kept(cells: np.ndarray) -> np.ndarray:
+    return (cells["row"] >= 0) & (cells["column"] >= 0)
 
 
 def _by_frequency(

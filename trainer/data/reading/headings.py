@@ -1,8 +1,11 @@
 """Works out which columns of a table hold the pairs, and whether its first row names them."""
 
 import contextlib
+import dataclasses
 import logging
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +20,7 @@ from trainer.data.reading.sniffing import filled
 from trainer.errors import InputError
 
 PICK = "Pick the columns with --columns ROW,COLUMN,VALUE"
+_PAIR = ("row", "column", "value")
 _VALUE_NAME = re.compile(r"(?i)(count|play|weight|rating|value|score|amount)s?|quantity")
 _TIME_NAME = re.compile(r"(?i)(.*[ _])?(time_?stamp|date|datetime)|ts|\w+ed_at")
 _TEXT_NAME = re.compile(r"(?i)(.*[ _])?(text|review|sentence|tweet|comment|body|content|message)s?")
@@ -31,21 +35,41 @@ logger = logging.getLogger(__name__)
 
 
 def choose_columns(records: Records, options: TableOptions) -> tuple[list[int], bool]:
-    """The positions of the row, the column and any value; and whether there is a header."""
+    """The positions of the row, the column, any value and any further columns; and if a header."""
     header = True if records.grid is None else options.header
+    further: list[int] = []
+    if options.further_columns:
+        further, named = records.pick(list(options.further_columns.values()))
+        header = named or header
+        if header is None and options.time:
+            header = not any(map(str.isdigit, records.names[further[0]]))
     if options.columns is None:
-        positions = _default_positions(records)
+        positions = _default_positions(records, further)
     else:
         wanted = options.columns.split(",")
         positions, named = records.pick(wanted)
         header = named or header
         if len(wanted) not in (2, 3) or len(set(positions)) < len(wanted):
             raise InputError(f"--columns takes two or three different columns, not {wanted}.")
+        if options.time and further[0] in positions:
+            raise InputError("--time is one of --columns too. Give ROW,COLUMN there to count lines.")
     if header is None:
         header = _has_header(records, positions)
     if header and options.columns is None:
         _check_headings(records, [records.names[position] for position in positions])
-    return positions, header
+    return positions + further, header
+
+
+def as_before(records: Records, options: TableOptions, headings: Mapping[str, str]) -> TableOptions:
+    """What the user leaves open, in a file that has the `headings` of a model's own table."""
+    own = {role: name for role, name in headings.items() if records.has(name)}
+    if not {"row", "column"} <= own.keys() or options.header is False:
+        return options
+    found: dict[str, Any] = {"time": own.get("time"), "name_column": own.get("name")}
+    if len(records.names) > 3 or own.keys() - _PAIR:
+        found["columns"] = [str(records.position(own[role]) + 1) for role in _PAIR if role in own]
+    unset = {name: x for name, x in found.items() if getattr(options, name) is None}
+    return dataclasses.replace(options, **unset, header=True)
 
 
 def are_headed_pairs(text: str) -> bool:
@@ -93,8 +117,9 @@ def refuse_times(records: Records, position: int, values: np.ndarray) -> None:
     if any(low <= known.min() and known.max() <= high for low, high in _TIMES):
         raise InputError(
             f"{records.name}: column {position + 1} holds times, such as {known[0]:.0f}, not "
-            f"values. Give --columns {position - 1},{position} to count each line once, or "
-            f"--columns {position - 1},{position},{position + 1} if they are values."
+            f"values. Give --time {position + 1}, or --columns {position - 1},{position} to count "
+            f"each line once, or --columns {position - 1},{position},{position + 1} if they are "
+            "values."
         )
 
 
@@ -104,8 +129,13 @@ def warn_of_order(headings: dict[str, str]) -> None:
         logger.warning(
             "The rows are %r, so each of them will be recommended a %r. For the other way round, "
             "give --columns %r.",
-            *(row, column, ",".join([column, row, *list(headings.values())[2:]])),
+            *(row, column, swapped(headings)),
         )
+
+
+def swapped(headings: Mapping[str, str]) -> str:
+    """The `--columns` that read a table the other way round."""
+    return ",".join(headings[role] for role in ("column", "row", "value") if role in headings)
 
 
 def _check_headings(records: Records, names: list[str]) -> None:
@@ -119,11 +149,16 @@ def _check_headings(records: Records, names: list[str]) -> None:
         if _TIME_NAME.fullmatch(value) or (misplaced and not _VALUE_NAME.fullmatch(value)):
             raise InputError(
                 f"{records.name}: {value!r} is unlikely to be the value in {records.listing()}. "
-                f"{PICK}, or ROW,COLUMN to count lines."
+                f"{PICK}, or ROW,COLUMN to count lines.{_advice_on_time(records)}"
             )
 
 
-def _default_positions(records: Records) -> list[int]:
+def _advice_on_time(records: Records) -> str:
+    times = [name for name in records.names if re.search("(?i)time|date|^ts$|ed_at$", name)]
+    return f" To learn from time, add --time {times[0]!r}." if times else ""
+
+
+def _default_positions(records: Records, taken: list[int]) -> list[int]:
     positions = list(range(len(records.names)))
     if isinstance(records.grid, DelimitedFile):
         records.grid.refuse_ragged()
@@ -133,6 +168,9 @@ def _default_positions(records: Records) -> list[int]:
             positions.pop()
         if len(positions) > 2 and not records.names[0] and is_word(records.names[-1]):
             del positions[0]  # the unnamed index that pandas and R write
+    positions = [position for position in positions if position not in taken]
+    if taken and len(positions) not in (2, 3):
+        raise InputError(f"{records.name} has the columns {records.listing()}. {PICK}.")
     if len(positions) < 2:
         check = "Check --delimiter" if records.grid else "For a frame, call reset_index()"
         raise InputError(
@@ -142,6 +180,7 @@ def _default_positions(records: Records) -> list[int]:
         raise InputError(
             f"{records.name} has {len(positions)} columns: {records.listing()}. {PICK}, or give "
             "--text-column NAME, --input matrix, --input lists or --input baskets."
+            + _advice_on_time(records)
         )
     return positions
 

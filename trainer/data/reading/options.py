@@ -18,6 +18,15 @@ class TableOptions(Options):
         "the columns that hold the pairs, by name or by position from 1",
         metavar="ROW,COLUMN[,VALUE]",
     )
+    time: str | None = option(
+        None, "the column that says when: dates, dates with times, or Unix time", metavar="COLUMN"
+    )
+    date_order: str | None = option(
+        None, "how to read a date such as 01/02/03, if that is open", choices=("dmy", "mdy", "ymd")
+    )
+    name_column: str | None = option(
+        None, "the column that holds the names to show for the items", metavar="COLUMN"
+    )
     delimiter: str | None = option(
         None, "what separates fields: tab, space, or the character itself", metavar="CHAR"
     )
@@ -38,11 +47,20 @@ class TableOptions(Options):
     def __post_init__(self) -> None:
         if isinstance(self.columns, list | tuple):
             object.__setattr__(self, "columns", ",".join(map(str, self.columns)))
+        for name in ("time", "name_column"):
+            if isinstance(getattr(self, name), int):
+                object.__setattr__(self, name, str(getattr(self, name)))
         super().__post_init__()
         if self.separator is not None and (
             not self.separator or set(self.separator) & set('"\r\n')
         ):
             raise InputError(f"--delimiter cannot be {self.delimiter!r}. Try tab, space or ';'.")
+
+    @property
+    def further_columns(self) -> dict[str, str]:
+        """Those beside the pairs', by role."""
+        given = {"time": self.time, "name": self.name_column}
+        return {role: column for role, column in given.items() if column is not None}
 
     @property
     def separator(self) -> str | None:

@@ -15,7 +15,10 @@ class Table:
         rows: `[cells]` int32 positions in `row_keys`.
         columns: `[cells]` int32 positions in `column_keys`.
         values: `[cells]` finite float64; positive if they are counts.
-        headings: the table's own name for `row`, `column` and `value`, where it has one.
+        headings: the table's own name for `row`, `column`, `value`, `time` and `name`, if any.
+        times: `[cells]` seconds since 1970, if the table is a log.
+        date_order: the one in which its dates are written, if that matters.
+        names: what to show for the columns, by key.
     """
 
     row_keys: list[str]
@@ -24,3 +27,23 @@ class Table:
     columns: np.ndarray
     values: np.ndarray
     headings: dict[str, str] = dataclasses.field(default_factory=dict)
+    times: np.ndarray | None = None
+    date_order: str | None = None
+    names: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    def only(self, kept: np.ndarray) -> "Table":
+        """Some of the cells, under the same keys."""
+        rows, columns, values = self.rows[kept], self.columns[kept], self.values[kept]
+        times = None if self.times is None else self.times[kept]
+        return dataclasses.replace(self, rows=rows, columns=columns, values=values, times=times)
+
+    def trimmed(self) -> "Table":
+        """Without the keys that have no cell."""
+        (i, rows), (j, columns) = map(np.unique_inverse, (self.rows, self.columns))
+        return dataclasses.replace(
+            self,
+            row_keys=[self.row_keys[at] for at in i.tolist()],
+            column_keys=[self.column_keys[at] for at in j.tolist()],
+            rows=rows.astype(np.int32),
+            columns=columns.astype(np.int32),
+        )

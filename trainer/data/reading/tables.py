@@ -1,9 +1,11 @@
 """Reads any table: pairs, lists, baskets or a matrix, from files or from memory."""
 
+import collections
+import dataclasses
 import logging
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from trainer.data.reading.pairs import PairBatch, pair_batches
 from trainer.data.reading.parts import parts_of
 from trainer.data.reading.report import Report, describe, shown
 from trainer.data.reading.table import Table
+from trainer.data.reading.times import settle
 from trainer.errors import InputError
 
 _DEFAULTS = TableOptions()
@@ -47,6 +50,7 @@ def read_table(
     real: bool = False,
     encoding: str = "utf-8",
     options: TableOptions = _DEFAULTS,
+    headings: Mapping[str, str] | None = None,
 ) -> Table:
     """Read the filled cells of a table. A pair that stands twice is returned twice.
 
@@ -56,9 +60,12 @@ def read_table(
         input: one of `TABLE_INPUTS`; by default, what the suffix or the type suggests.
         real: whether values are real numbers, where 0 is a value and an empty cell is missing,
             or counts, where 0 is absent.
+        headings: those of a model's own table, by role. A file that has them is read by them.
     """
     sources = _as_sources(source, input)
     kinds = {_kind(own, input, options) for own in sources}
+    if options.further_columns and kinds != {"pairs"}:
+        raise InputError("--time and --name-column need a table with a line for each pair.")
     if len(sources) > 1 and ("matrix" in kinds or any(map(is_frame, sources))):
         raise InputError("Only files of pairs can be joined. Give one matrix or frame at a time.")
     if kinds == {"matrix"}:
@@ -66,9 +73,8 @@ def read_table(
     else:
         if real and input in _LISTED:
             raise InputError(f"--input {input} holds no values. Real values come as pairs.")
-        batches, report = _open(sources, input, real, encoding, options)
-        table = _collect(batches, real, report)
-        report.finish(options.skip_bad_rows)
+        batches, report = _open(sources, input, real, encoding, options, headings)
+        table = _collect(batches, real, report, options)
     if not len(table.values):
         name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
         if input in _LISTED:
@@ -86,11 +92,12 @@ def read_pairs(
     real: bool = True,
     encoding: str = "utf-8",
     options: TableOptions = _DEFAULTS,
+    headings: Mapping[str, str] | None = None,
 ) -> tuple[Pairs, dict[str, str]]:
     """Every pair in order, and the table's headings. With `real=False`, values must be counts."""
     if input == "matrix":
         raise InputError("A matrix names no pairs. Give pairs, --input lists or --input baskets.")
-    stream, report = _open(_as_sources(source, input), input, real, encoding, options)
+    stream, report = _open(_as_sources(source, input), input, real, encoding, options, headings)
     batches = list(stream)
     report.finish(options.skip_bad_rows)
     values = [
@@ -131,7 +138,7 @@ def _kind(source: Any, input: str | None, options: TableOptions) -> str:
     if by_suffix == "matrix" and input not in (None, "matrix"):
         raise InputError(f"{source} is a matrix. Leave out --input {input}.")
     if input is None and by_suffix == "text":
-        if options.columns:
+        if options.columns or options.further_columns:
             return "pairs"
         raise InputError(f"Say what {source} holds, with --input pairs, matrix, lists or baskets.")
     return input or by_suffix
@@ -153,7 +160,12 @@ def _read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) 
 
 
 def _open(
-    sources: list[Any], input: str | None, real: bool, encoding: str, options: TableOptions
+    sources: list[Any],
+    input: str | None,
+    real: bool,
+    encoding: str,
+    options: TableOptions,
+    headings: Mapping[str, str] | None,
 ) -> tuple[Iterator[PairBatch], Report]:
     if options.row_labels or options.column_labels:
         raise InputError("Label files are for matrices. Pairs hold their own identifiers.")
@@ -161,27 +173,42 @@ def _open(
     report = Report(describe(parts))
     if input in _LISTED:
         return _LISTED[input](parts, encoding, options, report), report
-    return pair_batches(parts, real, encoding, options, report, insisted=bool(input)), report
+    return pair_batches(parts, real, encoding, options, report, bool(input), headings or {}), report
 
 
-def _collect(batches: Iterable[PairBatch], real: bool, report: Report) -> Table:
+def _collect(
+    batches: Iterable[PairBatch], real: bool, report: Report, options: TableOptions
+) -> Table:
     sides = [[pa.array([], pa.string()).dictionary_encode()] for _ in range(2)]
-    parts = [np.empty(0)]
-    for *keys, values in batches:
-        if values is None and real:
+    parts, times = [np.empty(0)], []
+    named: collections.Counter[tuple[str, str]] = collections.Counter()
+    for batch in batches:
+        if batch.values is None and real:
             raise InputError("Real values need a third column. Give --columns ROW,COLUMN,VALUE.")
-        values = np.ones(len(keys[0])) if values is None else values
+        values = np.ones(len(batch.rows)) if batch.values is None else batch.values
         kept = ~np.isnan(values) if real else values > 0
         if dropped := len(kept) - int(np.count_nonzero(kept)):
             report.unused["as their value is missing." if real else _ZEROS] += dropped
-            keys, values = [own.filter(kept) for own in keys], values[kept]
-        for side, own in zip(sides, keys, strict=True):
+            batch, values = batch.only(kept), values[kept]
+        for side, own in zip(sides, batch[:2], strict=True):
             side.append(own.dictionary_encode())
         parts.append(values)
+        if batch.times is not None:
+            times.append(batch.times)
+        if batch.names is not None:
+            named.update(zip(batch.columns.to_pylist(), batch.names.to_pylist(), strict=True))
+    report.finish(options.skip_bad_rows)
     rows, columns = (pa.chunked_array(side).combine_chunks() for side in sides)
     names = rows.dictionary.to_pylist(), columns.dictionary.to_pylist()
     positions = rows.indices.to_numpy(), columns.indices.to_numpy()
-    return Table(*names, *positions, np.concatenate(parts), report.headings)
+    usual = {key: name for (key, name), _ in reversed(named.most_common()) if name}
+    table = Table(*names, *positions, np.concatenate(parts), report.headings, names=usual)
+    if not sum(map(len, times)):
+        return table
+    seconds, order = settle(times, options.date_order, report.name)
+    if len(seconds) != len(table.values):
+        raise InputError(f"Only some files of {report.name} have times. Give --time COLUMN.")
+    return dataclasses.replace(table, times=seconds, date_order=order)
 
 
 def _warn_of_lookalikes(keys: list[str]) -> None:

@@ -20,7 +20,7 @@ from trainer.fit.checkpoints.places import find_checkpoint, spare_places
 from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
-from trainer.fit.options import ModelOptions, RunOptions, checkpoint_path
+from trainer.fit.options import LogOptions, ModelOptions, RunOptions, checkpoint_path
 from trainer.fit.run import Position
 from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.model.specification import LikelihoodState
@@ -221,6 +221,7 @@ def _defaults() -> dict[str, Any]:
     """Of the options that decide the trained weights."""
     stages = ModelOptions(), LikelihoodOptions(), ShardOptions()
     run = {name: getattr(RunOptions, name) for name in ("epochs", "holdout", "warm_start")}
+    run |= {name: getattr(LogOptions, name) for name in ("half_life", "features", "row_features")}
     return {name: x for stage in stages for name, x in dataclasses.asdict(stage).items()} | run
 
 

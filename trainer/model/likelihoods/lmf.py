@@ -101,12 +101,12 @@ class LambertTable(Lambert):
         }
 
     def distribution(self, cells: Cells) -> Any:
-        score, link = cells.score, self.parameters(cells.shared)
+        link = self.parameters(cells.shared)
         sizes = cells.row["size"] + cells.column["size"]
         return distributions.like(cells.products).LambertCounts(
-            score,
+            cells.score,
             link["skewness"],
-            loc=link["slope"] * score + sizes + link["intercept"],
+            loc=link["slope"] * cells.mu + sizes + link["intercept"],
             scale=link["scale"],
             discrete=self.settings["discrete"],
         )

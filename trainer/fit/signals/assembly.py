@@ -1,0 +1,54 @@
+"""Gives a trained model the signals that a blend weighs."""
+
+import dataclasses
+
+import numpy as np
+
+from trainer.fit.signals import links
+from trainer.fit.signals.features import unit_rows
+from trainer.model.blend import Blend
+from trainer.model.factorization import Factorization
+from trainer.model.past import Links, faded, recall, relative
+
+
+def find_links(model: Factorization) -> dict[str, Links]:
+    """Before any `reach` is applied."""
+    found = {"neighbours": links.neighbours(model)}
+    if features := model.columns.features:
+        found["kinship"] = links.kinship(unit_rows(features), model.columns.frequencies > 0)
+    return found
+
+
+def with_signals(
+    model: Factorization, blend: Blend, found: dict[str, Links] | None = None
+) -> Factorization:
+    """`found` spares `find_links` its work."""
+    assert model.record is not None
+    columns, events = model.columns, model.record.events
+    of_columns = {"popularity": relative(columns.frequencies)}
+    of_columns["demand"] = of_columns["popularity"]
+    if events is not None and blend.trend_half_life:
+        blend = dataclasses.replace(blend, now=end_of(events["time"]))
+        recent = faded(events, blend, blend.trend_half_life)
+        of_columns["demand"] = relative(np.bincount(events["column"], recent, len(columns)))
+    if columns.features:
+        of_columns["new"] = (columns.frequencies == 0).astype(np.float32)
+    past, of_rows = recall(model.filled_cells(), events, len(model.rows), blend)
+    found = found or find_links(model)
+    return dataclasses.replace(
+        model,
+        rows=dataclasses.replace(model.rows, extras=model.rows.extras | of_rows),
+        columns=dataclasses.replace(columns, extras=columns.extras | of_columns),
+        specification=dataclasses.replace(model.specification, blend=blend),
+        past=past,
+        links={
+            name: found[name]._replace(weights=found[name].weights * np.float32(reach))
+            for name, reach in blend.reach.items()
+        },
+    )
+
+
+def end_of(times: np.ndarray) -> float:
+    """The last time, but for a few that lie further beyond the rest than the whole log is long."""
+    early, late = np.quantile(times, [0.01, 0.99], method="nearest")
+    return float(times[times <= late + (late - early)].max())

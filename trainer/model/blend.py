@@ -1,0 +1,36 @@
+"""What a table's score holds beside μ: signals, and the weights that validation gave them."""
+
+import dataclasses
+
+Weights = dict[str, dict[str, float]]
+"""By group of cells, and then by signal.
+
+A cell is `own` if its row has had its column, `new` if no row has, and else `other`. A cell of a
+group without weights is scored as `other`.
+"""
+
+# A basket has no μ, and these two come to about the same.
+_PLAIN_BASKETS = {"match": 1.0, "demand": 1.0}
+
+
+@dataclasses.dataclass(frozen=True)
+class Blend:
+    """Times are in days. Without `rows`, the score is μ.
+
+    Attributes:
+        rows: the weights for a row, trained or folded in.
+        baskets: those for a few columns that belong to no known row.
+        reach: what the links of each kind are multiplied by, before their logarithm is taken.
+        half_life: of a row's past.
+        trend_half_life: of a column's demand.
+        horizon: the span after `now` that the score is the log rate of.
+        now: the end of the log, in seconds since 1970.
+    """
+
+    rows: Weights = dataclasses.field(default_factory=dict)
+    baskets: Weights = dataclasses.field(default_factory=lambda: {"other": dict(_PLAIN_BASKETS)})
+    reach: dict[str, float] = dataclasses.field(default_factory=dict)
+    half_life: float | None = None
+    trend_half_life: float | None = None
+    horizon: float | None = None
+    now: float | None = None
