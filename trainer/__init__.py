@@ -9,7 +9,7 @@ from trainer.errors import InputError, TrainingError
 if TYPE_CHECKING:
     from trainer.api.counts import Counts, count_table, count_text, count_tokens, load_counts
     from trainer.api.factorizer import MatrixFactorization
-    from trainer.api.model import load, train
+    from trainer.api.model import load, train, update
 
 __all__ = [
     "Counts",
@@ -22,10 +22,11 @@ __all__ = [
     "load",
     "load_counts",
     "train",
+    "update",
 ]
 
 # A name is imported on first use, so that queries do not wait for TensorFlow.
-_HOMES = {"MatrixFactorization": "factorizer", "load": "model", "train": "model"}
+_HOMES = {"MatrixFactorization": "factorizer", "load": "model", "train": "model", "update": "model"}
 
 
 def __getattr__(name: str) -> Any:

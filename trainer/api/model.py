@@ -50,10 +50,29 @@ def train(source: Any, out: PathLike, **options: Any) -> Model | None:
     parameter-server cluster, the servers and workers never return.
 
     Args:
-        source: a path or several, a `Counts`, or a table as `count_table` takes it.
+        source: a path or several, a `Counts`, lists of tokens, or what `count_table` takes.
         out: the model's folder.
         **options: the command's options, such as `dim=300` or `model="real"`.
     """
     from trainer.apps.jobs import run
 
     return load(out) if run.train(source, out, **options) else None
+
+
+def update(
+    model: Model | PathLike, new: Any, out: PathLike, counts: Any = None, **options: Any
+) -> Model:
+    """Do what `lambert update` does, and return the saved model.
+
+    Args:
+        model: a loaded model, or its path.
+        new: the new data, as `train` takes it.
+        out: the updated model's folder.
+        counts: for text, those that the model was trained on, or their path. By default they lie
+            where an update leaves them: in the model's path with `.counts` added.
+        **options: the command's options.
+    """
+    from trainer.apps.jobs import update
+
+    update.update(model, new, out, counts, **options)
+    return load(out)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 # Both patterns are valid for `regex` and for RE2, which a SavedModel uses. A word is letters and
@@ -11,6 +11,7 @@ from typing import Any
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 WORD_PATTERN = _RUN + "(?:['’\u200c\u200d]" + _RUN + ")*"
 SPACE_PATTERN = "[\\p{Z}\t-\r\x1c-\x1f\x85]+"
+LONGEST_PHRASE = 4
 # The soft hyphen and the word joiner only tell a typesetter where a line may break.
 _UNPRINTED = {"\u00ad": "", "\u2060": ""}
 _LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in map(chr, range(0xFB00, 0xFB07))}
@@ -61,3 +62,14 @@ class WordRules:
         for old, new in self.lowered.items():
             word = word.replace(old, new)
         return unicodedata.normalize("NFC", word)
+
+
+def phrases_among(keys: Sequence[str]) -> dict[tuple[int, ...], int]:
+    """The position of each key that is a few other keys between spaces, by their positions."""
+    positions = dict(zip(keys, range(len(keys)), strict=True))
+    split = ((key.split(" "), at) for at, key in enumerate(keys) if " " in key)
+    return {
+        tuple(positions[word] for word in words): at
+        for words, at in split
+        if len(words) <= LONGEST_PHRASE and all(word in positions for word in words)
+    }

@@ -8,7 +8,6 @@ from tensorflow_probability.python import distributions as tfd
 import trainer
 from tests.trainer import samples, tables
 
-
 ROWS, COLUMNS = ["007", "7", "u20", "u21", "u22"], ["<script>", "i10", "i11", "i12", "i13"]
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+from collections.abc import Collection
 from typing import Any
 
 from trainer.options import Options, flag, options_of, value_type
@@ -19,10 +20,17 @@ def add_shared(parser: argparse.ArgumentParser, *names: str) -> None:
         parser.add_argument(name, **_SHARED[name])
 
 
-def add_options(parser: argparse.ArgumentParser, options: type[Options], title: str) -> None:
+def add_options(
+    parser: argparse.ArgumentParser,
+    options: type[Options],
+    title: str,
+    only: Collection[str] | None = None,
+) -> None:
     """Add a flag for each field. A flag that the user leaves out is absent from the result."""
     group = parser.add_argument_group(title)
     for field in dataclasses.fields(options):
+        if only is not None and field.name not in only:
+            continue
         kind = value_type(field)
         text = field.metadata["help"].replace("%", "%%")
         settings: dict[str, Any]

@@ -23,6 +23,7 @@ from trainer.store.failures import as_os_errors
 COMMANDS = {
     "count": "count text or a table once, to train on it many times",
     "train": "train a model on text, a table or stored counts",
+    "update": "add new data to a trained model",
     "evaluate": "score models on benchmarks or on a test table",
     "similar": "list the nearest neighbours of a word, row or column",
     "analogy": "A is to B as C is to what?",
@@ -69,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A scheduler's or a terminal's way of stopping clears temporary files away, as Ctrl-C does.
         with _environment(), _logging(), handling_stops(signal.default_int_handler), as_os_errors():
             is_fresh = argv is None and "tensorflow" not in sys.modules
-            if is_fresh and words[:1] in (["count"], ["train"]):
+            if is_fresh and words[:1] in (["count"], ["train"], ["update"]):
                 from trainer.apps.cli.lean import own_the_process
 
                 own_the_process()

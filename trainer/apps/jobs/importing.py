@@ -18,15 +18,18 @@ _SWITCH_SECONDS = 1e-4
 
 
 def count_while_importing(
-    count: Callable[[PathLike | None], Counts], is_stored: bool, is_capped: bool
+    count: Callable[[PathLike | None], Counts],
+    is_stored: bool,
+    is_capped: bool,
+    out: PathLike | None = None,
 ) -> Counts:
     """`count` takes the folder to write to. Under a cap on memory, TensorFlow waits its turn."""
     modules = () if is_capped else _HEAVY
     if is_stored or not forking.can_fork():
         with _importing(modules):
-            return count(None)
+            return count(out)
     with (
-        creating(None) as new,
+        creating(out) as new,
         contextlib.ExitStack() as later,
         forking.forked(lambda: count(new)) as wait,
     ):

@@ -14,9 +14,16 @@ from numba.extending import intrinsic
 
 from trainer.compiled import compiled
 from trainer.data.cells import Array
+from trainer.data.tokens import LONGEST_PHRASE
 
 BREAK = -1
 """In a stream of word numbers, the end of a line."""
+
+MARK_BITS, MARKED_WORD = 3, 7
+"""In a stream with phrases, each stands before its first word, and a key's number is shifted left.
+
+The low bits hold `MARKED_WORD`, or how many of the stream's words the phrase covers.
+"""
 
 ENTRY = np.dtype([("column", "<i4"), ("units", "<i8")])
 
@@ -113,6 +120,7 @@ def count_rows(
     starts: Array,
     positions: Array,
     weights: Array,
+    reach: int | None,
     first_row: int,
     lengths: Array,
     out: Array,
@@ -121,18 +129,19 @@ def count_rows(
 
     Going row by row keeps the sums in the processor's cache. `stream` starts and ends with `BREAK`.
     Words before `first_new` are only context: pairs among them belong to the previous piece.
-    `lengths` has a place for each wanted row's number of entries.
+    `lengths` has a place for each wanted row's number of entries. A stream with phrases has a
+    `reach`, the most keys that one side of a window can hold.
     Returns the number of rows, and of entries, written.
     """
     window, stop = len(weights), first_row + len(lengths)
     sums, touched = np.zeros(stop, np.int64), np.empty(stop + 1, np.uint32)
-    columns, units = (
-        np.empty(2 * window + _BATCH, np.uint32),
-        np.empty(2 * window + _BATCH, np.int64),
-    )
+    most = 2 * (window if reach is None else reach)
+    columns, units = np.empty(most + _BATCH, np.uint32), np.empty(most + _BATCH, np.int64)
+    padded = np.zeros(window + 2 * LONGEST_PHRASE + 1, np.int64)
+    padded[LONGEST_PHRASE : LONGEST_PHRASE + window] = weights
     size = 0
     for row in range(first_row, stop):
-        if size + min(row + 1, 2 * window * (starts[row + 1] - starts[row])) > len(out):
+        if size + min(row + 1, most * (starts[row + 1] - starts[row])) > len(out):
             return row - first_row, size
         found, waiting = np.uint64(0), np.uint64(0)
         for occurrence in range(starts[row], starts[row + 1]):
@@ -141,8 +150,10 @@ def count_rows(
             _prefetch(stream, ahead - window)
             _prefetch(stream, ahead + window)
             centre = np.int64(positions[occurrence])
+            if reach is not None:
+                waiting = _meet_marked(stream, centre, first_new, padded, columns, units, waiting)
             for direction in (-1, 1):
-                for distance in range(window):
+                for distance in range(window if reach is None else 0):
                     other = centre + direction * (distance + 1)
                     if stream[np.uint64(other)] == BREAK:
                         break
@@ -162,6 +173,39 @@ def count_rows(
             size += 1
         lengths[row - first_row] = found
     return len(lengths), size
+
+
+@compiled(inline="always")
+def _meet_marked(
+    stream: Array,
+    centre: int,
+    first_new: int,
+    padded: Array,
+    columns: Array,
+    units: Array,
+    size: np.uint64,
+) -> np.uint64:
+    """Append the keys up to the centre's own that lie within its window, and do not overlap it.
+
+    `padded[LONGEST_PHRASE + gap]` is the weight of a key with so many words in between, or 0.
+    """
+    window = len(padded) - 2 * LONGEST_PHRASE - 1
+    row, own = stream[centre] >> MARK_BITS, stream[centre] & MARKED_WORD
+    other, passed = centre - 1, 0
+    while passed < window + LONGEST_PHRASE and (item := stream[np.uint64(other)]) != BREAK:
+        is_word = item & MARKED_WORD == MARKED_WORD
+        passed += is_word
+        gap = passed - (1 if is_word else item & MARKED_WORD)
+        columns[size], units[size] = item >> MARK_BITS, padded[np.uint64(LONGEST_PHRASE + gap)]
+        size += np.uint64((columns[size] <= row) & (units[size] > 0) & (centre >= first_new))
+        other -= 1
+    other, gap = centre + 1, 0 if own == MARKED_WORD else -own
+    while gap < window and (item := stream[np.uint64(other)]) != BREAK:
+        columns[size], units[size] = item >> MARK_BITS, padded[np.uint64(LONGEST_PHRASE + gap)]
+        size += np.uint64((columns[size] <= row) & (gap >= 0) & (other >= first_new))
+        gap += item & MARKED_WORD == MARKED_WORD
+        other += 1
+    return size
 
 
 @intrinsic

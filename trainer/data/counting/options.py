@@ -63,6 +63,7 @@ class TextOptions(Options):
         choices=("words", "whitespace"),
     )
     keep_case: bool = option(False, "do not lower-case the text")
+    phrases: bool = option(False, "also give vectors to collocations of two to four words")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trainer import store
@@ -49,9 +50,7 @@ def _obtain(
         )
     # Each reader is imported only when needed: training waits for these imports.
     if kind == "text":
-        from trainer.data.counting.text import count_text_as
-
-        counts = count_text_as(paths or source, out, options, plain_letters)
+        counts = count_any_text(source, out, options, plain_letters)
     elif kind == "glove":
         from trainer.data.counting.imported import count_glove
 
@@ -75,6 +74,20 @@ def _obtain(
     return counts
 
 
+def count_any_text(
+    source: Any,
+    out: PathLike | None,
+    options: dict[str, Any],
+    plain_letters: bool,
+    earlier: Counts | None = None,
+) -> Counts:
+    """Count files, a frame's column or lists of tokens. See `text.count_text_as`."""
+    from trainer.data.counting import text
+
+    count = text.count_tokens_as if _are_tokens(source) else text.count_text_as
+    return count(_as_paths(source) or source, out, options, plain_letters, earlier)
+
+
 def check_exists(source: Any) -> None:
     """Refuse a local path that is not there."""
     for path in (os.fspath(path) for path in _as_paths(source)):
@@ -87,6 +100,8 @@ def input_kind(source: Any, options: dict[str, Any]) -> str:
     """`stored`, `text`, `glove` or `table`."""
     paths = _as_paths(source)
     declared = "text" if options.get("text_column") is not None else options.get("input")
+    if not declared and _are_tokens(source):
+        return "text"
     if not paths:
         return "stored" if isinstance(source, Counts) else "text" if declared == "text" else "table"
     for path in paths:
@@ -108,6 +123,15 @@ def input_kind(source: Any, options: dict[str, Any]) -> str:
 def _as_paths(source: Any) -> list[PathLike]:
     listed = source if isinstance(source, list | tuple) else [source]
     return list(listed) if all(isinstance(path, str | os.PathLike) for path in listed) else []
+
+
+def _are_tokens(source: Any) -> bool:
+    """Whether it is a list of lists, or a stream, which cannot be looked into and is no table."""
+    if isinstance(source, list | tuple):
+        return any(isinstance(own, list | tuple) for own in source[:1])
+    is_table = isinstance(source, Mapping) or getattr(source, "ndim", 0) > 1
+    is_table |= hasattr(source, "columns")
+    return isinstance(source, Iterable) and not (is_table or isinstance(source, str | bytes))
 
 
 def _is_headed_pairs(paths: list[PathLike], options: dict[str, Any]) -> bool:

@@ -15,14 +15,23 @@ import pyarrow.compute as pc
 from tqdm import tqdm
 
 from trainer.data.counting import pairs, words
+from trainer.data.counting.earlier import spill_counts
 from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions
+from trainer.data.counting.phrases import Corpus
+from trainer.data.counting.vocabulary import (
+    choose_words,
+    for_counting,
+    summed,
+    with_known,
+    with_phrases,
+)
 from trainer.data.counting.workers import Workers, start_workers
 from trainer.data.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.data.heap import release_memory
 from trainer.data.kinds import Kind
 from trainer.data.reading.columnar import is_frame
 from trainer.data.reading.options import TableOptions
-from trainer.data.reading.text import column_pieces, text_pieces
+from trainer.data.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.options import split_options
@@ -32,7 +41,6 @@ from trainer.store.scratch import shared_folder, using
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
 _BYTES_A_TOKEN = 24
-_OF_A_COLUMN = ("delimiter", "header", "skip_bad_rows")
 _NO_PAIRS = "No line holds two kept words. Windows never cross the end of a line."
 
 
@@ -49,12 +57,19 @@ def count_text(paths: Any, out: PathLike | None = None, **options: Any) -> Count
 
 
 def count_text_as(
-    source: Any, out: PathLike | None, options: dict[str, Any], plain_letters: bool
+    source: Any,
+    out: PathLike | None,
+    options: dict[str, Any],
+    plain_letters: bool,
+    earlier: Counts | None = None,
 ) -> Counts:
-    """`count_text`, with the word rules of today or of a run that began before them."""
+    """`count_text`, with the word rules of today or of a run that began before them.
+
+    With `earlier` counts of the same options, it gives the sum, and keeps all their keys.
+    """
     options = dict(options)
     has_column = options.get("text_column") is not None
-    layout = {name: options.pop(name) for name in _OF_A_COLUMN if has_column and name in options}
+    layout = {name: options.pop(name) for name in COLUMN_OPTIONS if has_column and name in options}
     kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
     sources = [source] if isinstance(source, str | os.PathLike) or is_frame(source) else [*source]
     if kept.text_column is not None:
@@ -67,20 +82,31 @@ def count_text_as(
             "count_tokens."
         )
     rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
-    return _count(words.encode_text, pieces, out, kept, text, resources, rules)
+    return _count(words.encode_text, pieces, out, kept, text, resources, rules, earlier)
 
 
 def count_tokens(
     sentences: Iterable[Sequence[str]], out: PathLike | None = None, **options: Any
 ) -> Counts:
     """Count lists of tokens, in one pass. Tokens are normalized, but never split."""
+    return count_tokens_as(sentences, out, options, plain_letters=True)
+
+
+def count_tokens_as(
+    sentences: Iterable[Sequence[str]],
+    out: PathLike | None,
+    options: dict[str, Any],
+    plain_letters: bool,
+    earlier: Counts | None = None,
+) -> Counts:
+    """`count_tokens`, with the further arguments of `count_text_as`."""
     options = {"tokenizer": "whitespace", **options}
     kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
     if kept.text_column is not None:
         raise InputError("text_column does not apply to lists of tokens. Call count_text.")
-    rules = WordRules(text.tokenizer, text.keep_case, plain_letters=True)
+    rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
     pieces = words.token_pieces(sentences)
-    return _count(words.encode_tokens, pieces, out, kept, text, resources, rules)
+    return _count(words.encode_tokens, pieces, out, kept, text, resources, rules, earlier)
 
 
 def _count(
@@ -91,6 +117,7 @@ def _count(
     text: TextOptions,
     resources: ResourceOptions,
     rules: WordRules,
+    earlier: Counts | None,
 ) -> Counts:
     if kept.min_count is None:
         kept = dataclasses.replace(kept, min_count=TEXT_MIN_COUNT)
@@ -104,19 +131,29 @@ def _count(
             _check_shared(scratch, workers)
         calls = ((words.Piece(scratch, i), piece, rules) for i, piece in enumerate(pieces))
         totals, sizes = _total_words(workers.map(encode, calls))
-        chosen = _choose_words(totals, kept)
+        known = earlier.rows if earlier else None
+        chosen = choose_words(totals, kept, known)
         del totals
         _release_memory()
-        frequencies = chosen["count"].to_numpy().astype(np.float64)
-        keep = np.sqrt(text.subsample * sum(sizes) / frequencies) if text.subsample else None
-        vocabulary = pairs.Vocabulary(chosen["word"].combine_chunks(), keep)
-        if resources.scheduler is None and _rounds(sizes, workers) == 1:
+        if text.phrases:
+            alone = pairs.Vocabulary(chosen["word"].combine_chunks())
+            corpus = Corpus(scratch, sizes, _tasks(sizes, workers, each=2), alone)
+            chosen = with_phrases(chosen, corpus, kept, known, workers)
+            _release_memory()
+        chosen = with_known(chosen, kept, known)
+        tokens = sum(sizes) + (known.frequencies.sum() if known else 0)
+        vocabulary = for_counting(chosen, text.subsample, tokens, text.phrases)
+        if resources.scheduler is None and _rounds(sizes, workers) == 1 and not earlier:
             shards = _count_in_memory(scratch, sizes, vocabulary, text, workers, new.folder)
         else:
             spills, lengths = _spill_pairs(scratch, sizes, vocabulary, text, workers)
+            stored = spill_counts(earlier, vocabulary.words, scratch, text) if earlier else ()
+            for spill, own in stored:
+                spills.append(spill)
+                lengths += own
             shards = _merge(scratch, spills, lengths, text, workers, new.folder)
         _release_memory()
-        keys = Keys(vocabulary.words.to_pylist(), frequencies)
+        keys = Keys(vocabulary.words.to_pylist(), chosen["count"].to_numpy().astype(np.float64))
         settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
         settings |= dataclasses.asdict(rules)
         new.finish(Kind.TEXT, keys, keys, shards, settings)
@@ -137,11 +174,6 @@ def _check_shared(scratch: str, workers: Workers) -> None:
 
 def _total_words(pieces: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]:
     """Every word's count, and the number of tokens in each piece."""
-
-    def summed(tables: list[pa.Table]) -> pa.Table:
-        table = pa.concat_tables(tables).group_by("word", use_threads=False)
-        return table.aggregate([("count", "sum")]).rename_columns(["word", "count"])
-
     tables, sizes, waiting = [], [], 0
     with tqdm(desc="Reading", unit=" words", unit_scale=True, disable=None, leave=False) as bar:
         for table in pieces:
@@ -156,20 +188,15 @@ def _total_words(pieces: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]:
     return summed(tables), sizes
 
 
-def _choose_words(totals: pa.Table, options: CountOptions) -> pa.Table:
-    chosen = totals.filter(pc.greater_equal(totals["count"], options.min_count))
-    if not len(chosen):
-        raise InputError(
-            f"No word occurs --min-count {options.min_count} times: the highest count is "
-            f"{pc.max(totals['count']).as_py()}. Lower --min-count, or give more text."
-        )
-    return chosen.sort_by([("count", "descending"), ("word", "ascending")])[: options.max_vocab]
-
-
 def _rounds(sizes: list[int], workers: Workers) -> int:
     """How many times the corpus fills all the workers' memory."""
     most = min(_MOST_TOKENS_A_TASK, workers.task_bytes // _BYTES_A_TOKEN)
     return -(-sum(sizes) // (most * workers.slots))
+
+
+def _tasks(sizes: list[int], workers: Workers, each: int = 1) -> list[range]:
+    """Runs of pieces, of which `each` fit in a worker's memory."""
+    return _cut(np.array(sizes), sum(sizes) / (each * _rounds(sizes, workers) * workers.slots))
 
 
 def _count_in_memory(
@@ -183,7 +210,7 @@ def _count_in_memory(
     """Write the shards into `folder`, and return their number."""
     pieces = ((words.Piece(scratch, index), vocabulary) for index in range(len(sizes)))
     rows = range(len(vocabulary.words))
-    text = pairs.Occurrences(np.empty(0, np.int32), workers.map(pairs.numbered, pieces), len(rows))
+    text = pairs.Occurrences(np.empty(0, np.int32), workers.map(pairs.numbered, pieces), vocabulary)
     # A frequent word's row is short, but takes long.
     tasks = _cut(text.most_cells(rows, options.window) + text.frequencies, SHARD_CELLS)
     calls = ((text, own, folder / shard_name(i), options) for i, own in enumerate(tasks))
@@ -201,7 +228,7 @@ def _spill_pairs(
     workers: Workers,
 ) -> tuple[list[str], np.ndarray]:
     """The spills, and each row's total number of entries in them."""
-    tasks = _cut(np.array(sizes), sum(sizes) / (_rounds(sizes, workers) * workers.slots))
+    tasks = _tasks(sizes, workers)
     results = workers.map(pairs.count_pairs, ((scratch, t, vocabulary, options) for t in tasks))
     spills, lengths = [], np.zeros(len(vocabulary.words), np.int64)
     for spill, own in tqdm(results, "Counting", len(tasks), disable=None, leave=False):

@@ -19,6 +19,7 @@ from trainer.errors import InputError
 from trainer.store import PathLike
 
 PIECE_CHARACTERS = 2**22
+COLUMN_OPTIONS = ("delimiter", "header", "skip_bad_rows")
 
 # Of a folder's files, so many are looked at, and so many in a row must be no prose for a refusal.
 _JUDGED_FILES, _DECIDING_FILES = 100, 3
@@ -49,14 +50,9 @@ def column_pieces(
     """The same from one column of files or of a frame. A cell is a line, or several."""
     from trainer.data.reading.parts import open_parts, parts_of
 
-    def choose(records: Any, options: TableOptions) -> tuple[list[int], bool]:
-        positions, named = records.pick([column])
-        if named or options.header is not None:
-            return positions, named or bool(options.header)
-        return positions, bool(re.fullmatch(r"[^\W\d]\w*( \w+)?", records.names[positions[0]]))
-
     def pieces() -> Iterator[str]:
         cells = empty = 0
+        choose = functools.partial(choose_column, column)
         for records, positions, header in open_parts(parts, encoding, options, choose):
             rows = records.rows(positions, header, _CELLS_AT_ONCE)
             while texts := [" ".join(own) for _, own in itertools.islice(rows, _CELLS_AT_ONCE)]:
@@ -75,6 +71,14 @@ def column_pieces(
     return _announced(_gathered(pieces()), f"the column {column!r} of {describe(parts)} as text")
 
 
+def choose_column(column: str, records: Any, options: TableOptions) -> tuple[list[int], bool]:
+    """The position of a column of text among some `Records`, and whether they have a header."""
+    positions, named = records.pick([column])
+    if named or options.header is not None:
+        return positions, named or bool(options.header)
+    return positions, bool(re.fullmatch(r"[^\W\d]\w*( \w+)?", records.names[positions[0]]))
+
+
 def _of_files(names: list[str], encoding: str, insisted: bool) -> Iterator[str]:
     """The pieces of one file, or of a folder's. One odd file in a corpus only gets a warning."""
     doubts: list[tuple[str, Doubt]] = []
@@ -83,10 +87,7 @@ def _of_files(names: list[str], encoding: str, insisted: bool) -> Iterator[str]:
             raise InputError(f"{name} is a table. Name the column of text with --text-column.")
         with open_text(name, encoding, newline=None, pipe=True) as stream:
             first = stream.read(PIECE_CHARACTERS)
-            if "\0" in first:
-                raise InputError(
-                    f"{name} holds NUL bytes. If it is text, try --encoding utf-16-le."
-                )
+            refuse_binary(name, first)
             is_judged = not insisted and index < _JUDGED_FILES
             if is_judged and (doubt := doubt_about(_without_markup(first))):
                 doubts.append((name, doubt))
@@ -100,6 +101,11 @@ def _of_files(names: list[str], encoding: str, insisted: bool) -> Iterator[str]:
             yield from _cut(name, itertools.chain([first], rest))
     if doubts:
         _warn(describe([name for name, _ in doubts]), doubts[0][1])
+
+
+def refuse_binary(name: str, text: str) -> None:
+    if "\0" in text:
+        raise InputError(f"{name} holds NUL bytes. If it is text, try --encoding utf-16-le.")
 
 
 def _warn(name: str, doubt: Doubt) -> None:
