@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, Self
 
-from trainer.query import predictions, recommendations
+from trainer.query import embedding, predictions, recommendations, retrieval
 from trainer.query.model import StoredModel
 from trainer.store import PathLike
 
@@ -11,6 +11,9 @@ from trainer.store import PathLike
 class Model(StoredModel):
     """A trained model, whatever made it. See docs/saved-model.md."""
 
+    embed = embedding.embed
+    similarity = embedding.similarity
+    search = retrieval.search
     recommend = recommendations.recommend
     distribution = predictions.distribution
     predict = predictions.predict

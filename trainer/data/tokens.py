@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,6 +16,8 @@ LONGEST_PHRASE = 4
 # The soft hyphen and the word joiner only tell a typesetter where a line may break.
 _UNPRINTED = {"\u00ad": "", "\u2060": ""}
 _LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in map(chr, range(0xFB00, 0xFB07))}
+_ASCII_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*", re.ASCII)
+_ONLY_WORDS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +65,28 @@ class WordRules:
         for old, new in self.lowered.items():
             word = word.replace(old, new)
         return unicodedata.normalize("NFC", word)
+
+    def split(self, text: str) -> list[str]:
+        """The normalized words of one text. Counting finds the same ones, a corpus at a time."""
+        if text.isascii():
+            text = text if self.keep_case else text.lower()
+            if self.tokenizer != "words":
+                return text.split()
+            if "'" in text:
+                return _ASCII_WORD.findall(text)
+            return text.encode().translate(_ONLY_WORDS).decode().split()
+        for old, new in self.unprinted.items():
+            text = text.replace(old, new)
+        if self.tokenizer != "words":
+            return [*map(self.normalize, text.split())]
+        return [*map(self.normalize, _word_pattern().findall(text))]
+
+
+@functools.cache
+def _word_pattern() -> Any:
+    import regex  # most queries split no text, and need not wait for it
+
+    return regex.compile(WORD_PATTERN)
 
 
 def phrases_among(keys: Sequence[str]) -> dict[tuple[int, ...], int]:

@@ -12,8 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from trainer.backend import require_tensorflow
+from trainer.data.tokens import WordRules
 from trainer.errors import InputError, import_extra
 from trainer.export.selection import Selection, Source, select
+from trainer.model import sphere
+from trainer.query.embedding import words_of
 from trainer.query.model import StoredModel
 from trainer.store import PathLike
 from trainer.store.destination import writing
@@ -134,4 +137,17 @@ def lookup_layer(model: Source, *, trainable: bool = False, **options: Any) -> A
     rules = model.rows.word_rules and dataclasses.asdict(model.rows.word_rules)
     layer = VectorLookup(selection.keys, selection.dim, rules or None, trainable=trainable)
     layer.vectors.assign(selection.vectors())
+    return layer
+
+
+def text_layer(model: Source, *, pooled: bool = False, trainable: bool = False) -> Any:
+    """A Keras layer from raw texts to their tokens' vectors with a mask, or `pooled` as `embed`."""
+    require_tensorflow()
+    from trainer.export.text_layer import TextVectors
+
+    side = words_of(model := StoredModel.open(model))
+    rules = dataclasses.asdict(side.word_rules or WordRules())
+    own = side.keys, side.frequencies.tolist(), model.dim, rules, bool(pooled)
+    layer = TextVectors(*own, trainable=trainable)
+    layer.vectors.assign(sphere.unit(side.vectors))
     return layer

@@ -38,14 +38,15 @@ def find(table: Table, keys: tf.Tensor, rules: WordRules | None) -> tf.Tensor:
         # Each rule is a pass over the strings, so only those that were not found go through them.
         flat = tf.reshape(positions, [-1])
         missed = tf.where(flat < 0)
-        words = _normalize(tf.gather_nd(tf.reshape(keys, [-1]), missed), rules)
-        flat = tf.tensor_scatter_nd_update(flat, missed, table.lookup(words))
+        words = tf.gather_nd(tf.reshape(keys, [-1]), missed)
+        words = tf.strings.regex_replace(words, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
+        flat = tf.tensor_scatter_nd_update(flat, missed, table.lookup(normalize(words, rules)))
         positions = tf.reshape(flat, tf.shape(keys))
     return tf.ensure_shape(positions, keys.shape)
 
 
-def _normalize(words: tf.Tensor, rules: WordRules) -> tf.Tensor:
-    words = tf.strings.regex_replace(words, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
+def normalize(words: tf.Tensor, rules: WordRules) -> tf.Tensor:
+    """As `WordRules.normalize`, but for NFC."""
     words = _replace(words, rules.respelled)
     if not rules.keep_case:
         words = tf.strings.lower(words, encoding="utf-8")

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.data.tokens import WordRules
-from trainer.export import key_table
+from trainer.export import key_table, text_graph
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
@@ -67,6 +67,11 @@ class Lookup(tf.Module):
             same = list(model.rows.keys) == list(model.columns.keys)
             columns = rows if same else _Vocabulary(model.columns.keys, self._rules)
             self.vocabularies = {"rows": rows, "columns": columns}
+            if self._rules:
+                lexicon = model.rows.lexicon
+                own = text_graph.arrays_of(lexicon).items()
+                self.lexicon = {name: tf.Variable(x, trainable=False) for name, x in own}
+                self._has_phrases = bool(lexicon.phrase_starts)
         any_shape = tf.TensorSpec(None, tf.string, "keys")
         self.__call__ = _function(lambda keys: self._vectors("rows", keys), any_shape)
 
@@ -90,6 +95,7 @@ class Lookup(tf.Module):
         }
         if self._rules:
             signatures["sentences"] = _function(self._sentences, _strings("sentences"))
+            signatures["embed"] = _function(self._embed, _strings("texts"))
         return signatures
 
     def _find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
@@ -178,6 +184,13 @@ class Lookup(tf.Module):
             self.tables["rows.vectors"].value(), positions, owners, num_segments=tf.size(sentences)
         )
         return {"vectors": vectors}
+
+    def _embed(self, texts: tf.Tensor) -> Outputs:
+        assert self._rules is not None
+        arrays = {name: variable.value() for name, variable in self.lexicon.items()}
+        vectors, norms = (self.tables[f"rows.{name}"].value() for name in ("vectors", "norms"))
+        words = self.vocabularies["rows"].positions, self._rules, self._has_phrases
+        return {"vectors": text_graph.TextGraph(*words, arrays, vectors, norms).embed(texts)}
 
 
 def _without(scores: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:

@@ -14,12 +14,11 @@ from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.heap import release_memory
 from trainer.model import sphere
+from trainer.model.ngrams import hashed_ngrams
 
-_LENGTHS = range(3, 7)
 # An n-gram's mean is shrunk as if this many more words had it, with no direction in common.
 _PSEUDOWORDS = 3
 _DIMS_AT_ONCE = 64
-_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
 def add_spelling(words: Sequence[str], vectors: np.ndarray, weight: float) -> None:
@@ -74,16 +73,8 @@ def _guess(
 
 
 def _shared_ngrams(words: Sequence[str]) -> scipy.sparse.csr_array:
-    """`[words, n-grams]` ones, for the n-grams in two words or more. A space marks each end."""
-    text = "".join(f" {word} " for word in words)
-    letters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    owners = np.repeat(np.arange(len(words), dtype=np.int32), [len(word) + 2 for word in words])
-    hashes, blocks = letters.astype(np.uint64), []
-    for length in range(2, _LENGTHS.stop):
-        hashes = hashes[:-1] * _HASH_FACTOR + letters[length - 1 :]
-        if length in _LENGTHS:
-            inside = owners[: len(hashes)] == owners[length - 1 :]
-            blocks.append(_shared(owners[: len(hashes)][inside], hashes[inside], len(words)))
+    """`[words, n-grams]` ones, for the n-grams in two words or more."""
+    blocks = [_shared(owners, hashes, len(words)) for owners, hashes in hashed_ngrams(words)]
     return scipy.sparse.hstack(blocks, format="csr")
 
 

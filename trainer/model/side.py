@@ -11,6 +11,7 @@ from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.encoder import Encoded
+from trainer.model.lexicon import Lexicon
 from trainer.model.suggestions import suggest
 
 
@@ -72,6 +73,11 @@ class Side:
     def norms(self) -> np.ndarray:
         """`[n]` lengths of `vectors`."""
         return sphere.norms(self.vectors) if self.stored_norms is None else self.stored_norms
+
+    @functools.cached_property
+    def lexicon(self) -> Lexicon:
+        """For words: what turns any text into a vector."""
+        return Lexicon(self.keys, self.frequencies)
 
     @property
     def numbers(self) -> dict[str, np.ndarray]:

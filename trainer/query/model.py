@@ -1,7 +1,7 @@
 """A saved model, and the questions about its vectors and scores. None needs TensorFlow."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,7 @@ from trainer.errors import InputError
 from trainer.model import format, sphere
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
-from trainer.query import neighbours
+from trainer.query import embedding, neighbours
 
 Keys = str | Iterable[str]
 
@@ -36,6 +36,12 @@ class StoredModel(Factorization):
     def __repr__(self) -> str:
         return f"<Model {self.path}: {len(self.rows):,} x {len(self.columns):,}, dim {self.dim}>"
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows.keys)
+
     def __contains__(self, key: str) -> bool:
         return key in self.rows
 
@@ -55,16 +61,23 @@ class StoredModel(Factorization):
         return vectors if _is_list(keys) else vectors[0]
 
     def similar(
-        self, *words: Keys, minus: Keys = (), top: int = 10, side: str = "row"
+        self, *words: Keys, minus: Keys = (), top: int = 10, side: str = "row", guess: bool = False
     ) -> list[tuple[str, float]]:
         """The keys nearest to the sum of the unit vectors of `words`, less those of `minus`.
 
-        Returns `(key, cosine)` pairs, best first, without the keys of the query.
+        Returns `(key, cosine)` pairs, best first, without the keys of the query. With `guess`, an
+        unknown word or text gets the vector that `embed` would give it.
         """
         stored = self.side(side)
-        positions, signs = _query(stored, words, minus)
-        query = signs @ sphere.unit(stored.vectors[positions])
-        return neighbours.best(stored, neighbours.cosines(stored, query), top, without=positions)
+        keys, signs = _query(stored, words, minus)
+        if guess:
+            embedding.words_of(self)
+        positions = stored.find(keys) if guess else stored.locate(keys)
+        units = sphere.unit(stored.vectors[positions])
+        for at in np.flatnonzero(positions < 0):
+            units[at] = embedding.query_vector(stored, keys[at])
+        cosines = neighbours.cosines(stored, signs @ units)
+        return neighbours.best(stored, cosines, top, without=positions)
 
     def analogy(
         self, a: str, b: str, c: str, top: int = 10, method: str = "3cosadd", side: str = "row"
@@ -111,8 +124,8 @@ class StoredModel(Factorization):
             deviations = stored.extras["vector_deviations"][position]
             return sphere.unit(stored.vectors[position] + deviations * noise)
 
-        positions, signs = _query(stored, [words], minus)
-        query = sphere.unit(np.tensordot(signs, [draws(position) for position in positions], 1))
+        keys, signs = _query(stored, [words], minus)
+        query = sphere.unit(np.tensordot(signs, [draws(at) for at in stored.locate(keys)], 1))
         targets = stored.locate(listed(others))
         return np.array([np.vecdot(query, draws(position)).std(ddof=1) for position in targets])
 
@@ -137,9 +150,9 @@ def paired(rows: Keys, columns: Keys) -> tuple[list[str], list[str]]:
     return first, second * len(first) if len(second) == 1 else second
 
 
-def _query(side: Side, words: Sequence[Keys], minus: Keys) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of a query's keys, and the sign of each."""
+def _query(side: Side, words: Sequence[Keys], minus: Keys) -> tuple[list[str], np.ndarray]:
+    """A query's keys, and the sign of each."""
     added, taken = [key for keys in words for key in listed(keys)], listed(minus)
     if not added and not taken:
         raise InputError(f"Give at least one {side.noun}.")
-    return side.locate(added + taken), np.array([1] * len(added) + [-1] * len(taken), np.float32)
+    return added + taken, np.array([1] * len(added) + [-1] * len(taken), np.float32)

@@ -8,7 +8,7 @@ import shtab
 from trainer.apps.cli.main import COMMANDS, build_parser
 
 # The placeholders of arguments that are paths.
-_PATH = re.compile(r"BENCHMARK|COUNTS|CSV|DIR|FILE|INPUT|MODEL|PAIRS|PATH|PNG|TABLE")
+_PATH = re.compile(r"BENCHMARK|COUNTS|CSV|DIR|FILE|INPUT|MODEL|NEW|PAIRS|PATH|PNG|TABLE|VECTORS")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

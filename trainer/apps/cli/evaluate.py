@@ -28,9 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "others",
         metavar="BENCHMARK",
         nargs="*",
-        help="files or folders of word pairs and analogies (default: those in gensim's wheel); "
-        "for the model of a table, a test table; further models and vector files are scored "
-        "side by side",
+        help="files or folders of word pairs, sentence pairs and analogies (default: those in "
+        "gensim's wheel); for the model of a table, a test table; further models and vector "
+        "files are scored side by side",
     )
     parser.add_argument("--sections", action="store_true", help="list analogies by section")
     flags.add_shared(parser, "--json")
@@ -133,6 +133,9 @@ def _print_reports(reports: dict[str, Report], by_section: bool) -> None:
         for name in [name for name, score in first.items() if score.task == task]:
             scores = [report[name] for report in columns]
             rows.append(_row(name, scores))
+            if task == "sentences":
+                cells = (cell for score in scores for cell in (output.show(score.pearson), ""))
+                rows.append(["  Pearson", *cells])
             for section in first[name].sections if by_section else ():
                 rows.append(_row(f"  {section}", [score.sections[section] for score in scores]))
         return rows
@@ -142,7 +145,7 @@ def _print_reports(reports: dict[str, Report], by_section: bool) -> None:
         means = [cell for report in columns for cell in (output.show(report.mean_similarity), "")]
         rows.append(["mean similarity", *means])
     header = [cell for label in reports for cell in (label, "coverage")]
-    output.print_table(["benchmark", *header], rows + rows_of("analogy"))
+    output.print_table(["benchmark", *header], rows + rows_of("sentences") + rows_of("analogy"))
 
 
 def _row(name: str, scores: Sequence[Score]) -> list[str]:

@@ -27,6 +27,8 @@ COMMANDS = {
     "evaluate": "score models on benchmarks or on a test table",
     "similar": "list the nearest neighbours of a word, row or column",
     "analogy": "A is to B as C is to what?",
+    "embed": "write a vector for each line of a file",
+    "search": "list a file's lines that are nearest in meaning to a query",
     "recommend": "rank the columns that a row does not have yet",
     "predict": "give the median and an interval for cells",
     "export": "write the vectors in another tool's format",

@@ -16,6 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--minus", metavar="WORD", nargs="+", action="extend", default=[], help="ones to subtract"
     )
     parser.add_argument("--metric", choices=sphere.METRICS, help="also give this distance")
+    parser.add_argument(
+        "--guess", action="store_true", help="give an unknown word a vector from its spelling"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -24,12 +27,15 @@ def run(arguments: argparse.Namespace) -> None:
     for key in arguments.words:
         if key not in model.side(side) and key in model.side(other):
             raise InputError(f"{key!r} is a {other}, not a {side}. Add --side {other}.")
-    nearest = model.similar(arguments.words, minus=arguments.minus, top=arguments.top, side=side)
+    nearest = model.similar(
+        arguments.words, minus=arguments.minus, top=arguments.top, side=side, guess=arguments.guess
+    )
     keys, cosines = [key for key, _ in nearest], [cosine for _, cosine in nearest]
     columns: dict[str, Any] = {"word": keys, "cosine": cosines}
-    deviations = model.cosine_deviations(arguments.words, keys, arguments.minus, side)
-    if deviations is not None:
-        columns["deviation"] = deviations
+    if all(key in model.side(side) for key in arguments.words + arguments.minus):  # no guess
+        deviations = model.cosine_deviations(arguments.words, keys, arguments.minus, side)
+        if deviations is not None:
+            columns["deviation"] = deviations
     chance = {"cosine": 1 - model.chance(side)}
     if metric:
         columns["distance"] = sphere.distance(cosines, metric)

@@ -12,6 +12,7 @@ import numpy as np
 
 from trainer.data.reading.files import format_of, open_bytes
 from trainer.data.reading.folders import files_in
+from trainer.data.reading.guessing import are_sentences
 from trainer.data.reading.options import TableOptions
 from trainer.data.reading.sniffing import find_delimiter, split_rows
 from trainer.errors import InputError
@@ -20,6 +21,7 @@ from trainer.store import PathLike
 MAX_BYTES = 64 * 2**20
 
 _LINES_ABOVE_HEADER = 20
+_SENTENCE_WORDS = 3
 _BUNDLED = ("wordsim353.tsv", "simlex999.txt", "questions-words.txt")
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _SCORE_NAME = re.compile(r"score|similarity|relatedness|^simlex|^sim$|mean|average|gold", re.I)
@@ -33,7 +35,7 @@ _WORD_HEADINGS = [
 _SPOILED_SCORE = re.compile(r"|nan|n/?a|null|none|inf(inity)?|[-?#].*|(.*\W)?\d.*", re.I)
 _PART_OF_SPEECH = re.compile(r"(.+)-[nvjar]")
 _NOT_BENCHMARKS = r"(?i:\.|~\$|readme|licen[cs]e|.*\.md$)"
-_LAYOUT = "Each line needs two words and a score, or four words."
+_LAYOUT = "Each line needs two words or sentences and a score, or four words."
 
 Line = tuple[int, list[str]]
 
@@ -44,6 +46,10 @@ class WordPairs:
 
     words: list[tuple[str, ...]]
     ratings: np.ndarray
+
+
+class SentencePairs(WordPairs):
+    """The same, with a whole text in each word's place."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +79,9 @@ def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
     if not items:
         raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
     header, named = _word_columns(lines)
+    if sentences := _sentence_columns(items):
+        pairs = _word_pairs(path, lines, [], sentences)
+        return SentencePairs(pairs.words, pairs.ratings)
     if len(named) == 4:
         return _analogies(path, [_picked(line, named) for line in lines[header + 1 :]])
     if named:
@@ -134,10 +143,14 @@ def _split(path: str, text: str) -> list[Line]:
     delimiter = find_delimiter(sample, ["\t", ";", ",", "|", " "], fewest=3)
     for number, line in lines:
         # Between tabs, a sentence's quotes are ordinary characters.
-        is_whole = delimiter == " " or (delimiter == "\t" and line.count("\t") > 2)
+        is_whole = delimiter == " " or (delimiter == "\t" and _holds_sentences(line))
         if not is_whole and line.count('"') % 2:
             raise InputError(f"{path}, line {number}: a quote is not closed. {_LAYOUT}")
     return [(number, _fields(line, delimiter)) for number, line in lines]
+
+
+def _holds_sentences(line: str) -> bool:
+    return line.count("\t") > 2 or (line.count("\t") == 2 and line.count(" ") > 2)
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
@@ -173,6 +186,21 @@ def _word_columns(lines: Sequence[Line]) -> tuple[int, list[int]]:
     return 0, []
 
 
+def _sentence_columns(rows: Sequence[list[str]]) -> list[int]:
+    """The two columns of sentences, unless they only show a pair of words in use, as in SCWS."""
+    rated = [fields for fields in rows[:1000] if any(map(_is_number, fields))]
+    columns = list(itertools.zip_longest(*rated, fillvalue=""))
+    long = [at for at, cells in enumerate(columns) if are_sentences(cells, _SENTENCE_WORDS)]
+    if len(long) < 2:
+        return []
+
+    def is_shown_in_use(words: Sequence[str]) -> bool:
+        uses = zip(words, columns[long[0]], strict=True)
+        return _mostly(len(word) > 1 and word.lower() in use.lower().split() for word, use in uses)
+
+    return [] if any(map(is_shown_in_use, columns[: long[0]])) else long[:2]
+
+
 def _picked(line: Line, places: Sequence[int]) -> Line:
     number, fields = line
     return line if _is_section(fields) else (number, [fields[p] for p in places if p < len(fields)])
@@ -198,7 +226,9 @@ def _analogies(path: str, lines: Sequence[Line]) -> Analogies:
     return Analogies(words, sections)
 
 
-def _word_pairs(path: str, lines: Sequence[Line], named: Sequence[int]) -> WordPairs:
+def _word_pairs(
+    path: str, lines: Sequence[Line], named: Sequence[int], sentences: Sequence[int] = ()
+) -> WordPairs:
     rows = [fields for _, fields in lines if len(fields) >= 3]
     rows = [fields for fields in rows if any(map(_is_number, fields))] or rows
     columns = itertools.zip_longest(*rows[:1000], fillvalue="")
@@ -215,10 +245,10 @@ def _word_pairs(path: str, lines: Sequence[Line], named: Sequence[int]) -> WordP
     tags = [at for at in textual if all(set(row[at : at + 1]) <= set("nvjar") for row in rows)]
     if len(textual) - len(tags) >= 2:
         textual = [place for place in textual if place not in tags]
-    first, second = named or textual[:2]
+    first, second = named or sentences or textual[:2]
     last = max(first, second)
-    # Numbers before the words are an index, unless there are no others.
-    numeric = [place for place in numeric if place > last] or numeric
+    # Numbers before the words are an index, unless there are no others. STS has both there.
+    numeric = [place for place in numeric if place > last] or numeric[:: -1 if sentences else 1]
 
     def is_pair(fields: list[str]) -> bool:
         """True also if its score is spoiled, or a first pair could pass for a header."""

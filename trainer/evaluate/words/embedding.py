@@ -1,5 +1,6 @@
 """Words and vectors from any source, matched to a benchmark's spelling as gensim matches them."""
 
+import functools
 import os
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -8,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from trainer import store
+from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.evaluate.words.options import EvaluationOptions
 from trainer.evaluate.words.vector_files import read_vectors
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
+from trainer.model.side import Side
 from trainer.query.model import StoredModel
 
 
@@ -22,10 +25,13 @@ class Embedding:
     Attributes:
         positions: the first word with each folded spelling; words come by falling frequency.
         canonical: `[n]`, for each word the position of the first with its folded spelling.
+        origin: the words of the model that these are from, if they are from one.
     """
 
-    def __init__(self, keys: Sequence[str], vectors: np.ndarray, keep_case: bool) -> None:
-        self.keys, self.vectors, self.keep_case = keys, vectors, keep_case
+    def __init__(
+        self, keys: Sequence[str], vectors: np.ndarray, keep_case: bool, origin: Side | None = None
+    ) -> None:
+        self.keys, self.vectors, self.keep_case, self.origin = keys, vectors, keep_case, origin
         self.norms = sphere.norms(vectors)
         if not np.isfinite(self.norms).all():
             word = keys[int(np.isfinite(self.norms).argmin())]
@@ -33,6 +39,18 @@ class Embedding:
         self.positions: dict[str, int] = {}
         firsts = (self.positions.setdefault(self.fold(key), i) for i, key in enumerate(keys))
         self.canonical = np.fromiter(firsts, np.int64, len(keys))
+
+    @functools.cached_property
+    def side(self) -> Side:
+        """For embedding texts. Another tool's words get our rules, and Zipf's frequencies."""
+        if self.origin and self.origin.word_rules:
+            keys, vectors, rules = self.keys, self.vectors, self.origin.word_rules
+            frequencies = self.origin.frequencies[self.origin.find(keys)]
+        else:
+            rules, firsts = WordRules("words", self.keep_case, True), [*self.positions.values()]
+            keys, vectors = [rules.normalize(self.keys[at]) for at in firsts], self.vectors[firsts]
+            frequencies = len(keys) / np.arange(1.0, len(keys) + 1)
+        return Side(keys, vectors, vectors, np.zeros(len(keys)), frequencies, word_rules=rules)
 
     def fold(self, word: str) -> str:
         """The spelling under which words are compared."""
@@ -52,7 +70,8 @@ class Embedding:
     def restricted(self, folded: Collection[str]) -> "Embedding":
         """Only the words with one of these folded spellings."""
         kept = [i for i, key in enumerate(self.keys) if self.fold(key) in folded]
-        return Embedding([self.keys[i] for i in kept], self.vectors[kept], self.keep_case)
+        keys = [self.keys[i] for i in kept]
+        return Embedding(keys, self.vectors[kept], self.keep_case, self.origin)
 
 
 def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
@@ -63,8 +82,8 @@ def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
             source = StoredModel.open(path)
         else:
             source = read_vectors(path, options.encoding, options.max_vocab)
-    if isinstance(source, Factorization):
-        source = source.rows.keys, source.rows.vectors
+    if origin := source.rows if isinstance(source, Factorization) else None:
+        source = origin.keys, origin.vectors
     elif hasattr(source, "index_to_key"):
         source = source.index_to_key, source.vectors
     if not isinstance(source, tuple) or len(source) != 2:
@@ -75,4 +94,5 @@ def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
     keys, vectors = list(source[0]), np.asarray(source[1], np.float32)
     if vectors.ndim != 2 or len(keys) != len(vectors):
         raise InputError(f"There are {len(keys)} words for vectors of shape {vectors.shape}.")
-    return Embedding(keys[: options.max_vocab], vectors[: options.max_vocab], options.keep_case)
+    first = slice(options.max_vocab)
+    return Embedding(keys[first], vectors[first], options.keep_case, origin)

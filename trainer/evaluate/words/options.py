@@ -14,6 +14,9 @@ class EvaluationOptions(Options):
     max_vocab: int | None = option(None, "use only each model's first N words", minimum=1)
     shared_vocab: bool = option(False, "use only the words that every model has")
     keep_case: bool = option(False, "match words in their exact case")
+    guess: bool = option(
+        False, "score all word pairs, with unseen words guessed from their spelling"
+    )
     resamples: int = option(
         1000, "bootstrap resamples behind an interval; 0 for none", minimum=0, maximum=100_000
     )

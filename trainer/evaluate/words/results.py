@@ -9,12 +9,13 @@ class Score:
     """One model on one benchmark, or on one section of it.
 
     Attributes:
-        task: `similarity` or `analogy`.
+        task: `similarity`, `sentences` or `analogy`.
         score: Spearman's correlation or the accuracy, on the covered items; `None` if undefined.
+            For sentences, and with `guess`, it is on all pairs.
         lower: with `upper`, the bootstrap confidence interval.
-        covered: how many pairs or questions had all their words in the vocabulary.
+        covered: how many pairs or questions had a vector for each word or sentence.
         total: how many there are.
-        pearson: Pearson's correlation, for similarity.
+        pearson: Pearson's correlation, for pairs.
         sections: the score of each section, for analogies.
     """
 

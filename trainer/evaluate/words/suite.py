@@ -1,19 +1,25 @@
 """Runs models through benchmarks."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from trainer.evaluate.words.analogies import score_analogies
-from trainer.evaluate.words.benchmarks import WordPairs, read_benchmarks
+from trainer.evaluate.words.benchmarks import Analogies, SentencePairs, WordPairs, read_benchmarks
 from trainer.evaluate.words.embedding import Embedding, as_embedding
 from trainer.evaluate.words.options import EvaluationOptions
-from trainer.evaluate.words.results import Report
-from trainer.evaluate.words.similarity import score_similarity
+from trainer.evaluate.words.results import Report, Score
+from trainer.evaluate.words.similarity import score_sentences, score_similarity
 from trainer.options import split_options
 from trainer.store import PathLike
 
 Paths = PathLike | Iterable[PathLike]
+
+_SCORERS: dict[type, Callable[..., Score]] = {
+    WordPairs: score_similarity,
+    SentencePairs: score_sentences,
+    Analogies: score_analogies,
+}
 
 
 def evaluate(model: Any, benchmarks: Paths = (), **options: Any) -> Report:
@@ -41,10 +47,7 @@ def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -
         embeddings = (embedding.restricted(shared) for embedding in embeddings)
     return {
         label: Report(
-            (name, score_similarity(embedding, task, settings))
-            if isinstance(task, WordPairs)
-            else (name, score_analogies(embedding, task, settings))
-            for name, task in tasks.items()
+            (name, _SCORERS[type(task)](embedding, task, settings)) for name, task in tasks.items()
         )
         for label, embedding in zip(models, embeddings, strict=True)
     }
