@@ -143,7 +143,7 @@ def test_a_compiled_model_trains_on_that_layer():
 def test_the_signatures_without_top_can_be_batched(text):
     """A server joins requests along the first axis, and cuts the outputs at the same places."""
     words = ["king", "unknown", "man", "woman"]
-    for name in ("serving_default", "column_vectors", "known", "sentences", "score"):
+    for name in ("serving_default", "column_vectors", "known", "sentences", "embed", "score"):
         inputs = text.signatures[name].structured_input_signature[1]
         joined, *parts = (
             call(text, name, **dict.fromkeys(inputs, own)) for own in (words, words[:1], words[1:])

@@ -52,6 +52,15 @@ def test_dask_counts_equal_local_ones_after_a_worker_is_killed(
     assert doomed.wait() == -signal.SIGKILL
     assert_equal(trainer.load_counts(tmp_path / "counts"), text_counts)
 
+    (phrased := tmp_path / "a.txt").write_text(
+        corpus.read_text().replace("nile", "blue nile delta")
+    )
+    run = cluster.start("count", phrased, "--phrases", *options, code=SMALL_TASKS)
+    assert run.wait() == 0, run.output
+    counts = trainer.load_counts(tmp_path / "counts")
+    assert "blue nile delta" in counts.rows.keys
+    assert_equal(counts, trainer.count_text(phrased, window=5, phrases=True))
+
 
 def test_less_memory_means_spills_and_the_same_counts(corpus, text_counts, monkeypatch):
     merge, spills = text._merge, []

@@ -1,0 +1,49 @@
+"""What `--phrases` costs, and what it finds.
+
+    python -m benchmarks.text.phrases CORPUS BENCHMARKS [--show "new york" "world war"]
+
+Times are of whole commands. The word scores have every key as a candidate, phrases too.
+"""
+
+import argparse
+import statistics
+import tempfile
+from pathlib import Path
+
+import trainer
+from benchmarks import quality
+from benchmarks.processes import LAMBERT, measure
+from trainer.apps.cli.output import print_table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus")
+    parser.add_argument("benchmarks", type=Path)
+    parser.add_argument("--show", nargs="*", default=["new york", "world war"])
+    parser.add_argument("--dim", type=int, default=300)
+    parser.add_argument("--min-count", type=int, default=20)
+    parser.add_argument("--repeats", type=int, default=3, help="of the counting")
+    arguments = parser.parse_args()
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        counts, out = Path(folder, "counts"), Path(folder, "model")
+        for name, flags in (("words", []), ("phrases", ["--phrases"])):
+            options = *flags, "--min-count", arguments.min_count, "--out", counts
+            count = *LAMBERT, "count", arguments.corpus, *options
+            counting = [measure(*count) for _ in range(arguments.repeats)]
+            training = measure(*LAMBERT, "train", counts, "--dim", arguments.dim, "--out", out)
+            model = trainer.load(out)
+            seconds = statistics.median(usage.seconds for usage in counting)
+            costs = seconds, max(usage.gigabytes for usage in counting), training.seconds
+            figures = quality.figures(quality.score(model, arguments.benchmarks, resamples=0))
+            rows.append([name, len(model), *costs, *figures])
+        header = ["keys", "number", "counting, seconds", "its peak GB", "training, seconds"]
+        print_table([*header, *quality.FIGURES], rows)
+        print()
+        for phrase in arguments.show:
+            print(f"{phrase}:", ", ".join(key for key, _ in model.similar(phrase, top=6)))
+
+
+if __name__ == "__main__":
+    main()
