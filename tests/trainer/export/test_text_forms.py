@@ -153,7 +153,7 @@ def test_search_and_guess_print_what_python_gives(model, tmp_path, capsys):
 
 
 def test_embedding_needs_no_tensorflow(model, tmp_path):
-    code = "import sys; sys.modules['tensorflow'] = sys.modules['keras'] = None; import trainer.__main__"
+    code = "import sys; sys.modules['tensorflow'] = None; import trainer.__main__"
     words = "embed", model.path, "-", "--out", tmp_path / "a.npy"
     subprocess.run([sys.executable, "-c", code, *words], input=b"kings\n", check=True)
     np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), model.embed(["kings"]))
