@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 # Both patterns are valid for `regex` and for RE2, which a SavedModel uses. A word is letters and
@@ -11,9 +12,12 @@ from typing import Any
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 WORD_PATTERN = _RUN + "(?:['’\u200c\u200d]" + _RUN + ")*"
 SPACE_PATTERN = "[\\p{Z}\t-\r\x1c-\x1f\x85]+"
+LONGEST_PHRASE = 4
 # The soft hyphen and the word joiner only tell a typesetter where a line may break.
 _UNPRINTED = {"\u00ad": "", "\u2060": ""}
 _LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in map(chr, range(0xFB00, 0xFB07))}
+_ASCII_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*", re.ASCII)
+_ONLY_WORDS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,3 +65,36 @@ class WordRules:
         for old, new in self.lowered.items():
             word = word.replace(old, new)
         return unicodedata.normalize("NFC", word)
+
+    def split(self, text: str) -> list[str]:
+        """The normalized words of one text. Counting finds the same ones, a corpus at a time."""
+        if text.isascii():
+            text = text if self.keep_case else text.lower()
+            if self.tokenizer != "words":
+                return text.split()
+            if "'" in text:
+                return _ASCII_WORD.findall(text)
+            return text.encode().translate(_ONLY_WORDS).decode().split()
+        for old, new in self.unprinted.items():
+            text = text.replace(old, new)
+        if self.tokenizer != "words":
+            return [*map(self.normalize, text.split())]
+        return [*map(self.normalize, _word_pattern().findall(text))]
+
+
+@functools.cache
+def _word_pattern() -> Any:
+    import regex  # most queries split no text, and need not wait for it
+
+    return regex.compile(WORD_PATTERN)
+
+
+def phrases_among(keys: Sequence[str]) -> dict[tuple[int, ...], int]:
+    """The position of each key that is a few other keys between spaces, by their positions."""
+    positions = dict(zip(keys, range(len(keys)), strict=True))
+    split = ((key.split(" "), at) for at, key in enumerate(keys) if " " in key)
+    return {
+        tuple(positions[word] for word in words): at
+        for words, at in split
+        if len(words) <= LONGEST_PHRASE and all(word in positions for word in words)
+    }
