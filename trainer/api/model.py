@@ -33,9 +33,13 @@ class Model(StoredModel):
         return fold_in(self, table, **options)
 
     def evaluate(
-        self, table: Any, top: int = 10, level: float = 0.9, **options: Any
-    ) -> dict[str, float]:
-        """The likelihood, coverage and ranking metrics on a test table, given as for `fold_in`."""
+        self, table: Any = None, top: int = 10, level: float = 0.9, **options: Any
+    ) -> dict[str, Any]:
+        """The likelihood, coverage and ranking metrics on a test table, given as for `fold_in`.
+
+        Without a table, the test is what training held out. `baselines=True` adds `baselines` and
+        a `verdict`. With `repeats=True`, a row's own columns are ranked too.
+        """
         from trainer.evaluate.tables import evaluate_table
 
         return evaluate_table(self, table, top, level, **options)

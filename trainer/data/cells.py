@@ -7,6 +7,7 @@ import numpy as np
 
 Array = np.ndarray
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
+DAY = 86400.0
 EVENT = np.dtype([*CELL.descr, ("time", "<f8")])
 """A line of a log, at some seconds since 1970. A cell is the sum of its events."""
 

@@ -3,22 +3,24 @@
 import dataclasses
 import functools
 import logging
+from collections.abc import Callable
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from trainer.data.cells import make_cells
 from trainer.data.counts import Counts
+from trainer.data.sample import part_of
 from trainer.errors import InputError
-from trainer.evaluate.metrics import coverage, log_probs, ranking_metrics
+from trainer.evaluate.metrics import LEVEL, TOP, Wanted, coverage, log_probs
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
 from trainer.fit.options import ModelOptions
-from trainer.model.factorization import Factorization, Lists, as_lists
+from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.query.predictive import Predictive
-
-LEVEL, TOP = 0.9, 10
+from trainer.query.ranking import rank
 
 # Beyond these sizes a random sample stands in, with a standard error of 0.003 at most.
 _MOST_CELLS = 200_000
@@ -46,13 +48,11 @@ class UnseenCells:
     def coverage(self, model: Factorization) -> float:
         return coverage(Predictive(model), self.cells, LEVEL)
 
-    def ranking(self, model: Factorization, rows: int = _MOST_ROWS) -> dict[str, float]:
-        """Honest only if the model took the test's cells as empty: see `Counts.unmasked`."""
-        seen, wanted = self._lists
-        queries = np.flatnonzero(np.diff(wanted[0]))
-        if len(queries) > rows:
-            queries = np.random.default_rng(0).choice(queries, rows, replace=False)
-        return ranking_metrics(model, seen, wanted, queries, TOP)
+    @functools.cached_property
+    def wanted(self) -> Wanted:
+        """An honest test only of a model that took these cells as empty: see `Counts.unmasked`."""
+        seen, test = map(_cells_of, (self._training, self._test))
+        return Wanted.of(test, seen, self._test.shape, TOP).sample(_MOST_ROWS)
 
     @functools.cached_property
     def cells(self) -> np.ndarray:
@@ -66,19 +66,15 @@ class UnseenCells:
         layout = self._fitter.choose_layout(self._test, kernels=False)
         return dataclasses.replace(self._fitter, layout=layout).dataset(self._test)
 
-    @functools.cached_property
-    def _lists(self) -> list[Lists]:
-        parts = (np.concatenate(list(counts.parts())) for counts in (self._training, self._test))
-        return [as_lists(own["row"], own["column"], self._test.shape[0]) for own in parts]
-
 
 class HeldOut:
     """The split that `--holdout` makes."""
 
     def __init__(self, counts: Counts, fraction: float, fitter: Fitter) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
-        self.training, test = counts.split(fraction, seed)
-        self._test = UnseenCells(self.training, test, fitter)
+        self.training, self._held = counts.split(fraction, seed)
+        self._test = UnseenCells(self.training, self._held, fitter)
+        self._tested: np.ndarray | None = None
         if not self._test.size:
             raise InputError(f"--holdout {fraction} holds out no filled cell. Raise it.")
 
@@ -95,8 +91,13 @@ class HeldOut:
 
         return keras.callbacks.LambdaCallback(on_epoch_end=measure)
 
-    def metrics(self, model: Factorizer, fitter: Fitter) -> dict[str, float]:
-        """The final metrics, for the manifest. For a table of counts, this fits a second model."""
+    def metrics(
+        self, model: Factorizer, fitter: Fitter, finish: Callable[[Factorization], Factorization]
+    ) -> dict[str, float]:
+        """The final metrics, for the manifest. For a table of counts, this fits a second model.
+
+        `finish` gives a model the rest of its score.
+        """
         fit = self._test.log_likelihood(model)
         if isinstance(model.blueprint.likelihood, Probabilistic):
             metrics = {
@@ -107,7 +108,21 @@ class HeldOut:
             metrics = {"loss": -fit}
         if self.training.kind.ranked:
             logger.info("Fitting again with the held-out cells empty, to test the ranking.")
-            blind = fitter.build(self.training.unmasked())
+            blind = fitter.build(part_of(self.training, _cells_of(self.training)))
             fitter.fit(blind)
-            metrics |= self._test.ranking(blind.factorization())
+            finished, wanted = finish(blind.factorization()), self._test.wanted
+            lists = list(rank(finished, wanted.rows, TOP, finished.seen))
+            self._tested = np.concatenate([make_cells(*own[:3]) for own in lists])
+            metrics |= dataclasses.replace(wanted, shape=finished.shape).hits(lists).means(TOP)
         return metrics
+
+    def recorded(self, model: Factorization) -> Factorization:
+        """With what `evaluate --baselines` needs to test others on the same split."""
+        if self._tested is None or model.record is None:
+            return model
+        own = dataclasses.replace(model.record, test=_cells_of(self._held), tested=self._tested)
+        return dataclasses.replace(model, record=own)
+
+
+def _cells_of(counts: Counts) -> np.ndarray:
+    return np.concatenate(list(counts.parts()))

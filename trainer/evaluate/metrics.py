@@ -1,10 +1,16 @@
 """How well a model predicts and ranks filled cells that training did not see."""
 
+import dataclasses
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
 import numpy as np
 
-from trainer.model.factorization import Factorization, Lists, listed_cells
+from trainer.data.cells import codes_of
 from trainer.query.predictive import Predictive, tails
-from trainer.query.ranking import rank
+from trainer.query.ranking import Ranked
+
+LEVEL, TOP = 0.9, 10
 
 
 def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
@@ -35,25 +41,57 @@ def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
     return float(covered / len(cells))
 
 
-def ranking_metrics(
-    model: Factorization, seen: Lists, wanted: Lists, queries: np.ndarray, top: int
-) -> dict[str, float]:
-    """Mean NDCG and recall over the rows at `queries`, each of which has a wanted column.
+class Hits(NamedTuple):
+    """For each of some rows, how well it was served; and the share of columns that any was given."""
 
-    A wanted column of -1 is one that the model does not know, and so is missed.
+    ndcg: np.ndarray
+    recall: np.ndarray
+    catalogue_coverage: float
+
+    def means(self, top: int) -> dict[str, float]:
+        return {f"ndcg@{top}": float(self.ndcg.mean()), f"recall@{top}": float(self.recall.mean())}
+
+
+@dataclasses.dataclass(frozen=True)
+class Wanted:
+    """The cells that the first `top` columns of each row should be.
+
+    Attributes:
+        codes: as `codes_of` gives them, in order. A column past the model's is always missed.
+        rows: those that are judged, in order. Each has a wanted cell.
     """
-    owners, targets = listed_cells(wanted, queries)
-    width = len(model.columns) + 1
-    codes = np.unique(queries[owners] * np.int64(width) + targets + 1)
-    gains, hits = np.zeros((2, len(model.rows)))
-    for ranked in rank(model, queries, top, seen):
-        own = ranked.rows * np.int64(width) + ranked.columns + 1
-        found = codes[np.minimum(np.searchsorted(codes, own), len(codes) - 1)] == own
-        np.add.at(gains, ranked.rows[found], 1 / np.log2(ranked.ranks[found] + 1))
-        np.add.at(hits, ranked.rows[found], 1)
-    sizes = np.diff(wanted[0])[queries]
-    ideal = np.cumsum(1 / np.log2(np.arange(min(top, sizes.max())) + 2))
-    return {
-        f"ndcg@{top}": float(np.mean(gains[queries] / ideal[np.minimum(sizes, len(ideal)) - 1])),
-        f"recall@{top}": float(np.mean(hits[queries] / sizes)),
-    }
+
+    codes: np.ndarray
+    rows: np.ndarray
+    shape: tuple[int, int]
+    top: int
+
+    @classmethod
+    def of(
+        cls, test: np.ndarray, without: np.ndarray | None, shape: tuple[int, int], top: int
+    ) -> Self:
+        """The cells of `test` in known rows, `without` some others."""
+        codes = np.unique(codes_of(test[test["row"] < shape[0]]))
+        if without is not None:
+            codes = codes[~np.isin(codes, codes_of(without))]
+        return cls(codes, np.unique(codes >> 32), shape, top)
+
+    def sample(self, most_rows: int) -> Self:
+        if len(self.rows) <= most_rows:
+            return self
+        rows = np.random.default_rng(0).choice(self.rows, most_rows, replace=False)
+        return dataclasses.replace(self, rows=np.sort(rows))
+
+    def hits(self, rankings: Iterable[Ranked]) -> Hits:
+        (gains, hits), shown = np.zeros((2, self.shape[0])), np.zeros(self.shape[1], bool)
+        for ranked in rankings:
+            own = ranked.rows.astype(np.int64) << 32 | ranked.columns
+            places = np.minimum(np.searchsorted(self.codes, own), len(self.codes) - 1)
+            found = self.codes[places] == own
+            np.add.at(gains, ranked.rows[found], 1 / np.log2(ranked.ranks[found] + 1))
+            np.add.at(hits, ranked.rows[found], 1)
+            shown[ranked.columns] = True
+        sizes = np.bincount(self.codes >> 32)[self.rows]
+        ideal = np.cumsum(1 / np.log2(np.arange(min(self.top, sizes.max())) + 2))
+        ndcg = gains[self.rows] / ideal[np.minimum(sizes, len(ideal)) - 1]
+        return Hits(ndcg, hits[self.rows] / sizes, float(shown.mean()))

@@ -5,16 +5,16 @@ import logging
 
 import numpy as np
 
-from trainer.data.cells import summed
+from trainer.data.cells import DAY, summed
 from trainer.data.counting.tables import counts_of
 from trainer.data.counts import Counts
 from trainer.data.reading.table import Table
-from trainer.data.reading.times import DAY, read_moment, show_time
+from trainer.data.reading.times import read_moment, show_time
 from trainer.data.sample import part_of, records_of
 from trainer.errors import InputError
 from trainer.fit.signals.assembly import end_of
 
-_VALIDATION_SHARE = 0.1
+VALIDATION_SHARE = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -65,13 +65,13 @@ class Validation:
 def split_for_ranking(counts: Counts, seed: int, hides_columns: bool) -> Validation:
     """A log's last tenth, or a random tenth of another table's cells."""
     chances = np.random.default_rng(seed).random(counts.shape[1])
-    hidden = (chances < _VALIDATION_SHARE) & hides_columns
+    hidden = (chances < VALIDATION_SHARE) & hides_columns
     if (events := counts.events) is None:
-        training, test = map(records_of, counts.split(_VALIDATION_SHARE, seed))
+        training, test = map(records_of, counts.split(VALIDATION_SHARE, seed))
         test = summed(np.concatenate([test, training[hidden[training["column"]]]]))
-        share, horizon = _VALIDATION_SHARE, None
+        share, horizon = VALIDATION_SHARE, None
     else:
-        cut = _cut(events["time"], _VALIDATION_SHARE)
+        cut = _cut(events["time"], VALIDATION_SHARE)
         training, test = events[events["time"] < cut], events[events["time"] >= cut]
         if not len(training):
             raise InputError(f"Every event is at {show_time(cut)}. Check --time, or leave it out.")

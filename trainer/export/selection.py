@@ -1,6 +1,7 @@
 """The keys and vectors that an export holds."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,6 +17,8 @@ Source = StoredModel | store.PathLike
 
 _NUMBERS_AT_ONCE = 2**21
 
+logger = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass(frozen=True)
 class ExportOptions(Options):
@@ -23,7 +26,7 @@ class ExportOptions(Options):
 
     side: str = option("row", "which vectors", choices=("row", "column"))
     fold_biases: bool = option(
-        False, "give factors and biases, so that a row times a column is the model's score"
+        False, "give factors and biases, so that a row times a column is θ·β + a + b"
     )
     max_vocab: int | None = option(None, "only the N most frequent keys", minimum=1)
     replace_spaces: str | None = option(
@@ -74,6 +77,11 @@ def select(model: StoredModel, given: dict[str, Any]) -> Selection:
     parts = [side.vectors]
     if options.fold_biases:
         parts = _folded(model, options.side)
+        if (blend := model.specification.blend).rows:
+            logger.warning(
+                "These vectors give θ·β + a + b. `recommend` also uses %s, so it ranks differently.",
+                blend.summary,
+            )
     keys = side.keys[first]
     if options.replace_spaces is not None:
         keys = _without_spaces(keys, options.replace_spaces)

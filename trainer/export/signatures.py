@@ -8,13 +8,16 @@ import tensorflow as tf
 
 from trainer.data.tokens import WordRules
 from trainer.export import key_table, text_graph
-from trainer.model import alignment
+from trainer.model import alignment, baskets, ops
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
+from trainer.model.past import Links, Past
+from trainer.model.scorer import Cells, Scorer
 
 Outputs = dict[str, tf.Tensor]
 
-_IN_GRAPH = ("vectors", "norms", "factors", "biases", "starts", "columns")
+_OF_SIDES = ("vectors", "norms", "factors", "biases")
+_WHOLE = ("seen", "past", "links", "baskets")
 
 
 def _strings(name: str) -> tf.TensorSpec:
@@ -54,12 +57,16 @@ class Lookup(tf.Module):
             model.specification.scorer,
             model.specification.likelihood.shared,
         )
+        if model.specification.kind.ranked:
+            own = {"turn": baskets.taste_map(model), "demand": baskets.demand_of(model)}
+            arrays = arrays | {f"baskets.{name}": x for name, x in own.items()}
         with tf.device("CPU"):
             self.tables: dict[str, tf.Variable] = {}
             made: dict[int, tf.Variable] = {}
             for name, array in arrays.items():
-                part = name.partition(".")[2]
-                if part in _IN_GRAPH or (part.startswith("extras.") and array.ndim == 1):
+                group, _, part = name.partition(".")
+                is_number = part.startswith("extras.") and array.ndim == 1
+                if group in _WHOLE or part in _OF_SIDES or is_number:
                     if id(array) not in made:
                         made[id(array)] = tf.Variable(_in_place(array), trainable=False, name=name)
                     self.tables[name] = made[id(array)]
@@ -67,10 +74,13 @@ class Lookup(tf.Module):
             same = list(model.rows.keys) == list(model.columns.keys)
             columns = rows if same else _Vocabulary(model.columns.keys, self._rules)
             self.vocabularies = {"rows": rows, "columns": columns}
+            if model.columns.names:
+                names = key_table.encode([*model.columns.names, ""])
+                self.tables["names"] = tf.Variable(names, trainable=False)
             if self._rules:
                 lexicon = model.rows.lexicon
-                own = text_graph.arrays_of(lexicon).items()
-                self.lexicon = {name: tf.Variable(x, trainable=False) for name, x in own}
+                own = text_graph.arrays_of(lexicon)
+                self.lexicon = {name: tf.Variable(x, trainable=False) for name, x in own.items()}
                 self._has_phrases = bool(lexicon.phrase_starts)
         any_shape = tf.TensorSpec(None, tf.string, "keys")
         self.__call__ = _function(lambda keys: self._vectors("rows", keys), any_shape)
@@ -93,6 +103,17 @@ class Lookup(tf.Module):
             "score": _function(self._score, rows, _strings("columns")),
             "recommend": _function(self._recommend, rows, top),
         }
+        if self._specification.kind.ranked:
+            numbers = {"values": tf.float32, "baskets": tf.int32}
+            own = (tf.TensorSpec([None], dtype, name) for name, dtype in numbers.items())
+            inputs = keys, *own, _strings("exclude"), top
+            signatures["recommend_basket"] = _function(self._recommend_basket, *inputs)
+        if self._specification.blend.half_life:
+            signatures["recommend_repeats"] = _function(
+                lambda rows, top: self._recommend(rows, top, repeats=True), rows, top
+            )
+        if "names" in self.tables:
+            signatures["column_names"] = _function(self._names, keys)
         if self._rules:
             signatures["sentences"] = _function(self._sentences, _strings("sentences"))
             signatures["embed"] = _function(self._embed, _strings("texts"))
@@ -145,24 +166,66 @@ class Lookup(tf.Module):
         cells = self._scorer.pairs(
             self._encode("rows", i), self._encode("columns", j), self._shared
         )
-        scores = self._specification.in_units(cells.score)
+        scores = self._specification.in_units(cells.mu)
         return {"scores": tf.where(tf.minimum(i, j) >= 0, scores, np.nan)}
 
-    def _recommend(self, rows: tf.Tensor, top: tf.Tensor) -> Outputs:
+    def _names(self, keys: tf.Tensor) -> Outputs:
+        names = self.tables["names"].value()
+        return {"names": tf.gather(names, self._find("columns", keys) % tf.size(names, tf.int64))}
+
+    def _recommend(self, rows: tf.Tensor, top: tf.Tensor, repeats: bool = False) -> Outputs:
         queries, positions = self._known_queries("rows", rows)
         sides = self._encode("rows", positions), self._encode("columns", None)
-        scores = self._scorer.grid(*sides, self._shared).score
+        cells = self._scorer.grid(*sides, self._shared)
         if "seen.starts" in self.tables:
-            splits, places = tf.raw_ops.RaggedRange(
-                starts=self._take("seen.starts", positions),
-                limits=self._take("seen.starts", positions + 1),
-                deltas=tf.constant(1, tf.int64),
-            )
-            owners = tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1
-            seen = tf.cast(self._take("seen.columns", places), tf.int64)
-            scores = _without(scores, tf.stack([owners, seen], axis=1))
+            owners, places = ops.spans(self.tables["seen.starts"].value(), positions)
+            names = [name for name in self.tables if name.startswith("past.")]
+            numbers = {name.removeprefix("past."): self._take(name, places) for name in names}
+            numbers = {name: x for name, x in numbers.items() if repeats or name == "weight"}
+            columns = tf.cast(self._take("seen.columns", places), tf.int64)
+            past = Past(tf.size(positions), owners, columns, numbers)
+            scores = self._scores(cells, past)
+            scores = scores if repeats else _without(scores, tf.stack([owners, columns], axis=1))
+        else:
+            scores = cells.score
         best = self._best("columns", queries, scores, top)
         return best | {"scores": self._specification.in_units(best["scores"])}
+
+    def _recommend_basket(
+        self,
+        keys: tf.Tensor,
+        values: tf.Tensor,
+        numbers: tf.Tensor,
+        exclude: tf.Tensor,
+        top: tf.Tensor,
+    ) -> Outputs:
+        columns = self._encode("columns", None)
+        width = columns.factors.shape[0]
+        queries, owners = tf.unique(tf.cast(numbers, tf.int64), tf.int64)
+        queries = tf.pad(queries, [[0, tf.maximum(1 - tf.size(queries), 0)]])  # no keys: basket 0
+        positions = self._find("columns", keys)
+        kept = tf.reshape(tf.where((positions >= 0) & (values > 0) & (values < np.inf)), [-1])
+        codes, places = tf.unique(tf.gather(owners * width + positions, kept))
+        sums = ops.sums_by(tf.gather(values, kept), places, tf.size(codes))
+        past = baskets.basket_past(tf.size(queries), codes // width, codes % width, sums)
+        rows = baskets.basket_rows(past, columns.factors, self.tables["baskets.turn"].value())
+        demand = {"demand": self.tables["baskets.demand"].value()}
+        scorer = Scorer(weights=self._specification.blend.baskets)
+        cells = scorer.grid(rows, Encoded(columns.factors, {**columns.numbers, **demand}), {})
+        scores = _without(self._scores(cells, past), tf.stack([past.owners, past.columns], axis=1))
+        _, barred = self._known_queries("columns", exclude)
+        scores += tf.scatter_nd(barred[:, None], tf.fill(tf.shape(barred), -np.inf), [width])
+        return self._best("columns", queries, scores, top)
+
+    def _scores(self, cells: Cells, past: Past) -> tf.Tensor:
+        """Of a grid whose rows have had this."""
+        if not cells.scorer.weights:
+            return cells.score
+        links = {
+            name: Links(*(self.tables[f"links.{name}.{part}"].value() for part in Links._fields))
+            for name in self._specification.blend.reach
+        }
+        return cells.paired(past.signals(links, cells.products.shape[1])).score
 
     def _best(self, side: str, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
         """The best of `[queries, n]` scores as flat lists, which need no padding."""

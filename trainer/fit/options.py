@@ -113,6 +113,10 @@ class LogOptions(Options):
             object.__setattr__(self, "test_after", str(self.test_after))
         super().__post_init__()
 
+    @property
+    def files(self) -> list[str]:
+        return [path for path in (self.names, self.features, self.row_features) if path]
+
 
 def checkpoint_path(out: PathLike) -> str:
     return os.fspath(out).rstrip("/") + ".checkpoint"

@@ -126,5 +126,7 @@ def _cells(counts: Counts) -> tuple[Lists, Record]:
     """The cells that each row has, held out or not. Stored cells are in order of rows."""
     whole = dataclasses.replace(counts, selection=None)
     starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
-    columns, values = (np.concatenate([own[x] for own in whole.parts()]) for x in ("column", "value"))
+    columns, values = (
+        np.concatenate([own[x] for own in whole.parts()]) for x in ("column", "value")
+    )
     return (starts, columns), Record(values, whole.events)

@@ -55,7 +55,7 @@ def warm_start(model: Factorizer, earlier: Factorization) -> None:
         if side and counts.symmetric:
             continue
         logger.info("Warm start: %d of %d %ss are known.", len(known), len(factors), old.noun)
-        if gone := len(old) - len(set(source.tolist())):
+        if gone := len(np.setdiff1d(np.flatnonzero(old.frequencies), source)):
             message = "%s of the earlier model's %ss are not in this data, and so are dropped."
             logger.warning(message, f"{gone:,}", old.noun)
     tables.set_shared(earlier.specification.trained_shared)

@@ -34,3 +34,14 @@ class Blend:
     trend_half_life: float | None = None
     horizon: float | None = None
     now: float | None = None
+
+    @property
+    def summary(self) -> str:
+        """What it adds to μ, in words."""
+        parts = ["neighbours", *["features"] * ("kinship" in self.reach)]
+        if self.half_life:
+            parts += [
+                f"repeats, a past with a half-life of {self.half_life:.3g} days",
+                f"demand with one of {self.trend_half_life:.3g}",
+            ]
+        return ", ".join(parts)

@@ -19,7 +19,7 @@ class Record:
         values: those of the cells that `seen` lists.
         events: a log's, as `trainer.data.cells.make_events` orders them.
         test: the cells that were held out. A column past the model's is one that it lacks.
-        tested: of a random hold-out, the cells that a model without them ranked first, in order.
+        tested: of a random hold-out, what a model without those cells ranked first. A value is a rank.
     """
 
     values: np.ndarray
@@ -48,6 +48,10 @@ class Factorization:
     def dim(self) -> int:
         """The length of a vector."""
         return self.rows.vectors.shape[1]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
 
     def filled_cells(self) -> np.ndarray:
         """A table's. Without a `record`, each has the value 1."""

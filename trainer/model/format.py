@@ -24,7 +24,7 @@ from trainer.model.past import Links
 from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _FOLDER = "assets.extra"
 _ARRAYS = {"vectors": "f4", "factors": "f4", "biases": "f4", "frequencies": "f8", "norms": "f4"}
@@ -65,7 +65,10 @@ def _write_files(
         files["columns.keys"] = "columns.keys.json"
         store.write_keys(extra / files["columns.keys"], model.columns.keys)
     for side, own in (("rows", model.rows), ("columns", model.columns)):
-        for part, names in (("names", own.names), ("features.names", own.features and own.features.names)):
+        for part, names in (
+            ("names", own.names),
+            ("features.names", own.features and own.features.names),
+        ):
             if names is not None:
                 files[f"{side}.{part}"] = f"{side}.{part}.json"
                 store.write_keys(extra / f"{side}.{part}.json", names)

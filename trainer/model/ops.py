@@ -83,7 +83,9 @@ def spans(starts: Any, positions: Any) -> tuple[Any, Any]:
     """For each entry of some lists, which one of `positions` it belongs to, and its place."""
     first, end = take(starts, positions), take(starts, positions + 1)
     if tf := _tf(first):
-        splits, places = tf.raw_ops.RaggedRange(starts=first, limits=end, deltas=tf.ones([], end.dtype))
+        splits, places = tf.raw_ops.RaggedRange(
+            starts=first, limits=end, deltas=tf.ones([], end.dtype)
+        )
         return tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1, places
     sizes = end - first
     owners = np.repeat(np.arange(len(positions)), sizes)
@@ -100,7 +102,9 @@ def spread(rows: Any, columns: Any, values: Any, shape: tuple[Any, int]) -> Any:
     return dense
 
 
-def sparse_product(rows: Any, columns: Any, values: Any, square: Any, shape: tuple[Any, int]) -> Any:
+def sparse_product(
+    rows: Any, columns: Any, values: Any, square: Any, shape: tuple[Any, int]
+) -> Any:
     """What `spread` would give, times a matrix that is `(starts, columns, values)` by rows."""
     starts, targets, weights = square
     if _tf(values):

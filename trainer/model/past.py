@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trainer.data.cells import codes_of
+from trainer.data.cells import DAY, codes_of
 from trainer.model import ops
 from trainer.model.blend import Blend
 
-DAY = 86400.0
 OWN = ("times", "lately", "just")
 """A row's events with a column: all, those within about a half-life, and the very last ones."""
 
@@ -57,7 +56,10 @@ def weigh(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:
     sizes, ones = ops.log1p(values), 0 * values + 1
     mean = ops.sums_by(sizes, owners, count) / ops.maximum(ops.sums_by(ones, owners, count), 1.0)
     weights = freshness * (sizes / ops.take(mean, owners)) ** X["value"]
-    return weights / ops.take(ops.maximum(ops.sums_by(weights, owners, count), 1.0), owners) ** X["gamma"]
+    return (
+        weights
+        / ops.take(ops.maximum(ops.sums_by(weights, owners, count), 1.0), owners) ** X["gamma"]
+    )
 
 
 X = {"value": 0.0, "gamma": 0.5, "floor": 0.05}

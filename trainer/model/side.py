@@ -146,6 +146,12 @@ class Side:
                 )
         return positions
 
+    def names_of(self, keys: Sequence[str]) -> dict[str, list[str]]:
+        """The `name` field of some answers, if there are names. An unknown key's is empty."""
+        if not (names := self.names):
+            return {}
+        return {"name": [names[at] if at >= 0 else "" for at in self.resolve(keys).tolist()]}
+
     def label(self, position: int) -> str:
         """A key's name, or else the key."""
         return (self.names and self.names[position]) or self.keys[position]
@@ -162,8 +168,12 @@ class Side:
 
     def _names_like(self, text: str) -> list[str]:
         names, words = list(self._named), _folded(text).split()
-        holding = [name for name in names if any(map(str.isalpha, text)) and all(x in name for x in words)]
-        near = holding[:3] or suggest(_folded(text), names, dict(zip(names, range(len(names)), strict=True)))
+        holding = [
+            name for name in names if any(map(str.isalpha, text)) and all(x in name for x in words)
+        ]
+        near = holding[:3] or suggest(
+            _folded(text), names, dict(zip(names, range(len(names)), strict=True))
+        )
         return [self.label(self._named[name][0]) for name in near]
 
 

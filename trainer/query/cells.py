@@ -20,7 +20,7 @@ def grids(
     scorer, shared = specification.scorer, specification.likelihood.shared
     for part in _batches(model, len(rows)):
         cells = scorer.grid(model.rows.encode(rows[part]), columns, shared)
-        yield rows[part], cells.paired(_signals(model, rows[part], own))
+        yield rows[part], cells.paired(_signals(model, rows[part], own) if scorer.weights else {})
 
 
 def pairs(
@@ -29,13 +29,11 @@ def pairs(
     """`[n]` cells."""
     sides = model.rows.encode(rows, dtype), model.columns.encode(columns, dtype)
     cells = model.specification.scorer.pairs(*sides, model.specification.likelihood.shared)
-    return cells.paired(pair_signals(model, rows, columns))
+    return cells.paired(pair_signals(model, rows, columns) if cells.scorer.weights else {})
 
 
 def pair_signals(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> dict:
     """The `Cells.pair` of `[n]` cells."""
-    if not model.past:
-        return {}
     distinct, owners = np.unique_inverse(rows)
     order = np.argsort(owners, kind="stable")
     ordered, found = owners[order], {}
@@ -48,7 +46,7 @@ def pair_signals(model: Factorization, rows: np.ndarray, columns: np.ndarray) ->
 
 
 def _signals(model: Factorization, rows: np.ndarray, own: bool) -> dict[str, np.ndarray]:
-    return model.past_of(rows, own).signals(model.links, len(model.columns)) if model.past else {}
+    return model.past_of(rows, own).signals(model.links, len(model.columns))
 
 
 def _batches(model: Factorization, count: int) -> Iterator[slice]:

@@ -20,7 +20,9 @@ _LEAST = 0.005  # less would be shown as 0
 
 def explain(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[str]:
     """For each pair, its largest reasons in words, with what each adds to the score."""
-    largest = (collections.Counter(own).most_common(_SHOWN) for own in amounts(model, rows, columns))
+    largest = (
+        collections.Counter(own).most_common(_SHOWN) for own in amounts(model, rows, columns)
+    )
     return ["; ".join(f"{text} ({x:+.2f})" for text, x in own if x >= _LEAST) for own in largest]
 
 
@@ -55,10 +57,12 @@ def _steps(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
     if "popularity" in level:
         level["demand"] = level["popularity"] + plain["demand"] - plain["popularity"]
     changes = {
-        "group": {name: x for name, x in (*level.items(), *cells.pair.items()) if name in ("new", *OWN)},
+        "group": {
+            name: x for name, x in (*level.items(), *cells.pair.items()) if name in ("new", *OWN)
+        },
         "level": level,
         "trend": cells.column,
-        **{name: {name: cells.pair[name]} for name in model.links},
+        **{name: {name: cells.pair[name]} for name in model.links if name in cells.pair},
     }
     known = plain | {name: 0 * x for name, x in cells.pair.items()}
     # One mapping can stand for both, as a column's numbers and a pair's have different names.
@@ -80,7 +84,11 @@ def _of_past(model: Factorization, row: int, column: int, steps: Amounts) -> Amo
     if not like.any():
         traits = model.rows.features and _rarest(model.rows.features, row, row)
         reasons[f"rows with {traits}" if traits else "this row's taste"] = steps["match"]
-    linked = {name: steps[name] * _shares(_leads(model, name, past, column)) for name in model.links}
+    linked = {
+        name: steps[name] * _shares(_leads(model, name, past, column))
+        for name in model.links
+        if name in steps
+    }
     like, kin = like + linked.get("neighbours", 0), linked.get("kinship", 0 * like)
     for at in np.flatnonzero(like + kin).tolist():
         other, tie = past.columns[at], "goes"

@@ -52,7 +52,9 @@ def recommend(
 def with_basket(model: StoredModel, basket: Basket) -> StoredModel:
     """A model whose one row is this basket."""
     keys = listed(basket)
-    values = np.array(list(basket.values()) if isinstance(basket, Mapping) else [1] * len(keys), float)
+    values = np.array(
+        list(basket.values()) if isinstance(basket, Mapping) else [1] * len(keys), float
+    )
     if not ((values >= 0) & (values < np.inf)).all():
         raise InputError("A basket's values are counts: give finite numbers of 0 or more.")
     if keys and (model.columns.resolve(keys) < 0).all():

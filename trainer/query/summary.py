@@ -28,7 +28,16 @@ def _describe(folder: Path, path: store.PathLike) -> dict[str, Any]:
     return summary | {"bytes": sum(manifest["files"].values())}
 
 
+def stored_metrics(model: StoredModel, name: store.PathLike) -> dict[str, Any]:
+    """The held-out figures that training stored."""
+    if not model.specification.holdout:
+        raise InputError(
+            f"{name} has no held-out metrics. Name a test table, or train with --holdout 0.2."
+        )
+    return dict(model.specification.holdout)
+
+
 def outline(model: StoredModel) -> dict[str, Any]:
     """The sizes that a model's specification does not give."""
-    sizes: dict[str, Any] = {"shape": [len(model.rows), len(model.columns)], "dim": model.dim}
+    sizes: dict[str, Any] = {"shape": list(model.shape), "dim": model.dim}
     return sizes if model.seen is None else sizes | {"cells": len(model.seen[1])}

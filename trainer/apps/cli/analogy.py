@@ -1,6 +1,7 @@
 """`lambert analogy`."""
 
 import argparse
+from typing import Any
 
 from trainer.apps.cli import flags, output
 from trainer.query.model import StoredModel
@@ -24,7 +25,10 @@ def run(arguments: argparse.Namespace) -> None:
     model, side = StoredModel.open(arguments.model), arguments.side
     question = arguments.a, arguments.b, arguments.c
     answers = model.analogy(*question, top=arguments.top, method=arguments.method, side=side)
+    keys, scores = [key for key, _ in answers], [score for _, score in answers]
+    columns: dict[str, Any] = {"word": keys, **model.side(side).names_of(keys), "score": scores}
+    rows = list(zip(*columns.values(), strict=True))
     if arguments.json:
-        output.print_json({"answers": [{"word": key, "score": score} for key, score in answers]})
+        output.print_json({"answers": [dict(zip(columns, row, strict=True)) for row in rows]})
     else:
-        output.print_table([model.side(side).noun, "score"], answers)
+        output.print_table([model.side(side).noun, *list(columns)[1:]], rows)

@@ -8,6 +8,7 @@ from typing import Any
 
 from trainer import store
 from trainer.apps.cli import flags, output
+from trainer.apps.cli.quality import print_metrics
 from trainer.data.reading.files import is_web
 from trainer.data.reading.options import TABLE_INPUTS, TableOptions
 from trainer.errors import InputError
@@ -17,6 +18,7 @@ from trainer.evaluate.words.suite import compare
 from trainer.evaluate.words.vector_files import is_vector_file
 from trainer.options import flag
 from trainer.query.model import StoredModel
+from trainer.query.summary import stored_metrics
 from trainer.store.systems import locate_file
 
 
@@ -37,6 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_options(parser, EvaluationOptions, "benchmarks")
     test = parser.add_argument_group("a test table", argument_default=argparse.SUPPRESS)
     test.add_argument("--top", metavar="N", type=int, help="rank this many (default: 10)")
+    test.add_argument(
+        "--baselines", action="store_true", help="rank with simple methods too, and compare"
+    )
+    test.add_argument("--repeats", action="store_true", help="rank a row's own columns too")
     test.add_argument("--input", choices=TABLE_INPUTS, help="what the table is")
     flags.add_options(parser, TableOptions, "reading a test table")
 
@@ -80,7 +86,8 @@ def _refuse(options: dict[str, Any], subject: str) -> None:
 
 
 def _table_flags(arguments: argparse.Namespace) -> dict[str, Any]:
-    own = {name: value for name, value in vars(arguments).items() if name in ("top", "input")}
+    names = ("top", "baselines", "repeats", "input")
+    own = {name: value for name, value in vars(arguments).items() if name in names}
     return own | flags.given(arguments, TableOptions)
 
 
@@ -94,30 +101,17 @@ def _evaluate_tables(
     options = shared | _table_flags(arguments)
     if len(tables) > 1:
         raise InputError(f"Name one test table, or a folder of its parts, not {len(tables)}.")
-    if tables:
+    if options or tables:
         from trainer.evaluate.tables import evaluate_table
 
-        metrics = {
-            path: evaluate_table(model, tables[0], **options) for path, model in models.items()
-        }
+        metrics = {path: evaluate_table(own, *tables, **options) for path, own in models.items()}
     else:
-        _refuse(options, "stored held-out figures")
-        metrics = {path: _held_out(path, model) for path, model in models.items()}
+        metrics = {path: stored_metrics(model, path) for path, model in models.items()}
     if arguments.json:
         title = "test" if tables else "holdout"
         output.print_json({path: {title: own} for path, own in metrics.items()})
-        return
-    names = dict.fromkeys(metric for own in metrics.values() for metric in own)
-    rows = [[metric, *(own.get(metric) for own in metrics.values())] for metric in names]
-    output.print_table(["test" if tables else "held out", *metrics], rows)
-
-
-def _held_out(path: str, model: StoredModel) -> dict[str, float]:
-    if not model.specification.holdout:
-        raise InputError(
-            f"{path} has no held-out metrics. Name a test table, or train with --holdout 0.2."
-        )
-    return model.specification.holdout
+    else:
+        print_metrics("test" if tables else "held out", metrics)
 
 
 def _as_json(report: Report) -> dict[str, object]:

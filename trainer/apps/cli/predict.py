@@ -40,5 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
     }
     pairs = read_pairs_like(model, arguments.pairs, reading | flags.given(arguments, TableOptions))
     result = predict(model, *pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
-    columns: records.Batch = [pairs.rows, pairs.columns, *result.values()]
-    records.write(["row", "column", *result], [columns], arguments)
+    names = model.columns.names_of(pairs.columns)
+    columns: records.Batch = [pairs.rows, pairs.columns, *result.values(), *names.values()]
+    records.write(["row", "column", *result, *names], [columns], arguments)

@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.words, minus=arguments.minus, top=arguments.top, side=side, guess=arguments.guess
     )
     keys, cosines = [key for key, _ in nearest], [cosine for _, cosine in nearest]
-    columns: dict[str, Any] = {"word": keys, "cosine": cosines}
+    columns: dict[str, Any] = {"word": keys, **model.side(side).names_of(keys), "cosine": cosines}
     if all(key in model.side(side) for key in arguments.words + arguments.minus):  # no guess
         deviations = model.cosine_deviations(arguments.words, keys, arguments.minus, side)
         if deviations is not None:

@@ -5,9 +5,10 @@ import argparse
 from trainer.apps.cli import flags
 from trainer.apps.jobs.run import COUNTING, TRAINING
 from trainer.apps.jobs.update import update
+from trainer.apps.jobs.update_table import TABLE_OPTIONS
 from trainer.apps.jobs.update_text import TEXT_OPTIONS
 
-_OPTIONS = TEXT_OPTIONS
+_OPTIONS = TEXT_OPTIONS | TABLE_OPTIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -80,9 +80,10 @@ def _directories(model: StoredModel, options: ExploreOptions) -> dict[str, Direc
 
 
 def _names(side: Side, path: str | None, options: ExploreOptions) -> dict[int, str]:
-    """The display name at each position that the file has."""
+    """The display name at each position: the file's, or else the model's own."""
+    stored = {position: name for position, name in enumerate(side.names or ()) if name}
     if path is None:
-        return {}
+        return stored
     listed = read_names(path, encoding=options.encoding, picked=options.name_columns)
     names = dict(zip(side.find(listed).tolist(), listed.values(), strict=True))
     names.pop(-1, None)
@@ -91,7 +92,7 @@ def _names(side: Side, path: str | None, options: ExploreOptions) -> dict[int, s
             f"{path} names no {side.noun} of the model, such as {side.keys[0]!r}. "
             "Pick its columns with --name-columns ID,NAME."
         )
-    return names
+    return stored | names
 
 
 def _add_model_routes(app: FastAPI, model: StoredModel, directories: dict[str, Directory]) -> None:

@@ -1,9 +1,7 @@
 """Finds how much each signal adds to μ: the weights that make a trial's test cells most probable."""
 
 import dataclasses
-import itertools
 import math
-from collections.abc import Callable
 
 import numpy as np
 import scipy.special
@@ -36,7 +34,14 @@ _BASKETS: Weights = {
 _PRECISION, _OF_LEVEL = 4.0, 0.01
 _LEAST_DEMAND = 0.05  # so that an empty basket gets the best sellers
 
-X = {"cells": 2**26, "draws": 200_000, "soft": 0.7, "reach": (1, 4, 16, 64), "logistic": 0, "rowpow": 0}
+X = {
+    "cells": 2**26,
+    "draws": 200_000,
+    "soft": 0.7,
+    "reach": (1, 4, 16, 64),
+    "logistic": 0,
+    "rowpow": 0,
+}
 _MOST_PAST = 150_000
 _LARGEST_BASKET = 5
 # In horizons.
@@ -132,12 +137,14 @@ class _Sample:
         test = test[np.isin(test["row"], rows)]
         each = max(X["draws"] / len(rows), 1)
         drawn = []
-        for own, cells in grids(dataclasses.replace(model, links={}), rows, own=False):
+        for own, cells in grids(_plain(model), rows, own=False):
             rough = cells.products + cells.column["bias"]
             chances = np.exp(np.float32(X["soft"]) * (rough - rough.max(axis=1, keepdims=True)))
             chances *= (each / chances.sum(axis=1, keepdims=True)).astype(np.float32)
             chances[:, split.hidden] += min(1, each / 2 / max(1, split.hidden.sum()))
-            i, j = np.divmod(np.flatnonzero(random.random(chances.shape, np.float32) < chances), len(is_had))
+            i, j = np.divmod(
+                np.flatnonzero(random.random(chances.shape, np.float32) < chances), len(is_had)
+            )
             drawn.append(make_cells(own[i], j, 1 / np.minimum(chances[i, j], 1)))
         seen = known.filled_cells()
         seen = seen[np.isin(seen["row"], rows)]
@@ -154,15 +161,23 @@ class _Sample:
         is_new = split.hidden[self._cells["column"]]
         self._groups = {"other": ~is_new & ~is_seen, "own": is_seen, "new": is_new}
         self._shares = {"other": split.share, "own": 1.0, "new": 1.0}
-        self._cells["value"] *= known.rows.frequencies[self._cells["row"]] ** -X["rowpow"] / np.mean(known.rows.frequencies[test["row"]] ** -X["rowpow"])
+        self._cells["value"] *= known.rows.frequencies[self._cells["row"]] ** -X[
+            "rowpow"
+        ] / np.mean(known.rows.frequencies[test["row"]] ** -X["rowpow"])
 
     def fit(self, model: Factorization, starts: Weights, reaches: tuple[float, ...] = ()) -> _Fit:
-        cells, blend = pairs(model, self._cells["row"], self._cells["column"]), model.specification.blend
+        cells, blend = (
+            pairs(_plain(model), self._cells["row"], self._cells["column"]),
+            model.specification.blend,
+        )
+        cells = cells.paired(pair_signals(model, self._cells["row"], self._cells["column"]))
         sums = {name: np.expm1(cells.pair[name]) for name in model.links}
         reach = dict(blend.reach)
 
         def at(own: dict[str, float]) -> Cells:
-            return cells.paired({**cells.pair, **{n: np.log1p(x * sums[n]) for n, x in own.items()}})
+            return cells.paired(
+                {**cells.pair, **{n: np.log1p(x * sums[n]) for n, x in own.items()}}
+            )
 
         if not reaches:
             for name in model.links:
@@ -170,18 +185,30 @@ class _Sample:
                 linked = sums[name][self._filled & (sums[name] > 0)]
                 typical = float(np.median(linked)) if len(linked) else 1.0
                 options = [reach | {name: x / typical} for x in X["reach"]]
-                reach = min(options, key=lambda own: self._solve(at(own), starts[group], group, blend)[0])
+                reach = min(
+                    options, key=lambda own: self._solve(at(own), starts[group], group, blend)[0]
+                )
             cells = at(reach)
         groups = {"other", *["own"] * ("times" in cells.pair), *["new"] * ("kinship" in cells.pair)}
-        fits = {group: self._solve(cells, starts[group], group, blend) for group in starts if group in groups}
+        fits = {
+            group: self._solve(cells, starts[group], group, blend)
+            for group in starts
+            if group in groups
+        }
         weights = {group: own for group, (_, own) in fits.items()}
-        return _Fit(sum(loss for loss, _ in fits.values()), weights, dataclasses.replace(blend, reach=reach))
+        return _Fit(
+            sum(loss for loss, _ in fits.values()), weights, dataclasses.replace(blend, reach=reach)
+        )
 
     def _solve(
         self, cells: Cells, start: dict[str, float], group: str, blend: Blend
     ) -> tuple[float, dict[str, float]]:
         lacking = set() if blend.horizon else {"trend", "activity"}
-        start = {n: x for n, x in start.items() if n not in lacking | (_LINKED.keys() - cells.pair.keys())}
+        start = {
+            n: x
+            for n, x in start.items()
+            if n not in lacking | (_LINKED.keys() - cells.pair.keys())
+        }
         members = self._groups[group]
         design = np.column_stack(
             [np.broadcast_to(SIGNALS[name](cells), len(members))[members] for name in start]
@@ -196,6 +223,11 @@ class _Sample:
             precisions,
         )
         return loss, dict(zip(start, found.tolist(), strict=True))
+
+
+def _plain(model: Factorization) -> Factorization:
+    own = dataclasses.replace(model.specification, blend=Blend())
+    return dataclasses.replace(model, specification=own)
 
 
 def _regress(
@@ -220,13 +252,17 @@ def _regress(
         expected = scipy.special.expit(log_odds)
         loss = counts @ (np.logaddexp(0, log_odds) - filled * log_odds)
         loss += precisions @ (weights - start) ** 2 / 2
-        gradient = design.T @ (counts * slopes * (expected - filled)) + precisions * (weights - start)
+        gradient = design.T @ (counts * slopes * (expected - filled)) + precisions * (
+            weights - start
+        )
         curvatures = counts * slopes**2 * expected * (1 - expected)
         return loss, gradient, (design.T * curvatures) @ design + np.diag(precisions)
 
     weights = start.copy()
     if filled.any():
-        weights[0] += math.log(counts @ filled / share) - scipy.special.logsumexp(design @ start, b=counts)
+        weights[0] += math.log(counts @ filled / share) - scipy.special.logsumexp(
+            design @ start, b=counts
+        )
     loss, gradient, information = at(weights)
     step = np.linalg.solve(information, gradient)
     for _ in range(50):

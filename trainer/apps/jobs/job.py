@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -12,7 +13,10 @@ from trainer.apps.jobs.calibration import apply_shifts
 from trainer.apps.jobs.tensorboard import TensorBoard
 from trainer.apps.jobs.tuning import choose_settings
 from trainer.data.counts import Counts
+from trainer.data.reading.table import Table
 from trainer.evaluate.holdout import HeldOut
+from trainer.evaluate.splits import split_by_time
+from trainer.evaluate.tables import tested_on
 from trainer.export.writer import save
 from trainer.fit.applicability import check_earlier
 from trainer.fit.checkpoints.interruption import holding_signals
@@ -22,8 +26,11 @@ from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.distribute.strategies import make_strategy
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
-from trainer.fit.options import RunOptions
+from trainer.fit.options import LogOptions, RunOptions
+from trainer.fit.signals.assembly import with_signals
+from trainer.fit.signals.catalogue import Catalogue
 from trainer.fit.warm_start import warm_start
+from trainer.model.blend import Blend
 from trainer.model.factorization import Factorization
 from trainer.model.specification import Specification
 from trainer.options import options_of
@@ -35,24 +42,38 @@ logger = logging.getLogger(__name__)
 
 @explained_failures()
 def run_job(
-    counts: Counts, out: PathLike, earlier: Factorization | None, options: dict[str, Any]
+    counts: Counts,
+    out: PathLike,
+    earlier: Factorization | None,
+    options: dict[str, Any],
+    catalogue: Catalogue,
+    settled: dict[str, Any] | None = None,
 ) -> Specification | None:
-    """Returns the model's, if this process saved it. `earlier` is the model of `--warm-start`."""
+    """Returns the model's, if this process saved it.
+
+    Args:
+        earlier: the model of `--warm-start`.
+        settled: what the trials would choose, in their place.
+    """
     if threads := options.get("threads"):
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(threads)
     chief = find_task(options.get("strategy", RunOptions.strategy)).chief
+    run, log = (stage(**options_of(options, stage)) for stage in (RunOptions, LogOptions))
+    later = None
+    if counts.events is not None and (log.test_after or run.holdout):
+        counts, later = split_by_time(counts, log.test_after, run.holdout)
     checkpoints = Checkpoints(out, counts, options, chief)
-    run = RunOptions(**options_of(options, RunOptions))
     if earlier:
         check_earlier(earlier, options)
     fitter = Fitter(make_strategy(run.strategy), options)
     board = TensorBoard(run.tensorboard) if run.tensorboard and chief else None
-    held_out = HeldOut(counts, run.holdout, fitter) if run.holdout else None
+    held_out = HeldOut(counts, run.holdout, fitter) if run.holdout and not later else None
     training = held_out.training if held_out else counts
 
     if checkpoints.chosen is None:
-        checkpoints.chosen = choose_settings(training, fitter, run.tune)
+        checkpoints.chosen = settled or choose_settings(training, fitter, run.tune, catalogue)
+    finish = functools.partial(_finish, catalogue, checkpoints.chosen)
     fitter = fitter.with_defaults(checkpoints.chosen)
     fitter = dataclasses.replace(fitter, layout=checkpoints.layout(training, fitter))
     model = fitter.build(
@@ -71,10 +92,13 @@ def run_job(
                 if held_out and counts.kind.ranked:  # its figures take a second training
                     checkpoints.save_if_possible(model)
         with _calibrated(model, checkpoints.chosen.get("shifts", {})):
-            metrics = _measure(held_out, model, fitter, optional=only_saves) if held_out else {}
+            metrics = _measure(held_out, model, fitter, finish, only_saves) if held_out else {}
+            saved = None
             with holding_signals():  # saving the model is the quickest way to save the run
-                saved = _save(model, run, metrics, out) if chief else None
                 if chief:
+                    trained = finish(model.factorization())
+                    trained = held_out.recorded(trained) if held_out else trained
+                    saved = _save(trained, later, vars(run) | _given(log), metrics, out)
                     checkpoints.discard()
     model.runner.in_any_process(True)  # a worker that left early would bring the chief down
     if board:
@@ -93,12 +117,23 @@ def _calibrated(model: Factorizer, shifts: dict[str, float]) -> Iterator[None]:
         model.tables.set_shared(trained)
 
 
+def _finish(catalogue: Catalogue, chosen: dict[str, Any], trained: Factorization) -> Factorization:
+    """With its names and features, and the signals that the trials gave weights."""
+    own = dataclasses.replace(trained.specification, shifts=chosen.get("shifts", {}))
+    model = catalogue.describe(dataclasses.replace(trained, specification=own))
+    return with_signals(model, Blend(**chosen["blend"])) if "blend" in chosen else model
+
+
 def _measure(
-    held_out: HeldOut, model: Factorizer, fitter: Fitter, optional: bool
+    held_out: HeldOut,
+    model: Factorizer,
+    fitter: Fitter,
+    finish: Callable[[Factorization], Factorization],
+    optional: bool,
 ) -> dict[str, float]:
     """Figures that fail every time must not stand between a finished run and its model."""
     try:
-        return held_out.metrics(model, fitter)
+        return held_out.metrics(model, fitter, finish)
     except Exception as error:
         if not optional:
             raise
@@ -106,11 +141,21 @@ def _measure(
         return {}
 
 
+def _given(log: LogOptions) -> dict[str, Any]:
+    return {name: value for name, value in vars(log).items() if value is not None}
+
+
 def _save(
-    model: Factorizer, run: RunOptions, metrics: dict[str, float], out: PathLike
+    model: Factorization,
+    later: Table | None,
+    settings: dict[str, Any],
+    metrics: dict[str, float],
+    out: PathLike,
 ) -> Specification:
-    trained = model.factorization()
-    settings = dataclasses.asdict(run) | trained.specification.options
-    own = dataclasses.replace(trained.specification, options=settings, holdout=metrics)
-    save(dataclasses.replace(trained, specification=own), out)
+    """`later` are the events to test it on."""
+    if later:
+        model, metrics = tested_on(model, later)
+    own = model.specification
+    own = dataclasses.replace(own, options=settings | own.options, holdout=metrics)
+    save(dataclasses.replace(model, specification=own), out)
     return own

@@ -15,7 +15,7 @@ from trainer.errors import InputError, import_extra
 from trainer.fit.applicability import check_options
 from trainer.fit.checkpoints.places import find_checkpoint
 from trainer.fit.distribute.cluster import find_task
-from trainer.fit.options import ModelOptions, RunOptions, VectorOptions, checkpoint_path
+from trainer.fit.options import LogOptions, ModelOptions, RunOptions, VectorOptions, checkpoint_path
 from trainer.model.likelihoods import likelihoods_for
 from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.model.specification import Specification
@@ -34,6 +34,7 @@ TRAINING: dict[type[Options], str] = {
     ModelOptions: "model",
     LikelihoodOptions: "likelihood (defaults: by the model)",
     VectorOptions: "vectors",
+    LogOptions: "logs, names and features",
     ShardOptions: "shards",
     RunOptions: "run",
 }
@@ -75,6 +76,8 @@ def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specifi
         store.check_output(out, "model")
     # What would fail after the counting fails now.
     check_exists(source)
+    log = LogOptions(**options_of(options, LogOptions))
+    check_exists(log.files)
     earlier = None
     if options.get("warm_start") and not (options.get("resume") and find_checkpoint(out)):
         earlier = StoredModel.open(options["warm_start"])
@@ -98,8 +101,10 @@ def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specifi
         raise InputError("These counts are split already. Give the whole, or leave out holdout.")
 
     from trainer.apps.jobs.job import run_job
+    from trainer.fit.signals.catalogue import Catalogue
 
-    if saved := run_job(counts, out, earlier, options):
+    catalogue = Catalogue().extended(counts, log, options.get("encoding", CountOptions.encoding))
+    if saved := run_job(counts, out, earlier, options, catalogue):
         logger.info("Saved %s", out)
     return saved
 

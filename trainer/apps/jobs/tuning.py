@@ -8,24 +8,31 @@ from typing import Any
 
 import numpy as np
 
+from trainer.apps.jobs.blending import find_blend, for_whole
 from trainer.apps.jobs.calibration import apply_shifts, find_shifts
 from trainer.data.counts import Counts
 from trainer.data.sample import sample_table
 from trainer.errors import TrainingError
-from trainer.evaluate.holdout import TOP, UnseenCells
+from trainer.evaluate.holdout import UnseenCells
+from trainer.evaluate.metrics import TOP
+from trainer.evaluate.splits import VALIDATION_SHARE, split_for_ranking
+from trainer.fit.applicability import BLENDED
 from trainer.fit.fitter import Fitter
 from trainer.fit.options import ModelOptions
 from trainer.fit.run import Position
+from trainer.fit.signals.catalogue import Catalogue
+from trainer.model.blend import Blend
+from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.prior import PRECISION
 from trainer.options import options_of
+from trainer.query.ranking import rank
 
-_VALIDATION_SHARE = 0.1
 # With fewer filled cells, a choice would follow the split's noise.
 _FEWEST_CELLS = 2000
-# A larger table is tried on a sample of this many cells.
-_MOST_CELLS = {"balanced": 1_000_000, "best": math.inf}
+# A larger table is tried on a sample of this many cells, but for `best`.
+_MOST_CELLS = 1_000_000
 # Ranking every column for more rows would take longer than a trial.
 _RANKED_CELLS = 2**28
 _PRIOR_STEPS, _EPOCH_STEPS = 6, 4
@@ -37,11 +44,14 @@ _LEAST_GAIN = {"ranking": 0.0005, "likelihood": 0.005}
 logger = logging.getLogger(__name__)
 
 
-def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[str, Any]:
+def choose_settings(
+    counts: Counts, fitter: Fitter, goal: str | None, catalogue: Catalogue
+) -> dict[str, Any]:
     """What the user left open, as `Fitter.with_defaults` takes it. Text needs no trials.
 
     The first trial is a whole run. Each later one is a short round that starts from the best so
-    far, and a direction is dropped at its first round that gains nothing.
+    far, and a direction is dropped at its first round that gains nothing. Time and features get
+    their weights from a trial, so with those there is always one.
     """
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
     family = find_likelihood(options.model, counts.kind)
@@ -49,22 +59,25 @@ def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[st
     is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
     if counts.symmetric or is_settled or not family.takes_steps:
         return {}
-    if counts.filled < _FEWEST_CELLS or options.preset not in _MOST_CELLS:
+    needs_blend = counts.events is not None or catalogue.has_features
+    walks = counts.filled >= _FEWEST_CELLS and options.preset != "fast"
+    if not (walks or needs_blend):
         logger.info("No validation trials at this size and preset: settings left open go by rule.")
         return {}
 
     recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
     goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
-    is_sampled = counts.filled > _MOST_CELLS[options.preset]
+    is_sampled = counts.filled > _MOST_CELLS and options.preset != "best"
     if is_sampled:
-        counts = sample_table(counts, int(_MOST_CELLS[options.preset]))
+        counts = sample_table(counts, _MOST_CELLS)
         logger.info("The trials run on a sample of %s cells.", f"{counts.filled:,}")
-    trials = _Trials(counts, fitter, goal, calibrated)
+    trials = _Trials(counts, fitter, goal, calibrated, hides_columns=bool(catalogue.columns))
     chosen: dict[str, Any] = {}
-    tries_epochs = not (fitter.options.get("epochs") or is_sampled)  # a sample needs other epochs
+    # A sample needs other epochs.
+    tries_epochs = walks and not (fitter.options.get("epochs") or is_sampled)
     if tries_epochs:
         trials.walk(1.0, _EPOCH_STEPS)
-    if options.prior is None and recipe.prior:
+    if walks and options.prior is None and recipe.prior:
         if not trials.walk(1 / recipe.prior_step, _PRIOR_STEPS):
             trials.walk(recipe.prior_step, _PRIOR_STEPS)
         # The recipe's prior moves with the amount of data, so it is the ratio that carries over.
@@ -73,6 +86,9 @@ def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[st
         chosen["epochs"] = trials.best.epochs
     if chosen:
         logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
+    if goal == "ranking" and options.model == BLENDED:
+        blend = trials.blend(catalogue.within(counts), fitter.options.get("half_life"), needs_blend)
+        chosen["blend"] = dataclasses.asdict(blend)
     return chosen | {"shifts": trials.best.shifts}
 
 
@@ -90,12 +106,17 @@ class _Trial:
 class _Trials:
     """One model with the shapes of the last run's, so that XLA compiles once for both."""
 
-    def __init__(self, counts: Counts, fitter: Fitter, goal: str, calibrated: bool) -> None:
+    def __init__(
+        self, counts: Counts, fitter: Fitter, goal: str, calibrated: bool, hides_columns: bool
+    ) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
-        training, validation = counts.split(_VALIDATION_SHARE, seed)
         if goal == "ranking":
-            training = training.unmasked()
+            self._split = split_for_ranking(counts, seed, hides_columns)
+            training, validation = self._split.training, self._split.test
+        else:
+            training, validation = counts.split(VALIDATION_SHARE, seed)
         self._test = UnseenCells(training, validation, fitter)
+        self._growth = counts.filled / training.filled
         self._goal, self._calibrated = goal, calibrated
         self._model = fitter.build(training)
         self._dataset = fitter.dataset(training, like=fitter.dataset(counts).shards)
@@ -113,10 +134,24 @@ class _Trials:
             self.best = trial
         return self.best is not start
 
+    def blend(self, catalogue: Catalogue, half_life: float | None, is_needed: bool) -> Blend:
+        """Of the best trial. Unless it `is_needed`, rows get one only if it ranks better than μ."""
+        self._restore(self.best)
+        trained = catalogue.describe(self._model.factorization())
+        blended = find_blend(trained, self._split, half_life)
+        blend, score = blended.specification.blend, self._ndcg(blended)
+        logger.info("With %s: validation ndcg@%d %.4f", blend.summary, TOP, score)
+        if not (is_needed or score > self.best.score):
+            return dataclasses.replace(blend, rows={})
+        return for_whole(blend, self._growth)
+
+    def _restore(self, trial: _Trial) -> None:
+        for name, variable in self._model.state().items():
+            variable.assign(trial.state[name])
+
     def _run(self, start: _Trial, factor: float, epochs: int) -> _Trial:
         model = self._model
-        for name, variable in model.state().items():
-            variable.assign(start.state[name])
+        self._restore(start)
         for (_, variable), names in zip(model.tables.sides, model.blueprint.constants, strict=True):
             variable.assign(variable.numpy() * np.where(np.array(names) == PRECISION, factor, 1))
         model.position = Position()
@@ -133,13 +168,20 @@ class _Trials:
         return trial
 
     def _judge(self) -> tuple[float, dict[str, float]]:
-        trained = self._model.factorization()
-        shifts = find_shifts(trained, self._test.cells) if self._calibrated else {}
+        trained, cells = self._model.factorization(), self._test.cells
         if self._goal == "ranking":
-            rows = max(1000, _RANKED_CELLS // len(trained.columns))
-            return self._test.ranking(trained, rows)[f"ndcg@{TOP}"], shifts
+            cells = cells[~self._split.hidden[cells["column"]]]
+        shifts = find_shifts(trained, cells) if self._calibrated and len(cells) else {}
+        if self._goal == "ranking":
+            return self._ndcg(trained), shifts
         apply_shifts(self._model, shifts)
         return self._test.log_likelihood(self._model), shifts
+
+    def _ndcg(self, model: Factorization) -> float:
+        wanted = self._test.wanted.sample(max(1000, _RANKED_CELLS // len(model.columns)))
+        if not len(wanted.rows):  # a small log may end in nothing but repeats
+            return 0.0
+        return float(wanted.hits(rank(model, wanted.rows, TOP, model.seen)).ndcg.mean())
 
     def _state(self) -> dict[str, np.ndarray]:
         return {name: np.array(variable.numpy()) for name, variable in self._model.state().items()}

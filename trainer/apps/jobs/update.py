@@ -20,4 +20,8 @@ def update(
         place = earlier.path if isinstance(model, StoredModel) else model
         update_text(place, new, out, counts, options)
     else:
-        raise InputError("Only a model of text can be updated. Train with --warm-start.")
+        from trainer.apps.jobs.update_table import update_table
+
+        if counts is not None:
+            raise InputError("--counts is for text. The model of a table holds its own cells.")
+        update_table(earlier, new, out, options)

@@ -52,7 +52,9 @@ def choose_columns(records: Records, options: TableOptions) -> tuple[list[int], 
         if len(wanted) not in (2, 3) or len(set(positions)) < len(wanted):
             raise InputError(f"--columns takes two or three different columns, not {wanted}.")
         if options.time and further[0] in positions:
-            raise InputError("--time is one of --columns too. Give ROW,COLUMN there to count lines.")
+            raise InputError(
+                "--time is one of --columns too. Give ROW,COLUMN there to count lines."
+            )
     if header is None:
         header = _has_header(records, positions)
     if header and options.columns is None:

@@ -9,7 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.data.reading.fields import Place, TotalFinder, as_keys
-from trainer.data.reading.headings import PICK, as_before, choose_columns, refuse_sentences, refuse_times
+from trainer.data.reading.headings import (
+    PICK,
+    as_before,
+    choose_columns,
+    refuse_sentences,
+    refuse_times,
+)
 from trainer.data.reading.options import TableOptions
 from trainer.data.reading.parts import open_parts
 from trainer.data.reading.records import Records

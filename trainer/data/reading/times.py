@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.data.cells import DAY
 from trainer.errors import InputError
 
 ORDERS = ("dmy", "mdy", "ymd")
-DAY = 86400.0
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -103,7 +103,7 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
         fits = (_FIRST_UNIX * unit <= numbers) & (numbers < _LAST_UNIX * unit)
         times[fits] = numbers[fits] / unit
     for digits, format in _COMPACT.items():
-        fits = (19 <= numbers / 10 ** (digits - 2)) & (numbers / 10 ** (digits - 2) < 21)
+        fits = (numbers / 10 ** (digits - 2) >= 19) & (numbers / 10 ** (digits - 2) < 21)
         text = pa.array(numbers[fits].astype(np.int64)).cast(pa.string())
         read = pc.strptime(text, format, "s", error_is_null=True)
         is_real = pc.equal(pc.strftime(read, format), text)  # strptime turns 31 April into 1 May
@@ -137,7 +137,9 @@ def _clock_seconds(parts: dict[str, pa.Array]) -> np.ndarray:
     )
     hour = _floats(parts["hour"])
     hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
-    ahead = np.where(sign == "-", -60, 60) * (60 * _floats(parts["hours"]) + _floats(parts["minutes"]))
+    ahead = np.where(sign == "-", -60, 60) * (
+        60 * _floats(parts["hours"]) + _floats(parts["minutes"])
+    )
     seconds = 3600 * hour + 60 * _floats(parts["minute"]) + _floats(parts["second"])
     return np.where(hour <= 24, seconds - ahead, np.nan)
 

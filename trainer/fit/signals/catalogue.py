@@ -42,8 +42,17 @@ class Catalogue:
         return type(self)(
             names,
             self.rows | _read(options.row_features, counts.rows, "row", encoding, self.rows),
-            self.columns | _read(options.features, counts.columns, "column", encoding, self.columns),
+            self.columns
+            | _read(options.features, counts.columns, "column", encoding, self.columns),
         )
+
+    def within(self, counts: Counts) -> Self:
+        """The features of these counts' keys, and of no others."""
+        rows, columns = (
+            {key: own[key] for key in keys.keys if key in own}
+            for own, keys in ((self.rows, counts.rows), (self.columns, counts.columns))
+        )
+        return type(self)({}, rows, columns)
 
     @property
     def has_features(self) -> bool:
@@ -75,7 +84,9 @@ def _read(path: str | None, keys: Keys, noun: str, encoding: str, earlier: Featu
     found = read_features(path, known, encoding)
     _check_overlap(path, found, keys, noun, earlier)
     if blank := [key for key, own in found.items() if not own and key not in known]:
-        message = "%s of the %ss in %s have neither cells nor features, such as %r, and are left out."
+        message = (
+            "%s of the %ss in %s have neither cells nor features, such as %r, and are left out."
+        )
         logger.warning(message, f"{len(blank):,}", noun, path, blank[0])
     found = {key: own for key, own in found.items() if own}
     if not found:

@@ -27,11 +27,18 @@ def neighbours(model: Factorization) -> Links:
     assert model.seen is not None
     (starts, columns), shape = model.seen, (len(model.rows), len(model.columns))
     sizes, counts = np.diff(starts), np.bincount(columns, minlength=shape[1])
-    out = np.repeat(np.maximum(sizes, 1) ** -np.float32(X["row"]), sizes) * (counts[columns] / len(columns)) ** -X["alpha"]
+    out = (
+        np.repeat(np.maximum(sizes, 1) ** -np.float32(X["row"]), sizes)
+        * (counts[columns] / len(columns)) ** -X["alpha"]
+    )
     back = Matrix((counts[columns] ** -X["source"], columns, starts), shape).T.tocsr()
     if X["flip"]:
-        return _as_links(_strongest(Matrix((out, columns, starts), shape).T.tocsr(), back.T.tocsr(), X["k"]).T.tocsr())
-    return _as_links(_strongest(back, Matrix((out, columns, starts), shape), X["k"]))
+        return _as_links(
+            strongest(
+                Matrix((out, columns, starts), shape).T.tocsr(), back.T.tocsr(), X["k"]
+            ).T.tocsr()
+        )
+    return _as_links(strongest(back, Matrix((out, columns, starts), shape), X["k"]))
 
 
 def kinship(features: Matrix, is_had: np.ndarray) -> Links:
@@ -41,7 +48,7 @@ def kinship(features: Matrix, is_had: np.ndarray) -> Links:
     """
     sources = Matrix(features.multiply(is_had[:, None])).T.tocsr()
     sources.eliminate_zeros()
-    return _as_links(_strongest(features, sources, X["kk"]).T.tocsr())
+    return _as_links(strongest(features, sources, X["kk"]).T.tocsr())
 
 
 def _as_links(matrix: Matrix) -> Links:
@@ -49,7 +56,7 @@ def _as_links(matrix: Matrix) -> Links:
     return Links(matrix.indptr.astype(whole), matrix.indices.astype(whole), matrix.data)
 
 
-def _strongest(left: Matrix, right: Matrix, most: int) -> Matrix:
+def strongest(left: Matrix, right: Matrix, most: int) -> Matrix:
     """The `most` largest of each row of a square product, without its diagonal."""
     reached = np.append(0, np.cumsum(np.minimum(np.diff(right.indptr), _WIDEST)[left.indices]))
     starts = np.append(0, np.cumsum(np.minimum(np.diff(reached[left.indptr]), most)))

@@ -1,0 +1,1 @@
+"""Simple recommenders, and whether a model beats them."""
