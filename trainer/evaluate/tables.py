@@ -90,7 +90,8 @@ def _read(model: StoredModel, source: Any, options: dict[str, Any], repeats: boo
             message = "%d of the test's events are before the model's last, at %s. They flatter it."
             logger.warning(message, early, show_time(now))
     elif model.specification.kind.ranked:
-        if old := np.isin(codes_of(known), codes_of(model.filled_cells())).sum():
+        old = np.isin(codes_of(known), codes_of(model.filled_cells())).sum()
+        if old:
             logger.warning(
                 "%d of the test cells are in the training table too. They flatter the likelihood, "
                 "%s.",

@@ -97,7 +97,8 @@ def _fill(left: tuple, right: tuple, out: tuple, step: int, first: int) -> None:
 @compiled
 def _replace_least(heap: np.ndarray, columns: np.ndarray, value: float, column: int) -> None:
     at = 0
-    while (child := 2 * at + 1) < len(heap):
+    while 2 * at + 1 < len(heap):
+        child = 2 * at + 1
         if child + 1 < len(heap) and heap[child + 1] < heap[child]:
             child += 1
         if heap[child] >= value:
