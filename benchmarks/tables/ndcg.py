@@ -1,6 +1,6 @@
 """Scores every recommender by the same lines, which share nothing with any of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import scipy.sparse
@@ -38,3 +38,16 @@ def most_popular(training: scipy.sparse.csr_array, rows: np.ndarray) -> list[np.
         head = order[: TOP + len(seen)]
         lists.append(head[~np.isin(head, seen)][:TOP])
     return lists
+
+
+def of_lists(
+    lists: Mapping[str, Sequence[str]], wanted: Mapping[str, set[str]], top: int = TOP
+) -> tuple[float, float]:
+    """The mean NDCG and recall over the rows that want something."""
+    discounts, scores = 1 / np.log2(np.arange(top) + 2), []
+    for row, own in wanted.items():
+        if own:
+            hits = np.array([key in own for key in lists[row]])
+            gain = discounts[: len(hits)] @ hits
+            scores.append([gain / discounts[: len(own)].sum(), hits.sum() / len(own)])
+    return tuple(np.mean(scores, axis=0).tolist())
