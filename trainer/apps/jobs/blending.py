@@ -35,10 +35,10 @@ _PRECISION, _OF_LEVEL = 4.0, 0.01
 _LEAST_DEMAND = 0.05  # so that an empty basket gets the best sellers
 
 X = {
-    "cells": 2**26,
-    "draws": 200_000,
+    "cells": 2**25,
+    "draws": 80_000,
     "soft": 0.7,
-    "reach": (1, 4, 16, 64),
+    "reach": (4, 16, 64, 256, 1024),
     "logistic": 0,
     "rowpow": 0,
 }

@@ -13,7 +13,7 @@ from trainer.model.past import Links
 
 Matrix = scipy.sparse.csr_array
 
-X = {"k": 100, "alpha": 0.5, "row": 1.0, "source": 1.0, "kk": 100, "flip": 0}
+X = {"k": 500, "alpha": 0.4, "row": 1.25, "source": 0.9, "kk": 100, "flip": 0}
 # A row or a feature that is shared by more columns leads only to the most frequent of them.
 _WIDEST = 2000
 
