@@ -16,6 +16,7 @@ OWN = ("times", "lately", "just")
 _JUST = 1 / 6  # of the half-life
 # A row whose past has faded is rare in the future, but not impossible.
 _LEAST_ACTIVITY = 0.1
+_LEAST_SHARE = 0.05  # of an average column's
 
 
 class Links(NamedTuple):
@@ -55,14 +56,9 @@ def weigh(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:
     """How much each of a row's columns says of its taste: more if it is large, or was had lately."""
     sizes, ones = ops.log1p(values), 0 * values + 1
     mean = ops.sums_by(sizes, owners, count) / ops.maximum(ops.sums_by(ones, owners, count), 1.0)
-    weights = freshness * (sizes / ops.take(mean, owners)) ** X["value"]
-    return (
-        weights
-        / ops.take(ops.maximum(ops.sums_by(weights, owners, count), 1.0), owners) ** X["gamma"]
-    )
-
-
-X = {"value": 0.0, "gamma": 0.5, "floor": 0.05}
+    weights = freshness * ops.sqrt(sizes / ops.take(mean, owners))
+    totals = ops.maximum(ops.sums_by(weights, owners, count), 1.0)
+    return weights / ops.take(ops.sqrt(totals), owners)
 
 
 def recall(
@@ -92,4 +88,4 @@ def faded(events: np.ndarray, blend: Blend, half_life: float) -> np.ndarray:
 
 def relative(amounts: np.ndarray) -> np.ndarray:
     """The logarithm of each column's share, which a sample of the rows leaves as it is."""
-    return np.log(amounts / max(amounts.mean(), 1e-300) + X["floor"]).astype(np.float32)
+    return np.log(amounts / max(amounts.mean(), 1e-300) + _LEAST_SHARE).astype(np.float32)

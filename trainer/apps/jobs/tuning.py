@@ -139,9 +139,10 @@ class _Trials:
         self._restore(self.best)
         trained = catalogue.describe(self._model.factorization())
         blended = find_blend(trained, self._split, half_life)
-        blend, score = blended.specification.blend, self._ndcg(blended)
-        logger.info("With %s: validation ndcg@%d %.4f", blend.summary, TOP, score)
-        if not (is_needed or score > self.best.score):
+        blend = blended.specification.blend
+        plain, score = (self._ndcg(own, _RANKED_CELLS // 4) for own in (trained, blended))
+        logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, plain, score)
+        if not (is_needed or score > plain):
             return dataclasses.replace(blend, rows={})
         return for_whole(blend, self._growth)
 
@@ -177,8 +178,8 @@ class _Trials:
         apply_shifts(self._model, shifts)
         return self._test.log_likelihood(self._model), shifts
 
-    def _ndcg(self, model: Factorization) -> float:
-        wanted = self._test.wanted.sample(max(1000, _RANKED_CELLS // len(model.columns)))
+    def _ndcg(self, model: Factorization, cells: int = _RANKED_CELLS) -> float:
+        wanted = self._test.wanted.sample(max(1000, cells // len(model.columns)))
         if not len(wanted.rows):  # a small log may end in nothing but repeats
             return 0.0
         return float(wanted.hits(rank(model, wanted.rows, TOP, model.seen)).ndcg.mean())

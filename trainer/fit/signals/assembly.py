@@ -19,6 +19,16 @@ def find_links(model: Factorization) -> dict[str, Links]:
     return found
 
 
+def even_reach(model: Factorization, found: dict[str, Links]) -> dict[str, float]:
+    """What makes the sum of each kind of link about 1, for a typical row and an average column."""
+    sizes, reach = model.rows.frequencies, {}
+    for name, own in found.items():
+        totals = np.diff(np.append(0, np.cumsum(own.weights, dtype=float))[own.starts])
+        mean = np.average(totals, weights=model.columns.frequencies)
+        reach[name] = float(len(totals) / mean / np.median(sizes[sizes > 0]) ** 0.5) if mean else 1
+    return reach
+
+
 def with_signals(
     model: Factorization, blend: Blend, found: dict[str, Links] | None = None
 ) -> Factorization:

@@ -10,7 +10,8 @@ import scipy.sparse.linalg
 from trainer.data.reading import features as reading
 from trainer.model.side import Features, Side
 
-X = {"ridge": 1.0, "worth": 2.0, "idf": 1.0}
+_RIDGE = 1.0
+_WORTH = 2.0  # the cells that say as much of a key as its features do
 _MOST_STEPS, _TOLERANCE = 50, 1e-2
 
 
@@ -30,7 +31,7 @@ def with_features(side: Side, found: reading.Features) -> Side:
     guesses = _guess(unit_rows(features), np.hstack(list(learned.values())), side.frequencies > 0)
     ends = np.cumsum([x.shape[1] for x in learned.values()])
     # A prior about the guess, and not about 0, would have moved a key by about this share of it.
-    shares = (X["worth"] / (X["worth"] + frequencies[:, None] + 1e-9)).astype(np.float32)
+    shares = (_WORTH / (_WORTH + frequencies[:, None])).astype(np.float32)
     arrays = {}
     for (name, own), guess in zip(learned.items(), np.hsplit(guesses, ends[:-1]), strict=True):
         own = np.pad(own, ((0, added), (0, 0)))
@@ -53,7 +54,7 @@ def unit_rows(features: Features) -> scipy.sparse.csr_array:
     """`[keys, features]` by inverse frequency. A feature of one key alone says nothing."""
     starts, entries = features.lists
     count, keys = len(starts) - 1, features.holders
-    weights = np.where(keys > 1, np.log((count + 1) / np.maximum(keys, 1)) ** X["idf"], 0)[entries]
+    weights = np.where(keys > 1, np.log((count + 1) / np.maximum(keys, 1)), 0)[entries]
     owners = np.repeat(np.arange(count), np.diff(starts))
     weights /= np.maximum(np.sqrt(np.bincount(owners, weights**2)), 1e-30)[owners]
     shape = count, len(features.names)
@@ -69,7 +70,7 @@ def _guess(features: scipy.sparse.csr_array, learned: np.ndarray, is_had: np.nda
 
     def times(flat: np.ndarray) -> np.ndarray:
         weights = flat.reshape(targets.shape)
-        return (known @ (back @ weights) + np.float32(X["ridge"]) * weights).ravel()
+        return (known @ (back @ weights) + np.float32(_RIDGE) * weights).ravel()
 
     system = scipy.sparse.linalg.LinearOperator((targets.size,) * 2, times, dtype=np.float32)
     dual, _ = scipy.sparse.linalg.cg(system, targets.ravel(), rtol=_TOLERANCE, maxiter=_MOST_STEPS)

@@ -13,32 +13,32 @@ from trainer.model.past import Links
 
 Matrix = scipy.sparse.csr_array
 
-X = {"k": 500, "alpha": 0.4, "row": 1.25, "source": 0.9, "kk": 100, "flip": 0}
+_KIN = 50
+# A column keeps this many neighbours for each of its cells; in a large table, fewer.
+_LINKS_A_CELL, _LEAST_LINKS_A_CELL, _MOST_LINKS = 20, 2, 2**24
 # A row or a feature that is shared by more columns leads only to the most frequent of them.
 _WIDEST = 2000
+# The powers of the source's cells, of the row's, and of the target's share.
+_OF_SOURCE, _OF_ROW, _OF_TARGET = -0.9, -1.25, -0.4
 
 
 def neighbours(model: Factorization) -> Links:
-    """The chance that a walk from a column, through one of its rows, ends at another.
+    """About the chance that a walk from a column, through one of its rows, ends at another.
 
-    It is divided by the root of the other's share of all cells, or it would mostly find best
-    sellers. A sample of the rows leaves all that as it is.
+    It is lowered for a popular end, or it would mostly find best sellers. A sample of the rows
+    leaves all that nearly as it is.
     """
     assert model.seen is not None
-    (starts, columns), shape = model.seen, (len(model.rows), len(model.columns))
-    sizes, counts = np.diff(starts), np.bincount(columns, minlength=shape[1])
-    out = (
-        np.repeat(np.maximum(sizes, 1) ** -np.float32(X["row"]), sizes)
-        * (counts[columns] / len(columns)) ** -X["alpha"]
-    )
-    back = Matrix((counts[columns] ** -X["source"], columns, starts), shape).T.tocsr()
-    if X["flip"]:
-        return _as_links(
-            strongest(
-                Matrix((out, columns, starts), shape).T.tocsr(), back.T.tocsr(), X["k"]
-            ).T.tocsr()
-        )
-    return _as_links(strongest(back, Matrix((out, columns, starts), shape), X["k"]))
+    starts, columns = model.seen
+    sizes, counts = np.diff(starts), np.bincount(columns, minlength=len(model.columns))
+    shares = (np.maximum(counts, 1) / len(columns)).astype(np.float32)
+    out = np.repeat(np.maximum(sizes, 1, dtype=np.float32) ** _OF_ROW, sizes)
+    out *= (shares**_OF_TARGET)[columns]
+    back = (shares**_OF_SOURCE / np.float32(len(columns)))[columns]
+    left, right = (Matrix((x, columns, starts), model.shape) for x in (back, out))
+    each = np.clip(_MOST_LINKS / len(columns), _LEAST_LINKS_A_CELL, _LINKS_A_CELL)
+    most = np.minimum(np.ceil(each * counts), _WIDEST).astype(np.int64)
+    return _as_links(strongest(left.T.tocsr(), right, most))
 
 
 def kinship(features: Matrix, is_had: np.ndarray) -> Links:
@@ -48,7 +48,7 @@ def kinship(features: Matrix, is_had: np.ndarray) -> Links:
     """
     sources = Matrix(features.multiply(is_had[:, None])).T.tocsr()
     sources.eliminate_zeros()
-    return _as_links(strongest(features, sources, X["kk"]).T.tocsr())
+    return _as_links(strongest(features, sources, _KIN).T.tocsr())
 
 
 def _as_links(matrix: Matrix) -> Links:
@@ -56,7 +56,7 @@ def _as_links(matrix: Matrix) -> Links:
     return Links(matrix.indptr.astype(whole), matrix.indices.astype(whole), matrix.data)
 
 
-def strongest(left: Matrix, right: Matrix, most: int) -> Matrix:
+def strongest(left: Matrix, right: Matrix, most: int | np.ndarray) -> Matrix:
     """The `most` largest of each row of a square product, without its diagonal."""
     reached = np.append(0, np.cumsum(np.minimum(np.diff(right.indptr), _WIDEST)[left.indices]))
     starts = np.append(0, np.cumsum(np.minimum(np.diff(reached[left.indptr]), most)))
