@@ -26,4 +26,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     options = flags.given(arguments, *COUNTING, *TRAINING)
+    del options["model"]  # here it is the folder, and not the flag of `train`
     update(arguments.model, arguments.new, arguments.out, arguments.counts, **options)

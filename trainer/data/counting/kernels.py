@@ -192,7 +192,8 @@ def _meet_marked(
     window = len(padded) - 2 * LONGEST_PHRASE - 1
     row, own = stream[centre] >> MARK_BITS, stream[centre] & MARKED_WORD
     other, passed = centre - 1, 0
-    while passed < window + LONGEST_PHRASE and (item := stream[np.uint64(other)]) != BREAK:
+    while passed < window + LONGEST_PHRASE and stream[np.uint64(other)] != BREAK:
+        item = stream[np.uint64(other)]
         is_word = item & MARKED_WORD == MARKED_WORD
         passed += is_word
         gap = passed - (1 if is_word else item & MARKED_WORD)
@@ -200,7 +201,8 @@ def _meet_marked(
         size += np.uint64((columns[size] <= row) & (units[size] > 0) & (centre >= first_new))
         other -= 1
     other, gap = centre + 1, 0 if own == MARKED_WORD else -own
-    while gap < window and (item := stream[np.uint64(other)]) != BREAK:
+    while gap < window and stream[np.uint64(other)] != BREAK:
+        item = stream[np.uint64(other)]
         columns[size], units[size] = item >> MARK_BITS, padded[np.uint64(LONGEST_PHRASE + gap)]
         size += np.uint64((columns[size] <= row) & (gap >= 0) & (other >= first_new))
         gap += item & MARKED_WORD == MARKED_WORD
