@@ -98,12 +98,11 @@ class TextGraph:
         end = tf.where(tf.gather(index["hashes"], found) == hashes, end, first)
         splits, places = tf.raw_ops.RaggedRange(starts=first, limits=end, deltas=1)
         ngram = _owners(splits)
-        shares = tf.gather(tf.cast(end - first, tf.float32) ** lexicon.RARITY_POWER, ngram)
         known = tf.cast(tf.gather(index["positions"], places), tf.int64)
 
         pairs, numbers = tf.unique(tf.gather(owners, ngram) * 2**32 + known)
         owners, known = pairs // 2**32, pairs % 2**32
-        scores = tf.math.unsorted_segment_sum(shares, numbers, tf.size(pairs))
+        scores = tf.math.unsorted_segment_sum(tf.ones_like(numbers, tf.float32), numbers, tf.size(pairs))
         scores *= tf.gather(index["scales"], known)
         best = tf.gather(tf.math.unsorted_segment_max(scores, owners, size), owners)
         near = _where((excess := scores / best - lexicon.LEAST_SCORE) > 0)

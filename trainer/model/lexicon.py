@@ -22,11 +22,12 @@ from trainer.model.ngrams import NgramIndex
 LONGEST_GUESSED = 100
 """A longer run of letters is no word, and gets no guess."""
 
-RARITY_POWER, LEAST_SCORE = -0.5, 0.3
-"""An n-gram counts its number of words to this power. A word counts by the square of what its
-score, as a share of the best one's, has above the least."""
+LEAST_SCORE = 0.1
+"""A word counts by the square of what its score, as a share of the best one's, has above this."""
 
 _LENGTH_POWER = -0.5
+# A word with this share of the text has half the weight of a rare one (Arora, Liang and Ma 2017).
+_HALF_WEIGHT = 3e-4
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Lexicon:
         """`[keys + 1]` float32. The last is that of an unseen word, as if it were the rarest."""
         counts = np.maximum(self.frequencies, 1)
         shares = np.append(counts, counts.min()) / counts.sum()
-        return (1e-3 / (1e-3 + shares)).astype(np.float32)
+        return (_HALF_WEIGHT / (_HALF_WEIGHT + shares)).astype(np.float32)
 
     @functools.cached_property
     def phrase_starts(self) -> frozenset[tuple[str, ...]]:

@@ -97,11 +97,9 @@ def guess(side: Side, words: Sequence[str]) -> np.ndarray:
     ngrams = np.searchsorted(index.hashes[:-1], hashes)
     found = np.flatnonzero(index.hashes[ngrams] == hashes)
     owners, ngrams = np.divmod(np.sort(owners[found] * np.int64(2**32) + ngrams[found]), 2**32)
-    sizes = (index.starts[ngrams + 1] - index.starts[ngrams]).astype(np.float32)
     add_guesses(
         np.searchsorted(owners, np.arange(len(words) + 1)),
         ngrams,
-        sizes**lexicon.RARITY_POWER,
         index.starts,
         index.positions,
         side.lexicon.scales,

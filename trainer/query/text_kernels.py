@@ -12,7 +12,6 @@ _FAST = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
 def add_guesses(
     bounds: Array,
     ngrams: Array,
-    shares: Array,
     starts: Array,
     positions: Array,
     scales: Array,
@@ -21,7 +20,7 @@ def add_guesses(
     norms: Array,
     out: Array,
 ) -> None:
-    """Unseen word `u` has `ngrams[bounds[u]:bounds[u + 1]]` of the index, with these `shares`."""
+    """Unseen word `u` has `ngrams[bounds[u]:bounds[u + 1]]` of the index."""
     scores, touched = np.zeros(len(scales), np.float32), np.empty(len(scales) + 1, np.uint32)
     for unseen in range(len(out)):
         found, best = 0, np.float32(0)
@@ -29,7 +28,7 @@ def add_guesses(
             for word in positions[starts[ngrams[at]] : starts[ngrams[at] + 1]]:
                 touched[found] = word
                 found += scores[word] == 0
-                scores[word] += shares[at]
+                scores[word] += 1
         for word in touched[:found]:
             scores[word] *= scales[word]
             best = max(best, scores[word])

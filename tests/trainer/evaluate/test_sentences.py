@@ -83,3 +83,13 @@ def test_the_command_shows_pearsons_correlation(tmp_path, capsys):
     report = evaluate(samples.text_model(), path)
     assert ["Pearson", f"{report['set'].pearson:.3f}"] == capsys.readouterr().out.split()[-2:]
     assert report.mean_similarity is None
+
+
+@pytest.mark.parametrize(("phrases", "right"), [(True, 1), (False, 0)])
+def test_a_phrase_is_no_candidate_where_only_a_word_can_be_right(tmp_path, phrases, right):
+    own = samples.text_factors([*samples.WORDS[:5], "the queen"], phrases=phrases)
+    own.rows.vectors[:] = np.eye(6, samples.DIM)
+    own.rows.vectors[5] = own.rows.vectors[3] - own.rows.vectors[1] + own.rows.vectors[2]
+    own.rows.vectors[4] += own.rows.vectors[5]
+    (tmp_path / "set.txt").write_text("man king woman queen\n")
+    assert evaluate(in_memory(own), tmp_path / "set.txt")["set"].score == right

@@ -72,8 +72,8 @@ def plain_guess(model, word):
     scores = collections.Counter()
     for gram in grams(word) if len(word) <= 100 else ():
         for key in having[gram]:
-            scores[key] += (len(having[gram]) * (len(key) + 2)) ** -0.5
-    weights = {key: max(x / max(scores.values()) - 0.3, 0) ** 2 for key, x in scores.items()}
+            scores[key] += (len(key) + 2) ** -0.5
+    weights = {key: max(x / max(scores.values()) - 0.1, 0) ** 2 for key, x in scores.items()}
     return unit(sum((x * unit(model[key]) for key, x in weights.items()), np.zeros(model.dim)))
 
 
@@ -95,7 +95,7 @@ def plain_embed(model, text):
     for token in plain_tokens(model, text):
         share = counts.get(token, min(counts.values())) / sum(counts.values())
         vector = unit(model[token]) if token in counts else plain_guess(model, token)
-        total += 1e-3 / (1e-3 + share) * vector
+        total += 3e-4 / (3e-4 + share) * vector
     return unit(total)
 
 

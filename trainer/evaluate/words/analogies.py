@@ -17,6 +17,9 @@ def score_analogies(
     embedding: Embedding, questions: Analogies, options: EvaluationOptions
 ) -> Score:
     """The accuracy on the questions whose four words are known, overall and by section."""
+    if embedding.has_phrases:
+        # "West germany" is no wrong answer where only a word can be right.
+        embedding = embedding.restricted({key for key in embedding.positions if " " not in key})
     positions = embedding.find(questions.words).reshape(-1, 4)
     covered = positions.min(axis=1) >= 0
     correct = np.zeros_like(covered)

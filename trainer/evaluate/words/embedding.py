@@ -26,11 +26,18 @@ class Embedding:
         positions: the first word with each folded spelling; words come by falling frequency.
         canonical: `[n]`, for each word the position of the first with its folded spelling.
         origin: the words of the model that these are from, if they are from one.
+        has_phrases: whether that model was trained with `--phrases`.
     """
 
     def __init__(
-        self, keys: Sequence[str], vectors: np.ndarray, keep_case: bool, origin: Side | None = None
+        self,
+        keys: Sequence[str],
+        vectors: np.ndarray,
+        keep_case: bool,
+        origin: Side | None = None,
+        has_phrases: bool = False,
     ) -> None:
+        self.has_phrases = has_phrases
         self.keys, self.vectors, self.keep_case, self.origin = keys, vectors, keep_case, origin
         self.norms = sphere.norms(vectors)
         if not np.isfinite(self.norms).all():
@@ -71,7 +78,7 @@ class Embedding:
         """Only the words with one of these folded spellings."""
         kept = [i for i, key in enumerate(self.keys) if self.fold(key) in folded]
         keys = [self.keys[i] for i in kept]
-        return Embedding(keys, self.vectors[kept], self.keep_case, self.origin)
+        return Embedding(keys, self.vectors[kept], self.keep_case, self.origin, self.has_phrases)
 
 
 def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
@@ -82,6 +89,7 @@ def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
             source = StoredModel.open(path)
         else:
             source = read_vectors(path, options.encoding, options.max_vocab)
+    has_phrases = isinstance(source, Factorization) and source.specification.options.get("phrases")
     if origin := source.rows if isinstance(source, Factorization) else None:
         source = origin.keys, origin.vectors
     elif hasattr(source, "index_to_key"):
@@ -95,4 +103,4 @@ def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
     if vectors.ndim != 2 or len(keys) != len(vectors):
         raise InputError(f"There are {len(keys)} words for vectors of shape {vectors.shape}.")
     first = slice(options.max_vocab)
-    return Embedding(keys[first], vectors[first], options.keep_case, origin)
+    return Embedding(keys[first], vectors[first], options.keep_case, origin, bool(has_phrases))
