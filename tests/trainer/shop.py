@@ -45,7 +45,7 @@ def log():
         staples = random.integers(1, EACH - 1, 2)
         for day in np.flatnonzero(random.random(DAYS) < 0.1):
             shares = 1 / np.arange(3, EACH + 3)
-            shares[[0, -1]] = (0, 0.6) if day > 95 else (0.6, 0.002)
+            shares[[0, -1]] = (0, 0.02 * (day - 80)) if day > 80 else (0.6, 0.002)
             shares[staples] += 0.4
             when = pd.Timestamp("2024-01-01") + pd.Timedelta(days=day, minutes=600 + customer)
             for place in random.choice(EACH, 2, replace=False, p=shares / shares.sum()):

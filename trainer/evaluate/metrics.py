@@ -42,7 +42,7 @@ def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
 
 
 class Hits(NamedTuple):
-    """For each of some rows, how well it was served; and the share of columns that any was given."""
+    """How well each of some rows was served, and the share of columns that any was given."""
 
     ndcg: np.ndarray
     recall: np.ndarray

@@ -79,7 +79,7 @@ def select(model: StoredModel, given: dict[str, Any]) -> Selection:
         parts = _folded(model, options.side)
         if (blend := model.specification.blend).rows:
             logger.warning(
-                "These vectors give θ·β + a + b. `recommend` also uses %s, so it ranks differently.",
+                "These vectors give θ·β + a + b. `recommend` adds %s, so it ranks differently.",
                 blend.summary,
             )
     keys = side.keys[first]

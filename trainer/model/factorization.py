@@ -19,7 +19,7 @@ class Record:
         values: those of the cells that `seen` lists.
         events: a log's, as `trainer.data.cells.make_events` orders them.
         test: the cells that were held out. A column past the model's is one that it lacks.
-        tested: of a random hold-out, what a model without those cells ranked first. A value is a rank.
+        tested: of a random hold-out, the lists of a model without it. A value is a rank.
     """
 
     values: np.ndarray

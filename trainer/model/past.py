@@ -53,7 +53,7 @@ class Past:
 
 
 def weigh(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:
-    """How much each of a row's columns says of its taste: more if it is large, or was had lately."""
+    """How much each of a row's columns says of its taste: more if it is large, or recent."""
     sizes, ones = ops.log1p(values), 0 * values + 1
     mean = ops.sums_by(sizes, owners, count) / ops.maximum(ops.sums_by(ones, owners, count), 1.0)
     weights = freshness * ops.sqrt(sizes / ops.take(mean, owners))

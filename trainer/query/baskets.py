@@ -14,7 +14,7 @@ M = TypeVar("M", bound=Factorization)
 
 
 def with_baskets(model: M, cells: np.ndarray, count: int) -> M:
-    """The same columns, and `count` rows that have had these distinct `cells`, which are in order."""
+    """The same columns, and `count` rows that have had these distinct, ordered `cells`."""
     if not model.specification.kind.ranked:
         label = model.specification.kind.label
         raise InputError(f"--basket needs the model of a table of counts, and this is of {label}.")

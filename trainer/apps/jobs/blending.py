@@ -1,4 +1,4 @@
-"""Finds how much each signal adds to μ: the weights that make a trial's test cells most probable."""
+"""Finds how much each signal adds to μ: the weights that make a trial's test most probable."""
 
 import dataclasses
 import math
@@ -115,6 +115,8 @@ def _for_baskets(model: Factorization, test: np.ndarray, split: Validation) -> W
     cases = draw_cases(baskets, model, test, split.hidden, repeats=False, effort=1 / 2)
     weights = _fit(_scored(baskets, cases), cases, _BASKETS, split.share).weights
     weights["other"]["demand"] = max(weights["other"]["demand"], _LEAST_DEMAND)
+    if "new" in weights:  # for an empty basket, no better than an average seller
+        weights["new"]["one"] = min(own["one"] for own in weights.values())
     return weights
 
 

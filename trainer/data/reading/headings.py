@@ -156,7 +156,9 @@ def _check_headings(records: Records, names: list[str]) -> None:
 
 
 def _advice_on_time(records: Records) -> str:
-    times = [name for name in records.names if re.search("(?i)time|date|^ts$|ed_at$", name)]
+    times = [
+        name for name in records.names if re.search("(?i)time|date|^(ts|when|day)$|ed_at$", name)
+    ]
     return f" To learn from time, add --time {times[0]!r}." if times else ""
 
 

@@ -1,4 +1,4 @@
-"""Gives a side its features, and with them a guess at the factors of keys with few cells or none."""
+"""Gives a side its features, and from them a guess at the factors of keys with few cells."""
 
 import dataclasses
 import itertools

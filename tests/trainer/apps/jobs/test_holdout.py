@@ -5,6 +5,7 @@ from scipy import stats
 import trainer
 from tests.trainer import tables
 from trainer.evaluate import holdout
+from trainer.query.ranking import rank
 
 SHAPE, FILLED, SHARE = (150, 100), 0.2, 0.25
 OPTIONS = {"model": "poisson", "dim": 40, "prior": 0.3, "epochs": 60, "block_size": 64}
@@ -60,8 +61,16 @@ def test_the_likelihood_is_that_of_all_held_out_cells_empty_ones_too(model):
 def test_the_ranking_is_not_told_where_the_held_out_cells_are(model, split):
     chance = 10 / (SHAPE[1] * (1 - FILLED * (1 - SHARE)))
     assert model.specification.holdout["recall@10"] == pytest.approx(chance, abs=0.04)
-    masked = holdout.UnseenCells(*split, fitter=None).ranking(model)
-    assert masked["recall@10"] > 1.5 * chance
+    wanted, seen = holdout.UnseenCells(*split, fitter=None).wanted, split[0].to_scipy()
+    masked = wanted.hits(rank(model, wanted.rows, 10, (seen.indptr, seen.indices)))
+    assert masked.recall.mean() > 1.5 * chance
+
+
+def test_baselines_get_the_same_split_and_find_nothing_in_noise(model):
+    found = model.evaluate(baselines=True)
+    assert found["baselines"]["model"]["ndcg@10"] == model.specification.holdout["ndcg@10"]
+    for own in found["baselines"].values():
+        assert own["recall@10"] == pytest.approx(found["recall@10"], abs=0.06)
 
 
 def test_a_held_out_item_is_still_not_recommended(model):

@@ -69,7 +69,7 @@ def test_typed_columns(tmp_path, suffix):
 
 def test_an_ambiguous_day_and_month_names_the_remedy(times):
     cells = ["03/02/2024 00:30", "04/02/2024 00:30"]
-    with pytest.raises(InputError, match="2024-02-03 or 2024-03-02.*--date-order dmy or mdy"):
+    with pytest.raises(InputError, match=r"2024-02-03 or 2024-03-02.*--date-order dmy or mdy"):
         times(cells)
     assert times(cells, date_order="dmy")[0] == SECONDS[1]
 
