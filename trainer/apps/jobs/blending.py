@@ -36,6 +36,7 @@ _LEAST_DEMAND = 0.05  # so that an empty basket gets the best sellers
 
 _REACHES = (1 / 4, 4)  # beside the even one
 _LARGEST_BASKET = 5
+_PSEUDOCOLUMNS, _LEAST_RATIO = 5, 1 / 8
 # In horizons.
 _TREND_HALF_LIVES = (1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 16)
 _HALF_LIVES = (1, 4, 16)
@@ -78,6 +79,26 @@ def find_blend(model: Factorization, split: Validation, half_life: float | None)
     return dataclasses.replace(
         model, specification=dataclasses.replace(model.specification, blend=blend)
     )
+
+
+def with_unsold(blend: Blend, split: Validation, listed: float) -> Blend:
+    """A catalogue's unsold columns may be new or dead, and a log shows how they fare.
+
+    The hidden columns were all on sale, so their level is lowered to that of those which had sold
+    nothing before the test. `listed` more are only in the catalogue.
+    """
+    if not (split.horizon and "new" in blend.rows and split.hidden.any()):
+        return blend
+    sales, is_unsold = split.test.columns.frequencies, split.training.columns.frequencies == 0
+    unsold = sales[is_unsold & ~split.hidden]
+    worth = unsold.sum() / max(sales[split.hidden].mean(), 1e-9)
+    ratio = (worth + _PSEUDOCOLUMNS) / (len(unsold) + listed + _PSEUDOCOLUMNS)
+    shift = math.log(np.clip(ratio, _LEAST_RATIO, 1))
+    rows, baskets = (
+        own | {"new": own["new"] | {"one": own["new"]["one"] + shift}}
+        for own in (blend.rows, blend.baskets)
+    )
+    return dataclasses.replace(blend, rows=rows, baskets=baskets)
 
 
 def for_whole(blend: Blend, growth: float) -> Blend:

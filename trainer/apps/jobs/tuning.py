@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trainer.apps.jobs.blending import find_blend, for_whole
+from trainer.apps.jobs.blending import find_blend, for_whole, with_unsold
 from trainer.apps.jobs.calibration import apply_shifts, find_shifts
 from trainer.data.counts import Counts
 from trainer.data.sample import sample_table
@@ -67,6 +67,7 @@ def choose_settings(
 
     recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
     goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
+    unsold_share = len(catalogue.columns.keys() - counts.columns.keys) / counts.shape[1]
     is_sampled = counts.filled > _MOST_CELLS and options.preset != "best"
     if is_sampled:
         counts = sample_table(counts, _MOST_CELLS)
@@ -88,6 +89,7 @@ def choose_settings(
         logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
     if goal == "ranking" and options.model == BLENDED:
         blend = trials.blend(catalogue.within(counts), fitter.options.get("half_life"), needs_blend)
+        blend = with_unsold(blend, trials.split, unsold_share * counts.shape[1])
         chosen["blend"] = dataclasses.asdict(blend)
     return chosen | {"shifts": trials.best.shifts}
 
@@ -111,8 +113,8 @@ class _Trials:
     ) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
         if goal == "ranking":
-            self._split = split_for_ranking(counts, seed, hides_columns)
-            training, validation = self._split.training, self._split.test
+            self.split = split_for_ranking(counts, seed, hides_columns)
+            training, validation = self.split.training, self.split.test
         else:
             training, validation = counts.split(VALIDATION_SHARE, seed)
         self._test = UnseenCells(training, validation, fitter)
@@ -138,7 +140,7 @@ class _Trials:
         """Of the best trial. Unless it `is_needed`, rows get one only if it ranks better than μ."""
         self._restore(self.best)
         trained = catalogue.describe(self._model.factorization())
-        blended = find_blend(trained, self._split, half_life)
+        blended = find_blend(trained, self.split, half_life)
         blend = blended.specification.blend
         plain, score = (self._ndcg(own, _RANKED_CELLS // 4) for own in (trained, blended))
         logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, plain, score)
@@ -171,7 +173,7 @@ class _Trials:
     def _judge(self) -> tuple[float, dict[str, float]]:
         trained, cells = self._model.factorization(), self._test.cells
         if self._goal == "ranking":
-            cells = cells[~self._split.hidden[cells["column"]]]
+            cells = cells[~self.split.hidden[cells["column"]]]
         shifts = find_shifts(trained, cells) if self._calibrated and len(cells) else {}
         if self._goal == "ranking":
             return self._ndcg(trained), shifts

@@ -31,7 +31,9 @@ TABLE_OPTIONS = _READING | {
 
 # The next export of a log is written as the last one was.
 _HABITS = ("skip_bad_rows", "keep_spaces")
-X = {"epochs": 4, "rate": 0.5, "least": 1}
+# Training stops early on purpose, so many more steps, or large ones, would rank worse.
+_EPOCHS_A_SHARE, _OF_RATE = 4, 0.25
+_SMALL_TABLE, _LEAST_EPOCHS = 1_000_000, 4
 
 logger = logging.getLogger(__name__)
 
@@ -125,7 +127,7 @@ def _read(model: StoredModel, new: Any, given: dict[str, Any]) -> Table:
             else "The model was trained without --time. Leave it out, or train on all the events."
         )
     if (given.get("input") or stored.get("input")) == "baskets":  # numbered by their lines
-        last = max((int(key) for key in model.rows.keys if key.isdecimal()), default=0) + 1
+        last = max((int(key) for key in model.rows.keys if key.isdecimal()), default=0)
         table = dataclasses.replace(table, row_keys=[str(last + int(x)) for x in table.row_keys])
     elif (model.columns.find(table.column_keys) < 0).all() and (
         model.rows.find(table.column_keys) >= 0
@@ -143,5 +145,11 @@ def _training_options(earlier: Specification, counts: Counts, share: float) -> d
     options |= options_of(earlier.likelihood.settings, LikelihoodOptions)
     if options.get("discrete") and any((own["value"] % 1).any() for own in counts.parts()):
         raise InputError("The model is of whole counts, and some new ones are not. Round them.")
-    epochs = max(X["least"], round(recipe.epochs * min(1, X["epochs"] * share)))
-    return options | {"epochs": epochs, "learning_rate": recipe.learning_rate * X["rate"]}
+    effort = min(1, _EPOCHS_A_SHARE * share)
+    epochs = max(
+        _LEAST_EPOCHS if counts.filled < _SMALL_TABLE else 1, round(recipe.epochs * effort)
+    )
+    return options | {
+        "epochs": epochs,
+        "learning_rate": recipe.learning_rate * max(_OF_RATE, effort),
+    }
