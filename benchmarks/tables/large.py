@@ -4,6 +4,7 @@
 
 Our time is the whole command's, from a CSV file to a SavedModel. ALS's is that of `fit` alone, on
 a matrix in memory. It runs once for each `--als REGULARIZATION ALPHA`, on log counts.
+The update adds a fiftieth as many pairs, of users that are not tested.
 """
 
 import argparse
@@ -43,6 +44,15 @@ def main() -> None:
         print("\n".join(f"{second:6.1f} s  {line}" for second, line in usage.lines), flush=True)
         score = ndcg(ours(trainer.load(out), rows), test, rows)
         table.append(["lambert train", score, usage.seconds, usage.gigabytes])
+
+        cells = test.tocoo()
+        new = np.flatnonzero(~np.isin(cells.row, rows))[:: test.nnz * 50 // training.nnz]
+        pairs = pa.table({"user": cells.row, "item": cells.col, "plays": cells.data}).take(new)
+        if len(new):
+            pyarrow.csv.write_csv(pairs, file)
+            usage = measure(*LAMBERT, "update", out, file, "--out", out)
+            score = ndcg(ours(trainer.load(out), rows), test, rows)
+            table.append(["lambert update", score, usage.seconds, usage.gigabytes])
     for regularization, alpha in arguments.als or [(100.0, 8.0), (200.0, 32.0)]:
         settings = als.Settings("log", regularization, alpha)
         lists, seconds = als.recommend(training, rows, DIM, settings)

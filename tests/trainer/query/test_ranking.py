@@ -5,7 +5,7 @@ from sklearn.metrics import ndcg_score
 
 import trainer
 from tests.trainer import samples, tables
-from trainer.query import ranking
+from trainer.query import cells, ranking
 
 
 @pytest.fixture
@@ -69,12 +69,13 @@ def test_similar_rows_and_columns_have_similar_true_scores(model):
 
 
 def test_figures_on_a_test_table_are_scikit_learns(model, monkeypatch):
-    monkeypatch.setattr(ranking, "_SCORES_AT_ONCE", 5000)
+    monkeypatch.setattr(cells, "_BLENDED_AT_ONCE", 5000)
     drawn = tables.plays()
     seen, test = drawn.values[:50] > 0, drawn.fresh * (drawn.values == 0)
     lines = drawn.lines(test, slice(50))
     figures = model.evaluate(tables.by_row(lines), top=7)
-    scores = np.where(seen, -99, [model.score(row, drawn.columns) for row in drawn.rows[:50]])
+    ranked = (dict(model.recommend(row, 1000, repeats=True)) for row in drawn.rows[:50])
+    scores = np.where(seen, -99, [[own[key] for key in drawn.columns] for own in ranked])
     wanted = test[:50] > 0
     assert figures["ndcg@7"] == pytest.approx(ndcg_score(wanted, scores, k=7))
     hits = np.take_along_axis(wanted, np.argsort(-scores)[:, :7], axis=1).sum(axis=1)

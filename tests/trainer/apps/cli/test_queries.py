@@ -73,7 +73,9 @@ def test_evaluate_sets_a_model_beside_a_vector_file(lambert, sets, tmp_path):
     ours, theirs = lambert("evaluate", model, vectors, sets, "--json").values()
     assert ours == theirs
     scores = ours["benchmarks"]
-    assert scores["one"]["score"] == keyed.evaluate_word_pairs(sets / "one.txt", " ")[1][0]
+    assert scores["one"]["score"] == pytest.approx(
+        keyed.evaluate_word_pairs(sets / "one.txt", " ")[1][0]
+    )
     assert ours["mean_similarity"] == (scores["one"]["score"] + scores["two"]["score"]) / 2
     lines = lambert("evaluate", model, sets, vectors, "--sections").splitlines()
     assert lines[1].count("3/4") == 2

@@ -86,7 +86,7 @@ def test_intervals_of_counts_cover_a_fresh_draw():
 
 def test_a_large_table_is_tuned_and_calibrated_on_a_sample(tmp_path, monkeypatch, caplog):
     drawn = tables.plays()
-    monkeypatch.setitem(tuning._MOST_CELLS, "balanced", np.count_nonzero(drawn.values) // 2 + 1)
+    monkeypatch.setattr(tuning, "_MOST_CELLS", np.count_nonzero(drawn.values) // 2 + 1)
     with caplog.at_level("INFO", "trainer"):
         model = trainer.train(drawn.values, tmp_path / "model", dim=tables.RANK)
     assert "on a sample" in caplog.text
