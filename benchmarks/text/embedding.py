@@ -27,7 +27,7 @@ from trainer.evaluation import evaluate
 from trainer.exports import keyed_vectors, text_layer
 from trainer.model import sphere
 
-_LINES = 20_000
+_LINES = 5000
 
 
 def correlation(path: Path, vector: Callable[[str], np.ndarray], measure: Any) -> float:
@@ -78,10 +78,10 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def speed(model: Any, texts: list[str]) -> list[Any]:
-    """gensim gets its words split off the clock, skips unseen ones, and does not normalize."""
+    """gensim gets its words split off the clock, and skips unseen ones. It too sums unit vectors."""
     keyed = keyed_vectors(model)
     split = [model.rows.word_rules.split(text) or [""] for text in texts]
-    theirs = seconds(lambda: [keyed.get_mean_vector(own, pre_normalize=False) for own in split])
+    theirs = seconds(lambda: [keyed.get_mean_vector(own) for own in split])
     ours = seconds(lambda: model.embed(texts))
     return [sum(map(len, split)), ours, theirs, theirs / ours]
 

@@ -22,7 +22,7 @@ from trainer.model.ngrams import NgramIndex
 LONGEST_GUESSED = 100
 """A longer run of letters is no word, and gets no guess."""
 
-LEAST_SCORE = 0.1
+LEAST_SCORE = 0.2
 """A word counts by the square of what its score, as a share of the best one's, has above this."""
 
 _LENGTH_POWER = -0.5

@@ -3,14 +3,16 @@
 import itertools
 import logging
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
+from trainer.data.counting.options import ResourceOptions
 from trainer.data.tokens import LONGEST_PHRASE, WordRules
 from trainer.errors import InputError
-from trainer.model import lexicon, sphere
+from trainer.model import lexicon
 from trainer.model.factorization import Factorization
 from trainer.model.ngrams import hashed_ngrams
 from trainer.model.side import Side
@@ -19,6 +21,7 @@ Text = str | Sequence[str]
 """Raw text, or its words."""
 
 _CHARACTERS_AT_ONCE = 2**22
+_CORES, _ROWS_A_THREAD = ResourceOptions().cores, 256
 
 logger = logging.getLogger(__name__)
 
@@ -97,8 +100,10 @@ def guess(side: Side, words: Sequence[str]) -> np.ndarray:
     ngrams = np.searchsorted(index.hashes[:-1], hashes)
     found = np.flatnonzero(index.hashes[ngrams] == hashes)
     owners, ngrams = np.divmod(np.sort(owners[found] * np.int64(2**32) + ngrams[found]), 2**32)
-    add_guesses(
+    _on_threads(
+        add_guesses,
         np.searchsorted(owners, np.arange(len(words) + 1)),
+        out,
         ngrams,
         index.starts,
         index.positions,
@@ -106,9 +111,7 @@ def guess(side: Side, words: Sequence[str]) -> np.ndarray:
         lexicon.LEAST_SCORE,
         side.vectors,
         side.norms,
-        out,
     )
-    out /= sphere.norms(out)[:, None]
     return out
 
 
@@ -143,5 +146,18 @@ def _pool(side: Side, words: list[str], bounds: np.ndarray, out: np.ndarray) -> 
         len(side) + unseen.setdefault(words[at], len(unseen)) for at in missed.tolist()
     ]
     guesses = guess(side, list(unseen))
-    add_tokens(bounds, tokens, side.lexicon.weights, side.vectors, side.norms, guesses, out)
-    out /= sphere.norms(out)[:, None]
+    tables = side.lexicon.weights, side.vectors, side.norms, guesses
+    _on_threads(add_tokens, bounds, out, tokens, *tables)
+
+
+def _on_threads(loop: Callable[..., None], bounds: np.ndarray, out: np.ndarray, *rest: Any) -> None:
+    """Give each thread some rows of `out`, and their `bounds`."""
+    if (parts := min(_CORES, len(out) // _ROWS_A_THREAD)) < 2:
+        return loop(bounds, out, *rest)
+    edges = itertools.pairwise(len(out) * part // parts for part in range(parts + 1))
+    own, *others = ((bounds[first : end + 1], out[first:end], *rest) for first, end in edges)
+    with ThreadPoolExecutor(parts - 1) as pool:
+        running = [pool.submit(loop, *call) for call in others]
+        loop(*own)
+    for other in running:
+        other.result()

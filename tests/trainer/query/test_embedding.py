@@ -73,7 +73,7 @@ def plain_guess(model, word):
     for gram in grams(word) if len(word) <= 100 else ():
         for key in having[gram]:
             scores[key] += (len(key) + 2) ** -0.5
-    weights = {key: max(x / max(scores.values()) - 0.1, 0) ** 2 for key, x in scores.items()}
+    weights = {key: max(x / max(scores.values()) - 0.2, 0) ** 2 for key, x in scores.items()}
     return unit(sum((x * unit(model[key]) for key, x in weights.items()), np.zeros(model.dim)))
 
 
@@ -209,3 +209,10 @@ def test_a_released_model_embeds(tmp_path):
     expected = [plain_embed(model, text) for text in texts]
     assert np.any(expected, axis=1).all()
     np.testing.assert_allclose(model.embed(texts), expected, atol=1e-6)
+
+
+def test_threads_change_no_vector(model, monkeypatch):
+    alone = model.embed(TEXTS)
+    monkeypatch.setattr(embedding, "_CORES", 3)
+    monkeypatch.setattr(embedding, "_ROWS_A_THREAD", 2)
+    np.testing.assert_array_equal(model.embed(TEXTS), alone)

@@ -147,8 +147,8 @@ def count_rows(
         for occurrence in range(starts[row], starts[row + 1]):
             # Occurrences lie far apart, and waiting for memory would take most of the time.
             ahead = positions[min(occurrence + _AHEAD, starts[-1] - 1)]
-            _prefetch(stream, ahead - window)
-            _prefetch(stream, ahead + window)
+            prefetch(stream, ahead - window)
+            prefetch(stream, ahead + window)
             centre = np.int64(positions[occurrence])
             if reach is not None:
                 waiting = _meet_marked(stream, centre, first_new, padded, columns, units, waiting)
@@ -211,7 +211,7 @@ def _meet_marked(
 
 
 @intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
+def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to load `array[index]` into the cache. An index outside it does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import fsspec
 import numpy as np
 
+from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.counting import pairs, trie
 from trainer.data.counting.kernels import MARK_BITS, MARKED_WORD
@@ -40,6 +41,9 @@ class Corpus:
     sizes: list[int]
     tasks: list[range]
     words: pairs.Vocabulary
+
+    def tokens(self, pieces: range) -> int:
+        return sum(self.sizes[pieces.start : pieces.stop])
 
 
 def find_phrases(
@@ -87,7 +91,7 @@ def _frequent_runs(
     parts = max(workers.slots, -(-sum(corpus.sizes) // _TOKENS_A_REDUCE))
     names = [f"{corpus.folder}/runs-{pieces.start}" for pieces in corpus.tasks]
     maps = (
-        (corpus.folder, pieces, corpus.words, length, slots, parts, name)
+        (corpus.folder, pieces, corpus.tokens(pieces), corpus.words, length, slots, parts, name)
         for pieces, name in zip(corpus.tasks, names, strict=True)
     )
     bounds = np.array(list(workers.map(_spill_runs, maps)))
@@ -103,6 +107,7 @@ def _frequent_runs(
 def _spill_runs(
     folder: str,
     pieces: range,
+    tokens: int,
     vocabulary: pairs.Vocabulary,
     length: int,
     slots: Array,
@@ -110,21 +115,30 @@ def _spill_runs(
     name: str,
 ) -> Array:
     """Count the runs of some pieces into the spill `name`. Returns where each part starts."""
-    joined = bytearray()
+    codes, size = np.empty(tokens + 1, np.int64), 0
     for index in pieces:
         stream = pairs.word_numbers(Piece(folder, index), vocabulary.words)
-        codes = np.empty(len(stream), np.int64)
-        joined += codes[: trie.candidates(stream, length, slots, codes)].data
-    scrambled = np.frombuffer(joined, np.uint64)
+        size += trie.candidates(stream, length, slots, codes[size:])
+    scrambled = codes[:size].view(np.uint64)
     scrambled *= np.uint64(_SCRAMBLE)
     scrambled.sort()
-    firsts = _firsts(scrambled)
-    runs = np.empty(len(firsts), _COUNTED)
-    runs["scrambled"], runs["count"] = scrambled[firsts], np.diff(firsts, append=len(scrambled))
+    runs = np.empty(size, _COUNTED)
+    runs = runs[: _tally(scrambled, runs)]
     with fsspec.open(name, "wb") as file:
         file.write(runs.view(np.uint8).data)
     edges = np.array([2**64 * part // parts for part in range(parts)], np.uint64)
     return np.append(np.searchsorted(runs["scrambled"], edges), len(runs))
+
+
+@compiled
+def _tally(ordered: Array, out: Array) -> int:
+    """Write each distinct value with its count, and return their number."""
+    size, count = 0, 0
+    for at in range(len(ordered)):  # a branch could not be predicted
+        is_new = at == 0 or ordered[at] != ordered[at - 1]
+        size, count = size + is_new, count * (1 - is_new) + 1
+        out[size - 1]["scrambled"], out[size - 1]["count"] = ordered[at], count
+    return size
 
 
 def _sum_runs(spills: Sequence[str], bounds: Array, least: int) -> Array:

@@ -11,12 +11,13 @@ import numpy as np
 
 from trainer.compiled import compiled
 from trainer.data.cells import Array
-from trainer.data.counting.kernels import BREAK, MARK_BITS, MARKED_WORD
+from trainer.data.counting.kernels import BREAK, MARK_BITS, MARKED_WORD, prefetch
 from trainer.data.tokens import LONGEST_PHRASE
 
 Run = tuple[int, ...]
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_AHEAD = 16
 
 
 def make_slots(codes: Array, first_node: int) -> Array:
@@ -54,10 +55,14 @@ class Phrases:
 
 
 @compiled(inline="always")
+def _first_slot(slots: Array, code: int) -> np.uint64:
+    return np.uint64(code) * _SCRAMBLE >> np.uint64(32) & np.uint64(len(slots) - 1)
+
+
+@compiled(inline="always")
 def _slot_of(slots: Array, code: int) -> np.uint64:
     """Where a code stands, or else the empty slot where it would."""
-    last = np.uint64(len(slots) - 1)
-    slot = np.uint64(code) * _SCRAMBLE >> np.uint64(32) & last
+    slot, last = _first_slot(slots, code), np.uint64(len(slots) - 1)
     while slots[slot, 0] != code and slots[slot, 0] >= 0:
         slot = slot + np.uint64(1) & last
     return slot
@@ -79,24 +84,25 @@ def _fill(slots: Array, codes: Array, first_node: int) -> None:
 @compiled
 def children(slots: Array, nodes: Array, words: Array) -> Array:
     """The node of each run with one more word, or -1."""
-    out = np.empty(len(nodes), np.int64)
-    for place in range(len(nodes)):
-        out[place] = _child(slots, nodes[place], words[place])
+    out, flat = np.empty(len(words), np.int32), slots.ravel()
+    for place in range(len(words)):
+        # The table is larger than the cache.
+        ahead = min(place + _AHEAD, len(words) - 1)
+        code = np.int64(nodes[ahead]) << 32 | words[ahead]
+        prefetch(flat, 2 * np.int64(_first_slot(slots, code)) * (code >= 0))
+        out[place] = _child(slots, np.int64(nodes[place]), np.int64(words[place]))
     return out
 
 
 @compiled
 def candidates(stream: Array, length: int, slots: Array, out: Array) -> int:
     """Write the code of each run of `length` that is a node without its first or its last word."""
-    size, before = 0, -1
-    for start in range(len(stream) - length + 2):
-        node = np.int64(stream[start])
-        for at in range(start + 1, start + length - 1):
-            node = _child(slots, node, np.int64(stream[at]))
-        if min(before, node) >= 0:
-            out[size] = before << 32 | stream[start + length - 2]
-            size += 1
-        before = node
+    nodes, size = stream, 0
+    for more in range(1, length - 1):
+        nodes = children(slots, nodes, stream[more:])
+    for start in range(len(nodes) - 1):  # the next overwrites what is not wanted
+        out[size] = np.int64(nodes[start]) << 32 | stream[start + length - 1]
+        size += min(nodes[start], nodes[start + 1]) >= 0
     return size
 
 
