@@ -2,7 +2,7 @@
 
     python -m benchmarks.text.phrases CORPUS BENCHMARKS [--show "new york" "world war"]
 
-Times are of whole commands. The word scores have every key as a candidate, phrases too.
+Times are of whole commands. As in `lambert evaluate`, phrases answer no analogy.
 """
 
 import argparse
