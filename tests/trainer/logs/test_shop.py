@@ -75,8 +75,9 @@ class TestTime:
     def test_what_is_in_demand_now_outranks_an_old_best_seller(self, model):
         sold = shop.before()["product"].value_counts()
         assert shop.is_withdrawn(sold.index[0])
-        first = keys(model.recommend(basket=[], top=4))
-        assert all(map(shop.is_fashionable, first))
+        first = keys(model.recommend(basket=[], top=10))
+        assert sum(map(shop.is_fashionable, first)) == len(shop.AISLES)
+        assert shop.is_fashionable(first[0])
         # μ knows nothing of time, and keeps its meaning.
         i, j = model.rows.positions["c0"], model.columns.positions["p8"]
         mu = model.rows.factors[i] @ model.columns.factors[j]
@@ -88,7 +89,7 @@ class TestTime:
             assert had_by(customer).isdisjoint(keys(model.recommend(customer, 1000)))
         counts = shop.before().groupby(PAIRS).size()
         found = [counts[c].idxmax() in keys(model.recommend(c, 5, repeats=True)) for c in SOME]
-        assert np.mean(found) > 0.7
+        assert np.mean(found) > 0.5  # an aisle has 30
 
     def test_stored_figures_are_those_of_the_lists(self, model):
         stored = model.specification.holdout

@@ -104,7 +104,8 @@ def _evaluate_tables(
     if options or tables:
         from trainer.evaluate.tables import evaluate_table
 
-        metrics = {path: evaluate_table(own, *tables, **options) for path, own in models.items()}
+        table = tables[0] if tables else None
+        metrics = {path: evaluate_table(own, table, **options) for path, own in models.items()}
     else:
         metrics = {path: stored_metrics(model, path) for path, model in models.items()}
     if arguments.json:

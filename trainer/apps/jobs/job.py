@@ -59,7 +59,8 @@ def run_job(
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(threads)
     chief = find_task(options.get("strategy", RunOptions.strategy)).chief
-    run, log = (stage(**options_of(options, stage)) for stage in (RunOptions, LogOptions))
+    run = RunOptions(**options_of(options, RunOptions))
+    log = LogOptions(**options_of(options, LogOptions))
     later = None
     if counts.events is not None and (log.test_after or run.holdout):
         counts, later = split_by_time(counts, log.test_after, run.holdout)

@@ -57,15 +57,14 @@ def update_table(earlier: StoredModel, new: Any, out: PathLike, given: dict[str,
     whole = joined(old, added)
     settings = options_of(own.options, *run.COUNTING) | {"headings": own.options.get("headings")}
     counts = counts_of(whole, own.kind, settings | {"date_order": whole.date_order})
-    sizes = np.subtract(
-        *([len(x.values), len(x.row_keys), len(x.column_keys)] for x in (whole, old))
+    more, rows, columns = (
+        len(getattr(whole, name)) - len(getattr(old, name))
+        for name in ("values", "row_keys", "column_keys")
     )
-    noun = "cells" if old.times is None else "events"
-    logger.info(
-        "Adding %s %s, with %s new rows and %s new columns.", f"{sizes[0]:,}", noun, *sizes[1:]
-    )
+    message = "Adding %s %s, with %s new rows and %s new columns."
+    logger.info(message, f"{more:,}", "cells" if old.times is None else "events", rows, columns)
     catalogue = Catalogue.of(earlier).extended(counts, log, given.get("encoding", "utf-8"))
-    options = _training_options(own, counts, sizes[0] / len(whole.values))
+    options = _training_options(own, counts, more / len(whole.values))
     options |= {name: x for name, x in given.items() if name not in _READING}
     check_options(own.kind, options, counts.options)
     settled: dict[str, Any] = {"shifts": own.shifts}

@@ -14,6 +14,8 @@ from trainer.model.factorization import Factorization, as_lists
 from trainer.model.side import Lists
 from trainer.query.ranking import best_of
 
+_Choices = dict[str, tuple[Sequence[Any], int]]
+
 _RESAMPLES, _TAILS = 1000, (0.025, 0.975)
 # With fewer, a bootstrap's interval is too narrow to judge by.
 _FEWEST_ROWS = 20
@@ -27,7 +29,7 @@ class _Baseline:
     """Each of `choices` is a setting's values in order, and the place of the first one to try."""
 
     make: Callable[..., methods.Scores]
-    choices: dict[str, tuple[Sequence[Any], int]] = dataclasses.field(default_factory=dict)
+    choices: _Choices = dataclasses.field(default_factory=dict)
 
 
 def compare(
@@ -61,7 +63,7 @@ def compare(
 
 
 def _baselines(history: History, repeats: bool) -> Iterator[tuple[str, _Baseline]]:
-    fading = {}
+    fading: _Choices = {}
     yield "popular", _Baseline(methods.popular)
     if history.events is not None:
         days = [float(f"{history.ages.max() / 2**x:.2g}") for x in range(1, 11)]
@@ -69,10 +71,10 @@ def _baselines(history: History, repeats: bool) -> Iterator[tuple[str, _Baseline
         fading = {"half_life": ([None, *days], 2)}
     if repeats:
         yield "own history", _Baseline(methods.own_history, fading)
-    damping = {"damping": ([0.0, 0.25, 0.5], 2)}
+    damping: _Choices = {"damping": ([0.0, 0.25, 0.5], 2)}
     yield "item neighbours", _Baseline(methods.item_neighbours, damping | fading)
     if min(history.shape) <= methods.LARGEST_INVERSE:
-        penalties = {"penalty": ([1, 3, 10, 30, 100, 300, 1000, 3000, 10_000], 4)}
+        penalties: _Choices = {"penalty": ([1, 3, 10, 30, 100, 300, 1000, 3000, 10_000], 4)}
         yield "EASE", _Baseline(methods.ease, penalties | fading)
     else:
         message = "EASE is left out: it would invert a square of %s, and the limit is %s."

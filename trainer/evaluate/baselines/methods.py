@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg.lapack
@@ -12,7 +13,7 @@ from trainer.data.cells import DAY
 from trainer.fit.signals.assembly import end_of
 from trainer.fit.signals.links import strongest
 
-Matrix = scipy.sparse.csr_array
+Matrix: TypeAlias = scipy.sparse.csr_array
 Scores = Callable[[np.ndarray], np.ndarray]
 """From some rows' positions to their `[rows, columns]` float32 scores."""
 

@@ -2,6 +2,7 @@
 
 import functools
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias
 
 import numba
 import numpy as np
@@ -11,7 +12,7 @@ from trainer.compiled import compiled
 from trainer.model.factorization import Factorization
 from trainer.model.past import Links
 
-Matrix = scipy.sparse.csr_array
+Matrix: TypeAlias = scipy.sparse.csr_array
 
 _KIN = 50
 # A column keeps this many neighbours for each of its cells; in a large table, fewer.
