@@ -67,7 +67,7 @@ def _write_files(
     for side, own in (("rows", model.rows), ("columns", model.columns)):
         for part, names in (
             ("names", own.names),
-            ("features.names", own.features and own.features.names),
+            ("features.names", own.features.names if own.features else None),
         ):
             if names is not None:
                 files[f"{side}.{part}"] = f"{side}.{part}.json"

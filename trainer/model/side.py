@@ -136,7 +136,7 @@ class Side:
     def resolve(self, keys: Sequence[str]) -> np.ndarray:
         """As `find`, but what is no key may be a name. One that several keys have is an error."""
         positions = self.find(keys)
-        for at in np.flatnonzero(positions < 0) if self.names else ():
+        for at in np.flatnonzero(positions < 0).tolist() if self.names else ():
             positions[at], *others = found = self._named.get(_folded(str(keys[at])), [-1])
             if others:
                 some = ", ".join(repr(self.keys[position]) for position in found[:5])
@@ -154,7 +154,7 @@ class Side:
 
     def label(self, position: int) -> str:
         """A key's name, or else the key."""
-        return (self.names and self.names[position]) or self.keys[position]
+        return (self.names[position] if self.names else "") or self.keys[position]
 
     def locate(self, keys: Iterable[str]) -> np.ndarray:
         """As `resolve`, but an unknown key is an `UnknownKeyError`."""

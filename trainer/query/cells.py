@@ -32,11 +32,14 @@ def pairs(
     return cells.paired(pair_signals(model, rows, columns) if cells.scorer.weights else {})
 
 
-def pair_signals(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> dict:
+def pair_signals(
+    model: Factorization, rows: np.ndarray, columns: np.ndarray
+) -> dict[str, np.ndarray]:
     """The `Cells.pair` of `[n]` cells."""
     distinct, owners = np.unique_inverse(rows)
     order = np.argsort(owners, kind="stable")
-    ordered, found = owners[order], {}
+    ordered = owners[order]
+    found: dict[str, np.ndarray] = {}
     for part in _batches(model, len(distinct)):
         at = order[slice(*np.searchsorted(ordered, [part.start, part.stop]))]
         for name, grid in _signals(model, distinct[part], own=True).items():

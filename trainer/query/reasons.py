@@ -114,7 +114,8 @@ def _shares(amounts: np.ndarray) -> np.ndarray:
 def _rarest(features: Features, one: int, other: int) -> str:
     """Of the features that two keys share, those that the fewest others have too."""
     starts, entries = features.lists
-    both = np.intersect1d(*(entries[starts[key] : starts[key + 1]] for key in (one, other)))
+    first, second = (entries[starts[key] : starts[key + 1]] for key in (one, other))
+    both = np.intersect1d(first, second)
     both = both[features.holders[both] > 1]
     rarest = both[np.argsort(features.holders[both], kind="stable")[:_SHOWN_FEATURES]]
     return ", ".join(features.names[at] for at in rarest)

@@ -45,8 +45,8 @@ def _extended(old: list[str], new: list[str]) -> tuple[list[str], np.ndarray]:
 
 def _unseen(events: np.ndarray, old: Table) -> np.ndarray:
     """Exports of a log often overlap. The same pair, moment and value is the same event."""
-    assert old.times is not None
     late = old.only(old.times >= events["time"].min())
+    assert late.times is not None
     known = np.rec.fromarrays([late.rows, late.columns, late.values, late.times], dtype=EVENT)
     whole = np.dtype((np.void, EVENT.itemsize))
     is_known = np.isin(events.view(whole), np.asarray(known).view(whole))

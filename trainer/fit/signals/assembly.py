@@ -37,9 +37,9 @@ def with_signals(
     columns, events = model.columns, model.record.events
     of_columns = {"popularity": relative(columns.frequencies)}
     of_columns["demand"] = of_columns["popularity"]
-    if events is not None and blend.trend_half_life:
+    if events is not None and (half_life := blend.trend_half_life):
         blend = dataclasses.replace(blend, now=end_of(events["time"]))
-        recent = faded(events, blend, blend.trend_half_life)
+        recent = faded(events, blend, half_life)
         of_columns["demand"] = relative(np.bincount(events["column"], recent, len(columns)))
     if columns.features:
         of_columns["new"] = (columns.frequencies == 0).astype(np.float32)

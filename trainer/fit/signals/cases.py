@@ -44,7 +44,7 @@ def draw_cases(
         repeats: whether a row's own cells are judged too.
     """
     rows = np.random.default_rng(0).permutation(np.flatnonzero(trained.rows.frequencies))
-    affordable = np.searchsorted(np.cumsum(model.rows.frequencies[rows]), _MOST_FILLED)
+    affordable = int(np.searchsorted(np.cumsum(model.rows.frequencies[rows]), _MOST_FILLED))
     rows = np.sort(rows[: 1 + min(affordable, int(effort * _MOST_CELLS) // len(model.columns))])
     past = trained.past_of(rows)
     seen, wanted = (
