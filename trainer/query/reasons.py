@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,15 +16,18 @@ from trainer.query.cells import pairs
 Amounts = dict[str, float]
 
 _SHOWN, _SHOWN_FEATURES = 3, 2
+_REST = "the rest of its past"
 _LEAST = 0.005  # less would be shown as 0
 
 
 def explain(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[str]:
     """For each pair, its largest reasons in words, with what each adds to the score."""
-    largest = (
-        collections.Counter(own).most_common(_SHOWN) for own in amounts(model, rows, columns)
-    )
-    return ["; ".join(f"{text} ({x:+.2f})" for text, x in own if x >= _LEAST) for own in largest]
+    found = []
+    for own in amounts(model, rows, columns):
+        own.pop(_REST, None)
+        largest = collections.Counter(own).most_common(_SHOWN)
+        found.append("; ".join(f"{text} ({x:+.2f})" for text, x in largest if x >= _LEAST))
+    return found
 
 
 def amounts(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[Amounts]:
@@ -32,12 +36,17 @@ def amounts(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list
         return []
     cells = pairs(model, rows, columns, np.float64)
     steps = _steps(model, cells)
+    of_past: list[Amounts] = []
+    for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows)) + 1):
+        of_past += _of_past(
+            model, rows[run[0]], columns[run], {n: x[run] for n, x in steps.items()}
+        )
     found = []
-    for at, (row, column) in enumerate(zip(rows.tolist(), columns.tolist(), strict=True)):
+    for at, column in enumerate(columns.tolist()):
         own = {name: float(x[at]) for name, x in steps.items()}
         is_new = model.columns.frequencies[column] == 0
         times = round(np.expm1(cells.pair["times"][at])) if "times" in cells.pair else 0
-        reasons = collections.defaultdict(float, _of_past(model, row, column, own))
+        reasons = collections.defaultdict(float, of_past[at])
         reasons["its features" if is_new else "popular"] += own["level"]
         reasons["its features" if is_new else "trending"] += own["trend"]
         had = {0: "its features", 1: "had once"}.get(times, f"had {times} times")
@@ -74,41 +83,49 @@ def _steps(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
     return dict(zip([*changes, "match"], np.diff([*scores, cells.score], axis=0), strict=True))
 
 
-def _of_past(model: Factorization, row: int, column: int, steps: Amounts) -> Amounts:
+def _of_past(
+    model: Factorization, row: int, columns: np.ndarray, steps: dict[str, np.ndarray]
+) -> Iterator[Amounts]:
     """A link's amount is dealt out by what each past column adds to it, and θ·β by their β·β."""
     nothing = np.empty(0, int)
     past = model.past_of(np.array([row])) if model.seen else Past(1, nothing, nothing, {})
-    factors, reasons = model.columns.factors, collections.defaultdict[str, float](float)
-    likeness = np.maximum(factors[past.columns] @ factors[column], 0) * (past.columns != column)
-    like = steps["match"] * _shares(likeness * past.numbers.get("weight", 1.0))
-    if not like.any():
-        traits = model.rows.features and _rarest(model.rows.features, row, row)
-        reasons[f"rows with {traits}" if traits else "this row's taste"] = steps["match"]
+    factors, weights = model.columns.factors, past.numbers.get("weight", 1.0)
+    likeness = np.maximum(factors[columns] @ factors[past.columns].T, 0) * weights
+    likeness *= past.columns != columns[:, None]
     linked = {
-        name: steps[name] * _shares(_leads(model, name, past, column))
-        for name in model.links
-        if name in steps
+        name: _dealt(steps[name], _leads(model, name, past, columns) * weights)
+        for name in model.links.keys() & steps.keys()
     }
-    like, kin = like + linked.get("neighbours", 0), linked.get("kinship", 0 * like)
-    for at in np.flatnonzero(like + kin).tolist():
-        other, tie = past.columns[at], "goes"
-        if model.columns.features and kin[at] > abs(like[at]):
-            tie = f"shares {_rarest(model.columns.features, other, column)}"
-        reasons[f"{tie} with {model.columns.label(other)}"] += float(like[at] + kin[at])
-    return reasons
+    likes = _dealt(steps["match"], likeness) + linked.get("neighbours", 0)
+    kins = linked.get("kinship", 0 * likes)
+    for at, (column, like, kin) in enumerate(zip(columns, likes, kins, strict=True)):
+        reasons, both = collections.defaultdict[str, float](float), like + kin
+        if not likeness[at].any():
+            traits = model.rows.features and _rarest(model.rows.features, row, row)
+            reasons[f"rows with {traits}" if traits else "this row's taste"] = steps["match"][at]
+        order = np.argsort(-both, kind="stable")
+        for place in order[:_SHOWN].tolist():
+            other, tie = past.columns[place], "goes"
+            if model.columns.features and kin[place] > abs(like[place]):
+                tie = f"shares {_rarest(model.columns.features, other, column)}"
+            reasons[f"{tie} with {model.columns.label(other)}"] += float(both[place])
+        yield reasons | {_REST: float(both[order[_SHOWN:]].sum())}
 
 
-def _leads(model: Factorization, kind: str, past: Past, column: int) -> np.ndarray:
-    """What each past column adds to the sum that a signal is the logarithm of."""
-    links = model.links[kind]
+def _leads(model: Factorization, kind: str, past: Past, columns: np.ndarray) -> np.ndarray:
+    """`[columns, past]`: the links from each past column."""
+    links, (distinct, order) = model.links[kind], np.unique_inverse(columns)
+    slots = np.full(len(model.columns), len(distinct))  # the last takes all other links
+    slots[distinct] = np.arange(len(distinct))
     owners, places = ops.spans(links.starts, past.columns)
-    ends = links.columns[places] == column
-    strengths = np.bincount(owners[ends], links.weights[places[ends]], len(past.columns))
-    return strengths * past.numbers["weight"]
+    cells = slots[links.columns[places]], owners
+    return ops.spread(*cells, links.weights[places], (len(distinct) + 1, len(past.columns)))[order]
 
 
-def _shares(amounts: np.ndarray) -> np.ndarray:
-    return amounts.astype(float) / max(amounts.sum(dtype=float), 1e-300)
+def _dealt(amounts: np.ndarray, claims: np.ndarray) -> np.ndarray:
+    """Each of `[n]` amounts, in proportion to its `[n, past]` claims."""
+    claims = claims.astype(float)
+    return amounts[:, None] * claims / np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)
 
 
 def _rarest(features: Features, one: int, other: int) -> str:

@@ -1,6 +1,7 @@
 """Reads a file of features: an identifier, and then categories, tags or free text."""
 
 import functools
+import unicodedata
 from collections.abc import Container
 
 import regex
@@ -42,7 +43,7 @@ def read_features(path: PathLike, known: Container[str], encoding: str = "utf-8"
 @functools.lru_cache(2**12)
 def _values(cell: str) -> list[str]:
     values = []
-    for piece in cell.casefold().split("|"):
+    for piece in unicodedata.normalize("NFKC", cell).casefold().split("|"):
         if (piece := " ".join(piece.split())) not in _MISSING:
             words = _WORD.findall(piece) if regex.search(r"\pL", piece) else []
             values += [piece] * (len(words) <= _LONGEST_CATEGORY) + words
