@@ -28,6 +28,14 @@ class Record:
     tested: np.ndarray | None = None
 
 
+@dataclasses.dataclass(frozen=True)
+class Strongest:
+    """A text's cells, of the lower triangle and in order, whose counts are above the `[1]` floor."""
+
+    cells: np.ndarray
+    floor: np.ndarray
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Factorization:
     """For text, `rows` are words and `columns` contexts. A table's rows have `seen` columns.
@@ -43,6 +51,7 @@ class Factorization:
     record: Record | None = None
     past: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     links: dict[str, Links] = dataclasses.field(default_factory=dict)
+    strongest: Strongest | None = None
 
     @property
     def dim(self) -> int:

@@ -32,6 +32,8 @@ def forecast(model: StoredModel, row: str, column: str) -> dict[str, Any]:
         return result | {"bins": _bins(edges, -np.diff(cell.survival(edges)), False), "note": note}
 
     result["nonzero"] = nonzero
+    ends = cell.inverse_survival(_SUMMARY * max(nonzero, _RAREST)).tolist()
+    result["if_nonzero"] = dict(zip(("median", "lower", "upper"), ends, strict=True))
     if nonzero < _RAREST:
         return result | {"note": "The count is all but certain to be 0."}
     whole = cell.discrete

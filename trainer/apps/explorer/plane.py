@@ -1,5 +1,8 @@
 """Flattens a few vectors for a picture."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 from trainer.model import sphere
@@ -17,3 +20,10 @@ def project(vectors: np.ndarray) -> tuple[np.ndarray, float]:
     # An axis's sign is arbitrary: put the first vector to the left and below, to keep it steady.
     points *= np.where(points[0] > 0, -1, 1)
     return points, float(variances[:2].sum() / variances.sum()) if variances.any() else 1.0
+
+
+def picture(vectors: np.ndarray, entries: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """What the page draws a map from: each entry with its place."""
+    points, kept = project(vectors)
+    placed = zip(entries, points.tolist(), strict=True)
+    return {"points": [{**entry, "x": x, "y": y} for entry, (x, y) in placed], "kept": kept}

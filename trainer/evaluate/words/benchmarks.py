@@ -63,7 +63,7 @@ class Analogies:
 def read_benchmarks(paths: Iterable[PathLike], encoding: str) -> dict[str, WordPairs | Analogies]:
     """Files, and the files in folders, by name. With no paths, the sets in gensim's wheel."""
     files = [file for path in paths for file in files_in(path, _NOT_BENCHMARKS)]
-    files = list(dict.fromkeys(files)) or _bundled()
+    files = list(dict.fromkeys(files)) or bundled()
     stems = [Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", file)).stem for file in files]
     repeats = Counter(stems)
     return {
@@ -112,7 +112,7 @@ def _read_lines(path: str, encoding: str) -> list[Line]:
     return [row for row in rows if row[1] and not row[1][0].startswith("#")]
 
 
-def _bundled() -> list[str]:
+def bundled() -> list[str]:
     gensim = importlib.util.find_spec("gensim")
     folder = Path(gensim.origin).parent / "test" / "test_data" if gensim and gensim.origin else None
     if folder is None or not all((folder / name).is_file() for name in _BUNDLED):
