@@ -1,13 +1,20 @@
-// The pictures, as SVG.
+// The charts, as SVG.
 
-import { nameOf, number, percent, svg } from "./dom.js";
+import { html, number, percent, svg } from "./dom.js";
 
-const WIDTH = 680;
+const LEFT = 62;
 
-const frame = (height, description, ...children) =>
-  svg("svg", { viewBox: `0 0 ${WIDTH} ${height}`, role: "group", "aria-label": description }, ...children);
+/** A picture that is drawn anew for its width, so that its text has one size on any screen. */
+export function picture(description, height, draw) {
+  const box = html("div", { class: "picture" });
+  box.style.height = `${height}px`;
+  new ResizeObserver(([{ contentRect: { width } }]) => {
+    if (width) box.replaceChildren(svg("svg", { width, height, role: "group", "aria-label": description }, ...draw(width)));
+  }).observe(box);
+  return box;
+}
 
-const extent = (values) => [Math.min(...values), Math.max(...values)];
+export const extent = (values) => [Math.min(...values), Math.max(...values)];
 
 const linear = ([low, high], [start, end]) => (value) =>
   high > low ? start + ((value - low) / (high - low)) * (end - start) : (start + end) / 2;
@@ -21,95 +28,69 @@ function ticks([low, high], smallestStep = 0) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step + 0);
 }
 
-const gridLines = (range, y, format) => ticks(range).flatMap((value) => [
-  svg("line", { x1: 70, x2: WIDTH - 10, y1: y(value), y2: y(value) }),
-  svg("text", { x: 62, y: y(value) + 4, "text-anchor": "end" }, format(value)),
+const gridLines = (values, y, width, format) => values.flatMap((value) => [
+  svg("line", { x1: LEFT, x2: width, y1: y(value), y2: y(value) }),
+  svg("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, format(value)),
 ]);
 
 const centred = (x, y, text) => svg("text", { x, y, "text-anchor": "middle" }, text);
 
+const line = (places, radius, titles) => [
+  svg("polyline", { class: "curve", points: places.join(" ") }),
+  ...places.map(([cx, cy], index) => svg("circle", { cx, cy, r: radius }, svg("title", {}, titles[index]))),
+];
+
 /** A metric by epoch. Epochs without a value are null. */
-export function curve(name, values) {
+export const curve = (name, values) => picture(`${name} by epoch`, 240, (width) => {
   const points = values.map((value, index) => [index + 1, value]).filter(([, value]) => value !== null);
   const range = extent(points.map(([, value]) => value));
-  const [x, y] = [linear([1, values.length], [80, WIDTH - 20]), linear(range, [190, 14])];
-  const places = points.map(([epoch, value]) => [x(epoch), y(value)]);
-  return frame(240, `${name} by epoch`,
-    svg("g", { class: "axis" }, gridLines(range, y, number),
+  const [x, y] = [linear([1, values.length], [LEFT + 10, width - 12]), linear(range, [190, 14])];
+  return [
+    svg("g", { class: "axis" }, gridLines(ticks(range), y, width, number),
       ticks([1, values.length], 1).map((epoch) => centred(x(epoch), 214, String(epoch))),
-      centred(WIDTH / 2 + 30, 234, "epoch")),
-    svg("polyline", { class: "curve", points: places.join(" ") }),
-    points.map(([epoch, value]) => svg("circle", { cx: x(epoch), cy: y(value), r: points.length > 60 ? 1 : 3 },
-      svg("title", {}, `Epoch ${epoch}: ${number(value)}`))));
+      centred((width + LEFT) / 2, 234, "epoch")),
+    line(points.map(([epoch, value]) => [x(epoch), y(value)]), points.length > 60 ? 1 : 3,
+      points.map(([epoch, value]) => `Epoch ${epoch}: ${number(value)}`)),
+  ];
+});
+
+/** The share covered in each tenth, with a grid line at each of the `levels` that it should be. */
+export const coverageChart = (tenths, levels) => picture("Coverage by the size of the prediction", 250, (width) => {
+  const shares = levels.flatMap((level) => [Number(level), ...tenths.map((own) => own.covered[level])]);
+  const [x, y] = [linear([0, tenths.length - 1], [LEFT + 10, width - 12]), linear(extent(shares), [200, 14])];
+  return [
+    svg("g", { class: "axis" }, gridLines(levels.map(Number), y, width, percent),
+      tenths.map((_, index) => centred(x(index), 224, String(index + 1))),
+      centred((width + LEFT) / 2, 244, "tenth, by predicted size")),
+    ...levels.map((level) => line(tenths.map((own, index) => [x(index), y(own.covered[level])]), 3,
+      tenths.map((own) => `${percent(own.covered[level])} inside the ${percent(Number(level))} interval`))),
+  ];
+});
+
+/** Where a value lies among the bins, and what to call that place. */
+function observedMark(bins, value, x, width) {
+  const index = bins.findIndex((bin) => value <= bin.upper);
+  const [isBelow, isAbove] = [value < bins[0].lower, index < 0];
+  const place = x(isBelow ? 0 : isAbove ? bins.length : index + 0.5);
+  const text = `${isBelow ? "← " : ""}the data: ${number(value)}${isAbove ? " →" : ""}`;
+  return svg("g", { class: "marked" }, svg("line", { x1: place, x2: place, y1: 22, y2: 290 }),
+    svg("text", { x: place, y: 15, "text-anchor": place > (width + LEFT) / 2 ? "end" : "start" }, text));
 }
 
-/** Probabilities of ranges. */
-export function histogram(bins, unit) {
+/** Probabilities of ranges, and the value that was `observed`, if any. */
+export const histogram = (bins, unit, observed) => picture(`Predicted distribution of the ${unit}`, 345, (width) => {
   const range = [0, Math.max(...bins.map((bin) => bin.probability))];
-  const [width, y] = [(WIDTH - 90) / bins.length, linear(range, [290, 14])];
-  const whole = bins.every((bin) => Number.isInteger(bin.lower));
-  const middle = ({ lower, upper }) => number(whole ? Math.round((lower + upper) / 2) : (lower + upper) / 2);
-  const every = Math.ceil(bins.length / 9);
-  return frame(345, `Predicted distribution of the ${unit}`,
-    svg("g", { class: "axis" }, gridLines(range, y, percent),
-      bins.map((bin, index) => (index % every ? null : centred(75 + (index + 0.5) * width, 312, middle(bin)))),
-      centred(WIDTH / 2 + 30, 338, unit)),
+  const [x, y] = [linear([0, bins.length], [LEFT + 4, width - 4]), linear(range, [290, 30])];
+  const whole = bins.every((bin) => Number.isInteger(bin.lower) && Number.isInteger(bin.upper));
+  const middle = ({ lower, upper }) => number(whole ? Math.round((lower + upper) / 2) : Number(((lower + upper) / 2).toPrecision(3)));
+  const every = Math.ceil(bins.length / ((width - LEFT) / 64));
+  return [
+    svg("g", { class: "axis" }, gridLines(ticks(range), y, width, percent),
+      bins.map((bin, index) => (index % every === every >> 1 ? centred(x(index + 0.5), 312, middle(bin)) : null)),
+      centred((width + LEFT) / 2, 338, unit)),
     bins.map((bin, index) => svg("rect", {
-      x: 76 + index * width, width: width - 2, rx: 2,
-      y: y(bin.probability), height: 290 - y(bin.probability),
-    }, svg("title", {}, `${[...new Set([bin.lower, bin.upper])].map(number).join(" to ")}: ${percent(bin.probability)}`))));
-}
-
-const ruler = document.createElement("canvas").getContext("2d");
-const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
-
-/** The free box for a label that is nearest to its point, or null in a crowd. */
-function placeLabel({ x, y }, width, taken, height) {
-  for (const gap of [7, 16, 28, 42]) {
-    for (const [across, down] of [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [1, 1], [-1, -1], [-1, 1]]) {
-      const reach = across && down ? 0.7 * gap : gap;
-      const box = {
-        x: x + across * (reach + width / 2) - width / 2, y: y + down * (reach + 8) - 8, width, height: 16, gap,
-      };
-      const inside = box.x > 0 && box.x + width < WIDTH && box.y > 0 && box.y + 16 < height;
-      if (inside && !taken.some((other) => overlap(box, other))) return box;
-    }
-  }
-  return null;
-}
-
-function arrow(from, to) {
-  const angle = Math.atan2(to.y - from.y, to.x - from.x);
-  const back = (length, turn) => [to.x - length * Math.cos(angle + turn), to.y - length * Math.sin(angle + turn)];
-  return svg("path", { class: "arrow", d: `M${from.x},${from.y} L${back(7, 0)} M${back(19, 0.28)} L${back(7, 0)} L${back(19, -0.28)}` });
-}
-
-/** Labelled points, with one scale on both axes. `arrows` are pairs of indices. */
-export function map(points, { marked, link, arrows = [], height = 490 }) {
-  const [xs, ys] = [extent(points.map((point) => point.x)), extent(points.map((point) => point.y))];
-  const scale = Math.min((WIDTH - 130) / (xs[1] - xs[0] || 1), (height - 50) / (ys[1] - ys[0] || 1));
-  const places = points.map((point) => ({
-    x: WIDTH / 2 + scale * (point.x - (xs[0] + xs[1]) / 2),
-    y: height / 2 - scale * (point.y - (ys[0] + ys[1]) / 2),
-  }));
-  const taken = places.map(({ x, y }) => ({ x: x - 4, y: y - 4, width: 8, height: 8 }));
-  const marks = points.map((point, index) => {
-    const { x, y } = places[index];
-    const letters = [...nameOf(point)];
-    const text = letters.length > 30 ? `${letters.slice(0, 29).join("")}…` : letters.join("");
-    ruler.font = `${index === marked ? "bold 15px" : "13px"} system-ui, sans-serif`;
-    const box = placeLabel({ x, y }, ruler.measureText(text).width + 2, taken, height);
-    if (box) taken.push(box);
-    const clamp = (value, low, size) => Math.min(Math.max(value, low), low + size);
-    // The list beside the map holds the same links, so the keyboard skips these.
-    return svg("a", { href: link(point), tabindex: -1, class: index === marked ? "marked" : "" },
-      svg("title", {}, nameOf(point)),
-      box?.gap > 7
-        ? svg("line", { class: "leader", x1: x, y1: y, x2: clamp(x, box.x, box.width), y2: clamp(y, box.y, 16) })
-        : null,
-      svg("circle", { cx: x, cy: y, r: index === marked ? 5 : 3.5 }),
-      box && svg("text", { x: box.x + 1, y: box.y + 12.5 }, text));
-  });
-  const drawn = arrows.filter(([, to]) => to < places.length);
-  return frame(height, "Map", drawn.map(([from, to]) => arrow(places[from], places[to])), marks);
-}
+      x: x(index) + 1, width: Math.max(1, x(1) - x(0) - 2), rx: 2, y: y(bin.probability), height: 290 - y(bin.probability),
+    }, svg("title", {}, `${[...new Set([bin.lower, bin.upper])].map(number).join(" to ")}: ${percent(bin.probability)}`))),
+    observed === undefined ? null : observedMark(bins, observed, x, width),
+  ];
+});

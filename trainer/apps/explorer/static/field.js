@@ -1,4 +1,5 @@
 // A text field that completes keys. It shows a display name, and stands for the key behind it.
+// It follows ARIA's pattern for an editable combobox with a list.
 
 import { ask } from "./api.js";
 import { html, label } from "./dom.js";
@@ -8,21 +9,20 @@ export class Field {
   #matches = [];
   #active = -1;
   #request = 0;
+  #isWaiting = false;
 
   constructor(input, side, onChoice) {
     Object.assign(this, { input, side, onChoice });
-    const id = `${input.closest("section").id}-${input.name}-matches`;
-    this.list = html("ul", { id, role: "listbox", hidden: "" });
-    input.setAttribute("aria-label", input.labels[0].textContent.trim());
+    this.list = html("ul", { id: `${input.id}-matches`, role: "listbox", "aria-label": "Completions", tabindex: -1, hidden: "" });
     input.after(this.list);
     const attributes = {
-      role: "combobox", "aria-controls": id, "aria-autocomplete": "list", "aria-expanded": false,
-      autocomplete: "off", autocapitalize: "off", spellcheck: false, maxlength: 1000, dir: "auto",
+      role: "combobox", "aria-controls": this.list.id, "aria-autocomplete": "list", "aria-expanded": false,
+      autocapitalize: "off", spellcheck: false, maxlength: 1000,
     };
     for (const [name, value] of Object.entries(attributes)) input.setAttribute(name, value);
     input.addEventListener("input", () => {
       this.#chosen = null;
-      this.#active = -1;
+      this.#activate(-1);
       this.#complete();
     });
     input.addEventListener("keydown", (event) => this.#press(event));
@@ -43,6 +43,14 @@ export class Field {
     this.input.value = entry?.name ?? "";
   }
 
+  /** Turn typed text into the key that a person means by it, if there is one. */
+  async settle() {
+    const text = this.input.value;
+    if (this.#chosen || !text) return;
+    const { match } = await ask("find", { text, side: this.side() }).catch(() => ({}));
+    if (match && text === this.input.value) this.show(match);
+  }
+
   close() {
     this.#request++;
     this.#offer([]);
@@ -50,19 +58,18 @@ export class Field {
 
   async #complete() {
     const request = ++this.#request;
+    this.#isWaiting = true;
     const query = { text: this.input.value, side: this.side() };
     const { matches } = await ask("complete", query).catch(() => ({ matches: [] }));
     if (request === this.#request) this.#offer(matches);
   }
 
   #offer(matches) {
-    this.#matches = matches;
+    [this.#matches, this.#isWaiting] = [matches, false];
     this.list.replaceChildren(...matches.map((entry, index) => {
       const option = html("li", { id: `${this.list.id}-${index}`, role: "option" }, label(entry));
-      option.addEventListener("mousedown", (event) => {
-        event.preventDefault(); // Keeps the focus in the field.
-        this.#choose(entry);
-      });
+      option.addEventListener("mousedown", (event) => event.preventDefault()); // Keeps the focus in the field.
+      option.addEventListener("click", () => this.#choose(entry));
       return option;
     }));
     this.list.hidden = !matches.length;
@@ -73,7 +80,8 @@ export class Field {
   #activate(index) {
     this.#active = index;
     [...this.list.children].forEach((option, at) => option.setAttribute("aria-selected", at === index));
-    this.input.setAttribute("aria-activedescendant", this.list.children[index]?.id ?? "");
+    if (index < 0) this.input.removeAttribute("aria-activedescendant");
+    else this.input.setAttribute("aria-activedescendant", this.list.children[index].id);
   }
 
   #choose(entry) {
@@ -84,17 +92,19 @@ export class Field {
 
   #press(event) {
     if (event.isComposing) return;
-    const count = this.#matches.length;
-    if (event.key === "ArrowDown") {
-      if (count) this.#activate((this.#active + 1) % count);
+    const [count, active] = [this.#matches.length, this.#matches[this.#active]];
+    if (event.key === "Tab") {
+      if (active) this.show(active);
+      return this.close();
+    }
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      const next = event.key === "ArrowDown" ? this.#active + 1 : Math.max(this.#active, 0) + count - 1;
+      if (count) this.#activate(next % count);
       else this.#complete();
-    } else if (event.key === "ArrowUp" && count) {
-      this.#activate((Math.max(this.#active, 0) + count - 1) % count);
-    } else if (event.key === "Enter" && this.#active >= 0) {
-      this.#choose(this.#matches[this.#active]);
-    } else if (event.key === "Escape") {
-      if (count) this.close();
-      else this.input.blur();
+    } else if (event.key === "Enter" && active) {
+      this.#choose(active);
+    } else if (event.key === "Escape" && (count || this.#isWaiting)) {
+      this.close();
     } else {
       return;
     }

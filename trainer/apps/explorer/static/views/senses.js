@@ -1,0 +1,24 @@
+import { address } from "../api.js";
+import { nameOf, percent } from "../dom.js";
+import { model } from "../model.js";
+import { card, ranking, say, shelf, strong } from "../parts.js";
+
+export default {
+  id: "senses",
+  title: "Senses",
+  applies: model.has_senses,
+  button: "Show",
+  controls: [{ name: "word", label: "Word", keys: true }, { name: "sentence", label: "A sentence to try", optional: true }],
+  example: { word: (model.examples.senses ?? model.examples.row).key },
+
+  render({ asked: { word }, senses }, query) {
+    const link = (entry) => address("senses", { word: entry.key });
+    if (senses.length === 1) {
+      return [card(nameOf(word), "Its uses did not support more than one sense.", ranking(senses[0].results, link, [0, 1]))];
+    }
+    return [shelf(senses.map((sense, index) => card(
+      `${nameOf(word)}, sense ${index + 1}`, `${percent(sense.share)} of its uses in the text.`,
+      query.sentence ? say("In your sentence: ", strong(percent(Math.round(1000 * sense.probability) / 1000))) : null,
+      ranking(sense.results, link, [0, 1]))))];
+  },
+};
