@@ -78,7 +78,7 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def speed(model: Any, texts: list[str]) -> list[Any]:
-    """gensim gets its words split off the clock, and skips unseen ones. It too sums unit vectors."""
+    """gensim gets its words split off the clock, and skips unseen ones."""
     keyed = keyed_vectors(model)
     split = [model.rows.word_rules.split(text) or [""] for text in texts]
     theirs = seconds(lambda: [keyed.get_mean_vector(own) for own in split])

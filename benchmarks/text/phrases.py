@@ -27,11 +27,13 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        counts, out = Path(folder, "counts"), Path(folder, "model")
-        for name, flags in (("words", []), ("phrases", ["--phrases"])):
-            options = *flags, "--min-count", arguments.min_count, "--out", counts
-            count = *LAMBERT, "count", arguments.corpus, *options
-            counting = [measure(*count) for _ in range(arguments.repeats)]
+        out, runs = Path(folder, "model"), {"words": [], "phrases": []}
+        for name in [*runs] * arguments.repeats:  # in turn, as the machine's speed drifts
+            options = "--min-count", arguments.min_count, "--out", Path(folder, name)
+            flags = ["--phrases"] if name == "phrases" else []
+            runs[name].append(measure(*LAMBERT, "count", arguments.corpus, *flags, *options))
+        for name, counting in runs.items():
+            counts = Path(folder, name)
             training = measure(*LAMBERT, "train", counts, "--dim", arguments.dim, "--out", out)
             model = trainer.load(out)
             seconds = statistics.median(usage.seconds for usage in counting)

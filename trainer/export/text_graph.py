@@ -102,7 +102,9 @@ class TextGraph:
 
         pairs, numbers = tf.unique(tf.gather(owners, ngram) * 2**32 + known)
         owners, known = pairs // 2**32, pairs % 2**32
-        scores = tf.math.unsorted_segment_sum(tf.ones_like(numbers, tf.float32), numbers, tf.size(pairs))
+        scores = tf.math.unsorted_segment_sum(
+            tf.ones_like(numbers, tf.float32), numbers, tf.size(pairs)
+        )
         scores *= tf.gather(index["scales"], known)
         best = tf.gather(tf.math.unsorted_segment_max(scores, owners, size), owners)
         near = _where((excess := scores / best - lexicon.LEAST_SCORE) > 0)

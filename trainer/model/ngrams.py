@@ -40,8 +40,8 @@ class NgramIndex:
     def of(cls, keys: Sequence[str]) -> "NgramIndex":
         """Of keys by falling frequency, without the phrases."""
         chosen = np.flatnonzero([" " not in key for key in keys[:_MOST_LETTERS]])
-        chosen = chosen[np.cumsum([len(keys[at]) for at in chosen]) <= _MOST_LETTERS]
-        parts = zip(*hashed_ngrams([keys[at] for at in chosen]), strict=True)
+        chosen = chosen[np.cumsum([len(keys[at]) for at in chosen.tolist()]) <= _MOST_LETTERS]
+        parts = zip(*hashed_ngrams([keys[at] for at in chosen.tolist()]), strict=True)
         owners, hashes = map(np.concatenate, parts)
         order = np.argsort(hashes)
         distinct, sizes = np.unique(hashes, return_counts=True)

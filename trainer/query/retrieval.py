@@ -39,7 +39,7 @@ def search(
             # Unlike a matrix product, this gives equal texts equal cosines wherever they stand.
             cosines = np.clip(np.einsum("ij,j->i", vectors, wanted), -1, 1)
             order = np.argsort(-cosines, kind="stable")
-            for at in order[vectors.any(axis=1)[order]][:top].tolist():
+            for at in order[np.any(vectors[order], axis=1)][:top].tolist():
                 yield Match(lines[at], float(cosines[at]), own[at])
 
     return heapq.nlargest(top, matches(), key=lambda match: match.cosine)

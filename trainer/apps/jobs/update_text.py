@@ -93,9 +93,9 @@ def _counts_of(model: StoredModel, place: PathLike, counts: Counts | PathLike | 
         if value != getattr(TextOptions, name, None)
     )
     remedy = f"To make them again: lambert count OLD_TEXT {' '.join(typed)} --out COUNTS"
-    if counts is None and not store.kind_of(counts := counts_path(place)):
+    if counts is None and not store.kind_of(counts_path(place)):
         raise InputError(f"Give --counts, those that {place} was trained on.\n{remedy}")
-    old = counts if isinstance(counts, Counts) else load_counts(counts)
+    old = counts if isinstance(counts, Counts) else load_counts(counts or counts_path(place))
     is_same = old.rows.keys == list(model.rows.keys) and _settled(old.options) == settings
     if old.selection or not (
         is_same and np.array_equal(old.rows.frequencies, model.rows.frequencies)

@@ -84,8 +84,9 @@ def count_any_text(
     """Count files, a frame's column or lists of tokens. See `text.count_text_as`."""
     from trainer.data.counting import text
 
-    count = text.count_tokens_as if _are_tokens(source) else text.count_text_as
-    return count(_as_paths(source) or source, out, options, plain_letters, earlier)
+    if _are_tokens(source):
+        return text.count_tokens_as(source, out, options, plain_letters, earlier)
+    return text.count_text_as(_as_paths(source) or source, out, options, plain_letters, earlier)
 
 
 def check_exists(source: Any) -> None:

@@ -39,7 +39,8 @@ def _of_all(task: str, units: np.ndarray, ratings: np.ndarray, options: Evaluati
     from scipy import stats  # It takes most of a second to import.
 
     first, second, n = units[:, 0], units[:, 1], len(units)
-    cosines, covered = np.vecdot(first, second).astype(np.float64), units.any(axis=2).all(axis=1)
+    cosines = np.vecdot(first, second).astype(np.float64)
+    covered = first.any(axis=1) & second.any(axis=1)
     cosines[covered & (first == second).all(axis=1)] = 1  # Rounding would break these ties.
     if n < 2 or np.ptp(cosines) == 0 or np.ptp(ratings) == 0:
         return Score(task, None, None, None, int(covered.sum()), n)
