@@ -6,6 +6,7 @@ Every shard has the same shapes. It is a dict of
 - `weight`: 1, or 1/2 for a diagonal shard of a symmetric matrix, which holds each pair twice;
 - `source`: the number of the `Shards` that made it;
 - `for_kernels`, if the layout was made for a CPU's compiled loops;
+- `period`, if the counts have periods: the one whose cells these are;
 - `bounds`, `[2]`, if cells are masked: see `trainer.data.selection`;
 - `rows` and `columns`, each a dict of
   - `ids`, `[block size]`: rows of the model's table, with 0 for padding;
@@ -83,9 +84,9 @@ class Shards:
     def __init__(self, counts: Counts, options: ShardOptions, layout: Layout, cells: int) -> None:
         self.counts, self.options = counts, options
         self.layout = layout
-        self._pairs = self.layout.pairs()
-        self._spool = Spool(counts, self.layout)
-        self.cells = -(-max(cells, int(self._spool.sizes.max())) // 64) * 64
+        self._pairs, self._matrices = self.layout.pairs(), counts.periods or [counts]
+        self._spools = [Spool(matrix, self.layout) for matrix in self._matrices]
+        self.cells = -(-max(cells, *(int(own.sizes.max()) for own in self._spools)) // 64) * 64
         self._mask = counts.selection if counts.observed_share < 1 else None
         self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
         self._block = functools.cache(self._describe_block)
@@ -94,7 +95,7 @@ class Shards:
         _SOURCES[self._number] = self
 
     def __len__(self) -> int:
-        return len(self._pairs)
+        return len(self._pairs) * len(self._matrices)
 
     def epochs_of(self, dataset: Any, seed: int, replicas: int, start: int, *reader: int) -> Any:
         """As `stream`, for a dataset of these shards that the user may have composed."""
@@ -158,24 +159,29 @@ class Shards:
         )
 
     def _several(self, indices: np.ndarray, seeds: np.ndarray) -> Shard:
-        blocks, count = self._pairs[indices].T, len(indices)
+        periods, pairs = np.divmod(indices, len(self._pairs))
+        blocks, count = self._pairs[pairs].T, len(indices)
         cells = [_aligned((count, self.cells), kind) for kind in ("i4", "i4", "f4")]
         for at, (down, across) in enumerate(blocks.T.tolist()):
-            self._spool.read(down, across, [own[at] for own in cells])
+            self._spools[periods[at]].read(down, across, [own[at] for own in cells])
         diagonal = self.layout.symmetric & (blocks[0] == blocks[1])
         shard: Shard = {"values": cells[2], "weight": np.float32(1) - diagonal / np.float32(2)}
         shard["source"] = np.full(count, self._number, np.int32)
         if self.layout.for_kernels:
             shard["for_kernels"] = np.ones(count, bool)
+        if self.counts.periods:
+            shard["period"] = periods.astype(np.int32)
         if self._mask:
             shard["bounds"] = np.tile(self._mask.bounds, (count, 1))
         for side, name in enumerate(SIDES):
-            shard[name] = {"places": cells[side], **self._side(side, blocks[side].tolist(), seeds)}
+            own = list(zip(blocks[side].tolist(), periods.tolist(), strict=True))
+            shard[name] = {"places": cells[side], **self._side(side, own, seeds)}
         return shard
 
-    def _side(self, side: int, blocks: list[int], seeds: np.ndarray) -> dict[str, np.ndarray]:
-        ids, samplers = zip(*(self._block(side, block) for block in blocks), strict=True)
-        share = 1 / (self.layout.columns, self.layout.rows)[side].count
+    def _side(self, side: int, blocks: list[Any], seeds: np.ndarray) -> dict[str, np.ndarray]:
+        """Each of `blocks` comes with its period."""
+        ids, samplers = zip(*(self._block(side, *block) for block in blocks), strict=True)
+        share = 1 / (self.layout.columns, self.layout.rows)[side].count / len(self._matrices)
         own = {"ids": np.stack(ids), "share": np.full(len(blocks), share, np.float32)}
         if self._salts:
             own["salts"] = self._salts[side][own["ids"] - 1]
@@ -187,11 +193,11 @@ class Shards:
             own["draws"], own["draw_weights"] = map(np.stack, zip(*drawn, strict=True))
         return own
 
-    def _describe_block(self, side: int, block: int) -> tuple[np.ndarray, Any]:
+    def _describe_block(self, side: int, block: int, period: int) -> tuple[np.ndarray, Any]:
         ids = (self.layout.rows, self.layout.columns)[side].ids(block)
         if self.layout.draws is None:
             return ids, None
-        own = self.counts.marginals[side]
+        own = self._matrices[period].marginals[side]
         sizes = (own.sums if self.counts.symmetric else own.cells)[ids - 1] + 1
         return ids, Sampler(np.where(ids > 0, sizes, 0), self.layout.draws)
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from trainer import store
 from trainer.data.cells import Marginals, marginals
 from trainer.data.kinds import Kind
 from trainer.data.selection import Selection, is_selected
+from trainer.data.transcript import Transcript
 from trainer.errors import InputError
 from trainer.options import whole
 from trainer.store import PathLike, scratch
@@ -49,6 +50,7 @@ class Counts:
     _manifest: dict[str, Any]
     _owner: object = None  # keeps a temporary folder alive
     selection: Selection | None = None
+    _prefix: str = ""  # of the files of one period
 
     def __repr__(self) -> str:
         return f"<Counts of {self.kind}: {self.shape[0]:,} x {self.shape[1]:,}>"
@@ -85,16 +87,32 @@ class Counts:
     @functools.cached_property
     def marginals(self) -> list[Marginals]:
         """The sums and filled cells of each row and each column, less any held-out cells."""
-        if self.selection:
+        if self.selection or self._prefix:
             return marginals(self.parts(), self.shape, self.symmetric)
         rows, columns = (self._array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
         return [Marginals(*rows), Marginals(*columns)]
+
+    @functools.cached_property
+    def periods(self) -> list["Counts"]:
+        """Each period's own counts, with the same keys and the same cells held out."""
+        found = []
+        for at, shards in enumerate(self._manifest.get("period_shards", ())):
+            keys = Keys(self.rows.keys, self._array(period_prefix(at) + "frequencies.npy"))
+            manifest = {"shards": shards, "checksum": self._manifest["checksum"]}
+            own = {"rows": keys, "columns": keys, "_manifest": manifest}
+            found.append(dataclasses.replace(self, **own, _prefix=period_prefix(at)))
+        return found
+
+    @property
+    def transcript(self) -> Transcript:
+        """Of text that was counted with `--periods` or `--senses`."""
+        return Transcript(*(self._array(f"{x.name}.npy") for x in dataclasses.fields(Transcript)))
 
     def parts(self) -> Iterator[np.ndarray]:
         """Yield the filled cells, a few million at a time; for text, the lower triangle."""
         salts = self.selection.salts(self.shape, self.symmetric) if self.selection else None
         for index in range(self._manifest["shards"]):
-            cells = self._array(shard_name(index))
+            cells = self._array(self._prefix + shard_name(index))
             if self.selection and salts:
                 lots = salts[0][cells["row"]], salts[1][cells["column"]]
                 cells = cells[is_selected(*lots, self.selection.bounds)]
@@ -163,6 +181,10 @@ def shard_name(index: int) -> str:
     return f"shard-{index:05}.npy"
 
 
+def period_prefix(index: int) -> str:
+    return f"period-{index:02}-"
+
+
 def _open(folder: Path, owner: object = None) -> Counts:
     manifest = store.read_manifest(folder, "counts", FORMAT_VERSION)
 
@@ -188,7 +210,13 @@ class NewCounts:
         return str(self.folder)
 
     def finish(
-        self, kind: Kind, rows: Keys, columns: Keys, shards: int, options: dict[str, Any]
+        self,
+        kind: Kind,
+        rows: Keys,
+        columns: Keys,
+        shards: int,
+        options: dict[str, Any],
+        period_shards: Sequence[int] = (),
     ) -> None:
         checksum = 0
 
@@ -206,6 +234,8 @@ class NewCounts:
             np.save(self.folder / f"{side}-frequencies.npy", keys.frequencies)
             np.save(self.folder / f"{side}-marginals.npy", [own.sums, own.cells])
             checksum = zlib.crc32("\0".join(keys.keys).encode(), checksum)
+        for name in ("documents.npy", "periods.npy") if period_shards else ():
+            checksum = zlib.crc32(np.load(self.folder / name, mmap_mode="r").data, checksum)
         content = {
             "kind": kind,
             "shape": shape,
@@ -215,6 +245,7 @@ class NewCounts:
             "shards": shards,
             "checksum": checksum,
         }
+        content |= {"period_shards": list(period_shards)} if period_shards else {}
         store.write_manifest(self.folder, "counts", FORMAT_VERSION, content)
 
     def open(self) -> Counts:

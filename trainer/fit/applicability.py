@@ -34,8 +34,20 @@ def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[
             raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
     if given.get("posterior") and given.get("prior") == 0:
         raise InputError("--posterior needs a proper prior. Give a --prior above 0.")
+    _check_periods(given, counted_with.get("periods") is not None)
     family.check(given, counted_with)
     ShardOptions(**options_of(given, ShardOptions)).check(kind)
+
+
+def _check_periods(given: Mapping[str, Any], has_periods: bool) -> None:
+    """Offsets move a word and its context together, so those must be tied."""
+    if "period_prior" in given and not has_periods:
+        raise InputError("--period-prior applies to --periods only. Leave it out.")
+    untied = {"model": ("skipgram", "svd"), "posterior": (True,)}
+    for name, value in given.items() if has_periods else ():
+        if value in untied.get(name, ()) or (name == "smoothing" and value != 1):
+            typed = flag(name) if value is True else f"{flag(name)} {value}"
+            raise InputError(f"{typed} does not go with --periods. Leave one of them out.")
 
 
 def check_earlier(earlier: Factorization, options: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
+from trainer.data.transcript import Calendar
 from trainer.errors import InputError
 from trainer.fit.applicability import check_options
 from trainer.fit.options import ModelOptions, VectorOptions
@@ -34,6 +35,8 @@ class Blueprint:
     terms: tuple[str, ...]  # the score's
     constants: tuple[tuple[str, ...], ...]  # their names, for the rows and for the columns
     shared: dict[str, float]  # their starting values
+    periods: int = 0
+    ordered: bool = False  # whether each period follows the one before it
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Blueprint":
@@ -100,4 +103,6 @@ def make_blueprint(counts: Counts, given: dict[str, Any]) -> Blueprint:
         tuple(terms),
         tuple((*(name for own in side for name in own), PRECISION) for side in sides),
         {name: x for part in parts for name, x in part.shared(counts).items()},
+        len(counts.periods),
+        Calendar.among(counts.options).period_order,
     )

@@ -20,11 +20,13 @@ from trainer.fit.distribute.runners import explained_failures, make_runner
 from trainer.fit.distribute.strategies import check_table
 from trainer.fit.memory import check_memory
 from trainer.fit.options import ModelOptions
+from trainer.fit.periods import period_start, with_periods
 from trainer.fit.progress import Progress
 from trainer.fit.run import Position, Run
 from trainer.fit.start.initial import make_start
 from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import RowAdagrad
+from trainer.fit.step.period_weights import PeriodWeights
 from trainer.fit.step.weights import Weights
 from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
@@ -61,8 +63,9 @@ class Factorizer(keras.Model):
         self.blueprint = make_blueprint(counts, options) if isinstance(counts, Counts) else counts
         shape, width = self.blueprint.shape, self.blueprint.encoders[0].width
         check_table(self.distribute_strategy, max(shape), width)
-        check_memory(sum(shape), width)
-        self.tables, self.position = Weights(self.blueprint), Position()
+        check_memory(sum(shape) + self.blueprint.periods * shape[0], width)
+        self.tables = (PeriodWeights if self.blueprint.periods else Weights)(self.blueprint)
+        self.position = Position()
         self.counts: Any = None
         self._measure = as_graph(self.tables.measure)
         self.built = True
@@ -89,7 +92,7 @@ class Factorizer(keras.Model):
             raise InputError("These counts have other rows or columns than the model's.")
         self.counts = counts
         if not self.tables.signs.numpy().any():  # no weights have been made or loaded
-            start = make_start(counts, self.blueprint)
+            start = make_start(counts, self.blueprint) | period_start(counts, self.blueprint)
             for variable in self.tables.weights:
                 variable.assign(start.pop(variable.name))
             self._add_inertia()
@@ -218,7 +221,11 @@ class Factorizer(keras.Model):
         options = self.counts.options | position.plan
         specification = blueprint.specify(self.tables.get_shared(), options, position.history)
         signs = self.tables.signs.numpy() if blueprint.recipe.tied else None
-        return assemble(self.counts, self.tables.learned(), blueprint.vectors, specification, signs)
+        sides = self.tables.learned()
+        model = assemble(self.counts, sides, blueprint.vectors, specification, signs)
+        if isinstance(self.tables, PeriodWeights):
+            model = with_periods(model, self.counts, self.tables, blueprint)
+        return model
 
     def state(self) -> dict[str, keras.Variable]:
         """Every variable of the model and of its optimizer, by name."""
@@ -234,3 +241,6 @@ class Factorizer(keras.Model):
             squares = inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
             for variable, _ in self.tables.sides:
                 self.optimizer.add_inertia(variable, squares)
+            if isinstance(self.tables, PeriodWeights):
+                squares = np.tile(squares, self.blueprint.periods)
+                self.optimizer.add_inertia(self.tables.offsets, squares)

@@ -19,6 +19,12 @@ class ModelOptions(Options):
     seed: int = option(0, "the same seed gives the same vectors", minimum=0, maximum=2**31 - 1)
     learning_rate: float | None = option(None, "Adagrad's first rate", minimum=1e-9)
     prior: float | None = option(None, "precision of the vectors' Gaussian prior", minimum=0)
+    period_prior: float | None = option(
+        None,
+        "with --periods: precision of the offsets' prior (default: by held-out cells)",
+        minimum=1e-3,
+        maximum=1e6,
+    )
     clip: float | None = option(None, "the steepest that one cell's loss may be", minimum=1e-3)
     posterior: bool = option(False, "learn a standard deviation for every number in a vector")
     precision: str = option(

@@ -90,6 +90,15 @@ def assemble(
     return Factorization(finish(0, counts.rows), finish(1, counts.columns), specification, seen)
 
 
+def tied_turns(factors: np.ndarray, signs: np.ndarray, options: VectorOptions) -> np.ndarray:
+    """`[2, dim, dim]` maps from a move of θ to that of the word's vector, and of its context's."""
+    turns = [np.eye(factors.shape[1], dtype=np.float32)] * 2
+    if options.power is not None:
+        turns = rebalancing(factors, factors * signs, options.power)
+    word, context = _MIXES.get(options.vectors or "", (1.0, options.context_weight or 0.0))
+    return np.stack([word * turns[0] + context * signs.T * turns[1], signs.T * turns[1]])
+
+
 def _turned(side: Encoded, turn: np.ndarray) -> np.ndarray:
     return np.matmul(side.factors, turn, out=alignment.empty(side.factors.shape))
 

@@ -4,8 +4,10 @@ import dataclasses
 
 import numpy as np
 
+from trainer.model.mixtures import Mixtures
 from trainer.model.side import Side
 from trainer.model.specification import Specification
+from trainer.model.timeline import Timeline
 
 Lists = tuple[np.ndarray, np.ndarray]
 """`(starts, columns)`: row `i` has `columns[starts[i]:starts[i + 1]]`."""
@@ -19,6 +21,8 @@ class Factorization:
     columns: Side
     specification: Specification
     seen: Lists | None = None
+    timeline: Timeline | None = None
+    mixtures: Mixtures | None = None
 
     @property
     def dim(self) -> int:

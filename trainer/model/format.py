@@ -11,6 +11,7 @@ import functools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,16 @@ from trainer.data.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
+from trainer.model.mixtures import Mixtures
 from trainer.model.side import Side
 from trainer.model.specification import Specification
+from trainer.model.timeline import Timeline
 
 FORMAT_VERSION = 1
 
 _FOLDER = "assets.extra"
 _ARRAYS = {"vectors": "f4", "factors": "f4", "biases": "f4", "frequencies": "f8", "norms": "f4"}
+_OF_TEXT = {"timeline": Timeline, "mixtures": Mixtures}
 
 
 def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
@@ -35,6 +39,9 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
     if model.seen is not None:
         arrays["seen.starts"] = np.asarray(model.seen[0], np.int64)
         arrays["seen.columns"] = np.asarray(model.seen[1], np.int32)
+    for name in _OF_TEXT:
+        own = vars(getattr(model, name) or SimpleNamespace())
+        arrays |= {f"{name}.{part}": np.ascontiguousarray(x) for part, x in own.items()}
     for name, array in arrays.items():
         arrays[name] = next(other for other in arrays.values() if _is_equal(array, other))
     return arrays
@@ -84,7 +91,12 @@ def read(folder: Path) -> Factorization:
 
     rows, columns = map(side, ("rows", "columns"), specification.kind.nouns)
     seen = (parts["seen.starts"], parts["seen.columns"]) if "seen.starts" in parts else None
-    return Factorization(rows, columns, specification, seen)
+    of_text: dict[str, Any] = {
+        name: kind(*(parts[f"{name}.{field.name}"] for field in dataclasses.fields(kind)))
+        for name, kind in _OF_TEXT.items()
+        if any(key.startswith(f"{name}.") for key in parts)
+    }
+    return Factorization(rows, columns, specification, seen, **of_text)
 
 
 def _side_arrays(name: str, side: Side) -> dict[str, np.ndarray]:

@@ -42,6 +42,11 @@ class Lexicon:
         return (1e-3 / (1e-3 + shares)).astype(np.float32)
 
     @functools.cached_property
+    def context_weights(self) -> np.ndarray:
+        """`[keys]` float32, for `model.uses`. Small words say more of a use than of a text."""
+        return (1e-2 / (1e-2 + self.frequencies / self.frequencies.sum())).astype(np.float32)
+
+    @functools.cached_property
     def phrase_starts(self) -> frozenset[tuple[str, ...]]:
         """The first two words of each phrase."""
         split = (key.split(" ") for key in self.keys if " " in key)

@@ -74,7 +74,7 @@ def embed_texts(side: Side, texts: Sequence[Text], first: int = 0) -> np.ndarray
     bounds, start, size = [0], 0, 0
     for index, text in enumerate(texts):
         words = rules.split(text) if isinstance(text, str) else _given(text, rules, first + index)
-        tokens += _with_phrases(side, words) if has_phrases else words
+        tokens += with_phrases(side, words) if has_phrases else words
         bounds.append(len(tokens))
         size += len(text)
         if size >= _CHARACTERS_AT_ONCE or index == len(texts) - 1:
@@ -123,7 +123,8 @@ def _given(text: Any, rules: WordRules, index: int) -> list[str]:
     return [rules.normalize(word) for word in text]
 
 
-def _with_phrases(side: Side, words: list[str]) -> list[str]:
+def with_phrases(side: Side, words: list[str]) -> list[str]:
+    """The tokens of these words: see `model.lexicon`."""
     may_start = map(side.lexicon.phrase_starts.__contains__, itertools.pairwise(words))
     tokens: list[str] = []
     covered = 0

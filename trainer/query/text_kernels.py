@@ -34,7 +34,8 @@ def add_guesses(
             scores[word] *= scales[word]
             best = max(best, scores[word])
         for word in touched[:found]:
-            if (excess := scores[word] / best - least) > 0:
+            excess = scores[word] / best - least
+            if excess > 0:
                 _add(out[unseen], np.float32(excess**2 / norms[word]), vectors[word])
             scores[word] = 0
 

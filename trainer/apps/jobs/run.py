@@ -8,7 +8,7 @@ from trainer import store
 from trainer.apps.jobs.importing import count_while_importing
 from trainer.backend import require_tensorflow
 from trainer.batches.blocks import ShardOptions
-from trainer.data.counting.options import CountOptions, ResourceOptions, TextOptions
+from trainer.data.counting.options import CountOptions, ResourceOptions, TextOptions, UseOptions
 from trainer.data.kinds import Kind
 from trainer.data.reading.options import TableOptions
 from trainer.errors import InputError, import_extra
@@ -27,6 +27,7 @@ from trainer.store.paths import is_within
 COUNTING: dict[type[Options], str] = {
     CountOptions: "input",
     TextOptions: "text",
+    UseOptions: "periods and senses",
     TableOptions: "tables",
     ResourceOptions: "resources",
 }

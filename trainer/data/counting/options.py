@@ -3,12 +3,14 @@
 import dataclasses
 import os
 import re
+from collections.abc import Iterable
 
 from trainer.errors import InputError
 from trainer.options import Options, option
 
 TEXT_MIN_COUNT = 5
 SMALLEST_MEMORY = 2**30
+FILES = "files"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +66,43 @@ class TextOptions(Options):
     )
     keep_case: bool = option(False, "do not lower-case the text")
     phrases: bool = option(False, "also give vectors to collocations of two to four words")
+
+
+@dataclasses.dataclass(frozen=True)
+class UseOptions(Options):
+    """What is learned from each use of a word, and so makes the counts keep their text."""
+
+    periods: str | None = option(
+        None,
+        "give each word a vector in each period: by this column's values, or one for each INPUT",
+        metavar="COLUMN|files",
+    )
+    cuts: str | None = option(
+        None, "the numbers or dates of that column at which a new period starts", metavar="A,B,..."
+    )
+    document: str | None = option(
+        None,
+        "what tells independent texts apart (default: each line or row is one)",
+        metavar="COLUMN|files",
+    )
+    senses: int | None = option(None, "find up to N senses of each word", minimum=2, maximum=10)
+
+    def __post_init__(self) -> None:
+        if self.cuts is not None and not isinstance(self.cuts, str):
+            cuts = self.cuts if isinstance(self.cuts, Iterable) else [self.cuts]
+            object.__setattr__(self, "cuts", ",".join(map(str, cuts)))
+        for name in ("periods", "document"):
+            if isinstance(getattr(self, name), int):
+                object.__setattr__(self, name, str(getattr(self, name)))
+        super().__post_init__()
+        if self.cuts is not None and self.periods in (None, FILES):
+            raise InputError("--cuts divides a column of numbers or dates. Name it with --periods.")
+        if self.document is not None and not self.keeps_text:
+            raise InputError("--document applies to --periods and --senses. Leave it out.")
+
+    @property
+    def keeps_text(self) -> bool:
+        return self.periods is not None or self.senses is not None
 
 
 @dataclasses.dataclass(frozen=True)

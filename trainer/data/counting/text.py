@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from trainer.data.counting import pairs, words
+from trainer.data.counting import pairs, transcription, words
+from trainer.data.counting.origins import Origins
 from trainer.data.counting.earlier import spill_counts
-from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions
+from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions, UseOptions
 from trainer.data.counting.phrases import Corpus
 from trainer.data.counting.vocabulary import (
     choose_words,
@@ -31,7 +32,7 @@ from trainer.data.heap import release_memory
 from trainer.data.kinds import Kind
 from trainer.data.reading.columnar import is_frame
 from trainer.data.reading.options import TableOptions
-from trainer.data.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
+from trainer.data.reading.text import COLUMN_OPTIONS
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.options import split_options
@@ -41,6 +42,7 @@ from trainer.store.scratch import shared_folder, using
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
 _BYTES_A_TOKEN = 24
+_STAGES = CountOptions, TextOptions, ResourceOptions, UseOptions
 _NO_PAIRS = "No line holds two kept words. Windows never cross the end of a line."
 
 
@@ -70,19 +72,20 @@ def count_text_as(
     options = dict(options)
     has_column = options.get("text_column") is not None
     layout = {name: options.pop(name) for name in COLUMN_OPTIONS if has_column and name in options}
-    kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
+    kept, text, resources, uses = split_options(options, *_STAGES)
+    origins = Origins(uses, TableOptions(**layout))
     sources = [source] if isinstance(source, str | os.PathLike) or is_frame(source) else [*source]
     if kept.text_column is not None:
-        pieces = column_pieces(sources, kept.text_column, kept.encoding, TableOptions(**layout))
+        pieces = origins.read_column(sources, kept.text_column, kept.encoding)
     elif all(isinstance(path, str | os.PathLike) for path in sources):
-        pieces = text_pieces(sources, kept.encoding, insisted=kept.input == "text")
+        pieces = origins.read_text(sources, kept.encoding, insisted=kept.input == "text")
     else:
         raise InputError(
             "Text comes in files, or in a frame's text_column. For lists of tokens, call "
             "count_tokens."
         )
     rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
-    return _count(words.encode_text, pieces, out, kept, text, resources, rules, earlier)
+    return _count(words.encode_text, pieces, out, kept, text, resources, rules, earlier, origins)
 
 
 def count_tokens(
@@ -101,12 +104,14 @@ def count_tokens_as(
 ) -> Counts:
     """`count_tokens`, with the further arguments of `count_text_as`."""
     options = {"tokenizer": "whitespace", **options}
-    kept, text, resources = split_options(options, CountOptions, TextOptions, ResourceOptions)
-    if kept.text_column is not None:
-        raise InputError("text_column does not apply to lists of tokens. Call count_text.")
+    kept, text, resources, uses = split_options(options, *_STAGES)
+    for name in ("text_column", "periods", "document"):
+        if options.get(name) is not None:
+            raise InputError(f"{name} does not apply to lists of tokens. Give files or a frame.")
+    origins = Origins(uses, TableOptions())
     rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
     pieces = words.token_pieces(sentences)
-    return _count(words.encode_tokens, pieces, out, kept, text, resources, rules, earlier)
+    return _count(words.encode_tokens, pieces, out, kept, text, resources, rules, earlier, origins)
 
 
 def _count(
@@ -118,6 +123,7 @@ def _count(
     resources: ResourceOptions,
     rules: WordRules,
     earlier: Counts | None,
+    origins: Origins,
 ) -> Counts:
     if kept.min_count is None:
         kept = dataclasses.replace(kept, min_count=TEXT_MIN_COUNT)
@@ -131,6 +137,7 @@ def _count(
             _check_shared(scratch, workers)
         calls = ((words.Piece(scratch, i), piece, rules) for i, piece in enumerate(pieces))
         totals, sizes = _total_words(workers.map(encode, calls))
+        origins.settle()
         known = earlier.rows if earlier else None
         chosen = choose_words(totals, kept, known)
         del totals
@@ -143,20 +150,28 @@ def _count(
         chosen = with_known(chosen, kept, known)
         tokens = sum(sizes) + (known.frequencies.sum() if known else 0)
         vocabulary = for_counting(chosen, text.subsample, tokens, text.phrases)
-        if resources.scheduler is None and _rounds(sizes, workers) == 1 and not earlier:
-            shards = _count_in_memory(scratch, sizes, vocabulary, text, workers, new.folder)
-        else:
-            spills, lengths = _spill_pairs(scratch, sizes, vocabulary, text, workers)
-            stored = spill_counts(earlier, vocabulary.words, scratch, text) if earlier else ()
+
+        def count_pairs(place: str, sizes: list[int], folder: Path) -> int:
+            """Count the pieces in `place` into shards, and return their number."""
+            if resources.scheduler is None and _rounds(sizes, workers) == 1 and not earlier:
+                return _count_in_memory(place, sizes, vocabulary, text, workers, folder)
+            spills, lengths = _spill_pairs(place, sizes, vocabulary, text, workers)
+            stored = spill_counts(earlier, vocabulary.words, place, text) if earlier else ()
             for spill, own in stored:
                 spills.append(spill)
                 lengths += own
-            shards = _merge(scratch, spills, lengths, text, workers, new.folder)
-        _release_memory()
-        keys = Keys(vocabulary.words.to_pylist(), chosen["count"].to_numpy().astype(np.float64))
+            return _merge(place, spills, lengths, text, workers, folder)
+
+        shards, period_shards = count_pairs(scratch, sizes, new.folder), list[int]()
         settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
         settings |= dataclasses.asdict(rules)
-        new.finish(Kind.TEXT, keys, keys, shards, settings)
+        if origins.options.keeps_text:
+            corpus = Corpus(scratch, sizes, [], vocabulary)
+            more, period_shards = transcription.keep_text(corpus, origins, count_pairs, new.folder)
+            settings |= more
+        _release_memory()
+        keys = Keys(vocabulary.words.to_pylist(), chosen["count"].to_numpy().astype(np.float64))
+        new.finish(Kind.TEXT, keys, keys, shards, settings, period_shards)
     return new.open()
 
 

@@ -61,7 +61,7 @@ class Records:
     def rows(self, positions: list[int], header: bool, rows: int = 1 << 14) -> Iterator[Row]:
         """Each record's number and its cells as text. A cell that is a list gives several."""
         for columns, numbers in self.read(positions, header, rows):
-            lists = [_as_lists(cells, self.place(numbers)) for cells in columns]
+            lists = [as_lists(cells, self.place(numbers)) for cells in columns]
             for number, *cells in zip(numbers.tolist(), *lists, strict=True):
                 yield number, list(itertools.chain.from_iterable(cells))
 
@@ -197,7 +197,7 @@ def _by_name(
     )
 
 
-def _as_lists(cells: pa.Array, place: Place) -> list[list[str]]:
+def as_lists(cells: pa.Array, place: Place) -> list[list[str]]:
     if not hasattr(cells, "value_lengths"):
         return [[key] for key in as_keys(cells, place).to_pylist()]
     keys = iter(as_keys(cells.flatten(), place).to_pylist())

@@ -4,7 +4,7 @@ import functools
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import regex
@@ -30,32 +30,45 @@ _WIKIEXTRACTOR_TAG = re.compile(r"^(?:<doc [^\n]*>|</doc>)[ \t]*$", re.MULTILINE
 logger = logging.getLogger(__name__)
 
 
-def text_pieces(paths: Sequence[PathLike], encoding: str, insisted: bool) -> Iterator[str]:
+def text_pieces(
+    paths: Sequence[PathLike],
+    encoding: str,
+    insisted: bool,
+    note: Callable[[str, str], None] = lambda name, piece: None,
+) -> Iterator[str]:
     """The text of files, folders, URLs or `-`, cut at a line's end or else between two words.
 
     Args:
         insisted: the user has said that this is text, so what it looks like does not matter.
+        note: is told of all the text in order, with its file's name.
     """
     folders = [files_in(path, skipped=r"\.") for path in paths]
     if not folders:
         raise InputError("No text was given.")
-    pieces = (piece for names in folders for piece in _of_files(names, encoding, insisted))
+    pieces = (piece for names in folders for piece in _of_files(names, encoding, insisted, note))
     name = describe([name for names in folders for name in names])
     yield from _announced(_gathered(pieces), f"{name} as text")
 
 
 def column_pieces(
-    sources: list[Any], column: str, encoding: str, options: TableOptions
+    sources: list[Any],
+    column: str,
+    encoding: str,
+    options: TableOptions,
+    read: Callable[[Any, list[int], bool], Iterator[str]] | None = None,
 ) -> Iterator[str]:
-    """The same from one column of files or of a frame. A cell is a line, or several."""
+    """The same from one column of files or of a frame. A cell is a line, or several.
+
+    `read` stands in for `column_cells`.
+    """
     from trainer.data.reading.parts import open_parts, parts_of
 
     def pieces() -> Iterator[str]:
         cells = empty = 0
         choose = functools.partial(choose_column, column)
         for records, positions, header in open_parts(parts, encoding, options, choose):
-            rows = records.rows(positions, header, _CELLS_AT_ONCE)
-            while texts := [" ".join(own) for _, own in itertools.islice(rows, _CELLS_AT_ONCE)]:
+            rows = (read or column_cells)(records, positions, header)
+            while texts := list(itertools.islice(rows, _CELLS_AT_ONCE)):
                 text = "\n".join(texts).replace("\r", "\n")
                 if not cells and (doubt := doubt_about(text)) and "HTML" in doubt.holds:
                     _warn(f"The column {column!r}", doubt)
@@ -71,6 +84,10 @@ def column_pieces(
     return _announced(_gathered(pieces()), f"the column {column!r} of {describe(parts)} as text")
 
 
+def column_cells(records: Any, positions: list[int], header: bool) -> Iterator[str]:
+    return (" ".join(own) for _, own in records.rows(positions, header, _CELLS_AT_ONCE))
+
+
 def choose_column(column: str, records: Any, options: TableOptions) -> tuple[list[int], bool]:
     """The position of a column of text among some `Records`, and whether they have a header."""
     positions, named = records.pick([column])
@@ -79,7 +96,9 @@ def choose_column(column: str, records: Any, options: TableOptions) -> tuple[lis
     return positions, bool(re.fullmatch(r"[^\W\d]\w*( \w+)?", records.names[positions[0]]))
 
 
-def _of_files(names: list[str], encoding: str, insisted: bool) -> Iterator[str]:
+def _of_files(
+    names: list[str], encoding: str, insisted: bool, note: Callable[[str, str], None]
+) -> Iterator[str]:
     """The pieces of one file, or of a folder's. One odd file in a corpus only gets a warning."""
     doubts: list[tuple[str, Doubt]] = []
     for index, name in enumerate(names):
@@ -98,7 +117,9 @@ def _of_files(names: list[str], encoding: str, insisted: bool) -> Iterator[str]:
                         "If it is prose, give --input text."
                     )
             rest = iter(functools.partial(stream.read, PIECE_CHARACTERS), "")
-            yield from _cut(name, itertools.chain([first], rest))
+            for piece in _cut(name, itertools.chain([first], rest)):
+                note(name, piece)
+                yield piece
     if doubts:
         _warn(describe([name for name, _ in doubts]), doubts[0][1])
 

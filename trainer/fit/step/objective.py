@@ -33,6 +33,7 @@ class Objective:
         self._blueprint = blueprint
         self.propose, self.loss = as_graph(self._propose, True), as_graph(self._loss, True)
         self._between_kernels = as_graph(self._all_but_filled, True)
+        self.slopes = as_graph(self.gradients, True)
 
     def gradients(self, shard: Shard, read: Gathered) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Those of the whole objective, in the weights."""

@@ -12,7 +12,7 @@ from trainer.fit.blueprint import Blueprint
 from trainer.fit.step.objective import Objective
 
 # These reach a step as tensors, or not at all.
-_NOT_COMPILED_IN = ("seed", "prior", "learning_rate", "preset", "epochs")
+_NOT_COMPILED_IN = ("seed", "prior", "period_prior", "learning_rate", "preset", "epochs")
 
 
 def objective_for(blueprint: Blueprint) -> Objective:

@@ -1,0 +1,50 @@
+"""What `--periods` and `--senses` keep of a corpus, beside its counts: the order of its words."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+FEWEST_DOCUMENTS = 5
+"""On each side of a test. With four, no deal of the documents is rarer than 1 in 35."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Transcript:
+    """The kept words and phrases, as `embed` would split the text. All arrays are int32.
+
+    Attributes:
+        tokens: positions among the keys, with -1 before each line and after the last.
+        documents: each line's document.
+        periods: each document's period.
+    """
+
+    tokens: np.ndarray
+    documents: np.ndarray
+    periods: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Calendar:
+    """The periods of a corpus. These fields stand among the options of its counts and its model.
+
+    Attributes:
+        period_order: whether each period follows the one before it.
+        period_documents: each one's number of documents with a kept word.
+        period_cuts: where each but the first starts, if they are spans: numbers or Unix times.
+        period_dates: whether those are times.
+    """
+
+    period_names: list[str] = dataclasses.field(default_factory=list)
+    period_order: bool = False
+    period_documents: list[int] = dataclasses.field(default_factory=list)
+    period_cuts: list[float] | None = None
+    period_dates: bool | None = None
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> "Calendar":
+        return cls(**{f.name: options[f.name] for f in dataclasses.fields(cls) if f.name in options})
+
+    def __len__(self) -> int:
+        return len(self.period_names)

@@ -1,0 +1,1 @@
+"""What is learned from the uses of words in a transcript. None of it needs TensorFlow."""

@@ -1,0 +1,164 @@
+"""Fits a mixture to each word's uses by EM, with as many senses as held-out documents support."""
+
+import dataclasses
+import logging
+
+import numpy as np
+
+from trainer.compiled import compiled
+from trainer.data.cells import Array
+from trainer.data.counts import Counts
+from trainer.fit.uses.sampling import dot, draw_uses, find_axes, for_all_words, use_vectors
+from trainer.model import sphere
+from trainer.model.factorization import Factorization
+from trainer.model.mixtures import Mixtures
+
+import os
+X = eval(os.environ.get("X", "{}"))
+_FEWEST_USES, _MOST_USES, _MOST_AXES = 40, X.get("most", 1000), 200
+# A sense's variance, in units of the usual variance of a word's uses. One sense varies more in
+# some directions than in others, and with less room a word would be cut up along those.
+_BREADTH = X.get("breadth", 2.5)
+_LEAST_PRECISION = 8.0
+_LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
+_HELD_OUT = 0.3
+# By how many standard errors one more sense must raise the held-out log-likelihood.
+_SURENESS = X.get("sure", 1.0)
+_STARTS, _FIRST_STEPS, _MOST_STEPS = 4, 5, 30
+# How far a word's vector follows its sense's mean use, and how far a single use.
+_SENSE_WEIGHT, _USE_WEIGHT = 1.0, 0.1
+
+logger = logging.getLogger(__name__)
+
+
+def with_senses(model: Factorization, counts: Counts, cores: int | None = None) -> Factorization:
+    """The model with its words' mixtures, if the counts were made with `--senses`."""
+    if not (most := counts.options.get("senses")):
+        return model
+    words, text = model.rows, counts.transcript
+    axes = find_axes(words, text, _MOST_AXES)
+    contexts, width = axes.contexts(words), axes.basis.shape[1]
+    precision = np.float32(max(width / _BREADTH, _LEAST_PRECISION))
+    is_tried = words.frequencies >= min(_FEWEST_USES, np.median(words.frequencies[: 4 * width]))
+    uses = draw_uses(text, is_tried * _MOST_USES / np.maximum(words.frequencies, 1))
+    found: dict[int, tuple[Array, Array]] = {}
+
+    def fit(first: int, end: int) -> None:
+        for word in range(first, end):
+            own = slice(*uses.starts[word : word + 2])
+            vectors, kept = use_vectors(text.tokens, uses.places[own], contexts)
+            if len(kept):
+                limit = most if len(kept) >= _FEWEST_USES else 1
+                found[word] = _choose(vectors, uses.documents[own][kept], word, limit, precision)
+
+    for_all_words(fit, int(np.flatnonzero(is_tried)[-1]) + 1, "Senses", cores)
+    tried = sorted(found)
+    means = np.reshape([found[word][0] @ found[word][1] for word in tried], (-1, width))
+    decoder = _regress(means, sphere.unit(words.vectors[tried]))
+    sizes = np.zeros(len(words), np.int64)
+    sizes[tried] = [len(found[word][0]) for word in tried]
+    sizes[sizes == 1] = 0
+    split, owners = np.flatnonzero(sizes), np.repeat(np.arange(len(words)), sizes)
+    shares = np.concatenate([np.empty(0, np.float32), *(found[word][0] for word in split)])
+    centres = np.concatenate([np.empty((0, width), np.float32), *(found[word][1] for word in split)])
+    moves = (centres - means[np.searchsorted(tried, owners)]) @ decoder
+    message = "%s words have several senses, of the %s that occur %s times or more."
+    common = np.count_nonzero(words.frequencies >= _FEWEST_USES)
+    logger.info(message, f"{len(split):,}", f"{common:,}", _FEWEST_USES)
+    mixtures = Mixtures(
+        np.append(0, np.cumsum(sizes)),
+        shares,
+        (words.vectors[owners] + _SENSE_WEIGHT * words.norms[owners, None] * moves).astype("f4"),
+        precision * centres,
+        np.log(shares) - precision * np.vecdot(centres, centres) / 2,
+        axes.centre,
+        axes.basis,
+        _USE_WEIGHT * decoder,
+    )
+    return dataclasses.replace(model, mixtures=mixtures)
+
+
+def _regress(means: Array, vectors: Array) -> Array:
+    """The map that best gives a word's vector from its mean use (Arora et al. 2018)."""
+    gram = (means.T @ means).astype(np.float64)
+    ridge = (1e-2 * np.trace(gram) / len(gram) + 1e-9) * np.eye(len(gram))
+    return np.linalg.solve(gram + ridge, means.T @ vectors).astype(np.float32)
+
+
+def _choose(
+    uses: Array, documents: Array, word: int, most: int, precision: np.float32
+) -> tuple[Array, Array]:
+    """`[senses]` falling shares, and `[senses, axes]` centres."""
+    one = np.ones(1, np.float32), uses.mean(axis=0, keepdims=True)
+    if most == 1:
+        return one
+    documents = np.unique(documents, return_inverse=True)[1]
+    random = np.random.default_rng(word)
+    is_held = (random.permutation(documents.max() + 1) < _HELD_OUT * documents.max())[documents]
+    training, test = uses[~is_held], uses[is_held]
+    if len(np.unique(documents[is_held])) < _FEWEST_DOCUMENTS:
+        return one
+    best = one
+    fit = _expect(test, one[0], training.mean(axis=0, keepdims=True), precision)[1]
+    for size in range(2, most + 1):
+        firsts = training[random.choice(len(training), (_STARTS, size))]
+        trials = [_improve(training, np.full(size, 1 / size, "f4"), x, precision, _FIRST_STEPS) for x in firsts]
+        trial = _improve(training, *max(trials, key=lambda own: own[2])[:2], precision, _MOST_STEPS)
+        better = _expect(test, *trial[:2], precision)[1]
+        # A document repeats itself, so it counts once.
+        sizes = np.bincount(documents[is_held])
+        gains = np.bincount(documents[is_held], better - fit)[sizes > 0] / sizes[sizes > 0]
+        is_supported = gains.mean() > 1e-3 + _SURENESS * gains.std(ddof=1) / len(gains) ** 0.5
+        if not is_supported or trial[0].min() < _LEAST_SHARE:
+            break
+        whole = _improve(uses, *trial[:2], precision, _MOST_STEPS)
+        if whole[0].min() < _LEAST_SHARE:
+            break
+        best, fit = whole[:2], better
+    order = np.argsort(-best[0], kind="stable")
+    return best[0][order], best[1][order]
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _expect(uses: Array, shares: Array, centres: Array, precision: float) -> tuple[Array, Array]:
+    """`[uses, senses]` probabilities, and each use's log-likelihood, less a constant."""
+    chances, fits = np.empty((len(uses), len(shares)), np.float32), np.empty(len(uses), np.float32)
+    intercepts = np.log(shares)
+    for sense in range(len(shares)):
+        intercepts[sense] -= precision * dot(centres[sense], centres[sense]) / 2
+    for use in range(len(uses)):
+        own, highest, total = chances[use], np.float32(-1e30), np.float32(0)
+        for sense in range(len(own)):
+            own[sense] = precision * dot(uses[use], centres[sense]) + intercepts[sense]
+            highest = max(highest, own[sense])
+        for sense in range(len(own)):
+            own[sense] = np.exp(own[sense] - highest)
+            total += own[sense]
+        for sense in range(len(own)):
+            own[sense] /= total
+        fits[use] = highest + np.log(total)
+    return chances, fits
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _improve(
+    uses: Array, shares: Array, centres: Array, precision: float, steps: int
+) -> tuple[Array, Array, float]:
+    """Steps of EM, until they gain little. Returns the mean log-likelihood before the last, too."""
+    fit = -1e30
+    for _ in range(steps):
+        chances, fits = _expect(uses, shares, centres, precision)
+        shares, centres = np.full_like(shares, 1e-6), np.zeros_like(centres)
+        for use in range(len(uses)):
+            for sense in range(len(shares)):
+                chance, centre, own = chances[use, sense], centres[sense], uses[use]
+                shares[sense] += chance
+                for axis in range(len(own)):
+                    centre[axis] += chance * own[axis]
+        for sense in range(len(shares)):
+            centres[sense] /= shares[sense]
+        shares /= shares.sum()
+        gain, fit = fits.mean() - fit, np.float64(fits.mean())
+        if gain < 1e-4:
+            break
+    return shares, centres, fit

@@ -1,0 +1,51 @@
+"""Finds a model's periods by name, and gives the model as it is in one of them."""
+
+import contextlib
+import dataclasses
+import unicodedata
+from typing import Any, TypeVar
+
+import numpy as np
+
+from trainer.data.transcript import Calendar
+from trainer.errors import InputError
+from trainer.model.factorization import Factorization
+from trainer.model.timeline import Timeline
+
+M = TypeVar("M", bound=Factorization)
+
+
+def timeline_of(model: Factorization) -> Timeline:
+    if model.timeline is None:
+        raise InputError("This model has no periods. Train one with --periods.")
+    return model.timeline
+
+
+def period_names(model: Factorization) -> list[str]:
+    """In their order; none for a model without periods."""
+    return Calendar.among(model.specification.options).period_names if model.timeline else []
+
+
+def find_period(model: Factorization, period: Any) -> int:
+    """By its name or, among spans, by any number or date within it."""
+    timeline_of(model)
+    calendar, text = Calendar.among(model.specification.options), str(period).strip()
+    for fold in (str, lambda name: unicodedata.normalize("NFC", name).casefold()):
+        found = [at for at, name in enumerate(calendar.period_names) if fold(name) == fold(text)]
+        if len(found) == 1:
+            return found[0]
+    if calendar.period_cuts:
+        from trainer.data.reading.periods import read_point
+
+        with contextlib.suppress(InputError):
+            point = read_point(text, bool(calendar.period_dates), None, "")
+            return int(np.searchsorted(calendar.period_cuts, point, "right"))
+    listed = ", ".join(map(repr, calendar.period_names))
+    raise InputError(f"The model has no period {text!r}. It has {listed}.")
+
+
+def in_period(model: M, period: Any) -> M:
+    """A model, in memory, whose vectors, factors, biases and frequencies are one period's."""
+    timeline, at = timeline_of(model), find_period(model, period)
+    rows, columns = (timeline.move(own, side, at) for side, own in enumerate((model.rows, model.columns)))
+    return dataclasses.replace(model, rows=rows, columns=columns, timeline=None, mixtures=None)

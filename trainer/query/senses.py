@@ -1,0 +1,97 @@
+"""A word's senses, and how likely each is in a sentence. `export.use_graph` has it for tensors."""
+
+import logging
+import reprlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from trainer.data.tokens import WordRules
+from trainer.errors import InputError
+from trainer.model import sphere
+from trainer.model.factorization import Factorization
+from trainer.model.mixtures import Mixtures
+from trainer.model.uses import NEARNESS, Axes
+from trainer.query import neighbours
+from trainer.query.embedding import with_phrases
+from trainer.query.model import listed, paired
+
+logger = logging.getLogger(__name__)
+
+
+class Sense(NamedTuple):
+    """`share` is of the word's uses in training, and `probability` is that in a given sentence."""
+
+    probability: float
+    neighbours: list[tuple[str, float]]
+    share: float
+    vector: np.ndarray
+
+
+def senses(
+    model: Factorization, word: str, sentence: str | None = None, top: int = 10
+) -> list[Sense]:
+    """Most common first, whatever the sentence. A word that was not split has one."""
+    mixtures, words = mixtures_of(model), model.rows
+    (at,) = words.locate([word])
+    use = None if sentence is None else _use(model, at, sentence)
+    if use is not None and not use.any():
+        logger.warning("The sentence has no other known word, so the shares are all there is.")
+    shares, chances, vectors = _weigh(model, mixtures, at, use)
+    near = (neighbours.best(words, neighbours.cosines(words, x), top, np.array([at])) for x in vectors)
+    return list(map(Sense, chances.tolist(), near, shares.tolist(), np.array(vectors)))
+
+
+def sense_vectors(
+    model: Factorization, words: str | Iterable[str], sentences: str | Iterable[str]
+) -> np.ndarray:
+    """Each word's vector as it is used in its sentence: `[n, dim]`, or `[dim]` for two strings.
+
+    It is the mean of the senses' vectors by their probabilities, moved a little by the use itself.
+    """
+    mixtures, is_one = mixtures_of(model), isinstance(words, str) and isinstance(sentences, str)
+    keys, texts = listed(words), listed(sentences)
+    if len(keys) != len(texts) and 1 not in (len(keys), len(texts)):
+        raise InputError(f"There are {len(keys)} words for {len(texts)} sentences. Give as many.")
+    keys, texts = paired(keys, texts)
+    out = np.empty((len(keys), model.dim), np.float32)
+    for row, at, text in zip(out, model.rows.locate(keys), texts, strict=True):
+        _, chances, vectors = _weigh(model, mixtures, at, use := _use(model, at, text))
+        row[:] = chances @ vectors + model.rows.norms[at] * (use @ mixtures.decoder)
+    return out[0] if is_one else out
+
+
+def mixtures_of(model: Factorization) -> Mixtures:
+    if model.mixtures is None:
+        raise InputError("This model has no senses. Train one with --senses N.")
+    return model.mixtures
+
+
+def _weigh(
+    model: Factorization, mixtures: Mixtures, word: int, use: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The shares, the probabilities and the vectors of a word's senses."""
+    own = slice(*mixtures.starts[word : word + 2])
+    if not len(shares := mixtures.shares[own]):
+        return np.ones(1), np.ones(1), model.rows.vectors[word : word + 1]
+    if use is None or not use.any():
+        return shares, shares, mixtures.vectors[own]
+    logits = (mixtures.slopes[own] @ use + mixtures.intercepts[own]).astype(np.float64)
+    chances = np.exp(logits - logits.max())
+    return shares, chances / chances.sum(), mixtures.vectors[own]
+
+
+def _use(model: Factorization, word: int, sentence: str) -> np.ndarray:
+    """Of all the word's places in the sentence. If it has none, every other word counts alike."""
+    if not isinstance(sentence, str):
+        raise InputError(f"A sentence must be a string, not {reprlib.repr(sentence)}.")
+    words, mixtures = model.rows, mixtures_of(model)
+    split = with_phrases(words, (words.word_rules or WordRules()).split(sentence))
+    tokens = np.array([words.positions[key] for key in split if key in words.positions], int)
+    weights = np.ones(len(tokens), np.float32)
+    if (is_word := tokens == word).any():
+        window = np.concatenate([NEARNESS[::-1], [0], NEARNESS])
+        weights = np.convolve(is_word, window)[len(NEARNESS) : -len(NEARNESS)] * ~is_word
+    contexts = Axes(mixtures.centre, mixtures.basis).contexts(words, tokens)
+    return sphere.unit(weights.astype(np.float32) @ contexts)
