@@ -7,6 +7,7 @@ import keras
 from trainer.errors import InputError
 from trainer.export.writer import save
 from trainer.fit.model import Factorizer
+from trainer.fit.uses.senses import with_senses
 from trainer.store import PathLike
 
 
@@ -26,4 +27,4 @@ class MatrixFactorization(Factorizer):
         if self.distribute_strategy.extended.should_checkpoint:
             # A scope holds for one thread, and the saved variables must not be distributed.
             with ThreadPoolExecutor(1) as unscoped:
-                unscoped.submit(save, self.factorization(), filepath).result()
+                unscoped.submit(save, with_senses(self.factorization(), self.counts), filepath).result()

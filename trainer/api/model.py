@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, Self
 
-from trainer.query import embedding, predictions, recommendations, retrieval
+from trainer.query import change, embedding, periods, predictions, recommendations, retrieval, senses
 from trainer.query.model import StoredModel
 from trainer.store import PathLike
 
@@ -14,6 +14,11 @@ class Model(StoredModel):
     embed = embedding.embed
     similarity = embedding.similarity
     search = retrieval.search
+    in_period = periods.in_period
+    periods = property(periods.period_names)
+    change = change.change
+    sense_vectors = senses.sense_vectors
+    senses = senses.senses
     recommend = recommendations.recommend
     distribution = predictions.distribution
     predict = predictions.predict

@@ -9,8 +9,11 @@ import numpy as np
 
 from trainer import store
 from trainer.errors import InputError
+from trainer.model.mixtures import Mixtures
 from trainer.options import Options, option, split_options
 from trainer.query.model import StoredModel
+from trainer.query.periods import in_period
+from trainer.query.senses import mixtures_of
 
 Source = StoredModel | store.PathLike
 
@@ -25,13 +28,19 @@ class ExportOptions(Options):
     fold_biases: bool = option(
         False, "give factors and biases, so that a row times a column is the model's score"
     )
+    period: str | None = option(None, "the vectors of this period", metavar="P")
+    senses: bool = option(False, "after a word with several senses, each of those, as word#1")
     max_vocab: int | None = option(None, "only the N most frequent keys", minimum=1)
     replace_spaces: str | None = option(
         None, "write this for each space, tab or line break in a key", metavar="TEXT"
     )
 
     def __post_init__(self) -> None:
+        if self.period is not None:
+            object.__setattr__(self, "period", str(self.period))
         super().__post_init__()
+        if self.senses and (self.period is not None or self.fold_biases or self.side != "row"):
+            raise InputError("--senses does not go with --period, --fold-biases or --side column.")
         if self.replace_spaces is not None and self.replace_spaces.split() != [self.replace_spaces]:
             raise InputError("--replace-spaces needs text without spaces, such as _.")
 
@@ -70,14 +79,31 @@ class Selection:
 def select(model: StoredModel, given: dict[str, Any]) -> Selection:
     """Apply `ExportOptions`."""
     (options,) = split_options(given, ExportOptions)
+    model = model if options.period is None else in_period(model, options.period)
     side, first = model.side(options.side), slice(options.max_vocab)
     parts = [side.vectors]
     if options.fold_biases:
         parts = _folded(model, options.side)
-    keys = side.keys[first]
+    own = Selection(side.keys[first], side.frequencies[first], [x[first] for x in parts], side.noun)
+    if options.senses:
+        own = _with_senses(own, mixtures_of(model))
     if options.replace_spaces is not None:
-        keys = _without_spaces(keys, options.replace_spaces)
-    return Selection(keys, side.frequencies[first], [part[first] for part in parts], side.noun)
+        own = dataclasses.replace(own, keys=_without_spaces(own.keys, options.replace_spaces))
+    return own
+
+
+def _with_senses(words: Selection, mixtures: Mixtures) -> Selection:
+    """A sense's frequency is its share of its word's."""
+    starts = mixtures.starts[: len(words.keys) + 1]
+    owners = np.repeat(np.arange(len(words.keys)), np.diff(starts))
+    senses = [f"{words.keys[word]}#{at - starts[word] + 1}" for at, word in enumerate(owners)]
+    for key in set(senses).intersection(words.keys):
+        raise InputError(f"{key!r} is a word, and would be a sense too. Leave out --senses.")
+    order = np.argsort(np.append(np.arange(len(words.keys)), owners), kind="stable")
+    keys, shares = [*words.keys, *senses], mixtures.shares[: len(owners)]
+    frequencies = np.append(words.frequencies, np.rint(words.frequencies[owners] * shares))
+    vectors = np.concatenate([words.parts[0], mixtures.vectors[: len(owners)]])
+    return Selection([keys[at] for at in order], frequencies[order], [vectors[order]], words.noun)
 
 
 def _folded(model: StoredModel, side: str) -> list[np.ndarray]:

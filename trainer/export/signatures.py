@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.data.tokens import WordRules
-from trainer.export import key_table, text_graph
+from trainer.export import key_table, text_graph, use_graph
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
@@ -28,7 +28,7 @@ def _function(method: Callable[..., Any], *inputs: tf.TensorSpec) -> Any:
 
 def _in_place(array: np.ndarray) -> Any:
     """A tensor in the array's own memory, if TensorFlow can use that."""
-    if not alignment.is_aligned(array):
+    if array.dtype == object or not alignment.is_aligned(array):
         return array
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
@@ -72,6 +72,8 @@ class Lookup(tf.Module):
                 own = text_graph.arrays_of(lexicon).items()
                 self.lexicon = {name: tf.Variable(x, trainable=False) for name, x in own}
                 self._has_phrases = bool(lexicon.phrase_starts)
+            own = use_graph.arrays_of(model, arrays).items()
+            self.uses = {name: tf.Variable(_in_place(x), trainable=False) for name, x in own}
         any_shape = tf.TensorSpec(None, tf.string, "keys")
         self.__call__ = _function(lambda keys: self._vectors("rows", keys), any_shape)
 
@@ -96,6 +98,10 @@ class Lookup(tf.Module):
         if self._rules:
             signatures["sentences"] = _function(self._sentences, _strings("sentences"))
             signatures["embed"] = _function(self._embed, _strings("texts"))
+        if "timeline.offsets" in self.uses:
+            signatures["period_vectors"] = _function(self._in_periods, keys, _strings("periods"))
+        if "mixtures.starts" in self.uses:
+            signatures["sense_vectors"] = _function(self._in_sentences, keys, _strings("sentences"))
         return signatures
 
     def _find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
@@ -186,11 +192,30 @@ class Lookup(tf.Module):
         return {"vectors": vectors}
 
     def _embed(self, texts: tf.Tensor) -> Outputs:
+        return {"vectors": self._text_graph().embed(texts)}
+
+    def _in_periods(self, keys: tf.Tensor, periods: tf.Tensor) -> Outputs:
+        tables, shared = _values(self.uses), self.tables["rows.vectors"].value()
+        return {"vectors": use_graph.period_vectors(tables, shared, *self._paired(keys, periods))}
+
+    def _in_sentences(self, keys: tf.Tensor, sentences: tf.Tensor) -> Outputs:
+        tables, graph = _values(self.uses), self._text_graph()
+        return {"vectors": use_graph.sense_vectors(tables, graph, *self._paired(keys, sentences))}
+
+    def _paired(self, keys: tf.Tensor, others: tf.Tensor) -> list[tf.Tensor]:
+        """The keys' positions, and the others. A single one of either is paired with all."""
+        shape = tf.broadcast_dynamic_shape(tf.shape(keys), tf.shape(others))
+        return [tf.broadcast_to(own, shape) for own in (self._find("rows", keys), others)]
+
+    def _text_graph(self) -> text_graph.TextGraph:
         assert self._rules is not None
-        arrays = {name: variable.value() for name, variable in self.lexicon.items()}
         vectors, norms = (self.tables[f"rows.{name}"].value() for name in ("vectors", "norms"))
         words = self.vocabularies["rows"].positions, self._rules, self._has_phrases
-        return {"vectors": text_graph.TextGraph(*words, arrays, vectors, norms).embed(texts)}
+        return text_graph.TextGraph(*words, _values(self.lexicon), vectors, norms)
+
+
+def _values(variables: dict[str, tf.Variable]) -> Outputs:
+    return {name: variable.value() for name, variable in variables.items()}
 
 
 def _without(scores: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:

@@ -97,7 +97,7 @@ class TextGraph:
         first, end = tf.gather(index["starts"], found), tf.gather(index["starts"], found + 1)
         end = tf.where(tf.gather(index["hashes"], found) == hashes, end, first)
         splits, places = tf.raw_ops.RaggedRange(starts=first, limits=end, deltas=1)
-        ngram = _owners(splits)
+        ngram = lists_of_items(splits)
         shares = tf.gather(tf.cast(end - first, tf.float32) ** lexicon.RARITY_POWER, ngram)
         known = tf.cast(tf.gather(index["positions"], places), tf.int64)
 
@@ -121,7 +121,7 @@ def _hashed_ngrams(words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     )
     spaced = tf.strings.join([" ", words, " "])
     splits, letters = tf.raw_ops.UnicodeDecode(input=spaced, input_encoding="UTF-8")
-    owners, letters = _owners(splits), tf.cast(letters, tf.int64)
+    owners, letters = lists_of_items(splits), tf.cast(letters, tf.int64)
     hashes, parts = letters, []
     for length in range(2, ngrams.LENGTHS.stop):
         hashes = hashes[:-1] * ngrams.HASH_FACTOR + letters[length - 1 :]
@@ -142,7 +142,7 @@ def _sums(size: Any, owners: Any, rows: Any, weights: Any, table: Any) -> tf.Ten
     )
 
 
-def _owners(splits: tf.Tensor) -> tf.Tensor:
+def lists_of_items(splits: tf.Tensor) -> tf.Tensor:
     """The list that each item is in, if list `i` has the items `splits[i]:splits[i + 1]`."""
     return tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1
 

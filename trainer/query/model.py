@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from trainer.errors import InputError
 from trainer.model import format, sphere
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
-from trainer.query import embedding, neighbours
+from trainer.query import embedding, neighbours, periods
 
 Keys = str | Iterable[str]
 
@@ -61,14 +61,21 @@ class StoredModel(Factorization):
         return vectors if _is_list(keys) else vectors[0]
 
     def similar(
-        self, *words: Keys, minus: Keys = (), top: int = 10, side: str = "row", guess: bool = False
+        self,
+        *words: Keys,
+        minus: Keys = (),
+        top: int = 10,
+        side: str = "row",
+        guess: bool = False,
+        period: Any = None,
     ) -> list[tuple[str, float]]:
         """The keys nearest to the sum of the unit vectors of `words`, less those of `minus`.
 
         Returns `(key, cosine)` pairs, best first, without the keys of the query. With `guess`, an
-        unknown word or text gets the vector that `embed` would give it.
+        unknown word or text gets the vector that `embed` would give it. In a `period`, only
+        the words that occur there are listed.
         """
-        stored = self.side(side)
+        stored = (self if period is None else periods.in_period(self, period)).side(side)
         keys, signs = _query(stored, words, minus)
         if guess:
             embedding.words_of(self)
@@ -77,6 +84,8 @@ class StoredModel(Factorization):
         for at in np.flatnonzero(positions < 0):
             units[at] = embedding.query_vector(stored, keys[at])
         cosines = neighbours.cosines(stored, signs @ units)
+        if self.specification.options.get("periods"):
+            positions = periods.with_unused(stored, positions)
         return neighbours.best(stored, cosines, top, without=positions)
 
     def analogy(

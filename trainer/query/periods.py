@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import unicodedata
 from typing import Any, TypeVar
 
@@ -10,9 +11,12 @@ import numpy as np
 from trainer.data.transcript import Calendar
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
+from trainer.model.side import Side
 from trainer.model.timeline import Timeline
 
 M = TypeVar("M", bound=Factorization)
+
+logger = logging.getLogger(__name__)
 
 
 def timeline_of(model: Factorization) -> Timeline:
@@ -42,6 +46,14 @@ def find_period(model: Factorization, period: Any) -> int:
             return int(np.searchsorted(calendar.period_cuts, point, "right"))
     listed = ", ".join(map(repr, calendar.period_names))
     raise InputError(f"The model has no period {text!r}. It has {listed}.")
+
+
+def with_unused(words: Side, query: np.ndarray) -> np.ndarray:
+    """The positions that no list of neighbours holds: a query's, and those that a period lacks."""
+    for at in query[(query >= 0) & (words.frequencies[query] == 0)]:
+        message = "%r does not occur in this period, so its vector there comes from the others."
+        logger.warning(message, words.keys[at])
+    return np.append(query, np.flatnonzero(words.frequencies == 0))
 
 
 def in_period(model: M, period: Any) -> M:

@@ -43,6 +43,12 @@ def senses(
     return list(map(Sense, chances.tolist(), near, shares.tolist(), np.array(vectors)))
 
 
+def probabilities(model: Factorization, word: str, sentence: str) -> np.ndarray:
+    """Those of `senses`, without the search for neighbours."""
+    (at,) = model.rows.locate([word])
+    return _weigh(model, mixtures_of(model), at, _use(model, at, sentence))[1]
+
+
 def sense_vectors(
     model: Factorization, words: str | Iterable[str], sentences: str | Iterable[str]
 ) -> np.ndarray:

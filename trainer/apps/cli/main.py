@@ -29,6 +29,8 @@ COMMANDS = {
     "analogy": "A is to B as C is to what?",
     "embed": "write a vector for each line of a file",
     "search": "list a file's lines that are nearest in meaning to a query",
+    "change": "rank and test how words have changed between two periods",
+    "senses": "list a word's senses, and how likely each is in a sentence",
     "recommend": "rank the columns that a row does not have yet",
     "predict": "give the median and an interval for cells",
     "export": "write the vectors in another tool's format",

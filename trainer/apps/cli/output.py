@@ -19,6 +19,11 @@ def as_json(result: Any) -> str:
     return json.dumps(_plain(result), indent=2, allow_nan=False)
 
 
+def as_neighbours(pairs: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:
+    """As JSON lists them."""
+    return [{"word": word, "cosine": cosine} for word, cosine in pairs]
+
+
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
     """Print aligned columns, numbers to the right. Nothing is wrapped or cut."""
     from rich.console import Console

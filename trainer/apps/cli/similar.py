@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--guess", action="store_true", help="give an unknown word a vector from its spelling"
     )
+    parser.add_argument("--period", metavar="P", help="as the words are in this period")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -27,9 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
     for key in arguments.words:
         if key not in model.side(side) and key in model.side(other):
             raise InputError(f"{key!r} is a {other}, not a {side}. Add --side {other}.")
-    nearest = model.similar(
-        arguments.words, minus=arguments.minus, top=arguments.top, side=side, guess=arguments.guess
-    )
+    named = {name: getattr(arguments, name) for name in ("minus", "top", "guess", "period")}
+    nearest = model.similar(arguments.words, side=side, **named)
     keys, cosines = [key for key, _ in nearest], [cosine for _, cosine in nearest]
     columns: dict[str, Any] = {"word": keys, "cosine": cosines}
     if all(key in model.side(side) for key in arguments.words + arguments.minus):  # no guess

@@ -23,6 +23,7 @@ from trainer.fit.distribute.strategies import make_strategy
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
 from trainer.fit.options import RunOptions
+from trainer.fit.uses.senses import with_senses
 from trainer.fit.warm_start import warm_start
 from trainer.model.factorization import Factorization
 from trainer.model.specification import Specification
@@ -72,8 +73,9 @@ def run_job(
                     checkpoints.save_if_possible(model)
         with _calibrated(model, checkpoints.chosen.get("shifts", {})):
             metrics = _measure(held_out, model, fitter, optional=only_saves) if held_out else {}
+            trained = with_senses(model.factorization(), counts, threads) if chief else None
             with holding_signals():  # saving the model is the quickest way to save the run
-                saved = _save(model, run, metrics, out) if chief else None
+                saved = _save(trained, run, metrics, out) if trained else None
                 if chief:
                     checkpoints.discard()
     model.runner.in_any_process(True)  # a worker that left early would bring the chief down
@@ -107,9 +109,8 @@ def _measure(
 
 
 def _save(
-    model: Factorizer, run: RunOptions, metrics: dict[str, float], out: PathLike
+    trained: Factorization, run: RunOptions, metrics: dict[str, float], out: PathLike
 ) -> Specification:
-    trained = model.factorization()
     settings = dataclasses.asdict(run) | trained.specification.options
     own = dataclasses.replace(trained.specification, options=settings, holdout=metrics)
     save(dataclasses.replace(trained, specification=own), out)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from trainer.apps.jobs.calibration import apply_shifts, find_shifts
+from trainer.apps.jobs.period_tuning import choose_period_prior
 from trainer.data.counts import Counts
 from trainer.data.sample import sample_table
 from trainer.errors import TrainingError
@@ -38,11 +39,13 @@ logger = logging.getLogger(__name__)
 
 
 def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[str, Any]:
-    """What the user left open, as `Fitter.with_defaults` takes it. Text needs no trials.
+    """What the user left open, as `Fitter.with_defaults` takes it. Plain text needs no trials.
 
     The first trial is a whole run. Each later one is a short round that starts from the best so
     far, and a direction is dropped at its first round that gains nothing.
     """
+    if counts.periods:
+        return choose_period_prior(counts, fitter)
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
     family = find_likelihood(options.model, counts.kind)
     calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)

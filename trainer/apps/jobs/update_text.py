@@ -78,6 +78,12 @@ def counts_path(model: PathLike) -> str:
 def _check_model(specification: Specification) -> None:
     if specification.options.get("input") == "glove":
         raise InputError("The model is of GloVe's counts, to which no text can be added.")
+    for name in ("periods", "senses"):
+        if specification.options.get(name):
+            raise InputError(
+                f"A model with {flag(name)} cannot be updated. Train on all the text, with "
+                "--warm-start."
+            )
     if not find_likelihood(specification.model, specification.kind).takes_steps:
         raise InputError(
             f"--model {specification.model} cannot go on from its vectors. Train on all the text."

@@ -62,6 +62,8 @@ class Origins:
 
     def settle(self) -> None:
         """Find the periods, once all the text has been read."""
+        if not self.is_noting:
+            return
         from trainer.data.reading import periods
 
         if self._skipped:

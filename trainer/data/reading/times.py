@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.data.cells import DAY
+
 from trainer.errors import InputError
 
 ORDERS = ("dmy", "mdy", "ymd")
+DAY = 86400.0
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"

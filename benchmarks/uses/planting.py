@@ -1,0 +1,41 @@
+"""Draws words at random, and gives the uses of some to others."""
+
+import collections
+import itertools
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+import fsspec
+import numpy as np
+
+Lines = list[list[str]]
+
+
+def read_lines(path: str, most: int | None = None) -> Lines:
+    with fsspec.open(path, "rt", compression="infer", encoding="utf-8") as file:
+        return [list(map(sys.intern, line.split())) for line in itertools.islice(file, most)]
+
+
+def write_lines(lines: Lines, path: Path) -> Path:
+    path.write_text("".join(" ".join(line) + "\n" for line in lines), "utf-8")
+    return path
+
+
+def draw_words(
+    lines: Lines, count: int, uses: Collection[int], seed: int, but: Collection[str] = ()
+) -> list[str]:
+    """Distinct words with between so many `uses`."""
+    counts = collections.Counter(itertools.chain.from_iterable(lines))
+    fitting = [word for word, n in counts.items() if min(uses) <= n <= max(uses) and word not in but]
+    return np.random.default_rng(seed).choice(sorted(fitting), count, replace=False).tolist()
+
+
+def find_places(lines: Lines, words: Collection[str]) -> dict[str, list[tuple[int, int]]]:
+    """Each word's lines, and its places in them."""
+    places: dict[str, list[tuple[int, int]]] = {word: [] for word in words}
+    for number, line in enumerate(lines):
+        for at, word in enumerate(line) if not places.keys().isdisjoint(line) else ():
+            if word in places:
+                places[word].append((number, at))
+    return places
