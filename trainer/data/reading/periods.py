@@ -70,7 +70,8 @@ def of_spans(
 ) -> tuple[Calendar, np.ndarray]:
     """The same for the spans between `cuts`. `where` says where a value first stands."""
     is_number = [bool(_NUMBER.fullmatch(value)) for value in values]
-    has_dates = not (all(is_number) and all(map(_NUMBER.fullmatch, cuts)))
+    is_date = ~np.isnan(_read_dates(cuts)).all(axis=1)
+    has_dates = not all(is_number) or any(is_date & [not _NUMBER.fullmatch(cut) for cut in cuts])
     if has_dates:
         if (bad := np.isnan(found := _read_dates(values)).all(axis=1)).any():
             at = int(np.argmax(bad * (2 - np.array(is_number))))  # among numbers, blame a word

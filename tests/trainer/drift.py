@@ -1,0 +1,57 @@
+"""A corpus in three periods, and its model, each made once a process. Do not change them.
+
+`mouse` goes from the beasts to the metals, and `bank` is a fruit or a river throughout. `blog`
+occurs only at the end, and `dodo` in too few speeches for a test.
+"""
+
+import atexit
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import trainer
+from tests.conftest import TOPICS
+
+OPTIONS = {"text_column": "text", "periods": "year", "cuts": [1900, 2000], "document": "speech"}
+PERIODS = ["..1900", "1900..2000", "2000.."]
+
+
+@functools.cache
+def speeches():
+    random, rows = np.random.default_rng(0), []
+    filler, zipf = [f"w{n}" for n in range(60)], 1 / np.arange(1, 61)
+    for speech in range(120):
+        period = speech % 3
+        for _ in range(40):
+            topic = random.choice(list(TOPICS))
+            words = [*random.choice(TOPICS[topic], 4), *random.choice(filler, 5, p=zipf / zipf.sum())]
+            chances = {
+                "mouse": {"beast": 1 - period / 2, "metal": period / 2}.get(topic, 0) / 2,
+                "bank": {"fruit": 0.6, "river": 0.3}.get(topic, 0),
+                "blog": (topic == "metal" and period == 2) / 4,
+                "dodo": topic == "beast" and speech < 9,
+            }
+            words += [word for word, chance in chances.items() if random.random() < chance]
+            rows.append((f"s{speech}", 1850 + 85 * period + speech // 3, " ".join(random.permutation(words))))
+    return pd.DataFrame(rows, columns=["speech", "year", "text"])
+
+
+@functools.cache
+def _folder():
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    return Path(folder)
+
+
+@functools.cache
+def counts_path():
+    trainer.count_text(speeches(), _folder() / "counts", senses=3, **OPTIONS)
+    return _folder() / "counts"
+
+
+@functools.cache
+def model():
+    return trainer.train(counts_path(), _folder() / "model", dim=8)
