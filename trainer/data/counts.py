@@ -234,9 +234,8 @@ class NewCounts:
             np.save(self.folder / f"{side}-frequencies.npy", keys.frequencies)
             np.save(self.folder / f"{side}-marginals.npy", [own.sums, own.cells])
             checksum = zlib.crc32("\0".join(keys.keys).encode(), checksum)
-        for file in (self.folder / "documents.npy", self.folder / "periods.npy"):
-            if file.exists():
-                checksum = zlib.crc32(np.load(file, mmap_mode="r").data, checksum)
+        for name in ("documents.npy", "periods.npy") if period_shards else ():
+            checksum = zlib.crc32(np.load(self.folder / name, mmap_mode="r").data, checksum)
         content = {
             "kind": kind,
             "shape": shape,

@@ -11,7 +11,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.blocks import Layout
 from trainer.batches.dataset import shards_of
 from trainer.data.counts import Counts
 from trainer.errors import InputError
@@ -234,13 +233,11 @@ class Factorizer(keras.Model):
 
     def default_epochs(self, dataset: tf.data.Dataset) -> int:
         """The recipe's epochs, or more if a key meets only a few shards in each."""
-        return self.epochs_for(shards_of(dataset, self.blueprint.vocabulary).layout)
-
-    def epochs_for(self, layout: Layout) -> int:
-        """With periods it needs fewer, as the shared weights learn from the shards of each."""
+        layout = shards_of(dataset, self.blueprint.vocabulary).layout
         epochs = self.blueprint.recipe.epochs * layout.epoch_factor
-        periods = self.blueprint.periods
-        return max(round(epochs / math.sqrt(periods)), round(epochs / 2), 1) if periods else round(epochs)
+        if periods := self.blueprint.periods:  # the shared weights learn from the shards of each
+            epochs = max(1, epochs / math.sqrt(min(periods, 4)))
+        return round(epochs)
 
     def _add_inertia(self) -> None:
         if self.compiled and self.counts and (inertia := self.blueprint.recipe.inertia):

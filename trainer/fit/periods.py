@@ -13,7 +13,8 @@ from trainer.model.factorization import Factorization
 from trainer.model.prior import PRECISION
 from trainer.model.timeline import Timeline
 
-_STIFFNESS = 4.0
+# The first guess at the offsets' precision, as a multiple of the vectors'.
+_STIFFNESS = 2.0
 
 
 def first_precision(blueprint: Blueprint) -> float:

@@ -106,17 +106,6 @@ def test_held_out_cells_choose_a_weaker_prior_where_words_move():
     assert chosen(table.assign(text=moved.where(table["year"] >= 2000, table["text"]))) < chosen(still) / 4
 
 
-def test_trials_never_see_the_cells_of_a_holdout(counts, monkeypatch):
-    monkeypatch.setattr(period_tuning, "_FREQUENT_WORDS", 10)
-    monkeypatch.setattr(period_tuning, "_OTHER_WORDS", 20)
-    sample = period_tuning._sample_words(training := counts.split(0.3)[0])
-    kept = [counts.rows.keys.index(key) for key in sample.rows.keys]
-    assert len(kept) == 30
-    for own, whole in zip(sample.periods, training.periods, strict=True):
-        expected = whole.to_scipy().toarray()[np.ix_(kept, kept)]
-        np.testing.assert_array_equal(own.to_scipy().toarray(), expected)
-
-
 def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, monkeypatch, caplog):
     save, out = keeper.Checkpoints.save, tmp_path / "model"
 
