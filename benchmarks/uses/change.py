@@ -28,12 +28,16 @@ SHARES = (0.0, 0.1, 0.25, 0.5)
 def ours(files: list[Path], words: list[str], **options: Any) -> tuple[np.ndarray, np.ndarray]:
     """The words' changes and p-values."""
     with tempfile.TemporaryDirectory() as folder:
-        model = trainer.train(files, folder, periods="files", tokenizer="whitespace", input="text", **options)
+        model = trainer.train(
+            files, folder, periods="files", tokenizer="whitespace", input="text", **options
+        )
         found = {own.word: (own.change, own.p_value) for own in model.change(all=True)}
     return tuple(np.array([found.get(word, (np.nan, None)) for word in words], float).T)
 
 
-def skip_gram(periods: list[planting.Lines], words: list[str], dim: int, min_count: int, epochs: int) -> np.ndarray:
+def skip_gram(
+    periods: list[planting.Lines], words: list[str], dim: int, min_count: int, epochs: int
+) -> np.ndarray:
     """Cosine distances after centring and a Procrustes rotation (Schlechtweg et al. 2019)."""
     from gensim.models import Word2Vec
 
@@ -55,25 +59,36 @@ def agreement(name: str, truth: np.ndarray, changes: dict[str, np.ndarray]) -> l
     draws[0], found = np.arange(len(truth)), {}
     for method, own in changes.items():
         own = np.where(np.isnan(own), np.nanmedian(own), own)
-        found[method] = stats.pearsonr(*(stats.rankdata(x[draws], axis=1) for x in (truth, own)), axis=1)[0]
+        found[method] = stats.pearsonr(
+            *(stats.rankdata(x[draws], axis=1) for x in (truth, own)), axis=1
+        )[0]
     found["difference"] = np.subtract(*found.values())
-    return [[f"{name}, {method}", x[0], *np.nanquantile(x, [0.025, 0.975])] for method, x in found.items()]
+    return [
+        [f"{name}, {method}", x[0], *np.nanquantile(x, [0.025, 0.975])]
+        for method, x in found.items()
+    ]
 
 
-def plant(lines: planting.Lines, count: int, uses: list[int]) -> tuple[list[planting.Lines], list[str], np.ndarray]:
+def plant(
+    lines: planting.Lines, count: int, uses: list[int]
+) -> tuple[list[planting.Lines], list[str], np.ndarray]:
     """Two periods, `count` words for each of `SHARES`, and each word's share.
 
     A word's number of uses stays as it is: those that it gives up become a word of their own.
     """
     random = np.random.default_rng(0)
     is_late = random.random(len(lines)) < 0.5
-    periods = [[line for line, own in zip(lines, is_late, strict=True) if own == late] for late in (0, 1)]
+    periods = [
+        [line for line, own in zip(lines, is_late, strict=True) if own == late] for late in (0, 1)
+    ]
     shares = np.repeat(SHARES, count)
     drawn = planting.draw_words(lines, 2 * len(shares), uses, seed=0)
     words, late = drawn[: len(shares)], periods[1]
     places = planting.find_places(late, drawn)
     # The most frequent words get the most frequent donors, which then have enough uses to give.
-    needs = np.array([round(share * len(places[word])) for word, share in zip(words, shares, strict=True)])
+    needs = np.array(
+        [round(share * len(places[word])) for word, share in zip(words, shares, strict=True)]
+    )
     donors = np.array(sorted(drawn[len(shares) :], key=lambda word: len(places[word])))
     for word, need, donor in zip(words, needs, donors[np.argsort(np.argsort(needs))], strict=True):
         for old, new in ((word, "_removed"), (donor, word)):
@@ -91,7 +106,9 @@ def main() -> None:
     parser.add_argument("--words", type=int, default=100, help="for each share")
     parser.add_argument("--uses", type=int, nargs=2, default=[200, 2000], help="of such a word")
     parser.add_argument("--lines", type=int, help="take only the corpus's first")
-    parser.add_argument("--epochs", type=int, default=5, help="skip-gram's in the corpus; 0 leaves it out")
+    parser.add_argument(
+        "--epochs", type=int, default=5, help="skip-gram's in the corpus; 0 leaves it out"
+    )
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     rows = []
@@ -109,7 +126,9 @@ def main() -> None:
         lines = planting.read_lines(arguments.corpus, arguments.lines)
         periods, targets, shares = plant(lines, arguments.words, arguments.uses)
         with tempfile.TemporaryDirectory() as name:
-            files = [planting.write_lines(own, Path(name, f"{at}.txt")) for at, own in enumerate(periods)]
+            files = [
+                planting.write_lines(own, Path(name, f"{at}.txt")) for at, own in enumerate(periods)
+            ]
             found, p_values = ours(files, targets, dim=arguments.dim, min_count=arguments.min_count)
         power = [
             [f"{share:.0%}", *(int((p_values[shares == share] < x).sum()) for x in (0.05, 0.001))]
@@ -118,7 +137,9 @@ def main() -> None:
         print_table(["replaced", f"of {arguments.words} words, p < 0.05", "p < 0.001"], power)
         print(flush=True)
         if arguments.epochs:
-            theirs = skip_gram(periods, targets, arguments.dim, arguments.min_count // 2, arguments.epochs)
+            theirs = skip_gram(
+                periods, targets, arguments.dim, arguments.min_count // 2, arguments.epochs
+            )
             rows += agreement("planted", shares, {"change": found, "skip-gram": theirs})
     print_table(["ranking", "Spearman", "from", "to"], rows)
 

@@ -26,8 +26,13 @@ def figures(model: Any) -> list[float]:
     found = pd.DataFrame(model.change(all=True))
     found["frequency"] = model.rows.frequencies[model.rows.locate(found["word"])]
     tested = found.dropna(subset="p_value")
-    shares = [*(tested["p_value"] < level for level in (0.05, 0.01, 0.001)), tested["q_value"] < 0.05]
-    correlations = [stats.spearmanr(own["change"], own["frequency"]).statistic for own in (tested, found)]
+    shares = [
+        *(tested["p_value"] < level for level in (0.05, 0.01, 0.001)),
+        tested["q_value"] < 0.05,
+    ]
+    correlations = [
+        stats.spearmanr(own["change"], own["frequency"]).statistic for own in (tested, found)
+    ]
     return [len(tested), *(100 * own.mean() for own in shares), *np.abs(correlations)]
 
 
@@ -48,7 +53,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(arguments.first, arguments.first + arguments.deals):
             table["half"] = (np.random.default_rng(seed).permutation(len(names)) % 2)[speeches]
-            rows.append([str(seed), *figures(trainer.train(table, folder, periods="half", **options))])
+            rows.append(
+                [str(seed), *figures(trainer.train(table, folder, periods="half", **options))]
+            )
     means = np.mean([row[1:] for row in rows], axis=0)
     print_table(["deal", "tested", *FIGURES], [*rows, ["mean", round(means[0]), *means[1:]]])
 

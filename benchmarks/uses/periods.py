@@ -22,14 +22,22 @@ from trainer.fit.fitter import Fitter
 _HELD_OUT = 0.1
 
 
-def fitted(counts: trainer.Counts, epochs: int | None, **options: float | None) -> trainer.MatrixFactorization:
+def fitted(
+    counts: trainer.Counts, epochs: int | None, **options: float | None
+) -> trainer.MatrixFactorization:
     model = trainer.MatrixFactorization(counts, **options)
     model.compile()
     model.fit(counts.dataset(), epochs=epochs, verbose=0)
     return model
 
 
-def likelihoods(counts: trainer.Counts, summed: trainer.Counts, epochs: int | None, dim: int, prior: float | None) -> list[float]:
+def likelihoods(
+    counts: trainer.Counts,
+    summed: trainer.Counts,
+    epochs: int | None,
+    dim: int,
+    prior: float | None,
+) -> list[float]:
     """For each filled cell: of the joint model, the pooled one, and one for each period."""
     training, test = counts.split(_HELD_OUT)
     joint, shards = fitted(training, epochs, dim=dim, period_prior=prior), test.dataset()
@@ -60,7 +68,10 @@ def main() -> None:
             name: measure(*plain, *flags, "--out", Path(folder, name))
             for name, flags in (("pooled", ()), ("periods", periods))
         }
-    rows = [[name, own.seconds, own.seconds / usages["pooled"].seconds, own.gigabytes] for name, own in usages.items()]
+    rows = [
+        [name, own.seconds, own.seconds / usages["pooled"].seconds, own.gigabytes]
+        for name, own in usages.items()
+    ]
     print_table(["command", "seconds", "ratio", "peak GB"], rows)
 
     named = {"text_column": "text", "periods": "year", "cuts": arguments.cuts}

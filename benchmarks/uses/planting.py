@@ -27,7 +27,9 @@ def draw_words(
 ) -> list[str]:
     """Distinct words with between so many `uses`."""
     counts = collections.Counter(itertools.chain.from_iterable(lines))
-    fitting = [word for word, n in counts.items() if min(uses) <= n <= max(uses) and word not in but]
+    fitting = [
+        word for word, n in counts.items() if min(uses) <= n <= max(uses) and word not in but
+    ]
     return np.random.default_rng(seed).choice(sorted(fitting), count, replace=False).tolist()
 
 

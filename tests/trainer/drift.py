@@ -28,7 +28,10 @@ def speeches():
         period = speech % 3
         for _ in range(40):
             topic = random.choice(list(TOPICS))
-            words = [*random.choice(TOPICS[topic], 4), *random.choice(filler, 5, p=zipf / zipf.sum())]
+            words = [
+                *random.choice(TOPICS[topic], 4),
+                *random.choice(filler, 5, p=zipf / zipf.sum()),
+            ]
             chances = {
                 "mouse": {"beast": 1 - period / 2, "metal": period / 2}.get(topic, 0) / 2,
                 "bank": {"fruit": 0.6, "river": 0.3}.get(topic, 0),
@@ -36,7 +39,13 @@ def speeches():
                 "dodo": topic == "beast" and speech < 9,
             }
             words += [word for word, chance in chances.items() if random.random() < chance]
-            rows.append((f"s{speech}", 1850 + 85 * period + speech // 3, " ".join(random.permutation(words))))
+            rows.append(
+                (
+                    f"s{speech}",
+                    1850 + 85 * period + speech // 3,
+                    " ".join(random.permutation(words)),
+                )
+            )
     return pd.DataFrame(rows, columns=["speech", "year", "text"])
 
 

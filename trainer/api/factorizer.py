@@ -27,4 +27,6 @@ class MatrixFactorization(Factorizer):
         if self.distribute_strategy.extended.should_checkpoint:
             # A scope holds for one thread, and the saved variables must not be distributed.
             with ThreadPoolExecutor(1) as unscoped:
-                unscoped.submit(save, with_senses(self.factorization(), self.counts), filepath).result()
+                unscoped.submit(
+                    save, with_senses(self.factorization(), self.counts), filepath
+                ).result()

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 SHARD_CELLS = 2**21
+EVENTS = "events.npy"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Keys:
 
     keys: list[str]
     frequencies: np.ndarray
+    names: list[str] | None = None  # to show in their place; empty for a key without one
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -91,6 +93,11 @@ class Counts:
             return marginals(self.parts(), self.shape, self.symmetric)
         rows, columns = (self._array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
         return [Marginals(*rows), Marginals(*columns)]
+
+    @property
+    def events(self) -> np.ndarray | None:
+        """A log's, as `make_events` orders them. A split by `split` does not divide them."""
+        return self._array(EVENTS) if EVENTS in self._files.names else None
 
     @functools.cached_property
     def periods(self) -> list["Counts"]:
@@ -190,7 +197,9 @@ def _open(folder: Path, owner: object = None) -> Counts:
 
     def keys(side: str) -> Keys:
         frequencies = np.load(folder / f"{side}-frequencies.npy")
-        return Keys(list(store.read_keys(folder / f"{side}-keys")), frequencies)
+        is_named = f"{side}-names" in manifest["files"]
+        names = store.read_keys(folder / f"{side}-names") if is_named else None
+        return Keys(list(store.read_keys(folder / f"{side}-keys")), frequencies, names)
 
     kind, rows = Kind(manifest["kind"]), keys("row")
     columns = rows if kind.symmetric else keys("column")
@@ -234,6 +243,10 @@ class NewCounts:
             np.save(self.folder / f"{side}-frequencies.npy", keys.frequencies)
             np.save(self.folder / f"{side}-marginals.npy", [own.sums, own.cells])
             checksum = zlib.crc32("\0".join(keys.keys).encode(), checksum)
+            if keys.names:
+                store.write_keys(self.folder / f"{side}-names", keys.names)
+        if (self.folder / EVENTS).exists():
+            checksum = zlib.crc32(np.load(self.folder / EVENTS, mmap_mode="r").data, checksum)
         for name in ("documents.npy", "periods.npy") if period_shards else ():
             checksum = zlib.crc32(np.load(self.folder / name, mmap_mode="r").data, checksum)
         content = {

@@ -44,7 +44,9 @@ class Calendar:
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> "Calendar":
-        return cls(**{f.name: options[f.name] for f in dataclasses.fields(cls) if f.name in options})
+        return cls(
+            **{f.name: options[f.name] for f in dataclasses.fields(cls) if f.name in options}
+        )
 
     def __len__(self) -> int:
         return len(self.period_names)

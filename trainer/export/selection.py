@@ -1,6 +1,7 @@
 """The keys and vectors that an export holds."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,6 +20,8 @@ Source = StoredModel | store.PathLike
 
 _NUMBERS_AT_ONCE = 2**21
 
+logger = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass(frozen=True)
 class ExportOptions(Options):
@@ -26,7 +29,7 @@ class ExportOptions(Options):
 
     side: str = option("row", "which vectors", choices=("row", "column"))
     fold_biases: bool = option(
-        False, "give factors and biases, so that a row times a column is the model's score"
+        False, "give factors and biases, so that a row times a column is θ·β + a + b"
     )
     period: str | None = option(None, "the vectors of this period", metavar="P")
     senses: bool = option(False, "after a word with several senses, each of those, as word#1")
@@ -84,6 +87,11 @@ def select(model: StoredModel, given: dict[str, Any]) -> Selection:
     parts = [side.vectors]
     if options.fold_biases:
         parts = _folded(model, options.side)
+        if (blend := model.specification.blend).rows:
+            logger.warning(
+                "These vectors give θ·β + a + b. `recommend` adds %s, so it ranks differently.",
+                blend.summary,
+            )
     own = Selection(side.keys[first], side.frequencies[first], [x[first] for x in parts], side.noun)
     if options.senses:
         own = _with_senses(own, mixtures_of(model))

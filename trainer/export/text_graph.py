@@ -97,12 +97,7 @@ class TextGraph:
         first, end = tf.gather(index["starts"], found), tf.gather(index["starts"], found + 1)
         end = tf.where(tf.gather(index["hashes"], found) == hashes, end, first)
         splits, places = tf.raw_ops.RaggedRange(starts=first, limits=end, deltas=1)
-<<<<<<< HEAD
         ngram = lists_of_items(splits)
-        shares = tf.gather(tf.cast(end - first, tf.float32) ** lexicon.RARITY_POWER, ngram)
-=======
-        ngram = _owners(splits)
->>>>>>> text
         known = tf.cast(tf.gather(index["positions"], places), tf.int64)
 
         pairs, numbers = tf.unique(tf.gather(owners, ngram) * 2**32 + known)

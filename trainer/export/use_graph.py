@@ -24,7 +24,9 @@ def arrays_of(model: Factorization, stored: Mapping[str, np.ndarray]) -> dict[st
     return arrays
 
 
-def period_vectors(tables: Tables, shared: tf.Tensor, words: tf.Tensor, periods: tf.Tensor) -> tf.Tensor:
+def period_vectors(
+    tables: Tables, shared: tf.Tensor, words: tf.Tensor, periods: tf.Tensor
+) -> tf.Tensor:
     """`words` are positions or -1. An unknown word or period gets zeros."""
     matches = periods[:, None] == tables["timeline.names"]
     cells = tf.stack([tf.argmax(tf.cast(matches, tf.int32), 1), tf.maximum(words, 0)], axis=1)
@@ -33,7 +35,9 @@ def period_vectors(tables: Tables, shared: tf.Tensor, words: tf.Tensor, periods:
     return tf.where(is_known[:, None], tf.gather(shared, cells[:, 1]) + moves, 0.0)
 
 
-def sense_vectors(tables: Tables, graph: TextGraph, words: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor:
+def sense_vectors(
+    tables: Tables, graph: TextGraph, words: tf.Tensor, sentences: tf.Tensor
+) -> tf.Tensor:
     """`words` are positions or -1. An unknown word gets zeros."""
     size, known = tf.size(words, tf.int64), tf.maximum(words, 0)
     uses = _uses(tables, graph, words, sentences)

@@ -36,7 +36,9 @@ def period_start(counts: Counts, blueprint: Blueprint) -> dict[str, np.ndarray]:
         for side, names in enumerate(blueprint.constants):
             own = {name: x for part in of_parts for name, x in part[side].items()}
             for place, name in enumerate(names):
-                tables[side][at, 1:, place] = blueprint.recipe.prior if name == PRECISION else own[name]
+                tables[side][at, 1:, place] = (
+                    blueprint.recipe.prior if name == PRECISION else own[name]
+                )
     shape = blueprint.periods * height, blueprint.encoders[0].width
     return {
         "offsets": np.zeros(shape, np.float32),
@@ -54,9 +56,16 @@ def with_periods(
     def by_period(variable: object) -> np.ndarray:
         return np.asarray(variable).reshape(blueprint.periods, len(model.rows) + 1, -1)[:, 1:]
 
-    shared, offsets, signs = tables.rows.numpy()[1:], by_period(tables.offsets), tables.signs.numpy()
+    shared, offsets, signs = (
+        tables.rows.numpy()[1:],
+        by_period(tables.offsets),
+        tables.signs.numpy(),
+    )
     biases = [
-        [encoder.encode(shared + x, y).numbers["bias"] for x, y in zip(offsets, by_period(own), strict=True)]
+        [
+            encoder.encode(shared + x, y).numbers["bias"]
+            for x, y in zip(offsets, by_period(own), strict=True)
+        ]
         for encoder, own in zip(blueprint.encoders, tables.period_constants, strict=True)
     ]
     timeline = Timeline(

@@ -90,7 +90,9 @@ def change(
     found = list(map(describe, positions.tolist()))
     if not words:
         return found
-    details = zip(_neighbours(model, positions, top), _contexts(model, positions, pair, top), strict=True)
+    details = zip(
+        _neighbours(model, positions, top), _contexts(model, positions, pair, top), strict=True
+    )
     return [
         dataclasses.replace(own, neighbours=near, gained=gained, lost=lost)
         for own, (near, (gained, lost)) in zip(found, details, strict=True)
@@ -157,7 +159,9 @@ def _neighbours(
         for at, own in zip(positions, found, strict=True):
             cosines = neighbours.cosines(words, words.vectors[at])
             is_used = words.frequencies[at] > 0
-            own[name] = neighbours.best(words, cosines, top, np.append(unused, at)) if is_used else []
+            own[name] = (
+                neighbours.best(words, cosines, top, np.append(unused, at)) if is_used else []
+            )
     return found
 
 
@@ -169,7 +173,9 @@ def _contexts(
 
     text, words = timeline_of(model).transcript, model.rows
     chances = np.zeros((2, len(words)))
-    chances[:, positions] = _MOST_DOCUMENTS / words.frequencies[positions].clip(1, len(text.periods))
+    chances[:, positions] = _MOST_DOCUMENTS / words.frequencies[positions].clip(
+        1, len(text.periods)
+    )
     uses, found = draw_documents(text, pair, chances), []
     for at in positions:
         own = slice(*uses.starts[at : at + 2])
@@ -179,7 +185,9 @@ def _contexts(
         codes = uses.documents[own, None, None] * np.int64(len(words)) + near
         documents, contexts = np.divmod(np.unique(codes[is_context]), len(words))
         is_second = text.periods[documents] == pair[1]
-        before, after = (np.bincount(contexts[x], minlength=len(words)) for x in (~is_second, is_second))
+        before, after = (
+            np.bincount(contexts[x], minlength=len(words)) for x in (~is_second, is_second)
+        )
         if not (before.any() and after.any()):
             found.append(([], []))
             continue

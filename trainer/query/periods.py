@@ -59,5 +59,7 @@ def with_unused(words: Side, query: np.ndarray) -> np.ndarray:
 def in_period(model: M, period: Any) -> M:
     """A model, in memory, whose vectors, factors, biases and frequencies are one period's."""
     timeline, at = timeline_of(model), find_period(model, period)
-    rows, columns = (timeline.move(own, side, at) for side, own in enumerate((model.rows, model.columns)))
+    rows, columns = (
+        timeline.move(own, side, at) for side, own in enumerate((model.rows, model.columns))
+    )
     return dataclasses.replace(model, rows=rows, columns=columns, timeline=None, mixtures=None)

@@ -39,7 +39,9 @@ def senses(
     if use is not None and not use.any():
         logger.warning("The sentence has no other known word, so the shares are all there is.")
     shares, chances, vectors = _weigh(model, mixtures, at, use)
-    near = (neighbours.best(words, neighbours.cosines(words, x), top, np.array([at])) for x in vectors)
+    near = (
+        neighbours.best(words, neighbours.cosines(words, x), top, np.array([at])) for x in vectors
+    )
     return list(map(Sense, chances.tolist(), near, shares.tolist(), np.array(vectors)))
 
 

@@ -6,10 +6,10 @@ import pytest
 import tensorflow as tf
 
 import trainer
-from tfp_lambert import LambertCounts
 from tests.trainer import drift
 from tests.trainer.fit.test_strategies import TWO_DEVICES, tf_configs
 from tests.trainer.launcher import COMMAND
+from tfp_lambert import LambertCounts
 from trainer.apps.jobs import period_tuning
 from trainer.fit.checkpoints import keeper
 from trainer.fit.fitter import Fitter
@@ -63,7 +63,9 @@ def test_an_epochs_gradients_add_up_to_that_of_the_whole_posterior(counts):
         for period, theta in zip(counts.periods, shared + offsets, strict=True):
             matrix = period.to_scipy().toarray().astype("f4")
             sums = np.where((x := matrix.sum(1)) > 0, x, x[x > 0].min() / 2)
-            scores = (theta * tables.signs.numpy()) @ tf.transpose(theta) + np.log(np.outer(sums, sums) / sums.sum())
+            scores = (theta * tables.signs.numpy()) @ tf.transpose(theta) + np.log(
+                np.outer(sums, sums) / sums.sum()
+            )
             filled = -LambertCounts(scores, -0.1).log_prob(np.where(matrix > 0, matrix, 1))
             # Each pair stands twice in the matrix.
             loss += tf.reduce_sum(tf.where(matrix > 0, filled, tf.exp(scores))) / 2
@@ -71,7 +73,9 @@ def test_an_epochs_gradients_add_up_to_that_of_the_whole_posterior(counts):
     of_shared, of_offsets = tape.gradient(loss, [shared, offsets])
     close = {"rtol": 2e-3, "atol": 2e-2}
     np.testing.assert_allclose(summing.sums["rows"][1:], of_shared, **close)
-    np.testing.assert_allclose(summing.sums["offsets"].reshape(3, height, 3)[:, 1:], of_offsets, **close)
+    np.testing.assert_allclose(
+        summing.sums["offsets"].reshape(3, height, 3)[:, 1:], of_offsets, **close
+    )
 
 
 def assert_mouse_moves(model, topics):
@@ -102,8 +106,13 @@ def test_held_out_cells_choose_a_weaker_prior_where_words_move():
 
     table = drift.speeches()
     still = table.assign(text=np.random.default_rng(0).permutation(table["text"]))
-    moved = table["text"].str.replace("wolf", "@").str.replace("iron", "wolf").str.replace("@", "iron")
-    assert chosen(table.assign(text=moved.where(table["year"] >= 2000, table["text"]))) < chosen(still) / 4
+    moved = (
+        table["text"].str.replace("wolf", "@").str.replace("iron", "wolf").str.replace("@", "iron")
+    )
+    assert (
+        chosen(table.assign(text=moved.where(table["year"] >= 2000, table["text"])))
+        < chosen(still) / 4
+    )
 
 
 def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, monkeypatch, caplog):
@@ -114,9 +123,10 @@ def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, monkeypatch,
             save(self, model)
             raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(keeper.Checkpoints, "save", save_and_stop)
-        trainer.train(drift.counts_path(), out, dim=8, checkpoint_every=0)
+        with pytest.raises(KeyboardInterrupt):
+            trainer.train(drift.counts_path(), out, dim=8, checkpoint_every=0)
     unbroken = drift.model()
     with pytest.raises(trainer.InputError, match="The checkpoint has --period-prior"):
         trainer.train(drift.counts_path(), out, dim=8, resume=True, period_prior=1.5)
@@ -144,7 +154,9 @@ def test_mirrored_with_a_holdout(processes, topics, tmp_path):
 )
 def test_on_a_cluster(cluster, topics, tmp_path, strategy, jobs):
     words = "train", drift.counts_path(), "--out", tmp_path / "model", "--dim", 8, "--epochs", 5
-    chief, *_ = [cluster.start(*words, "--strategy", strategy, TF_CONFIG=x) for x in tf_configs(**jobs)]
+    chief, *_ = [
+        cluster.start(*words, "--strategy", strategy, TF_CONFIG=x) for x in tf_configs(**jobs)
+    ]
     assert chief.wait() == 0, chief.output
     assert_mouse_moves(trainer.load(tmp_path / "model"), topics)
 

@@ -52,7 +52,11 @@ def test_a_named_word_has_its_neighbours_and_contexts(model, topics):
     assert (blog.neighbours["..1900"], blog.gained, blog.documents[0]) == ([], [], 0)
 
     (back,) = model.change("mouse", between=("2000..", 1850), top=5)
-    assert (back.change, back.gained, back.documents[::-1]) == (mouse.change, mouse.lost, mouse.documents)
+    assert (back.change, back.gained, back.documents[::-1]) == (
+        mouse.change,
+        mouse.lost,
+        mouse.documents,
+    )
     assert 0 < model.change("mouse", between=(1850, 1950))[0].change < mouse.change / 2
 
 
@@ -73,9 +77,14 @@ def test_the_commands(model, capsys, tmp_path):
     table, found = pd.read_csv(tmp_path / "all.csv"), model.change(all=True)
     assert list(table) == ["word", "change", "p_value", "q_value"]
     assert table["word"].tolist() == [own.word for own in found]
-    np.testing.assert_allclose(table["p_value"], np.array([own.p_value for own in found], float), 1e-6)
+    np.testing.assert_allclose(
+        table["p_value"], np.array([own.p_value for own in found], float), 1e-6
+    )
     assert (tmp_path / "all.csv").read_text().endswith(",,\n")
-    assert json.loads(lambert(capsys, "change", model.path, "--top", 2, "--json"))[0]["word"] == "mouse"
+    assert (
+        json.loads(lambert(capsys, "change", model.path, "--top", 2, "--json"))[0]["word"]
+        == "mouse"
+    )
 
     shown = lambert(capsys, "change", model.path, "mouse", "blog", "--between", 1850, "2000..")
     for part in ("near in 1900..2000", "contexts gained", "too rare", "(not used)"):
@@ -122,5 +131,7 @@ def test_mistakes_are_explained(model, tmp_path):
                 call()
     assert plain.periods == []
     few = trainer.train(drift.speeches()[:480], tmp_path, dim=8, period_prior=50, **drift.OPTIONS)
-    with pytest.raises(trainer.InputError, match=r"5 documents in each period, and '\.\.1900' has 4"):
+    with pytest.raises(
+        trainer.InputError, match=r"5 documents in each period, and '\.\.1900' has 4"
+    ):
         few.change()

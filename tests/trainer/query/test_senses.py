@@ -34,7 +34,9 @@ def test_a_word_has_as_many_senses_as_its_uses_support(model, topics):
     assert {word for word, _ in fruit.neighbours} < set(topics["fruit"])
     assert {word for word, _ in river.neighbours} < set(topics["river"])
     assert [own.probability for own in found] == pytest.approx([2 / 3, 1 / 3], abs=0.05)
-    np.testing.assert_allclose(sum(own.share * own.vector for own in found), model["bank"], atol=1e-5)
+    np.testing.assert_allclose(
+        sum(own.share * own.vector for own in found), model["bank"], atol=1e-5
+    )
     for word in (word for words in topics.values() for word in words):
         (only,) = model.senses(word, "pear nile")
         assert (only.probability, only.neighbours) == (1, model.similar(word))
@@ -67,19 +69,35 @@ def test_the_signature_gives_the_same_vectors(model):
         return served(**dict(zip(("keys", "sentences"), strings, strict=True)))["vectors"].numpy()
 
     keys = ["Bank"] * 5 + ["nile"] * 5
-    np.testing.assert_allclose(vectors(keys, SENTENCES * 2), model.sense_vectors(keys, SENTENCES * 2), atol=1e-5)
-    np.testing.assert_allclose(vectors(["bank"], SENTENCES), model.sense_vectors("bank", SENTENCES), atol=1e-5)
+    np.testing.assert_allclose(
+        vectors(keys, SENTENCES * 2), model.sense_vectors(keys, SENTENCES * 2), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        vectors(["bank"], SENTENCES), model.sense_vectors("bank", SENTENCES), atol=1e-5
+    )
     assert not vectors(["absent"], SENTENCES[:1]).any()
     assert vectors([], []).shape == (0, model.dim)
 
 
 def test_the_command_and_the_export(model, capsys, tmp_path):
     words = "senses", model.path, "bank", "--sentence", SENTENCES[0]
-    shown, found = json.loads(lambert(capsys, *words, "--json"))["senses"], model.senses("bank", SENTENCES[0])
+    shown, found = (
+        json.loads(lambert(capsys, *words, "--json"))["senses"],
+        model.senses("bank", SENTENCES[0]),
+    )
     assert [own["probability"] for own in shown] == [own.probability for own in found]
     assert found[1].neighbours[0][0] in lambert(capsys, *words).splitlines()[2]
 
-    lambert(capsys, "export", model.path, "--format", "parquet", "--senses", "--out", tmp_path / "a.parquet")
+    lambert(
+        capsys,
+        "export",
+        model.path,
+        "--format",
+        "parquet",
+        "--senses",
+        "--out",
+        tmp_path / "a.parquet",
+    )
     table = pd.read_parquet(tmp_path / "a.parquet")
     at = table["key"].tolist().index("bank")
     assert table["key"][at : at + 3].tolist() == ["bank", "bank#1", "bank#2"]
@@ -106,11 +124,15 @@ def test_a_text_too_small_for_any_sense_still_gives_a_model(tmp_path):
 
 def test_mistakes_are_explained(model, stored_counts, tmp_path):
     mistakes = {
-        "has no senses. Train one with --senses": lambda: trainer.load(samples.text_model()).senses("king"),
+        "has no senses. Train one with --senses": lambda: trainer.load(samples.text_model()).senses(
+            "king"
+        ),
         "2 words for 3 sentences": lambda: model.sense_vectors(["bank"] * 2, ["a"] * 3),
         "must be a string": lambda: model.sense_vectors(["bank"], [float("nan")]),
         "does not go with --period": lambda: exports.keyed_vectors(model, senses=True, period=1),
-        "--senses does not apply to stored": lambda: trainer.train(stored_counts, tmp_path, senses=2),
+        "--senses does not apply to stored": lambda: trainer.train(
+            stored_counts, tmp_path, senses=2
+        ),
     }
     for message, call in mistakes.items():
         with pytest.raises(trainer.InputError, match=message):

@@ -24,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--between", nargs=2, metavar=("A", "B"), help="two periods (default: the first and last)"
     )
-    parser.add_argument("--all", action="store_true", help="every word, also those too rare to test")
+    parser.add_argument(
+        "--all", action="store_true", help="every word, also those too rare to test"
+    )
     records.add_flags(parser)
 
 

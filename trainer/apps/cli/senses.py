@@ -10,7 +10,9 @@ from trainer.query.senses import senses
 def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_shared(parser, "model", "--top", "--json")
     parser.add_argument("word", metavar="WORD", help="a word or a phrase of the model")
-    parser.add_argument("--sentence", metavar="TEXT", help="also give each sense's probability here")
+    parser.add_argument(
+        "--sentence", metavar="TEXT", help="also give each sense's probability here"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -33,7 +33,9 @@ class Origins:
         self.is_noting = options.periods is not None or options.document is not None
         self.calendar = Calendar()
         self._columns = {
-            name: own for name in ("periods", "document") if (own := getattr(options, name)) not in (None, FILES)
+            name: own
+            for name in ("periods", "document")
+            if (own := getattr(options, name)) not in (None, FILES)
         }
         self._input = ""  # the name of the one being read, under `--periods files`
         self._values: dict[str, int] = {}  # those of the periods' column, or the inputs' names
@@ -70,7 +72,7 @@ class Origins:
             named = " or ".join(map(repr, self._columns.values()))
             logger.warning("Left out %s rows with an empty %s.", f"{self._skipped:,}", named)
         values, column, cuts = list(self._values), self.options.periods, self.options.cuts
-        order = getattr(self._layout, "date_order", None)
+        order = self._layout.date_order
         of_values = np.arange(len(values))
         if column == FILES:
             self.calendar = Calendar(values, True)
@@ -104,7 +106,9 @@ class Origins:
             self._of_documents.extend(itertools.repeat(value, lines))
 
     def _cells(self, records: Any, positions: list[int], header: bool) -> Iterator[str]:
-        more, is_named = records.pick(list(self._columns.values())) if self._columns else ([], False)
+        more, is_named = (
+            records.pick(list(self._columns.values())) if self._columns else ([], False)
+        )
         for (flag, column), position in zip(self._columns.items(), more, strict=True):
             if position == positions[0]:
                 raise InputError(f"--{flag} {column} is the text itself. Name another column.")

@@ -15,9 +15,15 @@ import pyarrow.compute as pc
 from tqdm import tqdm
 
 from trainer.data.counting import pairs, transcription, words
-from trainer.data.counting.origins import Origins
 from trainer.data.counting.earlier import spill_counts
-from trainer.data.counting.options import TEXT_MIN_COUNT, CountOptions, ResourceOptions, TextOptions, UseOptions
+from trainer.data.counting.options import (
+    TEXT_MIN_COUNT,
+    CountOptions,
+    ResourceOptions,
+    TextOptions,
+    UseOptions,
+)
+from trainer.data.counting.origins import Origins
 from trainer.data.counting.phrases import Corpus
 from trainer.data.counting.vocabulary import (
     choose_words,

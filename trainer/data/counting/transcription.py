@@ -134,6 +134,8 @@ def _with_phrases(marked: Array) -> int:
 def _announce(names: list[str], documents: list[int]) -> None:
     listed = ", ".join(f"{name!r} ({size:,})" for name, size in zip(names, documents, strict=True))
     logger.info("The periods, with their numbers of documents: %s.", listed)
-    if few := [name for name, size in zip(names, documents, strict=True) if size < FEWEST_DOCUMENTS]:
+    if few := [
+        name for name, size in zip(names, documents, strict=True) if size < FEWEST_DOCUMENTS
+    ]:
         message = "`lambert change` cannot test %s: a period needs %s documents."
         logger.warning(message, ", ".join(map(repr, few)), FEWEST_DOCUMENTS)

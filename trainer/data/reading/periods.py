@@ -42,9 +42,7 @@ def inputs_by_period(sources: Sequence[Any]) -> dict[str, Any]:
     raise InputError("An input is given twice. Give each period once.")
 
 
-def of_values(
-    values: list[str], column: str, order: str | None
-) -> tuple[Calendar, np.ndarray]:
+def of_values(values: list[str], column: str, order: str | None) -> tuple[Calendar, np.ndarray]:
     """A period for each of a column's distinct values, and each value's period."""
     if len(values) < 2:
         raise InputError(
@@ -115,13 +113,17 @@ def _whole_date(text: str) -> str:
 
 def _check_few(count: int, noun: str, remedy: str) -> None:
     if count > MOST_PERIODS:
-        raise InputError(f"There are {count:,} {noun}, and {MOST_PERIODS} periods at most. {remedy}")
+        raise InputError(
+            f"There are {count:,} {noun}, and {MOST_PERIODS} periods at most. {remedy}"
+        )
 
 
 def _stem(path: str) -> str:
     name = os.path.basename(path)
     ending = suffix_of(name) or os.path.splitext(name)[1]
-    return name[: name.lower().rindex(ending.lower())] if ending and not os.path.isdir(path) else name
+    return (
+        name[: name.lower().rindex(ending.lower())] if ending and not os.path.isdir(path) else name
+    )
 
 
 def _naturally(name: str) -> list[Any]:

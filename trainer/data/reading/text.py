@@ -19,7 +19,7 @@ from trainer.errors import InputError
 from trainer.store import PathLike
 
 PIECE_CHARACTERS = 2**22
-COLUMN_OPTIONS = ("delimiter", "header", "skip_bad_rows")
+COLUMN_OPTIONS = ("delimiter", "header", "skip_bad_rows", "date_order")
 
 # Of a folder's files, so many are looked at, and so many in a row must be no prose for a refusal.
 _JUDGED_FILES, _DECIDING_FILES = 100, 3

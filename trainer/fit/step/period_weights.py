@@ -19,7 +19,10 @@ class PeriodWeights(Weights):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        self._height, self._prior = self.rows.shape[0], OffsetPrior(blueprint.periods, blueprint.ordered)
+        self._height, self._prior = (
+            self.rows.shape[0],
+            OffsetPrior(blueprint.periods, blueprint.ordered),
+        )
 
         def add(name: str, width: int, trainable: bool = False) -> tf.Variable:
             shape = blueprint.periods * self._height, width
@@ -50,10 +53,14 @@ class PeriodWeights(Weights):
             if by_kernels:
                 optimizer.apply_rows(*own, gradient, rate)
             else:
-                optimizer.commit(*own, *optimizer.propose(gradient, optimizer.read_squares(*own), rate))
+                optimizer.commit(
+                    *own, *optimizer.propose(gradient, optimizer.read_squares(*own), rate)
+                )
         return totals
 
-    def _with_prior(self, gradient: tf.Tensor, offsets: list[tf.Tensor], share: tf.Tensor) -> tf.Tensor:
+    def _with_prior(
+        self, gradient: tf.Tensor, offsets: list[tf.Tensor], share: tf.Tensor
+    ) -> tf.Tensor:
         return gradient - share * self._prior.gradient(offsets[0], offsets[1:])
 
     def _read(self, shard: Shard, seed: tf.Tensor | None = None) -> Gathered:

@@ -14,7 +14,14 @@ from scipy import special
 from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.transcript import FEWEST_DOCUMENTS, Transcript
-from trainer.fit.uses.sampling import dot, draw_documents, find_axes, for_all_words, use_vectors
+from trainer.fit.uses.sampling import (
+    dot,
+    draw_documents,
+    find_axes,
+    for_all_words,
+    lot,
+    use_vectors,
+)
 from trainer.model.side import Side
 
 _MOST_AXES, _MOST_DOCUMENTS = 100, 2000
@@ -30,7 +37,9 @@ class Differences(NamedTuple):
     documents: Array
 
 
-def compare(words: Side, text: Transcript, periods: tuple[int, int], frequencies: Array) -> Differences:
+def compare(
+    words: Side, text: Transcript, periods: tuple[int, int], frequencies: Array
+) -> Differences:
     """`frequencies` is `[2, words]`, in these periods."""
     contexts = find_axes(words, text, _MOST_AXES).contexts(words)
     sizes = np.bincount(text.periods)[list(periods), None]
@@ -50,7 +59,7 @@ def compare(words: Side, text: Transcript, periods: tuple[int, int], frequencies
 
 
 def upper_tail(values: Array, variances: Array, thirds: Array, one: Array, other: Array) -> Array:
-    """The chance of so large a value, by these moments about 0, of `one` against `other` groups."""
+    """The chance of so large a value, by these moments, of `one` against `other` groups."""
     varies = variances > 1e-18  # if not, every deal gives the same
     deviations = np.sqrt(np.where(varies, variances, 1))
     shapes = 4 / np.maximum(thirds / deviations**3, 0.01) ** 2
@@ -110,8 +119,7 @@ def _test_words(
     for word in range(first, end):
         own = slice(starts[word], starts[word + 1])
         means, owners = _document_means(tokens, places[own], documents[own], contexts)
-        np.random.seed(word)  # numba keeps a generator for each thread
-        order = np.random.permutation(len(owners))
+        order = np.argsort(np.array([lot(word, owner) for owner in owners]))
         sides = order[~is_second[owners[order]]], order[is_second[owners[order]]]
         out[word, 0], out[word, 1] = len(sides[0]), len(sides[1])
         fewest = min(len(sides[0]), len(sides[1]))

@@ -71,7 +71,9 @@ def find_axes(words: Side, text: Transcript, most: int) -> Axes:
     return Axes(centre, np.ascontiguousarray(axes[:, :kept], np.float32))
 
 
-def for_all_words(task: Callable[[int, int], None], words: int, label: str, cores: int | None = None) -> None:
+def for_all_words(
+    task: Callable[[int, int], None], words: int, label: str, cores: int | None = None
+) -> None:
     """Call `task(first, end)` for runs of words, on threads."""
     firsts = range(0, words, _WORDS_A_TASK)
     with ThreadPoolExecutor(cores or ResourceOptions().cores) as pool:
@@ -83,7 +85,10 @@ def for_all_words(task: Callable[[int, int], None], words: int, label: str, core
 @compiled(fastmath=True)
 def use_vectors(tokens: Array, places: Array, contexts: Array) -> tuple[Array, Array]:
     """The unit vectors of those uses that have another word near them, and which those are."""
-    out, kept = np.zeros((len(places), contexts.shape[1]), np.float32), np.empty(len(places), np.int64)
+    out, kept = (
+        np.zeros((len(places), contexts.shape[1]), np.float32),
+        np.empty(len(places), np.int64),
+    )
     size = 0
     for index, place in enumerate(places):
         total = out[size]

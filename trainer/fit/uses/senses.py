@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from trainer.model import sphere
 from trainer.model.factorization import Factorization
 from trainer.model.mixtures import Mixtures
 
-import os
 X = eval(os.environ.get("X", "{}"))
 _FEWEST_USES, _MOST_USES, _MOST_AXES = 40, X.get("most", 1000), 200
 # A sense's variance, in units of the usual variance of a word's uses. One sense varies more in
@@ -60,7 +60,9 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     sizes[sizes == 1] = 0
     split, owners = np.flatnonzero(sizes), np.repeat(np.arange(len(words)), sizes)
     shares = np.concatenate([np.empty(0, np.float32), *(found[word][0] for word in split)])
-    centres = np.concatenate([np.empty((0, width), np.float32), *(found[word][1] for word in split)])
+    centres = np.concatenate(
+        [np.empty((0, width), np.float32), *(found[word][1] for word in split)]
+    )
     moves = (centres - means[np.searchsorted(tried, owners)]) @ decoder
     message = "%s words have several senses, of the %s that occur %s times or more."
     common = np.count_nonzero(words.frequencies >= _FEWEST_USES)
@@ -102,7 +104,10 @@ def _choose(
     fit = _expect(test, one[0], training.mean(axis=0, keepdims=True), precision)[1]
     for size in range(2, most + 1):
         firsts = training[random.choice(len(training), (_STARTS, size))]
-        trials = [_improve(training, np.full(size, 1 / size, "f4"), x, precision, _FIRST_STEPS) for x in firsts]
+        trials = [
+            _improve(training, np.full(size, 1 / size, "f4"), x, precision, _FIRST_STEPS)
+            for x in firsts
+        ]
         trial = _improve(training, *max(trials, key=lambda own: own[2])[:2], precision, _MOST_STEPS)
         better = _expect(test, *trial[:2], precision)[1]
         # A document repeats itself, so it counts once.

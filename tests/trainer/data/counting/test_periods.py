@@ -46,7 +46,13 @@ def test_each_period_has_the_counts_of_its_own_lines(monkeypatch, task_tokens):
     expected, lines = np.zeros((3, *counts.shape)), []
     for speech, year, cell in table.itertuples(index=False):
         for line in filter(None, cell.splitlines()):
-            lines.append(([x for x in line.split() if x in position], speech, (year >= 1900) + (year >= 2000)))
+            lines.append(
+                (
+                    [x for x in line.split() if x in position],
+                    speech,
+                    (year >= 1900) + (year >= 2000),
+                )
+            )
             for gap in (1, 2):
                 for one, other in zip(lines[-1][0], lines[-1][0][gap:], strict=False):
                     expected[lines[-1][2], position[one], position[other]] += 1 / gap
@@ -54,7 +60,9 @@ def test_each_period_has_the_counts_of_its_own_lines(monkeypatch, task_tokens):
     for at, own in enumerate(counts.periods):
         total += (matrix := own.to_scipy().toarray())
         np.testing.assert_allclose(matrix, expected[at] + expected[at].T)
-        uses = collections.Counter(word for words, _, period in lines if period == at for word in words)
+        uses = collections.Counter(
+            word for words, _, period in lines if period == at for word in words
+        )
         assert own.rows.frequencies.tolist() == [uses[key] for key in position]
     np.testing.assert_allclose(total, counts.to_scipy().toarray())
     found = lines_of(counts)
@@ -89,7 +97,9 @@ def test_the_transcript_holds_phrases_as_embed_finds_them():
 def test_values_are_periods_and_numbers_or_dates_have_an_order(labels, names, ordered):
     counts = count(labels)
     assert (counts.options["period_names"], counts.options["period_order"]) == (names, ordered)
-    assert [names[own[2]] for own in lines_of(counts)] == [str(x).strip().removesuffix(".0") for x in labels]
+    assert [names[own[2]] for own in lines_of(counts)] == [
+        str(x).strip().removesuffix(".0") for x in labels
+    ]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +123,11 @@ def test_a_cut_starts_a_period(labels, cuts):
         ([1, 9], {"cuts": "3,5"}, r"The period 3\.\.5 has no text: 'when' runs from 1 to 9"),
         ([1, 9], {"cuts": "5,3"}, "--cuts must rise"),
         ([1, 9], {"cuts": "soon"}, "--cuts 'soon' is not a number"),
-        (["1", "n/a", "9"], {"cuts": "5"}, "row 2: 'n/a' in the column 'when' is not a date or a number"),
+        (
+            ["1", "n/a", "9"],
+            {"cuts": "5"},
+            "row 2: 'n/a' in the column 'when' is not a date or a number",
+        ),
         (["2020-01-01", "2020-02-30"], {"cuts": "2020-02"}, "row 2: '2020-02-30' .* is not a date"),
         (["01/02/2020", "03/04/2020"], {"cuts": "2020-03"}, "ambiguous.*--date-order"),
         (["a", None, "b"], {}, "row 2: the column 'when' is empty.*--skip-bad-rows"),
@@ -137,7 +151,11 @@ def test_unlabelled_rows_can_be_skipped_and_split_documents_are_reported(caplog)
 
 
 def test_files_and_folders_are_periods(tmp_path):
-    for name, content in {"9/a.txt": f"{LINE}\n" * 2, "9/b.txt": LINE, "10.txt": f"{LINE}\r\n"}.items():
+    for name, content in {
+        "9/a.txt": f"{LINE}\n" * 2,
+        "9/b.txt": LINE,
+        "10.txt": f"{LINE}\r\n",
+    }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
     options = {"periods": "files", "min_count": 1}
@@ -164,7 +182,9 @@ def test_tables_are_periods_and_a_saved_copy_has_them(tmp_path):
     for name in ("old", "new"):
         (tmp_path / f"{name}.csv").write_text(f"id;text\n1;{LINE}\n1;{LINE}\n2;{name} {LINE}\n")
     files = [tmp_path / "old.csv", tmp_path / "new.csv"]
-    counts = trainer.count_text(files, text_column="text", periods="files", document="id", min_count=1)
+    counts = trainer.count_text(
+        files, text_column="text", periods="files", document="id", min_count=1
+    )
     counts.save(tmp_path / "copy")
     copy = trainer.load_counts(tmp_path / "copy")
     assert [own[1:] for own in lines_of(copy)] == [(0, 0), (0, 0), (1, 0), (2, 1), (2, 1), (3, 1)]

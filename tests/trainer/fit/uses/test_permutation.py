@@ -23,10 +23,12 @@ def statistic(one, other):
 @pytest.mark.parametrize(("size", "first"), [(4, 2), (5, 2), (9, 3), (10, 5), (10, 7)])
 def test_the_moments_are_those_of_all_deals(size, first):
     points = np.random.default_rng(size).exponential(size=(size, 4))
-    deals = np.array([
-        statistic(points[list(own)], np.delete(points, own, axis=0))
-        for own in itertools.combinations(range(size), first)
-    ])
+    deals = np.array(
+        [
+            statistic(points[list(own)], np.delete(points, own, axis=0))
+            for own in itertools.combinations(range(size), first)
+        ]
+    )
     assert deals.mean() == pytest.approx(0, abs=1e-12)
     expected = deals[0], np.mean(deals**2), np.mean(deals**3)
     np.testing.assert_allclose(permutation.moments(points.astype("f4"), first), expected, rtol=1e-3)
@@ -49,7 +51,9 @@ def test_p_values_are_uniform_only_if_documents_are_dealt_whole(document, speech
     ]
     frame = pd.DataFrame(rows, columns=["speech", "late", "text"])
     counts = trainer.count_text(frame, text_column="text", periods="late", document=document)
-    side = dataclasses.replace(samples.side(counts.rows.keys, 0), frequencies=counts.rows.frequencies)
+    side = dataclasses.replace(
+        samples.side(counts.rows.keys, 0), frequencies=counts.rows.frequencies
+    )
     frequencies = np.array([own.rows.frequencies for own in counts.periods])
     found = permutation.compare(side, counts.transcript, (0, 1), frequencies).p_values
     found = found[~np.isnan(found)]
