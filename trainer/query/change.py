@@ -18,7 +18,7 @@ from trainer.query.periods import find_period, period_names, timeline_of
 # A word with twice this many documents in each period keeps half of its distance from the usual.
 _HALF_DOCUMENTS = 5
 # A context is listed if it is in so many documents, and so many standard errors from its share.
-_FEWEST_WITNESSES, _LEAST_Z = 3, 2.0
+_FEWEST_WITNESSES, _LEAST_Z = 3, 1.0
 _MOST_DOCUMENTS = 10_000
 
 
@@ -194,7 +194,7 @@ def _contexts(
         share, both = after.sum() / len(contexts), before + after
         scores = (after - share * both) / np.sqrt(np.maximum(both, 1) * share * (1 - share))
         # A small word follows the style of a period more than the meaning of its neighbour.
-        weights = words.lexicon.weights[:-1] ** 0.5
+        weights = words.lexicon.weights[:-1]
         lists = []
         for sign, counts in ((1, after), (-1, before)):
             clear = np.flatnonzero((sign * scores >= _LEAST_Z) & (counts >= _FEWEST_WITNESSES))
