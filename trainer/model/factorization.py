@@ -6,9 +6,11 @@ import numpy as np
 
 from trainer.data.cells import make_cells
 from trainer.model import ops
+from trainer.model.mixtures import Mixtures
 from trainer.model.past import Links, Past
 from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
+from trainer.model.timeline import Timeline
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Factorization:
     past: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     links: dict[str, Links] = dataclasses.field(default_factory=dict)
     strongest: Strongest | None = None
+    timeline: Timeline | None = None
+    mixtures: Mixtures | None = None
 
     @property
     def dim(self) -> int:

@@ -20,14 +20,17 @@ from trainer.data.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization, Record
+from trainer.model.mixtures import Mixtures
 from trainer.model.past import Links
 from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
+from trainer.model.timeline import Timeline
 
 FORMAT_VERSION = 2
 
 _FOLDER = "assets.extra"
 _ARRAYS = {"vectors": "f4", "factors": "f4", "biases": "f4", "frequencies": "f8", "norms": "f4"}
+_OF_TEXT = {"timeline": Timeline, "mixtures": Mixtures}
 
 
 def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
@@ -38,6 +41,7 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
         arrays["seen.columns"] = np.asarray(model.seen[1], np.int32)
     groups = {"record": vars(model.record) if model.record else {}, "past": model.past}
     groups |= {f"links.{name}": own._asdict() for name, own in model.links.items()}
+    groups |= {name: vars(own) for name in _OF_TEXT if (own := getattr(model, name))}
     for group, parts in groups.items():
         arrays |= {f"{group}.{name}": x for name, x in parts.items() if x is not None}
     for name, array in arrays.items():
@@ -104,7 +108,10 @@ def read(folder: Path) -> Factorization:
     seen = (parts["seen.starts"], parts["seen.columns"]) if "seen.starts" in parts else None
     record = Record(**under("record")) if under("record") else None
     links = {name: Links(**under(f"links.{name}")) for name in specification.blend.reach}
-    return Factorization(rows, columns, specification, seen, record, under("past"), links)
+    of_text = {name: kind(**under(name)) for name, kind in _OF_TEXT.items() if under(name)}
+    return Factorization(
+        rows, columns, specification, seen, record, under("past"), links, **of_text
+    )
 
 
 def _side_arrays(name: str, side: Side) -> dict[str, np.ndarray]:

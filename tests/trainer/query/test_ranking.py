@@ -5,7 +5,7 @@ from sklearn.metrics import ndcg_score
 
 import trainer
 from tests.trainer import samples, tables
-from trainer.query import cells, ranking
+from trainer.query import cells
 
 
 @pytest.fixture

@@ -29,6 +29,7 @@ from trainer.fit.model import Factorizer
 from trainer.fit.options import LogOptions, RunOptions
 from trainer.fit.signals.assembly import with_signals
 from trainer.fit.signals.catalogue import Catalogue
+from trainer.fit.uses.senses import with_senses
 from trainer.fit.warm_start import warm_start
 from trainer.model.blend import Blend
 from trainer.model.factorization import Factorization
@@ -94,10 +95,12 @@ def run_job(
                     checkpoints.save_if_possible(model)
         with _calibrated(model, checkpoints.chosen.get("shifts", {})):
             metrics = _measure(held_out, model, fitter, finish, only_saves) if held_out else {}
-            saved = None
+            saved = sensed = None
+            if chief and counts.options.get("senses"):  # too slow for an interruption to wait
+                sensed = with_senses(model.factorization(), counts, threads)
             with holding_signals():  # saving the model is the quickest way to save the run
                 if chief:
-                    trained = finish(model.factorization())
+                    trained = finish(sensed or model.factorization())
                     trained = held_out.recorded(trained) if held_out else trained
                     saved = _save(trained, later, vars(run) | _given(log), metrics, out)
                     checkpoints.discard()
