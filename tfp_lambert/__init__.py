@@ -9,8 +9,8 @@ from tfp_lambert.bijectors.tail import LambertWHeavyTail
 from tfp_lambert.distributions.counts import LambertCounts
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
 from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
-from tfp_lambert.estimation.fitting import fit
-from tfp_lambert.estimation.result import ConvergenceWarning, FitResult
+from tfp_lambert.estimation.fitting import fit, regress
+from tfp_lambert.estimation.result import ConvergenceWarning, FitResult, PoorFitWarning
 from tfp_lambert.regression.loss import LambertWLoss
 from tfp_lambert.regression.output import LambertWOutput
 from tfp_lambert.regression.quantiles import LambertWQuantiles
@@ -25,6 +25,7 @@ __all__ = [
     "LambertWOutput",
     "LambertWQuantiles",
     "LambertWSkew",
+    "PoorFitWarning",
     "SkewLambertW",
     "SkewLambertWNormal",
     "TailLambertW",
@@ -32,6 +33,7 @@ __all__ = [
     "fit",
     "lambertw",
     "lambertw_extended",
+    "regress",
 ]
 if importlib.util.find_spec("sklearn"):
     __all__ += ["Gaussianizer"]

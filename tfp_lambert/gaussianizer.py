@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from tfp_lambert.estimation.fitting import fit_sample
 from tfp_lambert.estimation.options import FitOptions
 from tfp_lambert.estimation.result import ConvergenceWarning, FitResult
 from tfp_lambert.estimation.sample import MINIMUM_DISTINCT, MINIMUM_SIZE, Sample
@@ -39,8 +38,7 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> "Gaussianizer":
         """Fit each column of `X`, `[samples, columns]`. `y` is ignored."""
-        kinds = list(KINDS) if self.kind == "auto" else [self.kind]
-        candidates = [FitOptions(kind, self.method) for kind in kinds]
+        candidates = FitOptions(self.kind, self.method, "normal").candidates
         X = validate_data(self, X, ensure_min_samples=MINIMUM_SIZE, **_ARRAYS)
         self.kinds_: list[str] = []
         self.params_: list[dict[str, float]] = []
@@ -91,7 +89,7 @@ def _best_fit(values: np.ndarray, candidates: list[FitOptions], name: Any) -> Fi
         sample = Sample.of(values)
     except ValueError as error:
         raise ValueError(f"Column {name!r}: {error}") from None
-    results = [fit_sample(sample, options) for options in candidates]
+    results = [FitResult.of(sample, options) for options in candidates]
     best = min(results, key=lambda result: (not result.converged, result.bic))
     if not best.converged:
         message = f"Column {name!r} is only standardized. Its fit did not converge: {best.failure}."

@@ -18,6 +18,17 @@ def test_fit_speed(smoke):
         assert printed.row(name)[-3:] == pytest.approx([1, 2, 0.1], rel=0.2), name
 
 
+def test_inference(smoke):
+    printed = smoke("distributions.inference", "--samples", 10, "--only", "h", "one-typo")
+    for table, intervals in (("fit", 3), ("auto", 3), ("regress", 6)):
+        line = re.search(rf"(?m)^{table} .*", printed)[0]
+        rejected, warned, failed, *covered = map(float, re.findall(r"([\d.]+)%", line))
+        assert max(rejected, warned, failed) <= 20
+        assert len(covered) == intervals
+        assert np.mean(covered) > 80
+    assert printed.row("power one-typo")[1] == 100
+
+
 def test_intervals(smoke):
     printed = smoke("distributions.intervals", "--samples", 10, "--size", 200)
     covered = [float(share) for share in re.findall(r"([\d.]+)%", printed)]

@@ -22,6 +22,9 @@ class Base(Protocol):
     def from_normal(self, u: np.ndarray, free: np.ndarray) -> np.ndarray:
         """The quantiles at the levels where a standard normal has `u`."""
 
+    def cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The probability below `z`. That above it is `cdf(-z)`, which keeps its precision."""
+
     def moment(self, power: int) -> float:
         """`E[Z^power]`, for a base without free parameters."""
 
@@ -36,6 +39,9 @@ class Normal:
 
     def from_normal(self, u: np.ndarray, free: np.ndarray) -> np.ndarray:
         return u
+
+    def cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
+        return special.ndtr(z)
 
     def moment(self, power: int) -> float:
         return 0.0 if power % 2 else math.prod(range(1, power, 2))
@@ -63,6 +69,9 @@ class StudentT:
 
     def from_normal(self, u: np.ndarray, free: np.ndarray) -> np.ndarray:
         return -np.sign(u) * special.stdtrit(self.df or free[0], special.ndtr(-np.abs(u)))
+
+    def cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
+        return special.stdtr(self.df or free[0], z)
 
     def moment(self, power: int) -> float:
         df = self.df or math.nan

@@ -1,29 +1,29 @@
-"""`fit`: from a sample to a fitted distribution."""
+"""`fit` and `regress`: from data to a fitted distribution."""
 
-import dataclasses
 import warnings
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
-
-from tfp_lambert.estimation import igmm, mle
-from tfp_lambert.estimation.likelihood import Estimate
+from tfp_lambert.estimation.design import Design
+from tfp_lambert.estimation.linear import RegressionResult
 from tfp_lambert.estimation.options import FitOptions
-from tfp_lambert.estimation.result import ConvergenceWarning, FitResult
+from tfp_lambert.estimation.result import ConvergenceWarning, FitResult, PoorFitWarning
 from tfp_lambert.estimation.sample import Sample
+
+_Result = TypeVar("_Result", bound=FitResult)
 
 
 def fit(
     data: Any,
     kind: str = FitOptions.kind,
     method: str = FitOptions.method,
-    base: str = FitOptions.base,
+    base: str | None = FitOptions.base,
     *,
     df: float | None = FitOptions.df,
     max_iterations: int = FitOptions.max_iterations,
 ) -> FitResult:
     """Fit a Lambert W distribution to a sample.
 
+    >>> import numpy as np
     >>> from tfp_lambert import SkewLambertWNormal
     >>> data = SkewLambertWNormal(10.0, 2.0, 0.15).quantile(np.linspace(0.0005, 0.9995, 1000))
     >>> {name: round(value, 2) for name, value in fit(data).params.items()}
@@ -31,9 +31,10 @@ def fit(
 
     Args:
         data: At least 8 finite numbers, in a list, array, tensor or pandas column.
-        kind: "s" for skewness, "h" for heavy tails, or "hh" for a weight for each tail.
+        kind: "s" for skewness, "h" for heavy tails, "hh" for a weight for each tail, or "auto"
+            for the kind and base with the lowest AIC.
         method: "mle" for maximum likelihood, or "igmm" for Goerg's method of moments.
-        base: "normal" or "student-t".
+        base: "normal" or "student-t". By default it is the normal, and "auto" tries both.
         df: Holds a Student-t's degrees of freedom. By default they are fitted by maximum
             likelihood, also for IGMM, which raises them until the moments it matches exist.
         max_iterations: The limit for each run of an optimizer.
@@ -43,32 +44,48 @@ def fit(
 
     Warns:
         ConvergenceWarning: If the fit did not converge. Its `converged` is then False.
+        PoorFitWarning: If the fit does not describe the sample. Its `diagnosis` says why.
     """
     options = FitOptions(kind, method, base, df, max_iterations)
-    result = fit_sample(Sample.of(data), options)
-    if result.failure:
-        warnings.warn(f"The fit did not converge: {result.failure}.", ConvergenceWarning, 2)
+    return _with_warnings(FitResult.of(Sample.of(data), options))
+
+
+def regress(
+    x: Any,
+    y: Any,
+    kind: str = FitOptions.kind,
+    base: str | None = FitOptions.base,
+    *,
+    df: float | None = FitOptions.df,
+    max_iterations: int = FitOptions.max_iterations,
+) -> RegressionResult:
+    """Fit `y = intercept + x @ slopes + error` by maximum likelihood, with Lambert W errors.
+
+    The errors' median is zero, so the line is the median of `y`, and not its mean.
+
+    >>> import numpy as np
+    >>> dose, z = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> result = regress({"dose": dose}, 5 + 3 * dose + z * np.exp(0.2 * z))
+    >>> {name: round(value, 1) for name, value in result.params.items()}
+    {'intercept': 5.0, 'dose': 3.0, 'scale': 1.0, 'skewness': 0.2}
+
+    Args:
+        x: The predictors: `[rows]`, `[rows, predictors]`, a data frame or a dict of columns.
+            Text and pandas categories get a slope for each category but the first.
+        y: `[rows]` finite numbers.
+        kind, base, df, max_iterations: As for `fit`, of the errors.
+
+    Raises:
+        ValueError: If a value is missing, or a predictor is constant or follows from others.
+
+    Warns:
+        ConvergenceWarning, PoorFitWarning: As `fit` does.
+    """
+    options = FitOptions(kind, "mle", base, df, max_iterations)
+    return _with_warnings(RegressionResult.of(Design.between(x, y), options))
+
+
+def _with_warnings(result: _Result) -> _Result:
+    if result.diagnosis:
+        warnings.warn(result.diagnosis, ConvergenceWarning if result.failure else PoorFitWarning, 3)
     return result
-
-
-@np.errstate(all="ignore")  # a trial step may overflow; the estimators check what they get
-def fit_sample(sample: Sample, options: FitOptions) -> FitResult:
-    """`fit` without the warning."""
-    y, likelihood = sample.values, options.likelihood
-    if options.method == "mle":
-        estimate = mle.maximize(likelihood, y, options.max_iterations)
-    elif likelihood.base.names:
-        estimate = _match_moments_with_fitted_df(y, options)
-    else:
-        estimate = igmm.match_moments(likelihood, y, options.max_iterations)
-    return FitResult.of(estimate, sample, options)
-
-
-def _match_moments_with_fitted_df(y: np.ndarray, options: FitOptions) -> Estimate:
-    """The moments cannot tell `df` from a tail weight, so `df` is found first and then held."""
-    first = mle.maximize(options.likelihood, y, options.max_iterations)
-    df = max(first.theta[-1], options.highest_moment + 1.0)
-    held = dataclasses.replace(options, df=df).likelihood
-    theta, covariance, failure = igmm.match_moments(held, y, options.max_iterations)
-    covariance = np.pad(covariance, (0, 1), constant_values=np.nan)
-    return Estimate(np.append(theta, df), covariance, failure or first.failure)

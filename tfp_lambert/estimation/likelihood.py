@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from tfp_lambert.estimation.bases import Base
 from tfp_lambert.estimation.transforms import Transform
@@ -52,12 +52,41 @@ class Likelihood:
         """Where `theta` holds the shape."""
         return slice(2, 2 + len(self.transform.names))
 
+    @property
+    def free(self) -> slice:
+        """Where `theta` holds the base's parameters."""
+        return slice(self.shape.stop, self.shape.stop + len(self.base.names))
+
+    @property
+    def slopes(self) -> slice:
+        """Where `theta` holds a regression's slopes."""
+        return slice(self.free.stop, None)
+
+    def residuals(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The values less what the slopes explain: `[n]`."""
+        return y
+
+    def to_base(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The base's values that become the values `y`, which are `[n]`."""
+        return self.transform.inverse((y - theta[0]) / theta[1], theta[self.shape]).z
+
+    def from_normal(self, u: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The quantiles at the levels where a standard normal has `u`."""
+        z = self.base.from_normal(u, theta[self.free])
+        return theta[0] + theta[1] * self.transform.forward(z, theta[self.shape])
+
+    def to_normal(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The inverse of `from_normal`. It stops at 37, where a tail's probability underflows."""
+        z = self.to_base(y, theta)
+        tail = np.maximum(self.base.cdf(-np.abs(z), theta[self.free]), 1e-300)
+        return -np.sign(z) * special.ndtri(tail)
+
     def terms(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """Each value's log density, and below it the gradient in `theta`: `[1 + p, n]`."""
         loc, scale = theta[:2]
         x = (y - loc) / scale
         inverse = self.transform.inverse(x, theta[self.shape])
-        value, by_z, *by_free = self.base.log_prob(inverse.z, theta[self.shape.stop :])
+        value, by_z, *by_free = self.base.log_prob(inverse.z, theta[self.free])
         by_x = by_z * inverse.z_by_x + inverse.log_det_by_x
         return np.stack(
             [
@@ -77,6 +106,7 @@ class Likelihood:
     def observed_information(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """Minus the Hessian, by central differences of the exact gradient: `[p, p]`."""
         steps = 1e-5 * np.concatenate([theta[[1, 1]], np.maximum(np.abs(theta[2:]), 1.0)])
+        steps[self.slopes] = steps[0]
         rows = np.array(
             [
                 (self.total(y, theta - step)[1] - self.total(y, theta + step)[1]) / (2 * step.sum())
@@ -89,9 +119,7 @@ class Likelihood:
         """The expected information in one value, by quadrature: `[p, p]`."""
         # The score jumps at the knot, so a fine plain grid does better than Gauss's nodes.
         u, spacing = np.linspace(-7.0, 7.0, 4001, retstep=True)
-        z = self.base.from_normal(u, theta[self.shape.stop :])
-        y = theta[0] + theta[1] * self.transform.forward(z, theta[self.shape])
-        scores = self.terms(y, theta)[1:] * np.exp(-0.25 * u * u)
+        scores = self.terms(self.from_normal(u, theta), theta)[1:] * np.exp(-0.25 * u * u)
         scores = scores[:, np.isfinite(scores).all(axis=0)]
         return scores @ scores.T * spacing / np.sqrt(2.0 * np.pi)
 
@@ -106,3 +134,37 @@ class Likelihood:
             scale, shape = self.transform.match(z, x)
             guesses.append(np.array([median, scale, *shape, *free]))
         return guesses
+
+
+@dataclasses.dataclass(frozen=True)
+class LinearLikelihood(Likelihood):
+    """The same densities about a plane, whose slopes end `theta`.
+
+    A row of `y` is a value and then its predictors. Those have mean 0 and the identity for their
+    covariance, and the values have had a first fit taken off, so every slope starts at zero.
+    """
+
+    predictors: int
+
+    @property
+    def errors(self) -> Likelihood:
+        """The likelihood of the residuals."""
+        return Likelihood(self.transform, self.base)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.errors.names, *["slope"] * self.predictors)
+
+    def residuals(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        return y[:, 0] - y[:, 1:] @ theta[self.slopes]
+
+    def terms(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        terms = self.errors.terms(self.residuals(y, theta), theta)
+        return np.vstack([terms, terms[1] * y[:, 1:].T])
+
+    def fisher_information(self, theta: np.ndarray) -> np.ndarray:
+        of_errors = self.errors.fisher_information(theta)
+        return linalg.block_diag(of_errors, of_errors[0, 0] * np.eye(self.predictors))
+
+    def starts(self, y: np.ndarray) -> list[np.ndarray]:
+        return [np.pad(start, (0, self.predictors)) for start in self.errors.starts(y[:, 0])]

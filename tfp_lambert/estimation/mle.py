@@ -1,6 +1,7 @@
 """Maximum likelihood."""
 
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -36,6 +37,11 @@ class _Search:
     y: np.ndarray
     max_iterations: int
     held: tuple[int, float] | None = None  # a parameter's index and value
+
+    @functools.cached_property
+    def shifts(self) -> np.ndarray:
+        """The indices of the parameters that are in the data's units: loc and any slopes."""
+        return np.r_[0, self.likelihood.slopes.start : len(self.likelihood.names)]
 
     def run(self, starts: list[np.ndarray]) -> tuple[np.ndarray, bool]:
         if len(self.y) > 2 * _PILOT_SIZE:
@@ -113,7 +119,9 @@ class _Search:
         """The lowest and the highest `theta`: `[2, p]`."""
         shape = [self.likelihood.transform.bounds] * len(self.likelihood.transform.names)
         free = [DF_BOUNDS] * len(self.likelihood.base.names)
-        limits = np.array([(-math.inf, math.inf), (_LEAST_SCALE, 1e300), *shape, *free]).T
+        anything = (-math.inf, math.inf)
+        slopes = [anything] * len(self.likelihood.names[self.likelihood.slopes])
+        limits = np.array([anything, (_LEAST_SCALE, 1e300), *shape, *free, *slopes]).T
         if self.held:
             limits[:, self.held[0]] = self.held[1]
         return limits
@@ -122,11 +130,11 @@ class _Search:
         return np.clip(theta, *self.limits())
 
     def to_coordinates(self, start: np.ndarray) -> tuple[np.ndarray, optimize.Bounds]:
-        """`start` and the limits as (shift in scales, log of scale's ratio, shape, 1 / df)."""
+        """`start` and the limits: loc and slopes as shifts in scales, log scale, shape, 1 / df."""
         rows = np.vstack([self.clip(start), self.limits()])
-        rows[:, 0] = (rows[:, 0] - start[0]) / start[1]
+        rows[:, self.shifts] = (rows[:, self.shifts] - start[self.shifts]) / start[1]
         rows[:, 1] = np.log(rows[:, 1]) - np.log(start[1])
-        rows[:, self.likelihood.shape.stop :] **= -1
+        rows[:, self.likelihood.free] **= -1
         return rows[0], optimize.Bounds(rows[1:].min(axis=0), rows[1:].max(axis=0))
 
     def from_coordinates(
@@ -134,9 +142,9 @@ class _Search:
     ) -> tuple[np.ndarray, np.ndarray]:
         """`theta`, and the derivative of each element in its coordinate."""
         theta, slopes = point.copy(), np.ones_like(point)
-        theta[:2] = start[0] + start[1] * point[0], start[1] * np.exp(point[1])
-        slopes[:2] = start[1], theta[1]
-        free = slice(self.likelihood.shape.stop, None)
+        shifts, free = self.shifts, self.likelihood.free
+        theta[shifts], slopes[shifts] = start[shifts] + start[1] * point[shifts], start[1]
+        theta[1] = slopes[1] = start[1] * np.exp(point[1])
         theta[free] **= -1
         slopes[free] = -(theta[free] ** 2)
         return theta, slopes
@@ -152,6 +160,8 @@ class _Search:
             scores = self.likelihood.terms(chunk, theta)[1:]
             gradient += scores.sum(axis=1)
             outer += scores @ scores.T
+        if len(self.shifts) > 1:  # a slope that rests on one row has no score left to square
+            outer = len(self.y) * self.likelihood.fisher_information(theta)
         lowest, highest = self.at_limits(theta)
         moving = ~(lowest & (gradient < 0.0) | highest & (gradient > 0.0))
         gain = gradient[moving] @ invert(outer[np.ix_(moving, moving)]) @ gradient[moving]
@@ -161,7 +171,9 @@ class _Search:
         """Whether some value is near the knot, or beyond it."""
         if not isinstance(self.likelihood.transform, Skew):
             return False
-        return bool(np.min(theta[2] * (self.y[[0, -1]] - theta[0]) / theta[1]) < _NEAR_KNOT)
+        residuals = self.likelihood.residuals(self.y, theta)
+        ends = np.array([residuals.min(), residuals.max()])
+        return bool(np.min(theta[2] * (ends - theta[0]) / theta[1]) < _NEAR_KNOT)
 
     def runaway(self, theta: np.ndarray) -> str | None:
         """Names a parameter that stopped at a limit that only the search has."""

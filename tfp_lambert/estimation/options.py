@@ -2,47 +2,71 @@
 
 import dataclasses
 import math
+import reprlib
 
+from tfp_lambert.estimation.arguments import one_number
 from tfp_lambert.estimation.bases import Normal, StudentT
 from tfp_lambert.estimation.likelihood import Likelihood
 from tfp_lambert.estimation.transforms import KINDS
 
-_CHOICES = {"kind": tuple(KINDS), "method": ("mle", "igmm"), "base": ("normal", "student-t")}
+_BASES = ("normal", "student-t")
+_CHOICES = {"kind": (*KINDS, "auto"), "method": ("mle", "igmm"), "base": _BASES}
 
 
 @dataclasses.dataclass(frozen=True)
 class FitOptions:
-    """The arguments of `fit`, checked."""
+    """The arguments of `fit`, checked. No `base` means the normal, or under "auto" any."""
 
     kind: str = "s"
     method: str = "mle"
-    base: str = "normal"
+    base: str | None = None
     df: float | None = None
     max_iterations: int = 1000
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise ValueError(f"`{name}` must be one of {', '.join(choices)}, not {value!r}.")
-        if self.max_iterations < 1:
+            value = getattr(self, name)
+            if (isinstance(value, str) and value in choices) or (name == "base" and value is None):
+                continue
+            is_several = isinstance(value, list | tuple | set) and name != "method"
+            raise ValueError(
+                f"`{name}` must be one of {', '.join(choices)}, not {reprlib.repr(value)}."
+                + (' To choose among several, use kind="auto".' if is_several else "")
+            )
+        if not one_number("max_iterations", self.max_iterations) >= 1:
             raise ValueError(f"`max_iterations` must be at least 1, not {self.max_iterations}.")
         if self.df is None:
             return
+        object.__setattr__(self, "df", one_number("df", self.df))
         if self.base != "student-t":
             raise ValueError("`df` applies only to the base student-t.")
         lowest = self.highest_moment if self.method == "igmm" else 0
         if not lowest < self.df < math.inf:
             raise ValueError(
-                f"`df` must be finite and above {lowest} for {self.method}, not {self.df}."
+                f"`df` must be finite and above {lowest} for {self.method}, not {self.df:g}."
             )
+
+    @property
+    def candidates(self) -> list["FitOptions"]:
+        """The families that these options allow, each with one kind and one base."""
+        if self.kind != "auto":
+            return [self]
+        bases = [self.base] if self.base else _BASES
+        return [dataclasses.replace(self, kind=kind, base=base) for base in bases for kind in KINDS]
+
+    @property
+    def family(self) -> tuple[str, str]:
+        """A candidate's kind and base."""
+        return self.kind, self.base or "normal"
 
     @property
     def highest_moment(self) -> int:
         """The order of the highest moment that IGMM matches, which the base must have."""
-        return max(KINDS[self.kind].powers)
+        kinds = KINDS if self.kind == "auto" else [self.kind]
+        return max(power for kind in kinds for power in KINDS[kind].powers)
 
     @property
     def likelihood(self) -> Likelihood:
-        return Likelihood(
-            KINDS[self.kind], Normal() if self.base == "normal" else StudentT(self.df)
-        )
+        """A candidate's likelihood."""
+        base = StudentT(self.df) if self.base == "student-t" else Normal()
+        return Likelihood(KINDS[self.kind], base)

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tfp_lambert.estimation.likelihood import Likelihood
+from tfp_lambert.estimation.options import FitOptions
+
 MINIMUM_SIZE = 8
 MINIMUM_DISTINCT = 3
 
@@ -20,7 +23,7 @@ class Sample:
     @classmethod
     def of(cls, data: Any) -> "Sample":
         """Raises a ValueError that names the cause if `data` cannot be fitted."""
-        values = np.sort(_as_vector(data))
+        values = np.sort(as_vector(data))
         size = len(values)
         if missing := int(np.isnan(values).sum()):
             raise ValueError(f"{missing} of the {size} values are NaN or missing. Drop them first.")
@@ -42,19 +45,29 @@ class Sample:
             raise ValueError("The values span too many orders of magnitude. Fit their logarithms.")
         return cls(values, float(center), float(spread))
 
+    def likelihood(self, options: FitOptions) -> Likelihood:
+        """The likelihood that takes `values`."""
+        return options.likelihood
 
-def _as_vector(data: Any) -> np.ndarray:
+
+def as_vector(data: Any, name: str = "The sample") -> np.ndarray:
+    """One column of numbers as float64, in which a missing value is NaN."""
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(float), np.nan)
-    values = np.asarray(data)
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        raise ValueError(f"{name} must be one column of numbers, not lists of them.") from None
+    if values.ndim == 0 and values.dtype.kind == "O":
+        raise ValueError(f"{name} must be a list or an array, not a {type(data).__name__}.")
     if values.dtype.kind not in "biufO":
-        raise ValueError(f"The sample must hold real numbers, not {values.dtype.type.__name__}.")
+        raise ValueError(f"{name} must hold real numbers, not {values.dtype.type.__name__}.")
     if values.ndim == 0 or values.size not in (0, max(values.shape)):
         raise ValueError(
-            f"The sample must be one column of numbers, but has shape {values.shape}. "
+            f"{name} must be one column of numbers, but has shape {values.shape}. "
             "Fit each column on its own."
         )
     try:
         return values.astype(np.float64).ravel()
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The sample holds a missing value or a non-number: {error}.") from None
+        raise ValueError(f"{name} holds a missing value or a non-number: {error}.") from None

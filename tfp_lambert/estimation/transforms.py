@@ -148,6 +148,7 @@ class TwoTails(Tail):
 
 
 KINDS: dict[str, Transform] = {"s": Skew(), "h": Tail(), "hh": TwoTails()}
+KIND_NAMES = {"s": "skewed", "h": "heavy tails", "hh": "two heavy tails"}
 
 
 def _guess(root: np.ndarray, x: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from tensorflow_probability.python import distributions as tfd
 
 from tfp_lambert.backend import require_tensorflow
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
+from tfp_lambert.estimation.arguments import one_number
 
 _PARAMETERS = {
     "normal": ("loc", "scale", "skewness"),
@@ -44,9 +45,9 @@ class LambertWOutput(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         require_tensorflow()
-        if base not in _PARAMETERS:
+        if not isinstance(base, str) or base not in _PARAMETERS:
             raise ValueError(f"`base` must be one of {', '.join(_PARAMETERS)}, not {base!r}.")
-        if not 0.0 <= max_skewness < math.inf:
+        if not 0.0 <= one_number("max_skewness", max_skewness) < math.inf:
             raise ValueError(f"`max_skewness` must be finite and at least 0, not {max_skewness}.")
         vary = [vary] if isinstance(vary, str) else list(vary)
         if not set(vary) <= set(_PARAMETERS[base]):

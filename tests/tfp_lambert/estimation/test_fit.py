@@ -7,26 +7,10 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
+from tests.tfp_lambert.estimation.samples import SHAPES, draw, values
 from tfp_lambert import ConvergenceWarning, fit
 
-pytestmark = pytest.mark.quick
-
-SHAPES = {"s": [0.1], "h": [0.15], "hh": [0.05, 0.25]}
-
-
-def draw(kind, size, seed=0, df=None, shape=None):
-    random = np.random.default_rng(seed)
-    z = random.standard_t(df, size) if df else random.normal(size=size)
-    shape = shape or SHAPES[kind]
-    if kind == "s":
-        (gamma,) = shape
-        w = np.maximum(gamma * z, special.lambertw(-0.9 / np.e).real)
-        return 1 + 2 * np.exp(w) * (w + (1 + w) * (gamma * z - w)) / gamma
-    return 1 + 2 * z * np.exp(np.where(z > 0, shape[-1], shape[0]) * z**2 / 2)
-
-
-def values(mapping):
-    return np.array(list(mapping.values()))
+pytestmark = [pytest.mark.quick, pytest.mark.filterwarnings("ignore:The fit is poor")]
 
 
 @pytest.mark.parametrize("base", ["normal", "student-t"])
@@ -192,6 +176,12 @@ TEN = list(range(10))
         (list("abcdefghij"), {}, "real numbers"),
         (pd.Series(list("abcdefghij")), {}, "non-number"),
         (TEN, {"kind": "x"}, "one of s, h, hh"),
+        (TEN, {"kind": ["s", "h"]}, 'To choose among several, use kind="auto"'),
+        (TEN, {"base": np.array(["normal", "normal"])}, "`base` must be one of"),
+        (TEN, {"base": "student-t", "df": [4, 5]}, r"`df` must be one number, not \[4, 5\]"),
+        (TEN, {"max_iterations": "9"}, "`max_iterations` must be one number"),
+        ([[1, 2], [3]], {}, "not lists of them"),
+        (set(TEN), {}, "not a set"),
         (TEN, {"df": 5}, "only to the base student-t"),
         (TEN, {"kind": "h", "method": "igmm", "base": "student-t", "df": 4}, "above 4"),
     ],
@@ -219,3 +209,43 @@ def test_a_fit_that_did_not_converge_says_so(data, options, message):
         result = fit(data, **options)
     assert not result.converged
     assert "DID NOT CONVERGE" in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "message"),
+    [
+        ("confidence_intervals", [[0.9, 0.95]], "`level` must be one number"),
+        ("summary", [np.array([0.9, 0.95])], "`level` must be one number"),
+        ("quantile", [0.01, [0.9, 0.95]], "`level` must be one number"),
+        ("quantile", [[0.5, 99]], "between 0 and 1, such as 0.01, not 99"),
+        ("quantile", [np.nan], "between 0 and 1"),
+        ("quantile", [["low"]], "a number or a list of them"),
+    ],
+)
+def test_a_results_arguments_are_checked(method, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(fit(TEN), method)(*arguments)
+
+
+@pytest.mark.parametrize(("kind", "df"), [("s", None), ("h", None), ("hh", None), ("s", 4)])
+def test_auto_takes_the_lowest_aic(kind, df):
+    y = draw(kind, 3000, seed=1, df=df)
+    result = fit(y, "auto")
+    assert (result.kind, result.base) == (kind, "student-t" if df else "normal")
+    assert result.params == fit(y, result.kind, base=result.base).params
+    assert list(result.comparison.values()) == sorted(result.comparison.values())
+    assert len(result.comparison) == 6
+    assert result.comparison["h", "normal"] == fit(y, "h").aic
+    assert "Chosen from" in result.summary()
+
+
+def test_auto_keeps_to_a_base_that_is_given_and_any_fit_has_the_comparison():
+    y = draw("s", 300, df=4)
+    assert {base for _, base in fit(y, "auto", base="normal").comparison} == {"normal"}
+    assert fit(y).comparison == fit(y, "auto").comparison
+
+
+def test_auto_passes_over_fits_that_did_not_converge():
+    result = fit(MOSTLY_ZERO, "auto")
+    assert result.converged
+    assert result.comparison["h", "normal"] == np.inf

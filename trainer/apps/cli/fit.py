@@ -1,16 +1,20 @@
 """`lambert fit`."""
 
 import argparse
+import logging
+import math
 from pathlib import Path
 from typing import Any
 
 from trainer.apps.cli import flags, output
-from trainer.apps.column_fit import plot
+from trainer.apps.column_fit import plot, report
 from trainer.apps.column_fit.groups import GroupFit, fit_groups
 from trainer.errors import InputError, TrainingError
 
 _FIT_OPTIONS = ("kind", "method", "base", "df", "max_iterations")
 _READ_OPTIONS = ("encoding", "delimiter", "decimal", "header")
+
+logger = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,13 +26,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--by", metavar="NAME", help="fit each value of this column on its own")
     parser.add_argument(
+        "--on", metavar="NAME,...", help="regress on these columns, of numbers or categories"
+    )
+    parser.add_argument(
+        "--quantiles", metavar="P,...", help="estimate these, such as 0.01,0.5,0.99, with intervals"
+    )
+    parser.add_argument(
         "--level", metavar="X", type=float, default=0.95, help="of the intervals (default: 0.95)"
     )
     parser.add_argument("--plot", metavar="PNG", type=Path, help="draw the fit (or .svg, .pdf)")
     flags.add_shared(parser, "--json")
 
     add = parser.add_argument_group("the fit", argument_default=argparse.SUPPRESS).add_argument
-    add("--kind", choices=("s", "h", "hh"), help="skew (default), heavy tails, or two heavy tails")
+    add(
+        "--kind",
+        choices=("s", "h", "hh", "auto"),
+        help="skew (default), heavy tails, two heavy tails, or the best kind and base by AIC",
+    )
     add("--method", choices=("mle", "igmm"), help="maximum likelihood (default), or moments")
     add("--base", choices=("normal", "student-t"), help="what is transformed (default: normal)")
     add("--df", metavar="X", type=float, help="hold a Student-t's degrees of freedom")
@@ -42,24 +56,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from trainer.data.reading.numbers import read_column
+    from trainer.data.reading.numbers import read_observations
 
     if not 0.0 < arguments.level < 1.0:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {arguments.level}.")
+    options, quantiles = _given(arguments, _FIT_OPTIONS), _probabilities(arguments.quantiles)
+    on = [] if arguments.on is None else [name.strip() for name in arguments.on.split(",")]
+    if not all(on):
+        raise InputError(f"--on takes names between commas, such as age,sex, not {arguments.on!r}.")
+    if on and options.pop("method", "mle") != "mle":
+        raise InputError("--on fits by maximum likelihood. Leave --method out.")
     reading = _given(arguments, _READ_OPTIONS)
-    samples = read_column(arguments.table, arguments.column, arguments.by, **reading)
+    samples = read_observations(arguments.table, arguments.column, arguments.by, on, **reading)
     if arguments.plot:
         plot.check_plot(arguments.plot, len(samples))
-    fits = fit_groups(samples, **_given(arguments, _FIT_OPTIONS))
+    fits = fit_groups(samples, **options)
     fitted = [fit for fit in fits if fit.result]
     if not fitted:
         raise InputError(f"{_title(fits[0], arguments)}: {fits[0].problem}")
 
     if arguments.json:
-        records = [_as_json(fit, arguments.level) for fit in fits]
-        output.print_json({"column": arguments.column, "by": arguments.by, "fits": records})
+        is_chosen = options.get("kind") == "auto"
+        records = [report.as_json(fit, arguments.level, quantiles, is_chosen) for fit in fits]
+        asked = {"column": arguments.column, "by": arguments.by, "on": on}
+        output.print_json({**asked, "fits": records})
     else:
-        print(*(_as_text(fit, arguments) for fit in fits), sep="\n\n")
+        texts = (
+            f"{_title(fit, arguments)}\n{report.as_text(fit, arguments.level, quantiles)}"
+            for fit in fits
+        )
+        print(*texts, sep="\n\n", flush=True)
+    for fit in fits:
+        if fit.warning:
+            logger.warning("warning: %s: %s", _title(fit, arguments), fit.warning)
     if arguments.plot:
         titles = [_title(fit, arguments) for fit in fitted]
         plot.save_plot(fitted, titles, output.show(arguments.column), arguments.plot)
@@ -72,35 +101,21 @@ def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, A
     return {name: value for name, value in vars(arguments).items() if name in names}
 
 
+def _probabilities(text: str | None) -> list[float]:
+    levels = []
+    for word in [] if text is None else text.split(","):
+        try:
+            levels.append(float(word))
+        except ValueError:
+            levels.append(math.nan)
+        if not 0.0 < levels[-1] < 1.0:
+            raise InputError(
+                f"--quantiles takes numbers between 0 and 1, such as 0.01,0.99, not {word!r}."
+            )
+    return levels
+
+
 def _title(fit: GroupFit, arguments: argparse.Namespace) -> str:
     where = "" if fit.group is None else f" where {arguments.by} is {fit.group or 'empty'}"
-    return output.show(arguments.column + where)
-
-
-def _as_text(fit: GroupFit, arguments: argparse.Namespace) -> str:
-    title = _title(fit, arguments)
-    if fit.result is None:
-        return f"{title}\nNot fitted. {fit.problem}"
-    lines = [title, fit.result.summary(arguments.level)]
-    lines.append(f"A normal distribution has AIC {fit.normal_aic:.2f} (lower is better).")
-    if fit.symmetry:
-        lines.append(
-            "Symmetry: likelihood ratio {statistic:.2f}, p = {p_value:.3g}".format(**fit.symmetry)
-        )
-    return "\n".join(lines)
-
-
-def _as_json(fit: GroupFit, level: float) -> dict[str, Any]:
-    record = {"group": fit.group, "size": len(fit.values), "missing": fit.missing}
-    if fit.result is None:
-        return record | {"converged": False, "problem": fit.problem}
-    names = ("kind", "method", "base", "converged", "params", "standard_errors", "covariance")
-    return {
-        **record,
-        **{name: getattr(fit.result, name) for name in (*names, "log_likelihood", "aic", "bic")},
-        "level": level,
-        "confidence_intervals": fit.result.confidence_intervals(level),
-        "normal_aic": fit.normal_aic,
-        "symmetry_test": fit.symmetry,
-        "problem": fit.problem,
-    }
+    on = f" on {', '.join(fit.rows.predictors)}" if fit.rows.predictors else ""
+    return output.show(arguments.column + on + where)

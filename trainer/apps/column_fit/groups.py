@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+import re
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -12,21 +13,32 @@ import numpy as np
 from trainer.errors import InputError
 
 if TYPE_CHECKING:
-    from tfp_lambert import FitResult
+    from trainer.data.reading.numbers import Observations
 
 logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class GroupFit:
-    """One group's values, and their fit or the reason that there is none."""
+    """One group's complete rows, and their fit or the reason that there is none.
+
+    Attributes:
+        result: What `tfp_lambert.fit` returned or, with predictors, `tfp_lambert.regress`.
+        problem: Why there is no fit that converged.
+        warning: Why a fit that converged is poor.
+    """
 
     group: str | None
-    values: np.ndarray
+    rows: "Observations"
     missing: int
-    result: "FitResult | None" = None
+    result: Any = None
     symmetry: dict[str, float] | None = None
     problem: str | None = None
+    warning: str | None = None
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.rows.values
 
     @property
     def normal(self) -> tuple[float, float]:
@@ -36,11 +48,21 @@ class GroupFit:
 
     @property
     def normal_aic(self) -> float:
-        return 4.0 + len(self.values) * (math.log(2 * math.pi) + 2 * math.log(self.normal[1]) + 1)
+        """Of that distribution or, with predictors, of least squares."""
+        parameters, stddev = 2, self.normal[1]
+        if self.rows.predictors:
+            from tfp_lambert.estimation.design import Design
+
+            design = Design.between(self.rows.predictors, self.values)
+            rest, white = design.values[:, 0], design.values[:, 1:]
+            parameters += white.shape[1]
+            stddev = design.spread * np.std(rest - white @ (rest @ white) / len(rest))
+        size = len(self.values)
+        return 2.0 * parameters + size * (math.log(2 * math.pi) + 2 * math.log(stddev) + 1)
 
 
-def fit_groups(samples: Mapping[str | None, np.ndarray], **options: Any) -> list[GroupFit]:
-    """`tfp_lambert.fit` each group without its NaNs. One that fails does not stop the others."""
+def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> list[GroupFit]:
+    """Fit each group without its incomplete rows. One that fails does not stop the others."""
     import tfp_lambert
     from tfp_lambert.estimation.options import FitOptions
 
@@ -48,21 +70,36 @@ def fit_groups(samples: Mapping[str | None, np.ndarray], **options: Any) -> list
         FitOptions(**options)
     except ValueError as error:
         raise InputError(str(error)) from None
-    fits = []
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", tfp_lambert.ConvergenceWarning)  # kept in `problem`
-        for group, sample in samples.items():
-            values = sample[~np.isnan(sample)]
-            missing = len(sample) - len(values)
-            try:
-                result = tfp_lambert.fit(values, **options)
-            except ValueError as error:
-                fits.append(GroupFit(group, values, missing, problem=str(error)))
-                continue
-            is_testable = result.converged and result.kind != "h"
-            symmetry = result.symmetry_test()._asdict() if is_testable else None
-            problem = result.failure and f"The fit did not converge: {result.failure}."
-            fits.append(GroupFit(group, values, missing, result, symmetry, problem))
+        for category in (tfp_lambert.ConvergenceWarning, tfp_lambert.PoorFitWarning):
+            warnings.simplefilter("ignore", category)  # kept in `problem` and `warning`
+        fits = [_fit_group(group, sample, options) for group, sample in samples.items()]
     if missing := sum(fit.missing for fit in fits):
-        logger.warning("Left out %s missing %s.", missing, "value" if missing == 1 else "values")
+        what = "incomplete row" if fits[0].rows.predictors else "missing value"
+        logger.warning("Left out %s %s%s.", missing, what, "" if missing == 1 else "s")
     return fits
+
+
+def _fit_group(group: str | None, sample: "Observations", options: dict[str, Any]) -> GroupFit:
+    import tfp_lambert
+
+    rows = sample.complete()
+    missing = len(sample.values) - len(rows.values)
+    result: tfp_lambert.FitResult
+    try:
+        if rows.predictors:
+            result = tfp_lambert.regress(rows.predictors, rows.values, **options)
+        else:
+            result = tfp_lambert.fit(rows.values, **options)
+    except ValueError as error:
+        return GroupFit(group, rows, missing, problem=str(error))
+    message = result.diagnosis and _with_flags(result.diagnosis)
+    if not result.converged:
+        return GroupFit(group, rows, missing, result, problem=message)
+    symmetry = None if result.kind == "h" else result.symmetry_test()._asdict()
+    return GroupFit(group, rows, missing, result, symmetry, warning=message)
+
+
+def _with_flags(message: str) -> str:
+    """Python's `kind="h", base="normal"` as `--kind h --base normal`."""
+    return re.sub(r',? (kind|base|method)="([\w-]+)"', r" --\1 \2", message)

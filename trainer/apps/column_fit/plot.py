@@ -1,4 +1,4 @@
-"""Draws fits: a histogram with the fitted densities, and a Q-Q plot."""
+"""Draws fits: a histogram with the fitted densities and a Q-Q plot, or a regression's residuals."""
 
 import io
 from collections.abc import Sequence
@@ -30,26 +30,45 @@ def check_plot(path: Path, groups: int) -> None:
 
 
 def save_plot(fits: Sequence[GroupFit], titles: Sequence[str], column: str, path: Path) -> None:
-    """Draw a row of two panels for each of `fits`, all of which have a result."""
+    """Draw a row of panels for each of `fits`, all of which have a result."""
     matplotlib = import_extra("matplotlib", "plot")
     style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style):
         figure = import_extra("matplotlib.figure", "plot").Figure(
             figsize=(10, 3.8 * len(fits)), layout="constrained"
         )
-        rows = figure.subplots(len(fits), 2, squeeze=False, width_ratios=(3, 2))
-        for (left, right), fit, title in zip(rows, fits, titles, strict=True):
-            _draw_density(left, fit)
-            _draw_quantiles(right, fit)
-            left.set_title(f"{title}: {len(fit.values):,} values", loc="left")
-            left.set_xlabel(column)
+        headings = [
+            f"{own}: {len(fit.values):,} values" for own, fit in zip(titles, fits, strict=True)
+        ]
+        if fits[0].rows.predictors:
+            _draw_regressions(figure, fits, headings)
+        else:
+            _draw_samples(figure, fits, headings, column)
         image = io.BytesIO()
         figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
     path.write_bytes(image.getvalue())
 
 
+def _draw_regressions(figure: Any, fits: Sequence[GroupFit], headings: Sequence[str]) -> None:
+    figure.set_figwidth(12)
+    rows = figure.subfigures(len(fits), squeeze=False).ravel()
+    for row, fit, heading in zip(rows, fits, headings, strict=True):
+        fit.result.plot_residuals(row)
+        row.suptitle(heading + ("" if fit.result.converged else ", did not converge"))
+
+
+def _draw_samples(
+    figure: Any, fits: Sequence[GroupFit], headings: Sequence[str], column: str
+) -> None:
+    rows = figure.subplots(len(fits), 2, squeeze=False, width_ratios=(3, 2))
+    for (left, right), fit, heading in zip(rows, fits, headings, strict=True):
+        _draw_density(left, fit)
+        _draw_quantiles(right, fit)
+        left.set_title(heading, loc="left")
+        left.set_xlabel(column)
+
+
 def _draw_density(axes: Any, fit: GroupFit) -> None:
-    assert fit.result is not None
     values, result = fit.values, fit.result
     # One far value would squeeze the rest into a single bar; the Q-Q plot still shows it.
     first, third = np.quantile(values, [0.25, 0.75])
@@ -76,7 +95,6 @@ def _draw_density(axes: Any, fit: GroupFit) -> None:
 def _draw_quantiles(axes: Any, fit: GroupFit) -> None:
     from scipy import special
 
-    assert fit.result is not None
     size = len(fit.values)
     # Even steps in the normal quantile thin the crowded middle and keep every extreme value.
     steps = special.ndtr(np.linspace(-1, 1, _QQ_POINTS) * special.ndtri(1 - 0.5 / size))

@@ -27,10 +27,13 @@ _MARKS = {"point": ".", "comma": ","}
 logger = logging.getLogger(__name__)
 
 
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
+
+
 def is_word(cell: str) -> bool:
     """Whether a cell is neither a number, in any convention, nor a mark for a missing one."""
-    cell = cell.strip()
-    return cell.lower() not in _MISSING and not _NUMBER_LIKE.fullmatch(cell)
+    return not is_missing(cell) and not _NUMBER_LIKE.fullmatch(cell.strip())
 
 
 def is_total(cell: str) -> bool:

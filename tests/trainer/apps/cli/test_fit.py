@@ -88,6 +88,55 @@ def test_a_tiny_group_does_not_stop_the_others(lambert_fit, table):
     assert "size where group is small: Too few values" in printed.err
 
 
+def test_a_poor_fit_warns_in_flags_and_auto_mends_it(lambert_fit, table):
+    z = np.random.default_rng(0).normal(size=1000)
+    sample = z * np.exp(0.1 * z**2)
+    table.write_text("\n".join(["size", *map(repr, sample.tolist())]))
+    printed = lambert_fit()
+    assert printed.err.startswith("warning: size: The fit is poor.")
+    assert "better family is --kind h (heavy tails)" in printed.err
+    assert "not to be trusted" in printed.out
+    assert json.loads(lambert_fit("--json").out)["fits"][0]["warning"] in printed.err
+
+    printed = lambert_fit("--kind", "auto", "--json")
+    (fit,), expected = json.loads(printed.out)["fits"], tfp_lambert.fit(sample, "h")
+    assert (printed.err, fit["warning"], fit["kind"]) == ("", None, "h")
+    assert fit["comparison"][0] == {"kind": "h", "base": "normal", "aic": expected.aic}
+    assert fit["goodness"]["p_value"] == expected.goodness.p_value
+
+
+def test_quantiles_stand_beside_the_datas_own(lambert_fit):
+    flags = "--by", "group", "--quantiles", "0.001, 0.9", "--level", 0.8
+    rare, common = json.loads(lambert_fit(*flags, "--json").out)["fits"][0]["quantiles"]
+    expected = [0.9, *tfp_lambert.fit(SAMPLES["007"]).quantile(0.9, 0.8)]
+    expected.append(np.quantile(SAMPLES["007"], 0.9))
+    assert list(common.values()) == expected
+    assert rare["observed"] is None
+    line = lambert_fit(*flags).out.split("\n\n")[0].splitlines()[-1]
+    assert list(map(float, line.split())) == pytest.approx(expected, abs=0.001)
+
+
+def test_regression_on_numbers_and_categories(lambert_fit, table, tmp_path):
+    matplotlib = pytest.importorskip("matplotlib")
+    arm = np.where(np.arange(200) % 2, "$a_b^$\x1b[2J", "$")
+    sizes = SAMPLES["007"] + 2 * Z[1]
+    rows = zip(sizes.tolist(), Z[1].tolist(), arm.tolist(), strict=True)
+    table.write_text("\n".join(["size,dose,arm", *(f"{y},{x},{a}" for y, x, a in rows), "1,,$"]))
+    expected = tfp_lambert.regress({"dose": Z[1], "arm": arm}, sizes)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        printed = lambert_fit("--on", "dose,arm", "--plot", tmp_path / "fit.svg")
+    assert printed.out.startswith(f"size on dose, arm\n{expected}\nLeast squares has AIC")
+    assert "\x1b" not in printed.out
+    assert printed.err == "Left out 1 incomplete row.\n"
+    texts = list(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
+    assert {"size on dose, arm: 200 values", "Residuals", "Spread", "Q-Q plot"} <= set(texts)
+
+    (fit,) = json.loads(lambert_fit("--on", "dose,arm", "--json").out)["fits"]
+    squares = np.linalg.lstsq(np.c_[np.ones(200), Z[1], arm == "$"], sizes)[1][0]
+    assert (fit["params"], fit["p_values"]) == (expected.params, expected.p_values)
+    assert fit["normal_aic"] == pytest.approx(8 + 200 * (np.log(2 * np.pi * squares / 200) + 1))
+
+
 def test_without_matplotlib_the_install_command_is_given(lambert_fit, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     printed = lambert_fit("--plot", tmp_path / "fit.png", status=1)
@@ -102,6 +151,11 @@ def test_without_matplotlib_the_install_command_is_given(lambert_fit, tmp_path, 
         (["--column", "group"], "line 202"),
         (["--column", "one"], "constant"),
         (["--level", "95"], "--level"),
+        (["--quantiles", "0.5,99"], "not '99'"),
+        (["--quantiles", "1%"], "not '1%'"),
+        (["--on", "group,"], "between commas"),
+        (["--on", "size"], "stands twice"),
+        (["--on", "group", "--method", "igmm"], "--method"),
         (["--df", "3"], "student-t"),
         (["--plot", "fit.gif"], ".png"),
         (["--plot", "missing/fit.png"], "does not exist"),

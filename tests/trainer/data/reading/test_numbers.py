@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trainer.data.reading.numbers import read_column
+from trainer.data.reading.numbers import read_column, read_observations
 from trainer.errors import InputError
 
 FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan, -1.0]})
@@ -67,3 +67,25 @@ def test_faults_are_named(tmp_path, text, message):
 def test_money_and_a_dot_for_a_gap(write):
     path = write("t.csv", 'day,x\n1,"$1,200.50"\n2,.\n3,-$4.25\n4,$-1\n')
     np.testing.assert_equal(read_column(path, "x")[None], [1200.5, np.nan, -4.25, -1])
+
+
+def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
+    text = "y;arm;dose;site\n1;none;1,5;a\n2; b ;2;b\n3;NA;3;a\n4;b;;a\n;b;5;a\n6;b;6;a\n"
+    groups = read_observations(write("t.csv", text), "y", "site", ["3", "ARM"])
+    assert len(groups["a"].values) == 5
+    values, predictors = groups["a"].complete()
+    assert values.tolist() == [1, 6]
+    assert {name: list(own) for name, own in predictors.items()} == {
+        "dose": [1.5, 6],
+        "arm": ["none", "b"],
+    }
+    assert groups["b"].predictors["arm"].tolist() == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("on", "message"),
+    [(["a"], "line 2: 'l.5' is not a number"), (["b", "B"], "'b' stands twice"), (["1"], "twice")],
+)
+def test_faults_in_predictors_are_named(write, on, message):
+    with pytest.raises(InputError, match=message):
+        read_observations(write("t.csv", "y,a,b\n1,l.5,1\n2,2.5,2\n"), "y", on=on)

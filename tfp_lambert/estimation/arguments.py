@@ -1,0 +1,38 @@
+"""Checks of the numbers that a fit and its result take as arguments."""
+
+import numbers
+import reprlib
+from typing import Any
+
+import numpy as np
+
+
+def one_number(name: str, value: Any) -> float:
+    """`value` as a float. A list, a vector or text raises a ValueError."""
+    try:
+        number = np.asarray(value)[()]
+    except ValueError:
+        number = None
+    if not isinstance(number, numbers.Real):
+        raise ValueError(f"`{name}` must be one number, not {reprlib.repr(value)}.")
+    return float(number)
+
+
+def checked_level(level: Any) -> float:
+    """The level of an interval."""
+    if not 0.0 < (number := one_number("level", level)) < 1.0:
+        raise ValueError(f"`level` must be between 0 and 1, such as 0.95, not {level}.")
+    return number
+
+
+def checked_probabilities(p: Any) -> np.ndarray:
+    """One probability or an array of them, as float64."""
+    try:
+        values = np.asarray(p, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"`p` must be a number or a list of them, not {reprlib.repr(p)}."
+        ) from None
+    if (wrong := values[~((values > 0.0) & (values < 1.0))]).size:
+        raise ValueError(f"`p` must be between 0 and 1, such as 0.01, not {wrong[0]:g}.")
+    return values
