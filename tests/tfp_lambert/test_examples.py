@@ -20,10 +20,11 @@ def check(examples):
     assert not runner.failures
 
 
-def test_the_page_of_examples(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["distributions.md", "fitting.md", "posteriors.md"])
+def test_a_page_of_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = re.sub(r"(?m)^```.*$", "", (DOCS / "distributions.md").read_text("utf-8"))
-    check([doctest.DocTestParser().get_doctest(text, {}, "distributions.md", None, 0)])
+    text = re.sub(r"(?m)^```.*$", "", (DOCS / page).read_text("utf-8"))
+    check([doctest.DocTestParser().get_doctest(text, {}, page, None, 0)])
 
 
 def test_docstrings():
