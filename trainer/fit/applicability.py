@@ -20,7 +20,7 @@ def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[
     """Check the `options` that the user gave against each other, and against the kind of data."""
     given = {name: value for name, value in options.items() if value is not None}
     model = given.get("model", ModelOptions.model)
-    family = find_likelihood(model, kind)
+    family = find_likelihood(model, kind, given)
     of_steps = (_OF_STEPS | options_of(given, RunOptions, ShardOptions).keys()) - {"resume"}
     for name in given:
         if name in of_steps and not family.takes_steps:
@@ -30,6 +30,8 @@ def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[
         if name == "tune" and not kind.ranked:
             raise InputError("--tune applies to tables of counts only. Leave it out.")
     for name in options_of(given, LikelihoodOptions):
+        if name == "range" and name not in family.defaults:
+            raise InputError("--range is for a table of real values. Add --model real.")
         if name not in family.defaults:
             raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
     if given.get("posterior") and given.get("prior") == 0:

@@ -44,7 +44,7 @@ class Blueprint:
 
     @property
     def likelihood(self) -> Likelihood:
-        return find_likelihood(self.options.model, self.kind)(self.settings)
+        return find_likelihood(self.options.model, self.kind, self.settings)(self.settings)
 
     @property
     def parts(self) -> list[Part]:
@@ -76,7 +76,7 @@ class Blueprint:
 def make_blueprint(counts: Counts, given: dict[str, Any]) -> Blueprint:
     options, own, vectors = split_options(given, ModelOptions, LikelihoodOptions, VectorOptions)
     check_options(counts.kind, given, counts.options)
-    family = find_likelihood(options.model, counts.kind)
+    family = find_likelihood(options.model, counts.kind, given)
     if not counts.filled:
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
     settings = family.settings_for(counts, own.given())

@@ -7,6 +7,7 @@ from typing import Any
 from trainer.data.kinds import Kind
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
+from trainer.model.curves import Curves
 from trainer.model.scorer import TERMS, Scorer
 
 
@@ -36,11 +37,14 @@ class Specification:
     history: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # by epoch
     holdout: dict[str, float] = dataclasses.field(default_factory=dict)
     libraries: dict[str, str] = dataclasses.field(default_factory=dict)  # their versions
+    curves: Curves = dataclasses.field(default_factory=Curves)  # calibration's
+    coverage: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of held-out cells
 
     @classmethod
     def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
         own = {f.name: manifest[f.name] for f in dataclasses.fields(cls) if f.name in manifest}
         own.update(kind=Kind(own["kind"]), likelihood=LikelihoodState(**own["likelihood"]))
+        own["curves"] = Curves(**own.get("curves", {}))
         own["terms"] = tuple(own.get("terms", cls.terms))
         for name in set(own["terms"]) - TERMS.keys():
             raise InputError(f"The model's score has the new term {name}. Upgrade tfp-lambert.")

@@ -31,7 +31,7 @@ def predict(
     """`[pairs]` arrays `median`, `lower` and `upper`; NaN for a pair with an unknown key.
 
     With `values` there is also `log_prob`, and for counts `prob_nonzero`. `if_nonzero` makes the
-    median and the interval those of a count given that it is not 0.
+    median and the interval those of a count given that it is not 0. Bounded values have a `mean`.
     """
     above = 1 - np.append(0.5, tails(level))[:, None]
     predictive, has_zeros = Predictive(model), model.specification.kind.absent_is_zero
@@ -47,6 +47,8 @@ def predict(
         names.append("log_prob")
     if has_zeros:
         names.append("prob_nonzero")
+    if predictive.likelihood.range:
+        names.append("mean")
 
     result = {name: np.full(len(i), np.nan) for name in names}
     known = np.flatnonzero((i >= 0) & (j >= 0))
@@ -57,6 +59,8 @@ def predict(
             wanted = above * nonzero if if_nonzero else above
         for name, ends in zip(names[:3], batch.inverse_survival(wanted), strict=True):
             result[name][at] = ends
+        if "mean" in result:
+            result["mean"][at] = batch.mean()
         if values is not None:
             log_probs = batch.log_prob(np.nan_to_num(values[at]))
             result["log_prob"][at] = np.where(np.isnan(values[at]), np.nan, log_probs)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _NODES = np.linspace(-4.0, 4.0, 41)
 _LOGITS = -(_NODES**2) / 2
 _NUMBERS_AT_ONCE = 2**18
+# The log of a factor on a posterior's deviations. A mean field misses how the factors covary.
+_DOUBT = "log_doubt"
 
 
 def is_probabilistic(specification: Specification) -> bool:
@@ -43,7 +45,9 @@ class Predictive:
                 f"--model {own.model} has scores but no probabilities. "
                 f"Train with one of: {', '.join(fitting)}."
             )
-        self.likelihood = fitting[own.model](own.likelihood.settings)
+        family: Any = find_likelihood(own.model, own.kind, own.likelihood.settings)
+        self.likelihood: Probabilistic = family(own.likelihood.settings)
+        self._curves = own.curves
         self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
         self.rows, self.columns, self._scorer = model.rows, model.columns, own.scorer
         self.has_posterior = posterior and "deviations" in self.rows.extras
@@ -63,15 +67,36 @@ class Predictive:
         row, column = ({name: x[:, None] for name, x in own.numbers.items()} for own in sides)
         return Cells(grid, row, column, self.shared, self._scorer)
 
+    @property
+    def curved(self) -> tuple[str, ...]:
+        """The numbers that calibration may correct by size. Filled cells alone must decide them."""
+        own = self.likelihood
+        names = own.curved or tuple(name for name in own.calibrated if name in self.shared)
+        return (
+            (*names, _DOUBT) if names and self.has_posterior and not own.has_empty_loss else names
+        )
+
+    def size_of(self, cells: Cells) -> np.ndarray:
+        """`[pairs]` sizes of the predictions, or under a posterior `[pairs, 1]`, at its mean."""
+        if self.has_posterior:
+            cells = dataclasses.replace(cells, products=_middle(cells.products))
+        return self.likelihood.size(cells)
+
+    def sizes(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The same of many pairs, as `[pairs]`."""
+        parts = (self.cells(rows[part], columns[part]) for part in self._parts(len(rows)))
+        return np.concatenate([self.size_of(cells).ravel() for cells in parts])
+
     def distribution(self, cells: Cells) -> Any:
         """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""
-        tensors = distributions.with_tensorflow()
+        tensors, cells = distributions.with_tensorflow(), self._calibrated(cells)
         products = tensors.tf.constant(cells.products)
         own = self.likelihood.distribution(dataclasses.replace(cells, products=products))
         return tensors.Mixture(tensors.tfd.Categorical(_LOGITS), own) if self.has_posterior else own
 
     def twin(self, cells: Cells) -> "Twin":
         """The same on arrays."""
+        cells = self._calibrated(cells)
         arrays, own = distributions.like(cells.products), self.likelihood.distribution(cells)
         if not isinstance(own, arrays.Twin):
             own = distributions.with_tensorflow().OnArrays(own)
@@ -79,13 +104,14 @@ class Predictive:
 
     def batches(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, "Twin"]]:
         """The twins of many pairs, in bounded memory."""
-        for start in range(0, len(rows), self.batch_size):
-            part = slice(start, start + self.batch_size)
+        for part in self._parts(len(rows)):
             yield part, self.twin(self.cells(rows[part], columns[part]))
 
     def check_values(self, values: np.ndarray) -> None:
         """Refuse values that the model cannot give a probability. NaN is a missing value."""
         values = values[~np.isnan(values)]
+        if scale := self.likelihood.range:
+            scale.check(values, "Correct it, or train on a table that has such values.")
         if self.kind.absent_is_zero and (values < 0).any():
             raise InputError(f"A count cannot be {values.min():g}.")
         if self.likelihood.settings.get("discrete") and (broken := values[values % 1 != 0]).size:
@@ -93,6 +119,23 @@ class Predictive:
                 f"The model is of whole counts, and {broken[0]:g} is not one. "
                 "Round the values, or train with --no-discrete."
             )
+
+    def _parts(self, count: int) -> Iterator[slice]:
+        return (slice(at, at + self.batch_size) for at in range(0, count, self.batch_size))
+
+    def _calibrated(self, cells: Cells) -> Cells:
+        if self._curves.gains:
+            shared = self._curves.added_to(cells.shared, self.size_of(cells))
+            cells = dataclasses.replace(cells, shared=shared)
+        if self.has_posterior and _DOUBT in cells.shared:
+            mean = _middle(cells.products)
+            products = mean + (cells.products - mean) * np.exp(cells.shared[_DOUBT])
+            cells = dataclasses.replace(cells, products=products)
+        return cells
+
+
+def _middle(nodes: np.ndarray) -> np.ndarray:
+    return nodes[:, len(_NODES) // 2, None]
 
 
 def tails(level: float) -> np.ndarray:

@@ -8,7 +8,6 @@ from tests.trainer import samples, tables
 from trainer.query import ranking
 
 
-
 @pytest.fixture
 def model():
     return tables.plays_run().model

@@ -11,10 +11,11 @@ import gc
 import importlib
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from trainer.errors import InputError, TrainingError
 from trainer.fit.checkpoints.interruption import handling_stops
@@ -37,6 +38,11 @@ COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # As from Python 3.13 on, so that `--range -10,10` is a value and not a flag.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}\nSee: {self.prog} --help\n")
 

@@ -1,6 +1,5 @@
 """Draws fits: a histogram with the fitted densities and a Q-Q plot, or a regression's residuals."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,35 +7,26 @@ from typing import Any
 import numpy as np
 
 from trainer.apps.column_fit.groups import GroupFit
-from trainer.errors import InputError, import_extra
+from trainer.apps.figures import check_figure, drawing
+from trainer.errors import InputError
 
 MAX_GROUPS = 12
-_FORMATS = (".png", ".svg", ".pdf")
 _LAMBERT, _NORMAL = "#0072b2", "#d55e00"
 _QQ_POINTS = 1000
 
 
 def check_plot(path: Path, groups: int) -> None:
     """Refuse, before any fitting, a plot that could not be made."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"--plot must end in {', '.join(_FORMATS)}, not {path.name!r}.")
-    if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist. Create it, or change --plot.")
+    check_figure(path)
     if groups > MAX_GROUPS:
         raise InputError(
             f"--plot draws at most {MAX_GROUPS} groups, and --by makes {groups:,}. Leave one out."
         )
-    import_extra("matplotlib", "plot")
 
 
 def save_plot(fits: Sequence[GroupFit], titles: Sequence[str], column: str, path: Path) -> None:
     """Draw a row of panels for each of `fits`, all of which have a result."""
-    matplotlib = import_extra("matplotlib", "plot")
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-    with matplotlib.rc_context(style):
-        figure = import_extra("matplotlib.figure", "plot").Figure(
-            figsize=(10, 3.8 * len(fits)), layout="constrained"
-        )
+    with drawing(path, (10, 3.8 * len(fits))) as figure:
         headings = [
             f"{own}: {len(fit.values):,} values" for own, fit in zip(titles, fits, strict=True)
         ]
@@ -44,9 +34,6 @@ def save_plot(fits: Sequence[GroupFit], titles: Sequence[str], column: str, path
             _draw_regressions(figure, fits, headings)
         else:
             _draw_samples(figure, fits, headings, column)
-        image = io.BytesIO()
-        figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
-    path.write_bytes(image.getvalue())
 
 
 def _draw_regressions(figure: Any, fits: Sequence[GroupFit], headings: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from trainer.fit.checkpoints.places import find_checkpoint
 from trainer.fit.distribute.cluster import find_task
 from trainer.fit.options import ModelOptions, RunOptions, VectorOptions, checkpoint_path
 from trainer.model.likelihoods import likelihoods_for
+from trainer.model.likelihoods.bounded import suggest_range
 from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.model.specification import Specification
 from trainer.options import Options, flag, options_of, split_options
@@ -96,6 +97,9 @@ def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specifi
     check_options(counts.kind, options, counts.options)
     if counts.selection and options.get("holdout"):
         raise InputError("These counts are split already. Give the whole, or leave out holdout.")
+
+    if not options.get("range"):
+        suggest_range(counts)
 
     from trainer.apps.jobs.job import run_job
 

@@ -44,7 +44,7 @@ def choose_settings(counts: Counts, fitter: Fitter, goal: str | None) -> dict[st
     far, and a direction is dropped at its first round that gains nothing.
     """
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
-    family = find_likelihood(options.model, counts.kind)
+    family = find_likelihood(options.model, counts.kind, fitter.options)
     calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)
     is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
     if counts.symmetric or is_settled or not family.takes_steps:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from trainer.model.distributions.skew import skew, unskew
+from trainer.model.range import Range
 
 LARGEST_COUNT = 2.0**48
 """Where a search for a quantile ends. TFP's count distributions return NaN far beyond it."""
@@ -37,6 +38,14 @@ class Twin(abc.ABC):
     @abc.abstractmethod
     def survival(self, x: Any) -> np.ndarray:
         """`P(X > x)`."""
+
+    def at_least(self, x: Any) -> np.ndarray:
+        """`P(X >= x)`, for an `x` that is not a count of 0."""
+        return self.survival(np.ceil(x) - 1 if self.discrete else x)
+
+    def mean(self) -> np.ndarray:
+        """Only bounded values are sure to have one."""
+        raise NotImplementedError
 
     def inverse_survival(self, share: Any) -> np.ndarray:
         """The least `x` with `P(X > x) <= share`, which is the quantile at `1 - share`."""
@@ -132,6 +141,54 @@ class Skewed(Twin):
         return self.loc + self.scale * skew(z, self.skewness)
 
 
+@dataclasses.dataclass
+class Bounded(Twin):
+    """`SkewLambertW` on a logistic base, cut off at the ends of a range and rounded to its steps.
+
+    Without steps, `log_prob` is a density with an atom at each end.
+    """
+
+    loc: Any
+    scale: Any
+    skewness: Any
+    range: Range
+
+    @_quiet
+    def log_prob(self, x: Any) -> np.ndarray:
+        low, high, step = dataclasses.astuple(self.range)
+        (below, log_slope), (above, _) = (self._to_base(x + h) for h in (-step / 2, step / 2))
+        from_below, to_above = special.log_expit(-below), special.log_expit(above)
+        inner = from_below + to_above + (np.log(-np.expm1(below - above)) if step else log_slope)
+        inner = np.where(x >= high - step / 2, from_below, inner)
+        return np.where(
+            self.range.is_on_step(x), np.where(x <= low + step / 2, to_above, inner), -np.inf
+        )
+
+    def survival(self, x: Any) -> np.ndarray:
+        inner = np.where(x >= self.range.high, 0.0, self._exceeds(self.range.edge(x)))
+        return np.where(x < self.range.low, 1.0, inner)
+
+    def at_least(self, x: Any) -> np.ndarray:
+        low, _, step = dataclasses.astuple(self.range)
+        return np.where(x <= low + step / 2, 1.0, self._exceeds(x - step / 2))
+
+    @_quiet
+    def inverse_survival(self, share: Any) -> np.ndarray:
+        return self.range.nearest(
+            self.loc + self.scale * skew(-special.logit(share), self.skewness)
+        )
+
+    def mean(self) -> np.ndarray:
+        low, high, cuts = self.range.low, self.range.high, self.range.cuts
+        return low + (high - low) * np.asarray(sum(map(self._exceeds, cuts))) / len(cuts)
+
+    def _to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        return Skewed(self.loc, self.scale, self.skewness).to_base(x)
+
+    def _exceeds(self, draw: Any) -> np.ndarray:
+        return special.expit(-self._to_base(draw)[0])
+
+
 class LambertCounts(Twin):
     """See `tfp_lambert.LambertCounts`."""
 
@@ -218,6 +275,16 @@ class Mixture(Twin):
 
     def survival(self, x: Any) -> np.ndarray:
         return np.minimum(self._components.survival(np.expand_dims(x, -1)) @ self._weights, 1)
+
+    def at_least(self, x: Any) -> np.ndarray:
+        return np.minimum(self._components.at_least(np.expand_dims(x, -1)) @ self._weights, 1)
+
+    def mean(self) -> np.ndarray:
+        return self._components.mean() @ self._weights
+
+    def inverse_survival(self, share: Any) -> np.ndarray:
+        found, own = super().inverse_survival(share), self._components
+        return own.range.nearest(found) if isinstance(own, Bounded) else found
 
 
 def _elu(x: np.ndarray) -> np.ndarray:

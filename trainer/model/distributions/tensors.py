@@ -10,8 +10,17 @@ from tensorflow_probability.python.distributions.distribution import DiscreteDis
 
 from tfp_lambert import LambertCounts, SkewLambertW, SkewLambertWNormal
 from trainer.model.distributions import arrays
+from trainer.model.distributions.bounded import Bounded
 
-__all__ = ["LambertCounts", "Mixture", "NegativeBinomial", "OnArrays", "Poisson", "Skewed"]
+__all__ = [
+    "Bounded",
+    "LambertCounts",
+    "Mixture",
+    "NegativeBinomial",
+    "OnArrays",
+    "Poisson",
+    "Skewed",
+]
 
 
 class Poisson(tfd.Poisson):
@@ -61,6 +70,8 @@ class Mixture(tfd.MixtureSameFamily):
             middle = (low + high + 1) // 2
             reached = self.cdf(number(middle)) >= p
             low, high = tf.where(reached, low, middle), tf.where(reached, middle, high)
+        if isinstance(own := self.components_distribution, Bounded):
+            return own.nearest(number(high))
         return number(high) + 0.0  # not -0
 
 

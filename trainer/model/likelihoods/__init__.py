@@ -1,9 +1,13 @@
 """The likelihoods. Each is a small class in a file of its own, and a line in `LIKELIHOODS`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from trainer.data.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.likelihoods import glove, lmf, negbin, poisson, real, sgns, skipgram, svd, swivel
 from trainer.model.likelihoods.base import Likelihood
+from trainer.model.likelihoods.bounded import Bounded
 
 # A model has several classes if it treats the kinds of data differently.
 LIKELIHOODS: dict[str, list[type[Likelihood]]] = {
@@ -17,14 +21,20 @@ LIKELIHOODS: dict[str, list[type[Likelihood]]] = {
     "skipgram": [skipgram.SkipGram],
     "svd": [svd.Svd],
 }
+# With this option, a class gives way to another.
+VARIANTS: dict[type[Likelihood], tuple[str, type[Likelihood]]] = {real.Real: ("range", Bounded)}
 
 
 def likelihoods_for(kind: Kind) -> dict[str, type[Likelihood]]:
     return {name: own for name, all_ in LIKELIHOODS.items() for own in all_ if kind in own.recipes}
 
 
-def find_likelihood(model: str, kind: Kind) -> type[Likelihood]:
+def find_likelihood(
+    model: str, kind: Kind, options: Mapping[str, Any] | None = None
+) -> type[Likelihood]:
+    """`options` are a run's, or a trained likelihood's settings."""
     if model not in (fitting := likelihoods_for(kind)):
         names = ", ".join(fitting)
         raise InputError(f"--model {model} does not fit {kind.label}. Use one of: {names}.")
-    return fitting[model]
+    name, variant = VARIANTS.get(fitting[model], ("", fitting[model]))
+    return variant if (options or {}).get(name) else fitting[model]

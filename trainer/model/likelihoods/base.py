@@ -11,6 +11,7 @@ from trainer.data.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.likelihoods.recipes import Rule
 from trainer.model.likelihoods.statistics import log_expected
+from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, Numbers, Part
 
 HIDDEN = -1e4
@@ -86,9 +87,21 @@ class Probabilistic(Likelihood):
     Attributes:
         calibrated: the shared numbers that are corrected on validation cells. None of them may
             touch the score or an empty cell.
+        curved: those that are then corrected by the `size` of the prediction; by default the same.
+            They may name numbers that training lacks, which `distribution` then takes as 0.
+        range: the scale that its values lie on, if they are bounded.
     """
 
     calibrated: ClassVar[tuple[str, ...]] = ()
+    curved: ClassVar[tuple[str, ...] | None] = None
+
+    @property
+    def range(self) -> Range | None:
+        return None
+
+    def size(self, cells: Cells) -> Any:
+        """A number that grows with the value that a filled cell is expected to have."""
+        return cells.score
 
     @abc.abstractmethod
     def distribution(self, cells: Cells) -> Any:

@@ -31,6 +31,21 @@ def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
     )
 
 
+def units_of(counts: Counts) -> dict[str, float]:
+    """The `centre` and the `unit` that make the values standard."""
+    values = statistics.sample_values(counts)
+    unit = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std()
+    if values.min() == values.max():
+        raise InputError(f"Every value is {values[0]:g}, so there is no spread to model.")
+    centre = float(np.median(values))
+    if np.spacing(np.float32(abs(centre))) > _LEAST_SCALE * unit:
+        raise InputError(
+            f"The values lie near {centre:g} but spread by only {unit:g}, which training's "
+            "seven digits cannot hold. Subtract that number from them first."
+        )
+    return {"centre": centre, "unit": float(unit)}
+
+
 class Real(Probabilistic):
     """A skewed distribution whose median is bilinear. A cell without a value is missing.
 
@@ -49,17 +64,7 @@ class Real(Probabilistic):
 
     @classmethod
     def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        values = statistics.sample_values(counts)
-        unit = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std()
-        if values.min() == values.max():
-            raise InputError(f"Every value is {values[0]:g}, so there is no spread to model.")
-        centre = float(np.median(values))
-        if np.spacing(np.float32(abs(centre))) > _LEAST_SCALE * unit:
-            raise InputError(
-                f"The values lie near {centre:g} but spread by only {unit:g}, which training's "
-                "seven digits cannot hold. Subtract that number from them first."
-            )
-        return {**cls.defaults, "centre": centre, "unit": float(unit), **given}
+        return {**cls.defaults, **units_of(counts), **given}
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}

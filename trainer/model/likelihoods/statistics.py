@@ -29,6 +29,12 @@ def is_whole(counts: Counts) -> bool:
     return not any((cells["value"] % 1).any() for cells in everything.parts())
 
 
+def distinct_values(counts: Counts) -> np.ndarray:
+    """Those of all cells, held out or not, in rising order."""
+    everything = dataclasses.replace(counts, selection=None)
+    return np.unique(np.concatenate([np.unique(cells["value"]) for cells in everything.parts()]))
+
+
 def sample_values(counts: Counts) -> np.ndarray:
     """The filled cells' values, or about a million of them at even steps."""
     step = 1 + counts.filled // _SAMPLED_VALUES
