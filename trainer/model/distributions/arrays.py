@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from trainer.model.distributions.quantiles import SCORES, along
 from trainer.model.distributions.skew import skew, unskew
 from trainer.model.range import Range
 
@@ -207,7 +208,8 @@ class LambertCounts(Twin):
             loc = log_rate if literal else _elu(log_rate)
         if scale is None:
             scale = np.sqrt(0.318 / np.cosh(log_rate - 1) + (0 if literal else scale_floor**2))
-        self.discrete, self._literal, self._size = discrete, literal, Skewed(loc, scale, skewness)
+        self.discrete, self._literal = discrete, literal
+        self._size: Skewed | _Measured = Skewed(loc, scale, skewness)
         self._log_rate, self._rate = log_rate, np.exp(log_rate)
         self._nonzero = -np.expm1(-self._rate)
         self._bound = math.exp(-1) if literal and not discrete else 0.0
@@ -258,6 +260,28 @@ class LambertCounts(Twin):
         narrow = np.log(-np.expm1(-fall) / fall * length) + (fall - middle**2) / 2
         is_narrow = ~is_one & (length < 1e-4 * np.maximum(middle / 20, 1))
         return np.where(is_narrow, narrow - _LOG_SQRT_TWO_PI, wide)
+
+
+class _Measured:
+    """A log count with these `[..., levels]` quantiles."""
+
+    def __init__(self, quantiles: np.ndarray) -> None:
+        self._knots = list(np.moveaxis(quantiles, -1, 0).copy())
+
+    def to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        z, slope = along(x, self._knots, SCORES, np.where)
+        return z, np.log(slope)
+
+    def inverse_survival(self, share: Any) -> np.ndarray:
+        return along(-special.ndtri(share), SCORES, self._knots, np.where)[0]
+
+
+class MeasuredCounts(LambertCounts):
+    """`LambertCounts`, but `log C | C > 0` has these `[..., levels]` quantiles."""
+
+    def __init__(self, log_rate: Any, quantiles: np.ndarray, discrete: bool = False) -> None:
+        super().__init__(log_rate, 0.0, loc=0.0, scale=1.0, discrete=discrete)
+        self._size = _Measured(quantiles)
 
 
 class Mixture(Twin):

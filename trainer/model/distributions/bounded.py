@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
-from tensorflow_probability.python.internal import dtype_util, parameter_properties, samplers
+from tensorflow_probability.python.internal import parameter_properties, samplers
 
 from tfp_lambert.bijectors.skew import skew, unskew
 from trainer.model.range import Range
@@ -21,10 +21,9 @@ class Bounded(tfd.Distribution):
 
     def __init__(self, loc: Any, scale: Any, skewness: Any, range: Range) -> None:
         parameters = dict(locals())
-        dtype = dtype_util.common_dtype([loc, scale, skewness], tf.float32)
-        self.loc, self.scale, self.skewness = (
-            tf.convert_to_tensor(x, dtype) for x in (loc, scale, skewness)
-        )
+        self.loc = tf.convert_to_tensor(loc)
+        dtype = self.loc.dtype
+        self.scale, self.skewness = (tf.convert_to_tensor(x, dtype) for x in (scale, skewness))
         self.range = range
         super().__init__(dtype, tfd.NOT_REPARAMETERIZED, False, True, parameters, name="Bounded")
 

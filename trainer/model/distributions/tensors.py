@@ -11,10 +11,11 @@ from tensorflow_probability.python.distributions.distribution import DiscreteDis
 from tfp_lambert import LambertCounts, SkewLambertW, SkewLambertWNormal
 from trainer.model.distributions import arrays
 from trainer.model.distributions.bounded import Bounded
+from trainer.model.distributions.measured import MeasuredCounts
 
 __all__ = [
     "Bounded",
-    "LambertCounts",
+    "LambertCounts", "MeasuredCounts",
     "Mixture",
     "NegativeBinomial",
     "OnArrays",

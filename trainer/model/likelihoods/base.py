@@ -103,6 +103,20 @@ class Probabilistic(Likelihood):
         """A number that grows with the value that a filled cell is expected to have."""
         return cells.score
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether calibration may put measured quantiles in place of its shape: `MeasuredCounts`."""
+        return False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether those are of whole counts."""
+        return bool(self.settings.get("discrete") or self.settings.get("whole"))
+
+    def trend(self, sizes: np.ndarray) -> np.ndarray:
+        """The log count from which they are measured."""
+        return sizes
+
     @abc.abstractmethod
     def distribution(self, cells: Cells) -> Any:
         """A TFP distribution with quantiles, or for cells of arrays its twin, if it has one.
