@@ -7,8 +7,9 @@ from typing import Any
 from trainer.data.kinds import Kind
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
+from trainer.model.blend import Blend
 from trainer.model.curves import Curves
-from trainer.model.scorer import TERMS, Scorer
+from trainer.model.scorer import SIGNALS, TERMS, Scorer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Specification:
     libraries: dict[str, str] = dataclasses.field(default_factory=dict)  # their versions
     curves: Curves = dataclasses.field(default_factory=Curves)  # calibration's
     coverage: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of held-out cells
+    blend: Blend = dataclasses.field(default_factory=Blend)
+    shifts: dict[str, float] = dataclasses.field(default_factory=dict)  # calibration's, in `shared`
 
     @classmethod
     def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
@@ -46,13 +49,20 @@ class Specification:
         own.update(kind=Kind(own["kind"]), likelihood=LikelihoodState(**own["likelihood"]))
         own["curves"] = Curves(**own.get("curves", {}))
         own["terms"] = tuple(own.get("terms", cls.terms))
-        for name in set(own["terms"]) - TERMS.keys():
+        own["blend"] = blend = Blend(**own.get("blend", {}))
+        signals = set().union(*blend.rows.values(), *blend.baskets.values())
+        for name in (set(own["terms"]) - TERMS.keys()) | (signals - SIGNALS.keys()):
             raise InputError(f"The model's score has the new term {name}. Upgrade tfp-lambert.")
         return cls(**own)
 
     @property
     def scorer(self) -> Scorer:
-        return Scorer(self.terms)
+        return Scorer(self.terms, self.blend.rows)
+
+    @property
+    def trained_shared(self) -> dict[str, float]:
+        """The shared numbers before calibration."""
+        return {name: x - self.shifts.get(name, 0.0) for name, x in self.likelihood.shared.items()}
 
     @property
     def word_rules(self) -> WordRules | None:
