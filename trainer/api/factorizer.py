@@ -1,13 +1,20 @@
 """The Keras model that can export itself."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 
 import keras
 
+from trainer.apps.jobs.calibration import calibrated, check_unseen, curves_for, set_aside
+from trainer.data.counts import Counts
 from trainer.errors import InputError
 from trainer.export.writer import save
 from trainer.fit.model import Factorizer
+from trainer.model.factorization import Factorization
+from trainer.model.likelihoods.base import Probabilistic
 from trainer.store import PathLike
+
+logger = logging.getLogger(__name__)
 
 
 @keras.saving.register_keras_serializable("tfp_lambert")
@@ -15,9 +22,19 @@ class MatrixFactorization(Factorizer):
     __doc__ = Factorizer.__doc__
 
     def export(
-        self, filepath: PathLike, format: str = "tf_saved_model", verbose: bool | None = None
+        self,
+        filepath: PathLike,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        *,
+        calibrate_on: Counts | None = None,
     ) -> None:
-        """Write a SavedModel that `trainer.load` opens too. In a cluster, only the chief writes."""
+        """Write a SavedModel that `trainer.load` opens too. In a cluster, only the chief writes.
+
+        Args:
+            calibrate_on: cells that training did not see, such as the test part of `counts.split`.
+                The model of a whole text needs none.
+        """
         if format != "tf_saved_model":
             raise InputError(
                 f"This writes a SavedModel, not {format!r}. Leave out format, and convert the "
@@ -26,4 +43,22 @@ class MatrixFactorization(Factorizer):
         if self.distribute_strategy.extended.should_checkpoint:
             # A scope holds for one thread, and the saved variables must not be distributed.
             with ThreadPoolExecutor(1) as unscoped:
-                unscoped.submit(save, self.factorization(), filepath).result()
+                unscoped.submit(save, self._calibrated(calibrate_on), filepath).result()
+
+    def _calibrated(self, unseen: Counts | None) -> Factorization:
+        model, likelihood = self.factorization(), self.blueprint.likelihood
+        if not (
+            isinstance(likelihood, Probabilistic)
+            and (likelihood.calibrated or likelihood.is_measured)
+        ):
+            return model
+        if unseen is not None:
+            check_unseen(unseen, self.counts)
+            return calibrated(model, unseen)
+        if self.counts.symmetric and not self.counts.selection:
+            return model.specified(curves=curves_for(model, set_aside(self.counts, 0)[1]))
+        logger.warning(
+            "The model's intervals are not calibrated, and will be too narrow. "
+            "Give calibrate_on some cells that training did not see."
+        )
+        return model

@@ -12,6 +12,7 @@ import numpy as np
 from trainer.query.predictive import Predictive, tails
 
 LEVELS = (0.5, 0.8, 0.9, 0.99, 0.999)
+BY_SIZE = "coverage_by_size"
 Coverage = list[dict[str, Any]]
 """For each `group` of cells: its number of `cells`, its `lowest` and `highest` predicted median,
 and the share that is `covered`, by level."""

@@ -13,10 +13,12 @@ from trainer.data.cells import make_cells
 from trainer.data.counts import Counts
 from trainer.data.sample import part_of
 from trainer.errors import InputError
-from trainer.evaluate.metrics import LEVEL, TOP, Wanted, coverage, log_probs
+from trainer.evaluate.coverage import Coverage, coverage_table
+from trainer.evaluate.metrics import LEVEL, TOP, Wanted, errors, log_probs
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
 from trainer.fit.options import ModelOptions
+from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.query.predictive import Predictive
@@ -45,8 +47,16 @@ class UnseenCells:
             return float(log_probs(Predictive(model.factorization(), posterior), self.cells).mean())
         return -model.evaluate(self._shards)
 
-    def coverage(self, model: Factorization) -> float:
-        return coverage(Predictive(model), self.cells, LEVEL)
+    def calibrated_log_likelihood(
+        self, model: Factorizer, trained: Factorization, curves: Curves
+    ) -> float:
+        """The same with calibration's curves, which change the filled cells alone."""
+        is_real = not self._test.kind.absent_is_zero
+        fit = log_probs(Predictive(trained.specified(curves=curves), is_real), self.cells).mean()
+        if not is_real:
+            fit -= log_probs(Predictive(trained, False), self.cells).mean()
+            fit += self.log_likelihood(model)
+        return float(fit)
 
     @functools.cached_property
     def wanted(self) -> Wanted:
@@ -75,6 +85,7 @@ class HeldOut:
         self.training, self._held = counts.split(fraction, seed)
         self._test = UnseenCells(self.training, self._held, fitter)
         self._tested: np.ndarray | None = None
+        self._coverage: Coverage = []
         if not self._test.size:
             raise InputError(f"--holdout {fraction} holds out no filled cell. Raise it.")
 
@@ -98,14 +109,10 @@ class HeldOut:
 
         `finish` gives a model the rest of its score.
         """
-        fit = self._test.log_likelihood(model)
         if isinstance(model.blueprint.likelihood, Probabilistic):
-            metrics = {
-                "log_likelihood": fit,
-                "coverage": self._test.coverage(model.factorization()),
-            }
+            metrics = self._of_distributions(model, finish)
         else:
-            metrics = {"loss": -fit}
+            metrics = {"loss": -self._test.log_likelihood(model)}
         if self.training.kind.ranked:
             logger.info("Fitting again with the held-out cells empty, to test the ranking.")
             blind = fitter.build(part_of(self.training, _cells_of(self.training)))
@@ -117,11 +124,25 @@ class HeldOut:
         return metrics
 
     def recorded(self, model: Factorization) -> Factorization:
-        """With what `evaluate --baselines` needs to test others on the same split."""
+        """With its coverage, and what `evaluate --baselines` needs to test others on the split."""
+        model = model.specified(coverage=self._coverage)
         if self._tested is None or model.record is None:
             return model
         own = dataclasses.replace(model.record, test=_cells_of(self._held), tested=self._tested)
         return dataclasses.replace(model, record=own)
+
+    def _of_distributions(
+        self, model: Factorizer, finish: Callable[[Factorization], Factorization]
+    ) -> dict[str, float]:
+        trained = model.factorization()
+        curves = finish(trained).specification.curves
+        predictive, cells = Predictive(trained.specified(curves=curves)), self._test.cells
+        self._coverage = coverage_table(predictive, cells)
+        return {
+            "log_likelihood": self._test.calibrated_log_likelihood(model, trained, curves),
+            "coverage": self._coverage[0]["covered"][f"{LEVEL:g}"],
+            **errors(predictive, cells),
+        }
 
 
 def _cells_of(counts: Counts) -> np.ndarray:

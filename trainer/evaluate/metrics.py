@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trainer.data.cells import codes_of
-from trainer.query.predictive import Predictive, tails
+from trainer.query.predictive import Predictive
 from trainer.query.ranking import Ranked
 
 LEVEL, TOP = 0.9, 10
@@ -19,26 +19,13 @@ def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
     return np.concatenate([batch.log_prob(cells["value"][part]) for part, batch in batches])
 
 
-def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
-    """The share of the cells inside their central intervals.
-
-    A count's interval is the one given that it is not zero: nearly every plain one is `[0, 0]`.
-    A whole number on an interval's end counts in part, by the part of its probability that the
-    interval needs. So a true model scores `level` however coarse the counts are.
-    """
-    lower, upper = tails(level)
-    covered = 0.0
-    for part, batch in predictive.batches(cells["row"], cells["column"]):
-        values = cells["value"][part]
-        ends = np.stack([np.ceil(values) - 1, np.ceil(values)]) if batch.discrete else values[None]
-        above = batch.survival(ends)
-        if predictive.kind.absent_is_zero:
-            above = above / np.maximum(batch.survival(0.0), np.finfo(float).tiny)
-        start, end = 1 - above[0], 1 - above[-1]
-        inside = np.clip(end, lower, upper) - np.clip(start, lower, upper)
-        on_point = ((lower <= end) & (end <= upper)).astype(float)
-        covered += np.divide(inside, end - start, out=on_point, where=end > start).sum()
-    return float(covered / len(cells))
+def errors(predictive: Predictive, cells: np.ndarray) -> dict[str, float]:
+    """The `rmse` of the predicted means. Only bounded values are sure to have those."""
+    if not predictive.likelihood.range:
+        return {}
+    batches = predictive.batches(cells["row"], cells["column"])
+    means = np.concatenate([batch.mean() for _, batch in batches])
+    return {"rmse": float(np.sqrt(np.mean((means - cells["value"]) ** 2)))}
 
 
 class Hits(NamedTuple):

@@ -11,7 +11,8 @@ from trainer.data.cells import codes_of
 from trainer.data.reading.table import Table
 from trainer.data.reading.times import show_time
 from trainer.errors import InputError
-from trainer.evaluate.metrics import LEVEL, TOP, Wanted, coverage, log_probs
+from trainer.evaluate.coverage import BY_SIZE, Coverage, coverage, coverage_table
+from trainer.evaluate.metrics import LEVEL, TOP, Wanted, errors, log_probs
 from trainer.model.factorization import Factorization
 from trainer.options import flag, whole
 from trainer.query.matching import cells_in, read_like
@@ -31,6 +32,7 @@ def evaluate_table(
     *,
     baselines: bool = False,
     repeats: bool = False,
+    by_size: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Figures by name. See `Model.evaluate`."""
@@ -47,8 +49,11 @@ def evaluate_table(
     else:
         changed = {"top": top != TOP, "level": level != LEVEL, "repeats": repeats}
         _refuse_without_table([*options, *(name for name, x in changed.items() if x)])
-        return _stored(model, baselines)
-    metrics = _likelihood(model, cells, level)
+        stored = {BY_SIZE: model.specification.coverage} if by_size else {}
+        return _stored(model, baselines) | stored
+    metrics: dict[str, Any] = _likelihood(model, cells, level)
+    if by_size:
+        metrics[BY_SIZE] = _by_size(model, cells)
     if kind.ranked:
         seen = model.filled_cells()
         wanted = Wanted.of(cells, None if repeats else seen, model.shape, top)
@@ -65,7 +70,10 @@ def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[s
     assert model.record is not None
     cells = cells_in(model, later)
     model = dataclasses.replace(model, record=dataclasses.replace(model.record, test=cells))
-    metrics = _likelihood(model, cells, LEVEL)
+    model, metrics = (
+        model.specified(coverage=_by_size(model, cells)),
+        _likelihood(model, cells, LEVEL),
+    )
     for suffix, seen in (("", model.seen), ("_with_repeats", None)):
         wanted = Wanted.of(cells, seen and model.filled_cells(), model.shape, TOP)
         if len(wanted.rows):
@@ -116,7 +124,14 @@ def _likelihood(model: Factorization, cells: np.ndarray, level: float) -> dict[s
         label = "filled_log_likelihood" if predictive.kind.absent_is_zero else "log_likelihood"
         metrics[label] = float(log_probs(predictive, known).mean())
         metrics["coverage"] = coverage(predictive, known, level)
+        metrics |= errors(predictive, known)
     return metrics
+
+
+def _by_size(model: Factorization, cells: np.ndarray) -> Coverage:
+    if len(known := _known(model, cells)) and is_probabilistic(model.specification):
+        return coverage_table(Predictive(model), known)
+    return []
 
 
 def _ranking(

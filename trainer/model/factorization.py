@@ -1,6 +1,7 @@
 """A trained model as plain arrays: what training gives, and what every later stage takes."""
 
 import dataclasses
+from typing import Any, Self
 
 import numpy as np
 
@@ -52,6 +53,11 @@ class Factorization:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.columns)
+
+    def specified(self, **changes: Any) -> Self:
+        """With these fields of its specification changed."""
+        own = dataclasses.replace(self.specification, **changes)
+        return dataclasses.replace(self, specification=own)
 
     def filled_cells(self) -> np.ndarray:
         """A table's. Without a `record`, each has the value 1."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.model import distributions
+from trainer.model.distributions.quantiles import NAMES
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood, likelihoods_for
 from trainer.model.likelihoods.base import Probabilistic
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 # density where the likelihood is several times narrower than that.
 _NODES = np.linspace(-4.0, 4.0, 41)
 _LOGITS = -(_NODES**2) / 2
-_NUMBERS_AT_ONCE = 2**18
+_NUMBERS_AT_ONCE, _FACTORS_AT_ONCE = 2**18, 2**20
 # The log of a factor on a posterior's deviations. A mean field misses how the factors covary.
 _DOUBT = "log_doubt"
 
@@ -48,7 +49,7 @@ class Predictive:
             )
         family: Any = find_likelihood(own.model, own.kind, own.likelihood.settings)
         self.likelihood: Probabilistic = family(own.likelihood.settings)
-        self._curves = own.curves
+        self._curves, self._is_measured = own.curves, NAMES[0] in own.curves.gains
         self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
         self.rows, self.columns, self._model = model.rows, model.columns, model
         self.has_posterior = posterior and "deviations" in self.rows.extras
@@ -88,20 +89,25 @@ class Predictive:
 
     def sizes(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The same of many pairs, as `[pairs]`."""
-        parts = (self.cells(rows[part], columns[part]) for part in self._parts(len(rows)))
-        return np.concatenate([self.size_of(cells).ravel() for cells in parts])
+        parts = (
+            self._model.specification.scorer.pairs(
+                self.rows.encode(rows[part]), self.columns.encode(columns[part]), self.shared
+            )
+            for part in self._parts(len(rows))
+        )
+        return np.concatenate([self.likelihood.size(cells) for cells in parts], dtype=np.float64)
 
     def distribution(self, cells: Cells) -> Any:
         """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""
         tensors, cells = distributions.with_tensorflow(), self._calibrated(cells)
         products = tensors.tf.constant(cells.products)
-        own = self.likelihood.distribution(dataclasses.replace(cells, products=products))
+        own = self._distribution(dataclasses.replace(cells, products=products))
         return tensors.Mixture(tensors.tfd.Categorical(_LOGITS), own) if self.has_posterior else own
 
     def twin(self, cells: Cells) -> "Twin":
         """The same on arrays."""
         cells = self._calibrated(cells)
-        arrays, own = distributions.like(cells.products), self.likelihood.distribution(cells)
+        arrays, own = distributions.like(cells.products), self._distribution(cells)
         if not isinstance(own, arrays.Twin):
             own = distributions.with_tensorflow().OnArrays(own)
         return arrays.Mixture(_LOGITS, own) if self.has_posterior else own
@@ -124,12 +130,22 @@ class Predictive:
                 "Round the values, or train with --no-discrete."
             )
 
+    def _distribution(self, cells: Cells) -> Any:
+        if not self._is_measured:
+            return self.likelihood.distribution(cells)
+        quantiles = np.stack([cells.shared[name] for name in NAMES], axis=-1)
+        family = distributions.like(cells.products).MeasuredCounts
+        return family(cells.score, quantiles, self.likelihood.is_whole)
+
     def _parts(self, count: int) -> Iterator[slice]:
-        return (slice(at, at + self.batch_size) for at in range(0, count, self.batch_size))
+        step = min(self.batch_size, max(1, _FACTORS_AT_ONCE // self.rows.factors.shape[1]))
+        return (slice(at, at + step) for at in range(0, count, step))
 
     def _calibrated(self, cells: Cells) -> Cells:
         if self._curves.gains:
-            shared = self._curves.added_to(cells.shared, self.size_of(cells))
+            sizes = self.size_of(cells)
+            trends = dict.fromkeys(NAMES, self.likelihood.trend(sizes)) if self._is_measured else {}
+            shared = self._curves.added_to({**cells.shared, **trends}, sizes)
             cells = dataclasses.replace(cells, shared=shared)
         if self.has_posterior and _DOUBT in cells.shared:
             mean = _middle(cells.products)

@@ -8,7 +8,7 @@ from trainer import store
 from trainer.errors import InputError
 from trainer.query.model import StoredModel
 
-_INTERNAL = ("format", "files", "layout", "checksum")
+_INTERNAL = ("format", "files", "layout", "checksum", "curves", "coverage")
 
 
 def describe(path: store.PathLike) -> dict[str, Any]:

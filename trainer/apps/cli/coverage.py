@@ -1,15 +1,17 @@
 """Prints and draws the coverage of models' intervals, for `lambert evaluate`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from trainer.apps.cli import output
-from trainer.apps.figures import drawing
+from trainer.apps.figures import check_figure, drawing
 from trainer.errors import InputError
 from trainer.evaluate.coverage import Coverage
+from trainer.model.factorization import Factorization
+from trainer.query.predictive import is_probabilistic
 
 _COLOURS = ("#56b4e9", "#0072b2", "#009e73", "#e69f00", "#d55e00")
 _TICKS = (0.1, 0.5, 0.8, 0.9, 0.99, 0.999, 0.9999)
@@ -20,9 +22,7 @@ def print_coverage(tables: Mapping[str, Coverage]) -> None:
     for label, table in tables.items():
         if not table:
             continue
-        print(
-            f"\nShare of unseen cells inside their intervals, by predicted size: {output.show(label)}"
-        )
+        print(f"\nTest cells inside their intervals, by predicted size: {output.show(label)}")
         levels = [f"{100 * float(level):g}%" for level in table[0]["covered"]]
         rows = [
             [own["group"], own["cells"], own["lowest"], own["highest"]]
@@ -34,13 +34,20 @@ def print_coverage(tables: Mapping[str, Coverage]) -> None:
         )
 
 
-def plot_coverage(tables: Mapping[str, Coverage], path: Path) -> None:
-    """A row of two panels for each model that has a table."""
-    if not (tables := {label: table for label, table in tables.items() if table}):
+def check_plot(path: Path, models: Iterable[Factorization], has_test: bool) -> None:
+    """Refuse, before any scoring, a plot that would be empty or could not be written."""
+    specifications = [model.specification for model in models]
+    if not any(is_probabilistic(own) if has_test else own.coverage for own in specifications):
         raise InputError(
             "--plot needs intervals that were tested on unseen cells. Train a model that has "
-            "probabilities with --holdout 0.1, or name a test table."
+            "probabilities with --holdout 0.1, or give a table's model a test table."
         )
+    check_figure(path)
+
+
+def plot_coverage(tables: Mapping[str, Coverage], path: Path) -> None:
+    """A row of two panels for each model that has a table."""
+    tables = {label: table for label, table in tables.items() if table}
     with drawing(path, (11, 4 * len(tables))) as figure:
         panels = figure.subplots(len(tables), 2, squeeze=False, width_ratios=(2, 3))
         for (left, right), (label, table) in zip(panels, tables.items(), strict=True):

@@ -4,14 +4,17 @@ import argparse
 import dataclasses
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from trainer import store
 from trainer.apps.cli import flags, output
+from trainer.apps.cli.coverage import check_plot, plot_coverage, print_coverage
 from trainer.apps.cli.quality import print_metrics
 from trainer.data.reading.files import is_web
 from trainer.data.reading.options import TABLE_INPUTS, TableOptions
 from trainer.errors import InputError
+from trainer.evaluate.coverage import BY_SIZE
 from trainer.evaluate.words.options import EvaluationOptions
 from trainer.evaluate.words.results import Report, Score
 from trainer.evaluate.words.suite import compare
@@ -35,6 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "files are scored side by side",
     )
     parser.add_argument("--sections", action="store_true", help="list analogies by section")
+    parser.add_argument(
+        "--plot", metavar="PNG", type=Path, help="draw the intervals' coverage (or .svg, .pdf)"
+    )
     flags.add_shared(parser, "--json")
     flags.add_options(parser, EvaluationOptions, "benchmarks")
     test = parser.add_argument_group("a test table", argument_default=argparse.SUPPRESS)
@@ -51,7 +57,12 @@ def run(arguments: argparse.Namespace) -> None:
     paths = list(dict.fromkeys([arguments.model, *arguments.others]))
     models = {path: StoredModel.open(path) for path in paths if _is_model(path)}
     others = [path for path in paths[1:] if path not in models]
-    if arguments.model in models and not models[arguments.model].specification.kind.symmetric:
+    is_table = (
+        arguments.model in models and not models[arguments.model].specification.kind.symmetric
+    )
+    if arguments.plot:
+        check_plot(arguments.plot, models.values(), has_test=is_table and bool(others))
+    if is_table:
         _evaluate_tables(models, others, arguments)
         return
     _refuse(_table_flags(arguments), "benchmarks")
@@ -62,10 +73,16 @@ def run(arguments: argparse.Namespace) -> None:
     }
     benchmarks = [path for path in others if path not in sources]
     reports = compare(sources, benchmarks, **flags.given(arguments, EvaluationOptions))
+    sizes = {path: model.specification.coverage for path, model in models.items()}
     if arguments.json:
-        output.print_json({label: _as_json(report) for label, report in reports.items()})
+        output.print_json(
+            {name: _as_json(own) | {BY_SIZE: sizes.get(name, [])} for name, own in reports.items()}
+        )
     else:
         _print_reports(reports, arguments.sections)
+        print_coverage(sizes)
+    if arguments.plot:
+        plot_coverage(sizes, arguments.plot)
 
 
 def _is_folder(path: str) -> bool:
@@ -104,14 +121,22 @@ def _evaluate_tables(
     if options or tables:
         from trainer.evaluate.tables import evaluate_table
 
+        options["by_size"] = True
         metrics = {path: evaluate_table(own, *tables, **options) for path, own in models.items()}
+        sizes = {path: own.pop(BY_SIZE) for path, own in metrics.items()}
     else:
+        sizes = {path: model.specification.coverage for path, model in models.items()}
         metrics = {path: stored_metrics(model, path) for path, model in models.items()}
     if arguments.json:
         title = "test" if tables else "holdout"
-        output.print_json({path: {title: own} for path, own in metrics.items()})
+        output.print_json(
+            {path: {title: own, BY_SIZE: sizes[path]} for path, own in metrics.items()}
+        )
     else:
         print_metrics("test" if tables else "held out", metrics)
+        print_coverage(sizes)
+    if arguments.plot:
+        plot_coverage(sizes, arguments.plot)
 
 
 def _as_json(report: Report) -> dict[str, object]:

@@ -1,7 +1,8 @@
 """Widens a model's predictions to fit cells that it was not trained on.
 
 A likelihood's own numbers are learned from training cells, which the factors have already bent
-towards. So its scale comes out too small, and its intervals too narrow.
+towards. So its scale comes out too small, and its intervals too narrow. Calibration takes two
+steps: shifts of those numbers for all cells, and then curves by the size of the prediction.
 """
 
 import dataclasses
@@ -10,12 +11,24 @@ from collections.abc import Mapping
 import numpy as np
 import scipy.optimize
 
+from trainer.apps.jobs.curves import find_curves
+from trainer.apps.jobs.quantiles import find_quantiles, free_numbers
+from trainer.data.counts import Counts
+from trainer.data.selection import Selection
+from trainer.errors import InputError
+from trainer.evaluate.metrics import log_probs
 from trainer.fit.model import Factorizer
+from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.query.predictive import Predictive
 
 _MOST_CELLS = 20_000
 _LARGEST_SHIFT = 3.0
+FEWEST_UNSEEN = 20
+_JUDGED_CELLS = 10_000
+# Of text. Unseen cells need more, as their largest predictions differ most from the rest.
+_OWN_CELLS, _UNSEEN_CELLS = 100_000, 400_000
+_MOST_SET_ASIDE = 0.1
 
 
 def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
@@ -23,6 +36,8 @@ def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
     predictive = Predictive(model)
     trained = predictive.shared
     names = [name for name in predictive.likelihood.calibrated if name in trained]
+    if not names:
+        return {}
     # One batch is plenty for three numbers.
     cells = np.random.default_rng(0).permutation(cells)[: min(_MOST_CELLS, predictive.batch_size)]
     scored, values = predictive.cells(cells["row"], cells["column"]), cells["value"].copy()
@@ -41,3 +56,67 @@ def apply_shifts(model: Factorizer, shifts: Mapping[str, float]) -> None:
     """Carry a trial's shifts over to a model that was trained in the same way."""
     shared = model.tables.get_shared()
     model.tables.set_shared({name: shared[name] + shift for name, shift in shifts.items()})
+
+
+def with_shifts(model: Factorization, shifts: dict[str, float]) -> Factorization:
+    """The same for a model of arrays."""
+    state = model.specification.likelihood
+    shared = {name: x + shifts.get(name, 0.0) for name, x in state.shared.items()}
+    learned = {n: float(x) for n, x in Predictive(model).likelihood.parameters(shared).items()}
+    state = dataclasses.replace(state, shared=shared, learned=learned)
+    return model.specified(likelihood=state, shifts=shifts)
+
+
+def curves_for(model: Factorization, cells: np.ndarray) -> Curves:
+    """For a model that has its shifts. Measured quantiles must beat the likelihood's own shape."""
+    predictive = Predictive(model, posterior=False)
+    likelihood = predictive.likelihood
+    if len(cells) < FEWEST_UNSEEN or not (likelihood.is_measured or predictive.curved):
+        return Curves()
+    if not likelihood.is_measured:
+        return find_curves(model, cells)
+    sizes = predictive.sizes(cells["row"], cells["column"])
+    curves = find_quantiles(sizes, cells["value"], likelihood.trend(sizes), likelihood.is_whole)
+    judged = cells[:: 1 + len(cells) // _JUDGED_CELLS]
+    measured = Predictive(model.specified(curves=curves), posterior=False)
+    gain = np.mean(log_probs(measured, judged) - log_probs(predictive, judged))
+    # Akaike's rule, as the quantiles are judged on the cells that they were measured on.
+    return curves if gain * len(cells) > free_numbers(len(cells)) else Curves()
+
+
+def set_aside(counts: Counts, seed: int) -> tuple[Counts, np.ndarray]:
+    """The counts of a text to train on, and the filled cells to calibrate on.
+
+    A text has a count for every pair, so a model of it is asked only about cells that it has seen,
+    and it is calibrated on some of those. If cells are held out, it is asked about unseen ones.
+    """
+    if counts.selection is None:
+        return counts, _some_cells(counts, _OWN_CELLS)
+    training, unseen = counts.split(min(_MOST_SET_ASIDE, 2 * _UNSEEN_CELLS / counts.filled), seed)
+    return training, _some_cells(unseen, 2 * _UNSEEN_CELLS)
+
+
+def check_unseen(unseen: Counts, training: Counts) -> None:
+    """Refuse counts that cannot calibrate a model of `training`."""
+    if not isinstance(unseen, Counts) or unseen.vocabulary_checksum != training.vocabulary_checksum:
+        raise InputError("calibrate_on must be counts with the model's keys, as from counts.split.")
+    ours, theirs = (own.selection or Selection(-1) for own in (training, unseen))
+    if ours.seed != theirs.seed or max(ours.lower, theirs.lower) < min(ours.upper, theirs.upper):
+        raise InputError(
+            "calibrate_on holds cells that the model saw. Give the split's other part."
+        )
+    if unseen.filled < FEWEST_UNSEEN:
+        raise InputError(f"calibrate_on needs {FEWEST_UNSEEN} filled cells, not {unseen.filled}.")
+
+
+def calibrated(model: Factorization, unseen: Counts) -> Factorization:
+    """Both steps, on the filled cells of some counts."""
+    cells = _some_cells(unseen, _UNSEEN_CELLS)
+    model = with_shifts(model, find_shifts(model, cells))
+    return model.specified(curves=curves_for(model, cells))
+
+
+def _some_cells(counts: Counts, most: int) -> np.ndarray:
+    """At even steps. A symmetric matrix stores half of its filled cells."""
+    step = 1 + counts.filled // (1 + counts.symmetric) // most
+    return np.concatenate([cells[::step].copy() for cells in counts.parts()])

@@ -7,9 +7,10 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from trainer.apps.jobs.calibration import apply_shifts
+from trainer.apps.jobs.calibration import apply_shifts, curves_for, set_aside
 from trainer.apps.jobs.tensorboard import TensorBoard
 from trainer.apps.jobs.tuning import choose_settings
 from trainer.data.counts import Counts
@@ -26,11 +27,12 @@ from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.distribute.strategies import make_strategy
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
-from trainer.fit.options import LogOptions, RunOptions
+from trainer.fit.options import LogOptions, ModelOptions, RunOptions
 from trainer.fit.signals.assembly import with_signals
 from trainer.fit.signals.catalogue import Catalogue
 from trainer.fit.warm_start import warm_start
 from trainer.model.blend import Blend
+from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.model.specification import Specification
 from trainer.options import options_of
@@ -73,7 +75,10 @@ def run_job(
 
     if checkpoints.chosen is None:
         checkpoints.chosen = settled or choose_settings(training, fitter, run.tune, catalogue)
-    finish = functools.partial(_finish, catalogue, checkpoints.chosen)
+    aside = None
+    if checkpoints.chosen.get("calibrates"):
+        training, aside = set_aside(training, options.get("seed", ModelOptions.seed))
+    finish = functools.partial(_finish, catalogue, checkpoints.chosen, aside)
     fitter = fitter.with_defaults(checkpoints.chosen)
     fitter = dataclasses.replace(fitter, layout=checkpoints.layout(training, fitter))
     model = fitter.build(
@@ -117,10 +122,15 @@ def _calibrated(model: Factorizer, shifts: dict[str, float]) -> Iterator[None]:
         model.tables.set_shared(trained)
 
 
-def _finish(catalogue: Catalogue, chosen: dict[str, Any], trained: Factorization) -> Factorization:
-    """With its names and features, and the signals that the trials gave weights."""
-    own = dataclasses.replace(trained.specification, shifts=chosen.get("shifts", {}))
-    model = catalogue.describe(dataclasses.replace(trained, specification=own))
+def _finish(
+    catalogue: Catalogue, chosen: dict[str, Any], aside: np.ndarray | None, trained: Factorization
+) -> Factorization:
+    """With its calibration, its names and features, and the signals that the trials gave weights.
+
+    A text has no trials, and is calibrated here on the cells that were set `aside`.
+    """
+    curves = Curves(**chosen.get("curves", {})) if aside is None else curves_for(trained, aside)
+    model = catalogue.describe(trained.specified(shifts=chosen.get("shifts", {}), curves=curves))
     return with_signals(model, Blend(**chosen["blend"])) if "blend" in chosen else model
 
 

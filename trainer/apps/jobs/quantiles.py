@@ -23,10 +23,12 @@ _LUMP = 0.45
 _LEAST_GAP = 1e-4
 
 
-def find_quantiles(sizes: np.ndarray, counts: np.ndarray, levels: np.ndarray, whole: bool) -> Curves:
-    """Those of `log(counts) - levels`, in bands of `sizes`. All three are `[cells]`."""
+def find_quantiles(
+    sizes: np.ndarray, counts: np.ndarray, trends: np.ndarray, whole: bool
+) -> Curves:
+    """Those of `log(counts) - trends`, in bands of `sizes`. All three are `[cells]`."""
     noise = np.random.default_rng(0).random(len(counts))
-    residuals = (np.log(counts + noise - 0.5) if whole else np.log(counts) + _BLUR * noise) - levels
+    residuals = (np.log(counts + noise - 0.5) if whole else np.log(counts) + _BLUR * noise) - trends
     order = np.argsort(sizes, kind="stable")
     bands = {float(np.median(sizes[order[own]])): own for own in _bands(len(sizes))}
     knots = sorted(bands)
@@ -34,6 +36,13 @@ def find_quantiles(sizes: np.ndarray, counts: np.ndarray, levels: np.ndarray, wh
     if not whole:
         found[:, : len(TAILS)] -= _LUMP * _BLUR
     return Curves(knots, dict(zip(NAMES, found.T.tolist(), strict=True)))
+
+
+def free_numbers(cells: int) -> int:
+    """About how many numbers `find_quantiles` fits to this many cells."""
+    bands = _bands(cells)
+    measured = sum(tail * int(bands[0].stop) >= _SUPPORT for tail in TAILS)
+    return (len(bands) + 1) // 2 * (3 + 2 * max(measured, 1))
 
 
 def _bands(count: int) -> list[slice]:

@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 
 from trainer.apps.jobs.blending import find_blend, for_whole
-from trainer.apps.jobs.calibration import apply_shifts, find_shifts
+from trainer.apps.jobs.calibration import (
+    FEWEST_UNSEEN,
+    apply_shifts,
+    curves_for,
+    find_shifts,
+    with_shifts,
+)
 from trainer.data.counts import Counts
 from trainer.data.sample import sample_table
 from trainer.errors import TrainingError
@@ -22,6 +28,7 @@ from trainer.fit.options import ModelOptions
 from trainer.fit.run import Position
 from trainer.fit.signals.catalogue import Catalogue
 from trainer.model.blend import Blend
+from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
@@ -51,19 +58,26 @@ def choose_settings(
 
     The first trial is a whole run. Each later one is a short round that starts from the best so
     far, and a direction is dropped at its first round that gains nothing. Time and features get
-    their weights from a trial, so with those there is always one.
+    their weights from a trial, and intervals their calibration, so those always get one.
     """
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
     family = find_likelihood(options.model, counts.kind, fitter.options)
     calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)
     is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
-    if counts.symmetric or is_settled or not family.takes_steps:
+    if counts.symmetric:  # a run from before text was calibrated resumes without this
+        is_measured = issubclass(family, Probabilistic) and family(fitter.options).is_measured
+        return {"calibrates": True} if is_measured else {}
+    if is_settled or not family.takes_steps:
         return {}
     needs_blend = counts.events is not None or catalogue.has_features
     walks = counts.filled >= _FEWEST_CELLS and options.preset != "fast"
+    if calibrated and counts.filled * VALIDATION_SHARE < FEWEST_UNSEEN:
+        logger.warning("The table is too small to calibrate: intervals will be too narrow.")
+        calibrated = False
     if not (walks or needs_blend):
-        logger.info("No validation trials at this size and preset: settings left open go by rule.")
-        return {}
+        logger.info("No search at this size and preset: settings left open go by rule.")
+        if not calibrated:
+            return {}
 
     recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
     goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
@@ -71,7 +85,9 @@ def choose_settings(
     if is_sampled:
         counts = sample_table(counts, _MOST_CELLS)
         logger.info("The trials run on a sample of %s cells.", f"{counts.filled:,}")
-    trials = _Trials(counts, fitter, goal, calibrated, hides_columns=bool(catalogue.columns))
+    trials = _Trials(
+        counts, fitter, goal, calibrated, bool(catalogue.columns), walks or needs_blend
+    )
     chosen: dict[str, Any] = {}
     # A sample needs other epochs.
     tries_epochs = walks and not (fitter.options.get("epochs") or is_sampled)
@@ -86,10 +102,10 @@ def choose_settings(
         chosen["epochs"] = trials.best.epochs
     if chosen:
         logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
-    if goal == "ranking" and options.model == BLENDED:
+    if goal == "ranking" and options.model == BLENDED and (walks or needs_blend):
         blend = trials.blend(catalogue.within(counts), fitter.options.get("half_life"), needs_blend)
         chosen["blend"] = dataclasses.asdict(blend)
-    return chosen | {"shifts": trials.best.shifts}
+    return chosen | {"shifts": trials.best.shifts, "curves": dataclasses.asdict(trials.curves())}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,7 +123,13 @@ class _Trials:
     """One model with the shapes of the last run's, so that XLA compiles once for both."""
 
     def __init__(
-        self, counts: Counts, fitter: Fitter, goal: str, calibrated: bool, hides_columns: bool
+        self,
+        counts: Counts,
+        fitter: Fitter,
+        goal: str,
+        calibrated: bool,
+        hides_columns: bool,
+        is_scored: bool,
     ) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
         if goal == "ranking":
@@ -117,7 +139,7 @@ class _Trials:
             training, validation = counts.split(VALIDATION_SHARE, seed)
         self._test = UnseenCells(training, validation, fitter)
         self._growth = counts.filled / training.filled
-        self._goal, self._calibrated = goal, calibrated
+        self._goal, self._calibrated, self._is_scored = goal, calibrated, is_scored
         self._model = fitter.build(training)
         self._dataset = fitter.dataset(training, like=fitter.dataset(counts).shards)
         epochs = fitter.options.get("epochs") or self._model.default_epochs(self._dataset)
@@ -145,6 +167,18 @@ class _Trials:
             return dataclasses.replace(blend, rows={})
         return for_whole(blend, self._growth)
 
+    def curves(self) -> Curves:
+        """Of the best trial."""
+        if not self.best.shifts:
+            return Curves()
+        self._restore(self.best)
+        return curves_for(with_shifts(self._model.factorization(), self.best.shifts), self._cells())
+
+    def _cells(self) -> np.ndarray:
+        """The validation cells, less those of the columns that stand for new ones."""
+        cells = self._test.cells
+        return cells[~self._split.hidden[cells["column"]]] if self._goal == "ranking" else cells
+
     def _restore(self, trial: _Trial) -> None:
         for name, variable in self._model.state().items():
             variable.assign(trial.state[name])
@@ -164,14 +198,15 @@ class _Trials:
             "Trial with prior %.3g and %d epochs: validation %s %.4f",
             model.blueprint.recipe.prior,
         )
-        logger.info(message, trial.ratio * prior, start.epochs + epochs, name, trial.score)
+        if self._is_scored:
+            logger.info(message, trial.ratio * prior, start.epochs + epochs, name, trial.score)
         return trial
 
     def _judge(self) -> tuple[float, dict[str, float]]:
-        trained, cells = self._model.factorization(), self._test.cells
-        if self._goal == "ranking":
-            cells = cells[~self._split.hidden[cells["column"]]]
+        trained, cells = self._model.factorization(), self._cells()
         shifts = find_shifts(trained, cells) if self._calibrated and len(cells) else {}
+        if not self._is_scored:
+            return 0.0, shifts
         if self._goal == "ranking":
             return self._ndcg(trained), shifts
         apply_shifts(self._model, shifts)

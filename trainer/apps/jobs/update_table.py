@@ -66,7 +66,7 @@ def update_table(earlier: StoredModel, new: Any, out: PathLike, given: dict[str,
     options = _training_options(own, counts, sizes[0] / len(whole.values))
     options |= {name: x for name, x in given.items() if name not in _READING}
     check_options(own.kind, options, counts.options)
-    settled: dict[str, Any] = {"shifts": own.shifts}
+    settled: dict[str, Any] = {"shifts": own.shifts, "curves": dataclasses.asdict(own.curves)}
     if own.blend.reach:
         settled["blend"] = dataclasses.asdict(own.blend)
 
@@ -137,7 +137,7 @@ def _read(model: StoredModel, new: Any, given: dict[str, Any]) -> Table:
 def _training_options(earlier: Specification, counts: Counts, share: float) -> dict[str, Any]:
     """The model's own, with fewer and smaller steps if the new cells are a small `share` of all."""
     own = earlier.options
-    family = find_likelihood(earlier.model, earlier.kind)
+    family = find_likelihood(earlier.model, earlier.kind, earlier.likelihood.settings)
     recipe = family.recipes[earlier.kind](counts, own["dim"], own["preset"])
     options = options_of(own, ModelOptions, VectorOptions)
     options |= options_of(earlier.likelihood.settings, LikelihoodOptions)

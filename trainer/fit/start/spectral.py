@@ -10,6 +10,7 @@ import scipy.linalg
 from trainer.compiled import compiled
 from trainer.data.cells import Array
 from trainer.data.counts import Counts
+from trainer.data.selection import is_selected
 from trainer.model.likelihoods.statistics import log_expected
 
 # Added to a count and to its expectation, so that an empty cell has a finite PMI.
@@ -31,6 +32,8 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
 
     def pmi(block: np.ndarray, start: int) -> np.ndarray:
         _to_ratios(block, scale[start:], scale, np.float32(_PSEUDOCOUNT))
+        if hidden := _hidden(counts, slice(start, start + len(block)), landmarks):
+            block[hidden] = 1
         return np.log(block, out=block)
 
     head = np.zeros((landmarks, landmarks), np.float32)
@@ -57,6 +60,14 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
             factors[start : start + len(block), : len(kept)] = pmi(block, start) @ projection
             start += len(block)
     return factors, signs
+
+
+def _hidden(counts: Counts, rows: slice, columns: int) -> tuple[np.ndarray, ...]:
+    """The masked cells of a block. Taken for empty, the large ones would lead the start astray."""
+    if not (counts.selection and counts.selection.masked):
+        return ()
+    salts, _ = counts.selection.salts(counts.shape, symmetric=True)
+    return np.nonzero(~is_selected(salts[rows, None], salts[:columns], counts.selection.bounds))
 
 
 @compiled

@@ -101,11 +101,11 @@ class Probabilistic(Likelihood):
 
     def size(self, cells: Cells) -> Any:
         """A number that grows with the value that a filled cell is expected to have."""
-        return cells.score
+        return cells.mu
 
     @property
     def is_measured(self) -> bool:
-        """Whether calibration may put measured quantiles in place of its shape: `MeasuredCounts`."""
+        """Whether calibration may put measured quantiles in place of its counts' shape."""
         return False
 
     @property

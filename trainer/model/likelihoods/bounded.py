@@ -10,7 +10,6 @@ import numpy as np
 
 from trainer.data.counts import Counts
 from trainer.data.kinds import Kind
-from trainer.errors import InputError
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic

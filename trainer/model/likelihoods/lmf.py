@@ -39,6 +39,18 @@ class Lambert(Probabilistic):
         if given.get("literal") and counted_with.get("weighting") != "flat":
             raise InputError("--literal allows no count below 1/e. Count with --weighting flat.")
 
+    @classmethod
+    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
+        return {**cls.defaults, "whole": statistics.is_whole(counts), **given}
+
+    @property
+    def is_measured(self) -> bool:
+        return not self.settings.get("literal")
+
+    def trend(self, sizes: np.ndarray) -> np.ndarray:
+        """A rare pair that meets at all meets once, however rare it is."""
+        return np.maximum(sizes, 0.0)
+
     def distribution(self, cells: Cells) -> Any:
         own = {name: self.settings[name] for name in ("skewness", "scale_floor", "literal")}
         given = {name: x for name, x in own.items() if x is not None}
@@ -100,13 +112,20 @@ class LambertTable(Lambert):
             "skewness": skewness.bounded(self.settings, shared),
         }
 
+    def size(self, cells: Cells) -> Any:
+        """The median of `log C`."""
+        sizes = cells.row["size"] + cells.column["size"]
+        return cells.shared["slope"] * cells.mu + sizes + cells.shared["intercept"]
+
+    def trend(self, sizes: np.ndarray) -> np.ndarray:
+        return sizes
+
     def distribution(self, cells: Cells) -> Any:
         link = self.parameters(cells.shared)
-        sizes = cells.row["size"] + cells.column["size"]
         return distributions.like(cells.products).LambertCounts(
             cells.score,
             link["skewness"],
-            loc=link["slope"] * cells.mu + sizes + link["intercept"],
+            loc=self.size(cells),
             scale=link["scale"],
             discrete=self.settings["discrete"],
         )
