@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+import trainer
 from benchmarks.tables.lastfm import as_pairs
 from tests.trainer import tables
 
@@ -47,3 +48,21 @@ def test_response_times(smoke, tmp_path):
         assert -6 < likelihood < 0
         assert 0.5 < coverage <= 1
         assert skewness < 0
+
+
+def test_calibration(smoke, tmp_path):
+    trainer.count_table(tables.plays().values[:300], tmp_path / "counts")
+    printed = smoke("calibration", tmp_path / "counts", "--dim", 3, "--preset", "fast")
+    assert printed.row("all")[:3] == pytest.approx([90, 99, 99.9], abs=3)
+    assert len(printed.row("tenth 10")) == len(printed.row("largest")) == 8
+
+
+def test_ratings(smoke, tmp_path):
+    ratings = np.clip(3 + (tables.times().fresh[:70, :60] - 50) / 6, 1, 5).round()
+    as_pairs(scipy.sparse.csr_array(ratings)).to_csv(tmp_path / "all.tsv", sep="\t", index=False)
+    error, coverage, outside, _ = smoke(
+        "tables.ratings", tmp_path / "all.tsv", "--only", "fast"
+    ).row("fast")
+    assert error < 0.7 * ratings.std()
+    assert coverage == pytest.approx(0.9, abs=0.05)
+    assert outside == 0

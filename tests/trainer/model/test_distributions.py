@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 from scipy import special, stats
 
-from trainer.model.distributions import arrays, tensors
+from trainer.model.distributions import arrays, quantiles, tensors
 from trainer.model.distributions.skew import skew, unskew
 
 RATES = np.array([-60.0, -20, -9, -3, -0.5, 0, 1, 2.5, 6, 12.8])
@@ -15,6 +15,7 @@ WEIGHTED = np.r_[WHOLE, [[0.01], [0.3], [0.4], [0.9], [2.5]]]
 REAL = np.array([-1e6, -300, -12, -1, 0, 0.1, 2, 9, 70, 1e9])[:, None]
 LEVELS = np.array([1e-6, 0.005, 0.05, 0.5, 0.95, 0.995, 1 - 1e-6])[:, None]
 TABLE = {"log_rate": RATES, "loc": np.linspace(13, -2, 10)}
+QUANTILES = TABLE["loc"][:, None] + stats.laplace.ppf(quantiles.LEVELS)
 
 CASES = [
     ("Poisson", {"log_rate": RATES}, WHOLE),
@@ -28,6 +29,10 @@ CASES = [
         ("LambertCounts", {"log_rate": RATES, "skewness": skewness, **own}, WEIGHTED)
         for skewness in (-0.1, 0.0, 0.5)
         for own in ({}, {"scale_floor": 0.0}, {"literal": True}, {**TABLE, "scale": 0.8})
+    ),
+    *(
+        ("MeasuredCounts", {"log_rate": RATES, "quantiles": QUANTILES, "discrete": whole}, values)
+        for whole, values in ((True, WHOLE), (False, WEIGHTED))
     ),
     *(
         ("LambertCounts", {**TABLE, "skewness": skewness, "scale": scale, "discrete": True}, WHOLE)
@@ -70,6 +75,13 @@ def test_a_mixtures_twin_is_the_mixture(name, centred, parameters, values):
     twin, own = both(name, {centred: RATES[2:-1, None] + nodes, **parameters})
     weights = tensors.tfd.Categorical(-(nodes**2))
     assert_alike(arrays.Mixture(-(nodes**2), twin), tensors.Mixture(weights, own), values)
+
+
+def test_measured_quantiles_of_a_normal_give_that_normal():
+    twin = arrays.MeasuredCounts(np.array(30.0), stats.norm(2, 0.7).ppf(quantiles.LEVELS))
+    expected, values = stats.lognorm(0.7, scale=np.exp(2)), WEIGHTED[1:]
+    np.testing.assert_allclose(twin.log_prob(values), expected.logpdf(values), 1e-6)
+    np.testing.assert_allclose(twin.inverse_survival(LEVELS), expected.isf(LEVELS), 1e-6)
 
 
 def test_quantiles_of_counts_are_scipys():

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from trainer.model.range import Range
 from trainer.query.model import StoredModel
 from trainer.query.predictive import Predictive, is_probabilistic
 
@@ -26,6 +27,11 @@ def forecast(model: StoredModel, row: str, column: str) -> dict[str, Any]:
     shown = _SHOWN * max(nonzero, _RAREST)
     median, lower, upper, low, high = cell.inverse_survival(np.r_[_SUMMARY, shown]).tolist()
     result: dict[str, Any] = {"median": median, "lower": lower, "upper": upper}
+    if scale := predictive.likelihood.range:
+        return result | {
+            "bins": _bins_on(scale, cell),
+            "note": "The chance of each part of the scale.",
+        }
     if not has_zeros:
         edges = np.linspace(low, high, _BINS + 1)
         note = "The chance of each range, over the central 99%."
@@ -46,6 +52,19 @@ def forecast(model: StoredModel, row: str, column: str) -> dict[str, Any]:
         note += " The axis is logarithmic."
     bins = _bins(edges, -np.diff(cell.survival(edges)) / nonzero, whole)
     return result | {"bins": bins, "note": note}
+
+
+def _bins_on(scale: Range, cell: Any) -> list[dict[str, float]]:
+    """A bin for each step, or for each run of steps. Its ends belong to it."""
+    steps = round((scale.high - scale.low) / scale.step) if scale.step else np.inf
+    marks = np.linspace(scale.low, scale.high + scale.step, int(min(steps + 1, _BINS)) + 1)
+    lowers = scale.nearest(marks[:-1])
+    uppers = np.r_[scale.nearest(lowers[1:] - scale.step), scale.high]
+    shares = -np.diff(cell.at_least(lowers), append=0.0)
+    return [
+        {"lower": lower, "upper": upper, "probability": max(share, 0.0)}
+        for lower, upper, share in zip(*(x.tolist() for x in (lowers, uppers, shares)), strict=True)
+    ]
 
 
 def _bins(edges: np.ndarray, probabilities: np.ndarray, whole: bool) -> list[dict[str, float]]:

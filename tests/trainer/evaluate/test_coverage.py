@@ -3,7 +3,7 @@ import pytest
 
 from tests.trainer import samples
 from trainer.data.cells import make_cells
-from trainer.evaluate.metrics import coverage
+from trainer.evaluate.coverage import coverage, coverage_table
 from trainer.query.predictive import Predictive
 
 pytestmark = pytest.mark.quick
@@ -33,3 +33,15 @@ def test_real_values_count_if_they_are_inside(pairs):
     cells = make_cells(*pairs, 100 + 10 * scores(model, *pairs) + 10.01 * noise)
     inside = np.mean(abs(noise) < 1.644854)
     assert coverage(Predictive(model), cells, 0.9) == pytest.approx(inside, abs=1e-4)
+
+
+def test_the_table_shows_where_intervals_fail(pairs):
+    model, noise = samples.real_factors(), np.random.default_rng(1).normal(size=40_000)
+    medians = 100 + 10 * scores(model, *pairs)
+    noise *= np.where(medians > np.median(medians), 2, 1)
+    table = coverage_table(Predictive(model), make_cells(*pairs, medians + 10.01 * noise))
+    assert [own["cells"] for own in table] == [40_000, *[4000] * 10, 1000]
+    assert (table[0]["lowest"], table[0]["highest"]) == pytest.approx((min(medians), max(medians)))
+    inside = abs(noise[np.argsort(medians, kind="stable")]) < 2.575829
+    expected = [inside.mean(), *inside.reshape(10, -1).mean(1), inside[-1000:].mean()]
+    assert [own["covered"]["0.99"] for own in table] == pytest.approx(expected, abs=0.002)
