@@ -23,3 +23,12 @@ def test_other_words_are_placed_by_their_counts_with_the_landmarks(text_counts, 
     pmi = smoothed_pmi(text_counts)[:, :40]
     least_squares = np.linalg.lstsq(factors[:40] * signs, pmi.T)[0].T
     assert factors == pytest.approx(least_squares, abs=1e-3)
+
+
+def test_a_masked_cell_starts_as_independence_would_have_it(text_counts):
+    training, test = text_counts.split(0.2)
+    factors, signs = spectral.spectral_start(training, dim=200)
+    pmi, is_held = factors * signs @ factors.T, test.to_scipy().toarray() > 0
+    np.testing.assert_allclose(pmi[is_held], 0, atol=2e-3)
+    is_seen = training.to_scipy().toarray() > 0
+    np.testing.assert_allclose(pmi[is_seen], smoothed_pmi(training)[is_seen], atol=2e-3)

@@ -30,7 +30,7 @@ def find_quantiles(
     noise = np.random.default_rng(0).random(len(counts))
     residuals = (np.log(counts + noise - 0.5) if whole else np.log(counts) + _BLUR * noise) - trends
     order = np.argsort(sizes, kind="stable")
-    bands = {float(np.median(sizes[order[own]])): own for own in _bands(len(sizes))}
+    bands = {float(np.median(sizes[order[own]])): own for own in reversed(_bands(len(sizes)))}
     knots = sorted(bands)
     found = np.array([_quantiles(residuals[order[bands[knot]]]) for knot in knots])
     if not whole:
@@ -66,7 +66,11 @@ def _reaches(values: np.ndarray) -> np.ndarray:
     """How far above 0 each of `TAILS` begins, from the nearest."""
     tails = np.array(TAILS[::-1])
     last = min(0.25, _SUPPORT / len(values))
-    reaches = np.quantile(values, 1 - np.maximum(tails, last), method="weibull")
+    reaches, rough = (
+        np.quantile(values, 1 - np.maximum(tails, own), method="weibull")
+        for own in (last, last / 4)
+    )
     excess = np.mean(values[values >= reaches[-1]]) - reaches[-1]
     reaches += excess * (np.maximum(last / tails, 1) ** _TAIL_SHAPE - 1) / _TAIL_SHAPE
-    return reaches + _LEAST_GAP * np.arange(1, len(tails) + 1)
+    # A smooth tail can fall short of a lump that fewer cells show plainly.
+    return np.maximum(reaches, rough) + _LEAST_GAP * np.arange(1, len(tails) + 1)

@@ -144,7 +144,8 @@ class _Trials:
         self._dataset = fitter.dataset(training, like=fitter.dataset(counts).shards)
         epochs = fitter.options.get("epochs") or self._model.default_epochs(self._dataset)
         self._round = math.ceil(epochs * _ROUND)
-        self.best = self._run(_Trial(1.0, 0, self._state()), 1.0, epochs)
+        self._start = _Trial(1.0, 0, self._state())
+        self.best = self._run(self._start, 1.0, epochs)
 
     def walk(self, factor: float, reach: int) -> bool:
         """Multiply the prior by `factor` and add a round, while that gains. Says if it ever did."""
@@ -185,6 +186,9 @@ class _Trials:
 
     def _run(self, start: _Trial, factor: float, epochs: int) -> _Trial:
         model = self._model
+        if model.blueprint.recipe.restarts and start.epochs:
+            epochs = start.epochs + (epochs if factor == 1 else 0)
+            start, factor = self._start, start.ratio * factor
         self._restore(start)
         for (_, variable), names in zip(model.tables.sides, model.blueprint.constants, strict=True):
             variable.assign(variable.numpy() * np.where(np.array(names) == PRECISION, factor, 1))

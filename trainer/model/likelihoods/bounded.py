@@ -22,6 +22,8 @@ from trainer.model.scorer import Cells, Constants, Numbers
 # The noise that training takes, in units. Learned, it would shrink as the factors bend towards
 # their cells, until the prior could hold them only by crushing them all.
 _SCALE = 0.45
+# Only calibration moves these. The stretch undoes some of the prior's shrinking.
+_HELD = {"log_scale": 0.0, "stretch": 0.0}
 _MOST_SUGGESTED_STEPS = 20
 _FEWEST_CELLS = 100
 _PILE = 0.02  # the share of the values at each end that makes a scale look cut off there
@@ -32,12 +34,13 @@ logger = logging.getLogger(__name__)
 def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
     return Recipe(
         learning_rate=min(0.1, 0.6 / math.sqrt(dim)),
-        prior=1.0 * statistics.noise_precision(counts),
+        prior=statistics.noise_precision(counts),
         prior_power=0.5,
-        prior_step=1.15,
+        prior_step=1.2,
         epochs={"fast": 8, "balanced": 16, "best": 32}[preset],
         noise=0.3 / math.sqrt(dim),
         information=1.0,
+        restarts=True,
     )
 
 
@@ -52,7 +55,7 @@ class Bounded(Probabilistic):
     recipes: ClassVar = {Kind.REAL: _recipe}
     defaults: ClassVar = {"range": None, "skewness": None, "max_skewness": 0.2}
     offsets: ClassVar = {"bias": 5.0}
-    calibrated = ("log_scale",)
+    calibrated = ("log_scale", "stretch")
     curved = ("log_scale", "shift")
     has_empty_loss = False
 
@@ -73,7 +76,7 @@ class Bounded(Probabilistic):
         return rows, columns
 
     def shared(self, counts: Counts) -> dict[str, float]:
-        return {"log_scale": 0.0, **skewness.start(self.settings)}
+        return {**_HELD, **skewness.start(self.settings)}
 
     def parameters(self, shared: Numbers) -> dict[str, Any]:
         return {
@@ -82,13 +85,13 @@ class Bounded(Probabilistic):
         }
 
     def distribution(self, cells: Cells) -> Any:
-        score = cells.score + cells.shared.get("shift", 0.0)
+        score = cells.score * (1 + cells.shared["stretch"]) + cells.shared.get("shift", 0.0)
         loc = self.settings["centre"] + self.settings["unit"] * score
         family = distributions.like(cells.products).Bounded
         return family(loc, **self.parameters(cells.shared), range=self.range)
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
-        held = dataclasses.replace(cells, shared={**cells.shared, "log_scale": 0.0})
+        held = dataclasses.replace(cells, shared={**cells.shared, **_HELD})
         return super().filled_loss(held, values)
 
 

@@ -30,6 +30,8 @@ class Recipe:
         noise: the standard deviation of the random start.
         information: about what a filled cell adds to a posterior's precision. A guess that is too
             low starts it too wide, and the first large gradients then slow Adagrad for good.
+        restarts: each validation trial is a whole run. A short round after a strong prior does not
+            revive the factors that it crushed, and so misjudges a weaker one.
     """
 
     learning_rate: float
@@ -46,6 +48,7 @@ class Recipe:
     inertia: float = 0.0
     noise: float = 0.01
     information: float = 0.25
+    restarts: bool = False
 
 
 Rule = Callable[[Counts, int, str], Recipe]
