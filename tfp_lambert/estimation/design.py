@@ -65,7 +65,7 @@ class Design(Sample):
         """Raises a ValueError that names the cause if `y` cannot be regressed on `x`."""
         targets, predictors = finite(as_vector(y, "`y`"), "`y`"), Predictors.of(x)
         table = predictors.table(x)
-        _check_sizes(*table.shape, len(targets))
+        _check_sizes(len(table), table.shape[1], len(targets))
         if hasattr(x, "iloc") and hasattr(y, "iloc") and not x.index.equals(y.index):
             raise ValueError("`x` and `y` have different indexes. Align them, or pass arrays.")
         plain, whiten = Sample.of(targets), Whitening.of(table, predictors.names)

@@ -24,8 +24,8 @@ def find_patterns(design: Design, fitted: np.ndarray, residuals: np.ndarray) -> 
     bends[:, bends.std(axis=0) < 1e-6 * np.mean(directions**2, axis=0)] = 0.0
 
     ordered = np.sort(residuals)
-    ranks = sum(np.searchsorted(ordered, residuals, side) for side in ("left", "right"))
-    ranks = ranks - len(residuals)
+    ranks = np.searchsorted(ordered, residuals) + np.searchsorted(ordered, residuals, "right")
+    ranks -= len(residuals)
     checks = (
         (bends, ranks, "The residuals curve along {} ({}): try a square or a logarithm."),
         (directions, np.abs(ranks), "The spread changes with {} ({}): try the values' logarithms."),

@@ -155,4 +155,4 @@ def _indicators(name: str, column: Any, categories: tuple[Any, ...]) -> np.ndarr
             f"categories: {', '.join(map(repr, categories[:8]))}{', ...' * (len(categories) > 8)}. "
             "Drop those rows first."
         )
-    return np.float64(codes[:, None] == np.arange(1, len(categories)))
+    return (codes[:, None] == np.arange(1, len(categories))).astype(np.float64)

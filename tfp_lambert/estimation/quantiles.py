@@ -13,6 +13,7 @@ from scipy import special
 from tfp_lambert.estimation.likelihood import Likelihood
 
 _STEP = 1e-5
+_ROUNDS = 3
 
 
 class Interval(NamedTuple):
@@ -43,8 +44,14 @@ class Quantiles:
     def confidence(self, p: np.ndarray, level: float) -> np.ndarray:
         """The quantiles at `p`, and the ends of their confidence intervals."""
         u = special.ndtri(p)
-        reach = self._errors(level) * np.sqrt(self._variance(u))
-        return self._at(np.stack([u, u - reach, u + reach]))
+        ends = np.stack([u, u])
+        errors = self._errors(level) * np.array([-1.0, 1.0]).reshape(2, *[1] * u.ndim)
+        # As in Wilson's interval, the error is that at each end. It grows outwards, so with the
+        # estimate's own error nearly all misses would be of a tail that is longer than it seems.
+        for _ in range(_ROUNDS):
+            further = u + errors * np.sqrt(self._variance(ends))
+            ends = np.where(np.isfinite(further), further, np.where(ends == u, np.nan, ends))
+        return self._at(np.stack([u, *ends]))
 
     def prediction(self, level: float, shrinkage: float) -> np.ndarray:
         """Zero, and an interval for a new value. The fit has `shrinkage` of the true variance."""

@@ -21,5 +21,10 @@ def draw(kind, size, seed=0, df=None, shape=None):
     return bend(kind, random.standard_t(df, size) if df else random.normal(size=size), shape)
 
 
+def even(kind, size):
+    """Evenly spaced quantiles, in which chance makes no tail heavier than the other."""
+    return bend(kind, special.ndtri((np.arange(size) + 0.5) / size))
+
+
 def values(mapping):
     return np.array(list(mapping.values()))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.tfp_lambert.estimation.samples import draw
+from tests.tfp_lambert.estimation.samples import draw, even
 from tfp_lambert import ConvergenceWarning, PoorFitWarning, fit
 
 pytestmark = pytest.mark.quick
@@ -23,7 +23,7 @@ def warning_of(data, *arguments, **options):
 
 @pytest.mark.parametrize(("truth", "kind"), [("h", "s"), ("hh", "h"), ("s", "h")])
 def test_the_better_family_is_named_with_its_gain(truth, kind):
-    y = draw(truth, 2000)
+    y = even(truth, 2000)
     message = warning_of(y, kind)
     with warnings.catch_warnings(action="ignore"):
         wrong, right = fit(y, kind), fit(y, truth)
@@ -35,7 +35,7 @@ def test_the_better_family_is_named_with_its_gain(truth, kind):
 
 
 def test_the_advice_can_be_followed_as_it_stands():
-    y = draw("h", 2000)
+    y = even("h", 2000)
     options = {"kind": "s", "method": "igmm", "base": "student-t", "df": 50}
     advice = dict(re.findall(r'(\w+)="([\w-]+)"', warning_of(y, **options)))
     assert advice == {"kind": "h", "base": "normal", "method": "mle"}

@@ -24,7 +24,10 @@ def test_it_is_the_fitted_distribution(kind, df):
     assert_allclose(frozen.isf(1 - levels), frozen.ppf(levels), rtol=1e-6)
     assert frozen.pdf([-np.inf, np.inf]).tolist() == [0, 0]
     assert stats.kstest(y, frozen.cdf).pvalue > 0.2
-    assert stats.kstest(frozen.rvs(2000, random_state=0), fitted.cdf).pvalue > 0.01
+    assert (
+        stats.kstest(frozen.rvs(2000, random_state=0), lambda x: fitted.cdf(x).numpy()).pvalue
+        > 0.01
+    )
     assert stats.probplot(y, dist=frozen)[1][0] == pytest.approx(1, abs=0.15)
 
 

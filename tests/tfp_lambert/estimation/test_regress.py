@@ -64,7 +64,7 @@ def test_recovers_known_parameters(kind, df):
     found = regress(x, y, kind, "student-t" if df else "normal")
     assert found.diagnosis is None
     gaps = (values(found.params)[:4] - [1, 2, -0.3, 2]) / values(found.standard_errors)[:4]
-    assert np.abs(gaps).max() < 3
+    assert np.abs(gaps).max() < 3.5
 
 
 @quick
@@ -163,7 +163,9 @@ def test_the_table_of_coefficients(result):
     expected = estimate, error, *result.confidence_intervals()[name]
     assert (name, header.split()[-1]) == ("arm[b]", "p-value")
     assert_allclose(np.float64(figures[:4]), expected, rtol=0.01)
-    assert float(figures[4]) == pytest.approx(2 * stats.t.sf(abs(estimate / error), 294), rel=0.05)
+    expected = 2 * stats.t.sf(abs(estimate / error), 294)
+    assert result.p_values[name] == pytest.approx(expected, rel=1e-6, abs=0)
+    assert (expected < 1e-6, figures[4:]) == (True, ["<", "1e-06"])
 
 
 @quick

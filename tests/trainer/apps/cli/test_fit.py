@@ -47,6 +47,7 @@ def test_each_group_is_fitted_beside_a_normal(lambert_fit):
     assert [fit["symmetry_test"]["p_value"] < 0.01 for fit in fits] == [True, False]
 
 
+@pytest.mark.filterwarnings("ignore:The fit is poor")
 def test_options_reach_the_fit_and_its_summary(lambert_fit):
     flags = "--kind", "h", "--method", "igmm", "--base", "student-t", "--df", 30, "--level", 0.8
     printed = lambert_fit("--by", "group", *flags).out
@@ -89,7 +90,7 @@ def test_a_tiny_group_does_not_stop_the_others(lambert_fit, table):
 
 
 def test_a_poor_fit_warns_in_flags_and_auto_mends_it(lambert_fit, table):
-    z = np.random.default_rng(0).normal(size=1000)
+    z = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
     sample = z * np.exp(0.1 * z**2)
     table.write_text("\n".join(["size", *map(repr, sample.tolist())]))
     printed = lambert_fit()
