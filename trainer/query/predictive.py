@@ -76,7 +76,7 @@ class Predictive:
     def curved(self) -> tuple[str, ...]:
         """The numbers that calibration may correct by size. Filled cells alone must decide them."""
         own = self.likelihood
-        names = own.curved or tuple(name for name in own.calibrated if name in self.shared)
+        names = tuple(name for name in own.curved or own.calibrated if name in self.shared)
         return (
             (*names, _DOUBT) if names and self.has_posterior and not own.has_empty_loss else names
         )

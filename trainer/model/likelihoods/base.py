@@ -88,7 +88,6 @@ class Probabilistic(Likelihood):
         calibrated: the shared numbers that are corrected on validation cells. None of them may
             touch the score or an empty cell.
         curved: those that are then corrected by the `size` of the prediction; by default the same.
-            They may name numbers that training lacks, which `distribution` then takes as 0.
         range: the scale that its values lie on, if they are bounded.
     """
 

@@ -23,7 +23,7 @@ from trainer.model.scorer import Cells, Constants, Numbers
 # their cells, until the prior could hold them only by crushing them all.
 _SCALE = 0.45
 # Only calibration moves these. The stretch undoes some of the prior's shrinking.
-_HELD = {"log_scale": 0.0, "stretch": 0.0}
+_HELD = {"log_scale": 0.0, "shift": 0.0, "stretch": 0.0}
 _MOST_SUGGESTED_STEPS = 20
 _FEWEST_CELLS = 100
 _PILE = 0.02  # the share of the values at each end that makes a scale look cut off there
@@ -55,7 +55,7 @@ class Bounded(Probabilistic):
     recipes: ClassVar = {Kind.REAL: _recipe}
     defaults: ClassVar = {"range": None, "skewness": None, "max_skewness": 0.2}
     offsets: ClassVar = {"bias": 5.0}
-    calibrated = ("log_scale", "stretch")
+    calibrated = tuple(_HELD)
     curved = ("log_scale", "shift")
     has_empty_loss = False
 
@@ -85,7 +85,7 @@ class Bounded(Probabilistic):
         }
 
     def distribution(self, cells: Cells) -> Any:
-        score = cells.score * (1 + cells.shared["stretch"]) + cells.shared.get("shift", 0.0)
+        score = cells.score * (1 + cells.shared["stretch"]) + cells.shared["shift"]
         loc = self.settings["centre"] + self.settings["unit"] * score
         family = distributions.like(cells.products).Bounded
         return family(loc, **self.parameters(cells.shared), range=self.range)

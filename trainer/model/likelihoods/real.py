@@ -60,6 +60,7 @@ class Real(Probabilistic):
     defaults: ClassVar = {"base": "student-t", "skewness": None, "max_skewness": 1.0}
     offsets: ClassVar = {"bias": 1.0}
     calibrated = ("log_freedom", "log_scale")
+    curved = (*calibrated, "raw_skewness")
     has_empty_loss = False
 
     @classmethod
