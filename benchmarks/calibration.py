@@ -3,7 +3,8 @@
     python -m benchmarks.calibration COUNTS [--holdout 0.2] [--dim 100] [--preset fast] [--seed 0]
 
 COUNTS is from `lambert count`. The cells are split before training sees any of them. Unlike
-`lambert evaluate`, this takes every held-out cell, and counts one on an interval's end whole.
+`lambert evaluate`, this takes every held-out cell, and counts one on an interval's end whole,
+but for the column `in part`.
 """
 
 import argparse
@@ -14,12 +15,13 @@ import numpy as np
 
 import trainer
 from trainer.apps.cli.output import print_table
+from trainer.evaluate.coverage import coverage_table
 from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.query.predictive import Predictive
 
 LEVELS = np.array([0.9, 0.99, 0.999])
-LARGEST = 1000
+LARGEST, MOST = 1000, 200_000
 
 
 def measure(model: Factorization, cells: np.ndarray) -> np.ndarray:
@@ -61,14 +63,25 @@ def main() -> None:
         after, before = (
             groups(measure(own, cells)) for own in (model, model.specified(curves=Curves()))
         )
+        partly = [
+            own["covered"]["0.9"]
+            for own in coverage_table(Predictive(model), cells[:: 1 + len(cells) // MOST])
+        ]
     names = ["all", *(f"tenth {n}" for n in range(1, 11)), "largest"]
     rows = [
-        [name, *(100 * new[1:]), new[0], *(100 * old[1:]), old[0]]
-        for name, new, old in zip(names, after, before, strict=True)
+        [
+            name,
+            100 * part if name != "largest" else None,
+            *(100 * new[1:]),
+            new[0],
+            *(100 * old[1:]),
+            old[0],
+        ]
+        for name, part, new, old in zip(names, [*partly, 0.0], after, before, strict=False)
     ]
     titles = [*(f"{100 * level:g}%" for level in LEVELS), "log-probability"]
     print(f"{len(cells):,} held-out cells. The last four columns are without calibration by size.")
-    print_table(["cells", *titles, *titles], rows)
+    print_table(["cells", "90%, in part", *titles, *titles], rows)
 
 
 if __name__ == "__main__":

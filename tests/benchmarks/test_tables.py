@@ -53,8 +53,8 @@ def test_response_times(smoke, tmp_path):
 def test_calibration(smoke, tmp_path):
     trainer.count_table(tables.plays().values[:300], tmp_path / "counts")
     printed = smoke("calibration", tmp_path / "counts", "--dim", 3, "--preset", "fast")
-    assert printed.row("all")[:3] == pytest.approx([90, 99, 99.9], abs=3)
-    assert len(printed.row("tenth 10")) == len(printed.row("largest")) == 8
+    assert printed.row("all")[:4] == pytest.approx([90, 90, 99, 99.9], abs=3)
+    assert len(printed.row("tenth 10")) == 1 + len(printed.row("largest")) == 9
 
 
 def test_ratings(smoke, tmp_path):

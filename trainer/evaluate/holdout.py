@@ -67,7 +67,7 @@ class UnseenCells:
     @functools.cached_property
     def cells(self) -> np.ndarray:
         """The filled cells, or a random sample of them."""
-        random, share = np.random.default_rng(0), _MOST_CELLS / self.size
+        random, share = np.random.default_rng(0), _MOST_CELLS / max(1, self.size)
         return np.concatenate([own[random.random(len(own)) < share] for own in self._test.parts()])
 
     @functools.cached_property

@@ -17,8 +17,9 @@ def replay(recording, tmp_path_factory):
     samples = tmp_path_factory.mktemp("released")
     unpack(samples)
 
-    def check(name, question):
-        found = differences(recording[name], question.answer(samples), question.tolerance)
+    def check(name, question, recorded=None):
+        recorded = recorded or recording[name]
+        found = differences(recorded, question.answer(samples), question.tolerance)
         if first := list(itertools.islice(found, 12)):
             pytest.fail("\n".join([f"{name} no longer answers as released:", *first]), False)
 

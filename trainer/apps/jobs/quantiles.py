@@ -32,7 +32,11 @@ def find_quantiles(
     order = np.argsort(sizes, kind="stable")
     bands = {float(np.median(sizes[order[own]])): own for own in reversed(_bands(len(sizes)))}
     knots = sorted(bands)
-    found = np.array([_quantiles(residuals[order[bands[knot]]]) for knot in knots])
+    members = [order[bands[knot]] for knot in knots]
+    # A median that climbs within a band would pass for spread. Taking it off would smear lumps.
+    medians = np.array([np.median(residuals[own]) if whole else 0.0 for own in members])
+    residuals -= np.interp(sizes, knots, medians)
+    found = medians[:, None] + np.array([_quantiles(residuals[own]) for own in members])
     if not whole:
         found[:, : len(TAILS)] -= _LUMP * _BLUR
     return Curves(knots, dict(zip(NAMES, found.T.tolist(), strict=True)))
