@@ -29,7 +29,7 @@ def errors(predictive: Predictive, cells: np.ndarray) -> dict[str, float]:
 
 
 class Hits(NamedTuple):
-    """For each of some rows, how well it was served; and the share of columns that any was given."""
+    """How well each of some rows was served, and the share of columns that any was given."""
 
     ndcg: np.ndarray
     recall: np.ndarray

@@ -9,6 +9,8 @@ import copy
 import pytest
 
 from tests.trainer.released.trainings import FRESH
+from trainer.apps.jobs import tuning
+from trainer.fit import fitter
 from trainer.fit.start import spectral
 
 CALIBRATED = ("log_likelihood", "coverage")
@@ -32,4 +34,9 @@ def but_for_calibration(name, recorded):
 @pytest.mark.parametrize("name", FRESH)
 def test_training(replay, recording, monkeypatch, name):
     monkeypatch.setattr(spectral, "_hidden", lambda *_: ())
+    # The release ranked by μ alone. What a blend adds is tested in `tests/trainer/logs`.
+    monkeypatch.setattr(tuning, "BLENDED", None)
+    if "counts/text" in name:
+        # Where tied sides share a block, the kernels take its two Adagrad steps in turn.
+        monkeypatch.setattr(fitter, "has_kernels", lambda strategy: False)
     replay(name, FRESH[name], but_for_calibration(name, recording[name]))

@@ -122,7 +122,8 @@ def _evaluate_tables(
         from trainer.evaluate.tables import evaluate_table
 
         options["by_size"] = True
-        metrics = {path: evaluate_table(own, *tables, **options) for path, own in models.items()}
+        table = tables[0] if tables else None
+        metrics = {path: evaluate_table(own, table, **options) for path, own in models.items()}
         sizes = {path: own.pop(BY_SIZE) for path, own in metrics.items()}
     else:
         sizes = {path: model.specification.coverage for path, model in models.items()}

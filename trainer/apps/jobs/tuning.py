@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trainer.apps.jobs.blending import find_blend, for_whole
+from trainer.apps.jobs.blending import find_blend, for_whole, with_unsold
 from trainer.apps.jobs.calibration import (
     FEWEST_UNSEEN,
     apply_shifts,
@@ -81,6 +81,7 @@ def choose_settings(
 
     recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
     goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
+    unsold_share = len(catalogue.columns.keys() - counts.columns.keys) / counts.shape[1]
     is_sampled = counts.filled > _MOST_CELLS and options.preset != "best"
     if is_sampled:
         counts = sample_table(counts, _MOST_CELLS)
@@ -104,6 +105,7 @@ def choose_settings(
         logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
     if goal == "ranking" and options.model == BLENDED and (walks or needs_blend):
         blend = trials.blend(catalogue.within(counts), fitter.options.get("half_life"), needs_blend)
+        blend = with_unsold(blend, trials.split, unsold_share * counts.shape[1])
         chosen["blend"] = dataclasses.asdict(blend)
     return chosen | {"shifts": trials.best.shifts, "curves": dataclasses.asdict(trials.curves())}
 
@@ -133,8 +135,8 @@ class _Trials:
     ) -> None:
         seed = fitter.options.get("seed", ModelOptions.seed)
         if goal == "ranking":
-            self._split = split_for_ranking(counts, seed, hides_columns)
-            training, validation = self._split.training, self._split.test
+            self.split = split_for_ranking(counts, seed, hides_columns)
+            training, validation = self.split.training, self.split.test
         else:
             training, validation = counts.split(VALIDATION_SHARE, seed)
         self._test = UnseenCells(training, validation, fitter)
@@ -161,10 +163,11 @@ class _Trials:
         """Of the best trial. Unless it `is_needed`, rows get one only if it ranks better than μ."""
         self._restore(self.best)
         trained = catalogue.describe(self._model.factorization())
-        blended = find_blend(trained, self._split, half_life)
-        blend, score = blended.specification.blend, self._ndcg(blended)
-        logger.info("With %s: validation ndcg@%d %.4f", blend.summary, TOP, score)
-        if not (is_needed or score > self.best.score):
+        blended = find_blend(trained, self.split, half_life)
+        blend = blended.specification.blend
+        plain, score = (self._ndcg(own, _RANKED_CELLS // 4) for own in (trained, blended))
+        logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, plain, score)
+        if not (is_needed or score > plain):
             return dataclasses.replace(blend, rows={})
         return for_whole(blend, self._growth)
 
@@ -178,7 +181,7 @@ class _Trials:
     def _cells(self) -> np.ndarray:
         """The validation cells, less those of the columns that stand for new ones."""
         cells = self._test.cells
-        return cells[~self._split.hidden[cells["column"]]] if self._goal == "ranking" else cells
+        return cells[~self.split.hidden[cells["column"]]] if self._goal == "ranking" else cells
 
     def _restore(self, trial: _Trial) -> None:
         for name, variable in self._model.state().items():
@@ -216,8 +219,8 @@ class _Trials:
         apply_shifts(self._model, shifts)
         return self._test.log_likelihood(self._model), shifts
 
-    def _ndcg(self, model: Factorization) -> float:
-        wanted = self._test.wanted.sample(max(1000, _RANKED_CELLS // len(model.columns)))
+    def _ndcg(self, model: Factorization, cells: int = _RANKED_CELLS) -> float:
+        wanted = self._test.wanted.sample(max(1000, cells // len(model.columns)))
         if not len(wanted.rows):  # a small log may end in nothing but repeats
             return 0.0
         return float(wanted.hits(rank(model, wanted.rows, TOP, model.seen)).ndcg.mean())

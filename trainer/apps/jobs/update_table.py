@@ -31,7 +31,9 @@ TABLE_OPTIONS = _READING | {
 
 # The next export of a log is written as the last one was.
 _HABITS = ("skip_bad_rows", "keep_spaces")
-X = {"epochs": 4, "rate": 0.5, "least": 1}
+# Training stops early on purpose, so many more steps, or large ones, would rank worse.
+_EPOCHS_A_SHARE, _OF_RATE = 4, 0.25
+_SMALL_TABLE, _LEAST_EPOCHS = 1_000_000, 4
 
 logger = logging.getLogger(__name__)
 
@@ -55,15 +57,14 @@ def update_table(earlier: StoredModel, new: Any, out: PathLike, given: dict[str,
     whole = joined(old, added)
     settings = options_of(own.options, *run.COUNTING) | {"headings": own.options.get("headings")}
     counts = counts_of(whole, own.kind, settings | {"date_order": whole.date_order})
-    sizes = np.subtract(
-        *([len(x.values), len(x.row_keys), len(x.column_keys)] for x in (whole, old))
+    more, rows, columns = (
+        len(getattr(whole, name)) - len(getattr(old, name))
+        for name in ("values", "row_keys", "column_keys")
     )
-    noun = "cells" if old.times is None else "events"
-    logger.info(
-        "Adding %s %s, with %s new rows and %s new columns.", f"{sizes[0]:,}", noun, *sizes[1:]
-    )
+    message = "Adding %s %s, with %s new rows and %s new columns."
+    logger.info(message, f"{more:,}", "cells" if old.times is None else "events", rows, columns)
     catalogue = Catalogue.of(earlier).extended(counts, log, given.get("encoding", "utf-8"))
-    options = _training_options(own, counts, sizes[0] / len(whole.values))
+    options = _training_options(own, counts, more / len(whole.values))
     options |= {name: x for name, x in given.items() if name not in _READING}
     check_options(own.kind, options, counts.options)
     settled: dict[str, Any] = {"shifts": own.shifts, "curves": dataclasses.asdict(own.curves)}
@@ -125,7 +126,7 @@ def _read(model: StoredModel, new: Any, given: dict[str, Any]) -> Table:
             else "The model was trained without --time. Leave it out, or train on all the events."
         )
     if (given.get("input") or stored.get("input")) == "baskets":  # numbered by their lines
-        last = max((int(key) for key in model.rows.keys if key.isdecimal()), default=0) + 1
+        last = max((int(key) for key in model.rows.keys if key.isdecimal()), default=0)
         table = dataclasses.replace(table, row_keys=[str(last + int(x)) for x in table.row_keys])
     elif (model.columns.find(table.column_keys) < 0).all() and (
         model.rows.find(table.column_keys) >= 0
@@ -143,5 +144,11 @@ def _training_options(earlier: Specification, counts: Counts, share: float) -> d
     options |= options_of(earlier.likelihood.settings, LikelihoodOptions)
     if options.get("discrete") and any((own["value"] % 1).any() for own in counts.parts()):
         raise InputError("The model is of whole counts, and some new ones are not. Round them.")
-    epochs = max(X["least"], round(recipe.epochs * min(1, X["epochs"] * share)))
-    return options | {"epochs": epochs, "learning_rate": recipe.learning_rate * X["rate"]}
+    effort = min(1, _EPOCHS_A_SHARE * share)
+    epochs = max(
+        _LEAST_EPOCHS if counts.filled < _SMALL_TABLE else 1, round(recipe.epochs * effort)
+    )
+    return options | {
+        "epochs": epochs,
+        "learning_rate": recipe.learning_rate * max(_OF_RATE, effort),
+    }
