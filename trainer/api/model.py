@@ -38,7 +38,8 @@ class Model(StoredModel):
         """The likelihood, coverage and ranking metrics on a test table, given as for `fold_in`.
 
         Without a table, the test is what training held out. `baselines=True` adds `baselines` and
-        a `verdict`. With `repeats=True`, a row's own columns are ranked too.
+        a `verdict`. With `repeats=True`, a row's own columns are ranked too. `by_size=True` adds
+        `coverage_by_size`.
         """
         from trainer.evaluate.tables import evaluate_table
 

@@ -103,14 +103,18 @@ class HeldOut:
         return keras.callbacks.LambdaCallback(on_epoch_end=measure)
 
     def metrics(
-        self, model: Factorizer, fitter: Fitter, finish: Callable[[Factorization], Factorization]
+        self,
+        model: Factorizer,
+        fitter: Fitter,
+        finish: Callable[[Factorization], Factorization],
+        curves_of: Callable[[Factorization], Curves],
     ) -> dict[str, float]:
         """The final metrics, for the manifest. For a table of counts, this fits a second model.
 
-        `finish` gives a model the rest of its score.
+        `finish` gives a model the rest of its score, and `curves_of` its calibration by size.
         """
         if isinstance(model.blueprint.likelihood, Probabilistic):
-            metrics = self._of_distributions(model, finish)
+            metrics = self._of_distributions(model, curves_of)
         else:
             metrics = {"loss": -self._test.log_likelihood(model)}
         if self.training.kind.ranked:
@@ -132,10 +136,10 @@ class HeldOut:
         return dataclasses.replace(model, record=own)
 
     def _of_distributions(
-        self, model: Factorizer, finish: Callable[[Factorization], Factorization]
+        self, model: Factorizer, curves_of: Callable[[Factorization], Curves]
     ) -> dict[str, float]:
         trained = model.factorization()
-        curves = finish(trained).specification.curves
+        curves = curves_of(trained)
         predictive, cells = Predictive(trained.specified(curves=curves)), self._test.cells
         self._coverage = coverage_table(predictive, cells)
         return {

@@ -63,8 +63,10 @@ def _check_logs(kind: Kind, given: Mapping[str, Any], is_timed: bool) -> None:
 
 def check_earlier(earlier: Factorization, options: Mapping[str, Any]) -> None:
     """Refuse a model that cannot be the start of one with these options."""
-    for name, had in (("model", earlier.specification.model), ("dim", earlier.dim)):
-        if had != (given := options.get(name, getattr(ModelOptions, name))):
+    own = earlier.specification
+    kept = {"model": own.model, "dim": earlier.dim, "range": own.likelihood.settings.get("range")}
+    for name, had in kept.items():
+        if had != (given := options.get(name, getattr(ModelOptions, name, None))):
             raise InputError(
                 f"The earlier model has {flag(name)} {had}, not {given}. "
                 "Match it, or leave out --warm-start."

@@ -120,6 +120,18 @@ def test_a_new_row_and_the_explorer_keep_to_the_scale(model):
         model.predict("u0", "i0", [0.5])
 
 
+def test_an_update_keeps_the_scale_and_its_calibration(model, tmp_path):
+    new = tables.write(tmp_path / "new.csv", [("late", f"i{j}", FRESH[0, j]) for j in range(100)])
+    updated = trainer.update(model, new, tmp_path / "updated")
+    assert updated.specification.curves == model.specification.curves
+    assert updated.specification.likelihood.learned["scale"] == pytest.approx(
+        model.specification.likelihood.learned["scale"]
+    )
+    assert abs(updated.predict("late", "i0", level=0.9999)["upper"]) <= 2
+    with pytest.raises(trainer.InputError, match="has --range -2,2, not None"):
+        trainer.train(new, tmp_path / "plain", model="real", dim=8, warm_start=model.path)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -150,4 +162,4 @@ def test_mistakes_are_named(tmp_path, options, message):
 )
 def test_a_range_is_suggested_where_the_values_look_so(caplog, values, real, ends):
     suggest_range(trainer.count_table(values, real=real))
-    assert (f"--model real --range {ends}," in caplog.text) if ends else not caplog.text
+    assert (f"--model real --range {ends}\n" in caplog.text) if ends else not caplog.text

@@ -79,7 +79,8 @@ def run_job(
     aside = None
     if checkpoints.chosen.get("calibrates"):
         training, aside = set_aside(training, options.get("seed", ModelOptions.seed))
-    finish = functools.partial(_finish, catalogue, checkpoints.chosen, aside)
+    curves_of = functools.partial(_curves, checkpoints.chosen, aside)
+    finish = functools.partial(_finish, catalogue, checkpoints.chosen)
     fitter = fitter.with_defaults(checkpoints.chosen)
     fitter = dataclasses.replace(fitter, layout=checkpoints.layout(training, fitter))
     model = fitter.build(
@@ -98,11 +99,15 @@ def run_job(
                 if held_out and counts.kind.ranked:  # its figures take a second training
                     checkpoints.save_if_possible(model)
         with _calibrated(model, checkpoints.chosen.get("shifts", {})):
-            metrics = _measure(held_out, model, fitter, finish, only_saves) if held_out else {}
+            metrics = {}
+            if held_out:
+                measure = functools.partial(held_out.metrics, model, fitter, finish, curves_of)
+                metrics = _measure(measure, optional=only_saves)
             saved = None
             with holding_signals():  # saving the model is the quickest way to save the run
                 if chief:
-                    trained = finish(model.factorization())
+                    trained = model.factorization()
+                    trained = finish(trained.specified(curves=curves_of(trained)))
                     trained = held_out.recorded(trained) if held_out else trained
                     saved = _save(trained, later, vars(run) | _given(log), metrics, out)
                     checkpoints.discard()
@@ -123,28 +128,21 @@ def _calibrated(model: Factorizer, shifts: dict[str, float]) -> Iterator[None]:
         model.tables.set_shared(trained)
 
 
-def _finish(
-    catalogue: Catalogue, chosen: dict[str, Any], aside: np.ndarray | None, trained: Factorization
-) -> Factorization:
-    """With its calibration, its names and features, and the signals that the trials gave weights.
+def _curves(chosen: dict[str, Any], aside: np.ndarray | None, trained: Factorization) -> Curves:
+    """The trials'. A text has none, and is calibrated on the cells that were set `aside`."""
+    return Curves(**chosen.get("curves", {})) if aside is None else curves_for(trained, aside)
 
-    A text has no trials, and is calibrated here on the cells that were set `aside`.
-    """
-    curves = Curves(**chosen.get("curves", {})) if aside is None else curves_for(trained, aside)
-    model = catalogue.describe(trained.specified(shifts=chosen.get("shifts", {}), curves=curves))
+
+def _finish(catalogue: Catalogue, chosen: dict[str, Any], trained: Factorization) -> Factorization:
+    """With its names and features, and the signals that the trials gave weights."""
+    model = catalogue.describe(trained.specified(shifts=chosen.get("shifts", {})))
     return with_signals(model, Blend(**chosen["blend"])) if "blend" in chosen else model
 
 
-def _measure(
-    held_out: HeldOut,
-    model: Factorizer,
-    fitter: Fitter,
-    finish: Callable[[Factorization], Factorization],
-    optional: bool,
-) -> dict[str, float]:
+def _measure(measure: Callable[[], dict[str, float]], optional: bool) -> dict[str, float]:
     """Figures that fail every time must not stand between a finished run and its model."""
     try:
-        return held_out.metrics(model, fitter, finish)
+        return measure()
     except Exception as error:
         if not optional:
             raise

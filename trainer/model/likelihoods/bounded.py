@@ -111,7 +111,7 @@ def suggest_range(counts: Counts) -> None:
         looks_so = is_piled.any() if is_coarse else is_piled.all()
     if looks_so:
         logger.warning(
-            "The values look like a scale from %g to %g. If they are, train with "
-            "--model real --range %s, so that predictions stay on it.",
+            "The values look like a scale from %g to %g. If they are, keep predictions on it "
+            "with: --model real --range %s",
             *(ends.low, ends.high, ends),
         )

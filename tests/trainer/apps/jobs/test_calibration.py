@@ -72,6 +72,17 @@ def test_a_shape_that_is_right_is_kept():
     assert curves_for(model, make_cells(i, j, counts**2)).gains
 
 
+def test_a_posteriors_measured_counts_are_one_distribution_on_arrays_and_tensors():
+    model, random = tables.plays_posterior(), np.random.default_rng(0)
+    i, j = (random.integers(len(side), size=2000) for side in (model.rows, model.columns))
+    counts = np.ceil(np.exp(random.exponential(2, len(i))))
+    model = model.specified(curves=curves_for(model, make_cells(i, j, counts)))
+    found, own = model.predict("5", ["1", "2"], [0, 7], 0.99), model.distribution("5", ["1", "2"])
+    assert model.specification.curves.gains
+    np.testing.assert_allclose(own.log_prob(np.array([0.0, 7])), found["log_prob"])
+    np.testing.assert_allclose(own.quantile(0.995), found["upper"])
+
+
 @pytest.mark.parametrize(("rows", "slack"), [(300, 0.025), (20, 0.06)], ids=["fast", "small"])
 def test_a_table_is_calibrated_without_a_search(tmp_path, caplog, rows, slack):
     drawn = tables.plays()
