@@ -13,10 +13,12 @@ from trainer.data.cells import make_cells
 from trainer.data.counts import Counts
 from trainer.data.sample import part_of
 from trainer.errors import InputError
-from trainer.evaluate.metrics import LEVEL, TOP, Wanted, coverage, log_probs
+from trainer.evaluate.coverage import Coverage, coverage_table
+from trainer.evaluate.metrics import LEVEL, TOP, Wanted, errors, log_probs
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
 from trainer.fit.options import ModelOptions
+from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.query.predictive import Predictive
@@ -45,8 +47,16 @@ class UnseenCells:
             return float(log_probs(Predictive(model.factorization(), posterior), self.cells).mean())
         return -model.evaluate(self._shards)
 
-    def coverage(self, model: Factorization) -> float:
-        return coverage(Predictive(model), self.cells, LEVEL)
+    def calibrated_log_likelihood(
+        self, model: Factorizer, trained: Factorization, curves: Curves
+    ) -> float:
+        """The same with calibration's curves, which change the filled cells alone."""
+        is_real = not self._test.kind.absent_is_zero
+        fit = log_probs(Predictive(trained.specified(curves=curves), is_real), self.cells).mean()
+        if not is_real:
+            fit -= log_probs(Predictive(trained, False), self.cells).mean()
+            fit += self.log_likelihood(model)
+        return float(fit)
 
     @functools.cached_property
     def wanted(self) -> Wanted:
@@ -57,7 +67,7 @@ class UnseenCells:
     @functools.cached_property
     def cells(self) -> np.ndarray:
         """The filled cells, or a random sample of them."""
-        random, share = np.random.default_rng(0), _MOST_CELLS / self.size
+        random, share = np.random.default_rng(0), _MOST_CELLS / max(1, self.size)
         return np.concatenate([own[random.random(len(own)) < share] for own in self._test.parts()])
 
     @functools.cached_property
@@ -75,6 +85,7 @@ class HeldOut:
         self.training, self._held = counts.split(fraction, seed)
         self._test = UnseenCells(self.training, self._held, fitter)
         self._tested: np.ndarray | None = None
+        self._coverage: Coverage = []
         if not self._test.size:
             raise InputError(f"--holdout {fraction} holds out no filled cell. Raise it.")
 
@@ -92,20 +103,20 @@ class HeldOut:
         return keras.callbacks.LambdaCallback(on_epoch_end=measure)
 
     def metrics(
-        self, model: Factorizer, fitter: Fitter, finish: Callable[[Factorization], Factorization]
+        self,
+        model: Factorizer,
+        fitter: Fitter,
+        finish: Callable[[Factorization], Factorization],
+        curves_of: Callable[[Factorization], Curves],
     ) -> dict[str, float]:
         """The final metrics, for the manifest. For a table of counts, this fits a second model.
 
-        `finish` gives a model the rest of its score.
+        `finish` gives a model the rest of its score, and `curves_of` its calibration by size.
         """
-        fit = self._test.log_likelihood(model)
         if isinstance(model.blueprint.likelihood, Probabilistic):
-            metrics = {
-                "log_likelihood": fit,
-                "coverage": self._test.coverage(model.factorization()),
-            }
+            metrics = self._of_distributions(model, curves_of)
         else:
-            metrics = {"loss": -fit}
+            metrics = {"loss": -self._test.log_likelihood(model)}
         if self.training.kind.ranked:
             logger.info("Fitting again with the held-out cells empty, to test the ranking.")
             blind = fitter.build(part_of(self.training, _cells_of(self.training)))
@@ -117,11 +128,25 @@ class HeldOut:
         return metrics
 
     def recorded(self, model: Factorization) -> Factorization:
-        """With what `evaluate --baselines` needs to test others on the same split."""
+        """With its coverage, and what `evaluate --baselines` needs to test others on the split."""
+        model = model.specified(coverage=self._coverage)
         if self._tested is None or model.record is None:
             return model
         own = dataclasses.replace(model.record, test=_cells_of(self._held), tested=self._tested)
         return dataclasses.replace(model, record=own)
+
+    def _of_distributions(
+        self, model: Factorizer, curves_of: Callable[[Factorization], Curves]
+    ) -> dict[str, float]:
+        trained = model.factorization()
+        curves = curves_of(trained)
+        predictive, cells = Predictive(trained.specified(curves=curves)), self._test.cells
+        self._coverage = coverage_table(predictive, cells)
+        return {
+            "log_likelihood": self._test.calibrated_log_likelihood(model, trained, curves),
+            "coverage": self._coverage[0]["covered"][f"{LEVEL:g}"],
+            **errors(predictive, cells),
+        }
 
 
 def _cells_of(counts: Counts) -> np.ndarray:

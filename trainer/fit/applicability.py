@@ -23,7 +23,7 @@ def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[
     """Check the `options` that the user gave against each other, and against the kind of data."""
     given = {name: value for name, value in options.items() if value is not None}
     model = given.get("model", ModelOptions.model)
-    family = find_likelihood(model, kind)
+    family = find_likelihood(model, kind, given)
     of_steps = (_OF_STEPS | options_of(given, RunOptions, ShardOptions).keys()) - {"resume"}
     for name in given:
         if name in of_steps and not family.takes_steps:
@@ -33,6 +33,8 @@ def check_options(kind: Kind, options: Mapping[str, Any], counted_with: Mapping[
         if name == "tune" and not kind.ranked:
             raise InputError("--tune applies to tables of counts only. Leave it out.")
     for name in options_of(given, LikelihoodOptions):
+        if name == "range" and name not in family.defaults:
+            raise InputError("--range is for a table of real values. Add --model real.")
         if name not in family.defaults:
             raise InputError(f"{flag(name)} does not apply to --model {model} on this input.")
     if given.get("posterior") and given.get("prior") == 0:
@@ -73,8 +75,10 @@ def _check_periods(given: Mapping[str, Any], has_periods: bool) -> None:
 
 def check_earlier(earlier: Factorization, options: Mapping[str, Any]) -> None:
     """Refuse a model that cannot be the start of one with these options."""
-    for name, had in (("model", earlier.specification.model), ("dim", earlier.dim)):
-        if had != (given := options.get(name, getattr(ModelOptions, name))):
+    own = earlier.specification
+    kept = {"model": own.model, "dim": earlier.dim, "range": own.likelihood.settings.get("range")}
+    for name, had in kept.items():
+        if had != (given := options.get(name, getattr(ModelOptions, name, None))):
             raise InputError(
                 f"The earlier model has {flag(name)} {had}, not {given}. "
                 "Match it, or leave out --warm-start."

@@ -8,6 +8,7 @@ from trainer.data.kinds import Kind
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.model.blend import Blend
+from trainer.model.curves import Curves
 from trainer.model.scorer import SIGNALS, TERMS, Scorer
 
 
@@ -37,6 +38,8 @@ class Specification:
     history: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # by epoch
     holdout: dict[str, float] = dataclasses.field(default_factory=dict)
     libraries: dict[str, str] = dataclasses.field(default_factory=dict)  # their versions
+    curves: Curves = dataclasses.field(default_factory=Curves)  # calibration's
+    coverage: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of held-out cells
     blend: Blend = dataclasses.field(default_factory=Blend)
     shifts: dict[str, float] = dataclasses.field(default_factory=dict)  # calibration's, in `shared`
 
@@ -44,6 +47,7 @@ class Specification:
     def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
         own = {f.name: manifest[f.name] for f in dataclasses.fields(cls) if f.name in manifest}
         own.update(kind=Kind(own["kind"]), likelihood=LikelihoodState(**own["likelihood"]))
+        own["curves"] = Curves(**own.get("curves", {}))
         own["terms"] = tuple(own.get("terms", cls.terms))
         own["blend"] = blend = Blend(**own.get("blend", {}))
         signals = set().union(*blend.rows.values(), *blend.baskets.values())

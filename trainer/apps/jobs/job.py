@@ -7,9 +7,10 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from trainer.apps.jobs.calibration import apply_shifts
+from trainer.apps.jobs.calibration import apply_shifts, curves_for, set_aside
 from trainer.apps.jobs.tensorboard import TensorBoard
 from trainer.apps.jobs.tuning import choose_settings
 from trainer.data.counts import Counts
@@ -26,12 +27,13 @@ from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.distribute.strategies import make_strategy
 from trainer.fit.fitter import Fitter
 from trainer.fit.model import Factorizer
-from trainer.fit.options import LogOptions, RunOptions
+from trainer.fit.options import LogOptions, ModelOptions, RunOptions
 from trainer.fit.signals.assembly import with_signals
 from trainer.fit.signals.catalogue import Catalogue
 from trainer.fit.uses.senses import with_senses
 from trainer.fit.warm_start import warm_start
 from trainer.model.blend import Blend
+from trainer.model.curves import Curves
 from trainer.model.factorization import Factorization
 from trainer.model.specification import Specification
 from trainer.options import options_of
@@ -75,6 +77,10 @@ def run_job(
 
     if checkpoints.chosen is None:
         checkpoints.chosen = settled or choose_settings(training, fitter, run.tune, catalogue)
+    aside = None
+    if checkpoints.chosen.get("calibrates"):
+        training, aside = set_aside(training, options.get("seed", ModelOptions.seed))
+    curves_of = functools.partial(_curves, checkpoints.chosen, aside)
     finish = functools.partial(_finish, catalogue, checkpoints.chosen)
     fitter = fitter.with_defaults(checkpoints.chosen)
     fitter = dataclasses.replace(fitter, layout=checkpoints.layout(training, fitter))
@@ -94,13 +100,17 @@ def run_job(
                 if held_out and counts.kind.ranked:  # its figures take a second training
                     checkpoints.save_if_possible(model)
         with _calibrated(model, checkpoints.chosen.get("shifts", {})):
-            metrics = _measure(held_out, model, fitter, finish, only_saves) if held_out else {}
+            metrics = {}
+            if held_out:
+                measure = functools.partial(held_out.metrics, model, fitter, finish, curves_of)
+                metrics = _measure(measure, optional=only_saves)
             saved = sensed = None
             if chief and counts.options.get("senses"):  # too slow for an interruption to wait
                 sensed = with_senses(model.factorization(), counts, threads)
             with holding_signals():  # saving the model is the quickest way to save the run
                 if chief:
-                    trained = finish(sensed or model.factorization())
+                    trained = sensed or model.factorization()
+                    trained = finish(trained.specified(curves=curves_of(trained)))
                     trained = held_out.recorded(trained) if held_out else trained
                     saved = _save(trained, later, vars(run) | _given(log), metrics, out)
                     checkpoints.discard()
@@ -121,23 +131,21 @@ def _calibrated(model: Factorizer, shifts: dict[str, float]) -> Iterator[None]:
         model.tables.set_shared(trained)
 
 
+def _curves(chosen: dict[str, Any], aside: np.ndarray | None, trained: Factorization) -> Curves:
+    """The trials'. A text has none, and is calibrated on the cells that were set `aside`."""
+    return Curves(**chosen.get("curves", {})) if aside is None else curves_for(trained, aside)
+
+
 def _finish(catalogue: Catalogue, chosen: dict[str, Any], trained: Factorization) -> Factorization:
     """With its names and features, and the signals that the trials gave weights."""
-    own = dataclasses.replace(trained.specification, shifts=chosen.get("shifts", {}))
-    model = catalogue.describe(dataclasses.replace(trained, specification=own))
+    model = catalogue.describe(trained.specified(shifts=chosen.get("shifts", {})))
     return with_signals(model, Blend(**chosen["blend"])) if "blend" in chosen else model
 
 
-def _measure(
-    held_out: HeldOut,
-    model: Factorizer,
-    fitter: Fitter,
-    finish: Callable[[Factorization], Factorization],
-    optional: bool,
-) -> dict[str, float]:
+def _measure(measure: Callable[[], dict[str, float]], optional: bool) -> dict[str, float]:
     """Figures that fail every time must not stand between a finished run and its model."""
     try:
-        return held_out.metrics(model, fitter, finish)
+        return measure()
     except Exception as error:
         if not optional:
             raise

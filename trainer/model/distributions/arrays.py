@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from trainer.model.distributions.quantiles import SCORES, along
 from trainer.model.distributions.skew import skew, unskew
+from trainer.model.range import Range
 
 LARGEST_COUNT = 2.0**48
 """Where a search for a quantile ends. TFP's count distributions return NaN far beyond it."""
@@ -37,6 +39,14 @@ class Twin(abc.ABC):
     @abc.abstractmethod
     def survival(self, x: Any) -> np.ndarray:
         """`P(X > x)`."""
+
+    def at_least(self, x: Any) -> np.ndarray:
+        """`P(X >= x)`, for an `x` that is not a count of 0."""
+        return self.survival(np.ceil(x) - 1 if self.discrete else x)
+
+    def mean(self) -> np.ndarray:
+        """Only bounded values are sure to have one."""
+        raise NotImplementedError
 
     def inverse_survival(self, share: Any) -> np.ndarray:
         """The least `x` with `P(X > x) <= share`, which is the quantile at `1 - share`."""
@@ -132,6 +142,54 @@ class Skewed(Twin):
         return self.loc + self.scale * skew(z, self.skewness)
 
 
+@dataclasses.dataclass
+class Bounded(Twin):
+    """`SkewLambertW` on a logistic base, cut off at the ends of a range and rounded to its steps.
+
+    Without steps, `log_prob` is a density with an atom at each end.
+    """
+
+    loc: Any
+    scale: Any
+    skewness: Any
+    range: Range
+
+    @_quiet
+    def log_prob(self, x: Any) -> np.ndarray:
+        low, high, step = dataclasses.astuple(self.range)
+        (below, log_slope), (above, _) = (self._to_base(x + h) for h in (-step / 2, step / 2))
+        from_below, to_above = special.log_expit(-below), special.log_expit(above)
+        inner = from_below + to_above + (np.log(-np.expm1(below - above)) if step else log_slope)
+        inner = np.where(x >= high - step / 2, from_below, inner)
+        return np.where(
+            self.range.is_on_step(x), np.where(x <= low + step / 2, to_above, inner), -np.inf
+        )
+
+    def survival(self, x: Any) -> np.ndarray:
+        inner = np.where(x >= self.range.high, 0.0, self._exceeds(self.range.edge(x)))
+        return np.where(x < self.range.low, 1.0, inner)
+
+    def at_least(self, x: Any) -> np.ndarray:
+        low, _, step = dataclasses.astuple(self.range)
+        return np.where(x <= low + step / 2, 1.0, self._exceeds(x - step / 2))
+
+    @_quiet
+    def inverse_survival(self, share: Any) -> np.ndarray:
+        return self.range.nearest(
+            self.loc + self.scale * skew(-special.logit(share), self.skewness)
+        )
+
+    def mean(self) -> np.ndarray:
+        low, high, cuts = self.range.low, self.range.high, self.range.cuts
+        return low + (high - low) * np.asarray(sum(map(self._exceeds, cuts))) / len(cuts)
+
+    def _to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        return Skewed(self.loc, self.scale, self.skewness).to_base(x)
+
+    def _exceeds(self, draw: Any) -> np.ndarray:
+        return special.expit(-self._to_base(draw)[0])
+
+
 class LambertCounts(Twin):
     """See `tfp_lambert.LambertCounts`."""
 
@@ -150,7 +208,8 @@ class LambertCounts(Twin):
             loc = log_rate if literal else _elu(log_rate)
         if scale is None:
             scale = np.sqrt(0.318 / np.cosh(log_rate - 1) + (0 if literal else scale_floor**2))
-        self.discrete, self._literal, self._size = discrete, literal, Skewed(loc, scale, skewness)
+        self.discrete, self._literal = discrete, literal
+        self._size: Skewed | _Measured = Skewed(loc, scale, skewness)
         self._log_rate, self._rate = log_rate, np.exp(log_rate)
         self._nonzero = -np.expm1(-self._rate)
         self._bound = math.exp(-1) if literal and not discrete else 0.0
@@ -203,6 +262,28 @@ class LambertCounts(Twin):
         return np.where(is_narrow, narrow - _LOG_SQRT_TWO_PI, wide)
 
 
+class _Measured:
+    """A log count with these `[..., levels]` quantiles."""
+
+    def __init__(self, quantiles: np.ndarray) -> None:
+        self._knots = list(np.moveaxis(quantiles, -1, 0).copy())
+
+    def to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
+        z, slope = along(x, self._knots, SCORES, np.where)
+        return z, np.log(slope)
+
+    def inverse_survival(self, share: Any) -> np.ndarray:
+        return along(-special.ndtri(share), SCORES, self._knots, np.where)[0]
+
+
+class MeasuredCounts(LambertCounts):
+    """`LambertCounts`, but `log C | C > 0` has these `[..., levels]` quantiles."""
+
+    def __init__(self, log_rate: Any, quantiles: np.ndarray, discrete: bool = False) -> None:
+        super().__init__(log_rate, 0.0, loc=0.0, scale=1.0, discrete=discrete)
+        self._size = _Measured(quantiles)
+
+
 class Mixture(Twin):
     """Mixes the last axis of `components`. Real quantiles have the precision of a float32."""
 
@@ -218,6 +299,16 @@ class Mixture(Twin):
 
     def survival(self, x: Any) -> np.ndarray:
         return np.minimum(self._components.survival(np.expand_dims(x, -1)) @ self._weights, 1)
+
+    def at_least(self, x: Any) -> np.ndarray:
+        return np.minimum(self._components.at_least(np.expand_dims(x, -1)) @ self._weights, 1)
+
+    def mean(self) -> np.ndarray:
+        return self._components.mean() @ self._weights
+
+    def inverse_survival(self, share: Any) -> np.ndarray:
+        found, own = super().inverse_survival(share), self._components
+        return own.range.nearest(found) if isinstance(own, Bounded) else found
 
 
 def _elu(x: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from trainer.data.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.likelihoods.recipes import Rule
 from trainer.model.likelihoods.statistics import log_expected
+from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, Numbers, Part
 
 HIDDEN = -1e4
@@ -86,9 +87,34 @@ class Probabilistic(Likelihood):
     Attributes:
         calibrated: the shared numbers that are corrected on validation cells. None of them may
             touch the score or an empty cell.
+        curved: those that are then corrected by the `size` of the prediction; by default the same.
+        range: the scale that its values lie on, if they are bounded.
     """
 
     calibrated: ClassVar[tuple[str, ...]] = ()
+    curved: ClassVar[tuple[str, ...] | None] = None
+
+    @property
+    def range(self) -> Range | None:
+        return None
+
+    def size(self, cells: Cells) -> Any:
+        """A number that grows with the value that a filled cell is expected to have."""
+        return cells.mu
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether calibration may put measured quantiles in place of its counts' shape."""
+        return False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether those are of whole counts."""
+        return bool(self.settings.get("discrete") or self.settings.get("whole"))
+
+    def trend(self, sizes: np.ndarray) -> np.ndarray:
+        """The log count from which they are measured."""
+        return sizes
 
     @abc.abstractmethod
     def distribution(self, cells: Cells) -> Any:
