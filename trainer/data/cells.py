@@ -8,6 +8,7 @@ import numpy as np
 Array = np.ndarray
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
 DAY = 86400.0
+_LONGEST_PAUSE = 366 * DAY
 EVENT = np.dtype([*CELL.descr, ("time", "<f8")])
 """A line of a log, at some seconds since 1970. A cell is the sum of its events."""
 
@@ -40,6 +41,15 @@ def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
     events["row"], events["column"] = cells["row"][firsts], cells["column"][firsts]
     events["value"], events["time"] = np.add.reduceat(cells["value"], firsts), times[firsts]
     return events
+
+
+def end_of(times: np.ndarray) -> float:
+    """The last time, but for a few that lie beyond the rest by a year, and by the log's length."""
+    early, late = (
+        np.quantile(times, 0.01, method="higher"),
+        np.quantile(times, 0.99, method="lower"),
+    )
+    return float(times[times <= late + max(late - early, _LONGEST_PAUSE)].max())
 
 
 def summed(cells: np.ndarray) -> np.ndarray:

@@ -5,18 +5,28 @@ import logging
 
 import numpy as np
 
-from trainer.data.cells import DAY, summed
+from trainer.data.cells import DAY, end_of, summed
 from trainer.data.counting.tables import counts_of
 from trainer.data.counts import Counts
 from trainer.data.reading.table import Table
 from trainer.data.reading.times import read_moment, show_time
 from trainer.data.sample import part_of, records_of
 from trainer.errors import InputError
-from trainer.fit.signals.assembly import end_of
 
 VALIDATION_SHARE = 0.1
 
 logger = logging.getLogger(__name__)
+
+
+def report_span(counts: Counts) -> None:
+    """A mistyped year would otherwise go unseen."""
+    if counts.events is None:
+        return
+    times, end = counts.events["time"], end_of(counts.events["time"])
+    logger.info("The log runs from %s to %s.", show_time(times.min()), show_time(end))
+    if strays := int((times > end).sum()):
+        message = "%d events lie far beyond that, up to %s. They count as of its end."
+        logger.warning(message, strays, show_time(times.max()))
 
 
 def split_by_time(counts: Counts, test_after: str | None, fraction: float) -> tuple[Counts, Table]:
@@ -74,7 +84,9 @@ def split_for_ranking(counts: Counts, seed: int, hides_columns: bool) -> Validat
         cut = _cut(events["time"], VALIDATION_SHARE)
         training, test = events[events["time"] < cut], events[events["time"] >= cut]
         if not len(training):
-            raise InputError(f"Every event is at {show_time(cut)}. Check --time, or leave it out.")
+            raise InputError(
+                f"Every event to train on is at {show_time(cut)}, so time can teach nothing. Leave out --time."
+            )
         share, horizon = 1.0, (max(end_of(events["time"]), cut) - training["time"].max()) / DAY
     hidden &= not hidden[training["column"]].all()
     training = training[~hidden[training["column"]]]

@@ -13,12 +13,13 @@ from trainer.fit.options import VectorOptions
 from trainer.fit.spelling import add_spelling
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
-from trainer.model.factorization import Factorization, Record
+from trainer.model.factorization import Factorization, Record, Strongest
 from trainer.model.prior import PRECISION
 from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
 
 _SPELLING = 0.7
+_STRONGEST, _SAMPLED = 250_000, 200_000
 # The multiples of θ and of β.
 _MIXES = {"word": (1.0, 0.0), "context": (0.0, 1.0)}
 
@@ -86,8 +87,10 @@ def assemble(
         arrays = vectors[at], side.factors, side.numbers["bias"], keys.frequencies
         return Side(keys.keys, *arrays, extras, *names, names=keys.names)
 
-    table = () if counts.symmetric else _cells(counts)
-    return Factorization(finish(0, counts.rows), finish(1, counts.columns), specification, *table)
+    parts = finish(0, counts.rows), finish(1, counts.columns), specification
+    if counts.symmetric:
+        return Factorization(*parts, strongest=_strongest(counts))
+    return Factorization(*parts, *_cells(counts))
 
 
 def tied_turns(factors: np.ndarray, signs: np.ndarray, options: VectorOptions) -> np.ndarray:
@@ -139,3 +142,13 @@ def _cells(counts: Counts) -> tuple[Lists, Record]:
         np.concatenate([own[x] for own in whole.parts()]) for x in ("column", "value")
     )
     return (starts, columns), Record(values, whole.events)
+
+
+def _strongest(counts: Counts) -> Strongest:
+    """About `_STRONGEST` of a text's cells, held out or not, or all if there are no more."""
+    whole, floor = dataclasses.replace(counts, selection=None), 0.0
+    if (stored := whole.filled // 2) > _STRONGEST:
+        some = [own["value"][:: 1 + stored // _SAMPLED].copy() for own in whole.parts()]
+        floor = np.quantile(np.concatenate(some), 1 - _STRONGEST / stored)
+    cells = np.concatenate([own[own["value"] > floor] for own in whole.parts()])
+    return Strongest(cells, np.array([floor]))

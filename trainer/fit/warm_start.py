@@ -6,6 +6,7 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.fit.model import Factorizer
+from trainer.fit.signals.features import NUDGES
 from trainer.model.factorization import Factorization
 
 # The most frequent shared words are enough to find how two sets of axes relate.
@@ -40,6 +41,8 @@ def warm_start(model: Factorizer, earlier: Factorization) -> None:
         if recipe.start == "spectral":
             _turn_onto(factors, known[:_ANCHORS], old.factors[source[:_ANCHORS]])
         factors[known] = old.factors[source]
+        if NUDGES in old.extras:
+            factors[known] -= old.extras[NUDGES][source]
 
         numbers = encoder.encode(weights[1:], constants.numpy()[1:]).numbers
         for index, name in enumerate(encoder.offsets):

@@ -19,7 +19,7 @@ from trainer import store
 from trainer.data.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
-from trainer.model.factorization import Factorization, Record
+from trainer.model.factorization import Factorization, Record, Strongest
 from trainer.model.mixtures import Mixtures
 from trainer.model.past import Links
 from trainer.model.side import Features, Side
@@ -30,7 +30,7 @@ FORMAT_VERSION = 2
 
 _FOLDER = "assets.extra"
 _ARRAYS = {"vectors": "f4", "factors": "f4", "biases": "f4", "frequencies": "f8", "norms": "f4"}
-_OF_TEXT = {"timeline": Timeline, "mixtures": Mixtures}
+_OF_TEXT = {"strongest": Strongest, "timeline": Timeline, "mixtures": Mixtures}
 
 
 def named_arrays(model: Factorization) -> dict[str, np.ndarray]:

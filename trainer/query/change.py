@@ -13,7 +13,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.uses import NEARNESS
 from trainer.options import whole
 from trainer.query import neighbours
-from trainer.query.periods import find_period, period_names, timeline_of
+from trainer.query.periods import find_period, period_names, timeline_of, words_in
 
 # A word with twice this many documents in each period keeps half of its distance from the usual.
 _HALF_DOCUMENTS = 5
@@ -154,7 +154,7 @@ def _neighbours(
 ) -> list[dict[str, list[tuple[str, float]]]]:
     found: list[dict[str, Any]] = [{} for _ in positions]
     for period, name in enumerate(period_names(model)):
-        words = timeline_of(model).move(model.rows, 0, period)
+        words = words_in(model, period)
         unused = np.flatnonzero(words.frequencies == 0)
         for at, own in zip(positions, found, strict=True):
             cosines = neighbours.cosines(words, words.vectors[at])

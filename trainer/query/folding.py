@@ -46,10 +46,9 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
         key = table.column_keys[table.columns[unknown.argmax()]]
         logger.warning(message, unknown.sum(), len(cells), key)
     cells, blend, events = cells[~unknown], model.specification.blend, None
-    if blend.now is not None:  # lines without a time are of now
+    if blend.now is not None:  # lines without a time are of now, and later ones count as such
         times = np.full(len(cells), blend.now) if table.times is None else table.times[~unknown]
         events = make_events(cells, times)
-        blend = dataclasses.replace(blend, now=times.max(initial=blend.now))
     is_summed = model.specification.kind.absent_is_zero
     cells = summed(cells) if is_summed else cells[np.argsort(cells["row"], kind="stable")]
     search.predictive.check_values(cells["value"])
@@ -72,7 +71,9 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
     past, of_rows = recall(cells, events, count, blend) if model.past else ({}, {})
     rows = Side(table.row_keys, factors, factors, biases, sizes, extras | of_rows, model.rows.noun)
     record = Record(cells["value"], events)
-    return dataclasses.replace(model, rows=rows, seen=seen, record=record, past=past)
+    return dataclasses.replace(
+        model, rows=rows, seen=seen, record=record, past=past, is_stored=False
+    )
 
 
 class _Search:

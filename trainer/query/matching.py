@@ -30,6 +30,10 @@ def read_like(model: StoredModel, source: Any, options: dict[str, Any]) -> Table
     specification = model.specification
     if specification.kind.symmetric:
         raise InputError("This needs the model of a table, and that one is of text.")
+    stored, picked = specification.options, ("columns", "time", "name_column")
+    is_file = isinstance(source, str | os.PathLike)
+    if is_file and stored.get("time") and not (stored.get("headings") or options.keys() & picked):
+        options = options | {name: stored.get(name) for name in picked}  # a log without a header
     kind, reading = _reading(model, options)
     if isinstance(source, Mapping):
         source, kind = _as_pairs(source), "pairs"

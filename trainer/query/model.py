@@ -25,6 +25,7 @@ class StoredModel(Factorization):
     """A factorization that lies in the local folder `path`."""
 
     path: Path
+    is_stored: bool = True  # not so, once its rows are folded-in ones
 
     @classmethod
     def open(cls, source: "StoredModel | store.PathLike") -> Self:
@@ -68,12 +69,13 @@ class StoredModel(Factorization):
         side: str = "row",
         guess: bool = False,
         period: Any = None,
+        min_support: float = 0,
     ) -> list[tuple[str, float]]:
         """The keys nearest to the sum of the unit vectors of `words`, less those of `minus`.
 
         Returns `(key, cosine)` pairs, best first, without the keys of the query. With `guess`, an
         unknown word or text gets the vector that `embed` would give it. In a `period`, only
-        the words that occur there are listed.
+        the words that occur there are listed. `min_support` is the least frequency of a listed key.
         """
         stored = (self if period is None else periods.in_period(self, period)).side(side)
         keys, signs = _query(stored, words, minus)
@@ -86,6 +88,8 @@ class StoredModel(Factorization):
         cosines = neighbours.cosines(stored, signs @ units)
         if self.specification.options.get("periods"):
             positions = periods.with_unused(stored, positions)
+        if min_support:
+            positions = np.append(positions, np.flatnonzero(stored.frequencies < min_support))
         return neighbours.best(stored, cosines, top, without=positions)
 
     def analogy(

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from trainer.data.cells import codes_of
 from trainer.model.factorization import Factorization
 
 
 def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
     """Its `values`, none if it was empty; or that it was `filled`, or at most `below`; or nothing."""
     if model.strongest is not None:
-        code, codes = max(row, column) << 32 | min(row, column), codes_of(model.strongest.cells)
-        values = model.strongest.cells["value"][slice(*np.searchsorted(codes, [code, code + 1]))]
+        cells = model.strongest.cells
+        values = cells["value"][
+            (cells["row"] == max(row, column)) & (cells["column"] == min(row, column))
+        ]
         floor = float(model.strongest.floor[0])
         return {"values": values.tolist()} if len(values) or not floor else {"below": floor}
     if model.seen is None:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import unicodedata
+import weakref
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from trainer.model.side import Side
 from trainer.model.timeline import Timeline
 
 M = TypeVar("M", bound=Factorization)
+_WORDS: "weakref.WeakKeyDictionary[Timeline, dict[int, Side]]" = weakref.WeakKeyDictionary()
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +56,15 @@ def with_unused(words: Side, query: np.ndarray) -> np.ndarray:
         message = "%r does not occur in this period, so its vector there comes from the others."
         logger.warning(message, words.keys[at])
     return np.append(query, np.flatnonzero(words.frequencies == 0))
+
+
+def words_in(model: Factorization, period: int) -> Side:
+    """The words' vectors in one period. They are kept for as long as the model is."""
+    timeline = timeline_of(model)
+    if period not in (known := _WORDS.setdefault(timeline, {})):
+        moved = timeline.move(model.rows, 0, period)
+        known[period] = dataclasses.replace(moved, factors=model.rows.factors)
+    return known[period]
 
 
 def in_period(model: M, period: Any) -> M:

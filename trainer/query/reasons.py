@@ -63,8 +63,8 @@ def _steps(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
     had = model.columns.frequencies > 0
     plain = {name: x[had].mean(dtype=float) for name, x in model.columns.numbers.items()}
     level = dict(cells.column)
-    if "popularity" in level:
-        level["demand"] = level["popularity"] + plain["demand"] - plain["popularity"]
+    if "sales" in level:  # a trend is against all the column's events, and not its rows
+        level["demand"] = level["sales"] + plain["demand"] - plain["sales"]
     changes = {
         "group": {
             name: x for name, x in (*level.items(), *cells.pair.items()) if name in ("new", *OWN)

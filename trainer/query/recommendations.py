@@ -1,6 +1,7 @@
 """Recommends columns to rows and baskets, by key and without TensorFlow."""
 
 import logging
+import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from trainer.query.model import StoredModel, listed
 from trainer.query.ranking import Ranked, rank
 
 Basket = Iterable[str] | Mapping[str, float]
+_LARGEST = 1e30
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ def recommend(
     """
     if (row is None) == (basket is None):
         raise InputError("Give a row or a basket, but not both.")
+    if basket is not None and repeats:
+        raise InputError("A basket has no past to repeat. Leave out repeats.")
     if basket is None:
         queries = model.rows.locate([str(row)])
     else:
@@ -51,17 +55,16 @@ def recommend(
 
 def with_basket(model: StoredModel, basket: Basket) -> StoredModel:
     """A model whose one row is this basket."""
-    keys = listed(basket)
-    values = np.array(
-        list(basket.values()) if isinstance(basket, Mapping) else [1] * len(keys), float
-    )
-    if not ((values >= 0) & (values < np.inf)).all():
+    amounts = dict(basket.items()) if hasattr(basket, "items") else None  # a pandas Series too
+    keys = listed(basket if amounts is None else amounts)
+    values = [1.0] * len(keys) if amounts is None else list(amounts.values())
+    if not all(isinstance(x, numbers.Real) and 0 <= x < _LARGEST for x in values):
         raise InputError("A basket's values are counts: give finite numbers of 0 or more.")
     if keys and (model.columns.resolve(keys) < 0).all():
         model.columns.locate(keys)
     positions = _positions(model, keys, "basket's")
-    cells = make_cells(np.zeros(len(keys), int), positions, values)
-    return with_baskets(model, summed(cells[(positions >= 0) & (values > 0)]), 1)
+    cells = make_cells(np.zeros(len(keys), int), positions, np.array(values, np.float32))
+    return with_baskets(model, summed(cells[(positions >= 0) & (cells["value"] > 0)]), 1)
 
 
 def rankings(

@@ -16,7 +16,9 @@ import trainer
 from tests.trainer import shop
 from tests.trainer.export.test_signatures import call, ranking
 from trainer.apps.cli.main import main
+from trainer.data.cells import end_of
 from trainer.errors import InputError
+from trainer.evaluate.splits import report_span
 from trainer.query import reasons
 
 SOME = [f"c{number}" for number in range(0, shop.CUSTOMERS, 7)]
@@ -136,6 +138,12 @@ class TestOneScore:
             ]
             assert np.mean([len(set(a) & set(b)) for a, b in lists]) > 8.5
 
+    def test_a_folded_in_row_does_not_depend_on_the_others_dates(self, model):
+        own = shop.before().query("customer == 'c0'")
+        late = own[:1].assign(customer="other", when=pd.Timestamp("2099-01-01"))
+        alone, beside = (model.fold_in(x).recommend("c0") for x in (own, pd.concat([own, late])))
+        assert_same(alone, beside, 1e-2)
+
     def test_the_export_warns_that_ranking_uses_more(self, model, lambert, tmp_path):
         command = ["export", model.path, "--format", "parquet", "--out", tmp_path / "v.parquet"]
         assert "ranks differently" in lambert(*command, "--fold-biases").err
@@ -249,6 +257,7 @@ class TestReasons:
             key: text for key, _, text in model.recommend("c2", 1000, repeats=True, explain=True)
         }
         assert "trending" in model.recommend("c1", allow=["p118"], repeats=True, explain=True)[0][2]
+        assert "trending" not in because["p2"]  # withdrawn, though it was bought again and again
         assert "tags: toys" in because["new-toys"]
         times = shop.before().query("customer == 'c2'").groupby("product")["when"].nunique()
         assert f"had {times.max()} times" in because[times.idxmax()]
@@ -328,6 +337,27 @@ class TestUpdate:
             trainer.update(model, new(), tmp_path / "new", **options)
         assert not list(tmp_path.iterdir())
 
+    def test_features_do_not_push_the_vectors_further_each_time(self, model, updated, tmp_path):
+        latest = updated
+        for minutes in range(1, 5):
+            new = shop.after()[-1:].assign(
+                when=shop.log()["when"].max() + pd.Timedelta(minutes=minutes)
+            )
+            latest = trainer.update(latest, new, tmp_path / "model")
+        before, after = (np.linalg.norm(own.vectors(SOME)) for own in (updated, latest))
+        assert after == pytest.approx(before, rel=0.06)
+
+    def test_an_event_that_has_grown_keeps_its_larger_value(self, model, tmp_path):
+        new = shop.before()[-1:].assign(quantity=50, title="A slip")
+        grown = trainer.update(model, new, tmp_path / "model")
+        gain = grown.record.values.sum() - model.record.values.sum()
+        assert gain == 50 - shop.before()["quantity"].iloc[-1]
+        assert "A slip" not in grown.columns.names
+
+    def test_a_folded_in_model_is_refused(self, model, tmp_path):
+        with pytest.raises(InputError, match="only the rows that were folded in"):
+            trainer.update(model.fold_in(shop.after()[:9]), shop.after(), tmp_path / "new")
+
     def test_an_older_model_is_refused_with_the_remedy(self, model, tmp_path):
         with pytest.raises(InputError, match="Train once on all the data"):
             trainer.update(dataclasses.replace(model, record=None), shop.after(), tmp_path / "new")
@@ -352,6 +382,15 @@ def test_a_mistake_in_training_names_its_remedy(lambert, monkeypatch, tmp_path, 
     monkeypatch.chdir(shop.files())
     said = lambert("train", "log.csv", "--out", tmp_path / "model", *words.split(), status=1).err
     assert cause in said
+
+
+def test_a_mistyped_year_is_reported_and_does_not_age_the_log(caplog):
+    lines = shop.log()[:30].copy()
+    lines.loc[0, "when"] = pd.Timestamp("2099-01-01")
+    counts = trainer.count_table(lines, columns="customer,product", time="when")
+    report_span(counts)
+    assert "1 events lie far beyond that, up to 2099-01-01" in caplog.text
+    assert end_of(counts.events["time"]) == lines["when"][1:].max().timestamp()
 
 
 def test_a_tiny_log_with_a_holdout_and_a_given_half_life(tmp_path):

@@ -65,6 +65,8 @@ def run(arguments: argparse.Namespace) -> None:
     if is_table:
         _evaluate_tables(models, others, arguments)
         return
+    if _table_flags(arguments) and not (is_web(paths[0]) or store.fetch(paths[0]).exists()):
+        raise InputError(f"{paths[0]} does not exist.")
     _refuse(_table_flags(arguments), "benchmarks")
     sources = {
         path: models.get(path, path)

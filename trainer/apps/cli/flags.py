@@ -27,7 +27,10 @@ def add_options(
     only: Collection[str] | None = None,
 ) -> None:
     """Add a flag for each field. A flag that the user leaves out is absent from the result."""
-    group = parser.add_argument_group(title)
+    add_to_group(parser.add_argument_group(title), options, only)
+
+
+def add_to_group(group: Any, options: type[Options], only: Collection[str] | None) -> None:
     for field in dataclasses.fields(options):
         if only is not None and field.name not in only:
             continue

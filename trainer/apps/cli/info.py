@@ -1,6 +1,7 @@
 """`lambert info`."""
 
 import argparse
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
         return
     if "shape" in summary:
         summary["shape"] = " x ".join(map(output.show, summary["shape"]))
+    if now := summary.get("blend", {}).get("now"):
+        summary["blend"]["now"] = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(now))
     if history := summary.pop("history", None):
         summary["epochs"] = max(map(len, history.values()))
         summary["last epoch"] = {name: values[-1] for name, values in history.items() if values}

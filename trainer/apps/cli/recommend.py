@@ -37,6 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     records.check_flags(arguments)
     if arguments.basket is not None:
+        if arguments.repeats:
+            raise InputError("A basket has no past to repeat. Leave out --repeats.")
         if arguments.rows or arguments.all or arguments.fold_in:
             raise InputError("--basket stands in place of a ROW, --all and --fold-in. Give one.")
     elif bool(arguments.rows) == arguments.all and (arguments.all or not arguments.fold_in):

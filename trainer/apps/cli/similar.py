@@ -19,6 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--guess", action="store_true", help="give an unknown word a vector from its spelling"
     )
+    parser.add_argument(
+        "--min-support",
+        metavar="N",
+        type=int,
+        default=0,
+        help="list only keys with this many occurrences or filled cells",
+    )
     parser.add_argument("--period", metavar="P", help="as the words are in this period")
 
 
@@ -28,7 +35,10 @@ def run(arguments: argparse.Namespace) -> None:
     for key in arguments.words:
         if key not in model.side(side) and key in model.side(other):
             raise InputError(f"{key!r} is a {other}, not a {side}. Add --side {other}.")
-    named = {name: getattr(arguments, name) for name in ("minus", "top", "guess", "period")}
+    named = {
+        name: getattr(arguments, name)
+        for name in ("minus", "top", "guess", "period", "min_support")
+    }
     nearest = model.similar(arguments.words, side=side, **named)
     keys, cosines = [key for key, _ in nearest], [cosine for _, cosine in nearest]
     columns: dict[str, Any] = {"word": keys, **model.side(side).names_of(keys), "cosine": cosines}

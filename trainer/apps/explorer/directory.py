@@ -99,7 +99,9 @@ class Directory:
             return name != own, name.casefold() != own.casefold(), key != text
 
         found = self._matches(_END + _fold(text) + _END) if _fold(text) else ()
-        return sorted((key for key, _ in zip(found, range(_MOST_EQUAL), strict=False)), key=distance)
+        return sorted(
+            (key for key, _ in zip(found, range(_MOST_EQUAL), strict=False)), key=distance
+        )
 
     def _suggestions(self, text: str) -> list[Entry]:
         side, folded = self.side, _fold(text)

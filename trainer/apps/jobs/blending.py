@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 
+from trainer.data.cells import end_of
 from trainer.data.sample import records_of
 from trainer.evaluate.splits import Validation
-from trainer.fit.signals.assembly import end_of, even_reach, find_links, with_signals
+from trainer.fit.signals.assembly import even_reach, find_links, with_signals
 from trainer.fit.signals.cases import Cases, draw_cases
 from trainer.fit.signals.regression import regress
 from trainer.model.blend import Blend, Weights

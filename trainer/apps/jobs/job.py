@@ -16,7 +16,7 @@ from trainer.apps.jobs.tuning import choose_settings
 from trainer.data.counts import Counts
 from trainer.data.reading.table import Table
 from trainer.evaluate.holdout import HeldOut
-from trainer.evaluate.splits import split_by_time
+from trainer.evaluate.splits import report_span, split_by_time
 from trainer.evaluate.tables import tested_on
 from trainer.export.writer import save
 from trainer.fit.applicability import check_earlier
@@ -64,6 +64,7 @@ def run_job(
     chief = find_task(options.get("strategy", RunOptions.strategy)).chief
     run = RunOptions(**options_of(options, RunOptions))
     log = LogOptions(**options_of(options, LogOptions))
+    report_span(counts)
     later = None
     if counts.events is not None and (log.test_after or run.holdout):
         counts, later = split_by_time(counts, log.test_after, run.holdout)
@@ -112,7 +113,7 @@ def run_job(
                     trained = sensed or model.factorization()
                     trained = finish(trained.specified(curves=curves_of(trained)))
                     trained = held_out.recorded(trained) if held_out else trained
-                    saved = _save(trained, later, vars(run) | _given(log), metrics, out)
+                    saved = _save(trained, later, _settings(run, log, options), metrics, out)
                     checkpoints.discard()
     model.runner.in_any_process(True)  # a worker that left early would bring the chief down
     if board:
@@ -153,8 +154,10 @@ def _measure(measure: Callable[[], dict[str, float]], optional: bool) -> dict[st
         return {}
 
 
-def _given(log: LogOptions) -> dict[str, Any]:
-    return {name: value for name, value in vars(log).items() if value is not None}
+def _settings(run: RunOptions, log: LogOptions, options: dict[str, Any]) -> dict[str, Any]:
+    """What the model records of the run, beside its own options."""
+    own = vars(log) | {"source": options.get("source") or None}
+    return vars(run) | {name: value for name, value in own.items() if value is not None}
 
 
 def _save(

@@ -64,7 +64,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> Specification | N
 
 def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specification | None:
     from trainer.apps.jobs.checks import check_job
-    from trainer.data.counting.sources import check_exists, input_kind, obtain_counts
+    from trainer.data.counting.sources import check_exists, input_kind, names_of, obtain_counts
 
     model = options.get("model", ModelOptions.model)
     task = find_task(options.get("strategy", RunOptions.strategy))
@@ -109,6 +109,7 @@ def _train(source: Any, out: store.PathLike, options: dict[str, Any]) -> Specifi
     from trainer.fit.signals.catalogue import Catalogue
 
     catalogue = Catalogue().extended(counts, log, options.get("encoding", CountOptions.encoding))
+    options["source"] = names_of(source)
     if saved := run_job(counts, out, earlier, options, catalogue):
         logger.info("Saved %s", out)
     return saved

@@ -61,15 +61,14 @@ def choose_settings(
     far, and a direction is dropped at its first round that gains nothing. Time and features get
     their weights from a trial, and intervals their calibration, so those always get one.
     """
-    if counts.periods:
-        return choose_period_prior(counts, fitter)
     options = ModelOptions(**options_of(fitter.options, ModelOptions))
     family = find_likelihood(options.model, counts.kind, fitter.options)
     calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)
     is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
     if counts.symmetric:  # a run from before text was calibrated resumes without this
         is_measured = issubclass(family, Probabilistic) and family(fitter.options).is_measured
-        return {"calibrates": True} if is_measured else {}
+        of_periods = choose_period_prior(counts, fitter) if counts.periods else {}
+        return of_periods | ({"calibrates": True} if is_measured else {})
     if is_settled or not family.takes_steps:
         return {}
     needs_blend = counts.events is not None or catalogue.has_features

@@ -8,7 +8,7 @@ import numpy as np
 
 from trainer import store
 from trainer.apps.jobs import run
-from trainer.data.counting.sources import check_exists
+from trainer.data.counting.sources import check_exists, names_of
 from trainer.data.counts import Counts
 from trainer.data.reading.options import TableOptions
 from trainer.data.reading.table import Table
@@ -61,12 +61,13 @@ def update_table(earlier: StoredModel, new: Any, out: PathLike, given: dict[str,
         len(getattr(whole, name)) - len(getattr(old, name))
         for name in ("values", "row_keys", "column_keys")
     )
-    message = "Adding %s %s, with %s new rows and %s new columns."
+    message = "Adding %s %s. %s rows and %s columns get their first."
     logger.info(message, f"{more:,}", "cells" if old.times is None else "events", rows, columns)
     catalogue = Catalogue.of(earlier).extended(counts, log, given.get("encoding", "utf-8"))
     options = _training_options(own, counts, more / len(whole.values))
     options |= {name: x for name, x in given.items() if name not in _READING}
     check_options(own.kind, options, counts.options)
+    options["source"] = list(dict.fromkeys([*own.options.get("source", ()), *names_of(new)]))[-20:]
     settled: dict[str, Any] = {"shifts": own.shifts, "curves": dataclasses.asdict(own.curves)}
     if own.blend.reach:
         settled["blend"] = dataclasses.asdict(own.blend)
@@ -79,6 +80,10 @@ def update_table(earlier: StoredModel, new: Any, out: PathLike, given: dict[str,
 
 def _check_model(model: StoredModel, log: LogOptions) -> None:
     own = model.specification
+    if not model.is_stored:
+        raise InputError(
+            "This model holds only the rows that were folded in. Update the one on disk."
+        )
     if model.record is None:
         raise InputError(
             f"{model.path} is from a release that did not store its cells. Train once on all the "

@@ -97,6 +97,12 @@ def check_exists(source: Any) -> None:
             raise InputError(f"{path} does not exist.")
 
 
+def names_of(source: Any) -> list[str]:
+    """Of the first few files, for a model to record. Folders and addresses may be private."""
+    paths = (os.fspath(path).partition("?")[0].rstrip("/") for path in _as_paths(source)[:20])
+    return [os.path.basename(path) for path in paths]
+
+
 def input_kind(source: Any, options: dict[str, Any]) -> str:
     """`stored`, `text`, `glove` or `table`."""
     paths = _as_paths(source)

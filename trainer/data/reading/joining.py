@@ -6,7 +6,7 @@ import logging
 
 import numpy as np
 
-from trainer.data.cells import EVENT, make_cells, make_events
+from trainer.data.cells import codes_of, make_cells, make_events
 from trainer.data.reading.table import Table
 from trainer.errors import InputError
 
@@ -14,10 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def joined(old: Table, new: Table) -> Table:
-    """Both, under the old keys and then the new. A log's events that `old` has are left out.
-
-    `old` is in the order of `make_events`, if it has times.
-    """
+    """Both, under the old keys and then the new. A log's events are not counted twice."""
     (row_keys, rows), (column_keys, columns) = (
         _extended(*keys)
         for keys in ((old.row_keys, new.row_keys), (old.column_keys, new.column_keys))
@@ -44,16 +41,20 @@ def _extended(old: list[str], new: list[str]) -> tuple[list[str], np.ndarray]:
 
 
 def _unseen(events: np.ndarray, old: Table) -> np.ndarray:
-    """Exports of a log often overlap. The same pair, moment and value is the same event."""
+    """Exports of a log often overlap, so a pair and moment that both have keeps its larger value."""
     late = old.only(old.times >= events["time"].min())
     assert late.times is not None
-    known = np.rec.fromarrays([late.rows, late.columns, late.values, late.times], dtype=EVENT)
-    whole = np.dtype((np.void, EVENT.itemsize))
-    is_known = np.isin(events.view(whole), np.asarray(known).view(whole))
-    if is_known.all():
+    had = make_cells(late.rows, late.columns, late.values)
+    moments = [
+        np.c_[codes_of(x), t.view(np.int64)]
+        for x, t in ((had, late.times), (events, events["time"].copy()))
+    ]
+    places = np.unique(np.concatenate(moments), axis=0, return_inverse=True)[1].ravel()
+    earlier = np.bincount(places[: len(had)], had["value"], len(places))[places[len(had) :]]
+    events["value"] -= earlier
+    if not (events["value"] > 0).any():
         raise InputError("The model has all these events already, so there is nothing to add.")
-    if is_known.any():
-        logger.warning(
-            "%s events are left out, as the model has them already.", f"{is_known.sum():,}"
-        )
-    return events[~is_known]
+    if known := np.count_nonzero(earlier):
+        message = "The model has %s of the events already. Each keeps the larger of its two values."
+        logger.warning(message, f"{known:,}")
+    return events[events["value"] > 0]

@@ -66,7 +66,8 @@ def _baselines(history: History, repeats: bool) -> Iterator[tuple[str, _Baseline
     fading: _Choices = {}
     yield "popular", _Baseline(methods.popular)
     if history.events is not None:
-        days = [float(f"{history.ages.max() / 2**x:.2g}") for x in range(1, 11)]
+        length = max(np.quantile(history.ages, 0.99, method="lower"), 1e-3)
+        days = [float(f"{length / 2**x:.2g}") for x in range(1, 11)]
         yield "recently popular", _Baseline(methods.popular, {"half_life": (days, 4)})
         fading = {"half_life": ([None, *days], 2)}
     if repeats:

@@ -9,8 +9,7 @@ import numpy as np
 import scipy.linalg.lapack
 import scipy.sparse
 
-from trainer.data.cells import DAY
-from trainer.fit.signals.assembly import end_of
+from trainer.data.cells import DAY, end_of
 from trainer.fit.signals.links import strongest
 
 Matrix: TypeAlias = scipy.sparse.csr_array

@@ -185,7 +185,8 @@ class Checkpoints:
                 settled[name] = stored
             elif value != stored:
                 had = f"no {flag(name)}" if stored is None else f"{flag(name)} {stored}"
-                raise InputError(f"The checkpoint has {had}, not {value}. Match it, {_OR_ANEW}")
+                other = "" if value is None else f", not {value}"
+                raise InputError(f"The checkpoint has {had}{other}. Match it, {_OR_ANEW}")
         return {name: value for name, value in settled.items() if value is not None}
 
     def _is_ahead(self, record: format.Record) -> bool:

@@ -41,9 +41,12 @@ def with_signals(
         blend = dataclasses.replace(blend, now=end_of(events["time"]))
         recent = faded(events, blend, half_life)
         of_columns["demand"] = relative(np.bincount(events["column"], recent, len(columns)))
+        of_columns["sales"] = relative(np.bincount(events["column"], minlength=len(columns)))
     if columns.features:
         of_columns["new"] = (columns.frequencies == 0).astype(np.float32)
     past, of_rows = recall(model.filled_cells(), events, len(model.rows), blend)
+    for numbers in of_rows.values():  # the weights were fitted to rows that have cells
+        numbers[model.rows.frequencies == 0] = np.median(numbers[model.rows.frequencies > 0])
     found = found or find_links(model)
     return dataclasses.replace(
         model,
@@ -56,9 +59,3 @@ def with_signals(
             for name, reach in blend.reach.items()
         },
     )
-
-
-def end_of(times: np.ndarray) -> float:
-    """The last time, but for a few that lie further beyond the rest than the whole log is long."""
-    early, late = np.quantile(times, [0.01, 0.99], method="nearest")
-    return float(times[times <= late + (late - early)].max())

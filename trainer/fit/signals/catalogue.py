@@ -34,7 +34,7 @@ class Catalogue:
     def extended(self, counts: Counts, options: LogOptions, encoding: str) -> Self:
         """With the names that the counts hold, and with the files that the options name."""
         names = dict(zip(counts.columns.keys, counts.columns.names or (), strict=False))
-        names = self.names | {key: name for key, name in names.items() if name}
+        names = {key: name for own in (names, self.names) for key, name in own.items() if name}
         if options.names:
             listed = read_names(options.names, encoding=encoding)
             _check_overlap(options.names, listed, counts.columns, "column", self.columns)

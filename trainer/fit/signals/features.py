@@ -10,6 +10,9 @@ import scipy.sparse.linalg
 from trainer.data.reading import features as reading
 from trainer.model.side import Features, Side
 
+NUDGES = "nudges"
+"""The extra that holds what features added to trained factors. A warm start takes it off."""
+
 _RIDGE = 1.0
 _WORTH = 2.0  # the cells that say as much of a key as its features do
 _MOST_STEPS, _TOLERANCE = 50, 1e-2
@@ -37,6 +40,9 @@ def with_features(side: Side, found: reading.Features) -> Side:
         own = np.pad(own, ((0, added), (0, 0)))
         moved = own if name == "biases" else own + shares * guess
         arrays[name] = np.where(frequencies[:, None] > 0, moved, guess)
+    nudges = (arrays["factors"] - np.pad(side.factors, ((0, added), (0, 0)))) * (frequencies > 0)[
+        :, None
+    ]
     return dataclasses.replace(
         side,
         keys=keys,
@@ -44,7 +50,7 @@ def with_features(side: Side, found: reading.Features) -> Side:
         vectors=arrays.get("vectors", arrays["factors"]),
         biases=arrays["biases"][:, 0],
         frequencies=frequencies,
-        extras={name: _extended(x, added) for name, x in side.extras.items()},
+        extras={name: _extended(x, added) for name, x in side.extras.items()} | {NUDGES: nudges},
         names=side.names and [*side.names, *[""] * added],
         features=features,
     )

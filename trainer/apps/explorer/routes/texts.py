@@ -70,19 +70,27 @@ def _add_change(app: FastAPI, model: StoredModel, words: Directory) -> None:
         vectors = [periods.words_in(model, names.index(name)).vectors[at] for name in used]
         near = list(dict.fromkeys(key for x in lists.values() for key, _ in x[:_ON_THE_MAP]))
         entries = [*({"key": own.word, "name": name} for name in used), *map(words.entry, near)]
-        return plane.picture(np.array([*vectors, *model.vectors(near)]), entries) | {"steps": len(used)}
+        return plane.picture(np.array([*vectors, *model.vectors(near)]), entries) | {
+            "steps": len(used)
+        }
 
     @app.get("/api/change")
-    def changes(word: str = "", first: str = names[0], last: str = names[-1], top: Top = 20) -> Json:
+    def changes(
+        word: str = "", first: str = names[0], last: str = names[-1], top: Top = 20
+    ) -> Json:
         between = first, last
-        answer: Json = {"results": [vars(x) for x in change.change(model, between=between, top=top)]}
+        answer: Json = {
+            "results": [vars(x) for x in change.change(model, between=between, top=top)]
+        }
         if word:
             (own,) = change.change(model, words.resolve(word), between=between, top=8)
             answer |= {"asked": {"word": words.entry(own.word)}, "map": path(own)}
             answer["word"] = dataclasses.asdict(own)
         return answer
 
-    with contextlib.suppress(InputError):  # every word's test, which the first request would wait for
+    with contextlib.suppress(
+        InputError
+    ):  # every word's test, which the first request would wait for
         changes(model.rows.keys[0])
 
 
@@ -93,7 +101,11 @@ def _add_senses(app: FastAPI, model: StoredModel, words: Directory) -> None:
         return {
             "asked": {"word": words.entry(word)},
             "senses": [
-                {"probability": x.probability, "share": x.share, "results": _scored(words, x.neighbours)}
+                {
+                    "probability": x.probability,
+                    "share": x.share,
+                    "results": _scored(words, x.neighbours),
+                }
                 for x in senses.senses(model, word, sentence or None, top=8)
             ],
         }
