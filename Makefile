@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo quick test check lowest install requirements
+.PHONY: demo quick test check lowest install axe requirements
 
 # CORPUS reaches the script through the environment, so that any file name works.
 demo: $(INSTALLED)
@@ -28,6 +28,10 @@ lowest:
 	$(MAKE) quick VENV=.venv/lowest LOCK=.ci/lowest.txt
 
 install: $(INSTALLED)
+
+# The explorer's tests of accessibility need axe-core, whose makers publish it on npm alone.
+axe: $(INSTALLED)
+	cd $(VENV) && tar -xzOf "$$(npm pack --silent axe-core@4.14.1)" package/axe.min.js > axe.min.js
 
 $(INSTALLED): $(LOCK) pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from trainer.data.cells import end_of
 from trainer.fit.signals import links
 from trainer.fit.signals.features import unit_rows
 from trainer.model.blend import Blend

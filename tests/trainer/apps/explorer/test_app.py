@@ -8,12 +8,15 @@ import pytest
 from fastapi.testclient import TestClient
 from scipy import spatial, stats
 
+import trainer
 from tests.trainer import samples
 from trainer.api.model import load
 from trainer.apps.cli.main import main
 from trainer.apps.explorer import plane
 from trainer.apps.explorer.app import create_app
 from trainer.apps.explorer.options import ExploreOptions
+from trainer.fit import vectors
+from trainer.query.observations import observed
 
 pytestmark = pytest.mark.quick
 
@@ -166,3 +169,53 @@ def test_mistakes_at_the_start_give_one_line(capsys, tmp_path, monkeypatch):
         assert "--port 0" in error_of(text, "--port", taken.getsockname()[1])
     monkeypatch.setitem(sys.modules, "fastapi", None)
     assert "[explore]" in error_of(text)
+
+
+def test_a_malformed_request_gets_a_message(text):
+    assert "“top” cannot be used" in text.get("/api/neighbours?key=king&top=x").json()["error"]
+
+
+@pytest.fixture(scope="module")
+def artists(tmp_path_factory):
+    path = tmp_path_factory.mktemp("artists") / "names.csv"
+    names = ["Lulú", "Lulu", "Metallica", "AC/DC", "item0", "River Phoenix"]
+    path.write_text(
+        "id,name\n" + "".join(f"item{at},{x}\n" for at, x in enumerate(names, 1)), "utf-8"
+    )
+    return client_of(load(samples.table_model()), names=str(path))
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"), [("Lulu", "Lulu"), ("Lulú", "Lulú"), ("acdc", "AC/DC"), ("item0", "item0")]
+)
+def test_the_exact_name_goes_first(artists, typed, name):
+    match = ask(artists, "find", text=typed, side="column")["match"]
+    assert match["name"] == name != match["key"]
+    assert ask(artists, "complete", text=typed, side="column")["matches"][0] == match
+
+
+def test_suggestions_know_names_beginnings_and_accents(artists, text):
+    def suggested(client, **query):
+        return client.get("/api/neighbours", params=query).json()["suggestions"][0]["name"]
+
+    assert suggested(artists, key="Metalica", side="column") == "Metallica"
+    assert suggested(artists, key="riv", side="column") == "River Phoenix"
+    assert suggested(text, key="kingd") == "kingdom"
+    assert suggested(text, key="cafe") == "café"
+
+
+def test_well_supported_neighbours_keep_their_order(table):
+    everything = ask(table, "neighbours", key="item0", side="column", top=200)["results"]
+    answer = ask(table, "neighbours", key="item0", side="column", top=12, supported=True)
+    assert answer["results"] == [own for own in everything if own["support"] >= 5][:12]
+    assert answer["results"] != everything[:12]
+
+
+def test_a_text_keeps_its_strongest_counts(text_counts, monkeypatch):
+    monkeypatch.setattr(vectors, "_STRONGEST", 500)
+    model = trainer.MatrixFactorization(text_counts, 2).factorization()
+    counts, floor = text_counts.to_scipy().toarray(), model.strongest.floor[0]
+    assert len(model.strongest.cells) == pytest.approx(500, rel=0.1)
+    for i, j in np.random.default_rng(0).integers(40, size=(200, 2)):
+        expected = {"values": [counts[i, j]]} if counts[i, j] > floor else {"below": floor}
+        assert observed(model, i, j) == expected

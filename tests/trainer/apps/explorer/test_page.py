@@ -1,162 +1,162 @@
-"""The page, in the system's Chromium."""
+"""How the page behaves, whatever the view."""
 
-import contextlib
-import os
-import shutil
 import signal
-import socket
 import subprocess
 import sys
-import threading
 
 import pytest
-import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.trainer import samples
-from trainer.api.model import load
-from trainer.apps.explorer.app import create_app
-from trainer.apps.explorer.options import ExploreOptions
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-NAME = "<script>alert(2)</script>"
-VIEW = "section:not([hidden])"
-
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and "CI" not in os.environ, reason="Chromium is not installed"
+from tests.trainer.apps.explorer.browsing import (
+    VIEW,
+    barriers,
+    by_keyboard,
+    by_mouse,
+    press,
+    results,
+    serving,
+    visiting,
 )
-expect.set_options(timeout=30_000)
+from trainer.api.model import load
+
+NAME = "<script>alert(2)</script>"
+STATUS, TITLE = f"{VIEW} [role=status]", f"{VIEW} h2"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        # No name resolves, so the page is offline whatever the machine is.
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[offline])
-
-
-@contextlib.contextmanager
-def visiting(browser, address):
-    """Fails on a script error, a dialog, or a request to anywhere else."""
-    faults, requests = [], []
-    # Without the browser's own guard, so that markup would run if the page let it in.
-    with browser.new_context(bypass_csp=True) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
-        expect(results(page)).to_have_count(20)
-        yield page
-    assert not faults
-    assert all(url.startswith(address) for url in requests)
-
-
-@pytest.fixture
-def words(browser):
+def address():
     """Served by the command itself."""
     command = [sys.executable, "-m", "trainer", "explore", samples.text_model(), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
-            address = server.stdout.readline().decode().strip()
-            assert address.startswith("http://127.0.0.1:")
-            with visiting(browser, address) as page:
-                yield page
+            own = server.stdout.readline().decode().strip()
+            assert own.startswith("http://127.0.0.1:")
+            yield own
         finally:
             server.send_signal(signal.SIGINT)
         assert b"Traceback" not in server.stderr.read()
 
 
 @pytest.fixture
-def table(browser, tmp_path):
-    """Served from this process, which has TensorFlow loaded already."""
-    (tmp_path / "names.tsv").write_text(f"id\tname\nitem1\tBjork\nitem2\t{NAME}\n")
-    model = load(samples.table_model())
-    model.specification.options["note"] = samples.MARKUP
-    app = create_app(model, ExploreOptions(names=str(tmp_path / "names.tsv")))
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        with visiting(browser, address) as page:
-            yield page
-        server.should_exit = True
-        thread.join()
+def page(browser, address):
+    with visiting(browser, address) as own:
+        yield own
 
 
-def results(page):
-    return page.locator(f"{VIEW} li.result bdi")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def answer(page, view, *texts):
-    """From inside a field, go to the view with this number, and fill in its form."""
-    page.evaluate("document.activeElement.blur()")
-    press(page, str(view), "/")
-    for text in texts:
-        page.keyboard.insert_text(text)
-        press(page, "Enter")
-
-
-def test_words_by_keyboard(words):
-    page, model = words, load(samples.text_model())
+def test_completions_follow_the_combobox_pattern(page):
+    field, options = page.get_by_role("combobox", name="Nearest to"), page.locator("[role=option]")
     page.keyboard.type("kin")
-    expect(page.locator("[role=option]")).to_have_text(["king", "kingdom"])
+    expect(options).to_have_text(["king", "kingdom"])
+    press(page, "ArrowUp")
+    expect(field).to_have_attribute("aria-activedescendant", options.last.get_attribute("id"))
+    assert not barriers(page)
+    press(page, "Escape")
+    expect(field).to_have_attribute("aria-expanded", "false")
+    expect(field).to_be_focused()
+    press(page, "ArrowDown")
+    expect(options).to_have_count(2)
+    press(page, "ArrowDown", "Tab")
+    expect(field).to_have_value("king")
+    expect(options).to_have_count(0)
+    expect(page.get_by_label("How many")).to_be_focused()
+    press(page, "Escape")
+    expect(page.get_by_role("tab", name="Neighbours")).to_be_focused()
+
+
+def test_words_by_keyboard(page):
+    model = load(samples.text_model())
+    page.keyboard.type("kin")
+    expect(page.locator("[role=option]")).to_have_count(2)
     press(page, "ArrowDown", "ArrowDown", "Enter")
     nearest = [key for key, _ in model.similar("kingdom", top=20)]
     expect(results(page)).to_have_text(nearest)
     expect(page.locator(".chance .number")).to_have_text(f"{1 - model.chance():.3f}")
-    expect(page.locator(f"{VIEW} svg title")).to_have_text(["kingdom", *nearest])
+    expect(page.locator(f"{VIEW} svg a text")).to_have_text(["kingdom", *nearest])
 
     press(page, "Tab", "Tab", "Tab", "Enter")
-    expect(page.locator(f"{VIEW} h2").first).to_have_text(f"Nearest to {nearest[0]}")
+    expect(page.locator(TITLE).first).to_have_text(f"Nearest to {nearest[0]}")
     page.go_back()
     expect(results(page)).to_have_text(nearest)
 
-    answer(page, 1, "kign")
-    expect(page.locator(f"{VIEW} [role=status]")).to_contain_text("Did you mean:king")
+    by_keyboard(page, "Neighbours", "kign")
+    expect(page.locator(STATUS)).to_contain_text("Did you mean:king")
     press(page, "Tab", "Tab", "Tab", "Enter")
-    expect(page.locator(f"{VIEW} h2").first).to_have_text("Nearest to king")
+    expect(page.locator(TITLE).first).to_have_text("Nearest to king")
 
-    answer(page, 2, "man", "king", "woman")
+    by_keyboard(page, "Training")
+    epochs = ["Epoch 1: 3", "Epoch 2: 2", "Epoch 3: 1.5"]
+    expect(page.locator(f"{VIEW} circle title")).to_have_text(epochs)
+    expect(page.locator("dt:text-is('Skewness') + dd")).to_have_text("-0.1")
+
+
+def test_a_question_outlives_another_tab_and_a_reload(page):
+    by_mouse(page, "Analogy", "man", "king", "woman")
+    by_mouse(page, "Pair")
+    page.reload()
+    by_mouse(page, "Analogy")
     expect(results(page).first).to_have_text("queen")
+    assert "a=man" in page.url
+    by_mouse(page, "Training")
+    page.go_back()
     page.reload()
     expect(results(page).first).to_have_text("queen")
 
-    press(page, "Escape", "4")
-    epochs = ["Epoch 1: 3", "Epoch 2: 2", "Epoch 3: 1.5"]
-    expect(page.locator(f"{VIEW} circle title")).to_have_text(epochs)
-    expect(page.locator("dt:text-is('skewness') + dd")).to_have_text("-0.1")
+
+def test_a_link_edited_by_hand_gets_a_message_and_the_form(page, address):
+    page.goto(f"{address}#neighbours?key=king&top=lots")
+    expect(page.locator(STATUS)).to_have_text("“How many” cannot be “lots”, so it is “20”.")
+    expect(results(page)).to_have_count(20)
+    page.goto(f"{address}#analogy?a=man")
+    expect(page.get_by_role("combobox", name="A", exact=True)).to_have_value("man")
+    page.goto(f"{address}#nothing")
+    expect(page.locator(TITLE).first).to_have_text("Nearest to king")
 
 
-def test_a_table_with_names_and_markup(table):
-    page, model = table, load(samples.table_model())
-    names = {"item1": "Bjork", "item2": NAME}
-    expect(page.locator(f"{VIEW} h2").first).to_have_text(f"Nearest to {samples.MARKUP}")
-    expect(page.locator(f"{VIEW} svg .marked text")).to_have_text(samples.MARKUP)
-    page.keyboard.insert_text("alert")
-    expect(page.locator("[role=option] bdi")).to_have_text([samples.MARKUP, NAME])
+def test_on_a_phone_nothing_covers_the_button_and_a_link_leads_to_the_top(browser, address):
+    with visiting(browser, address, "phone") as page:
+        page.keyboard.type("w")
+        expect(page.locator("[role=option]")).to_have_count(8)
+        lower, button = (
+            page.locator(f"{VIEW} {x}").bounding_box() for x in ("[role=listbox]", "form > button")
+        )
+        assert lower["y"] + lower["height"] <= button["y"]
+        press(page, "Escape")
+        dots, labels = (page.locator(f"{VIEW} svg a {x}") for x in ("circle", "text"))
+        assert dots.count() == labels.count() > 10
+        name = labels.last.text_content()
+        labels.last.click()
+        expect(page.locator(TITLE).first).to_have_text(f"Nearest to {name}")
+        expect(page.locator(TITLE).first).to_be_in_viewport()
 
-    answer(page, 1, "<img src=y onerror=alert(3)>")
-    expect(page.locator(f"{VIEW} [role=status]")).to_contain_text("<img src=y onerror=alert(3)>")
 
-    answer(page, 3, "7", NAME)
-    expect(page.locator(f"{VIEW} h2").first).to_have_text(f"7 with {NAME}")
-    chance = model.predict("7", "item2")["prob_nonzero"][0]
-    expect(page.locator(f"{VIEW} dd").nth(1)).to_have_text(f"{100 * chance:.3g}%")
-    expect(page.locator(f"{VIEW} rect").first).to_be_visible()
+def test_a_table_with_names_and_markup(browser, tmp_path):
+    (tmp_path / "names.tsv").write_text(f"id\tname\nitem1\tBjork\nitem2\t{NAME}\nitem3\titem4\n")
+    model, names = load(samples.table_model()), {"item1": "Bjork", "item2": NAME, "item3": "item4"}
+    model.specification.options.update(note=samples.MARKUP, headings={"row": samples.MARKUP})
+    with serving(model, names=str(tmp_path / "names.tsv")) as own, visiting(browser, own) as page:
+        expect(page.locator(TITLE).first).to_have_text(f"Nearest to {samples.MARKUP}")
+        expect(page.locator(f"{VIEW} svg .marked text")).to_have_text(samples.MARKUP)
+        page.keyboard.insert_text("alert")
+        expect(page.locator("[role=option] bdi")).to_have_text([samples.MARKUP, NAME])
 
-    answer(page, 4, "007")
-    best = [names.get(key, key) for key, _ in model.recommend("007", 20)]
-    expect(results(page)).to_have_text(best)
+        by_keyboard(page, "Neighbours", "<img src=y onerror=alert(3)>")
+        expect(page.locator(STATUS)).to_contain_text("<img src=y onerror=alert(3)>")
+        by_keyboard(page, "Neighbours", "item4")
+        assert "key=item3" in page.url  # a name goes before an identifier
 
-    press(page, "Escape", "Escape", "5")
-    expect(page.locator("dt:text-is('note') + dd")).to_have_text(samples.MARKUP)
-    expect(page.locator(f"{VIEW} polyline")).to_have_count(2)
-    expect(page.locator("main img, main script")).to_have_count(0)
+        by_keyboard(page, "Recommend", "7")
+        best = [key for key, _ in model.recommend("7", 20)]
+        expect(results(page)).to_have_text([names.get(key, key) for key in best])
+        results(page).first.click()
+        chance = model.predict("7", best[0])["prob_nonzero"][0]
+        expect(page.locator(f"{VIEW} strong").first).to_contain_text(
+            f"{min(100 * chance, 99.9):.3g}%"
+        )
+        expect(page.locator(VIEW)).to_contain_text("In the data they never occurred together.")
+        expect(page.locator(f"{VIEW} rect").first).to_be_visible()
+
+        by_keyboard(page, "Training")
+        expect(page.locator("dt:text-is('note') + dd")).to_have_text(samples.MARKUP)
+        expect(page.locator(f"{VIEW} polyline")).to_have_count(2)
+        expect(page.locator("header p img, main img, main script")).to_have_count(0)
