@@ -96,7 +96,7 @@ class Directory:
 
         def distance(key: str) -> tuple[bool, ...]:
             name, own = self.entry(key)["name"], text.strip()
-            return name != own, name.casefold() != own.casefold(), key != text
+            return name != own, name.casefold() != own.casefold(), name == key, key != text
 
         found = self._matches(_END + _fold(text) + _END) if _fold(text) else ()
         return sorted(
