@@ -133,7 +133,8 @@ def test_a_new_row_is_folded_in_from_pairs_or_a_matrix(model, lambert, file):
 def test_evaluate_takes_a_test_table_or_shows_the_held_out_figures(lambert, file):
     model = tables.times_run().model
     (stored,) = lambert("evaluate", model.path, "--json").values()
-    assert stored == {"holdout": model.specification.holdout}
+    own = model.specification
+    assert stored == {"holdout": own.holdout, "coverage_by_size": own.coverage}
     median = model.predict("r1", "c1")["median"][0]
     test = file(f"user,item,seconds\nr1,c1,{median}\nr1,c1,{median + 30}\nr1,c2,\n")
     (result,) = lambert("evaluate", model.path, test, "--json").values()
