@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from tests.trainer import tables
+from trainer.model.curves import Curves
 
 
 def widths(side):
@@ -37,7 +38,8 @@ def test_deviations_of_counts_fall_and_are_narrower_than_the_prior():
 
 
 def test_a_prediction_is_that_of_drawn_vectors():
-    model, random, draws = tables.times_run().model, np.random.default_rng(0), 400_000
+    model = tables.times_run().model.specified(curves=Curves())
+    random, draws = np.random.default_rng(0), 400_000
     (i,), (j,) = model.rows.find(["r0"]), model.columns.find(["c0"])
     theta, beta = (
         random.normal(side.factors[at], side.extras["deviations"][at], (draws, tables.RANK))

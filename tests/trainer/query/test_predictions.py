@@ -7,13 +7,14 @@ from tensorflow_probability.python import distributions as tfd
 
 import trainer
 from tests.trainer import samples, tables
+from trainer.model.curves import Curves
 
 ROWS, COLUMNS = ["007", "7", "u20", "u21", "u22"], ["<script>", "i10", "i11", "i12", "i13"]
 
 
 @pytest.fixture
 def model():
-    return tables.plays_run().model
+    return tables.plays_run().model.specified(curves=Curves())
 
 
 def link(model):
