@@ -70,7 +70,7 @@ def upper_tail(values: Array, variances: Array, thirds: Array, one: Array, other
 
 @compiled(fastmath=True, error_model="numpy")
 def moments(points: Array, one: int) -> tuple[float, float, float]:
-    """The statistic of the first `one` points against the rest, and its second and third moments."""
+    """The statistic of the first `one` points against the rest, and its 2nd and 3rd moments."""
     size = len(points)
     other = size - one
     products = np.zeros((size, size), np.float32)
