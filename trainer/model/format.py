@@ -41,7 +41,9 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
         arrays["seen.columns"] = np.asarray(model.seen[1], np.int32)
     groups = {"record": vars(model.record) if model.record else {}, "past": model.past}
     groups |= {f"links.{name}": own._asdict() for name, own in model.links.items()}
-    groups |= {name: vars(own) for name in _OF_TEXT if (own := getattr(model, name))}
+    for name in _OF_TEXT:
+        if own := getattr(model, name):
+            groups[name] = {part: np.ascontiguousarray(x) for part, x in vars(own).items()}
     for group, parts in groups.items():
         arrays |= {f"{group}.{name}": x for name, x in parts.items() if x is not None}
     for name, array in arrays.items():

@@ -172,5 +172,7 @@ def test_what_unties_the_sides_is_refused(tmp_path, options):
 def test_options_that_need_periods_or_their_absence(corpus, tmp_path):
     with pytest.raises(trainer.InputError, match="--period-prior applies to --periods only"):
         trainer.train(corpus, tmp_path / "model", period_prior=1)
+    with pytest.raises(trainer.InputError, match="Name its column with --text-column"):
+        trainer.train(drift.speeches(), tmp_path / "model", periods="year")
     with pytest.raises(trainer.InputError, match="with --periods cannot be updated"):
         trainer.update(drift.model(), corpus, tmp_path / "model", drift.counts_path())

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--between", nargs=2, metavar=("A", "B"), help="two periods (default: the first and last)"
     )
     parser.add_argument(
-        "--all", action="store_true", help="every word, also those too rare to test"
+        "--all", action="store_true", help="every word as CSV, also those too rare to test"
     )
     records.add_flags(parser)
 
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     logger.info("Compared %r with %r.", first, second)
     if arguments.words and arguments.json:
         output.print_json([_as_json(own) for own in found])
-    elif arguments.out or arguments.json or arguments.spreadsheet:
+    elif arguments.out or arguments.all or arguments.json or arguments.spreadsheet:
         numbers = (np.array([getattr(own, name) for own in found], float) for name in _HEADER[1:])
         records.write(_HEADER, [[[own.word for own in found], *numbers]], arguments)
     else:

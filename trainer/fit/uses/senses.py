@@ -21,7 +21,7 @@ _FEWEST_USES, _MOST_USES, _MOST_AXES = 40, X.get("most", 1000), 200
 _BREADTH = X.get("breadth", 2.5)
 _LEAST_PRECISION = 8.0
 _LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
-_HELD_OUT = 0.3
+_HELD_OUT, _LONGEST_LINE = 0.3, 2000
 # By how many standard errors one more sense must raise the held-out log-likelihood.
 _SURENESS = X.get("sure", 1.0)
 _STARTS, _FIRST_STEPS, _MOST_STEPS = 4, 5, 30
@@ -41,6 +41,9 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     precision = np.float32(max(width / _BREADTH, _LEAST_PRECISION))
     is_tried = words.frequencies >= min(_FEWEST_USES, np.median(words.frequencies[: 4 * width]))
     uses = draw_uses(text, is_tried * _MOST_USES / np.maximum(words.frequencies, 1))
+    documents = uses.documents
+    if counts.options.get("document") is None:  # a whole corpus may be one line
+        documents = documents + uses.places // _LONGEST_LINE
     found: dict[int, tuple[Array, Array]] = {}
 
     def fit(first: int, end: int) -> None:
@@ -49,7 +52,7 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
             vectors, kept = use_vectors(text.tokens, uses.places[own], contexts)
             if len(kept):
                 limit = most if len(kept) >= _FEWEST_USES else 1
-                found[word] = _choose(vectors, uses.documents[own][kept], word, limit, precision)
+                found[word] = _choose(vectors, documents[own][kept], word, limit, precision)
 
     for_all_words(fit, int(np.flatnonzero(is_tried)[-1]) + 1, "Senses", cores)
     tried = sorted(found)
