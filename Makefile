@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo quick test check lowest install axe requirements
+.PHONY: demo quick test check lowest install axe firefox requirements
 
 # CORPUS reaches the script through the environment, so that any file name works.
 demo: $(INSTALLED)
@@ -32,6 +32,10 @@ install: $(INSTALLED)
 # The explorer's tests of accessibility need axe-core, whose makers publish it on npm alone.
 axe: $(INSTALLED)
 	cd $(VENV) && tar -xzOf "$$(npm pack --silent axe-core@4.14.1)" package/axe.min.js > axe.min.js
+
+# Debian's is too old for Playwright to drive.
+firefox: $(INSTALLED)
+	micromamba create -q -y -p $(abspath $(VENV))/firefox --override-channels -c conda-forge firefox
 
 $(INSTALLED): $(LOCK) pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -112,9 +112,10 @@ def write_random_model(path: Path, size: int, dim: int) -> None:
 
 
 def time_page(path: Path, runs: int = 15) -> None:
-    keys = trainer.load(path).rows.keys[-3 * (runs + 1) :]
+    model = trainer.load(path)
+    keys = model.rows.keys[: len(model) // 8 : max(1, len(model) // 400)] * 3 * (runs + 1)
     a, b, c = keys[0::3], keys[1::3], keys[2::3]
-    keyed = keyed_vectors(path)
+    keyed = keyed_vectors(path, replace_spaces="_")
     peer = report("gensim most_similar", lambda i: keyed.most_similar(a[i], topn=20), runs)
     keyed = None
     queries = {
@@ -124,11 +125,17 @@ def time_page(path: Path, runs: int = 15) -> None:
             "analogy",
             {"a": a[i], "b": b[i], "c": c[i], "method": "3cosmul"},
         ),
-        "recommendations": lambda i: ("recommend", {"row": a[i]}),
         "completion": lambda i: ("complete", {"text": a[i][:7]}),
-        "unknown word": lambda i: ("neighbours", {"key": a[i][::-1]}),
+        "unknown word": lambda i: ("neighbours", {"key": f"{a[i][::-1]}qzq"}),
         "pair": lambda i: ("pair", {"row": a[i], "column": b[i]}),
+        "texts": lambda i: ("texts", {"one": f"{a[i]} {b[i]}ish", "other": c[i]}),
+        "quality": lambda i: ("quality", {}),
+        "training": lambda i: ("model", {}),
     }
+    if model.periods:
+        queries["change"] = lambda i: ("change", {"word": a[i]})
+    if model.mixtures:
+        queries["senses"] = lambda i: ("senses", {"word": a[i], "sentence": f"{b[i]} {a[i]}"})
     start = time.perf_counter()
     command = [*LAMBERT, "explore", str(path), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
@@ -157,13 +164,16 @@ def main() -> None:
     parser.add_argument("model", help="the model that the commands are timed on")
     parser.add_argument("--vectors", type=int, default=1_000_000, help="of the page; 0 skips it")
     parser.add_argument("--dim", type=int, default=300, help="of the page's model")
+    parser.add_argument("--page", action="store_true", help="time the page on MODEL itself")
     arguments = parser.parse_args()
     print(f"{'milliseconds':28}{'first':>9}{'median':>9}{'longest':>9}{'/ gensim':>9}")
     with tempfile.TemporaryDirectory() as folder:
         time_commands(arguments.model, Path(folder))
         if is_probabilistic(trainer.load(arguments.model).specification):
             time_predictions(arguments.model, Path(folder))
-        if arguments.vectors:
+        if arguments.page:
+            time_page(Path(arguments.model))
+        elif arguments.vectors:
             write_random_model(Path(folder, "model"), arguments.vectors, arguments.dim)
             time_page(Path(folder, "model"))
 

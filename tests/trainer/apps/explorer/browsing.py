@@ -32,7 +32,9 @@ def require(found, reason):
 def launch(playwright, name):
     """No name resolves in either, so the page is offline whatever the machine is."""
     if name == "firefox":
-        path = require(shutil.which("firefox-esr") or shutil.which("firefox"), "No Firefox")
+        path = Path(sys.prefix, "firefox/bin/firefox")
+        if not path.exists():
+            pytest.skip("Firefox is not installed: `make firefox` needs micromamba")
         return playwright.firefox.launch(
             channel="moz-firefox",
             executable_path=path,

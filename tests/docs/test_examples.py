@@ -1,0 +1,82 @@
+"""Runs the manual's commands and snippets as they are written, page after page in one folder.
+
+Those in `pycon` blocks are doctests: see `tests/tfp_lambert/test_examples.py`.
+"""
+
+import contextlib
+import importlib.util
+import re
+import shlex
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from tests.docs import stand_ins
+from trainer.apps.cli.main import COMMANDS, build_parser, main
+
+ROOT = Path(__file__).parents[2]
+# Later pages ask the models that earlier ones train.
+FIRST = ["README.md", *(f"docs/{name}.md" for name in ("text", "models", "tables", "logs"))]
+PAGES = list(dict.fromkeys([*FIRST, *(f"docs/{x.name}" for x in sorted(ROOT.glob("docs/*.md")))]))
+# These install, set up a shell, or need a server that is not ours.
+NOT_RUN = {"python3", "pip", "make", "export", "eval", "curl", "tensorflow_model_server"}
+# These need other machines, or a benchmark's data. Their flags are checked, and other tests run them.
+ONLY_PARSED = {"--strategy", "--scheduler"}
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", (ROOT / page).read_text("utf-8"))
+
+
+def commands(block):
+    """A line break inside quotes or after a backslash does not end a command."""
+    pending = ""
+    for line in block.replace("\\\n", " ").splitlines():
+        pending += line
+        with contextlib.suppress(ValueError):
+            words, pending = shlex.split(pending, comments=True), ""
+            yield from [words] if words else []
+
+
+def run(words, page):
+    if words[:2] == ["python", "-m"]:  # each has a smoke run in `tests/benchmarks`
+        assert importlib.util.find_spec(words[2])
+    elif words[0] != "lambert":
+        assert words[0] in NOT_RUN
+    elif ONLY_PARSED & set(words) or page == "docs/benchmarks.md":
+        build_parser(COMMANDS).parse_args(words[1:])
+    else:
+        with mock.patch("uvicorn.Server.run"), mock.patch("trainer.apps.explorer.server._listen"):
+            assert main(words[1:]) == 0, shlex.join(words)
+
+
+@pytest.fixture(scope="module")
+def variables(tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("manual")):
+        yield stand_ins.write_all()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def test_a_page(page, variables):
+    if page in ("docs/evaluation.md", "docs/exports.md", "docs/models.md", "docs/text.md"):
+        pytest.importorskip("gensim", reason="The page uses gensim, which lacks this Python")
+    names = dict(variables.get(Path(page).name, {}))
+    for language, block in blocks(page):
+        if language == "python":
+            exec(compile(block, page, "exec"), names)
+        else:
+            for words in commands(block):
+                run(words, page)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"(?ms)^```.*?^```", "", (ROOT / page).read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        assert (target := (ROOT / page).parent / (name or Path(page).name)).exists(), name
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in slugs, f"{name}#{anchor}"
