@@ -79,17 +79,20 @@ function observedMark(bins, value, x, width) {
 
 /** Probabilities of ranges, and the value that was `observed`, if any. */
 export const histogram = (bins, unit, observed) => picture(`Predicted distribution of the ${unit}`, 345, (width) => {
-  const range = [0, Math.max(...bins.map((bin) => bin.probability))];
-  const [x, y] = [linear([0, bins.length], [LEFT + 4, width - 4]), linear(range, [290, 30])];
   const whole = bins.every((bin) => Number.isInteger(bin.lower) && Number.isInteger(bin.upper));
+  // On a logarithmic axis, ranges of small whole numbers are unequal. Their chances would look jagged.
+  const isUneven = whole && bins[0].lower > 0 && bins[0].lower < 30 && bins.at(-1).upper - bins.at(-1).lower > 1;
+  const heights = bins.map(({ lower, upper, probability }) => probability / (isUneven ? Math.log((upper + 0.5) / (lower - 0.5)) : 1));
+  const range = [0, Math.max(...heights)];
+  const [x, y] = [linear([0, bins.length], [LEFT + 4, width - 4]), linear(range, [290, 30])];
   const middle = ({ lower, upper }) => number(whole ? Math.round((lower + upper) / 2) : Number(((lower + upper) / 2).toPrecision(3)));
   const every = Math.ceil(bins.length / ((width - LEFT) / 64));
   return [
-    svg("g", { class: "axis" }, gridLines(ticks(range), y, width, percent),
+    svg("g", { class: "axis" }, isUneven ? null : gridLines(ticks(range), y, width, percent),
       bins.map((bin, index) => (index % every === every >> 1 ? centred(x(index + 0.5), 312, middle(bin)) : null)),
       centred((width + LEFT) / 2, 338, unit)),
     bins.map((bin, index) => svg("rect", {
-      x: x(index) + 1, width: Math.max(1, x(1) - x(0) - 2), rx: 2, y: y(bin.probability), height: 290 - y(bin.probability),
+      x: x(index) + 1, width: Math.max(1, x(1) - x(0) - 2), rx: 2, y: y(heights[index]), height: 290 - y(heights[index]),
     }, svg("title", {}, `${[...new Set([bin.lower, bin.upper])].map(number).join(" to ")}: ${percent(bin.probability)}`))),
     observed === undefined ? null : observedMark(bins, observed, x, width),
   ];

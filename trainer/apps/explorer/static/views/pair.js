@@ -7,15 +7,15 @@ const days = isTimed ? ` in the next ${number(Math.round(model.blend.horizon * 1
 const weighted = isText && model.options.weighting !== "flat" ? " A meeting counts for less the further apart they stand." : "";
 
 const expected = ({ median, lower, upper }) =>
-  [strong(number(median)), ", and 9 times in 10 from ", strong(number(lower)), " to ", strong(number(upper)), "."];
+  [strong(number(median)), ` (${valueName})`, ", and 9 times in 10 from ", strong(number(lower)), " to ", strong(number(upper)), "."];
 
 function prediction(answer) {
   if (!("median" in answer)) return [];
-  if (!("nonzero" in answer)) return [say(`The model expects a ${valueName} of about `, expected(answer))];
+  if (!("nonzero" in answer)) return [say("The model expects about ", expected(answer))];
   const chance = answer.nonzero > 0.999 ? "over 99.9%" : percent(answer.nonzero);
   return [
     say(`The chance that they ${isText ? "meet at all" : "occur together"}${days} is `, strong(chance), "."),
-    say(`If they do, the model expects a ${valueName} of about `, expected(answer.if_nonzero)),
+    say("If they do, the model expects about ", expected(answer.if_nonzero)),
   ];
 }
 
