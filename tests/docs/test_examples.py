@@ -21,7 +21,7 @@ FIRST = ["README.md", *(f"docs/{name}.md" for name in ("text", "models", "tables
 PAGES = list(dict.fromkeys([*FIRST, *(f"docs/{x.name}" for x in sorted(ROOT.glob("docs/*.md")))]))
 # These install, set up a shell, or need a server that is not ours.
 NOT_RUN = {"python3", "pip", "make", "export", "eval", "curl", "tensorflow_model_server"}
-# These need other machines, or a benchmark's data. Their flags are checked, and other tests run them.
+# These need other machines. Their flags are checked here, and other tests run them on loopback.
 ONLY_PARSED = {"--strategy", "--scheduler"}
 
 
@@ -75,7 +75,8 @@ def test_a_page(page, variables):
 def test_links_lead_somewhere(page):
     text = re.sub(r"(?ms)^```.*?^```", "", (ROOT / page).read_text("utf-8"))
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
-        assert (target := (ROOT / page).parent / (name or Path(page).name)).exists(), name
+        target = (ROOT / page).parent / (name or Path(page).name)
+        assert target.exists(), name
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
             slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]

@@ -85,7 +85,8 @@ def split_for_ranking(counts: Counts, seed: int, hides_columns: bool) -> Validat
         training, test = events[events["time"] < cut], events[events["time"] >= cut]
         if not len(training):
             raise InputError(
-                f"Every event to train on is at {show_time(cut)}, so time can teach nothing. Leave out --time."
+                f"Every event to train on is at {show_time(cut)}, so time can teach nothing. "
+                "Leave out --time."
             )
         share, horizon = 1.0, (max(end_of(events["time"]), cut) - training["time"].max()) / DAY
     hidden &= not hidden[training["column"]].all()

@@ -41,5 +41,6 @@ class Progress(keras.callbacks.Callback):
         rate = max(1, step - before) / (now - then)
         left = tqdm.format_interval((self._steps * self._epochs - step) / rate)
         metrics = ", ".join(f"{name} {value:.4f}" for name, value in logs.items())
-        line = f"Epoch {epoch + 1}/{self._epochs}: {metrics}, {rate:.{int(rate < 1) * 2}f} steps/s, {left} left"
+        shown = f"{rate:.2f}" if rate < 1 else f"{rate:.0f}"
+        line = f"Epoch {epoch + 1}/{self._epochs}: {metrics}, {shown} steps/s, {left} left"
         tqdm.write(line, file=sys.stderr)

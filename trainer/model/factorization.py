@@ -33,7 +33,7 @@ class Record:
 
 @dataclasses.dataclass(frozen=True)
 class Strongest:
-    """A text's cells, of the lower triangle and in order, whose counts are above the `[1]` floor."""
+    """A text's cells, of the lower triangle, whose counts are above the `[1]` floor."""
 
     cells: np.ndarray
     floor: np.ndarray

@@ -8,7 +8,7 @@ from trainer.model.factorization import Factorization
 
 
 def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
-    """Its `values`, none if it was empty; or that it was `filled`, or at most `below`; or nothing."""
+    """Its `values`, none if it was empty; or that it was `filled`, or `below` some; or nothing."""
     if model.strongest is not None:
         cells = model.strongest.cells
         values = cells["value"][

@@ -58,7 +58,7 @@ def with_basket(model: StoredModel, basket: Basket) -> StoredModel:
     amounts = dict(basket.items()) if hasattr(basket, "items") else None  # a pandas Series too
     keys = listed(basket if amounts is None else amounts)
     values = [1.0] * len(keys) if amounts is None else list(amounts.values())
-    if not all(isinstance(x, numbers.Real) and 0 <= x < _LARGEST for x in values):
+    if not all(isinstance(x, numbers.Real) and 0 <= float(x) < _LARGEST for x in values):
         raise InputError("A basket's values are counts: give finite numbers of 0 or more.")
     if keys and (model.columns.resolve(keys) < 0).all():
         model.columns.locate(keys)

@@ -41,7 +41,7 @@ def _extended(old: list[str], new: list[str]) -> tuple[list[str], np.ndarray]:
 
 
 def _unseen(events: np.ndarray, old: Table) -> np.ndarray:
-    """Exports of a log often overlap, so a pair and moment that both have keeps its larger value."""
+    """Exports often overlap, so a pair and moment that both have keeps its larger value."""
     late = old.only(old.times >= events["time"].min())
     assert late.times is not None
     had = make_cells(late.rows, late.columns, late.values)
