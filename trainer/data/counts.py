@@ -125,11 +125,14 @@ class Counts:
                 cells = cells[is_selected(*lots, self.selection.bounds)]
             yield cells
 
+    def all_cells(self) -> np.ndarray:
+        return np.concatenate(list(self.parts()))
+
     def to_scipy(self) -> "scipy.sparse.csr_array":
         """The whole matrix in memory. Real values observed twice in a cell are summed."""
         import scipy.sparse
 
-        cells = np.concatenate(list(self.parts()))
+        cells = self.all_cells()
         matrix = scipy.sparse.csr_array(
             (cells["value"], (cells["row"], cells["column"])), shape=self.shape
         )

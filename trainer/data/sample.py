@@ -11,7 +11,7 @@ from trainer.data.counts import EVENTS, Counts, Keys, creating, shard_name
 
 def records_of(counts: Counts) -> np.ndarray:
     """A log's events, or another table's filled cells."""
-    return np.concatenate(list(counts.parts())) if counts.events is None else counts.events
+    return counts.all_cells() if counts.events is None else counts.events
 
 
 def part_of(counts: Counts, records: np.ndarray, keys: Sequence[Keys] = ()) -> Counts:

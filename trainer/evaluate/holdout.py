@@ -61,7 +61,7 @@ class UnseenCells:
     @functools.cached_property
     def wanted(self) -> Wanted:
         """An honest test only of a model that took these cells as empty: see `Counts.unmasked`."""
-        seen, test = map(_cells_of, (self._training, self._test))
+        seen, test = self._training.all_cells(), self._test.all_cells()
         return Wanted.of(test, seen, self._test.shape, TOP).sample(_MOST_ROWS)
 
     @functools.cached_property
@@ -119,7 +119,7 @@ class HeldOut:
             metrics = {"loss": -self._test.log_likelihood(model)}
         if self.training.kind.ranked:
             logger.info("Fitting again with the held-out cells empty, to test the ranking.")
-            blind = fitter.build(part_of(self.training, _cells_of(self.training)))
+            blind = fitter.build(part_of(self.training, self.training.all_cells()))
             fitter.fit(blind)
             finished, wanted = finish(blind.factorization()), self._test.wanted
             lists = list(rank(finished, wanted.rows, TOP, finished.seen))
@@ -132,7 +132,7 @@ class HeldOut:
         model = model.specified(coverage=self._coverage)
         if self._tested is None or model.record is None:
             return model
-        own = dataclasses.replace(model.record, test=_cells_of(self._held), tested=self._tested)
+        own = dataclasses.replace(model.record, test=self._held.all_cells(), tested=self._tested)
         return dataclasses.replace(model, record=own)
 
     def _of_distributions(
@@ -147,7 +147,3 @@ class HeldOut:
             "coverage": self._coverage[0]["covered"][f"{LEVEL:g}"],
             **errors(predictive, cells),
         }
-
-
-def _cells_of(counts: Counts) -> np.ndarray:
-    return np.concatenate(list(counts.parts()))

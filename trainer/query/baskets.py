@@ -25,10 +25,9 @@ def with_baskets(model: M, cells: np.ndarray, count: int) -> M:
     extras = model.columns.extras | {"demand": demand_of(model)}
     blend = dataclasses.replace(blend, rows=blend.baskets)
     return dataclasses.replace(
-        model,
+        model.specified(blend=blend),
         rows=Side(["basket"] * count, factors, factors, np.zeros(count, np.float32), sizes),
         columns=dataclasses.replace(model.columns, extras=extras),
-        specification=dataclasses.replace(model.specification, blend=blend),
         seen=seen,
         record=None,
         past=dict(past.numbers),

@@ -51,7 +51,7 @@ class _Fit:
 
 def find_blend(model: Factorization, split: Validation, half_life: float | None) -> Factorization:
     """`model` has been trained on the split. The result has its signals, and their weights."""
-    links, test = find_links(model), np.concatenate(list(split.test.parts()))
+    links, test = find_links(model), split.test.all_cells()
     blend = Blend(reach=even_reach(model, links), horizon=split.horizon)
     half_lives = [half_life]
     if split.horizon:
@@ -76,10 +76,8 @@ def find_blend(model: Factorization, split: Validation, half_life: float | None)
                 best, cells, reach[name] = fit, moved, blend.reach[name] * factor
     blend = dataclasses.replace(model.specification.blend, reach=reach)
     model = with_signals(model, blend, links)
-    blend = dataclasses.replace(blend, rows=best.weights, baskets=_for_baskets(model, test, split))
-    return dataclasses.replace(
-        model, specification=dataclasses.replace(model.specification, blend=blend)
-    )
+    baskets = _for_baskets(model, test, split)
+    return model.specified(blend=dataclasses.replace(blend, rows=best.weights, baskets=baskets))
 
 
 def with_unsold(blend: Blend, split: Validation, listed: float) -> Blend:

@@ -170,7 +170,6 @@ def _save(
     """`later` are the events to test it on."""
     if later:
         model, metrics = tested_on(model, later)
-    own = model.specification
-    own = dataclasses.replace(own, options=settings | own.options, holdout=metrics)
-    save(dataclasses.replace(model, specification=own), out)
-    return own
+    model = model.specified(options=settings | model.specification.options, holdout=metrics)
+    save(model, out)
+    return model.specification

@@ -50,10 +50,9 @@ def with_signals(
         numbers[model.rows.frequencies == 0] = np.median(numbers[model.rows.frequencies > 0])
     found = found or find_links(model)
     return dataclasses.replace(
-        model,
+        model.specified(blend=blend),
         rows=dataclasses.replace(model.rows, extras=model.rows.extras | of_rows),
         columns=dataclasses.replace(columns, extras=columns.extras | of_columns),
-        specification=dataclasses.replace(model.specification, blend=blend),
         past=past,
         links={
             name: found[name]._replace(weights=found[name].weights * np.float32(reach))
