@@ -2,7 +2,7 @@
 
     python -m benchmarks.uses.periods SPEECHES.csv [--cuts 1850,1900,1940,1980]
 
-The table has the columns `text` and `year`. A tenth of the pairs of words is held out, the same in
+The table has the columns `speech`, `year` and `text`. A tenth of the pairs of words is held out, the same in
 every period. Each model scores each period's cells with that period's word frequencies.
 """
 
@@ -62,7 +62,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     plain = *LAMBERT, "train", arguments.speeches, "--text-column", "text", "--dim", arguments.dim
-    periods = "--periods", "year", "--cuts", arguments.cuts
+    periods = "--periods", "year", "--cuts", arguments.cuts, "--document", "speech"
     with tempfile.TemporaryDirectory() as folder:
         usages = {
             name: measure(*plain, *flags, "--out", Path(folder, name))
