@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 
 import numpy as np
 
@@ -14,16 +13,15 @@ from trainer.model import sphere
 from trainer.model.factorization import Factorization
 from trainer.model.mixtures import Mixtures
 
-X = eval(os.environ.get("X", "{}"))
-_FEWEST_USES, _MOST_USES, _MOST_AXES = 40, X.get("most", 1000), 200
+_FEWEST_USES, _MOST_USES, _MOST_AXES = 40, 1000, 200
 # A sense's variance, in units of the usual variance of a word's uses. One sense varies more in
 # some directions than in others, and with less room a word would be cut up along those.
-_BREADTH = X.get("breadth", 2.5)
+_BREADTH = 2.5
 _LEAST_PRECISION = 8.0
 _LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
 _HELD_OUT, _LONGEST_LINE = 0.3, 2000
 # By how many standard errors one more sense must raise the held-out log-likelihood.
-_SURENESS = X.get("sure", 1.0)
+_SURENESS = 1.0
 _STARTS, _FIRST_STEPS, _MOST_STEPS = 4, 5, 30
 # How far a word's vector follows its sense's mean use, and how far a single use.
 _SENSE_WEIGHT, _USE_WEIGHT = 1.0, 0.1
