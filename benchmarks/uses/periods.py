@@ -2,8 +2,8 @@
 
     python -m benchmarks.uses.periods SPEECHES.csv [--cuts 1850,1900,1940,1980]
 
-The table has the columns `speech`, `year` and `text`. A tenth of the pairs of words is held out, the same in
-every period. Each model scores each period's cells with that period's word frequencies.
+The table has the columns `speech`, `year` and `text`. A tenth of the word pairs is held out,
+the same in every period. Each model scores a period's cells with that period's word frequencies.
 """
 
 import argparse
