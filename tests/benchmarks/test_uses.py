@@ -1,0 +1,59 @@
+import lzma
+
+import pytest
+
+from tests.trainer import drift
+
+PLANTED = "--dim", 8, "--uses", 300, 600
+
+
+@pytest.fixture
+def speeches(tmp_path):
+    drift.speeches().to_csv(tmp_path / "speeches.csv", index=False)
+    return tmp_path / "speeches.csv"
+
+
+@pytest.fixture(autouse=True)
+def _logging_stays_on(monkeypatch):
+    monkeypatch.setattr("logging.disable", lambda level: None)
+
+
+def test_false_alarms(smoke, speeches):
+    printed = smoke("uses.false_alarms", speeches, "--deals", 2, "--dim", 8, "--preset", "fast")
+    tested, below_five_percent, *_ = printed.row("mean")
+    assert tested > 80
+    assert below_five_percent < 15
+
+
+def test_periods(smoke, speeches):
+    times, fits = smoke("uses.periods", speeches, "--cuts", "1900,2000", "--dim", 8).tables
+    assert times.row("pooled")[1] == 1
+    joint, _, apart = fits.row("default")
+    assert apart < joint < 0
+
+
+def test_change(smoke, corpus, tmp_path):
+    pytest.importorskip("gensim")
+    table, folder = drift.speeches(), tmp_path / "made"
+    folder.mkdir()
+    for name, rows in (("early", table["year"] < 1900), ("late", table["year"] >= 2000)):
+        (folder / f"{name}.txt.xz").write_bytes(
+            lzma.compress("\n".join(table["text"][rows]).encode())
+        )
+    (folder / "graded.txt").write_text("mouse\t1\nwolf\t0\niron\t0\nnile\t0\n")
+    options = "--corpus", corpus, "--sets", tmp_path, "--words", 3, "--epochs", 1, *PLANTED
+    power, rankings = smoke("uses.change", *options).tables
+    assert power.row("50%")[1] > power.row("0%")[1]
+    assert rankings.row("made, change")[0] > 0.7
+
+
+def test_senses(smoke, corpus, tmp_path):
+    rated = [("pear", 9), ("plum", 8), ("iron", 1), ("tin", 2)]
+    (tmp_path / "scws.txt").write_text(
+        "".join(f"1\tapple\tn\t{x}\tn\t<b> apple </b> w1\t<b> {x} </b> w1\t{y}\n" for x, y in rated)
+    )
+    merged, scores = smoke(
+        "uses.senses", corpus, tmp_path / "scws.txt", "--pairs", 4, *PLANTED
+    ).tables
+    assert merged.row("right, one sense to a half")[0] > merged.row("the commoner half")[0] + 10
+    assert scores.row("sense_vectors")[1] > 0.5
