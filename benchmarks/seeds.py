@@ -17,7 +17,7 @@ import trainer
 from benchmarks import quality
 from benchmarks.models import add_arguments
 from trainer.apps.cli.output import print_table
-from trainer.apps.jobs.calibration import curves_for, set_aside
+from trainer.apps.jobs.calibration import set_aside, text_curves
 from trainer.evaluate.metrics import log_probs
 from trainer.model.distributions.arrays import LambertCounts
 from trainer.model.likelihoods.statistics import is_whole
@@ -54,7 +54,7 @@ def of_cells(counts: Any, seed: int, arguments: argparse.Namespace) -> dict[str,
         if name == "lmf":  # its loss is a density, so the filled cells' part is exchanged
             trained = model.factorization()
             plain, measured = map(
-                Predictive, (trained, trained.specified(curves=curves_for(trained, aside)))
+                Predictive, (trained, trained.specified(curves=text_curves(trained, aside)))
             )
             of_empty = found[name][0] - log_probs(plain, cells).mean()
             scores = plain.sizes(cells["row"], cells["column"])

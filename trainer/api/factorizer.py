@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import keras
 
-from trainer.apps.jobs.calibration import calibrated, check_unseen, curves_for, set_aside
+from trainer.apps.jobs.calibration import calibrated, check_unseen, text_curves
 from trainer.data.counts import Counts
 from trainer.errors import InputError
 from trainer.export.writer import save
@@ -56,7 +56,7 @@ class MatrixFactorization(Factorizer):
             check_unseen(unseen, self.counts)
             return calibrated(model, unseen)
         if self.counts.symmetric and not self.counts.selection:
-            return model.specified(curves=curves_for(model, set_aside(self.counts, 0)[1]))
+            return model.specified(curves=text_curves(model, self.counts))
         logger.warning(
             "The model's intervals are not calibrated, and will be too narrow. "
             "Give calibrate_on some cells that training did not see."

@@ -25,9 +25,11 @@ from trainer.query.predictive import Predictive
 _MOST_CELLS = 20_000
 _LARGEST_SHIFT = 3.0
 FEWEST_UNSEEN = 20
-_JUDGED_CELLS = 10_000
+_JUDGED_CELLS = 5000
 # Of text. Unseen cells need more, as their largest predictions differ most from the rest.
-_OWN_CELLS, _UNSEEN_CELLS = 100_000, 400_000
+_OWN_CELLS, _UNSEEN_CELLS = 70_000, 400_000
+# A count is hardly ever this far below its prediction, on the log scale.
+_LARGE_CELLS, _SHORTFALL = 40_000, 2.5
 _MOST_SET_ASIDE = 0.1
 
 
@@ -84,16 +86,32 @@ def curves_for(model: Factorization, cells: np.ndarray) -> Curves:
     return curves if gain * len(cells) > free_numbers(len(cells)) else Curves()
 
 
-def set_aside(counts: Counts, seed: int) -> tuple[Counts, np.ndarray]:
-    """The counts of a text to train on, and the filled cells to calibrate on.
+def set_aside(counts: Counts, seed: int) -> tuple[Counts, Counts]:
+    """The counts of a text to train on, and those to calibrate on.
 
     A text has a count for every pair, so a model of it is asked only about cells that it has seen,
     and it is calibrated on some of those. If cells are held out, it is asked about unseen ones.
     """
     if counts.selection is None:
-        return counts, _some_cells(counts, _OWN_CELLS)
-    training, unseen = counts.split(min(_MOST_SET_ASIDE, 2 * _UNSEEN_CELLS / counts.filled), seed)
-    return training, _some_cells(unseen, 2 * _UNSEEN_CELLS)
+        return counts, counts
+    return counts.split(min(_MOST_SET_ASIDE, 2 * _UNSEEN_CELLS / counts.filled), seed)
+
+
+def text_curves(model: Factorization, aside: Counts) -> Curves:
+    """An even sample of a whole text would miss the few largest predictions, so those are added.
+
+    Scoring every cell would take seconds. They are looked for among the largest counts.
+    """
+    if aside.selection:
+        return curves_for(model, _some_cells(aside, 2 * _UNSEEN_CELLS))
+    cells, stored = _some_cells(aside, _OWN_CELLS), aside.filled / 2
+    if stored > _OWN_CELLS:
+        least = max(1.0, np.quantile(cells["value"], 1 - min(1, _LARGE_CELLS / stored)))
+        large = np.concatenate([own[own["value"] > least] for own in aside.parts()])
+        if len(large):
+            sizes = Predictive(model).sizes(large["row"], large["column"])
+            cells = np.concatenate([cells, large[sizes > np.log(least) + _SHORTFALL]])
+    return curves_for(model, cells)
 
 
 def check_unseen(unseen: Counts, training: Counts) -> None:

@@ -7,10 +7,9 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
-from trainer.apps.jobs.calibration import apply_shifts, curves_for, set_aside
+from trainer.apps.jobs.calibration import apply_shifts, set_aside, text_curves
 from trainer.apps.jobs.tensorboard import TensorBoard
 from trainer.apps.jobs.tuning import choose_settings
 from trainer.data.counts import Counts
@@ -128,9 +127,9 @@ def _calibrated(model: Factorizer, shifts: dict[str, float]) -> Iterator[None]:
         model.tables.set_shared(trained)
 
 
-def _curves(chosen: dict[str, Any], aside: np.ndarray | None, trained: Factorization) -> Curves:
+def _curves(chosen: dict[str, Any], aside: Counts | None, trained: Factorization) -> Curves:
     """The trials'. A text has none, and is calibrated on the cells that were set `aside`."""
-    return Curves(**chosen.get("curves", {})) if aside is None else curves_for(trained, aside)
+    return Curves(**chosen.get("curves", {})) if aside is None else text_curves(trained, aside)
 
 
 def _finish(catalogue: Catalogue, chosen: dict[str, Any], trained: Factorization) -> Factorization:

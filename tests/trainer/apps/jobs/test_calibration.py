@@ -7,6 +7,7 @@ from matplotlib.image import imread
 import trainer
 from tests.trainer import samples, tables
 from trainer.apps.cli.main import main
+from trainer.apps.jobs import calibration
 from trainer.apps.jobs.calibration import curves_for
 from trainer.apps.jobs.curves import find_curves
 from trainer.apps.jobs.quantiles import find_quantiles
@@ -127,7 +128,8 @@ def zipf():
     return trainer.count_tokens(lines, min_count=1)
 
 
-def test_a_text_is_calibrated_on_its_own_cells(zipf, tmp_path):
+def test_a_text_is_calibrated_on_its_own_cells(zipf, tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration, "_OWN_CELLS", 30_000)
     model = trainer.train(zipf, tmp_path / "model", dim=4, epochs=2)
     cells = np.concatenate(list(zipf.parts()))
     before, after = (
