@@ -17,5 +17,7 @@ def along(x: Any, starts: Sequence[Any], ends: Sequence[Any], where: Callable[..
     for at in range(1, len(starts) - 1):
         own = starts[at], ends[at], (ends[at + 1] - ends[at]) / (starts[at + 1] - starts[at])
         is_past = x > starts[at]
-        start, end, slope = (where(is_past, *two) for two in zip(own, (start, end, slope), strict=True))
+        start, end, slope = (
+            where(is_past, *two) for two in zip(own, (start, end, slope), strict=True)
+        )
     return end + slope * (x - start), slope

@@ -15,7 +15,8 @@ from trainer.model.distributions.measured import MeasuredCounts
 
 __all__ = [
     "Bounded",
-    "LambertCounts", "MeasuredCounts",
+    "LambertCounts",
+    "MeasuredCounts",
     "Mixture",
     "NegativeBinomial",
     "OnArrays",
