@@ -6,6 +6,7 @@ import os
 import tensorflow as tf
 
 from trainer import store
+from trainer.data.heap import release_memory
 from trainer.export.signatures import Lookup
 from trainer.model import format
 from trainer.model.factorization import Factorization
@@ -14,6 +15,7 @@ from trainer.store.failures import tensorflow_reason
 
 def save(model: Factorization, path: store.PathLike) -> None:
     """Publish a model at a local path or a URL, replacing an earlier model there."""
+    release_memory()
     arrays = format.named_arrays(model)
     lookup = Lookup(model, arrays)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

@@ -9,7 +9,6 @@ import dataclasses
 from collections.abc import Mapping
 
 import numpy as np
-import scipy.optimize
 
 from trainer.apps.jobs.curves import find_curves
 from trainer.apps.jobs.quantiles import find_quantiles, free_numbers
@@ -35,6 +34,8 @@ _MOST_SET_ASIDE = 0.1
 
 def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
     """What to add to the likelihood's own numbers to make these unseen cells most probable."""
+    import scipy.optimize  # a text needs none, and it takes much memory
+
     predictive = Predictive(model)
     trained = predictive.shared
     names = [name for name in predictive.likelihood.calibrated if name in trained]

@@ -5,7 +5,6 @@ import itertools
 
 import numpy as np
 import scipy.sparse
-import scipy.sparse.linalg
 
 from trainer.data.reading import features as reading
 from trainer.model.side import Features, Side
@@ -71,6 +70,8 @@ def unit_rows(features: Features) -> scipy.sparse.csr_array:
 
 def _guess(features: scipy.sparse.csr_array, learned: np.ndarray, is_had: np.ndarray) -> np.ndarray:
     """Every key's ridge regression of `learned` on its features, fitted on the keys with cells."""
+    import scipy.sparse.linalg  # every job imports this module, and few have features
+
     known, mean = features[np.flatnonzero(is_had)], learned[is_had].mean(axis=0)
     targets, back = learned[is_had] - mean, known.T.tocsr()
 
