@@ -39,7 +39,8 @@ def main() -> None:
             options = "--min-count", 1, "--window", 5, "--dim", arguments.dim, "--epochs", 2
             usage = measure(*LAMBERT, "train", text, *options, "--out", Path(folder, "model"))
         said = {line.split()[0]: line.split() for _, line in usage.lines if line}
-        cells, mode = int(said["Counted"][1].replace(",", "")), said["Training"][-2]
+        cells = int(said["Counted"][1].replace(",", ""))
+        mode = "sampled" if "sampled" in said["Training"] else "dense"
         epoch = usage.when("Epoch 2/") - usage.when("Epoch 1/")
         each = epoch / cells * 1e9
         ratio = each / rows[0][4] if rows else 1.0

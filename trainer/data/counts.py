@@ -106,7 +106,7 @@ class Counts:
         for at, shards in enumerate(self._manifest.get("period_shards", ())):
             keys = Keys(self.rows.keys, self._array(period_prefix(at) + "frequencies.npy"))
             manifest = {"shards": shards, "checksum": self._manifest["checksum"]}
-            own = {"rows": keys, "columns": keys, "_manifest": manifest}
+            own: dict[str, Any] = {"rows": keys, "columns": keys, "_manifest": manifest}
             found.append(dataclasses.replace(self, **own, _prefix=period_prefix(at)))
         return found
 

@@ -104,7 +104,7 @@ def _with_senses(words: Selection, mixtures: Mixtures) -> Selection:
     """A sense's frequency is its share of its word's."""
     starts = mixtures.starts[: len(words.keys) + 1]
     owners = np.repeat(np.arange(len(words.keys)), np.diff(starts))
-    senses = [f"{words.keys[word]}#{at - starts[word] + 1}" for at, word in enumerate(owners)]
+    senses = [f"{words.keys[int(word)]}#{at - starts[word] + 1}" for at, word in enumerate(owners)]
     for key in set(senses).intersection(words.keys):
         raise InputError(f"{key!r} is a word, and would be a sense too. Leave out --senses.")
     order = np.argsort(np.append(np.arange(len(words.keys)), owners), kind="stable")

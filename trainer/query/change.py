@@ -176,7 +176,8 @@ def _contexts(
     chances[:, positions] = _MOST_DOCUMENTS / words.frequencies[positions].clip(
         1, len(text.periods)
     )
-    uses, found = draw_documents(text, pair, chances), []
+    uses = draw_documents(text, pair, chances)
+    found: list[tuple[list[str], list[str]]] = []
     for at in positions:
         own = slice(*uses.starts[at : at + 2])
         steps = np.arange(1, len(NEARNESS) + 1) * np.array([[-1], [1]])

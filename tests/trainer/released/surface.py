@@ -96,8 +96,8 @@ def parameters(name, documented):
 
 
 def flags(command):
-    """Each flag in a command's usage, whether it takes a value, and its choices."""
-    usage = lambert(f"{command} --help").partition("\n\n")[0]
+    """Each flag that a command's help lists, whether it takes a value, and its choices."""
+    usage = "\n".join(re.findall(r"(?m)^  (-\S+(?: \S+)*)", lambert(f"{command} --help")))
     found = re.findall(r"(--[a-z][\w-]*)(?:\s+(\{[^}]*\}|[A-Z]))?", usage)
     return {
         flag: {

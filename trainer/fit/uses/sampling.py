@@ -50,7 +50,7 @@ def find_axes(words: Side, text: Transcript, most: int) -> Axes:
     """Fisher's discriminants of words by their uses. They know nothing of periods."""
     units, weights = sphere.unit(words.vectors), words.frequencies * words.lexicon.context_weights
     dim, centre = units.shape[1], (weights / weights.sum()).astype(np.float32) @ units
-    pool = max(np.count_nonzero(words.frequencies >= _USES_A_WORD), min(len(words), _WORDS))
+    pool = max(int(np.sum(words.frequencies >= _USES_A_WORD)), min(len(words), _WORDS))
     chances = np.zeros(len(words))
     chosen = np.unique(np.linspace(0, pool - 1, _WORDS).astype(int))
     chances[chosen] = _USES_A_WORD / np.maximum(words.frequencies[chosen], 1)

@@ -59,7 +59,7 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     sizes = np.zeros(len(words), np.int64)
     sizes[tried] = [len(found[word][0]) for word in tried]
     sizes[sizes == 1] = 0
-    split, owners = np.flatnonzero(sizes), np.repeat(np.arange(len(words)), sizes)
+    split, owners = np.flatnonzero(sizes).tolist(), np.repeat(np.arange(len(words)), sizes)
     shares = np.concatenate([np.empty(0, np.float32), *(found[word][0] for word in split)])
     centres = np.concatenate(
         [np.empty((0, width), np.float32), *(found[word][1] for word in split)]
