@@ -84,7 +84,7 @@ def _tables():
         Path(f"{name}.tsv").write_text("".join(f"{name}{number}\n" for number in range(count)))
     return {
         "tables.md": {"frame": plays},
-        "logs.md": {"frame": log, "later": today, "today": today},
+        "logs.md": {"frame": log[:-60], "later": log[-60:], "today": today},
     }
 
 
@@ -101,4 +101,4 @@ def write_all():
     """Into the working folder. Returns the variables that each page takes for granted."""
     _texts()
     _columns()
-    return _tables() | {"periods.md": {"frame": pd.read_csv("speeches.csv")}}
+    return _tables()
