@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from trainer.export.text_graph import TextGraph, lists_of_items
 from trainer.model.factorization import Factorization
-from trainer.model.uses import NEARNESS
+from trainer.model.mixtures import SENSE_WEIGHT, TOPIC_WEIGHT
+from trainer.model.uses import UNPLACED, WINDOWS
 from trainer.query.periods import period_names
 
 Tables = Mapping[str, tf.Tensor]
@@ -20,7 +21,8 @@ def arrays_of(model: Factorization, stored: Mapping[str, np.ndarray]) -> dict[st
     if model.timeline:
         arrays["timeline.names"] = np.array([x.encode() for x in period_names(model)], object)
     if model.mixtures:
-        arrays["mixtures.weights"] = model.rows.lexicon.context_weights
+        near, far = model.rows.lexicon.context_weights, model.rows.lexicon.weights[:-1]
+        arrays["mixtures.weights"] = np.stack([near, *[np.ones_like(near)] * 2, far], axis=1)
     return arrays
 
 
@@ -40,7 +42,7 @@ def sense_vectors(
 ) -> tf.Tensor:
     """`words` are positions or -1. An unknown word gets zeros."""
     size, known = tf.size(words, tf.int64), tf.maximum(words, 0)
-    uses = _uses(tables, graph, words, sentences)
+    uses, topics = _read(tables, graph, words, sentences)
     first, end = (tf.gather(tables["mixtures.starts"], known + more) for more in (0, 1))
     splits, senses = tf.raw_ops.RaggedRange(starts=first, limits=end, deltas=tf.ones_like(size))
     owners = lists_of_items(splits)
@@ -54,26 +56,30 @@ def sense_vectors(
     chances = tf.exp(logits - tf.gather(tf.math.unsorted_segment_max(logits, owners, size), owners))
     chances /= tf.gather(tf.math.unsorted_segment_sum(chances, owners, size), owners)
     mixed = tf.math.unsorted_segment_sum(chances[:, None] * of_senses("vectors"), owners, size)
-    vectors = tf.where((end > first)[:, None], mixed, tf.gather(graph.vectors, known))
-    vectors += tf.gather(graph.norms, known)[:, None] * (uses @ tables["mixtures.decoder"])
+    vectors = tf.gather(graph.vectors, known)
+    vectors += SENSE_WEIGHT * tf.where((end > first)[:, None], mixed - vectors, 0.0)
+    vectors += TOPIC_WEIGHT * tf.gather(graph.norms, known)[:, None] * topics
     return tf.where(words[:, None] >= 0, vectors, 0.0)
 
 
-def _uses(tables: Tables, graph: TextGraph, words: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor:
-    """`[n, axes]` unit vectors, or zeros."""
-    found, size, reach = graph.tokens(sentences), tf.size(words, tf.int64), len(NEARNESS)
+def _read(
+    tables: Tables, graph: TextGraph, words: tf.Tensor, sentences: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """`[n, axes]` uses and `[n, dim]` topics, of length 1 or 0."""
+    found, size, reach = graph.tokens(sentences), tf.size(words, tf.int64), WINDOWS.shape[1] // 2
     kept = tf.reshape(tf.where(found.positions >= 0), [-1])
     tokens, owners = tf.gather(found.positions, kept), tf.gather(found.owners, kept)
     is_word = tokens == tf.gather(words, owners)
-    # For each token, the sentence of those around it that are their sentence's word.
+    # For each token, the sentence of those at each offset before it that are their sentence's word.
     marks = tf.pad(tf.where(is_word, owners, -1), [[reach, reach]], constant_values=-1)
-    around = tf.gather(marks, tf.range(tf.size(tokens))[:, None] + tf.range(2 * reach + 1))
-    window = np.concatenate([NEARNESS[::-1], np.zeros(1, np.float32), NEARNESS])
-    near = tf.linalg.matvec(tf.cast(around == owners[:, None], tf.float32), window)
+    around = tf.gather(marks, tf.range(tf.size(tokens))[:, None] + tf.range(2 * reach, -1, -1))
+    near = tf.cast(around == owners[:, None], tf.float32) @ WINDOWS.T
     has_word = tf.math.unsorted_segment_sum(tf.cast(is_word, tf.int32), owners, size) > 0
-    weights = tf.where(is_word, 0.0, tf.where(tf.gather(has_word, owners), near, 1.0))
+    weights = tf.where(tf.gather(has_word, owners)[:, None], near, UNPLACED)
+    weights = tf.where(is_word[:, None], 0.0, weights)
     weights *= tf.gather(tables["mixtures.weights"], tokens)
     units = tf.gather(graph.vectors, tokens) / tf.gather(graph.norms, tokens)[:, None]
-    terms = weights[:, None] * (units - tables["mixtures.centre"])
+    terms = weights[:, :, None] * (units - tables["mixtures.centre"])[:, None]
     sums = tf.math.unsorted_segment_sum(terms, owners, size)
-    return tf.math.l2_normalize(sums @ tables["mixtures.basis"], axis=1)
+    uses = tf.einsum("npd,pda->na", sums[:, :-1], tables["mixtures.basis"])
+    return tf.math.l2_normalize(uses, axis=1), tf.math.l2_normalize(sums[:, -1], axis=1)

@@ -4,6 +4,9 @@ import dataclasses
 
 import numpy as np
 
+# How far a word's vector in a sentence follows its likely senses, and the sentence's topic.
+SENSE_WEIGHT, TOPIC_WEIGHT = 0.4, 0.3
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Mixtures:
@@ -17,7 +20,6 @@ class Mixtures:
         vectors: `[senses, dim]`. By their shares, they average to their word's.
         slopes, intercepts: `[senses, axes]` and `[senses]`.
         centre, basis: those of the uses' `Axes`.
-        decoder: `[axes, dim]`, from a use to what it adds to a word's unit vector.
     """
 
     starts: np.ndarray
@@ -27,4 +29,3 @@ class Mixtures:
     intercepts: np.ndarray
     centre: np.ndarray
     basis: np.ndarray
-    decoder: np.ndarray

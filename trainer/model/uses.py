@@ -15,15 +15,29 @@ from trainer.model.side import Side
 NEARNESS = (np.arange(1, 11) ** -0.5).astype(np.float32)
 """The weight of a context word at each distance. Words without a vector take no room."""
 
+_OFFSETS = np.arange(-30, 31)
+_FADING = (_OFFSETS != 0) / np.sqrt(np.maximum(abs(_OFFSETS), 1))
+WINDOWS = np.stack(
+    [_FADING * (abs(_OFFSETS) <= len(NEARNESS)), _OFFSETS == -1, _OFFSETS == 1, _FADING]
+).astype(np.float32)
+"""By a context word's offset from the word, its weight in each part of `Axes`, and in the topic."""
+UNPLACED = np.array([1, 0, 0, 1], np.float32)
+"""The same for every word of a sentence that lacks the word."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Axes:
-    """The `[dim]` mean context, and the `[dim, axes]` map from vectors to uses."""
+    """The `[dim]` mean context, and `[parts, dim, axes]` maps from vectors to uses.
+
+    The first part is for all words near by. Two more may be for the word just before and the one
+    just after, which tell of grammar. There a small word counts in full.
+    """
 
     centre: np.ndarray
     basis: np.ndarray
 
     def contexts(self, words: Side, positions: Any = slice(None)) -> np.ndarray:
-        """`[positions, axes]`: what each of these words adds to a use next to it."""
-        centred = sphere.unit(words.vectors[positions]) - self.centre
-        return centred @ self.basis * words.lexicon.context_weights[positions, None]
+        """`[parts, positions, axes]`: what each of these words adds to a use next to it."""
+        contexts = (sphere.unit(words.vectors[positions]) - self.centre) @ self.basis
+        contexts[0] *= words.lexicon.context_weights[positions, None]
+        return contexts

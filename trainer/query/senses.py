@@ -11,8 +11,8 @@ from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
-from trainer.model.mixtures import Mixtures
-from trainer.model.uses import NEARNESS, Axes
+from trainer.model.mixtures import SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
+from trainer.model.uses import UNPLACED, WINDOWS, Axes
 from trainer.query import neighbours
 from trainer.query.embedding import with_phrases
 from trainer.query.model import listed, paired
@@ -35,7 +35,7 @@ def senses(
     """Most common first, whatever the sentence. A word that was not split has one."""
     mixtures, words = mixtures_of(model), model.rows
     (at,) = words.locate([word])
-    use = None if sentence is None else _use(model, at, sentence)
+    use = None if sentence is None else _read(model, at, sentence)[0]
     if use is not None and not use.any():
         logger.warning("The sentence has no other known word, so the shares are all there is.")
     shares, chances, vectors = _weigh(model, mixtures, at, use)
@@ -48,7 +48,7 @@ def senses(
 def probabilities(model: Factorization, word: str, sentence: str) -> np.ndarray:
     """Those of `senses`, without the search for neighbours."""
     (at,) = model.rows.locate([word])
-    return _weigh(model, mixtures_of(model), at, _use(model, at, sentence))[1]
+    return _weigh(model, mixtures_of(model), at, _read(model, at, sentence)[0])[1]
 
 
 def sense_vectors(
@@ -56,7 +56,7 @@ def sense_vectors(
 ) -> np.ndarray:
     """Each word's vector as it is used in its sentence: `[n, dim]`, or `[dim]` for two strings.
 
-    It is the mean of the senses' vectors by their probabilities, moved a little by the use itself.
+    The word's own is moved towards its senses, by their probabilities, and towards the topic.
     """
     mixtures, is_one = mixtures_of(model), isinstance(words, str) and isinstance(sentences, str)
     keys, texts = listed(words), listed(sentences)
@@ -65,8 +65,10 @@ def sense_vectors(
     keys, texts = paired(keys, texts)
     out = np.empty((len(keys), model.dim), np.float32)
     for row, at, text in zip(out, model.rows.locate(keys), texts, strict=True):
-        _, chances, vectors = _weigh(model, mixtures, at, use := _use(model, at, text))
-        row[:] = chances @ vectors + model.rows.norms[at] * (use @ mixtures.decoder)
+        (use, topic), own = _read(model, at, text), model.rows.vectors[at]
+        _, chances, vectors = _weigh(model, mixtures, at, use)
+        row[:] = own + SENSE_WEIGHT * (chances @ vectors - own)
+        row += TOPIC_WEIGHT * model.rows.norms[at] * topic
     return out[0] if is_one else out
 
 
@@ -90,16 +92,17 @@ def _weigh(
     return shares, chances / chances.sum(), mixtures.vectors[own]
 
 
-def _use(model: Factorization, word: int, sentence: str) -> np.ndarray:
-    """Of all the word's places in the sentence. If it has none, every other word counts alike."""
+def _read(model: Factorization, word: int, sentence: str) -> tuple[np.ndarray, np.ndarray]:
+    """The use and the topic at all the word's places. If it has none, all words count alike."""
     if not isinstance(sentence, str):
         raise InputError(f"A sentence must be a string, not {reprlib.repr(sentence)}.")
     words, mixtures = model.rows, mixtures_of(model)
     split = with_phrases(words, (words.word_rules or WordRules()).split(sentence))
     tokens = np.array([words.positions[key] for key in split if key in words.positions], int)
-    weights = np.ones(len(tokens), np.float32)
+    weights, reach = np.outer(UNPLACED, np.ones(len(tokens), np.float32)), WINDOWS.shape[1] // 2
     if (is_word := tokens == word).any():
-        window = np.concatenate([NEARNESS[::-1], [0], NEARNESS])
-        weights = np.convolve(is_word, window)[len(NEARNESS) : -len(NEARNESS)] * ~is_word
+        weights = np.array([np.convolve(is_word, x)[reach:-reach] * ~is_word for x in WINDOWS])
     contexts = Axes(mixtures.centre, mixtures.basis).contexts(words, tokens)
-    return sphere.unit(weights.astype(np.float32) @ contexts)
+    centred = sphere.unit(words.vectors[tokens]) - mixtures.centre
+    topic = weights[-1] * words.lexicon.weights[tokens] @ centred
+    return sphere.unit(np.einsum("pt,pta->a", weights[:-1], contexts)), sphere.unit(topic)

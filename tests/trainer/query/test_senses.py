@@ -57,7 +57,7 @@ def test_a_use_in_a_sentence_is_what_it_was_in_training(model):
     tokens = np.array([-1, *model.rows.locate(words), -1], np.int32)
     contexts = Axes(model.mixtures.centre, model.mixtures.basis).contexts(model.rows)
     (expected,), _ = use_vectors(tokens, np.array([4]), contexts)
-    found = senses._use(model, tokens[4], " unheard ".join(words))
+    found = senses._read(model, tokens[4], " unheard ".join(words))[0]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 

@@ -127,7 +127,7 @@ def _test_words(
             continue
         each = max(1, fewest // _FEWEST_GROUPS)
         groups = min(len(sides[0]) // each, _MOST_GROUPS), min(len(sides[1]) // each, _MOST_GROUPS)
-        points = np.zeros((groups[0] + groups[1], contexts.shape[1]), np.float32)
+        points = np.zeros((groups[0] + groups[1], contexts.shape[2]), np.float32)
         for side in range(2):
             for at in range(groups[side] * each):
                 point, mean = points[side * groups[0] + at // each], means[sides[side][at]]
@@ -147,7 +147,7 @@ def _document_means(
     order = np.argsort(documents, kind="mergesort")
     places, documents = places[order], documents[order]
     most = 1 + np.count_nonzero(documents[1:] != documents[:-1])
-    means, owners = np.zeros((most, contexts.shape[1]), np.float32), np.empty(most, np.int32)
+    means, owners = np.zeros((most, contexts.shape[2]), np.float32), np.empty(most, np.int32)
     size = start = 0
     for end in range(1, len(places) + 1):
         if end < len(places) and documents[end] == documents[start]:

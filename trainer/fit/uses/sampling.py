@@ -18,7 +18,9 @@ from trainer.model.uses import NEARNESS, Axes
 
 # The axes are estimated from about so many uses of each of so many words.
 _USES_A_WORD, _WORDS = 40, 2500
-_RIDGE = 1e-3
+# The words beside a use are few, and would otherwise give axes that single ones rule.
+_RIDGE, _RIDGE_WITH_GRAMMAR = 1e-3, 0.5
+_MOST_FIRST_AXES = 150
 _WORDS_A_TASK = 128
 
 
@@ -46,7 +48,7 @@ def draw_documents(text: Transcript, periods: tuple[int, int], chances: Array) -
     return _draw(text, sides, chances, True)
 
 
-def find_axes(words: Side, text: Transcript, most: int) -> Axes:
+def find_axes(words: Side, text: Transcript, most: int, grammar: bool = False) -> Axes:
     """Fisher's discriminants of words by their uses. They know nothing of periods."""
     units, weights = sphere.unit(words.vectors), words.frequencies * words.lexicon.context_weights
     dim, centre = units.shape[1], (weights / weights.sum()).astype(np.float32) @ units
@@ -54,21 +56,25 @@ def find_axes(words: Side, text: Transcript, most: int) -> Axes:
     chances = np.zeros(len(words))
     chosen = np.unique(np.linspace(0, pool - 1, _WORDS).astype(int))
     chances[chosen] = _USES_A_WORD / np.maximum(words.frequencies[chosen], 1)
-    uses, plain = draw_uses(text, chances), Axes(centre, np.eye(dim, dtype=np.float32))
-    contexts = plain.contexts(words)
-    within, means = np.zeros((dim, dim)), []
+    parts, ridge = (3, _RIDGE_WITH_GRAMMAR) if grammar else (1, _RIDGE)
+    # The parts' first axes stand side by side: all of them if there is one part.
+    first = np.linalg.eigh(units.T @ units)[1][:, -(_MOST_FIRST_AXES if grammar else dim) :]
+    plain = scipy.linalg.block_diag(*[first] * parts).reshape(parts, dim, -1).astype(np.float32)
+    uses, contexts = draw_uses(text, chances), Axes(centre, plain).contexts(words)
+    width = plain.shape[2]
+    within, means = np.zeros((width, width)), []
     for word in chosen:
         places = uses.places[uses.starts[word] : uses.starts[word + 1]]
         if len(own := use_vectors(text.tokens, places, contexts)[0]):
             means.append(own.mean(axis=0) * len(own) ** 0.5)
             own -= own.mean(axis=0)
             within += own.T @ own
-    within = within / max(np.trace(within), 1e-9) * dim + _RIDGE * np.eye(dim)
-    between = np.reshape(means, (-1, dim))
+    within = within / max(np.trace(within), 1e-9) * width + ridge * np.eye(width)
+    between = np.reshape(means, (-1, width))
     axes = scipy.linalg.eigh(between.T @ between, within)[1][:, ::-1]
     # The last third is mostly noise, which the scaling would make as loud as the rest.
     kept = min(most, max(2 * dim // 3, 32))
-    return Axes(centre, np.ascontiguousarray(axes[:, :kept], np.float32))
+    return Axes(centre, (plain @ axes[:, :kept]).astype(np.float32))
 
 
 def for_all_words(
@@ -86,21 +92,23 @@ def for_all_words(
 def use_vectors(tokens: Array, places: Array, contexts: Array) -> tuple[Array, Array]:
     """The unit vectors of those uses that have another word near them, and which those are."""
     out, kept = (
-        np.zeros((len(places), contexts.shape[1]), np.float32),
+        np.zeros((len(places), contexts.shape[2]), np.float32),
         np.empty(len(places), np.int64),
     )
     size = 0
     for index, place in enumerate(places):
         total = out[size]
-        for direction in (-1, 1):
+        for part, direction in ((1, -1), (2, 1)):
             for distance in range(len(NEARNESS)):
                 other = tokens[place + direction * (distance + 1)]
                 if other < 0:
                     break
                 if other != tokens[place]:
-                    weight, context = NEARNESS[distance], contexts[other]
+                    weight, context = NEARNESS[distance], contexts[0, other]
                     for axis in range(len(total)):
                         total[axis] += weight * context[axis]
+                    if distance == 0 and part < len(contexts):
+                        total += contexts[part, other]
         square = dot(total, total)
         if square > 0:
             total *= np.float32(1) / np.sqrt(square)

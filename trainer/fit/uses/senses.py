@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,20 +14,28 @@ from trainer.model import sphere
 from trainer.model.factorization import Factorization
 from trainer.model.mixtures import Mixtures
 
-_FEWEST_USES, _MOST_USES, _MOST_AXES = 40, 1000, 200
+_FEWEST_USES, _MOST_USES = 40, 1000
+# Senses are told apart on few axes, as more only add noise. Their vectors need many.
+_MOST_AXES, _MOST_VECTOR_AXES = 30, 200
 # A sense's variance, in units of the usual variance of a word's uses. One sense varies more in
 # some directions than in others, and with less room a word would be cut up along those.
-_BREADTH = 2.5
+_BREADTH = 2.0
 _LEAST_PRECISION = 8.0
 _LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
 _HELD_OUT, _LONGEST_LINE = 0.3, 2000
 # By how many standard errors one more sense must raise the held-out log-likelihood.
 _SURENESS = 1.0
-_STARTS, _FIRST_STEPS, _MOST_STEPS = 4, 5, 30
-# How far a word's vector follows its sense's mean use, and how far a single use.
-_SENSE_WEIGHT, _USE_WEIGHT = 1.0, 0.1
+_STARTS, _FIRST_STEPS, _MOST_STEPS = 6, 8, 30
 
 logger = logging.getLogger(__name__)
+
+
+class _Senses(NamedTuple):
+    """One word's: the mixture, and each sense's mean use on the axes for vectors."""
+
+    shares: Array
+    centres: Array
+    means: Array
 
 
 def with_senses(model: Factorization, counts: Counts, cores: int | None = None) -> Factorization:
@@ -34,49 +43,50 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     if not (most := counts.options.get("senses")):
         return model
     words, text = model.rows, counts.transcript
-    axes = find_axes(words, text, _MOST_AXES)
-    contexts, width = axes.contexts(words), axes.basis.shape[1]
-    precision = np.float32(max(width / _BREADTH, _LEAST_PRECISION))
+    axes = find_axes(words, text, _MOST_AXES, grammar=True)
+    contexts, fine = axes.contexts(words), find_axes(words, text, _MOST_VECTOR_AXES).contexts(words)
+    width = fine.shape[2]
+    precision = np.float32(max(contexts.shape[2] / _BREADTH, _LEAST_PRECISION))
     is_tried = words.frequencies >= min(_FEWEST_USES, np.median(words.frequencies[: 4 * width]))
     uses = draw_uses(text, is_tried * _MOST_USES / np.maximum(words.frequencies, 1))
     documents = uses.documents
     if counts.options.get("document") is None:  # a whole corpus may be one line
         documents = documents + uses.places // _LONGEST_LINE
-    found: dict[int, tuple[Array, Array]] = {}
+    found: dict[int, _Senses] = {}
 
     def fit(first: int, end: int) -> None:
         for word in range(first, end):
             own = slice(*uses.starts[word : word + 2])
-            vectors, kept = use_vectors(text.tokens, uses.places[own], contexts)
-            if len(kept):
+            points, kept = use_vectors(text.tokens, uses.places[own], contexts)
+            details, described = use_vectors(text.tokens, uses.places[own][kept], fine)
+            if len(described):
                 limit = most if len(kept) >= _FEWEST_USES else 1
-                found[word] = _choose(vectors, documents[own][kept], word, limit, precision)
+                shares, centres = _choose(points, documents[own][kept], word, limit, precision)
+                chances = _expect(points[described], shares, centres, precision)[0] + 1e-9
+                found[word] = _Senses(shares, centres, (chances / chances.sum(0)).T @ details)
 
     for_all_words(fit, int(np.flatnonzero(is_tried)[-1]) + 1, "Senses", cores)
     tried = sorted(found)
-    means = np.reshape([found[word][0] @ found[word][1] for word in tried], (-1, width))
+    means = np.reshape([found[word].shares @ found[word].means for word in tried], (-1, width))
     decoder = _regress(means, sphere.unit(words.vectors[tried]))
     sizes = np.zeros(len(words), np.int64)
-    sizes[tried] = [len(found[word][0]) for word in tried]
+    sizes[tried] = [len(found[word].shares) for word in tried]
     sizes[sizes == 1] = 0
     split, owners = np.flatnonzero(sizes).tolist(), np.repeat(np.arange(len(words)), sizes)
-    shares = np.concatenate([np.empty(0, np.float32), *(found[word][0] for word in split)])
-    centres = np.concatenate(
-        [np.empty((0, width), np.float32), *(found[word][1] for word in split)]
-    )
-    moves = (centres - means[np.searchsorted(tried, owners)]) @ decoder
+    none = (np.empty((0, *shape), np.float32) for shape in ((), contexts.shape[2:], (width,)))
+    shares, centres, details = map(np.concatenate, zip(none, *map(found.get, split), strict=True))
+    moves = (details - means[np.searchsorted(tried, owners)]) @ decoder
     message = "%s words have several senses, of the %s that occur %s times or more."
     common = np.count_nonzero(words.frequencies >= _FEWEST_USES)
     logger.info(message, f"{len(split):,}", f"{common:,}", _FEWEST_USES)
     mixtures = Mixtures(
         np.append(0, np.cumsum(sizes)),
         shares,
-        (words.vectors[owners] + _SENSE_WEIGHT * words.norms[owners, None] * moves).astype("f4"),
+        (words.vectors[owners] + words.norms[owners, None] * moves).astype("f4"),
         precision * centres,
         np.log(shares) - precision * np.vecdot(centres, centres) / 2,
         axes.centre,
         axes.basis,
-        _USE_WEIGHT * decoder,
     )
     return dataclasses.replace(model, mixtures=mixtures)
 
