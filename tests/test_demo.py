@@ -18,7 +18,7 @@ def test_the_demo_shows_the_neighbours_of_a_users_words(corpus, tmp_path, monkey
 
 
 def test_the_sample_has_the_words_that_the_demo_asks_for(tmp_path):
-    demo.write_sample(tmp_path / "sample.txt")
+    words = demo.write_sample(tmp_path / "sample.txt")
     text = (tmp_path / "sample.txt").read_text("utf-8")
     frequencies = collections.Counter(re.findall(r"\w+", text.lower()))
-    assert min(frequencies[word] for word in demo.SAMPLE_WORDS) > 50
+    assert min(frequencies[word] for word in words) > 50

@@ -73,7 +73,7 @@ def test_a_page(page, variables):
 @pytest.mark.quick
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    text = re.sub(r"(?ms)^```.*?^```", "", (ROOT / page).read_text("utf-8"))
+    text = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", (ROOT / page).read_text("utf-8"))
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         target = (ROOT / page).parent / (name or Path(page).name)
         assert target.exists(), name

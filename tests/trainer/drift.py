@@ -63,4 +63,4 @@ def counts_path():
 
 @functools.cache
 def model():
-    return trainer.train(counts_path(), _folder() / "model", dim=8)
+    return trainer.train(counts_path(), _folder() / "model", dim=8, epochs=48)

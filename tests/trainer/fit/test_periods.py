@@ -87,7 +87,7 @@ def assert_mouse_moves(model, topics):
 def test_keras_trains_saves_and_exports_it(counts, topics, tmp_path, likelihood, mode):
     model = trainer.MatrixFactorization(counts, 8, likelihood, period_prior=10.0)
     model.compile()
-    model.fit(counts.dataset(mode=mode), epochs=12, verbose=0)
+    model.fit(counts.dataset(mode=mode), epochs=48, verbose=0)
     model.save(tmp_path / "model.keras")
     restored = keras.saving.load_model(tmp_path / "model.keras")
     restored.attach(counts)
@@ -153,7 +153,8 @@ def test_mirrored_with_a_holdout(processes, topics, tmp_path):
     [("multi-worker", {"worker": 2}), ("parameter-server", {"chief": 1, "ps": 1, "worker": 1})],
 )
 def test_on_a_cluster(cluster, topics, tmp_path, strategy, jobs):
-    words = "train", drift.counts_path(), "--out", tmp_path / "model", "--dim", 8, "--epochs", 5
+    words = "train", drift.counts_path(), "--out", tmp_path / "model", "--dim", 8, "--epochs", 24
+    words += "--period-prior", 10
     chief, *_ = [
         cluster.start(*words, "--strategy", strategy, TF_CONFIG=x) for x in tf_configs(**jobs)
     ]

@@ -65,8 +65,8 @@ def test_a_table_begins_where_the_earlier_one_ended(tmp_path, model, real):
     np.testing.assert_allclose(
         later.score(rows, columns), earlier.score(rows, columns), atol=1e-2 if real else 0.4
     )
-    assert later.specification.likelihood.learned == pytest.approx(
-        earlier.specification.likelihood.learned, abs=1e-3
+    assert later.specification.trained_shared == pytest.approx(
+        earlier.specification.trained_shared, abs=1e-3
     )
 
 

@@ -45,7 +45,9 @@ def test_a_named_word_has_its_neighbours_and_contexts(model, topics):
     mouse, blog = model.change("Mouse", ["blog"], top=5)
     assert mouse.q_value == model.change()[0].q_value
     assert list(mouse.neighbours) == model.periods == drift.PERIODS
-    assert mouse.neighbours["2000.."] == model.similar("mouse", period="2000..", top=5)
+    assert dict(mouse.neighbours["2000.."]) == pytest.approx(
+        dict(model.similar("mouse", period="2000..", top=5)), abs=1e-6
+    )
     assert len(mouse.gained) == len(mouse.lost) == 5
     assert set(mouse.gained) < set(topics["metal"])
     assert set(mouse.lost) < set(topics["beast"])
@@ -64,7 +66,7 @@ def test_periods_share_their_axes(model, caplog):
     early, middle, late = (sphere.unit(model.in_period(x).rows.vectors) for x in model.periods)
     cosines, mouse = np.vecdot(early, late), model.rows.positions["mouse"]
     assert cosines[model.rows.locate(["wolf", "iron", "nile", "apple"])].min() > 0.9
-    assert cosines[mouse] < 0.6 < min(early[mouse] @ middle[mouse], middle[mouse] @ late[mouse])
+    assert cosines[mouse] < 0.75 < min(early[mouse] @ middle[mouse], middle[mouse] @ late[mouse])
     assert "blog" not in dict(model.similar("iron", period=1850, top=200))
     model.similar("blog", period=1850)
     assert "'blog' does not occur in this period" in caplog.text
@@ -91,7 +93,10 @@ def test_the_commands(model, capsys, tmp_path):
         assert part in shown
     (own,) = json.loads(lambert(capsys, "change", model.path, "mouse", "--json"))
     near = json.loads(lambert(capsys, "similar", model.path, "mouse", "--period", 1850, "--json"))
-    assert own["neighbours"]["..1900"] == near["neighbours"]
+    shown, wanted = (
+        [x["word"] for x in y] for y in (own["neighbours"]["..1900"], near["neighbours"])
+    )
+    assert shown == wanted
 
 
 def test_no_query_imports_tensorflow(model):

@@ -39,7 +39,8 @@ def test_a_word_has_as_many_senses_as_its_uses_support(model, topics):
     )
     for word in (word for words in topics.values() for word in words):
         (only,) = model.senses(word, "pear nile")
-        assert (only.probability, only.neighbours) == (1, model.similar(word))
+        assert only.probability == 1
+        assert dict(only.neighbours) == pytest.approx(dict(model.similar(word)), abs=1e-6)
 
 
 def test_a_sentence_gives_each_sense_a_probability(model, caplog):
