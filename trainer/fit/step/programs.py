@@ -24,6 +24,6 @@ def objective_for(blueprint: Blueprint) -> Objective:
     return _objective(json.dumps(form))
 
 
-@functools.lru_cache(4)
+@functools.lru_cache(16)
 def _objective(form: str) -> Objective:
     return Objective(Blueprint.from_config(json.loads(form)))
