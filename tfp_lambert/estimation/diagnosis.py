@@ -24,7 +24,7 @@ _OUTLYING = 0.001  # the chance that a sample from the family is said to have an
 _CLEARLY_BETTER = 10.0  # in AIC
 _WIDE_GAP, _NARROW_GAP = 3.0, 1.3  # ratios of neighbours' distances from the median
 _RIVAL_SIZE = 10_000  # other families are fitted to at most this many order statistics
-_MANY_EQUAL = 0.1  # as a share of the sample
+_MANY_EQUAL = 0.05  # as a share of the sample
 
 
 class Rival(NamedTuple):

@@ -8,6 +8,10 @@ import numpy as np
 
 FEWEST_DOCUMENTS = 5
 """On each side of a test. With four, no deal of the documents is rarer than 1 in 35."""
+UNGROUPED = (
+    "Each line or row counts as an independent document. If several come from one speech or "
+    "article, chance will pass for change: group them with --document."
+)
 
 
 @dataclasses.dataclass(frozen=True)

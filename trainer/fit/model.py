@@ -221,8 +221,10 @@ class Factorizer(keras.Model):
         options = self.counts.options | position.plan
         specification = blueprint.specify(self.tables.get_shared(), options, position.history)
         signs = self.tables.signs.numpy() if blueprint.recipe.tied else None
-        sides = self.tables.learned()
-        model = assemble(self.counts, sides, blueprint.vectors, specification, signs)
+        # No name holds the learned sides, so that `assemble` can free them.
+        model = assemble(
+            self.counts, self.tables.learned(), blueprint.vectors, specification, signs
+        )
         if isinstance(self.tables, PeriodWeights):
             model = with_periods(model, self.counts, self.tables, blueprint)
         return model

@@ -4,6 +4,9 @@ import dataclasses
 
 import numpy as np
 
+FEWEST_USES = 40
+"""A rarer word is not tried for senses."""
+
 # How far a word's vector in a sentence follows its likely senses, and the sentence's topic.
 SENSE_WEIGHT, TOPIC_WEIGHT = 0.4, 0.3
 

@@ -1,13 +1,14 @@
 """How far each word's use has changed between two periods, and whether chance could explain it."""
 
 import dataclasses
+import logging
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trainer.data.transcript import FEWEST_DOCUMENTS, Calendar
+from trainer.data.transcript import FEWEST_DOCUMENTS, UNGROUPED, Calendar
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.uses import NEARNESS
@@ -20,6 +21,8 @@ _HALF_DOCUMENTS = 5
 # A context is listed if it is in so many documents, and so many standard errors from its share.
 _FEWEST_WITNESSES, _LEAST_Z = 3, 1.0
 _MOST_DOCUMENTS = 10_000
+
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +76,7 @@ def change(
         top: for named words, the length of each of their lists.
     """
     pair, top = compared(model, between), whole("--top", top, 1)
-    named = [key for own in words for key in ([own] if isinstance(own, str) else own)]
+    named: list[Any] = [key for own in words for key in (own if _is_list(own) else [own])]
     if words and all:
         raise InputError("Name some words, or give --all, but not both.")
     positions = model.rows.locate(named)
@@ -103,7 +106,7 @@ def compared(model: Factorization, between: Sequence[Any] | None) -> tuple[int, 
     """The numbers of two periods that can be tested against each other."""
     first, second = 0, len(timeline_of(model).offsets) - 1
     if between is not None:
-        if isinstance(between, str) or not isinstance(between, Sequence) or len(between) != 2:
+        if not _is_list(between) or len(between := list(between)) != 2:
             raise InputError(f"--between takes two periods, not {between!r}.")
         first, second = (find_period(model, own) for own in between)
     calendar = Calendar.among(model.specification.options)
@@ -119,6 +122,10 @@ def compared(model: Factorization, between: Sequence[Any] | None) -> tuple[int, 
     return first, second
 
 
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 def _table(model: Factorization, pair: tuple[int, int]) -> Table:
     """A q-value needs every word's test, so they are kept for as long as the model is."""
     timeline = timeline_of(model)
@@ -132,9 +139,11 @@ def _table(model: Factorization, pair: tuple[int, int]) -> Table:
 def _test(model: Factorization, pair: tuple[int, int]) -> Table:
     from scipy.stats import false_discovery_control
 
-    from trainer.fit.uses.permutation import compare
+    from trainer.query.permutation import compare
 
     timeline = timeline_of(model)
+    if model.specification.options.get("document") is None:
+        logger.warning(UNGROUPED)
     found = compare(model.rows, timeline.transcript, pair, timeline.frequencies[list(pair)])
     if not (tested := ~np.isnan(found.p_values)).any():
         raise InputError(
@@ -195,11 +204,11 @@ def _contexts(
         share, both = after.sum() / len(contexts), before + after
         scores = (after - share * both) / np.sqrt(np.maximum(both, 1) * share * (1 - share))
         # A small word follows the style of a period more than the meaning of its neighbour.
-        weights = words.lexicon.weights[:-1]
+        strengths = (abs(scores) - _LEAST_Z) * np.sqrt(words.lexicon.weights[:-1])
         lists = []
         for sign, counts in ((1, after), (-1, before)):
             clear = np.flatnonzero((sign * scores >= _LEAST_Z) & (counts >= _FEWEST_WITNESSES))
-            best = clear[np.argsort(-sign * (scores * weights)[clear], kind="stable")[:top]]
+            best = clear[np.argsort(-strengths[clear], kind="stable")[:top]]
             lists.append([words.keys[context] for context in best])
         found.append((lists[0], lists[1]))
     return found

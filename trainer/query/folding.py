@@ -16,10 +16,10 @@ from trainer.model.prior import PRECISION, GaussianPrior
 from trainer.model.scorer import TERMS, Numbers, Scorer
 from trainer.model.side import Side
 from trainer.query.matching import read_like
+from trainer.query.minimizer import minimize
 from trainer.query.model import StoredModel
 from trainer.query.predictive import Predictive
 from trainer.query.row_loss import RowLoss
-from trainer.query.search import minimize
 
 M = TypeVar("M", bound=StoredModel)
 

@@ -11,7 +11,7 @@ from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
-from trainer.model.mixtures import SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
+from trainer.model.mixtures import FEWEST_USES, SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
 from trainer.model.uses import UNPLACED, WINDOWS, Axes
 from trainer.query import neighbours
 from trainer.query.embedding import with_phrases
@@ -35,6 +35,9 @@ def senses(
     """Most common first, whatever the sentence. A word that was not split has one."""
     mixtures, words = mixtures_of(model), model.rows
     (at,) = words.locate([word])
+    if (count := words.frequencies[at]) < FEWEST_USES:
+        message = "%r is too rare to judge: it occurs %d times, and finding senses takes %d."
+        logger.warning(message, words.keys[at], count, FEWEST_USES)
     use = None if sentence is None else _read(model, at, sentence)[0]
     if use is not None and not use.any():
         logger.warning("The sentence has no other known word, so the shares are all there is.")
@@ -74,6 +77,8 @@ def sense_vectors(
 
 def mixtures_of(model: Factorization) -> Mixtures:
     if model.mixtures is None:
+        if model.specification.options.get("senses"):
+            raise InputError("Senses are those of all periods together. Ask the whole model.")
         raise InputError("This model has no senses. Train one with --senses N.")
     return model.mixtures
 

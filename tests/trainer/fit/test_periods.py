@@ -83,7 +83,7 @@ def assert_mouse_moves(model, topics):
         assert model.similar("mouse", period=period)[0][0] in [*topics[topic], "dodo", "blog"]
 
 
-@pytest.mark.parametrize(("likelihood", "mode"), [("lmf", "sampled"), ("glove", "dense")])
+@pytest.mark.parametrize(("likelihood", "mode"), [("lmf", "sampled"), ("swivel", "dense")])
 def test_keras_trains_saves_and_exports_it(counts, topics, tmp_path, likelihood, mode):
     model = trainer.MatrixFactorization(counts, 8, likelihood, period_prior=10.0)
     model.compile()

@@ -140,3 +140,11 @@ def test_mistakes_are_explained(model, tmp_path):
         trainer.InputError, match=r"5 documents in each period, and '\.\.1900' has 4"
     ):
         few.change()
+
+
+@pytest.mark.parametrize("document", ["speech", None])
+def test_rows_taken_as_documents_get_a_warning(document, caplog):
+    model = trainer.load(drift.model().path)
+    model.specification.options["document"] = document
+    model.change()
+    assert ("group them with --document" in caplog.text) == (document is None)

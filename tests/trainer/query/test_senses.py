@@ -138,3 +138,10 @@ def test_mistakes_are_explained(model, stored_counts, tmp_path):
     for message, call in mistakes.items():
         with pytest.raises(trainer.InputError, match=message):
             call()
+
+
+def test_a_rare_word_is_marked_so(model, caplog):
+    model.senses("bank")
+    assert "too rare" not in caplog.text
+    model.senses(model.rows.keys[-1])
+    assert "too rare to judge" in caplog.text

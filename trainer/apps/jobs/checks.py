@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from trainer.data.counting.options import UseOptions
-from trainer.data.counting.sources import input_kind
+from trainer.data.counting.sources import check_uses, input_kind
 from trainer.data.kinds import Kind
-from trainer.errors import InputError
 from trainer.fit.applicability import check_earlier, check_options
 from trainer.fit.distribute.cluster import warn_of_ignored_cluster
 from trainer.fit.options import RunOptions
 from trainer.model.factorization import Factorization
-from trainer.options import flag, options_of
 
 _KINDS = {"text": Kind.TEXT, "glove": Kind.TEXT, "table": Kind.COUNTS}
 
@@ -20,9 +17,7 @@ def check_job(
 ) -> None:
     """Stored counts need no counting, and say their kind only when they have been opened."""
     if kind := _KINDS.get(input_kind(source, options)):
-        for name, value in options_of(options, UseOptions).items():
-            if value is not None and kind is not Kind.TEXT:
-                raise InputError(f"{flag(name)} is for text. Name its column with --text-column.")
+        check_uses(kind is Kind.TEXT, options)
         check_options(Kind.REAL if real else kind, options, counted_with=options)
         if earlier:
             check_earlier(earlier, options)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trainer import store
+from trainer.data.counting.options import UseOptions
 from trainer.data.counts import Counts, load_counts
 from trainer.data.reading.files import is_web, open_text
 from trainer.data.reading.folders import kinds_in
@@ -29,6 +30,13 @@ def obtain_counts(
         return _obtain(source, out, real, options, plain_letters)
 
 
+def check_uses(is_text: bool, options: dict[str, Any]) -> None:
+    """Refuse periods and senses for anything but text."""
+    for name, value in options_of(options, UseOptions).items():
+        if value is not None and not is_text:
+            raise InputError(f"{flag(name)} is for text. Name its column with --text-column.")
+
+
 def _obtain(
     source: Any, out: PathLike | None, real: bool, options: dict[str, Any], plain_letters: bool
 ) -> Counts:
@@ -48,6 +56,7 @@ def _obtain(
         raise InputError(
             "Real values come in a table. Say so with --input pairs or --input matrix."
         )
+    check_uses(kind == "text", options)
     # Each reader is imported only when needed: training waits for these imports.
     if kind == "text":
         counts = count_any_text(source, out, options, plain_letters)

@@ -1,6 +1,7 @@
 """Finds a corpus's periods: the values of a column, the spans between cuts, or the inputs."""
 
 import itertools
+import logging
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -21,6 +22,10 @@ MOST_PERIODS = 100
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
 _YEAR_OR_MONTH = re.compile(r"(\d{4})(?:[-/](\d\d?))?")
+_MONTH_FIRST = re.compile(r"(?:(\d\d?)[-/.]|([A-Za-z]{3,9})\.?[- ])(\d{4})")
+_MISSING = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-"}
+
+logger = logging.getLogger(__name__)
 
 
 def inputs_by_period(sources: Sequence[Any]) -> dict[str, Any]:
@@ -44,23 +49,45 @@ def inputs_by_period(sources: Sequence[Any]) -> dict[str, Any]:
 
 def of_values(values: list[str], column: str, order: str | None) -> tuple[Calendar, np.ndarray]:
     """A period for each of a column's distinct values, and each value's period."""
+    _check_several(values, column)
+    _check_few(len(values), f"values of {column!r}", "Group numbers or dates with --cuts A,B.")
+    missing = [value for value in values if value.lower() in _MISSING]
+    if missing and all(value[0].isdecimal() for value in values if value not in missing):
+        raise InputError(
+            f"The column {column!r} holds {shown(missing[0])} among its numbers or dates. "
+            "Fill those cells in, or empty them and give --skip-bad-rows."
+        )
+    if all(map(_NUMBER.fullmatch, values)):
+        return _in_order(values, np.array(values, float), column)
+    if not np.isnan(found := _read_dates(values)).all(axis=1).any():
+        return _in_order(values, _settle(found, order, column)[0], column)
+    if all(value[0].isdecimal() for value in values):  # 1990s, or 2020-Q1
+        places = sorted(range(len(values)), key=lambda at: _naturally(values[at]))
+        return _in_order(values, np.argsort(places), column)
+    logger.info("The values of %r are neither numbers nor dates, and so have no order.", column)
+    return Calendar(values, False), np.arange(len(values))
+
+
+def _in_order(values: list[str], points: np.ndarray, column: str) -> tuple[Calendar, np.ndarray]:
+    """Two spellings of one point, such as 1990 and 1990.0, are one period."""
+    _, firsts, periods = np.unique(points, return_index=True, return_inverse=True)
+    _check_several([values[at] for at in firsts], column)
+    return Calendar([values[at] for at in firsts], True), periods
+
+
+def _check_several(values: list[str], column: str) -> None:
     if len(values) < 2:
         raise InputError(
             f"The column {column!r} holds only {shown(values[0])}, so there is only one period. "
             "Name another column."
         )
-    _check_few(len(values), f"values of {column!r}", "Group numbers or dates with --cuts A,B.")
-    keys: Any = None
-    if all(map(_NUMBER.fullmatch, values)):
-        keys = np.array(values, float)
-    elif not np.isnan(found := _read_dates(values)).all(axis=1).any():
-        keys = times.settle([found], order, f"the column {column!r}")[0]
-    elif all(value[0].isdecimal() for value in values):  # 1990s, or 2020-Q1
-        keys = list(map(_naturally, values))
-    places = list(range(len(values)))
-    if keys is not None:
-        places.sort(key=keys.__getitem__)
-    return Calendar([values[at] for at in places], keys is not None), np.argsort(places)
+
+
+def _settle(found: np.ndarray, order: str | None, column: str) -> tuple[np.ndarray, str | None]:
+    points, order = times.settle([found], order, f"the column {column!r}")
+    ends = map(times.show_time, (points.min(), points.max()))
+    logger.info("The dates of %r run from %s to %s.", column, *ends)
+    return points, order
 
 
 def of_spans(
@@ -77,7 +104,7 @@ def of_spans(
                 f"{where(at)}: {shown(values[at])} in the column {column!r} is not a date"
                 f"{'' if is_number[at] else ' or a number'}. Write it as 2024-01-31 or 2024."
             )
-        points, order = times.settle([found], order, f"the column {column!r}")
+        points, order = _settle(found, order, column)
     else:
         points = np.array(values, float)
     edges = [read_point(cut, has_dates, order, "--cuts") for cut in cuts]
@@ -107,6 +134,8 @@ def _read_dates(values: list[str]) -> np.ndarray:
 
 
 def _whole_date(text: str) -> str:
+    if month := _MONTH_FIRST.fullmatch(text):
+        return f"{month[3]}-{month[1] or month[2]}-01"
     short = _YEAR_OR_MONTH.fullmatch(text)
     return f"{short[1]}-{int(short[2] or 1):02}-01" if short else text
 

@@ -28,7 +28,8 @@ _CLOCK = (
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 # Unix times are told from other numbers, and their unit is found, by lying between these years.
 _FIRST_UNIX, _LAST_UNIX = 1e8, 1e10  # 1973 and 2286
-_CENTURY_PIVOT = 69  # as in POSIX
+# A month's days, read as years, span at least this.
+_DAYS_AS_YEARS = 27 * 365 * DAY
 
 
 def read_times(cells: pa.Array) -> np.ndarray:
@@ -64,7 +65,7 @@ def settle(parts: list[np.ndarray], order: str | None, name: str) -> tuple[np.nd
             f"Some dates of {name} have the day first, and some the month. Write all alike."
         )
     # Days that are read as two-digit years scatter a log over decades.
-    longest = max(3650 * DAY, 5 * min(np.ptp(x) for x in fitting.values()))
+    longest = max(_DAYS_AS_YEARS, 5 * min(np.ptp(x) for x in fitting.values()))
     fitting = {own: x for own, x in fitting.items() if np.ptp(x) <= longest}
     first, *others = fitting.values()
     if all(np.array_equal(first, other) for other in others):
@@ -103,7 +104,9 @@ def _from_numbers(numbers: np.ndarray) -> np.ndarray:
         fits = (_FIRST_UNIX * unit <= numbers) & (numbers < _LAST_UNIX * unit)
         times[fits] = numbers[fits] / unit
     for digits, format in _COMPACT.items():
-        fits = (numbers / 10 ** (digits - 2) >= 19) & (numbers / 10 ** (digits - 2) < 21)
+        # Longer numbers from before 1900 are Unix times.
+        centuries = numbers / 10 ** (digits - 2)
+        fits = (centuries >= (15 if digits == 8 else 19)) & (centuries < 21)
         text = pa.array(numbers[fits].astype(np.int64)).cast(pa.string())
         read = pc.strptime(text, format, "s", error_is_null=True)
         is_real = pc.equal(pc.strftime(read, format), text)  # strptime turns 31 April into 1 May
@@ -174,7 +177,8 @@ def _number_among(word: str, names: str) -> int:
 
 
 def _midnight(year: str, month: str | int, day: str) -> float:
-    century = {4: 0, 2: 1900 if int(year) >= _CENTURY_PIVOT else 2000}
+    """A year of two digits is the latest such year up to the next one."""
+    century = {4: 0, 2: 1900 if 2000 + int(year) > datetime.date.today().year + 1 else 2000}
     try:
         date = datetime.date(century[len(year)] + int(year), int(month), int(day))
     except (KeyError, ValueError):

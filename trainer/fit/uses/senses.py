@@ -12,9 +12,9 @@ from trainer.data.counts import Counts
 from trainer.fit.uses.sampling import dot, draw_uses, find_axes, for_all_words, use_vectors
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
-from trainer.model.mixtures import Mixtures
+from trainer.model.mixtures import FEWEST_USES, Mixtures
 
-_FEWEST_USES, _MOST_USES = 40, 1000
+_MOST_USES = 1000
 # Senses are told apart on few axes, as more only add noise. Their vectors need many.
 _MOST_AXES, _MOST_VECTOR_AXES = 30, 200
 # A sense's variance, in units of the usual variance of a word's uses. One sense varies more in
@@ -22,6 +22,8 @@ _MOST_AXES, _MOST_VECTOR_AXES = 30, 200
 _BREADTH = 2.0
 _LEAST_PRECISION = 8.0
 _LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
+# Two clusters whose mean contexts have a higher cosine differ in wording, and not in meaning.
+_MOST_ALIKE = 0.8
 _HELD_OUT, _LONGEST_LINE = 0.3, 2000
 # By how many standard errors one more sense must raise the held-out log-likelihood.
 _SURENESS = 1.0
@@ -47,7 +49,7 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     contexts, fine = axes.contexts(words), find_axes(words, text, _MOST_VECTOR_AXES).contexts(words)
     width = fine.shape[2]
     precision = np.float32(max(contexts.shape[2] / _BREADTH, _LEAST_PRECISION))
-    is_tried = words.frequencies >= min(_FEWEST_USES, np.median(words.frequencies[: 4 * width]))
+    is_tried = words.frequencies >= min(FEWEST_USES, np.median(words.frequencies[: 4 * width]))
     uses = draw_uses(text, is_tried * _MOST_USES / np.maximum(words.frequencies, 1))
     documents = uses.documents
     if counts.options.get("document") is None:  # a whole corpus may be one line
@@ -60,10 +62,9 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
             points, kept = use_vectors(text.tokens, uses.places[own], contexts)
             details, described = use_vectors(text.tokens, uses.places[own][kept], fine)
             if len(described):
-                limit = most if len(kept) >= _FEWEST_USES else 1
-                shares, centres = _choose(points, documents[own][kept], word, limit, precision)
-                chances = _expect(points[described], shares, centres, precision)[0] + 1e-9
-                found[word] = _Senses(shares, centres, (chances / chances.sum(0)).T @ details)
+                limit = most if len(described) >= FEWEST_USES else 1
+                given = points[described], details, documents[own][kept][described]
+                found[word] = _choose(*given, word, limit, precision)
 
     for_all_words(fit, int(np.flatnonzero(is_tried)[-1]) + 1, "Senses", cores)
     tried = sorted(found)
@@ -77,8 +78,8 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     shares, centres, details = map(np.concatenate, zip(none, *map(found.get, split), strict=True))
     moves = (details - means[np.searchsorted(tried, owners)]) @ decoder
     message = "%s words have several senses, of the %s that occur %s times or more."
-    common = np.count_nonzero(words.frequencies >= _FEWEST_USES)
-    logger.info(message, f"{len(split):,}", f"{common:,}", _FEWEST_USES)
+    common = np.count_nonzero(words.frequencies >= FEWEST_USES)
+    logger.info(message, f"{len(split):,}", f"{common:,}", FEWEST_USES)
     mixtures = Mixtures(
         np.append(0, np.cumsum(sizes)),
         shares,
@@ -99,10 +100,10 @@ def _regress(means: Array, vectors: Array) -> Array:
 
 
 def _choose(
-    uses: Array, documents: Array, word: int, most: int, precision: np.float32
-) -> tuple[Array, Array]:
-    """`[senses]` falling shares, and `[senses, axes]` centres."""
-    one = np.ones(1, np.float32), uses.mean(axis=0, keepdims=True)
+    uses: Array, details: Array, documents: Array, word: int, most: int, precision: np.float32
+) -> _Senses:
+    """By falling share. `details` are the same uses on the axes for vectors."""
+    one = _Senses(np.ones(1, np.float32), *(x.mean(axis=0, keepdims=True) for x in (uses, details)))
     if most == 1:
         return one
     documents = np.unique(documents, return_inverse=True)[1]
@@ -128,11 +129,14 @@ def _choose(
         if not is_supported or trial[0].min() < _LEAST_SHARE:
             break
         whole = _improve(uses, *trial[:2], precision, _MOST_STEPS)
-        if whole[0].min() < _LEAST_SHARE:
+        chances = _expect(uses, *whole[:2], precision)[0] + 1e-9
+        means = (chances / chances.sum(axis=0)).T @ details
+        cosines = np.triu(sphere.unit(means) @ sphere.unit(means).T, 1)
+        if whole[0].min() < _LEAST_SHARE or cosines.max() > _MOST_ALIKE:
             break
-        best, fit = whole[:2], better
-    order = np.argsort(-best[0], kind="stable")
-    return best[0][order], best[1][order]
+        best, fit = _Senses(*whole[:2], means), better
+    order = np.argsort(-best.shares, kind="stable")
+    return _Senses(*(own[order] for own in best))
 
 
 @compiled(fastmath=True, error_model="numpy")

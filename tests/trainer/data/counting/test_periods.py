@@ -193,3 +193,33 @@ def test_tables_are_periods_and_a_saved_copy_has_them(tmp_path):
 
 def test_other_labels_make_other_counts():
     assert count([1, 2, 2]).fingerprint != count([1, 1, 2]).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (["Feb 2021", "November 2020", "12/2020"], ["November 2020", "12/2020", "Feb 2021"]),
+        (["1990.0", "1800", "1990"], ["1800", "1990.0"]),
+        (["3 Jan 21", "3 Jan 45"], ["3 Jan 45", "3 Jan 21"]),
+    ],
+)
+def test_periods_as_people_write_them_have_an_order(labels, names):
+    options = count(labels).options
+    assert (options["period_names"], options["period_order"]) == (names, True)
+
+
+def test_old_compact_dates_are_cut():
+    assert count(["17900108", "19450106"], cuts="1900-01-01").options["period_documents"] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["1950", "NA", "1800"], "holds 'NA' among its numbers"),
+        (["01/01/05", "01/01/20"], "ambiguous"),
+        (["1990", "1990.0"], "only one period"),
+    ],
+)
+def test_periods_that_would_be_misread_are_refused(labels, message):
+    with pytest.raises(trainer.InputError, match=message):
+        count(labels)

@@ -11,6 +11,7 @@ from trainer.apps.explorer.directory import Directories, Directory
 from trainer.apps.explorer.routes import Json, Text, Top
 from trainer.data.tokens import WordRules
 from trainer.errors import InputError
+from trainer.model.mixtures import FEWEST_USES
 from trainer.query import change, embedding, neighbours, periods, senses
 from trainer.query.model import StoredModel
 
@@ -100,6 +101,7 @@ def _add_senses(app: FastAPI, model: StoredModel, words: Directory) -> None:
         word = words.resolve(word)
         return {
             "asked": {"word": words.entry(word)},
+            "too_rare": bool(model.rows.frequencies[model.rows.locate([word])[0]] < FEWEST_USES),
             "senses": [
                 {
                     "probability": x.probability,

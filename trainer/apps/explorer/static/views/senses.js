@@ -11,10 +11,11 @@ export default {
   controls: [{ name: "word", label: "Word", keys: true }, { name: "sentence", label: "A sentence to try", optional: true }],
   example: { word: (model.examples.senses ?? model.examples.row).key },
 
-  render({ asked: { word }, senses }, query) {
+  render({ asked: { word }, senses, too_rare: tooRare }, query) {
     const link = (entry) => address("senses", { word: entry.key });
     if (senses.length === 1) {
-      return [card(nameOf(word), "Its uses did not support more than one sense.", ranking(senses[0].results, link, [0, 1]))];
+      const reason = tooRare ? "It is too rare to tell whether it has several senses." : "Its uses did not support more than one sense.";
+      return [card(nameOf(word), reason, ranking(senses[0].results, link, [0, 1]))];
     }
     return [shelf(senses.map((sense, index) => card(
       `${nameOf(word)}, sense ${index + 1}`, `${percent(sense.share)} of its uses in the text.`,

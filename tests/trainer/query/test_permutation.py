@@ -10,7 +10,7 @@ from scipy import stats
 
 import trainer
 from tests.trainer import samples
-from trainer.fit.uses import permutation
+from trainer.query import permutation
 
 
 def statistic(one, other):
