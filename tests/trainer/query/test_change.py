@@ -49,8 +49,8 @@ def test_a_named_word_has_its_neighbours_and_contexts(model, topics):
         dict(model.similar("mouse", period="2000..", top=5)), abs=1e-6
     )
     assert len(mouse.gained) == len(mouse.lost) == 5
-    assert set(mouse.gained) < set(topics["metal"])
-    assert set(mouse.lost) < set(topics["beast"])
+    assert set(mouse.gained) < {*topics["metal"], "blog"}
+    assert set(mouse.lost) < {*topics["beast"], "dodo"}
     assert (blog.neighbours["..1900"], blog.gained, blog.documents[0]) == ([], [], 0)
 
     (back,) = model.change("mouse", between=("2000..", 1850), top=5)

@@ -23,7 +23,7 @@ _BREADTH = 2.0
 _LEAST_PRECISION = 8.0
 _LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
 # Two clusters whose mean contexts have a higher cosine differ in wording, and not in meaning.
-_MOST_ALIKE = 0.8
+_MOST_ALIKE = 0.6
 _HELD_OUT, _LONGEST_LINE = 0.3, 2000
 # By how many standard errors one more sense must raise the held-out log-likelihood.
 _SURENESS = 1.0
