@@ -24,7 +24,7 @@ PLAN = {
     "swivel": ["fast", "balanced"],
     "gensim-sg": [1, 5],
     "gensim-cbow": [1, 5],
-    "fasttext-sg": [1],
+    "fasttext-sg": [5],
 }
 
 

@@ -10,6 +10,7 @@ from trainer.apps.explorer import plane
 from trainer.apps.explorer.directory import Directories, Directory
 from trainer.apps.explorer.routes import Json, Text, Top
 from trainer.data.tokens import WordRules
+from trainer.data.transcript import UNGROUPED
 from trainer.errors import InputError
 from trainer.model.mixtures import FEWEST_USES
 from trainer.query import change, embedding, neighbours, periods, senses
@@ -81,7 +82,8 @@ def _add_change(app: FastAPI, model: StoredModel, words: Directory) -> None:
     ) -> Json:
         between = first, last
         answer: Json = {
-            "results": [vars(x) for x in change.change(model, between=between, top=top)]
+            "results": [vars(x) for x in change.change(model, between=between, top=top)],
+            "caution": None if model.specification.options.get("document") else UNGROUPED,
         }
         if word:
             (own,) = change.change(model, words.resolve(word), between=between, top=8)
@@ -89,9 +91,8 @@ def _add_change(app: FastAPI, model: StoredModel, words: Directory) -> None:
             answer["word"] = dataclasses.asdict(own)
         return answer
 
-    with contextlib.suppress(
-        InputError
-    ):  # every word's test, which the first request would wait for
+    # Every word's test, which the first request would wait for.
+    with contextlib.suppress(InputError):
         changes(model.rows.keys[0])
 
 
