@@ -20,7 +20,7 @@ _FEWEST_CELLS = 2000
 _MANY_CELLS = 2**20
 _TESTED_SHARDS = 64
 _FACTOR, _MOST_STEPS = 4.0, 4
-_LEAST_GAIN = 0.002  # nats a filled cell
+_LEAST_GAIN = 0.005  # nats a filled cell
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def choose_period_prior(counts: Counts, fitter: Fitter) -> dict[str, float]:
         return losses[step]
 
     best = 0
-    for direction in (1, -1):
+    for direction in (-1, 1):
         while abs(best) < _MOST_STEPS and loss(best) - loss(best + direction) > _LEAST_GAIN:
             best += direction
     around = [losses.get(best + step, math.inf) for step in (-1, 0, 1)]
