@@ -9,9 +9,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from trainer.apps.jobs import forking
 from trainer.apps.jobs.calibration import apply_shifts, set_aside, text_curves
 from trainer.apps.jobs.tensorboard import TensorBoard
 from trainer.apps.jobs.tuning import choose_settings
+from trainer.batches.devices import has_kernels
 from trainer.data.counts import Counts
 from trainer.data.reading.table import Table
 from trainer.evaluate.holdout import HeldOut
@@ -71,6 +73,9 @@ def run_job(
     if earlier:
         check_earlier(earlier, options)
     fitter = Fitter(make_strategy(run.strategy), options)
+    if forking.is_own_process and run.strategy == "auto" and has_kernels(fitter.strategy):
+        # XLA optimizes the step itself. Grappler would spend a second on what is left around it.
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     board = TensorBoard(run.tensorboard) if run.tensorboard and chief else None
     held_out = HeldOut(counts, run.holdout, fitter) if run.holdout and not later else None
     training = held_out.training if held_out else counts
