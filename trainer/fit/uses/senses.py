@@ -134,7 +134,7 @@ def _choose(
         cosines = np.triu(sphere.unit(means) @ sphere.unit(means).T, 1)
         if whole[0].min() < _LEAST_SHARE or cosines.max() > _MOST_ALIKE:
             break
-        best, fit = _Senses(*whole[:2], means), better
+        best, fit = _Senses(whole[0], whole[1], means), better
     order = np.argsort(-best.shares, kind="stable")
     return _Senses(*(own[order] for own in best))
 
