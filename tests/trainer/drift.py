@@ -17,6 +17,7 @@ import trainer
 from tests.conftest import TOPICS
 
 OPTIONS = {"text_column": "text", "periods": "year", "cuts": [1900, 2000], "document": "speech"}
+TRAINING = {"dim": 8, "epochs": 48}
 PERIODS = ["..1900", "1900..2000", "2000.."]
 
 
@@ -63,4 +64,4 @@ def counts_path():
 
 @functools.cache
 def model():
-    return trainer.train(counts_path(), _folder() / "model", dim=8, epochs=48)
+    return trainer.train(counts_path(), _folder() / "model", **TRAINING)

@@ -126,13 +126,13 @@ def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, monkeypatch,
     with monkeypatch.context() as patch:
         patch.setattr(keeper.Checkpoints, "save", save_and_stop)
         with pytest.raises(KeyboardInterrupt):
-            trainer.train(drift.counts_path(), out, dim=8, checkpoint_every=0)
+            trainer.train(drift.counts_path(), out, checkpoint_every=0, **drift.TRAINING)
     unbroken = drift.model()
     with pytest.raises(trainer.InputError, match="The checkpoint has --period-prior"):
-        trainer.train(drift.counts_path(), out, dim=8, resume=True, period_prior=1.5)
+        trainer.train(drift.counts_path(), out, resume=True, period_prior=1.5, **drift.TRAINING)
     with caplog.at_level("INFO", "trainer"):
         caplog.clear()
-        resumed = trainer.train(drift.counts_path(), out, dim=8, resume=True)
+        resumed = trainer.train(drift.counts_path(), out, resume=True, **drift.TRAINING)
     assert "Resuming" in caplog.text
     assert "Trial" not in caplog.text
     np.testing.assert_array_equal(resumed.timeline.offsets, unbroken.timeline.offsets)
