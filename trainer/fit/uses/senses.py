@@ -45,7 +45,7 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     if not (most := counts.options.get("senses")):
         return model
     words, text = model.rows, counts.transcript
-    axes = find_axes(words, text, _MOST_AXES, grammar=True)
+    axes = find_axes(words, text, min(_MOST_AXES, model.dim // 2 + 1), grammar=True)
     contexts, fine = axes.contexts(words), find_axes(words, text, _MOST_VECTOR_AXES).contexts(words)
     width = fine.shape[2]
     precision = np.float32(max(contexts.shape[2] / _BREADTH, _LEAST_PRECISION))
