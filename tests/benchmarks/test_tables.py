@@ -3,13 +3,14 @@ import pytest
 import scipy.sparse
 
 import trainer
-from benchmarks.tables.lastfm import as_pairs
 from tests.trainer import tables
 
 
 @pytest.fixture(scope="module")
 def plays(tmp_path_factory):
     """Laid out as Last.fm's file, with enough pairs for validation trials."""
+    from benchmarks.tables.lastfm import as_pairs  # it needs implicit, which `make lowest` lacks
+
     values = tables.plays().values[:150, :80]
     path = tmp_path_factory.mktemp("plays") / "user_artists.dat"
     as_pairs(scipy.sparse.csr_array(values)).to_csv(path, sep="\t", index=False)
