@@ -59,6 +59,8 @@ def test_calibration(smoke, tmp_path):
 
 
 def test_ratings(smoke, tmp_path):
+    from benchmarks.tables.lastfm import as_pairs
+
     ratings = np.clip(3 + (tables.times().fresh[:70, :60] - 50) / 6, 1, 5).round()
     as_pairs(scipy.sparse.csr_array(ratings)).to_csv(tmp_path / "all.tsv", sep="\t", index=False)
     error, coverage, outside, _ = smoke(
