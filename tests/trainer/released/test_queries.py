@@ -6,6 +6,12 @@ from tests.trainer.released import queries, surface
 
 pytestmark = pytest.mark.quick
 
+NEED_GENSIM = {
+    "lambert evaluate models/text --resamples 0 --json",
+    "evaluate_vectors",
+    "gensim_vectors",
+}
+
 
 @pytest.mark.parametrize("name", surface.QUESTIONS)
 def test_surface(replay, name):
@@ -14,4 +20,6 @@ def test_surface(replay, name):
 
 @pytest.mark.parametrize("name", queries.QUESTIONS)
 def test_query(replay, name):
+    if name in NEED_GENSIM:
+        pytest.importorskip("gensim")
     replay(name, queries.QUESTIONS[name])
