@@ -48,6 +48,13 @@ class _Parser(argparse.ArgumentParser):
         # As from Python 3.13 on, so that `--range -10,10` is a value and not a flag.
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
+    def _match_arguments_partial(self, actions: Any, arg_strings_pattern: str) -> list[int]:
+        """As from 3.13 on, so that in `recommend MODEL --top 2 ROW` the rows are still open."""
+        taken = super()._match_arguments_partial(actions, arg_strings_pattern)
+        while "O" in arg_strings_pattern and taken[-1:] == [0]:
+            taken.pop()
+        return taken
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}\nSee: {self.prog} --help\n")
 

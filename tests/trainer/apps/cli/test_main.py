@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from trainer.apps.cli.main import main
+from trainer.apps.cli.main import build_parser, main
 
 
 def python(code, *arguments, **environment):
@@ -33,6 +33,21 @@ def test_a_command_leaves_its_process_as_it_was(stored_counts, monkeypatch, capl
     assert (logger.level, logger.propagate, logger.handlers) == (logging.ERROR, False, [])
     assert [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)] == handlers
     assert os.environ["KERAS_BACKEND"] == "torch"
+
+
+@pytest.mark.parametrize(
+    ("line", "rows"),
+    [
+        ("m a b --top 2", ["a", "b"]),
+        ("m --top 2 a b", ["a", "b"]),
+        ("--top 2 m --explain a", ["a"]),
+        ("m --top 2 -- -a", ["-a"]),
+        ("m --all --top 2", []),
+    ],
+)
+def test_names_may_stand_before_or_after_the_options(line, rows):
+    arguments = build_parser(["recommend"]).parse_args(["recommend", *line.split()])
+    assert (arguments.model, arguments.rows, arguments.top) == ("m", rows, 2)
 
 
 def test_the_command_trains_whatever_backend_the_user_prefers(stored_counts, jax_home, tmp_path):
