@@ -12,6 +12,8 @@ from tests.trainer import drift, samples
 from tests.trainer.query.test_change import lambert
 from trainer import exports
 from trainer.fit.uses.sampling import use_vectors
+from trainer.fit.uses.senses import _choose
+from trainer.model import sphere
 from trainer.model.uses import Axes
 from trainer.query import senses
 
@@ -41,6 +43,18 @@ def test_a_word_has_as_many_senses_as_its_uses_support(model, topics):
         (only,) = model.senses(word, "pear nile")
         assert only.probability == 1
         assert dict(only.neighbours) == pytest.approx(dict(model.similar(word)), abs=1e-6)
+
+
+@pytest.mark.parametrize("most", [2, 4])
+def test_a_rare_meaning_is_found_beside_one_with_two_topics(most):
+    centres = np.zeros((3, 30))
+    centres[:2, 0], centres[:2, 1], centres[2, 2] = 0.85, [0.5, -0.5], 1
+    kinds = np.repeat([0, 1, 2], [470, 470, 60])
+    noise = np.random.default_rng(0).normal(0, 0.12, (len(kinds), 30))
+    uses = sphere.unit(centres[kinds] + noise).astype(np.float32)
+    found = _choose(uses, uses, np.arange(len(uses)), 0, most, np.float32(20))
+    assert found.shares == pytest.approx([0.94, 0.06], abs=0.01)
+    assert found.means.argmax(axis=1).tolist() == [0, 2]
 
 
 def test_a_sentence_gives_each_sense_a_probability(model, caplog):

@@ -1,4 +1,8 @@
-"""Fits a mixture to each word's uses by EM, with as many senses as held-out documents support."""
+"""Finds each word's senses, as many as held-out documents support.
+
+The likeliest mixture of two would often cut a common meaning by topic, and miss the other. So EM
+finds more clusters than senses, and a sense is a group of those.
+"""
 
 import dataclasses
 import logging
@@ -16,18 +20,21 @@ from trainer.model.mixtures import FEWEST_USES, Mixtures
 
 _MOST_USES = 1000
 # Senses are told apart on few axes, as more only add noise. Their vectors need many.
-_MOST_AXES, _MOST_VECTOR_AXES = 30, 200
+_MOST_AXES, _MOST_VECTOR_AXES = 60, 200
 # A sense's variance, in units of the usual variance of a word's uses. One sense varies more in
 # some directions than in others, and with less room a word would be cut up along those.
-_BREADTH = 2.0
+_BREADTH = 1.5
 _LEAST_PRECISION = 8.0
 _LEAST_SHARE, _FEWEST_DOCUMENTS = 0.03, 5
-# Two clusters whose mean contexts have a higher cosine differ in wording, and not in meaning.
-_MOST_ALIKE = 0.6
+# Two groups whose mean contexts have a higher cosine differ in wording, and not in meaning.
+_MOST_ALIKE = 0.4
 _HELD_OUT, _LONGEST_LINE = 0.3, 2000
 # By how many standard errors one more sense must raise the held-out log-likelihood.
-_SURENESS = 1.0
-_STARTS, _FIRST_STEPS, _MOST_STEPS = 6, 8, 30
+_SURENESS = 2.0
+_MORE_CLUSTERS, _USES_A_CLUSTER = 5, 25
+_FIRST_STEPS, _LAST_STEPS = 20, 6
+# A cut's score is its distance times its shares to this power, or an odd phrase would often win.
+_EVENNESS = 0.15
 
 logger = logging.getLogger(__name__)
 
@@ -112,31 +119,59 @@ def _choose(
     training, test = uses[~is_held], uses[is_held]
     if len(np.unique(documents[is_held])) < _FEWEST_DOCUMENTS:
         return one
-    best = one
+    count = max(most, min(most + _MORE_CLUSTERS, len(uses) // _USES_A_CLUSTER))
+    start = np.full(count, 1 / count, "f4"), training[random.choice(len(training), count)]
+    clusters = _improve(training, *start, precision, _FIRST_STEPS)
+    trained = _expect(training, *clusters, precision)[0] + 1e-9
+    clusters = _improve(uses, *clusters, precision, _LAST_STEPS)
+    chances = _expect(uses, *clusters, precision)[0] + 1e-9
+    sizes, sums = chances.sum(axis=0), chances.T @ details
+    best, groups = one, np.ones((1, count), np.float32)
     fit = _expect(test, one[0], training.mean(axis=0, keepdims=True), precision)[1]
-    for size in range(2, most + 1):
-        firsts = training[random.choice(len(training), (_STARTS, size))]
-        trials = [
-            _improve(training, np.full(size, 1 / size, "f4"), x, precision, _FIRST_STEPS)
-            for x in firsts
-        ]
-        trial = _improve(training, *max(trials, key=lambda own: own[2])[:2], precision, _MOST_STEPS)
-        better = _expect(test, *trial[:2], precision)[1]
-        # A document repeats itself, so it counts once.
-        sizes = np.bincount(documents[is_held])
-        gains = np.bincount(documents[is_held], better - fit)[sizes > 0] / sizes[sizes > 0]
-        is_supported = gains.mean() > 1e-3 + _SURENESS * gains.std(ddof=1) / len(gains) ** 0.5
-        if not is_supported or trial[0].min() < _LEAST_SHARE:
+    while len(groups) < most and (finer := _divide(groups, sizes, sums)) is not None:
+        groups = finer
+        better = _expect(test, *_moments(trained @ groups.T, training), precision)[1]
+        if not _is_gain(better - fit, documents[is_held]):
             break
-        whole = _improve(uses, *trial[:2], precision, _MOST_STEPS)
-        chances = _expect(uses, *whole[:2], precision)[0] + 1e-9
-        means = (chances / chances.sum(axis=0)).T @ details
-        cosines = np.triu(sphere.unit(means) @ sphere.unit(means).T, 1)
-        if whole[0].min() < _LEAST_SHARE or cosines.max() > _MOST_ALIKE:
-            break
-        best, fit = _Senses(whole[0], whole[1], means), better
+        means = groups @ sums / (groups @ sizes)[:, None]
+        best, fit = _Senses(*_moments(chances @ groups.T, uses), means), better
     order = np.argsort(-best.shares, kind="stable")
     return _Senses(*(own[order] for own in best))
+
+
+def _moments(chances: Array, uses: Array) -> tuple[Array, Array]:
+    """The shares and centres that `[uses, senses]` probabilities give."""
+    return chances.mean(axis=0), chances.T @ uses / chances.sum(axis=0)[:, None]
+
+
+def _divide(groups: Array, sizes: Array, sums: Array) -> Array | None:
+    """Cut one of the `[senses, clusters]` 0/1 `groups` where its parts differ most, if any may be.
+
+    `sizes` and `sums` are those of each cluster's uses.
+    """
+    best, found = 0.0, None
+    for at, group in enumerate(groups):
+        members, rest = np.flatnonzero(group), np.delete(groups, at, axis=0)
+        codes = np.arange(1, 2 ** (len(members) - 1))
+        parts = np.zeros((2, len(codes), len(group)), np.float32)
+        parts[0][:, members] = codes[:, None] >> np.arange(len(members)) & 1
+        parts[1] = group - parts[0]
+        shares, directions = parts @ sizes / sizes.sum(), sphere.unit(parts @ sums)
+        cosines = np.vecdot(*directions)
+        others = (directions @ sphere.unit(rest @ sums).T).max(axis=(0, 2), initial=-1)
+        allowed = np.maximum(cosines, others) <= _MOST_ALIKE
+        allowed &= shares.min(axis=0) >= _LEAST_SHARE
+        scores = allowed * (1 - cosines) * shares.prod(axis=0) ** _EVENNESS
+        if scores.max(initial=0) > best:
+            best, found = scores.max(), np.concatenate([rest, parts[:, scores.argmax()]])
+    return found
+
+
+def _is_gain(gains: Array, documents: Array) -> bool:
+    """Whether these uses' gains are beyond chance. A document repeats itself, so it counts once."""
+    sizes = np.bincount(documents)
+    gains = np.bincount(documents, gains)[sizes > 0] / sizes[sizes > 0]
+    return gains.mean() > 1e-3 + _SURENESS * gains.std(ddof=1) / len(gains) ** 0.5
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -163,8 +198,8 @@ def _expect(uses: Array, shares: Array, centres: Array, precision: float) -> tup
 @compiled(fastmath=True, error_model="numpy")
 def _improve(
     uses: Array, shares: Array, centres: Array, precision: float, steps: int
-) -> tuple[Array, Array, float]:
-    """Steps of EM, until they gain little. Returns the mean log-likelihood before the last, too."""
+) -> tuple[Array, Array]:
+    """Steps of EM, until they gain little."""
     fit = -1e30
     for _ in range(steps):
         chances, fits = _expect(uses, shares, centres, precision)
@@ -181,4 +216,4 @@ def _improve(
         gain, fit = fits.mean() - fit, np.float64(fits.mean())
         if gain < 1e-4:
             break
-    return shares, centres, fit
+    return shares, centres
