@@ -101,7 +101,7 @@ def test_keras_trains_saves_and_exports_it(counts, topics, tmp_path, likelihood,
 def test_held_out_cells_choose_a_weaker_prior_where_words_move():
     def chosen(table):
         counts = trainer.count_text(table, **drift.OPTIONS)
-        fitter = Fitter(tf.distribute.get_strategy(), {"dim": 8})
+        fitter = Fitter(tf.distribute.get_strategy(), drift.TRAINING)
         return period_tuning.choose_period_prior(counts, fitter)["period_prior"]
 
     table = drift.speeches()
