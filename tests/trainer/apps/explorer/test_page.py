@@ -64,6 +64,23 @@ def test_completions_follow_the_combobox_pattern(page):
     expect(page.get_by_role("tab", name="Neighbours")).to_be_focused()
 
 
+def test_late_completions_keep_what_the_arrows_chose(page):
+    options, held = page.locator("[role=option] bdi"), []
+    page.route("**/api/complete?text=kin&*", lambda route: held.append(route))
+    page.keyboard.type("ki")
+    expect(options).to_have_text(["king", "kingdom"])
+    with page.expect_request("**/api/complete?text=kin&*"):
+        page.keyboard.type("n")
+    press(page, "ArrowDown", "ArrowDown")
+    matches = [{"key": key, "name": key} for key in ("kingdom", "king")]
+    while not held:  # The route hears of a request a moment after the page does.
+        page.wait_for_timeout(10)
+    held[0].fulfill(json={"matches": matches})
+    expect(options).to_have_text(["kingdom", "king"])
+    press(page, "Enter")
+    expect(page.locator(TITLE).first).to_have_text("Nearest to kingdom")
+
+
 def test_words_by_keyboard(page):
     model = load(samples.text_model())
     page.keyboard.type("kin")

@@ -65,6 +65,8 @@ export class Field {
   }
 
   #offer(matches) {
+    // The arrows may have moved through the earlier list while this one was on its way.
+    const active = this.#matches[this.#active];
     [this.#matches, this.#isWaiting] = [matches, false];
     this.list.replaceChildren(...matches.map((entry, index) => {
       const option = html("li", { id: `${this.list.id}-${index}`, role: "option" }, label(entry));
@@ -74,7 +76,7 @@ export class Field {
     }));
     this.list.hidden = !matches.length;
     this.input.setAttribute("aria-expanded", matches.length > 0);
-    this.#activate(-1);
+    this.#activate(matches.findIndex((entry) => entry.key === active?.key));
   }
 
   #activate(index) {
