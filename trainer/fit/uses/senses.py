@@ -149,6 +149,8 @@ def _divide(groups: Array, sizes: Array, sums: Array) -> Array | None:
 
     `sizes` and `sums` are those of each cluster's uses.
     """
+    # The cuts double with each cluster. Their cosines are the same on an axis for each cluster.
+    sums = np.linalg.qr(sums.T).R.T
     best, found = 0.0, None
     for at, group in enumerate(groups):
         members, rest = np.flatnonzero(group), np.delete(groups, at, axis=0)
