@@ -100,6 +100,9 @@ def _become(code, arguments, environment, log):
         traceback.print_exc()
         status = 70
     sys.stdout.flush()
+    if "TF_CONFIG" in environment:
+        # A real interpreter takes longer to end, and meanwhile its peers read the last collective.
+        time.sleep(0.5)
     os._exit(status)
 
 
