@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import trainer
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 
 MODEL = "saved_models/demo"
 SAMPLE = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"

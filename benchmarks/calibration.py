@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import trainer
-from trainer.apps.cli.output import print_table
-from trainer.evaluate.coverage import coverage_table
-from trainer.model.curves import Curves
+from trainer.cli.output import print_table
 from trainer.model.factorization import Factorization
-from trainer.query.predictive import Predictive
+from trainer.predict.coverage import coverage_table
+from trainer.predict.curves import Curves
+from trainer.predict.predictive import Predictive
 
 LEVELS = np.array([0.9, 0.99, 0.999])
 LARGEST, MOST = 1000, 200_000

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, Usage, measure
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.evaluation import Report
 
 MODELS = ("lmf", "swivel", "glove", "poisson", "negbin", "sgns", "skipgram", "svd")

@@ -1,4 +1,4 @@
-"""What an epoch costs in each mode. `trainer.batches.blocks` takes its fixed costs from this.
+"""What an epoch costs in each mode. `trainer.counting.shards.blocks` takes its fixed costs from this.
 
     python -m benchmarks.modes COUNTS [--dim 300] [--steps 48]
 
@@ -10,9 +10,9 @@ import statistics
 import time
 
 import trainer
-from trainer.apps.cli.output import print_table
-from trainer.batches.blocks import ShardOptions, choose_layout
-from trainer.batches.dataset import make_dataset
+from trainer.cli.output import print_table
+from trainer.counting.shards.blocks import ShardOptions, choose_layout
+from trainer.counting.shards.dataset import make_dataset
 
 # The mode, whether compiled loops multiply the filled cells, and the products' type.
 WAYS = {

@@ -26,12 +26,12 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 
 import trainer
-from trainer.data.kinds import Kind
+from trainer.counting.kinds import Kind
 from trainer.exports import keyed_vectors
 from trainer.model.factorization import Factorization, listed_cells
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
-from trainer.query.predictive import is_probabilistic
+from trainer.predict.predictive import is_probabilistic
 
 LAMBERT = [sys.executable, "-m", "trainer"]
 GENSIM = """
@@ -97,7 +97,7 @@ def time_predictions(path: str, folder: Path) -> None:
 
 
 def write_random_model(path: Path, size: int, dim: int) -> None:
-    from trainer.export.writer import save
+    from trainer.model.serving.writer import save
 
     random = np.random.default_rng(0)
     letters = random.integers(ord("a"), ord("z") + 1, (size, 10), np.uint8)

@@ -16,12 +16,12 @@ import numpy as np
 import trainer
 from benchmarks import quality
 from benchmarks.models import add_arguments
-from trainer.apps.cli.output import print_table
-from trainer.apps.jobs.calibration import set_aside, text_curves
-from trainer.evaluate.metrics import log_probs
+from trainer.cli.output import print_table
 from trainer.model.distributions.arrays import LambertCounts
 from trainer.model.likelihoods.statistics import is_whole
-from trainer.query.predictive import Predictive
+from trainer.predict.calibration import set_aside, text_curves
+from trainer.predict.predictive import Predictive
+from trainer.recommend.metrics import log_probs
 
 MODELS = ("lmf", "swivel", "poisson", "negbin")
 MOST_CELLS = 200_000

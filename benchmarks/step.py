@@ -15,9 +15,9 @@ import scipy.sparse
 import tensorflow as tf
 
 import trainer
-from trainer.data.cells import make_cells
-from trainer.data.counts import Keys, creating, shard_name
-from trainer.data.kinds import Kind
+from trainer.counting.cells import make_cells
+from trainer.counting.counts import Keys, creating, shard_name
+from trainer.counting.kinds import Kind
 
 BLOCK = 1023
 

@@ -18,7 +18,7 @@ import trainer
 from benchmarks import quality
 from benchmarks.models import add_arguments
 from tfp_lambert import SkewLambertW, TailLambertWNormal
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model.likelihoods import LIKELIHOODS, lmf
 from trainer.model.scorer import Cells
 

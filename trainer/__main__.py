@@ -1,5 +1,5 @@
 import sys
 
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 
 sys.exit(main())

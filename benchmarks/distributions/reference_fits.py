@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from tfp_lambert import fit
-from trainer.data.reading.numbers import read_column
+from trainer.reading.numbers import read_column
 
 TOLERANCE = 1e-3
 # Estimates, then the log-likelihood, then standard errors, as far as each is known.

@@ -17,7 +17,7 @@ import tensorflow as tf
 from matplotlib.figure import Figure
 
 from tfp_lambert import LambertCounts
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 SHAPE, RANK, TOKENS = (1000, 200), 10, 400_000
 DEVIATION = 0.5  # of a true factor; the prior knows it

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import trainer
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 COLUMNS, RANK, SKEWNESS = 200, 5, -0.05
 FIXED = (-0.15, -0.1, -0.075, -0.05, -0.025, 0.0, 0.05)

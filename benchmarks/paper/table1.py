@@ -8,7 +8,7 @@ The arguments are those of `benchmarks.models`. Brackets hold 95% bootstrap inte
 import argparse
 
 from benchmarks import models
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 # As printed in the paper: Swivel's, then LMF's.
 PUBLISHED = {

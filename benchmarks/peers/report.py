@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import quality
 from benchmarks.peers.runs import Point
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 LABELS = {
     "lmf": ("Lambert (lmf)", "#c0392b"),

@@ -12,7 +12,7 @@ import numpy as np
 import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, Usage, measure
-from trainer.evaluate.words.vector_files import read_vectors
+from trainer.evaluation.words.vector_files import read_vectors
 from trainer.fit.vectors import rebalancing
 
 CORES = len(os.sched_getaffinity(0))

@@ -16,7 +16,7 @@ import fsspec
 import numpy as np
 
 from benchmarks.processes import LAMBERT, measure
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 
 def write_copies(lines: list[list[str]], copies: int, path: Path) -> None:

@@ -18,11 +18,11 @@ from pathlib import Path
 import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, Usage, measure
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 TWO_DEVICES = """
 import sys, tensorflow as tf
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 sys.exit(main(sys.argv[1:]))

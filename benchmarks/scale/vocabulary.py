@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.processes import LAMBERT, measure
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 
 def write_zipf(words: int, tokens: int, path: Path) -> None:

@@ -18,7 +18,7 @@ import tensorflow as tf
 import trainer
 from benchmarks.tables import listeners
 from benchmarks.tables.ndcg import TOP
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 BASKETS, SIZE = 200, 5
 

@@ -20,7 +20,7 @@ from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables import als
 from benchmarks.tables.listeners import generate
 from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 DIM, TESTED_USERS = 64, 5000
 

@@ -21,7 +21,7 @@ import trainer
 from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables import als
 from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 TEST_SHARE = 0.2
 ALPHAS = {"log": (1, 2, 4), "binary": (6, 12, 24), "bm25": (0.02, 0.05)}

@@ -10,7 +10,7 @@ several multiples of their recipes' priors, as their validation trials do.
 import argparse
 
 import trainer
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 MULTIPLES = {"lmf": (1,), "negbin": (4, 8, 32), "poisson": (1, 3)}
 
@@ -25,14 +25,14 @@ def main() -> None:
     shards, test_shards = training.dataset(mode="dense"), test.dataset(mode="dense")
     rows = []
     for name in arguments.models:
-        usual = trainer.MatrixFactorization(training, arguments.dim, name).blueprint.recipe.prior
+        usual = trainer.MatrixFactorization(training, arguments.dim, name).model_config.recipe.prior
         for multiple in MULTIPLES[name]:
             model = trainer.MatrixFactorization(
                 training, arguments.dim, name, prior=multiple * usual
             )
             model.compile()
             model.fit(shards, verbose=0)
-            rows.append([name, model.blueprint.recipe.prior, -model.evaluate(test_shards)])
+            rows.append([name, model.model_config.recipe.prior, -model.evaluate(test_shards)])
     print_table(["model", "prior", "log-probability"], rows)
 
 

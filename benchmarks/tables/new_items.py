@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables.ndcg import TOP, of_lists
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 
 def by_cosines(saves: pd.DataFrame, tags: pd.Series, new: list[str]) -> dict[str, list[str]]:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import trainer
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model.likelihoods.options import read_range
 
 OURS = {

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import trainer
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 VARIANTS = {"default": {}, "--skewness 0": {"skewness": 0.0}, "--posterior": {"posterior": True}}
 

@@ -17,8 +17,8 @@ import trainer
 from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables.ndcg import of_lists
 from trainer.api.model import Model
-from trainer.apps.cli.output import print_table
-from trainer.apps.cli.quality import print_metrics
+from trainer.cli.output import print_table
+from trainer.cli.quality import print_metrics
 
 ROW, COLUMN, VALUE, TIME = "CustomerID", "StockCode", "Quantity", "InvoiceDate"
 READING = ["--columns", f"{ROW},{COLUMN},{VALUE}", "--time", TIME, "--skip-bad-rows"]

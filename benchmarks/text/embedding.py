@@ -20,10 +20,10 @@ import numpy as np
 from scipy import stats
 
 import trainer
-from trainer.apps.cli.main import main as lambert
-from trainer.apps.cli.output import print_table
-from trainer.evaluate.words.benchmarks import read_benchmark
+from trainer.cli.main import main as lambert
+from trainer.cli.output import print_table
 from trainer.evaluation import evaluate
+from trainer.evaluation.words.benchmarks import read_benchmark
 from trainer.exports import keyed_vectors, text_layer
 from trainer.model import sphere
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, measure
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 
 def main() -> None:

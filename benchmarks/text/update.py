@@ -15,7 +15,7 @@ import numpy as np
 import trainer
 from benchmarks import quality
 from benchmarks.processes import LAMBERT, measure
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model import sphere
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model import sphere
 
 SIMULATED_DIMS = (5, 10, 25, 50, 100, 200, 300)

@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import trainer
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model import sphere
 
 RELATIONS = {

@@ -11,9 +11,9 @@ import argparse
 from pathlib import Path
 
 import trainer
-from trainer.apps.cli.output import print_table
-from trainer.evaluate.objectives import SkipGramObjective
+from trainer.cli.output import print_table
 from trainer.evaluation import evaluate
+from trainer.evaluation.objectives import SkipGramObjective
 from trainer.model.factorization import Factorization
 
 SETS = ("EN-WS-353-ALL", "bruni_men", "questions-words", "msr")

@@ -18,7 +18,7 @@ from scipy import linalg, stats
 
 import trainer
 from benchmarks.uses import planting
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model import sphere
 
 # Those of a word's uses in the second period that are another word's.

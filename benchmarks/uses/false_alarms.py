@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import stats
 
 import trainer
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 
 FIGURES = ("p < 0.05", "p < 0.01", "p < 0.001", "q < 0.05", "|correlation|", "of all words")
 

@@ -15,9 +15,9 @@ import tensorflow as tf
 
 import trainer
 from benchmarks.processes import LAMBERT, measure
-from trainer.apps.cli.output import print_table
-from trainer.apps.jobs.period_tuning import choose_period_prior
+from trainer.cli.output import print_table
 from trainer.fit.fitter import Fitter
+from trainer.usage.periods.tuning import choose_period_prior
 
 _HELD_OUT = 0.1
 

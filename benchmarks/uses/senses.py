@@ -18,9 +18,9 @@ from scipy import optimize, stats
 
 import trainer
 from benchmarks.uses import planting
-from trainer.apps.cli.output import print_table
+from trainer.cli.output import print_table
 from trainer.model import sphere
-from trainer.query.senses import probabilities
+from trainer.usage.senses.queries import probabilities
 
 
 def read_scws(path: str) -> list[tuple[list[str], list[str], float]]:

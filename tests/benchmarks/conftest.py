@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import processes, quality
 from benchmarks.processes import LAMBERT, Usage
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 
 
 class Printed(str):

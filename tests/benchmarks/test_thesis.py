@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.thesis.relations import RELATIONS
 from tests.trainer import samples
-from trainer.export.writer import save
+from trainer.model.serving.writer import save
 
 
 def test_nearest(smoke, tmp_path):

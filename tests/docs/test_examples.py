@@ -13,7 +13,7 @@ from unittest import mock
 import pytest
 
 from tests.docs import stand_ins
-from trainer.apps.cli.main import COMMANDS, build_parser, main
+from trainer.cli.main import COMMANDS, build_parser, main
 
 ROOT = Path(__file__).parents[2]
 # Later pages ask the models that earlier ones train.
@@ -47,7 +47,7 @@ def run(words, page):
     elif ONLY_PARSED & set(words) or page == "docs/benchmarks.md":
         build_parser(COMMANDS).parse_args(words[1:])
     else:
-        with mock.patch("uvicorn.Server.run"), mock.patch("trainer.apps.explorer.server._listen"):
+        with mock.patch("uvicorn.Server.run"), mock.patch("trainer.explorer._listen"):
             assert main(words[1:]) == 0, shlex.join(words)
 
 

@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 
-COMMAND = "from trainer.apps.cli.main import main; sys.exit(main(sys.argv[1:]))"
+COMMAND = "from trainer.cli.main import main; sys.exit(main(sys.argv[1:]))"
 ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 PATIENCE = 120
 

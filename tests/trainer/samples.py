@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 import regex
 
-from trainer.data.kinds import Kind
-from trainer.data.tokens import WORD_PATTERN, WordRules
+from trainer.counting.kinds import Kind
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
+from trainer.reading.tokens import WORD_PATTERN, WordRules
 
 MARKUP = "<img src=x onerror=alert(1)>"
 WORDS = [
@@ -79,14 +79,14 @@ def respecified(factorization, /, **changes):
 
 
 def tokenize(text, tokenizer, keep_case, plain_letters=False):
-    """The rules of `trainer.data.tokens`, by Python's own means."""
+    """The rules of `trainer.reading.tokens`, by Python's own means."""
     unbroken = text.replace("\xad", "") if plain_letters else text
     words = regex.findall(WORD_PATTERN, unbroken) if tokenizer == "words" else text.split()
     return [WordRules(tokenizer, keep_case, plain_letters).normalize(word) for word in words]
 
 
 def _saved(factors):
-    from trainer.export.writer import save
+    from trainer.model.serving.writer import save
 
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder)

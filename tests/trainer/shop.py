@@ -13,7 +13,7 @@ import pandas as pd
 
 import trainer
 from tests.trainer.tables import Trained, scratch
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 
 AISLES = ["garden", "kitchen", "toys", "bath"]
 CUSTOMERS, EACH, DAYS, CUT = 240, 30, 120, "2024-04-18"

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import trainer
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 
 USERS = ["007", "7", "1e5", "nan", "NA", "null", "12345678901234567890", "Ann Lee", "=1+1"]
 ITEMS = ['say "hi", twice', "tab\there", "two\nlines", "cr\rhere", "<script>", "@home", "Björk"]

@@ -13,15 +13,15 @@ from tensorflow_probability.python import distributions as tfd
 import trainer
 from tests.trainer import samples
 from tests.trainer.fit.test_checkpoints import OPTIONS, stop_at_first_checkpoint
-from trainer.apps.jobs import run
-from trainer.data.kinds import Kind
-from trainer.export.formats import FORMATS
+from trainer.counting.kinds import Kind
 from trainer.exports import export, keyed_vectors, lookup_layer
+from trainer.exports.formats import FORMATS
 from trainer.fit.options import ModelOptions
+from trainer.jobs import train as run
 from trainer.model import ops
 from trainer.model.likelihoods import LIKELIHOODS
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.recipes import Recipe
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import TERMS, Term
 from trainer.options import option
 
@@ -29,7 +29,9 @@ from trainer.options import option
 class Logistic(Probabilistic):
     """All that a new likelihood's file holds."""
 
-    recipes: ClassVar = {Kind.REAL: lambda *_: Recipe(0.2, prior=3.0, epochs=8, noise=0.1)}
+    recipes: ClassVar = {
+        Kind.REAL: lambda *_: TrainingDefaults(0.2, prior=3.0, epochs=8, noise=0.1)
+    }
     offsets: ClassVar = {"bias": 1.0}
     calibrated = ("log_scale",)
     has_empty_loss = False
@@ -112,7 +114,7 @@ def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
 ):
     unbroken = trainer.train(stored_counts, tmp_path / "unbroken", **OPTIONS)
     stop_at_first_checkpoint(stored_counts, tmp_path / "model")
-    for module in ("fit.blueprint", "fit.checkpoints.keeper"):
+    for module in ("fit.model_config", "fit.checkpoints.keeper"):
         monkeypatch.setattr(f"trainer.{module}.ModelOptions", LaterOptions)
     stages = {LaterOptions if own is ModelOptions else own: "" for own in run.TRAINING}
     monkeypatch.setattr(run, "TRAINING", stages)

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
-from trainer.data import counts
-from trainer.data.counting import tables, text
+from trainer.counting import counts, tables
+from trainer.counting.text import corpus as text
 
 P = ParamSpec("P")
 
@@ -15,7 +15,7 @@ class Counts(counts.Counts):
 
     def dataset(self, **options: Any) -> Any:
         """One epoch of shards for `model.fit`. Takes `mode` and `block_size`."""
-        from trainer.batches.dataset import make_dataset
+        from trainer.counting.shards.dataset import make_dataset
 
         return make_dataset(self, **options)
 

@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import keras
 
-from trainer.apps.jobs.calibration import calibrated, check_unseen, text_curves
-from trainer.data.counts import Counts
+from trainer.counting.counts import Counts
 from trainer.errors import InputError
-from trainer.export.writer import save
 from trainer.fit.model import Factorizer
-from trainer.fit.uses.senses import with_senses
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.serving.writer import save
+from trainer.predict.calibration import calibrated, check_unseen, text_curves
 from trainer.store import PathLike
+from trainer.usage.senses.clustering import with_senses
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class MatrixFactorization(Factorizer):
                 unscoped.submit(save, model, filepath).result()
 
     def _calibrated(self, unseen: Counts | None) -> Factorization:
-        model, likelihood = self.factorization(), self.blueprint.likelihood
+        model, likelihood = self.factorization(), self.model_config.likelihood
         if not (
             isinstance(likelihood, Probabilistic)
             and (likelihood.calibrated or likelihood.is_measured)

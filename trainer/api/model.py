@@ -3,17 +3,15 @@
 import dataclasses
 from typing import Any, Self
 
-from trainer.query import (
-    change,
-    embedding,
-    periods,
-    predictions,
-    recommendations,
-    retrieval,
-    senses,
-)
-from trainer.query.model import StoredModel
+from trainer.model.queries import StoredModel
+from trainer.predict import predictions
+from trainer.recommend import recommendations
 from trainer.store import PathLike
+from trainer.text import embedding
+from trainer.text import search as retrieval
+from trainer.usage.periods import change
+from trainer.usage.periods import queries as periods
+from trainer.usage.senses import queries as senses
 
 
 class Model(StoredModel):
@@ -41,7 +39,7 @@ class Model(StoredModel):
 
         `table` is `{row: {column: value}}`, or a source and options as `count_table` takes them.
         """
-        from trainer.query.folding import fold_in
+        from trainer.recommend.folding.rows import fold_in
 
         return fold_in(self, table, **options)
 
@@ -54,7 +52,7 @@ class Model(StoredModel):
         a `verdict`. With `repeats=True`, a row's own columns are ranked too. `by_size=True` adds
         `coverage_by_size`.
         """
-        from trainer.evaluate.tables import evaluate_table
+        from trainer.evaluation.tables import evaluate_table
 
         return evaluate_table(self, table, top, level, **options)
 
@@ -75,7 +73,7 @@ def train(source: Any, out: PathLike, **options: Any) -> Model | None:
         out: the model's folder.
         **options: the command's options, such as `dim=300` or `model="real"`.
     """
-    from trainer.apps.jobs import run
+    from trainer.jobs import train as run
 
     return load(out) if run.train(source, out, **options) else None
 
@@ -93,7 +91,7 @@ def update(
             where an update leaves them: in the model's path with `.counts` added.
         **options: the command's options.
     """
-    from trainer.apps.jobs import update
+    from trainer.jobs import update
 
     update.update(model, new, out, counts, **options)
     return load(out)

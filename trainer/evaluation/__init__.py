@@ -1,6 +1,53 @@
-"""Public: scores vectors on word similarity and analogy benchmarks, without TensorFlow."""
+"""Runs models through benchmarks."""
 
-from trainer.evaluate.words.results import Report, Score
-from trainer.evaluate.words.suite import compare, evaluate
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
-__all__ = ["Report", "Score", "compare", "evaluate"]
+from trainer.evaluation.words.analogies import score_analogies
+from trainer.evaluation.words.benchmarks import Analogies, SentencePairs, WordPairs, read_benchmarks
+from trainer.evaluation.words.embedding import Embedding, as_embedding
+from trainer.evaluation.words.options import EvaluationOptions
+from trainer.evaluation.words.results import Report, Score
+from trainer.evaluation.words.similarity import score_sentences, score_similarity
+from trainer.options import split_options
+from trainer.store import PathLike
+
+Paths = PathLike | Iterable[PathLike]
+
+_SCORERS: dict[type, Callable[..., Score]] = {
+    WordPairs: score_similarity,
+    SentencePairs: score_sentences,
+    Analogies: score_analogies,
+}
+
+
+def evaluate(model: Any, benchmarks: Paths = (), **options: Any) -> Report:
+    """Score one model: `evaluate("saved_models/wiki", "sets/")["SimLex-999"].score`.
+
+    Args:
+        model: a loaded model, the path of one or of a word2vec or GloVe file, gensim's
+            `KeyedVectors`, or a tuple of `n` words and `[n, dim]` vectors.
+        benchmarks: files or folders; by default the three sets in gensim's wheel.
+        options: the fields of `EvaluationOptions`.
+    """
+    return compare({"model": model}, benchmarks, **options)["model"]
+
+
+def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -> dict[str, Report]:
+    """As `evaluate`, for several models by name."""
+    (settings,) = split_options(options, EvaluationOptions)
+    paths = [benchmarks] if isinstance(benchmarks, str | os.PathLike) else benchmarks
+    tasks = read_benchmarks(paths, settings.encoding)
+    # One model is in memory at a time, unless their vocabularies must be intersected.
+    embeddings: Iterable[Embedding] = (as_embedding(model, settings) for model in models.values())
+    if settings.shared_vocab:
+        embeddings = list(embeddings)
+        shared = set.intersection(*(set(embedding.positions) for embedding in embeddings))
+        embeddings = (embedding.restricted(shared) for embedding in embeddings)
+    return {
+        label: Report(
+            (name, _SCORERS[type(task)](embedding, task, settings)) for name, task in tasks.items()
+        )
+        for label, embedding in zip(models, embeddings, strict=True)
+    }

@@ -1,6 +1,137 @@
-"""Public: import this before loading a `.keras` file that holds the lookup or the text layer."""
+"""Keras layers of trained vectors. Import this before loading a `.keras` file that holds one."""
 
-from trainer.export.layer import VectorLookup
-from trainer.export.text_layer import TextVectors
+from collections.abc import Callable, Sequence
+from typing import Any
 
-__all__ = ["TextVectors", "VectorLookup"]
+import keras
+import numpy as np
+import tensorflow as tf
+
+from trainer.errors import InputError
+from trainer.model.lexicon import Lexicon
+from trainer.model.serving import key_table
+from trainer.reading.tokens import WordRules
+from trainer.text.graph import TextGraph, Tokens, arrays_of
+
+
+@keras.saving.register_keras_serializable("tfp_lambert")
+class VectorLookup(keras.layers.Layer):
+    """Strings `[...]` to vectors `[..., dim]`, or zeros. `word_rules` are fields of `WordRules`."""
+
+    def __init__(
+        self, keys: Sequence[str], dim: int, word_rules: dict[str, Any] | None, **settings: Any
+    ) -> None:
+        super().__init__(**settings)
+        self.supports_jit = False  # XLA has no strings.
+        # A closure, as Keras would search an attribute's million strings for weights and layers.
+        vocabulary = list(keys)
+        self._rules = None if word_rules is None else WordRules(**word_rules)
+        self._arguments: Callable[[], dict[str, Any]] = lambda: {
+            "keys": vocabulary,
+            "dim": dim,
+            "word_rules": word_rules,
+        }
+        self._positions = key_table.build(vocabulary, self._rules)
+        self.vectors = self.add_weight(shape=(len(keys), dim), initializer="zeros", name="vectors")
+        self.built = True
+
+    def call(self, keys: tf.Tensor) -> tf.Tensor:
+        positions = key_table.find(self._positions, keys, self._rules)
+        vectors = tf.gather(self.vectors.value, tf.maximum(positions, 0))
+        vectors = tf.cast(vectors, self.compute_dtype)
+        return tf.where(tf.expand_dims(positions >= 0, -1), vectors, tf.zeros([], vectors.dtype))
+
+    def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
+        return (*input_shape, self.vectors.shape[1])
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self._arguments()
+
+
+@keras.saving.register_keras_serializable("tfp_lambert")
+class TextVectors(keras.layers.Layer):
+    """`[n]` or `[n, 1]` strings to masked `[n, tokens, dim]` vectors, or `pooled` to `[n, dim]`.
+
+    `word_rules` are fields of `WordRules`.
+    """
+
+    def __init__(
+        self,
+        keys: Sequence[str],
+        frequencies: Sequence[float],
+        dim: int,
+        word_rules: dict[str, Any],
+        pooled: bool,
+        **settings: Any,
+    ) -> None:
+        super().__init__(autocast=False, **settings)
+        self.supports_jit = False  # XLA has no strings.
+        self.pooled, self._rules = pooled, WordRules(**word_rules)
+        lexicon = Lexicon(list(keys), np.array(frequencies, np.float64))
+        # A closure, as Keras would search an attribute's million strings for weights and layers.
+        self._arguments: Callable[[], dict[str, Any]] = lambda: {
+            "keys": lexicon.keys,
+            "frequencies": lexicon.frequencies.tolist(),
+            "dim": dim,
+            "word_rules": word_rules,
+            "pooled": pooled,
+        }
+        self._has_phrases = bool(lexicon.phrase_starts)
+        self._positions = key_table.build(lexicon.keys, self._rules)
+        with tf.device("CPU"):
+            self._arrays = {name: tf.constant(x) for name, x in arrays_of(lexicon).items()}
+        self.vectors = self.add_weight(
+            shape=(len(keys), dim), initializer="zeros", dtype="float32", name="vectors"
+        )
+        self.built = True
+
+    def call(self, texts: tf.Tensor) -> tf.Tensor:
+        graph, texts = self._graph(), _flat(texts)
+        if self.pooled:
+            vectors = graph.embed(texts)
+        else:
+            tokens = graph.tokens(texts)
+            vectors = _rows(graph.token_vectors(tokens), tokens, texts).to_tensor()
+            vectors = tf.pad(
+                vectors, [[0, 0], [0, tf.maximum(1 - tf.shape(vectors)[1], 0)], [0, 0]]
+            )
+        vectors = tf.ensure_shape(vectors, self.compute_output_shape(texts.shape))
+        return tf.cast(vectors, self.compute_dtype)
+
+    def compute_mask(self, texts: Any, previous_mask: Any = None) -> tf.Tensor | None:
+        """An empty text keeps one vector of zeros, or a masked mean would divide by 0."""
+        # While a model is being built, a mask would have to be an operation of its own.
+        if self.pooled or isinstance(texts, keras.KerasTensor):
+            return None
+        tokens = self._graph().tokens(texts := _flat(texts))
+        return tf.sequence_mask(tf.maximum(_rows(tokens.owners, tokens, texts).row_lengths(), 1))
+
+    def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
+        _check_shape(input_shape)
+        return (input_shape[0], *([] if self.pooled else [None]), self.vectors.shape[1])
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self._arguments()
+
+    def _graph(self) -> TextGraph:
+        vectors, norms = self.vectors.value, tf.ones(self.vectors.shape[0])
+        own = self._positions, self._rules, self._has_phrases, self._arrays
+        return TextGraph(*own, vectors, norms)
+
+
+def _check_shape(shape: Sequence[int | None]) -> None:
+    if not len(shape) or tuple(shape[1:]) not in ((), (1,)):
+        raise InputError(
+            f"text_layer takes whole texts, in the shape [n] or [n, 1], not {list(shape)}. "
+            "For words that are split already, use lookup_layer."
+        )
+
+
+def _flat(texts: Any) -> tf.Tensor:
+    _check_shape((texts := tf.convert_to_tensor(texts)).shape)
+    return tf.reshape(texts, [-1])
+
+
+def _rows(values: tf.Tensor, tokens: Tokens, texts: tf.Tensor) -> tf.RaggedTensor:
+    size = tf.size(texts, tf.int64)
+    return tf.RaggedTensor.from_value_rowids(values, tokens.owners, size, validate=False)

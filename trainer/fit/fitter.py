@@ -6,12 +6,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from trainer.batches.blocks import Layout, ShardOptions, choose_layout
-from trainer.batches.dataset import Shards, make_dataset
-from trainer.batches.devices import has_kernels
-from trainer.data.counts import Counts
-from trainer.fit.blueprint import make_blueprint
+from trainer.counting.counts import Counts
+from trainer.counting.shards.blocks import Layout, ShardOptions, choose_layout
+from trainer.counting.shards.dataset import Shards, make_dataset
+from trainer.counting.shards.devices import has_kernels
 from trainer.fit.model import Factorizer
+from trainer.fit.model_config import make_model_config
 from trainer.fit.options import ModelOptions, VectorOptions
 from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.options import options_of
@@ -32,10 +32,10 @@ class Fitter:
     def build(self, counts: Counts, units: dict[str, float] | None = None) -> Factorizer:
         """Earlier weights keep their meaning only in the earlier `units`."""
         stages = ModelOptions, LikelihoodOptions, VectorOptions
-        blueprint = make_blueprint(counts, options_of(self.options, *stages))
-        blueprint.settings.update(units or {})
+        model_config = make_model_config(counts, options_of(self.options, *stages))
+        model_config.settings.update(units or {})
         with self.strategy.scope():
-            model = Factorizer(blueprint)
+            model = Factorizer(model_config)
             model.attach(counts)
             model.compile()
         return model
@@ -51,6 +51,6 @@ class Fitter:
         return make_dataset(counts, *cut, **options_of(self.options, ShardOptions))
 
     def fit(self, model: Factorizer, callbacks: Sequence[Any] = (), verbose: bool = False) -> None:
-        if model.blueprint.likelihood.takes_steps:
+        if model.model_config.likelihood.takes_steps:
             dataset, epochs = self.dataset(model.counts), self.options.get("epochs")
             model.fit(dataset, epochs=epochs, callbacks=callbacks, verbose=int(verbose))

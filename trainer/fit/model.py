@@ -11,27 +11,27 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.dataset import shards_of
-from trainer.data.counts import Counts
+from trainer.counting.counts import Counts
+from trainer.counting.shards.dataset import shards_of
 from trainer.errors import InputError
-from trainer.fit.blueprint import Blueprint, make_blueprint
 from trainer.fit.distribute.devices import name_devices, warn_of_idle_gpu
 from trainer.fit.distribute.runners import explained_failures, make_runner
 from trainer.fit.distribute.strategies import check_table
 from trainer.fit.memory import check_memory
+from trainer.fit.model_config import ModelConfig, make_model_config
 from trainer.fit.options import ModelOptions
-from trainer.fit.periods import period_start, with_periods
 from trainer.fit.progress import Progress
 from trainer.fit.run import Position, Run
 from trainer.fit.start.initial import make_start
 from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import RowAdagrad
-from trainer.fit.step.period_weights import PeriodWeights
 from trainer.fit.step.weights import Weights
 from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
 from trainer.options import whole
+from trainer.usage.periods.start import period_start, with_periods
+from trainer.usage.periods.weights import PeriodWeights
 
 
 class Factorizer(keras.Model):
@@ -49,22 +49,24 @@ class Factorizer(keras.Model):
 
     def __init__(
         self,
-        counts: Counts | Blueprint,
+        counts: Counts | ModelConfig,
         dim: int = ModelOptions.dim,
         likelihood: str = ModelOptions.model,
         **options: Any,
     ) -> None:
         super().__init__(name=options.pop("name", "matrix_factorization"))
-        if not isinstance(counts, Counts | Blueprint):
+        if not isinstance(counts, Counts | ModelConfig):
             raise InputError(
                 f"Give counts, as from count_text or load_counts, not a {type(counts).__name__}."
             )
         options = {"dim": dim, "model": likelihood, **options}
-        self.blueprint = make_blueprint(counts, options) if isinstance(counts, Counts) else counts
-        shape, width = self.blueprint.shape, self.blueprint.encoders[0].width
+        self.model_config = (
+            make_model_config(counts, options) if isinstance(counts, Counts) else counts
+        )
+        shape, width = self.model_config.shape, self.model_config.encoders[0].width
         check_table(self.distribute_strategy, max(shape), width)
-        check_memory(sum(shape) + self.blueprint.periods * shape[0], width)
-        self.tables = (PeriodWeights if self.blueprint.periods else Weights)(self.blueprint)
+        check_memory(sum(shape) + self.model_config.periods * shape[0], width)
+        self.tables = (PeriodWeights if self.model_config.periods else Weights)(self.model_config)
         self.position = Position()
         self.counts: Any = None
         self._measure = as_graph(self.tables.measure)
@@ -74,11 +76,11 @@ class Factorizer(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         """All but the counts: see `attach`."""
-        return {"name": self.name, "blueprint": dataclasses.asdict(self.blueprint)}
+        return {"name": self.name, "blueprint": dataclasses.asdict(self.model_config)}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(Blueprint.from_config(config["blueprint"]), name=config["name"])
+        return cls(ModelConfig.from_config(config["blueprint"]), name=config["name"])
 
     def get_compile_config(self) -> dict[str, Any] | None:
         return self._compiled_with if self.compiled else None
@@ -88,11 +90,11 @@ class Factorizer(keras.Model):
 
     def attach(self, counts: Counts) -> None:
         """Give a restored model its counts. `fit` does so too, with those of its dataset."""
-        if counts.vocabulary_checksum != self.blueprint.vocabulary:
+        if counts.vocabulary_checksum != self.model_config.vocabulary:
             raise InputError("These counts have other rows or columns than the model's.")
         self.counts = counts
         if not self.tables.signs.numpy().any():  # no weights have been made or loaded
-            start = make_start(counts, self.blueprint) | period_start(counts, self.blueprint)
+            start = make_start(counts, self.model_config) | period_start(counts, self.model_config)
             for variable in self.tables.weights:
                 variable.assign(start.pop(variable.name))
             self._add_inertia()
@@ -106,8 +108,8 @@ class Factorizer(keras.Model):
         """The score μ of `(rows, columns)`: two `[n]` positions among the keys of the counts."""
         sides = [self.tables.encode(side, inputs[side]) for side in (0, 1)]
         table: Any = self.tables.shared
-        shared = {name: table[0, at] for at, name in enumerate(self.blueprint.shared)}
-        return Scorer(self.blueprint.terms).pairs(sides[0], sides[1], shared).score
+        shared = {name: table[0, at] for at, name in enumerate(self.model_config.shared)}
+        return Scorer(self.model_config.terms).pairs(sides[0], sides[1], shared).score
 
     def compile(self, *, steps_per_execution: int = 16, run_eagerly: bool = False) -> None:
         """Set up the optimizer. The likelihood is the loss; `learning_rate` is a model option.
@@ -118,7 +120,7 @@ class Factorizer(keras.Model):
         steps_per_execution = whole("steps_per_execution", steps_per_execution, 1)
         self._compiled_with = {"steps_per_execution": steps_per_execution}
         with self.distribute_strategy.scope():
-            optimizer = RowAdagrad(self.blueprint.recipe.learning_rate)
+            optimizer = RowAdagrad(self.model_config.recipe.learning_rate)
             optimizer.build(self.trainable_weights)
             step = functools.partial(self.tables.learn, optimizer)
             self.runner = make_runner(self.distribute_strategy, step, run_eagerly)
@@ -150,7 +152,7 @@ class Factorizer(keras.Model):
         """
         if not self.compiled:
             raise InputError("You must call `compile()` before `fit()`.")
-        shards = shards_of(x, self.blueprint.vocabulary)
+        shards = shards_of(x, self.model_config.vocabulary)
         self.attach(self.counts or shards.counts)
         if steps_per_epoch is None and x.cardinality() <= 0:
             raise InputError("This dataset's length is not known. Give steps_per_epoch.")
@@ -163,7 +165,7 @@ class Factorizer(keras.Model):
         plan["layout"] = shards.layout.numbers
         self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
 
-        stream = functools.partial(shards.epochs_of, x, self.blueprint.options.seed, replicas)
+        stream = functools.partial(shards.epochs_of, x, self.model_config.options.seed, replicas)
         run = Run(self.position, self.runner, stream)
 
         def validate(epoch: int, logs: dict[str, float]) -> None:
@@ -178,7 +180,7 @@ class Factorizer(keras.Model):
                 where = name_devices(self.distribute_strategy, self.tables.rows.value)
                 own.append(Progress(self.position.step, steps, epochs, shards.layout.mode, where))
                 stack.callback(own[-1].bar.close)
-            job = self.counts.fingerprint, self.blueprint.all_options, self.position.plan
+            job = self.counts.fingerprint, self.model_config.all_options, self.position.plan
             self.runner.align(repr((job, self.position.step)), self.weights)
             return super().fit(
                 self.runner.clock(),
@@ -204,7 +206,7 @@ class Factorizer(keras.Model):
 
         It prints nothing. As with any dataset in Keras, `batch_size` has no effect.
         """
-        shards_of(x, self.blueprint.vocabulary)
+        shards_of(x, self.model_config.vocabulary)
         x = x if steps is None else x.take(whole("steps", steps, 1))
         listeners = keras.callbacks.CallbackList(callbacks, model=self)
         listeners.on_test_begin()
@@ -217,16 +219,16 @@ class Factorizer(keras.Model):
         """The model as NumPy arrays."""
         if self.counts is None:
             raise InputError("A restored model lacks its keys. First call model.attach(counts).")
-        blueprint, position = self.blueprint, self.position
+        model_config, position = self.model_config, self.position
         options = self.counts.options | position.plan
-        specification = blueprint.specify(self.tables.get_shared(), options, position.history)
-        signs = self.tables.signs.numpy() if blueprint.recipe.tied else None
+        specification = model_config.specify(self.tables.get_shared(), options, position.history)
+        signs = self.tables.signs.numpy() if model_config.recipe.tied else None
         # No name holds the learned sides, so that `assemble` can free them.
         model = assemble(
-            self.counts, self.tables.learned(), blueprint.vectors, specification, signs
+            self.counts, self.tables.learned(), model_config.vectors, specification, signs
         )
         if isinstance(self.tables, PeriodWeights):
-            model = with_periods(model, self.counts, self.tables, blueprint)
+            model = with_periods(model, self.counts, self.tables, model_config)
         return model
 
     def state(self) -> dict[str, keras.Variable]:
@@ -235,17 +237,17 @@ class Factorizer(keras.Model):
 
     def default_epochs(self, dataset: tf.data.Dataset) -> int:
         """The recipe's epochs, or more if a key meets only a few shards in each."""
-        layout = shards_of(dataset, self.blueprint.vocabulary).layout
-        epochs = self.blueprint.recipe.epochs * layout.epoch_factor
-        if periods := self.blueprint.periods:  # the shared weights learn from the shards of each
+        layout = shards_of(dataset, self.model_config.vocabulary).layout
+        epochs = self.model_config.recipe.epochs * layout.epoch_factor
+        if periods := self.model_config.periods:  # the shared weights learn from the shards of each
             epochs = max(1, epochs / math.sqrt(min(periods, 4)))
         return round(epochs)
 
     def _add_inertia(self) -> None:
-        if self.compiled and self.counts and (inertia := self.blueprint.recipe.inertia):
+        if self.compiled and self.counts and (inertia := self.model_config.recipe.inertia):
             squares = inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
             for variable, _ in self.tables.sides:
                 self.optimizer.add_inertia(variable, squares)
             if isinstance(self.tables, PeriodWeights):
-                squares = np.tile(squares, self.blueprint.periods)
+                squares = np.tile(squares, self.model_config.periods)
                 self.optimizer.add_inertia(self.tables.offsets, squares)

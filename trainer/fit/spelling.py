@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse
 
 from trainer.compiled import compiled
-from trainer.data.cells import Array
-from trainer.data.heap import release_memory
+from trainer.counting.cells import Array
+from trainer.heap import release_memory
 from trainer.model import sphere
 from trainer.model.ngrams import hashed_ngrams
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from trainer.data.counts import Counts, Keys
-from trainer.data.heap import release_memory
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts, Keys
+from trainer.counting.kinds import Kind
 from trainer.fit.options import VectorOptions
 from trainer.fit.spelling import add_spelling
+from trainer.heap import release_memory
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, Record, Strongest

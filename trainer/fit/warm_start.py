@@ -6,8 +6,8 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.fit.model import Factorizer
-from trainer.fit.signals.features import NUDGES
 from trainer.model.factorization import Factorization
+from trainer.recommend.catalogue.features import NUDGES
 
 # The most frequent shared words are enough to find how two sets of axes relate.
 _ANCHORS = 20_000
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 def warm_start(model: Factorizer, earlier: Factorization) -> None:
     """Known keys keep what they learned, and new ones get a first guess on the same axes."""
-    tables, counts, recipe = model.tables, model.counts, model.blueprint.recipe
+    tables, counts, recipe = model.tables, model.counts, model.model_config.recipe
     if earlier.specification.kind != counts.kind:
         raise InputError(f"The earlier model is of another kind of data, so {_LEAVE}")
     olds, news = (earlier.rows, earlier.columns), (counts.rows, counts.columns)
@@ -33,7 +33,7 @@ def warm_start(model: Factorizer, earlier: Factorization) -> None:
         old, weights, encoder = (
             olds[side],
             np.array(variable.numpy()),
-            model.blueprint.encoders[side],
+            model.model_config.encoders[side],
         )
         known = np.flatnonzero(sources[side] >= 0)
         source = sources[side][known]

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from trainer.data.cells import make_cells
+from trainer.counting.cells import make_cells
 from trainer.model import ops
-from trainer.model.mixtures import Mixtures
-from trainer.model.past import Links, Past
 from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
-from trainer.model.timeline import Timeline
+from trainer.recommend.signals.past import Links, Past
+from trainer.usage.periods.timeline import Timeline
+from trainer.usage.senses.mixtures import Mixtures
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Record:
 
     Attributes:
         values: those of the cells that `seen` lists.
-        events: a log's, as `trainer.data.cells.make_events` orders them.
+        events: a log's, as `trainer.counting.cells.make_events` orders them.
         test: the cells that were held out. A column past the model's is one that it lacks.
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
     """

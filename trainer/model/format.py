@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 
 from trainer import store
-from trainer.data.npy import write_array
+from trainer.counting.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization, Record, Strongest
-from trainer.model.mixtures import Mixtures
-from trainer.model.past import Links
 from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
-from trainer.model.timeline import Timeline
+from trainer.recommend.signals.past import Links
+from trainer.usage.periods.timeline import Timeline
+from trainer.usage.senses.mixtures import Mixtures
 
 FORMAT_VERSION = 2
 

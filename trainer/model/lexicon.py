@@ -16,8 +16,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainer.data.tokens import LONGEST_PHRASE
 from trainer.model.ngrams import NgramIndex
+from trainer.reading.tokens import LONGEST_PHRASE
 
 LONGEST_GUESSED = 100
 """A longer run of letters is no word, and gets no guess."""

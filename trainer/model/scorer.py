@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
+from trainer.counting.counts import Counts
 from trainer.model import ops
-from trainer.model.blend import Weights
 from trainer.model.encoder import Encoded
+from trainer.recommend.signals.blend import Weights
 
 Numbers = Mapping[str, Any]
 Constants = dict[str, np.ndarray]

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from trainer.data.tokens import WordRules
 from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.encoder import Encoded
 from trainer.model.lexicon import Lexicon
 from trainer.model.suggestions import suggest
+from trainer.reading.tokens import WordRules
 
 Lists = tuple[np.ndarray, np.ndarray]
 """`(starts, entries)`: key `i` has `entries[starts[i]:starts[i + 1]]`."""

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from trainer.data.kinds import Kind
-from trainer.data.tokens import WordRules
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
-from trainer.model.blend import Blend
-from trainer.model.curves import Curves
 from trainer.model.scorer import SIGNALS, TERMS, Scorer
+from trainer.predict.curves import Curves
+from trainer.reading.tokens import WordRules
+from trainer.recommend.signals.blend import Blend
 
 
 @dataclasses.dataclass(frozen=True)

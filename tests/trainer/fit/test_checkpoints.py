@@ -143,7 +143,7 @@ def test_a_checkpoint_keeps_its_mode_and_the_kernels_resume_exactly(
     stored_counts, tmp_path, monkeypatch
 ):
     with monkeypatch.context() as patch:
-        patch.setattr("trainer.batches.blocks._is_dense", lambda *_: False)
+        patch.setattr("trainer.counting.shards.blocks._is_dense", lambda *_: False)
         unbroken = trainer.train(stored_counts, tmp_path / "unbroken", **OPTIONS)
         stop_at_first_checkpoint(stored_counts, tmp_path / "model")
     assert unbroken.specification.options["layout"][3] is True

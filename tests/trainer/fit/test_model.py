@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import trainer
-from trainer.data.cells import make_cells
-from trainer.data.counts import creating, shard_name
-from trainer.data.kinds import Kind
+from trainer.counting.cells import make_cells
+from trainer.counting.counts import creating, shard_name
+from trainer.counting.kinds import Kind
 from trainer.fit import memory
 
 SIX_LINES = """
@@ -162,7 +162,7 @@ def test_a_dataset_of_other_counts_is_refused(model):
 def test_options_as_python_programs_write_them(text_counts):
     model = trainer.MatrixFactorization(text_counts, dim=np.float64(4), model="glove")
     assert (
-        type(model.blueprint.likelihood).__name__,
+        type(model.model_config.likelihood).__name__,
         model.factorization().rows.vectors.shape[1],
     ) == (
         "GloVe",

@@ -8,8 +8,8 @@ import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
 
 import trainer
-from trainer.data.kinds import Kind
-from trainer.data.selection import is_selected
+from trainer.counting.kinds import Kind
+from trainer.counting.selection import is_selected
 from trainer.fit.step.objective import Objective
 from trainer.model.encoder import Encoded, TableEncoder
 from trainer.model.likelihoods import likelihoods_for
@@ -45,7 +45,7 @@ def unclipped(counts, name, **options):
 
 def by_autodiff(model, noises=(None, None)):
     """The likelihood's loss, and the whole objective's gradient in each variable."""
-    counts, blueprint, tables = model.counts, model.blueprint, model.tables
+    counts, model_config, tables = model.counts, model.model_config, model.tables
     matrix = counts.to_scipy().toarray().astype(np.float32)
     filled, observed = matrix != 0, np.ones(counts.shape, bool)
     if counts.selection:
@@ -53,28 +53,28 @@ def by_autodiff(model, noises=(None, None)):
         observed = is_selected(salts[0][:, None], salts[1], counts.selection.bounds)
     with tf.GradientTape() as tape:
         sides, log_prior = [], 0.0
-        for encoder, own, noise in zip(blueprint.encoders, tables.sides, noises, strict=True):
+        for encoder, own, noise in zip(model_config.encoders, tables.sides, noises, strict=True):
             weights, constants = (variable.value[1:] for variable in own)
             sides.append(encoder.encode(weights, constants, noise))
             prior = GaussianPrior(encoder).log_density(weights, sides[-1].numbers[PRECISION])
             log_prior += tf.reduce_sum(prior)
         columns = Encoded(sides[1].factors * tables.signs.value, sides[1].numbers)
-        shared = {name: tables.shared.value[0, at] for at, name in enumerate(blueprint.shared)}
+        shared = {name: tables.shared.value[0, at] for at, name in enumerate(model_config.shared)}
         cells, likelihood = (
-            Scorer(blueprint.terms).grid(sides[0], columns, shared),
-            blueprint.likelihood,
+            Scorer(model_config.terms).grid(sides[0], columns, shared),
+            model_config.likelihood,
         )
         empty = likelihood.empty_loss(cells) if likelihood.has_empty_loss else 0.0
         losses = tf.where(filled, likelihood.filled_loss(cells, tf.where(filled, matrix, 1)), empty)
         # Tied sides make a cell and its mirror image one observation.
-        half = 0.5 if blueprint.recipe.tied else 1.0
+        half = 0.5 if model_config.recipe.tied else 1.0
         loss = half * tf.reduce_sum(tf.where(observed, losses, 0.0))
         objective = loss - half * log_prior
     return float(loss), tape.gradient(objective, {v.name: v.value for v in model.trainable_weights})
 
 
 def by_shards(model, shards, seed=None, way="gradients"):
-    tables, total, objective = model.tables, 0.0, Objective(model.blueprint)
+    tables, total, objective = model.tables, 0.0, Objective(model.model_config)
     gradients = {variable.name: np.zeros(variable.shape) for variable in model.trainable_weights}
     for index in range(len(shards)):
         for view in tables._views(tf.nest.map_structure(tf.constant, shards.shard(index, 0))):
@@ -161,7 +161,7 @@ def test_the_sampled_mode_is_unbiased(holdout):
     sampled.layout = dataclasses.replace(sampled.layout, draws=16)
     sampled._block.cache_clear()
 
-    objective = Objective(tables._blueprint)
+    objective = Objective(tables._model_config)
 
     @tf.function(jit_compile=True, autograph=False)
     def gradients(shard):

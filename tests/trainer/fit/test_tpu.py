@@ -69,7 +69,7 @@ NO_TPU = """
 def find_none(resolver):
     raise tf.errors.NotFoundError(None, None, "TPUs not found in the cluster.")
 tf.tpu.experimental.initialize_tpu_system = find_none
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 sys.exit(main(sys.argv[1:]))
 """
 

@@ -8,8 +8,8 @@ from scipy import stats
 
 import trainer
 from tests.trainer import tables
-from trainer.apps.cli.main import main
-from trainer.apps.explorer.forecast import forecast
+from trainer.cli.main import main
+from trainer.explorer.forecast import forecast
 from trainer.model.distributions import arrays, tensors
 from trainer.model.likelihoods.bounded import suggest_range
 from trainer.model.range import Range

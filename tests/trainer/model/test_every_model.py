@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 
 import trainer
-from trainer.apps.cli.main import main
-from trainer.data.kinds import Kind
+from trainer.cli.main import main
+from trainer.counting.kinds import Kind
 from trainer.model import sphere
 from trainer.model.likelihoods import find_likelihood, likelihoods_for
 from trainer.model.likelihoods.options import LikelihoodOptions

@@ -6,7 +6,7 @@ import tensorflow as tf
 from scipy import special, stats
 
 import trainer
-from trainer.data.kinds import Kind
+from trainer.counting.kinds import Kind
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.scorer import Cells
 

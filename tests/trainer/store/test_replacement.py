@@ -16,7 +16,7 @@ import pytest
 import trainer
 from tests.trainer import samples
 from trainer import store
-from trainer.export.writer import save
+from trainer.model.serving.writer import save
 
 LOADS = int(os.environ.get("LAMBERT_TEST_LOADS", 0))
 

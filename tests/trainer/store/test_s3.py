@@ -12,7 +12,7 @@ import pytest
 import trainer
 from tests.trainer import samples
 from trainer import store
-from trainer.apps.cli.main import main
+from trainer.cli.main import main
 from trainer.store.failures import StoreError
 from trainer.store.remote import Store
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import trainer
-from tests.trainer.export.test_writer import files_limited_to
-from trainer.apps.cli.main import main
+from tests.trainer.model.serving.test_writer import files_limited_to
+from trainer.cli.main import main
 from trainer.store import scratch
 
 HOLDER = """
@@ -50,7 +50,7 @@ def test_scratch_takes_every_temporary_file(source, tmp_path, monkeypatch):
     monkeypatch.setattr(scratch, "location", lambda: made.append(location()) or made[-1])
     spool, spools = tempfile.TemporaryFile, []
     monkeypatch.setattr(
-        "trainer.batches.spool.tempfile",
+        "trainer.counting.shards.spool.tempfile",
         SimpleNamespace(TemporaryFile=lambda dir: spools.append(dir) or spool(dir=dir)),
     )
     options = {"dim": 2, "epochs": 1, "prior": 1.0, "scratch": tmp_path / "scratch"}

@@ -11,8 +11,8 @@ from typing import Any
 import keras
 
 from trainer import store
-from trainer.batches.blocks import Layout, ShardOptions
-from trainer.data.counts import Counts
+from trainer.counting.counts import Counts
+from trainer.counting.shards.blocks import Layout, ShardOptions
 from trainer.errors import InputError, TrainingError
 from trainer.fit.checkpoints import format
 from trainer.fit.checkpoints.interruption import Abandoned, Interruption, holding_signals
@@ -102,9 +102,9 @@ class Checkpoints:
     def save(self, model: Factorizer, spare: str | None = None) -> None:
         state, position = model.state(), model.position
         # A model that takes no steps has a rate of 0, which no user could give back.
-        settled = model.blueprint.all_options | position.plan if position.plan else {}
+        settled = model.model_config.all_options | position.plan if position.plan else {}
         options = self._defaults | self._given | settled
-        options |= {name: getattr(model.blueprint.vectors, name) for name in _OF_VECTORS}
+        options |= {name: getattr(model.model_config.vectors, name) for name in _OF_VECTORS}
         options["plain_letters"] = model.counts.options.get("plain_letters", False)
         record = format.Record(
             self._counts,
@@ -201,7 +201,7 @@ def has_finished(model: Factorizer) -> bool:
     """Whether no step is left to take."""
     if plan := model.position.plan:
         return model.position.step >= plan["epochs"] * plan["steps_per_epoch"]
-    return not model.blueprint.likelihood.takes_steps
+    return not model.model_config.likelihood.takes_steps
 
 
 def _stopped(place: str) -> KeyboardInterrupt:

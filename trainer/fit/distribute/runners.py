@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.dataset import Shard
+from trainer.counting.shards.dataset import Shard
 from trainer.errors import InputError, TrainingError
 from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import copy_first_replica

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.fit.blueprint import Blueprint
+from trainer.counting.counts import Counts
+from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.spectral import spectral_start
 from trainer.fit.start.svd import svd_start
 from trainer.model.prior import PRECISION
 
 
-def make_start(counts: Counts, blueprint: Blueprint) -> dict[str, np.ndarray]:
+def make_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarray]:
     """A value for each variable of `Weights`, by its name."""
-    recipe, options = blueprint.recipe, blueprint.options
+    recipe, options = model_config.recipe, model_config.options
     sizes = [np.maximum(marginals.cells, 1) for marginals in counts.marginals]
     # One yardstick for both sides keeps θ and β alike in size, so that one rate suits both.
     typical = np.sqrt(np.median(sizes[0]) * np.median(sizes[1]))
     constants = [{PRECISION: recipe.prior * (n / typical) ** recipe.prior_power} for n in sizes]
-    for part in blueprint.parts:
+    for part in model_config.parts:
         for own, more in zip(constants, part.constants(counts), strict=True):
             own |= more
 
@@ -27,12 +27,14 @@ def make_start(counts: Counts, blueprint: Blueprint) -> dict[str, np.ndarray]:
         guesses = [guess] if recipe.tied else [guess, guess * signs]
     elif recipe.start == "svd":
         guesses = svd_start(counts, constants[0]["bias"], constants[1]["bias"], options)
-    if extra := blueprint.likelihood.extra_direction(counts):
+    if extra := model_config.likelihood.extra_direction(counts):
         signs[-1] = np.sign(extra[0][0] * extra[1][0]) or 1
 
     random = np.random.default_rng(options.seed)
     start = {"signs": (signs if recipe.tied else np.ones_like(signs))[None]}
-    for side, (name, encoder) in enumerate(zip(("row", "column"), blueprint.encoders, strict=True)):
+    for side, (name, encoder) in enumerate(
+        zip(("row", "column"), model_config.encoders, strict=True)
+    ):
         stacked = np.stack([constants[side][own] for own in encoder.constants], axis=1)
         start[f"{name}_constants"] = np.pad(stacked, ((1, 0), (0, 0))).astype(np.float32)
         if side and recipe.tied:
@@ -46,4 +48,4 @@ def make_start(counts: Counts, blueprint: Blueprint) -> dict[str, np.ndarray]:
             factors[:, -1] = extra[side]
         information = constants[side][PRECISION] + recipe.information * sizes[side] + 10
         log_deviations -= np.log(information)[:, None] / 2
-    return start | {"shared": np.array([list(blueprint.shared.values())], np.float32)}
+    return start | {"shared": np.array([list(model_config.shared.values())], np.float32)}

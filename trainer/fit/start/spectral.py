@@ -8,9 +8,9 @@ import numpy as np
 import scipy.linalg
 
 from trainer.compiled import compiled
-from trainer.data.cells import Array
-from trainer.data.counts import Counts
-from trainer.data.selection import is_selected
+from trainer.counting.cells import Array
+from trainer.counting.counts import Counts
+from trainer.counting.selection import is_selected
 from trainer.model.likelihoods.statistics import log_expected
 
 # Added to a count and to its expectation, so that an empty cell has a finite PMI.

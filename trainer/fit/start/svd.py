@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse
 
-from trainer.batches.devices import cores
-from trainer.data.counts import Counts
+from trainer.counting.counts import Counts
+from trainer.counting.shards.devices import cores
 from trainer.errors import InputError
 from trainer.fit.options import ModelOptions
 from trainer.fit.start.krylov import truncated_svd

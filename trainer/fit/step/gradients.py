@@ -11,9 +11,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from trainer.batches.dataset import SIDES, Shard
-from trainer.data.selection import is_selected
-from trainer.fit.blueprint import Blueprint
+from trainer.counting.selection import is_selected
+from trainer.counting.shards.dataset import SIDES, Shard
+from trainer.fit.model_config import ModelConfig
 from trainer.fit.step.products import all_products, barrier, factor_slopes, product_type
 from trainer.model.encoder import Encoded
 from trainer.model.likelihoods.base import HIDDEN
@@ -28,18 +28,18 @@ class ShardLoss:
     """The loss of one shard, whose two `sides` are encoded."""
 
     def __init__(
-        self, blueprint: Blueprint, shard: Shard, sides: list[Encoded], shared: Numbers
+        self, model_config: ModelConfig, shard: Shard, sides: list[Encoded], shared: Numbers
     ) -> None:
-        self._blueprint, self._likelihood = blueprint, blueprint.likelihood
+        self._model_config, self._likelihood = model_config, model_config.likelihood
         self._shard, self._sides = shard, sides
         self._places = [shard[name]["places"] for name in SIDES]
         numbers = sides[0].numbers, sides[1].numbers
-        self._cells = Cells(None, *numbers, shared, Scorer(blueprint.terms))
+        self._cells = Cells(None, *numbers, shared, Scorer(model_config.terms))
 
     def dense(self) -> Slopes:
         """Three matrix products, with every cell scored."""
         shard, (rows, columns) = self._shard, (side.factors for side in self._sides)
-        dtype = product_type(self._blueprint.options.precision, rows.shape[0] * columns.shape[0])
+        dtype = product_type(self._model_config.options.precision, rows.shape[0] * columns.shape[0])
         products = all_products(rows, columns, dtype)
         at = self._places[0] * products.shape[1] + self._places[1]
         # Once the filled cells are known to be read, XLA hides them without copying the grid.
@@ -121,14 +121,14 @@ class ShardLoss:
         weights: tf.Tensor | float = 1.0,
     ) -> Slopes:
         """`spread` makes a side's number broadcast against the products."""
-        sides, offsets = (cells.row, cells.column), self._blueprint.encoders[0].offsets
+        sides, offsets = (cells.row, cells.column), self._model_config.encoders[0].offsets
         learned = [*({name: own[name] for name in offsets} for own in sides), dict(cells.shared)]
         with tf.GradientTape() as tape:
             tape.watch((cells.products, learned))
             row, column = ({k: spread(x, side) for k, x in sides[side].items()} for side in (0, 1))
             total = tf.reduce_sum(loss(dataclasses.replace(cells, row=row, column=column)))
         slopes, of_learned = tape.gradient(total, (cells.products, learned), None, "zero")
-        largest = self._blueprint.recipe.clip * weights  # a drawn cell stands for that many
+        largest = self._model_config.recipe.clip * weights  # a drawn cell stands for that many
         dense = tf.nest.map_structure(tf.convert_to_tensor, of_learned)
         return total, tf.clip_by_value(slopes, -largest, largest), dense
 

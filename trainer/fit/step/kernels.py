@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.devices import cores
 from trainer.compiled import compiled
-from trainer.data.cells import Array
+from trainer.counting.cells import Array
+from trainer.counting.shards.devices import cores
 
 Pair = Sequence[tf.Tensor]
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from trainer.batches.dataset import SIDES, Shard
-from trainer.fit.blueprint import Blueprint
+from trainer.counting.shards.dataset import SIDES, Shard
+from trainer.fit.model_config import ModelConfig
 from trainer.fit.step import kernels, sparse
 from trainer.fit.step.gradients import ShardLoss, Slopes
 from trainer.fit.step.optimizer import RowAdagrad
@@ -29,8 +29,8 @@ class Objective:
     Each method gives `[loss, filled cells]` first.
     """
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self._blueprint = blueprint
+    def __init__(self, model_config: ModelConfig) -> None:
+        self._model_config = model_config
         self.propose, self.loss = as_graph(self._propose, True), as_graph(self._loss, True)
         self._between_kernels = as_graph(self._all_but_filled, True)
         self.slopes = as_graph(self.gradients, True)
@@ -38,7 +38,7 @@ class Objective:
     def gradients(self, shard: Shard, read: Gathered) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Those of the whole objective, in the weights."""
         sides, shared = self._encode(read)
-        loss = ShardLoss(self._blueprint, shard, sides, shared)
+        loss = ShardLoss(self._model_config, shard, sides, shared)
         if "draws" not in shard["rows"]:
             return self._pull_back(shard, read, loss.dense())
         (theta, beta), (i, j) = (side.factors for side in sides), _places(shard)
@@ -57,7 +57,7 @@ class Objective:
         return totals, [*kernels.add_slopes(gradients[:2], slopes, *inputs), *gradients[2:]]
 
     def _all_but_filled(self, shard: Shard, read: Gathered, products: tf.Tensor) -> Any:
-        rest, own = ShardLoss(self._blueprint, shard, *self._encode(read)).sampled(products)
+        rest, own = ShardLoss(self._model_config, shard, *self._encode(read)).sampled(products)
         return *self._pull_back(shard, read, rest), shard["weight"] * own
 
     def _propose(self, shard: Shard, read: Gathered, squares: Any, rate: tf.Tensor) -> Any:
@@ -81,7 +81,7 @@ class Objective:
             outputs += [numbers[name] for name in of]
             of_outputs += of.values()
         gradients = tape.gradient(outputs, read.weights, of_outputs)
-        for side, encoder in enumerate(self._blueprint.encoders):
+        for side, encoder in enumerate(self._model_config.encoders):
             block, precision = shard[SIDES[side]], sides[side].numbers[PRECISION]
             prior = GaussianPrior(encoder).gradient(read.weights[side], precision)
             gradients[side] -= tf.where(block["ids"] > 0, block["share"], 0.0)[:, None] * prior
@@ -91,14 +91,14 @@ class Objective:
 
     def _encode(self, read: Gathered) -> tuple[list[Encoded], dict[str, tf.Tensor]]:
         sides = []
-        for side, encoder in enumerate(self._blueprint.encoders):
+        for side, encoder in enumerate(self._model_config.encoders):
             noise = None
             if encoder.posterior and read.seed is not None:
                 shape = read.weights[side].shape[0], encoder.dim
                 noise = tf.random.stateless_normal(shape, read.seed * 2 + side)
             own = encoder.encode(read.weights[side], read.constants[side], noise)
             sides.append(Encoded(own.factors * read.signs, own.numbers) if side else own)
-        names = self._blueprint.shared
+        names = self._model_config.shared
         return sides, {name: read.weights[2][0, at] for at, name in enumerate(names)}
 
 

@@ -8,22 +8,26 @@ import dataclasses
 import functools
 import json
 
-from trainer.fit.blueprint import Blueprint
+from trainer.fit.model_config import ModelConfig
 from trainer.fit.step.objective import Objective
 
 # These reach a step as tensors, or not at all.
 _NOT_COMPILED_IN = ("seed", "prior", "period_prior", "learning_rate", "preset", "epochs")
 
 
-def objective_for(blueprint: Blueprint) -> Objective:
+def objective_for(model_config: ModelConfig) -> Objective:
     """It is made from its key alone, so it cannot depend on anything that it leaves out."""
-    config = dataclasses.asdict(blueprint)
+    config = dataclasses.asdict(model_config)
     for part in (config["options"], config["recipe"]):
         part.update(dict.fromkeys(part.keys() & _NOT_COMPILED_IN))
-    form = config | {"vocabulary": None, "vectors": {}, "shared": dict.fromkeys(blueprint.shared)}
+    form = config | {
+        "vocabulary": None,
+        "vectors": {},
+        "shared": dict.fromkeys(model_config.shared),
+    }
     return _objective(json.dumps(form))
 
 
 @functools.lru_cache(16)
 def _objective(form: str) -> Objective:
-    return Objective(Blueprint.from_config(json.loads(form)))
+    return Objective(ModelConfig.from_config(json.loads(form)))

@@ -7,9 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.batches.dataset import SIDES, Shard
-from trainer.batches.devices import has_kernels
-from trainer.fit.blueprint import Blueprint
+from trainer.counting.shards.dataset import SIDES, Shard
+from trainer.counting.shards.devices import has_kernels
+from trainer.fit.model_config import ModelConfig
 from trainer.fit.step.objective import Gathered
 from trainer.fit.step.optimizer import RowAdagrad, read_rows
 from trainer.fit.step.programs import objective_for
@@ -23,21 +23,24 @@ class Weights(keras.layers.Layer):
     between them is the `objective`'s.
     """
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, model_config: ModelConfig) -> None:
         super().__init__(name="weights", dtype="float32")
-        self._blueprint, self._tied = blueprint, blueprint.recipe.tied
+        self._model_config, self._tied = model_config, model_config.recipe.tied
 
         def add(name: str, rows: int, width: int, trainable: bool = True) -> keras.Variable:
             return self.add_weight((rows, width), "zeros", name=name, trainable=trainable)
 
-        (height, width), (first, second) = np.add(blueprint.shape, 1).tolist(), blueprint.encoders
+        (height, width), (first, second) = (
+            np.add(model_config.shape, 1).tolist(),
+            model_config.encoders,
+        )
         self.rows = add("rows", height, first.width)
         self.columns = self.rows if self._tied else add("columns", width, second.width)
-        self.shared = add("shared", 1, len(blueprint.shared)) if blueprint.shared else None
+        self.shared = add("shared", 1, len(model_config.shared)) if model_config.shared else None
         self.row_constants = add("row_constants", height, len(first.constants), False)
         self.column_constants = add("column_constants", width, len(second.constants), False)
         self.signs = add("signs", 1, first.dim, False)
-        self.objective = objective_for(blueprint)
+        self.objective = objective_for(model_config)
         # A posterior's factors are drawn, so the kernels cannot read them from the weights.
         self._has_kernels = has_kernels(tf.distribute.get_strategy()) and not first.posterior
         self.built = True
@@ -49,7 +52,9 @@ class Weights(keras.layers.Layer):
 
     def encode(self, side: int, positions: tf.Tensor) -> Encoded:
         ids = tf.cast(positions, tf.int32) + 1
-        own = self._blueprint.encoders[side].encode(*(read_rows(x, ids) for x in self.sides[side]))
+        own = self._model_config.encoders[side].encode(
+            *(read_rows(x, ids) for x in self.sides[side])
+        )
         return dataclasses.replace(own, factors=own.factors * self.signs.value) if side else own
 
     def learn(
@@ -59,7 +64,7 @@ class Weights(keras.layers.Layer):
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         totals = tf.zeros(2)
         for turn, view in enumerate(self._views(shard)):
-            seed = self._blueprint.options.seed * 4099 % 2**30 + replica
+            seed = self._model_config.options.seed * 4099 % 2**30 + replica
             touched, read = self._touched(view), self._read(view, tf.stack([step * 2 + turn, seed]))
             if self._has_kernels and "for_kernels" in view:
                 loss, gradients = self.objective.gradients_by_kernels(view, read)
@@ -82,7 +87,7 @@ class Weights(keras.layers.Layer):
     def learned(self) -> list[Encoded]:
         """Both sides as NumPy arrays."""
         sides, weights = [], self.rows.numpy()[1:]
-        for side, encoder in enumerate(self._blueprint.encoders):
+        for side, encoder in enumerate(self._model_config.encoders):
             if side and not self._tied:
                 weights = self.columns.numpy()[1:]
             own = encoder.encode(weights, self.sides[side][1].numpy()[1:])
@@ -92,7 +97,7 @@ class Weights(keras.layers.Layer):
 
     def get_shared(self) -> dict[str, float]:
         values = self.shared.numpy()[0].tolist() if self.shared is not None else []
-        return dict(zip(self._blueprint.shared, values, strict=True))
+        return dict(zip(self._model_config.shared, values, strict=True))
 
     def set_shared(self, numbers: Mapping[str, float]) -> None:
         """Those that `numbers` lacks stay as they are."""
@@ -101,7 +106,7 @@ class Weights(keras.layers.Layer):
 
     def _views(self, shard: Shard) -> list[Shard]:
         """A symmetric matrix's shard stands for its mirror image too, which tied sides share."""
-        if self._tied or not self._blueprint.kind.symmetric:
+        if self._tied or not self._model_config.kind.symmetric:
             return [shard]
         return [shard, {**shard, "rows": shard["columns"], "columns": shard["rows"]}]
 

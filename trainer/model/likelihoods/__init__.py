@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from trainer.data.kinds import Kind
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.likelihoods import glove, lmf, negbin, poisson, real, sgns, skipgram, svd, swivel
 from trainer.model.likelihoods.base import Likelihood

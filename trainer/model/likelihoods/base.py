@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
-from trainer.model.likelihoods.recipes import Rule
 from trainer.model.likelihoods.statistics import log_expected
+from trainer.model.likelihoods.training_defaults import Rule
 from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, Numbers, Part
 

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.options import read_range
 from trainer.model.likelihoods.real import units_of
-from trainer.model.likelihoods.recipes import Recipe
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, Numbers
 
@@ -31,8 +31,8 @@ _PILE = 0.02  # the share of the values at each end that makes a scale look cut 
 logger = logging.getLogger(__name__)
 
 
-def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
-    return Recipe(
+def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+    return TrainingDefaults(
         learning_rate=min(0.1, 0.6 / math.sqrt(dim)),
         prior=statistics.noise_precision(counts),
         prior_power=0.5,

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.recipes import Recipe, text_rule
+from trainer.model.likelihoods.training_defaults import TrainingDefaults, text_rule
 from trainer.model.scorer import Cells, Constants, Numbers
 
 # A rate this large on an empty cell is far from any optimum, and its exponential would overflow.
@@ -60,8 +60,8 @@ class Lambert(Probabilistic):
         return ops.exp(ops.cap(cells.score, _LARGEST_LOG_RATE))
 
 
-def _table_recipe(counts: Counts, dim: int, preset: str) -> Recipe:
-    return Recipe(
+def _table_recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+    return TrainingDefaults(
         learning_rate=min(0.3, 1.8 / math.sqrt(dim)),
         prior=0.72 * statistics.noise_precision(counts),
         prior_power=0.5,

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.poisson import LearnedBiases
-from trainer.model.likelihoods.recipes import table_rule, text_rule
+from trainer.model.likelihoods.training_defaults import table_rule, text_rule
 from trainer.model.scorer import Cells
 
 _TRIED_SHAPES = np.geomspace(1e-5, 10, 61)

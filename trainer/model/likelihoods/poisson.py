@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.recipes import table_rule, text_rule
+from trainer.model.likelihoods.training_defaults import table_rule, text_rule
 from trainer.model.scorer import Cells, Constants
 
 # The loss is exact up to a mean of 10¹³. Beyond, its square would overflow Adagrad's sums.

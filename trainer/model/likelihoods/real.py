@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.recipes import Recipe
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import Cells, Constants, Numbers
 
 # Where values repeat exactly, the likelihood has no maximum without these floors.
@@ -20,8 +20,8 @@ _LEAST_SCALE = 1e-3
 _LEAST_FREEDOM = 0.5
 
 
-def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
-    return Recipe(
+def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+    return TrainingDefaults(
         learning_rate=0.15,
         prior=10.0,
         prior_step=3.0,

@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar
 
-from trainer.data.kinds import Kind
+from trainer.counting.kinds import Kind
 from trainer.model import ops
 from trainer.model.likelihoods.base import Likelihood
-from trainer.model.likelihoods.recipes import table_rule, text_rule
+from trainer.model.likelihoods.training_defaults import table_rule, text_rule
 from trainer.model.scorer import Cells
 
 

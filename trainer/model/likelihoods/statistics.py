@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from trainer.data.counts import Counts
+from trainer.counting.counts import Counts
 
 # Added to a key's filled cells, so that one seen once, or never, is not taken for a sure rarity.
 PSEUDOCELLS = 5

@@ -5,17 +5,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.data.counts import Counts
-from trainer.data.kinds import Kind
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.likelihoods.base import HIDDEN, Likelihood
-from trainer.model.likelihoods.recipes import Recipe
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import Cells, Constants
 
 
-def _recipe(counts: Counts, dim: int, preset: str) -> Recipe:
-    return Recipe(learning_rate=0.0, prior=0.0, epochs=0, start="svd", noise=0.0)
+def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+    return TrainingDefaults(learning_rate=0.0, prior=0.0, epochs=0, start="svd", noise=0.0)
 
 
 class Svd(Likelihood):

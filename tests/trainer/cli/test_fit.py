@@ -1,0 +1,169 @@
+"""`lambert fit`."""
+
+import json
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import tfp_lambert
+from trainer.cli.main import main
+
+Z = np.random.default_rng(0).normal(size=(2, 200))
+SAMPLES = {"007": 20 + 3 * Z[0] * np.exp(0.2 * Z[0]), "$a_b^$ <i>": -5 + 0.5 * Z[1]}
+
+
+@pytest.fixture
+def table(tmp_path):
+    lines = [f"{group},{x!r},1" for group, xs in SAMPLES.items() for x in xs.tolist()]
+    (tmp_path / "table.csv").write_text("\n".join(["group,size,one", *lines, "007,NA,1"]))
+    return tmp_path / "table.csv"
+
+
+@pytest.fixture
+def lambert_fit(capsys, table):
+    def run(*flags, status=0):
+        assert main(["fit", str(table), "--column", "size", *map(str, flags)]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_each_group_is_fitted_beside_a_normal(lambert_fit):
+    printed = lambert_fit("--by", "group", "--json")
+    fits = json.loads(printed.out)["fits"]
+    assert [(fit["group"], fit["missing"]) for fit in fits] == list(
+        zip(SAMPLES, [1, 0], strict=True)
+    )
+    assert printed.err == "Left out 1 missing value.\n"
+    for fit, sample in zip(fits, SAMPLES.values(), strict=True):
+        normal = stats.norm.logpdf(sample, *stats.norm.fit(sample)).sum()
+        assert fit["params"] == tfp_lambert.fit(sample).params
+        assert fit["normal_aic"] == pytest.approx(4 - 2 * normal)
+        gain = 2 * (fit["log_likelihood"] - normal)
+        assert fit["symmetry_test"]["statistic"] == pytest.approx(gain, abs=1e-4)
+    assert [fit["symmetry_test"]["p_value"] < 0.01 for fit in fits] == [True, False]
+
+
+@pytest.mark.filterwarnings("ignore:The fit is poor")
+def test_options_reach_the_fit_and_its_summary(lambert_fit):
+    flags = "--kind", "h", "--method", "igmm", "--base", "student-t", "--df", 30, "--level", 0.8
+    printed = lambert_fit("--by", "group", *flags).out
+    expected = tfp_lambert.fit(SAMPLES["007"], "h", "igmm", "student-t", df=30).summary(0.8)
+    assert printed.startswith(f"size where group is 007\n{expected}\n")
+    assert "Symmetry" not in printed
+
+
+def test_a_spreadsheets_file_gives_the_same_fit(lambert_fit, table):
+    expected = lambert_fit("--by", "group").out
+    text = table.read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+    table.write_bytes(f"\ufeffMy sizes;;\r\n;;\r\n{text}\r\n".encode())
+    assert lambert_fit("--by", "group").out == expected
+
+
+def test_the_plot_shows_both_fits_and_keeps_names_as_text(lambert_fit, tmp_path):
+    matplotlib = pytest.importorskip("matplotlib")
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        printed = lambert_fit("--by", "group", "--json", "--plot", tmp_path / "fit.svg")
+    texts = list(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
+    assert texts.count("Q-Q plot") == 2
+    for fit in json.loads(printed.out)["fits"]:
+        assert f"size where group is {fit['group']}: 200 values" in texts
+        assert f"Lambert W (s), AIC {fit['aic']:,.1f}" in texts
+        assert f"normal, AIC {fit['normal_aic']:,.1f}" in texts
+
+
+def test_a_fit_that_did_not_converge_is_shown_and_fails(lambert_fit, tmp_path):
+    printed = lambert_fit("--max-iterations", 1, "--plot", tmp_path / "fit.png", status=1)
+    assert "DID NOT CONVERGE" in printed.out
+    assert "did not converge" in printed.err
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_tiny_group_does_not_stop_the_others(lambert_fit, table):
+    table.write_text(table.read_text() + "\nsmall,1,1\nsmall,2,1\n")
+    printed = lambert_fit("--by", "group", "--json", status=1)
+    assert [fit["converged"] for fit in json.loads(printed.out)["fits"]] == [True, True, False]
+    assert "size where group is small: Too few values" in printed.err
+
+
+def test_a_poor_fit_warns_in_flags_and_auto_mends_it(lambert_fit, table):
+    z = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
+    sample = z * np.exp(0.1 * z**2)
+    table.write_text("\n".join(["size", *map(repr, sample.tolist())]))
+    printed = lambert_fit()
+    assert printed.err.startswith("warning: size: The fit is poor.")
+    assert "better family is --kind h (heavy tails)" in printed.err
+    assert "not to be trusted" in printed.out
+    assert json.loads(lambert_fit("--json").out)["fits"][0]["warning"] in printed.err
+
+    printed = lambert_fit("--kind", "auto", "--json")
+    (fit,), expected = json.loads(printed.out)["fits"], tfp_lambert.fit(sample, "h")
+    assert (printed.err, fit["warning"], fit["kind"]) == ("", None, "h")
+    assert fit["comparison"][0] == {"kind": "h", "base": "normal", "aic": expected.aic}
+    assert fit["goodness"]["p_value"] == expected.goodness.p_value
+
+
+def test_quantiles_stand_beside_the_datas_own(lambert_fit):
+    flags = "--by", "group", "--quantiles", "0.001, 0.9", "--level", 0.8
+    rare, common = json.loads(lambert_fit(*flags, "--json").out)["fits"][0]["quantiles"]
+    expected = [0.9, *tfp_lambert.fit(SAMPLES["007"]).quantile(0.9, 0.8)]
+    expected.append(np.quantile(SAMPLES["007"], 0.9))
+    assert list(common.values()) == expected
+    assert rare["observed"] is None
+    line = lambert_fit(*flags).out.split("\n\n")[0].splitlines()[-1]
+    assert list(map(float, line.split())) == pytest.approx(expected, abs=0.001)
+
+
+def test_regression_on_numbers_and_categories(lambert_fit, table, tmp_path):
+    matplotlib = pytest.importorskip("matplotlib")
+    arm = np.where(np.arange(200) % 2, "$a_b^$\x1b[2J", "$")
+    sizes = SAMPLES["007"] + 2 * Z[1]
+    rows = zip(sizes.tolist(), Z[1].tolist(), arm.tolist(), strict=True)
+    table.write_text("\n".join(["size,dose,arm", *(f"{y},{x},{a}" for y, x, a in rows), "1,,$"]))
+    expected = tfp_lambert.regress({"dose": Z[1], "arm": arm}, sizes)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        printed = lambert_fit("--on", "dose,arm", "--plot", tmp_path / "fit.svg")
+    assert printed.out.startswith(f"size on dose, arm\n{expected}\nLeast squares has AIC")
+    assert "\x1b" not in printed.out
+    assert printed.err == "Left out 1 incomplete row.\n"
+    texts = list(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
+    assert {"size on dose, arm: 200 values", "Residuals", "Spread", "Q-Q plot"} <= set(texts)
+
+    (fit,) = json.loads(lambert_fit("--on", "dose,arm", "--json").out)["fits"]
+    squares = np.linalg.lstsq(np.c_[np.ones(200), Z[1], arm == "$"], sizes)[1][0]
+    assert (fit["params"], fit["p_values"]) == (expected.params, expected.p_values)
+    assert fit["normal_aic"] == pytest.approx(8 + 200 * (np.log(2 * np.pi * squares / 200) + 1))
+
+
+def test_without_matplotlib_the_install_command_is_given(lambert_fit, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    printed = lambert_fit("--plot", tmp_path / "fit.png", status=1)
+    assert not printed.out
+    assert "[plot]" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--column", "sise"], "It has 'group', 'size'"),
+        (["--column", "group"], "line 202"),
+        (["--column", "one"], "constant"),
+        (["--level", "95"], "--level"),
+        (["--quantiles", "0.5,99"], "not '99'"),
+        (["--quantiles", "1%"], "not '1%'"),
+        (["--on", "group,"], "between commas"),
+        (["--on", "size"], "stands twice"),
+        (["--on", "group", "--method", "igmm"], "--method"),
+        (["--df", "3"], "student-t"),
+        (["--plot", "fit.gif"], ".png"),
+        (["--plot", "missing/fit.png"], "does not exist"),
+        (["--plot", "fit.png", "--by", "size"], "at most 12 groups"),
+    ],
+)
+def test_a_mistake_gives_one_line(lambert_fit, flags, message):
+    printed = lambert_fit(*flags, status=1)
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import trainer
+
+SCRIPT = """
+import sys
+from trainer.cli.main import main
+status = main({argv})
+{more}
+print(*sorted({{"matplotlib", "pandas", "scipy.signal", "sklearn", "keras"}} & sys.modules.keys()))
+sys.exit(status)
+"""
+
+
+def imported(words, argv, more=""):
+    command = [sys.executable, "-c", SCRIPT.format(argv=argv, more=more), *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+
+def test_the_command_trains_without_the_optional_libraries(corpus, tmp_path):
+    words = "train", corpus, "--dim", 4, "--epochs", 1, "--out", tmp_path / "model"
+    assert imported(words, argv=None) == ["keras"]
+    assert trainer.load(tmp_path / "model").rows.vectors.shape[1] == 4
+
+
+def test_a_program_that_calls_it_keeps_them(corpus, tmp_path):
+    words = "count", corpus, "--out", tmp_path / "counts"
+    assert "scipy.signal" in imported(words, "sys.argv[1:]", "import scipy.signal")

@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+
+import trainer
+from trainer.counting.sample import sample_table
+
+
+@pytest.mark.parametrize("shape", [(90, 20), (20, 90)])
+def test_a_sample_keeps_whole_keys_of_the_longer_side(shape):
+    values = np.random.default_rng(0).poisson(0.7, shape)
+    counts = trainer.count_table(values)
+    sample = sample_table(counts, counts.filled // 3 + 1)
+    rows, columns = (list(map(int, side.keys)) for side in (sample.rows, sample.columns))
+    assert sorted(sample.shape) == [20, 30]
+    assert sample.filled == pytest.approx(counts.filled / 3, rel=0.03)
+    np.testing.assert_array_equal(sample.to_scipy().toarray(), values[np.ix_(rows, columns)])

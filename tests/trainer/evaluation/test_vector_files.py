@@ -1,0 +1,87 @@
+import os
+
+import numpy as np
+import pytest
+
+from tests.trainer import samples
+from trainer.errors import InputError
+from trainer.evaluation.words.vector_files import is_vector_file, read_vectors
+
+KEYS = ["the", "café", "no\xa0break", "3", *(f"w{number}" for number in range(300))]
+
+
+def write(path, dim=5, **settings):
+    vectors = np.random.default_rng(0).normal(size=(len(KEYS), dim)).astype(np.float32)
+    samples.keyed_vectors(KEYS, vectors).save_word2vec_format(str(path), **settings)
+    return vectors
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("euclidean_vectors.bin", {"binary": True}),
+        ("lee_fasttext.vec", {}),
+        ("word2vec_pre_kv_c", {}),
+        ("test_glove.txt", {"no_header": True}),
+    ],
+)
+def test_other_tools_files_read_as_in_gensim(name, settings):
+    datapath = pytest.importorskip("gensim.test.utils").datapath
+    theirs = pytest.importorskip("gensim").models.KeyedVectors.load_word2vec_format(
+        datapath(name), **settings
+    )
+    keys, vectors = read_vectors(datapath(name), "utf-8", None)
+    assert is_vector_file(datapath(name))
+    assert keys == theirs.index_to_key
+    np.testing.assert_array_equal(vectors, theirs.vectors)
+
+
+@pytest.mark.parametrize("settings", [{}, {"binary": True}, {"write_header": False}])
+@pytest.mark.parametrize(("name", "dim"), [("vectors", 2), ("vectors.gz", 5), ("vectors", 1000)])
+@pytest.mark.parametrize("limit", [None, 7])
+def test_the_format_is_told_from_the_content(tmp_path, settings, name, dim, limit):
+    expected = write(tmp_path / name, dim, **settings)
+    keys, vectors = read_vectors(str(tmp_path / name), "utf-8", limit)
+    assert keys == KEYS[:limit]
+    np.testing.assert_array_equal(vectors, expected[:limit])
+
+
+@pytest.mark.parametrize("header", ["", "2 2\r\n"])
+def test_a_file_saved_on_windows_with_a_space_in_a_word(tmp_path, header):
+    (tmp_path / "v").write_bytes(f"\ufeff{header}a 1 2 \r\n\r\n. . . 3 -4e0".encode())
+    keys, vectors = read_vectors(str(tmp_path / "v"), "utf-8", None)
+    assert (keys, vectors.tolist()) == (["a", ". . ."], [[1, 2], [3, -4]])
+
+
+@pytest.mark.parametrize("settings", [{}, {"binary": True}])
+def test_a_cut_off_file_says_so(tmp_path, settings):
+    write(tmp_path / "v", **settings)
+    os.truncate(tmp_path / "v", (tmp_path / "v").read_bytes().index(b"w100 "))
+    with pytest.raises(InputError, match="announces 304 vectors and has 104"):
+        read_vectors(str(tmp_path / "v"), "utf-8", None)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "neither"),
+        (b"old new 1.5\n", "neither"),
+        (b"a 1 2\nb 1\n", "line 2"),
+        (b"2 2\na 1,5 2,5\nb 1 2\n", "line 2"),
+        (b"caf\xe9 1 2\n", "--encoding"),
+    ],
+)
+def test_bad_files_are_explained(tmp_path, content, message):
+    (tmp_path / "v").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_vectors(str(tmp_path / "v"), "utf-8", None)
+
+
+@pytest.mark.parametrize("settings", [{}, {"binary": True}, {"write_header": False}])
+@pytest.mark.parametrize("keys", [[" ", "é", "b"], ["é", " ", "b"]])
+def test_a_word_that_is_a_space(tmp_path, settings, keys):
+    expected = np.arange(1, 10, dtype=np.float32).reshape(3, 3) / 7
+    samples.keyed_vectors(keys, expected).save_word2vec_format(str(tmp_path / "v"), **settings)
+    found, vectors = read_vectors(str(tmp_path / "v"), "utf-8", None)
+    assert found == keys
+    np.testing.assert_array_equal(vectors, expected)

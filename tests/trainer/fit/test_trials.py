@@ -1,0 +1,95 @@
+import re
+import types
+
+import numpy as np
+import pytest
+
+import trainer
+from tests.trainer import samples, tables
+from trainer.counting.cells import make_cells
+from trainer.fit import trials as tuning
+from trainer.predict.calibration import find_shifts
+
+
+def trials(run):
+    found = (re.fullmatch(r"Trial with prior (\S+) and (\d+) epochs: .* (\S+)", x) for x in run.log)
+    return [tuple(map(float, match.groups())) for match in found if match]
+
+
+@pytest.mark.parametrize(
+    ("score", "end"),
+    [(lambda n: -n, 0), (lambda n: -abs(n - 3), 3), (lambda n: n, 4), (lambda n: n * 1e-4, 0)],
+    ids=["falls at once", "has a peak", "rises past the reach", "rises within the noise"],
+)
+def test_a_walk_stops_at_its_first_round_without_a_gain(score, end):
+    def run(start, factor, epochs):
+        rounds.append(start.epochs + epochs)
+        return tuning._Trial(start.ratio * factor, rounds[-1], {}, score(rounds[-1]))
+
+    rounds, best = [], tuning._Trial(1.0, 0, {}, score(0))
+    walker = types.SimpleNamespace(best=best, _run=run, _round=1, _goal="ranking")
+    assert tuning._Trials.walk(walker, 2.0, reach=4) == (end > 0)
+    assert (walker.best.ratio, len(rounds)) == (2**end, min(end + 1, 4))
+
+
+def test_by_default_the_best_trials_settings_are_used():
+    run = tables.plays_run()
+    tried, options = trials(run), run.model.specification.options
+    assert len({prior for prior, _, _ in tried}) > 1 < len({epochs for _, epochs, _ in tried})
+    assert f"Chose --prior {options['prior']:g} --epochs {options['epochs']}." in run.log
+    # The prior grows a little with the validation cells that the last run has back.
+    (chosen,) = (
+        score
+        for prior, epochs, score in tried
+        if epochs == options["epochs"] and 0.99 < options["prior"] / prior < 1.1
+    )
+    assert chosen >= max(score for _, _, score in tried) - 0.001
+
+
+def test_given_settings_are_kept_and_only_calibrated():
+    run = tables.times_run()
+    assert [trial[:2] for trial in trials(run)] == [(2, 120)]
+    assert len(run.model.specification.history["loss"]) == 120
+
+
+def test_tuning_by_likelihood_strengthens_the_prior_on_noise(tmp_path, caplog):
+    noise = np.random.default_rng(0).negative_binomial(0.3, 0.1, (100, 80))
+    usual = trainer.MatrixFactorization(
+        trainer.count_table(noise), 8, "poisson"
+    ).model_config.recipe.prior
+    with caplog.at_level("INFO", "trainer"):
+        model = trainer.train(noise, tmp_path / "model", model="poisson", dim=8, epochs=30)
+    assert "validation log-likelihood" in caplog.text
+    assert model.specification.options["prior"] > 1.5 * usual
+
+
+def test_only_counts_have_a_choice_of_goal(tmp_path):
+    with pytest.raises(trainer.InputError, match="--tune applies to tables of counts only"):
+        trainer.train(np.eye(3), tmp_path / "model", model="real", tune="ranking")
+
+
+def test_calibration_finds_how_much_too_narrow_a_model_is():
+    model, random = samples.real_factors(), np.random.default_rng(0)
+    i, j = (random.integers(len(side.keys), size=5000) for side in (model.rows, model.columns))
+    scores = np.vecdot(model.rows.factors[i], model.columns.factors[j])
+    scores += model.rows.biases[i] + model.columns.biases[j]
+    noise = random.normal(0, 1.5, 5000)
+    shifts = find_shifts(model, make_cells(i, j, 100 + 10 * (scores + noise)))
+    assert shifts == {"log_scale": pytest.approx(np.log(noise.std()), abs=0.003)}
+
+
+def test_intervals_of_counts_cover_a_fresh_draw():
+    drawn = tables.plays()
+    test = tables.by_row(drawn.lines(drawn.fresh * (drawn.values == 0), slice(400)))
+    assert tables.plays_run().model.evaluate(test)["coverage"] == pytest.approx(0.9, abs=0.012)
+
+
+def test_a_large_table_is_tuned_and_calibrated_on_a_sample(tmp_path, monkeypatch, caplog):
+    drawn = tables.plays()
+    monkeypatch.setattr(tuning, "_MOST_CELLS", np.count_nonzero(drawn.values) // 2 + 1)
+    with caplog.at_level("INFO", "trainer"):
+        model = trainer.train(drawn.values, tmp_path / "model", dim=tables.RANK)
+    assert "on a sample" in caplog.text
+    assert re.search(r"Chose --prior [\d.]+\.\n", caplog.text)
+    coverage = model.evaluate(drawn.fresh * (drawn.values == 0))["coverage"]
+    assert coverage == pytest.approx(0.9, abs=0.015)

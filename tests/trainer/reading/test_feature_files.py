@@ -1,0 +1,27 @@
+import pytest
+
+from trainer.errors import InputError
+from trainer.recommend.catalogue.feature_files import read_features
+
+pytestmark = pytest.mark.quick
+
+
+def test_categories_tags_and_text(write):
+    text = "A tall blue mug for tea"
+    path = write("items.csv", f"id,Aisle,tags,about\n007,Kitchen,gift| Sale ,{text}\n8,N/A,,\n")
+    assert read_features(path, {"007"}) == {
+        "007": ["aisle: kitchen", "tags: gift", "tags: sale"]
+        + [f"about: {word}" for word in text.lower().split()],
+        "8": [],
+    }
+
+
+def test_an_identifier_may_have_many_lines_and_the_file_no_header(write):
+    path = write("tags.tsv", "mug\tblue\nmug\ttall\npot\tblue\n")
+    expected = {"mug": ["field 2: blue", "field 2: tall"], "pot": ["field 2: blue"]}
+    assert read_features(path, {"mug"}) == read_features(path, {"pot"}) == expected
+
+
+def test_identifiers_alone_are_refused(write):
+    with pytest.raises(InputError, match="at least one column of features"):
+        read_features(write("ids.csv", "id\n1\n2\n"), {"1"})

@@ -1,0 +1,71 @@
+"""Counting, Python, the SavedModel and the Keras layer agree on a word, by new rules or old."""
+
+import json
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import trainer
+from tests.trainer import samples
+from tests.trainer.fit.test_checkpoints import OPTIONS, stop_at_first_checkpoint
+from trainer.counting.text.corpus import count_text_as
+from trainer.exports import lookup_layer
+from trainer.exports.layer import VectorLookup
+from trainer.model.serving.writer import save
+
+TEXT = "İstanbul istanbul I\u0307STANBUL ﬁnal Final infor\xadmation information"
+TYPED = ["İstanbul", "I\u0307STANBUL", "Istanbul", "ﬁNAL", "infor\xadmation"]
+DOTTED = "i\u0307stanbul"
+
+
+@pytest.mark.parametrize(
+    ("plain_letters", "found"),
+    [
+        (True, ["istanbul", "istanbul", "istanbul", "final", "information"]),
+        (False, [DOTTED, DOTTED, "istanbul", "ﬁnal", None]),
+    ],
+)
+def test_a_word_is_found_as_it_was_counted(tmp_path, plain_letters, found):
+    (tmp_path / "a.txt").write_text(TEXT, "utf-8")
+    counts = count_text_as(tmp_path / "a.txt", None, {"min_count": 1}, plain_letters)
+    stored = {"plain_letters": counts.options["plain_letters"]} if plain_letters else {}
+    save(samples.text_factors(counts.rows.keys, **stored), tmp_path / "model")
+    model, served = trainer.load(tmp_path / "model"), tf.saved_model.load(tmp_path / "model")
+    vectors = dict(zip(model.rows.keys, model.rows.vectors, strict=True))
+    expected = [vectors[word] if word else np.zeros(samples.DIM) for word in found]
+
+    assert [model.rows.keys[at] if at >= 0 else None for at in model.rows.find(TYPED)] == found
+    np.testing.assert_array_equal(served(tf.constant(TYPED)), expected)
+    layer = lookup_layer(model)
+    config = keras.saving.serialize_keras_object(layer)
+    if not plain_letters:
+        del config["config"]["word_rules"]["plain_letters"]
+    restored = keras.saving.deserialize_keras_object(config, {"VectorLookup": VectorLookup})
+    restored.set_weights(layer.get_weights())
+    np.testing.assert_array_equal(restored(tf.constant(TYPED)), expected)
+    frequencies = counts.rows.frequencies
+    np.testing.assert_allclose(
+        served.signatures["sentences"](sentences=tf.constant([TEXT]))["vectors"][0],
+        frequencies @ model.rows.vectors / np.sqrt(frequencies.sum()),
+        atol=1e-5,
+    )
+
+
+def test_a_run_that_began_under_the_old_rules_resumes_under_them(tmp_path):
+    (text := tmp_path / "a.txt").write_text(f"{TEXT}\n" * 9, "utf-8")
+    stop_at_first_checkpoint(count_text_as(text, None, {}, False), tmp_path / "model")
+    path = tmp_path / "model.checkpoint/manifest.json"
+    manifest = json.loads(path.read_text())
+    del manifest["options"]["plain_letters"]
+    path.write_text(json.dumps(manifest))
+    assert "ﬁnal" in trainer.train(text, tmp_path / "model", resume=True, **OPTIONS).rows.keys
+
+
+def test_a_run_that_began_under_the_new_rules_resumes_under_them(tmp_path):
+    (text := tmp_path / "a.txt").write_text(f"{TEXT}\n" * 9, "utf-8")
+    stop_at_first_checkpoint(text, tmp_path / "model")
+    model = trainer.train(text, tmp_path / "model", resume=True, **OPTIONS)
+    assert sorted(model.rows.keys) == ["final", "information", "istanbul"]
+    assert "İSTANBUL" in model

@@ -1,0 +1,402 @@
+"""A shop's whole job, on one model. They share a file so that one process trains it."""
+
+import csv
+import dataclasses
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+import trainer
+from tests.trainer import shop
+from tests.trainer.model.serving.test_signatures import call, ranking
+from trainer.cli.main import main
+from trainer.counting.cells import end_of
+from trainer.errors import InputError
+from trainer.recommend import reasons
+from trainer.recommend.splits import report_span
+
+SOME = [f"c{number}" for number in range(0, shop.CUSTOMERS, 7)]
+PAIRS = ["customer", "product"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return shop.run().model
+
+
+@pytest.fixture(scope="module")
+def served(model):
+    return tf.saved_model.load(str(model.path))
+
+
+@pytest.fixture
+def lambert(capsys):
+    def run(*words, status=0):
+        capsys.readouterr()
+        assert main(list(map(str, words))) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def keys(answers):
+    return [key for key, *_ in answers]
+
+
+def assert_same(ours, theirs, tolerance=1e-4):
+    assert keys(ours) == keys(theirs)
+    assert [x for _, x in ours] == pytest.approx([x for _, x in theirs], abs=tolerance)
+
+
+def had_by(customer):
+    return set(shop.before().query("customer == @customer")["product"])
+
+
+def ndcg(model, repeats):
+    gains, discounts = [], 1 / np.log2(np.arange(10) + 2)
+    for customer, own in shop.after().groupby("customer"):
+        if wanted := set(own["product"]) - (set() if repeats else had_by(customer)):
+            hits = [key in wanted for key in keys(model.recommend(customer, repeats=repeats))]
+            gains.append(discounts @ hits / discounts[: len(wanted)].sum())
+    return np.mean(gains)
+
+
+class TestTime:
+    def test_events_are_divided_before_they_are_summed(self, model):
+        cells = model.filled_cells().tolist()
+        stored = {(model.rows.keys[i], model.columns.keys[j]): x for i, j, x in cells}
+        assert stored == shop.before().groupby(PAIRS)["quantity"].sum().to_dict()
+        assert model.record.test["value"].sum() == shop.after()["quantity"].sum()
+
+    def test_what_is_in_demand_now_outranks_an_old_best_seller(self, model):
+        sold = shop.before()["product"].value_counts()
+        assert shop.is_withdrawn(sold.index[0])
+        first = keys(model.recommend(basket=[], top=10))
+        assert sum(map(shop.is_fashionable, first)) == len(shop.AISLES)
+        assert shop.is_fashionable(first[0])
+        # μ knows nothing of time, and keeps its meaning.
+        i, j = model.rows.positions["c0"], model.columns.positions["p8"]
+        mu = model.rows.factors[i] @ model.columns.factors[j]
+        mu += model.rows.biases[i] + model.columns.biases[j]
+        assert model.score("c0", "p8") == pytest.approx(mu, abs=1e-5)
+
+    def test_repeats_are_recommended_only_on_request(self, model):
+        for customer in SOME:
+            assert had_by(customer).isdisjoint(keys(model.recommend(customer, 1000)))
+        counts = shop.before().groupby(PAIRS).size()
+        found = [counts[c].idxmax() in keys(model.recommend(c, 5, repeats=True)) for c in SOME]
+        assert np.mean(found) > 0.5  # an aisle has 30
+
+    def test_stored_figures_are_those_of_the_lists(self, model):
+        stored = model.specification.holdout
+        assert stored["ndcg@10"] == pytest.approx(ndcg(model, False))
+        assert stored["ndcg@10_with_repeats"] == pytest.approx(ndcg(model, True))
+        assert model.evaluate(shop.after())["ndcg@10"] == pytest.approx(stored["ndcg@10"])
+
+    def test_the_chances_foretell_the_next_days(self, model):
+        grid = pd.MultiIndex.from_product([model.rows.keys[:200], model.columns.keys[:100]])
+        chances = model.predict(*map(grid.get_level_values, (0, 1)))["prob_nonzero"]
+        end = pd.Timestamp(shop.CUT) + pd.Timedelta(days=model.specification.blend.horizon)
+        bought = grid.isin(shop.after()[shop.after()["when"] < end].set_index(PAIRS).index)
+        for part in (chances < 0.05, chances >= 0.05):
+            assert chances[part].sum() == pytest.approx(bought[part].sum(), rel=0.4)
+
+    def test_a_test_from_the_past_is_pointed_out(self, model, caplog):
+        model.evaluate(shop.log(), repeats=True)
+        assert "They flatter it" in caplog.text
+
+
+class TestOneScore:
+    def test_predict_agrees_with_recommend(self, model):
+        answers = model.recommend("c1", 200, repeats=True)
+        chances = model.predict("c1", keys(answers))["prob_nonzero"]
+        assert chances == pytest.approx([-np.expm1(-np.exp(x)) for _, x in answers], rel=1e-3)
+
+    @pytest.mark.parametrize("name", ["recommend", "recommend_repeats"])
+    def test_the_saved_model_agrees(self, model, served, name):
+        rows = [*SOME, "nobody", f"c{shop.CUSTOMERS}"]
+        outputs = call(served, name, rows=rows, top=30)
+        for at, row in enumerate(rows):
+            expected = model.recommend(row, 30, repeats="repeats" in name) if row in model else []
+            assert_same(ranking(outputs, at), expected)
+
+    def test_the_score_signature_is_still_mu(self, model, served):
+        scores = call(served, "score", rows=["c0", "c1"], columns=["p8", "new-bath"])["scores"]
+        assert scores == pytest.approx(model.score(["c0", "c1"], ["p8", "new-bath"]), abs=1e-5)
+
+    def test_a_folded_in_customer_gets_the_lists_of_a_trained_one(self, model):
+        folded = model.fold_in(shop.before().query("customer in @SOME"))
+        for repeats in (False, True):
+            lists = [
+                [keys(own.recommend(c, repeats=repeats)) for own in (model, folded)] for c in SOME
+            ]
+            assert np.mean([len(set(a) & set(b)) for a, b in lists]) > 8.5
+
+    def test_a_folded_in_row_does_not_depend_on_the_others_dates(self, model):
+        own = shop.before().query("customer == 'c0'")
+        late = own[:1].assign(customer="other", when=pd.Timestamp("2099-01-01"))
+        alone, beside = (model.fold_in(x).recommend("c0") for x in (own, pd.concat([own, late])))
+        assert_same(alone, beside, 1e-2)
+
+    def test_the_export_warns_that_ranking_uses_more(self, model, lambert, tmp_path):
+        command = ["export", model.path, "--format", "parquet", "--out", tmp_path / "v.parquet"]
+        assert "ranks differently" in lambert(*command, "--fold-biases").err
+        assert "ranks differently" not in lambert(*command).err
+
+    def test_queries_need_no_tensorflow(self, model):
+        code = (
+            "import sys, trainer; m = trainer.load(sys.argv[1]); m.recommend('c0', explain=True);"
+            "m.recommend(basket=['p8']); m.evaluate(repeats=True);"
+            "assert 'tensorflow' not in sys.modules"
+        )
+        subprocess.run([sys.executable, "-c", code, model.path], check=True)
+
+
+class TestFeatures:
+    def test_a_product_with_no_sales_goes_to_its_aisle(self, model):
+        firsts = {c: model.recommend(c, 1, allow=shop.UNSOLD)[0][0] for c in SOME}
+        assert all(shop.aisle_of(c) == shop.aisle_of(key) for c, key in firsts.items())
+
+    def test_a_customer_with_no_purchases_gets_their_aisle(self, model):
+        for number in range(shop.CUSTOMERS, shop.CUSTOMERS + len(shop.AISLES)):
+            aisles = [shop.aisle_of(key) for key in keys(model.recommend(f"c{number}"))]
+            assert aisles.count(shop.aisle_of(f"c{number}")) >= 7
+
+
+class TestBaskets:
+    def test_a_basket_gets_its_aisle(self, model):
+        found = keys(model.recommend(basket=["p10", "p14", "p18"]))
+        assert {"p10", "p14", "p18"}.isdisjoint(found)
+        assert [shop.aisle_of(key) for key in found].count("toys") >= 7
+
+    def test_the_signature_gives_the_same_lists(self, model, served):
+        lines = [
+            ("p10", 1, 7),
+            ("p9", 2, 3),
+            ("p14", 5, 7),
+            ("p10", 1, 7),
+            ("?", 1, 7),
+            ("p4", 0, 3),
+        ]
+        names, values, numbers = zip(*lines, ("?", 1, 5), strict=True)
+        exclude = ["p118", "?", "p118"]
+        inputs = {"keys": names, "values": np.float32(values), "baskets": numbers}
+        outputs = call(served, "recommend_basket", **inputs, exclude=exclude, top=20)
+        for number, basket in {7: {"p10": 2, "p14": 5}, 3: {"p9": 2}, 5: {}}.items():
+            expected = model.recommend(basket=basket, top=20, exclude=exclude)
+            assert_same(ranking(outputs, number), expected)
+
+    def test_no_keys_give_the_best_sellers(self, model, served):
+        none = tf.constant([], tf.string)
+        inputs = {"values": tf.zeros(0), "baskets": tf.zeros(0, tf.int32), "top": 3}
+        outputs = call(served, "recommend_basket", keys=none, exclude=none, **inputs)
+        assert_same(ranking(outputs, 0), model.recommend(basket=[], top=3))
+
+    def test_the_command_takes_names(self, model, lambert):
+        out = lambert("recommend", model.path, "--basket", shop.title_of("p10").upper(), "p14").out
+        lines = list(csv.DictReader(io.StringIO(out)))
+        assert [line["column"] for line in lines] == keys(model.recommend(basket=["p10", "p14"]))
+
+    @pytest.mark.parametrize(
+        ("words", "cause"),
+        [
+            (["c0", "--basket", "p1"], "Give one"),
+            (["--basket", "toys thing"], "Did you mean 'Toys thing"),
+        ],
+    )
+    def test_mistakes(self, model, lambert, words, cause):
+        assert cause in lambert("recommend", model.path, *words, status=1).err
+
+
+class TestNames:
+    def test_every_answer_shows_them(self, model, served, lambert, tmp_path):
+        (pairs := tmp_path / "pairs.csv").write_text(
+            f'customer,product\nc0,"{shop.title_of("p8")}"\n'
+        )
+        (line,) = json.loads(lambert("predict", model.path, pairs, "--json").out)
+        assert line["name"] == shop.title_of("p8")
+        lines = json.loads(lambert("recommend", model.path, "c0", "--json").out)
+        assert list(lines[0]) == ["row", "column", "rank", "score", "name"]
+        assert lines[0]["name"] == shop.title_of(lines[0]["column"])
+        for words in (["similar", "p8"], ["analogy", "p8", "p9", shop.title_of("p12")]):
+            out = lambert(words[0], model.path, *words[1:], "--side", "column").out
+            assert " thing, no. " in out
+        names = call(served, "column_names", keys=["p8", "?"])["names"]
+        assert names.tolist() == [shop.title_of("p8").encode(), b""]
+
+    def test_they_stay_text_in_a_spreadsheet(self, model, lambert):
+        words = "c1", "--top", 500, "--repeats", "--explain", "--spreadsheet"
+        lines = list(csv.reader(io.StringIO(lambert("recommend", model.path, *words).out)))
+        assert [line[4] for line in lines if line[1] == "p5"] == ["'=HYPERLINK(1)"]
+        assert not any(line[5].startswith("=") for line in lines)
+
+    def test_a_name_of_two_products_is_not_guessed(self, model):
+        side = dataclasses.replace(model.columns, names=["Mug"] * len(model.columns))
+        with pytest.raises(InputError, match=r"are named 'mug'.*Give the identifier"):
+            side.locate(["mug"])
+
+
+class TestReasons:
+    def test_they_add_up_to_the_score(self, model):
+        answers = model.recommend("c2", 1000, repeats=True)
+        columns = model.columns.find(keys(answers))
+        amounts = reasons.amounts(model, model.rows.find(["c2"] * len(columns)), columns)
+        rests = [
+            score - sum(own.values()) for (_, score), own in zip(answers, amounts, strict=True)
+        ]
+        assert np.ptp(rests) < 1e-3
+
+    def test_they_name_the_trend_the_past_and_the_features(self, model):
+        because = {
+            key: text for key, _, text in model.recommend("c2", 1000, repeats=True, explain=True)
+        }
+        assert "trending" in model.recommend("c1", allow=["p118"], repeats=True, explain=True)[0][2]
+        assert "trending" not in because["p2"]  # withdrawn, though it was bought again and again
+        assert "tags: toys" in because["new-toys"]
+        times = shop.before().query("customer == 'c2'").groupby("product")["when"].nunique()
+        assert f"had {times.max()} times" in because[times.idxmax()]
+        (_, _, text), *_ = model.recommend(basket=["p10"], allow=["p14"], explain=True)
+        assert f"with {shop.title_of('p10')}" in text
+
+
+class TestBaselines:
+    def test_the_model_is_set_beside_them(self, model):
+        found = model.evaluate(baselines=True, repeats=True)
+        lines = found["baselines"]
+        names = ["model", "popular", "recently popular", "own history", "item neighbours", "EASE"]
+        assert list(lines) == names
+        assert lines["model"]["ndcg@10"] == model.specification.holdout["ndcg@10_with_repeats"]
+        assert lines["recently popular"]["ndcg@10"] > lines["popular"]["ndcg@10"] + 0.05
+        assert lines["popular"]["catalogue_coverage"] == 10 / len(model.columns)
+        for own in lines.values():
+            assert own["interval"][0] < own["ndcg@10"] < own["interval"][1]
+        assert lines["popular"]["lead_interval"][0] > 0
+
+    def test_a_ruined_model_is_said_to_lose(self, model):
+        blend = dataclasses.replace(model.specification.blend, rows={"other": {"mu": -1.0}})
+        ruined = dataclasses.replace(
+            model, specification=dataclasses.replace(model.specification, blend=blend)
+        )
+        assert ruined.evaluate(baselines=True)["verdict"].startswith("The model loses to")
+
+    def test_the_command_prints_the_verdict(self, model, lambert):
+        out = lambert("evaluate", model.path, "--baselines").out
+        assert "recently popular" in out
+        assert "own history" not in out
+        assert model.evaluate(baselines=True)["verdict"] in out
+
+
+@pytest.fixture(scope="module")
+def updated(model, tmp_path_factory):
+    """With the later events, which overlap the model's by a day, and one new pair."""
+    folder = tmp_path_factory.mktemp("update")
+    new = shop.log().query("when >= '2024-04-17'").copy()
+    new.loc[len(shop.log())] = ["stranger", "novelty", "A novelty", 3, new["when"].max()]
+    new.to_csv(folder / "new.csv", index=False)
+    assert (
+        main(["update", str(model.path), str(folder / "new.csv"), "--out", str(folder / "m")]) == 0
+    )
+    return trainer.load(folder / "m")
+
+
+class TestUpdate:
+    def test_nothing_is_lost_or_counted_twice(self, model, updated):
+        cells = updated.filled_cells().tolist()
+        stored = {(updated.rows.keys[i], updated.columns.keys[j]): x for i, j, x in cells}
+        expected = shop.log().groupby(PAIRS)["quantity"].sum().to_dict()
+        assert stored == expected | {("stranger", "novelty"): 3}
+        assert set(model.rows.keys) | {"stranger"} == set(updated.rows.keys)
+        assert set(model.columns.keys) | {"novelty"} == set(updated.columns.keys)
+        names = updated.columns.names_of(["novelty", "p8"])["name"]
+        assert names == ["A novelty", shop.title_of("p8")]
+
+    def test_it_moves_on_in_time_and_keeps_its_axes(self, model, updated):
+        assert updated.specification.blend.now == shop.log()["when"].max().timestamp()
+        old, new = (own.vectors(SOME) for own in (model, updated))
+        assert np.corrcoef(old.ravel(), new.ravel())[0, 1] > 0.9
+        assert updated.recommend("c2", 1, allow=shop.UNSOLD)[0][0] == "new-toys"
+
+    @pytest.mark.parametrize(
+        ("new", "options", "cause"),
+        [
+            (shop.before, {}, "has all these events already"),
+            (lambda: shop.after()[PAIRS], {}, "with --time COLUMN"),
+            (shop.after, {"dim": 9}, "--dim does not apply"),
+            (shop.after, {"counts": "x"}, "--counts is for text"),
+            (shop.after, {"columns": "product,customer"}, "Swap them"),
+        ],
+    )
+    def test_mistakes(self, model, tmp_path, new, options, cause):
+        with pytest.raises(InputError, match=cause):
+            trainer.update(model, new(), tmp_path / "new", **options)
+        assert not list(tmp_path.iterdir())
+
+    def test_features_do_not_push_the_vectors_further_each_time(self, model, updated, tmp_path):
+        latest = updated
+        for minutes in range(1, 5):
+            new = shop.after()[-1:].assign(
+                when=shop.log()["when"].max() + pd.Timedelta(minutes=minutes)
+            )
+            latest = trainer.update(latest, new, tmp_path / "model")
+        before, after = (np.linalg.norm(own.vectors(SOME)) for own in (updated, latest))
+        assert after == pytest.approx(before, rel=0.06)
+
+    def test_an_event_that_has_grown_keeps_its_larger_value(self, model, tmp_path):
+        new = shop.before()[-1:].assign(quantity=50, title="A slip")
+        grown = trainer.update(model, new, tmp_path / "model")
+        gain = grown.record.values.sum() - model.record.values.sum()
+        assert gain == 50 - shop.before()["quantity"].iloc[-1]
+        assert "A slip" not in grown.columns.names
+
+    def test_a_folded_in_model_is_refused(self, model, tmp_path):
+        with pytest.raises(InputError, match="only the rows that were folded in"):
+            trainer.update(model.fold_in(shop.after()[:9]), shop.after(), tmp_path / "new")
+
+    def test_an_older_model_is_refused_with_the_remedy(self, model, tmp_path):
+        with pytest.raises(InputError, match="Train once on all the data"):
+            trainer.update(dataclasses.replace(model, record=None), shop.after(), tmp_path / "new")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--columns customer,product --test-after 2024-02-01", "Give --time COLUMN"),
+        ("--columns customer,product --half-life 3", "Give --time COLUMN"),
+        (f"{shop.READING} --test-after 2025-01-01", "leaves nothing to test on: the log runs from"),
+        (f"{shop.READING} --test-after soon", "is not a date"),
+        (f"{shop.READING} --test-after 02/03/2024", "is ambiguous"),
+        (f"{shop.READING} --test-after 2024-02-01 --holdout 0.1", "Give one of them"),
+        (f"{shop.READING} --model poisson", "applies to --model lmf"),
+        (f"{shop.READING} --features missing.csv", "missing.csv does not exist"),
+        (f"{shop.READING} --features customers.csv", "has no column of the table"),
+        ("", "--time 'when'"),
+    ],
+)
+def test_a_mistake_in_training_names_its_remedy(lambert, monkeypatch, tmp_path, words, cause):
+    monkeypatch.chdir(shop.files())
+    said = lambert("train", "log.csv", "--out", tmp_path / "model", *words.split(), status=1).err
+    assert cause in said
+
+
+def test_a_mistyped_year_is_reported_and_does_not_age_the_log(caplog):
+    lines = shop.log()[:30].copy()
+    lines.loc[0, "when"] = pd.Timestamp("2099-01-01")
+    counts = trainer.count_table(lines, columns="customer,product", time="when")
+    report_span(counts)
+    assert "1 events lie far beyond that, up to 2099-01-01" in caplog.text
+    assert end_of(counts.events["time"]) == lines["when"][1:].max().timestamp()
+
+
+def test_a_tiny_log_with_a_holdout_and_a_given_half_life(tmp_path):
+    few = shop.log().query("customer in ['c0', 'c1', 'c4']")
+    options = {"columns": "customer,product", "time": "when", "half_life": 3, "holdout": 0.25}
+    model = trainer.train(few, tmp_path / "model", dim=2, **options)
+    assert model.specification.blend.half_life == 3
+    assert model.record.test["value"].sum() == pytest.approx(len(few) / 4, abs=2)
+    assert "too few rows" in model.evaluate(baselines=True, repeats=True)["verdict"]

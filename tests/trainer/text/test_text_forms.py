@@ -1,0 +1,159 @@
+"""`embed` in the SavedModel, the Keras layer and the command gives what Python does."""
+
+import gzip
+import json
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+
+import trainer
+from tests.trainer import samples
+from tests.trainer.text.test_embedding import TEXTS, factors, in_memory, plain_tokens
+from trainer.cli.main import main
+from trainer.exports import text_layer
+from trainer.model.serving.writer import save
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    save(factors(), path := tmp_path_factory.mktemp("text") / "model")
+    return trainer.load(path)
+
+
+def lambert(capsys, *words, status=0):
+    assert main(list(map(str, words))) == status
+    return capsys.readouterr()
+
+
+@pytest.mark.parametrize("texts", [TEXTS, TEXTS[::-1], [""], ["king"], ["kings"], ["a"], []])
+def test_the_signature_and_the_pooled_layer_agree_with_python(model, texts):
+    served, strings = tf.saved_model.load(model.path), tf.constant(texts, tf.string)
+    for vectors in (
+        served.signatures["embed"](texts=strings)["vectors"],
+        text_layer(model, pooled=True)(strings[:, None]),
+    ):
+        np.testing.assert_allclose(vectors, model.embed(texts), atol=1e-6)
+
+
+@pytest.mark.parametrize("keys", [["C++", "c++", "<unk>", "New York", "it’s"], [""]])
+def test_they_agree_on_whitespace_tokens_and_with_no_ngram_at_all(keys):
+    model = in_memory(samples.text_factors(keys, tokenizer="whitespace", keep_case=True))
+    texts = ["C++\u3000<unk>\xa0c++, it’s", "New York", "in New\tYork New", "c+++"]
+    vectors = text_layer(model, pooled=True)(tf.constant(texts))
+    np.testing.assert_allclose(vectors, model.embed(texts), atol=1e-6)
+
+
+def test_the_layer_gives_each_token_its_vector_and_masks_the_rest(model):
+    layer = text_layer(model)
+    vectors, mask = layer(tf.constant(TEXTS)).numpy(), layer.compute_mask(tf.constant(TEXTS))
+    for text, own, flags in zip(TEXTS, vectors, mask.numpy(), strict=True):
+        tokens = plain_tokens(model, text) or [""]
+        assert flags.tolist() == [at < len(tokens) for at in range(len(flags))]
+        np.testing.assert_allclose(own[flags], model.embed(tokens), atol=1e-6)
+        assert not own[~flags].any()
+    with pytest.raises(ValueError, match="lookup_layer"):
+        layer(tf.constant([["the", "king"]]))
+
+
+@pytest.mark.parametrize("pooling", ["GlobalAveragePooling1D", "GRU"])
+def test_padding_changes_no_output(model, pooling):
+    keras.utils.set_random_seed(0)
+    pool = keras.layers.GRU(3) if pooling == "GRU" else keras.layers.GlobalAveragePooling1D()
+    texts = keras.Input((), dtype="string")
+    own = keras.Model(
+        texts, pool(keras.layers.Dense(4, bias_initializer="ones")(text_layer(model)(texts)))
+    )
+    alone = [own(tf.constant([text]))[0] for text in TEXTS[:4]]
+    assert np.isfinite(alone).all()
+    np.testing.assert_allclose(own.predict(tf.constant(TEXTS), verbose=0)[:4], alone, atol=1e-6)
+
+
+@pytest.mark.parametrize(("pooled", "trainable"), [(False, False), (False, True), (True, True)])
+def test_a_classifier_trains_saves_and_exports(model, tmp_path, pooled, trainable):
+    keras.utils.set_random_seed(0)
+    layer = text_layer(model, pooled=pooled, trainable=trainable)
+    pooling = [] if pooled else [keras.layers.GlobalAveragePooling1D()]
+    own = keras.Sequential(
+        [keras.Input((), dtype="string"), layer, *pooling, keras.layers.Dense(1)]
+    )
+    own.compile(keras.optimizers.SGD(0.3), "mse")
+    before, texts = layer.vectors.numpy(), tf.constant(["King, man!", "bananas", "", "123 queen"])
+    losses = own.fit(texts, np.array([1.0, -1, 0, 0]), epochs=10, verbose=0).history["loss"]
+    assert losses[-1] < losses[0] / 2
+    moved = {
+        model.rows.keys[at]
+        for at in np.flatnonzero(abs(layer.vectors - before).numpy().max(1) > 1e-6)
+    }
+    assert moved == ({"king", "man", "banana", "queen"} if trainable else set())
+
+    own.save(tmp_path / "own.keras")
+    restored = keras.saving.load_model(tmp_path / "own.keras")
+    np.testing.assert_allclose(restored(texts), own(texts), atol=1e-6)
+    own.export(str(tmp_path / "own"), verbose=False)
+    served = tf.saved_model.load(tmp_path / "own")
+    np.testing.assert_allclose(served.serve(texts), own(texts), atol=1e-6)
+
+
+def test_the_command_keeps_a_row_for_every_line(model, tmp_path, capsys):
+    (file := tmp_path / "a.txt.gz").write_bytes(
+        gzip.compress("\r\n".join(TEXTS).encode("utf-8-sig"))
+    )
+    said = lambert(capsys, "embed", model.path, file, "--out", tmp_path / "a.npy").err
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), model.embed(TEXTS))
+    assert "3 of 11 texts" in said
+
+
+@pytest.mark.parametrize(("suffix", "lines"), [("csv", [2, 4, 5]), ("parquet", [1, 2, 3])])
+def test_the_command_keeps_a_row_for_every_cell(model, tmp_path, capsys, suffix, lines):
+    frame = pd.DataFrame({"id": [7, 8, 9], "body": ['The "king",\nand queen', None, "new york"]})
+    getattr(frame, f"to_{suffix}")(file := tmp_path / f"a.{suffix}", index=False)
+    words = "embed", model.path, file, "--out", tmp_path / "out.parquet"
+    assert "--text-column" in lambert(capsys, *words, status=1).err
+    lambert(capsys, *words, "--text-column", "body")
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    np.testing.assert_array_equal(
+        np.stack(written["vector"]), model.embed(frame["body"].fillna(""))
+    )
+    assert written["line"].tolist() == lines
+
+
+@pytest.mark.parametrize(
+    ("content", "out", "message"),
+    [
+        (b"king\n", "a.csv", ".npy or .parquet"),
+        (b"", "a.npy", "empty"),
+        (b"king\ncaf\xe9\n", "a.npy", "--encoding"),
+        ("king".encode("utf-16-le"), "a.npy", "utf-16-le"),
+    ],
+)
+def test_a_failure_leaves_the_earlier_vectors(model, tmp_path, capsys, content, out, message):
+    (tmp_path / "a.txt").write_bytes(content)
+    (tmp_path / out).write_text("earlier")
+    said = lambert(
+        capsys, "embed", model.path, tmp_path / "a.txt", "--out", tmp_path / out, status=1
+    )
+    assert message in said.err
+    assert (tmp_path / out).read_text() == "earlier"
+
+
+def test_search_and_guess_print_what_python_gives(model, tmp_path, capsys):
+    (file := tmp_path / "a.txt").write_text("\n".join([*TEXTS, "king \x1b[2J"]), "utf-8")
+    printed = lambert(capsys, "search", model.path, file, "new", "york", "--top", 2, "--json").out
+    expected = model.search(TEXTS, "new york", top=2)
+    assert json.loads(printed) == {"matches": [match._asdict() for match in expected]}
+    assert (expected[0].line, expected[0].text) == (3, "New York")
+    assert "king \\x1b[2J" in lambert(capsys, "search", model.path, file, "king").out
+    printed = lambert(capsys, "similar", model.path, "bananas", "--guess", "--json").out
+    assert json.loads(printed)["neighbours"][0]["word"] == "banana"
+
+
+def test_embedding_needs_no_tensorflow(model, tmp_path):
+    code = "import sys; sys.modules['tensorflow'] = None; import trainer.__main__"
+    words = "embed", model.path, "-", "--out", tmp_path / "a.npy"
+    subprocess.run([sys.executable, "-c", code, *words], input=b"kings\n", check=True)
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), model.embed(["kings"]))

@@ -1,0 +1,150 @@
+"""Periods and change, in Python, by command, in the SavedModel and in the exports."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from scipy import stats
+
+import trainer
+from tests.trainer import drift, samples
+from trainer import exports
+from trainer.cli.main import main
+from trainer.model import sphere
+
+
+@pytest.fixture(scope="module")
+def model():
+    return drift.model()
+
+
+def lambert(capsys, *words):
+    assert main(list(map(str, words))) == 0
+    return capsys.readouterr().out
+
+
+def test_the_word_that_moved_leads_and_the_rare_ones_are_marked(model):
+    first, *others = found = model.change(all=True)
+    assert (first.word, first.documents[0] > 30) == ("mouse", True)
+    assert first.q_value < 1e-6
+    assert first.change > 5 * others[0].change
+    assert len(found) == len(model)
+    assert {own.word for own in found[-2:]} == {own.word for own in found if own.p_value is None}
+    assert {own.word: own.q_value for own in found[-2:]} == {"blog": None, "dodo": None}
+    assert all(np.isfinite(own.change) for own in found)
+    p_values, q_values = np.array([(own.p_value, own.q_value) for own in found[:-2]]).T
+    np.testing.assert_allclose(q_values, stats.false_discovery_control(p_values))
+    assert model.change(top=3) == found[:3]
+
+
+def test_a_named_word_has_its_neighbours_and_contexts(model, topics):
+    mouse, blog = model.change("Mouse", ["blog"], top=5)
+    assert mouse.q_value == model.change()[0].q_value
+    assert list(mouse.neighbours) == model.periods == drift.PERIODS
+    assert dict(mouse.neighbours["2000.."]) == pytest.approx(
+        dict(model.similar("mouse", period="2000..", top=5)), abs=1e-6
+    )
+    assert len(mouse.gained) == len(mouse.lost) == 5
+    assert set(mouse.gained) < {*topics["metal"], "blog"}
+    assert set(mouse.lost) < {*topics["beast"], "dodo"}
+    assert (blog.neighbours["..1900"], blog.gained, blog.documents[0]) == ([], [], 0)
+
+    (back,) = model.change("mouse", between=("2000..", 1850), top=5)
+    assert (back.change, back.gained, back.documents[::-1]) == (
+        mouse.change,
+        mouse.lost,
+        mouse.documents,
+    )
+    assert 0 < model.change("mouse", between=(1850, 1950))[0].change < mouse.change / 2
+
+
+def test_periods_share_their_axes(model, caplog):
+    early, middle, late = (sphere.unit(model.in_period(x).rows.vectors) for x in model.periods)
+    cosines, mouse = np.vecdot(early, late), model.rows.positions["mouse"]
+    assert cosines[model.rows.locate(["wolf", "iron", "nile", "apple"])].min() > 0.9
+    assert cosines[mouse] < 0.75 < min(early[mouse] @ middle[mouse], middle[mouse] @ late[mouse])
+    assert "blog" not in dict(model.similar("iron", period=1850, top=200))
+    model.similar("blog", period=1850)
+    assert "'blog' does not occur in this period" in caplog.text
+    scores = [model.in_period(x).score("mouse", "wolf")[0] for x in model.periods]
+    assert scores[0] > scores[1] > scores[2]
+
+
+def test_the_commands(model, capsys, tmp_path):
+    lambert(capsys, "change", model.path, "--all", "--out", tmp_path / "all.csv")
+    table, found = pd.read_csv(tmp_path / "all.csv"), model.change(all=True)
+    assert list(table) == ["word", "change", "p_value", "q_value"]
+    assert table["word"].tolist() == [own.word for own in found]
+    np.testing.assert_allclose(
+        table["p_value"], np.array([own.p_value for own in found], float), 1e-6
+    )
+    assert (tmp_path / "all.csv").read_text().endswith(",,\n")
+    assert (
+        json.loads(lambert(capsys, "change", model.path, "--top", 2, "--json"))[0]["word"]
+        == "mouse"
+    )
+
+    shown = lambert(capsys, "change", model.path, "mouse", "blog", "--between", 1850, "2000..")
+    for part in ("near in 1900..2000", "contexts gained", "too rare", "(not used)"):
+        assert part in shown
+    (own,) = json.loads(lambert(capsys, "change", model.path, "mouse", "--json"))
+    near = json.loads(lambert(capsys, "similar", model.path, "mouse", "--period", 1850, "--json"))
+    shown, wanted = (
+        [x["word"] for x in y] for y in (own["neighbours"]["..1900"], near["neighbours"])
+    )
+    assert shown == wanted
+
+
+def test_no_query_imports_tensorflow(model):
+    code = (
+        "import sys, trainer; m = trainer.load(sys.argv[1]); m.change('mouse'); "
+        "m.senses('bank', 'a pear'); sys.exit('tensorflow' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, model.path], check=True)
+
+
+def test_the_signature_and_the_exports_give_the_same_vectors(model, tmp_path):
+    served = tf.saved_model.load(str(model.path)).signatures["period_vectors"]
+    keys, periods = ["Mouse", "mouse", "absent", "mouse"], ["..1900", "2000..", "2000..", "never"]
+    vectors = served(keys=tf.constant(keys), periods=tf.constant(periods))["vectors"].numpy()
+    expected = [model.in_period(own)["mouse"] for own in periods[:2]]
+    np.testing.assert_allclose(vectors[:2], expected, atol=1e-5)
+    assert not vectors[2:].any()
+    exports.export(model, tmp_path / "late.parquet", "parquet", period=2020)
+    table = pd.read_parquet(tmp_path / "late.parquet").set_index("key")
+    np.testing.assert_array_equal(table["vector"]["mouse"], expected[1])
+    assert table["frequency"]["dodo"] < model.rows.frequencies[model.rows.positions["dodo"]]
+
+
+def test_mistakes_are_explained(model, tmp_path):
+    plain = trainer.load(samples.text_model())
+    mistakes = {
+        "has no periods. Train one with --periods": [plain.change, lambda: plain.in_period(1)],
+        r"has no period 'soon'. It has '\.\.1900'": [lambda: model.similar("mouse", period="soon")],
+        "Both are the period": [lambda: model.change(between=(1850, 1860))],
+        "takes two periods": [lambda: model.change(between="ab")],
+        "Did you mean 'mouse'": [lambda: model.change("mousse")],
+        "not both": [lambda: model.change("mouse", all=True)],
+    }
+    for message, calls in mistakes.items():
+        for call in calls:
+            with pytest.raises(trainer.InputError, match=message):
+                call()
+    assert plain.periods == []
+    few = trainer.train(drift.speeches()[:480], tmp_path, dim=8, period_prior=50, **drift.OPTIONS)
+    with pytest.raises(
+        trainer.InputError, match=r"5 documents in each period, and '\.\.1900' has 4"
+    ):
+        few.change()
+
+
+@pytest.mark.parametrize("document", ["speech", None])
+def test_rows_taken_as_documents_get_a_warning(document, caplog):
+    model = trainer.load(drift.model().path)
+    model.specification.options["document"] = document
+    model.change()
+    assert ("group them with --document" in caplog.text) == (document is None)

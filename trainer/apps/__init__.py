@@ -1,1 +1,0 @@
-"""Whole jobs, the command line and the explorer."""

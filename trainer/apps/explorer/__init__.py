@@ -1,1 +1,0 @@
-"""A local web page for browsing a model."""

@@ -1,0 +1,23 @@
+"""`lambert count`."""
+
+import argparse
+
+from trainer.cli import flags
+from trainer.jobs.train import COUNTING
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, URLs or -")
+    parser.add_argument("--out", required=True, metavar="COUNTS", help="the folder to write")
+    parser.add_argument(
+        "--real", action="store_true", help="a table's values are measurements, for --model real"
+    )
+    for stage, title in COUNTING.items():
+        flags.add_options(parser, stage, title)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from trainer.counting.sources import obtain_counts
+
+    options = flags.given(arguments, *COUNTING)
+    obtain_counts(arguments.inputs, arguments.out, arguments.real, options)

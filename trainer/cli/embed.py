@@ -1,0 +1,21 @@
+"""`lambert embed`."""
+
+import argparse
+
+from trainer.cli import flags
+from trainer.exports.embeddings import embed_file
+from trainer.reading.texts import TextsOptions
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_shared(parser, "model")
+    parser.add_argument("file", metavar="FILE", help="a text on each line: a file, a URL or -")
+    parser.add_argument(
+        "--out", required=True, metavar="VECTORS", help="the .npy or .parquet file to write"
+    )
+    flags.add_options(parser, TextsOptions, "reading")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    options = flags.given(arguments, TextsOptions)
+    embed_file(arguments.model, arguments.file, arguments.out, **options)

@@ -1,0 +1,45 @@
+"""`lambert predict`."""
+
+import argparse
+
+from trainer.cli import arrow, flags, new_rows, records
+from trainer.predict.predictions import predict
+from trainer.reading.options import TableOptions
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_shared(parser, "model")
+    parser.add_argument(
+        "pairs",
+        metavar="PAIRS",
+        help="a table of rows, columns and, for log_prob, values",
+    )
+    parser.add_argument(
+        "--level", metavar="X", type=float, default=0.9, help="of the interval (default: 0.9)"
+    )
+    parser.add_argument(
+        "--if-nonzero",
+        action="store_true",
+        help="counts: the median and the interval given that the count is not 0",
+    )
+    new_rows.add_flags(parser)
+    parser.add_argument("--encoding", default="utf-8", help="of the tables (default: utf-8)")
+    records.add_flags(parser)
+    flags.add_options(parser, TableOptions, "reading PAIRS and the table of --fold-in")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from trainer.model.matching import read_pairs_like
+
+    records.check_flags(arguments)
+    arrow.skip_pandas()
+    model = new_rows.open_model(arguments)
+    reading = {
+        "input": None if arguments.fold_in else arguments.input,
+        "encoding": arguments.encoding,
+    }
+    pairs = read_pairs_like(model, arguments.pairs, reading | flags.given(arguments, TableOptions))
+    result = predict(model, *pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
+    names = model.columns.names_of(pairs.columns)
+    columns: records.Batch = [pairs.rows, pairs.columns, *result.values(), *names.values()]
+    records.write(["row", "column", *result, *names], [columns], arguments)

@@ -1,0 +1,1 @@
+"""Turns text and tables into `Counts`, and those into shards for training."""

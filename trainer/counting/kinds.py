@@ -1,0 +1,45 @@
+"""The kinds of data. Each answers for itself, so that no caller asks which one it is."""
+
+import enum
+from collections.abc import Mapping
+from typing import Any
+
+from trainer.reading.tokens import WordRules
+
+
+class Kind(enum.StrEnum):
+    """What a matrix holds. Its value is its name in a manifest."""
+
+    TEXT = "text"
+    COUNTS = "counts"
+    REAL = "real"
+
+    @property
+    def label(self) -> str:
+        return {"text": "text", "counts": "a table of counts", "real": "a table of real values"}[
+            self
+        ]
+
+    @property
+    def nouns(self) -> tuple[str, str]:
+        """What a message calls a key of each side."""
+        return ("word", "word") if self.symmetric else ("row", "column")
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether the rows are the columns. If not, a row has seen the columns that it fills."""
+        return self is Kind.TEXT
+
+    @property
+    def absent_is_zero(self) -> bool:
+        """If so, a pair's values add up. If not, an absent cell is missing and may be anything."""
+        return self is not Kind.REAL
+
+    @property
+    def ranked(self) -> bool:
+        """Whether a model is judged by how it ranks the columns that a row lacks."""
+        return self is Kind.COUNTS
+
+    def word_rules(self, options: Mapping[str, Any]) -> WordRules | None:
+        """How keys were normalized under these options; `None` if they match exactly."""
+        return WordRules.among(options) if self.symmetric else None

@@ -1,0 +1,179 @@
+"""Chooses how to cut a matrix into shards."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
+from trainer.errors import InputError
+from trainer.options import Options, option
+
+# A dense shard's scores, 4 MB, stay near the processor.
+_DENSE_BLOCK = 1024
+_LARGEST_DENSE_BLOCK = 8192
+# A row learns once for each block of the other side, so small matrices get small blocks.
+_FEWEST_BLOCKS = 16
+_SMALLEST_BLOCK = 32
+_MOST_SHARDS = 2**22
+
+
+@dataclasses.dataclass(frozen=True)
+class _Costs:
+    """What one way of multiplying filled cells makes quickest. `benchmarks.modes` measures it."""
+
+    filled_cell: int  # a sampled one takes as long as this many cells of a dense product
+    dense_table: int  # a table of up to this many cells is quick either way, and dense is exact
+    shard_cells: int  # the most filled cells in a sampled shard
+    row_cells: int  # a key learns after about this many of its cells
+
+
+_XLA = _Costs(filled_cell=80, dense_table=2**26, shard_cells=2**19, row_cells=32)
+_KERNELS = _Costs(filled_cell=20, dense_table=2**22, shard_cells=2**21, row_cells=61)
+_DENSE_TEXT = 2**26
+
+
+@dataclasses.dataclass(frozen=True)
+class ShardOptions(Options):
+    """How the matrix is cut for training."""
+
+    mode: str = option(
+        "auto",
+        "score every empty cell, or a sample of them; auto takes the faster",
+        choices=("auto", "dense", "sampled"),
+    )
+    block_size: int | None = option(
+        None, "rows, and columns, in a shard (default: by the data)", minimum=2, maximum=2**20
+    )
+
+    def check(self, kind: Kind) -> None:
+        if self.mode != "auto" and not kind.absent_is_zero:
+            raise InputError("--mode does not apply to real values, which have no empty cells.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Blocks:
+    """One side's keys, dealt in turn by frequency so that all blocks look alike.
+
+    Key `n` lies in block `n % count`, at place `n // count + 1`. Place 0 is padding, as are any
+    places after the last key.
+    """
+
+    keys: int
+    count: int
+
+    @property
+    def size(self) -> int:
+        return -(-(-(-self.keys // self.count) + 1) // 16) * 16
+
+    def ids(self, block: int) -> np.ndarray:
+        """`[size]` rows of the model's table: a key's number plus one, or 0 for padding."""
+        own = np.arange(block + 1, self.keys + 1, self.count, dtype=np.int32)
+        return np.pad(own, (1, self.size - 1 - len(own)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """A shard is a block of rows by a block of columns."""
+
+    rows: Blocks
+    columns: Blocks
+    symmetric: bool
+    draws: int | None  # the keys of one block that the other's are scored against; `None` for all
+    for_kernels: bool = False  # a CPU's compiled loops multiply its filled cells
+
+    @property
+    def mode(self) -> str | None:
+        """`None` for real values, which have no empty cells."""
+        return "dense" if self.draws is None else "sampled" if self.draws else None
+
+    @property
+    def numbers(self) -> list[Any]:
+        """What `Layout.of` takes, with the counts."""
+        return [self.rows.count, self.columns.count, self.draws, self.for_kernels]
+
+    @classmethod
+    def of(cls, counts: Counts, *numbers: Any) -> "Layout":
+        rows, columns = map(Blocks, counts.shape, numbers[:2])
+        return cls(rows, columns, counts.symmetric, *numbers[2:])
+
+    @property
+    def epoch_factor(self) -> float:
+        """The multiple of a recipe's epochs that it needs, if a key meets few shards in each."""
+        fewest, enough = (4, 16) if self.for_kernels and self.draws else (1, 32)
+        return math.sqrt(enough / np.clip(min(self.rows.count, self.columns.count), fewest, enough))
+
+    def pairs(self) -> np.ndarray:
+        """`[shards, 2]` row and column blocks. A symmetric matrix needs one triangle."""
+        if self.symmetric:
+            return np.stack(np.tril_indices(self.rows.count), axis=1)
+        return np.indices((self.rows.count, self.columns.count)).reshape(2, -1).T
+
+
+def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layout:
+    """By fixed costs, so that the same counts are always cut alike. See `has_kernels`."""
+    options.check(counts.kind)
+    # Periods are cut alike, and padded to the largest.
+    counts = max(counts.periods, key=lambda period: period.filled, default=counts)
+    costs = _KERNELS if kernels and counts.kind.absent_is_zero else _XLA
+    filled, dense = max(1, counts.filled), _is_dense(counts, costs, options.mode)
+    if options.block_size:
+        if dense and options.block_size > _LARGEST_DENSE_BLOCK:
+            raise InputError(f"A dense shard allows --block-size {_LARGEST_DENSE_BLOCK} at most.")
+        numbers = [-(-keys // options.block_size) for keys in counts.shape]
+    elif dense:
+        numbers = [max(-(-keys // (_DENSE_BLOCK - 1)), _FEWEST_BLOCKS) for keys in counts.shape]
+    elif counts.kind.ranked:
+        numbers = _sampled_table_blocks(counts.shape, filled, kernels)
+    else:
+        small_enough = math.ceil(math.sqrt(filled / costs.shard_cells))
+        often_enough = round(filled / max(counts.shape) / costs.row_cells)
+        numbers = [max(small_enough, often_enough, _FEWEST_BLOCKS // 2)] * 2
+    if not options.block_size:
+        numbers = [
+            max(1, min(number, keys // _SMALLEST_BLOCK))
+            for number, keys in zip(numbers, counts.shape, strict=True)
+        ]
+    if math.prod(numbers) > _MOST_SHARDS:
+        raise InputError(
+            f"That makes {math.prod(numbers):,} shards, and the limit is {_MOST_SHARDS:,}. "
+            "Raise --block-size, or use --mode sampled."
+        )
+    layout = Layout.of(counts, *numbers, None)
+    if dense:
+        return layout
+    return Layout.of(counts, *numbers, _draws(counts, layout, kernels), kernels)
+
+
+def _draws(counts: Counts, layout: Layout, kernels: bool) -> int:
+    if not counts.kind.absent_is_zero:
+        return 0
+    if kernels and counts.kind.ranked:  # few keys can afford more
+        return int(np.clip(16 * round(2**19 / sum(counts.shape)), 64, 128))
+    # The sample then costs about what the filled cells do.
+    rows, columns = layout.rows, layout.columns
+    cells_a_key = counts.filled / (rows.count * columns.count) / (rows.size + columns.size)
+    return int(np.clip(16 * math.ceil(cells_a_key), 32, 256))
+
+
+def _sampled_table_blocks(shape: tuple[int, int], filled: float, kernels: bool) -> list[int]:
+    """Every key of a shard costs the same, so shards are cheapest with about equal sides.
+
+    The kernels make keys the larger cost, so they get fewer blocks, and more equal numbers of them.
+    """
+    cells, fewest, power = (2**17, 3, 0.25) if kernels else (_XLA.shard_cells, 6, 0.5)
+    often_enough = round(filled / math.sqrt(math.prod(shape)) / _XLA.row_cells)
+    middle = max(math.ceil(math.sqrt(filled / cells)), often_enough, fewest)
+    stretch = np.clip((shape[0] / shape[1]) ** power, 2 / middle, middle / 2)
+    return [round(middle * stretch), round(middle / stretch)]
+
+
+def _is_dense(counts: Counts, costs: _Costs, mode: str) -> bool:
+    if not counts.kind.absent_is_zero:
+        return False
+    if mode != "auto":
+        return mode == "dense"
+    small = _DENSE_TEXT if counts.symmetric else costs.dense_table
+    return math.prod(counts.shape) <= max(small, costs.filled_cell * counts.filled)

@@ -1,0 +1,126 @@
+"""A set of runs of words, and the compiled loops that find them in a stream of word numbers.
+
+Each word is a node, under its own number. A longer run is the node that its `code` leads to, which
+is made of the node of all its words but the last, and of that last word.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+
+from trainer.compiled import compiled
+from trainer.counting.cells import Array
+from trainer.counting.text.kernels import BREAK, MARK_BITS, MARKED_WORD, prefetch
+from trainer.reading.tokens import LONGEST_PHRASE
+
+Run = tuple[int, ...]
+
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_AHEAD = 16
+
+
+def make_slots(codes: Array, first_node: int) -> Array:
+    """A hash table in which `codes[i]` leads to the node `first_node + i`."""
+    slots = np.full((2 << len(codes).bit_length(), 2), -1, np.int64)
+    _fill(slots, codes, first_node)
+    return slots
+
+
+def split_codes(codes: Array) -> tuple[Array, Array]:
+    """The nodes of the runs without their last words, and those words."""
+    return codes >> 32, codes & (2**32 - 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Phrases:
+    """`keys[node]` is the number of the phrase that a node is, or -1."""
+
+    slots: Array
+    keys: Array
+
+    @classmethod
+    def of(cls, numbers: Mapping[Run, int], words: int) -> "Phrases":
+        """From each phrase's number, by the numbers of its words, which are below `words`."""
+        starts = sorted({run[:end] for run in numbers for end in range(2, len(run) + 1)})
+        nodes = {run: words + place for place, run in enumerate(starts)}
+        codes = [nodes.get(run[:-1], run[0]) << 32 | run[-1] for run in starts]
+        keys = np.array([-1] * words + [numbers.get(run, -1) for run in starts], np.int32)
+        return cls(make_slots(np.array(codes, np.int64), words), keys)
+
+    def mark(self, stream: Array, kept: Array) -> Array:
+        """The `kept` part of a stream with its phrases: see `kernels.MARK_BITS`."""
+        out = np.empty(LONGEST_PHRASE * len(stream), np.int32)
+        return out[: _mark(stream, kept, self.slots, self.keys, out)].copy()
+
+
+@compiled(inline="always")
+def _first_slot(slots: Array, code: int) -> np.uint64:
+    return np.uint64(code) * _SCRAMBLE >> np.uint64(32) & np.uint64(len(slots) - 1)
+
+
+@compiled(inline="always")
+def _slot_of(slots: Array, code: int) -> np.uint64:
+    """Where a code stands, or else the empty slot where it would."""
+    slot, last = _first_slot(slots, code), np.uint64(len(slots) - 1)
+    while slots[slot, 0] != code and slots[slot, 0] >= 0:
+        slot = slot + np.uint64(1) & last
+    return slot
+
+
+@compiled(inline="always")
+def _child(slots: Array, node: int, word: int) -> int:
+    """The node of a run and one more word, or -1. A negative number is no node and no word."""
+    return slots[_slot_of(slots, node << 32 | word), 1] if min(node, word) >= 0 else -1
+
+
+@compiled
+def _fill(slots: Array, codes: Array, first_node: int) -> None:
+    for place, code in enumerate(codes):
+        slot = _slot_of(slots, code)
+        slots[slot, 0], slots[slot, 1] = code, first_node + place
+
+
+@compiled
+def children(slots: Array, nodes: Array, words: Array) -> Array:
+    """The node of each run with one more word, or -1."""
+    out, flat = np.empty(len(words), np.int32), slots.ravel()
+    for place in range(len(words)):
+        # The table is larger than the cache.
+        ahead = min(place + _AHEAD, len(words) - 1)
+        code = np.int64(nodes[ahead]) << 32 | words[ahead]
+        prefetch(flat, 2 * np.int64(_first_slot(slots, code)) * (code >= 0))
+        out[place] = _child(slots, np.int64(nodes[place]), np.int64(words[place]))
+    return out
+
+
+@compiled
+def candidates(stream: Array, length: int, slots: Array, out: Array) -> int:
+    """Write the code of each run of `length` that is a node without its first or its last word."""
+    nodes, size = stream, 0
+    for more in range(1, length - 1):
+        nodes = children(slots, nodes, stream[more:])
+    for start in range(len(nodes) - 1):  # the next overwrites what is not wanted
+        out[size] = np.int64(nodes[start]) << 32 | stream[start + length - 1]
+        size += min(nodes[start], nodes[start + 1]) >= 0
+    return size
+
+
+@compiled
+def _mark(stream: Array, kept: Array, slots: Array, keys: Array, out: Array) -> int:
+    size = waiting = 0  # phrases since the last kept word; the counting has room for only so many
+    for start in range(len(stream)):
+        node, covered = np.int64(stream[start]), int(kept[start])
+        for at in range(start + 1, min(start + LONGEST_PHRASE, len(stream))):
+            node = _child(slots, node, np.int64(stream[at]))
+            if node < 0:
+                break
+            covered += kept[at]
+            if keys[node] >= 0 and waiting < LONGEST_PHRASE - 1:
+                out[size] = keys[node] << MARK_BITS | covered
+                size, waiting = size + 1, waiting + 1
+        if kept[start]:
+            word = stream[start]
+            out[size] = BREAK if word == BREAK else word << MARK_BITS | MARKED_WORD
+            size, waiting = size + 1, 0
+    return size - waiting

@@ -1,1 +1,0 @@
-"""From the user's files to `Counts`: a sparse matrix with a vocabulary for each side."""

@@ -1,0 +1,43 @@
+"""Serves the page."""
+
+import logging
+import socket
+from typing import Any
+
+from trainer import store
+from trainer.errors import InputError, import_extra
+from trainer.explorer.options import ExploreOptions
+from trainer.model.queries import StoredModel
+from trainer.options import split_options
+
+logger = logging.getLogger(__name__)
+
+
+def explore(model: StoredModel | store.PathLike, **options: Any) -> None:
+    """Serve the page for a model until interrupted. `options` are `ExploreOptions`."""
+    (settings,) = split_options(options, ExploreOptions)
+    import_extra("fastapi", "explore")
+    uvicorn = import_extra("uvicorn", "explore")
+    from trainer.explorer.app import create_app
+
+    app = create_app(StoredModel.open(model), settings)
+    with _listen(settings.host, settings.port) as listener:
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        print(f"http://{host}:{listener.getsockname()[1]}/", flush=True)
+        logger.info("Open that address in a browser. Ctrl-C stops the server.")
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
+        server.run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {str(error.strerror).partition(' (')[0]}. "
+            "Try --port 0 for any free port."
+        ) from error
+    # Without this, a reply's body waits some 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener

@@ -1,1 +1,0 @@
-"""Writes the SavedModel, and a model's vectors for other tools."""

@@ -1,0 +1,81 @@
+"""Writes the vectors of a file's texts."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from trainer.errors import InputError
+from trainer.exports.selection import Source
+from trainer.model.queries import StoredModel
+from trainer.reading.texts import Texts, read_texts
+from trainer.store import PathLike, scratch
+from trainer.store.destination import writing
+from trainer.store.paths import canonical, is_within
+from trainer.text.embedding import embed_texts, words_of
+
+Batches = Iterator[tuple[Texts, np.ndarray]]
+
+logger = logging.getLogger(__name__)
+
+
+def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None:
+    """Do what `lambert embed` does: write a vector for each text, in bounded memory.
+
+    Args:
+        model: a loaded model, or its path.
+        texts: a file's path, a list of texts or, with `text_column`, a frame.
+        out: a `.npy` or `.parquet` file, local or a URL.
+        **options: the command's reading options.
+    """
+    model, path = StoredModel.open(model), os.fspath(out)
+    side, write = words_of(model), _WRITERS.get(os.path.splitext(path)[1].lower())
+    if not write:
+        raise InputError(f"--out must end in .npy or .parquet, and is {path}.")
+    if is_within(path, model.path):
+        raise InputError(f"{out} is inside the model, which training replaces. Put it elsewhere.")
+    if isinstance(texts, str | os.PathLike) and canonical(texts) == canonical(path):
+        raise InputError(f"--out would replace the texts in {out}. Name another file.")
+    total = empty = 0
+
+    def batches() -> Batches:
+        nonlocal total, empty
+        for own in read_texts(texts, options):
+            vectors = embed_texts(side, own.texts, total)
+            total, empty = total + len(vectors), empty + int((~vectors.any(axis=1)).sum())
+            yield own, vectors
+        if not total:
+            raise InputError("The input is empty: it holds no texts.")
+
+    with writing(path) as stream:
+        write(batches(), model.dim, stream)
+    if empty:
+        message = "%s of %s texts have no word with a vector, and got zeros."
+        logger.warning(message, f"{empty:,}", f"{total:,}")
+    logger.info("Saved %s x %s numbers in %s", f"{total:,}", model.dim, path)
+
+
+def _npy(batches: Batches, dim: int, stream: BinaryIO) -> None:
+    """The header holds the number of rows, so they wait in a temporary file."""
+    with scratch.folder() as folder, (folder / "rows").open("w+b") as rows:
+        size = sum(rows.write(vectors.data) for _, vectors in batches)
+        header = {"descr": "<f4", "fortran_order": False, "shape": (size // (4 * dim), dim)}
+        np.lib.format.write_array_header_1_0(stream, header)
+        rows.seek(0)
+        shutil.copyfileobj(rows, stream)
+
+
+def _parquet(batches: Batches, dim: int, stream: BinaryIO) -> None:
+    schema = pa.schema({"line": pa.int64(), "vector": pa.list_(pa.float32(), dim)})
+    with pyarrow.parquet.ParquetWriter(stream, schema, use_dictionary=False) as writer:
+        for texts, vectors in batches:
+            lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), dim)
+            writer.write_table(pa.table([np.array(texts.lines), lists], schema=schema))
+
+
+_WRITERS = {".npy": _npy, ".parquet": _parquet}

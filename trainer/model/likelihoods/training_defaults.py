@@ -1,0 +1,88 @@
+"""Training defaults, and the rules that most likelihoods make theirs by."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+from trainer.counting.counts import Counts
+from trainer.model.likelihoods.statistics import epochs_for, mean_value, noise_precision
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingDefaults:
+    """The training defaults that suit a likelihood.
+
+    Attributes:
+        prior: the precision of the Gaussian prior on a vector's coordinates.
+        clip: a large one only keeps the first steps finite. A small one also stops a few
+            ill-fitting cells from deciding a vector, as Huber's loss does.
+        goal: what validation trials on a table of counts maximize, as `--tune` names it.
+        prior_power: a key's precision is `prior` times its filled cells, relative to the median
+            key's, to this power.
+        prior_step: the factor between the priors that a table's validation trials try.
+        epochs: for a large matrix. A small one, with few steps an epoch, gets more.
+        context_weight: a word's vector is θ plus this times β.
+        power: the default `--power`; `None` leaves the factors as they were trained.
+        tied: on text, β is θ with some signs flipped, which halves the work.
+        start: `random`, `spectral` or `svd`: see `trainer.fit.start`.
+        inertia: on text, Adagrad's sums start at this times a word's filled cells. Without it
+            the first step would be as large as the rate, and undo much of the spectral start.
+        noise: the standard deviation of the random start.
+        information: about what a filled cell adds to a posterior's precision. A guess that is too
+            low starts it too wide, and the first large gradients then slow Adagrad for good.
+        restarts: each validation trial is a whole run. A short round after a strong prior does not
+            revive the factors that it crushed, and so misjudges a weaker one.
+    """
+
+    learning_rate: float
+    prior: float
+    epochs: int
+    clip: float = 1e4
+    goal: str = "ranking"
+    prior_power: float = 0.0
+    prior_step: float = 2.0
+    context_weight: float = 0.0
+    power: float | None = None
+    tied: bool = False
+    start: str = "random"
+    inertia: float = 0.0
+    noise: float = 0.01
+    information: float = 0.25
+    restarts: bool = False
+
+
+Rule = Callable[[Counts, int, str], TrainingDefaults]
+"""Makes the recipe for some counts, `dim` and a preset."""
+
+
+def text_rule(prior: float, inertia: float, clip: float = 5.0, tied: bool = True) -> Rule:
+    """Every model was best near the same rate and mix. Their losses differ in scale."""
+    return lambda counts, dim, preset: TrainingDefaults(
+        learning_rate=0.1,
+        prior=prior,
+        epochs={"fast": 1, "balanced": 4, "best": 12}[preset],
+        clip=clip,
+        context_weight=0.2,
+        power=0.3,
+        tied=tied,
+        start="spectral",
+        inertia=inertia,
+    )
+
+
+def table_rule(slope: Callable[[float], float], goal: str = "ranking", clip: float = 1e9) -> Rule:
+    """A prior that grows with the root of a key's filled cells, as its gradient's noise does.
+
+    Args:
+        slope: about how hard a filled cell pulls on its score, given the mean count.
+        clip: counts may be of any size, and a clip that suits text would hide the large ones.
+    """
+    return lambda counts, dim, preset: TrainingDefaults(
+        learning_rate=min(0.3, 1.2 / math.sqrt(dim)),
+        prior=slope(mean_value(counts)) * noise_precision(counts),
+        epochs=epochs_for(counts, {"fast": 6, "balanced": 12, "best": 24}[preset]),
+        clip=clip,
+        goal=goal,
+        prior_power=0.5,
+        noise=0.1 * min(1.0, 8 / math.sqrt(dim)),
+    )

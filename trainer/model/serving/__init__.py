@@ -1,0 +1,1 @@
+"""The SavedModel: its graph, and how it is written."""

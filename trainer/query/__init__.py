@@ -1,1 +1,0 @@
-"""What a trained model answers: neighbours, rankings, predictions and new rows."""

@@ -1,0 +1,1 @@
+"""Fits new rows against a trained model's columns."""

@@ -1,0 +1,1 @@
+"""Phrases, and vectors for any text: unseen words, sentences and search."""

@@ -1,0 +1,45 @@
+"""Finds the texts that are nearest in meaning to a query, in one pass and in bounded memory."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trainer.model.factorization import Factorization
+from trainer.options import whole
+from trainer.text.embedding import embed_texts, query_vector, words_of
+
+
+class Match(NamedTuple):
+    """`line` counts from 1: a file's lines, a table's rows, or the items of a list."""
+
+    line: int
+    cosine: float
+    text: str
+
+
+def search(
+    model: Factorization, texts: Any, query: str, top: int = 10, **options: Any
+) -> list[Match]:
+    """The `top` texts by their cosine with the query, best first.
+
+    Args:
+        texts: a list of them, a file's path or, with `text_column`, a frame.
+        **options: the reading options of `lambert search`.
+    """
+    from trainer.reading.texts import read_texts  # other queries need not wait for a reader
+
+    side, top = words_of(model), whole("--top", top, 1)
+    wanted = query_vector(side, query)
+
+    def matches() -> Iterator[Match]:
+        for lines, own in read_texts(texts, options):
+            vectors = embed_texts(side, own, lines[0] - 1)
+            # Unlike a matrix product, this gives equal texts equal cosines wherever they stand.
+            cosines = np.clip(np.einsum("ij,j->i", vectors, wanted), -1, 1)
+            order = np.argsort(-cosines, kind="stable")
+            for at in order[np.any(vectors[order], axis=1)][:top].tolist():
+                yield Match(lines[at], float(cosines[at]), own[at])
+
+    return heapq.nlargest(top, matches(), key=lambda match: match.cosine)

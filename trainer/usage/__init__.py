@@ -1,0 +1,1 @@
+"""What the uses of a word tell: its vectors by period, its change, and its senses."""

@@ -1,0 +1,47 @@
+"""What a model of periods holds beside its shared words."""
+
+import dataclasses
+
+import numpy as np
+
+from trainer.model.side import Side
+from trainer.usage.transcript import Transcript
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Timeline:
+    """Each period's departure from the shared words, and the text on which change is tested.
+
+    Attributes:
+        offsets: `[periods, words, dim]` float32, added to θ.
+        signs: `[dim]`, which turn θ into β.
+        turns: `[2, dim, dim]` maps from an offset to the moves of a word's and a context's vector.
+        biases: `[2, periods, words]` float32, of words and of contexts.
+        frequencies: `[periods, words]` float64.
+        tokens, documents, periods: those of a `Transcript`.
+    """
+
+    offsets: np.ndarray
+    signs: np.ndarray
+    turns: np.ndarray
+    biases: np.ndarray
+    frequencies: np.ndarray
+    tokens: np.ndarray
+    documents: np.ndarray
+    periods: np.ndarray
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(self.tokens, self.documents, self.periods)
+
+    def move(self, shared: Side, side: int, period: int) -> Side:
+        """The words (side 0) or the contexts (side 1) as they are in one period."""
+        offsets = self.offsets[period]
+        return dataclasses.replace(
+            shared,
+            vectors=shared.vectors + offsets @ self.turns[side],
+            factors=shared.factors + (offsets * self.signs if side else offsets),
+            biases=self.biases[side, period],
+            frequencies=self.frequencies[period],
+            stored_norms=None,
+        )
