@@ -3,6 +3,7 @@
 from typing import Any
 
 import tensorflow as tf
+from tensorflow_probability.python import bijectors as tfb
 from tensorflow_probability.python.internal import (
     assert_util,
     dtype_util,
@@ -106,3 +107,13 @@ class LambertWSkew(LambertWBijector):
             return []
         message = "Argument `skewness` must be finite."
         return [assert_util.assert_finite(tf.convert_to_tensor(self.skewness), message=message)]
+
+
+def skew_chain(loc: Any, scale: Any, skewness: Any) -> tfb.Chain:
+    """`Chain([Shift(loc), Scale(scale), LambertWSkew(skewness)])`, at the parameters' values now.
+
+    TFP caches a shift's results by the identity of its tensors. A copy of `loc` keeps this chain
+    from returning what an earlier one computed, which a new gradient tape would not have seen.
+    """
+    shift = tfb.Shift(tf.identity(loc))
+    return tfb.Chain([shift, tfb.Scale(tf.identity(scale)), LambertWSkew(tf.identity(skewness))])

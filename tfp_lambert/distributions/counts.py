@@ -19,7 +19,9 @@ from tensorflow_probability.python.internal import (
 )
 from tensorflow_probability.python.math import generic
 
-from tfp_lambert.bijectors.skew import skew, unskew
+from tfp_lambert.bijectors.elu import Elu
+from tfp_lambert.bijectors.skew import skew_chain
+from tfp_lambert.distributions.family import standard_normal
 from tfp_lambert.special import fill_where
 
 _PEAK_VARIANCE = 0.318  # of log C given C > 0, for Poisson counts; reached at log_rate = 1
@@ -44,6 +46,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
     >>> counts.quantile([0.05, 0.5, 0.95]).numpy()
     array([ 7., 20., 45.], dtype=float32)
 
+    Densities, probabilities, quantiles and samples all come from `log_count_distribution`.
     `log_prob` of a constant zero is just `-exp(log_rate)`, so it is cheap on a dense block.
 
     References:
@@ -152,6 +155,24 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         """Whether this is the paper's equation 6 as printed."""
         return self._literal
 
+    @property
+    def log_count_distribution(self) -> tfd.TransformedDistribution:
+        """The distribution of `log C` given `C > 0`, before any rounding.
+
+        It is a standard normal pushed through `Chain([Shift, Scale, LambertWSkew])`. With
+        `literal=True` an ELU stands first in that chain. It is made from the parameters' current
+        values, so read it inside a gradient tape.
+
+        >>> chain = LambertCounts(log_rate=3.0).log_count_distribution.bijector
+        >>> [type(step).__name__ for step in chain.bijectors]
+        ['Shift', 'Scale', 'LambertWSkew']
+        """
+        loc, scale = self._loc_and_scale()
+        chain = skew_chain(loc, scale, self.skewness)
+        if self.literal:
+            chain = tfb.Chain([Elu(), *chain.bijectors])
+        return tfd.TransformedDistribution(standard_normal(loc), chain)
+
     def prob_nonzero(self, name: str = "prob_nonzero") -> tf.Tensor:
         """`P(C > 0)`, in the batch shape."""
         with self._name_and_control_scope(name):
@@ -171,35 +192,36 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         is_zero = tf.equal(count, 0.0)
         is_outside = count <= (math.exp(-1.0) if self.literal and not self.discrete else 0.0)
         positive = fill_where(is_outside, 1.0, count)
-        size = self._log_mass if self.discrete else self._log_density
-        filled = _log_prob_nonzero(log_rate) + size(positive, log_rate)
+        given_nonzero = self._log_mass(positive) if self.discrete else self._log_density(positive)
+        filled = _log_prob_nonzero(log_rate) + given_nonzero
         empty = -tf.exp(tf.where(is_zero, log_rate, 0.0))
         return self._broadcast(tf.where(is_zero, empty, fill_where(is_outside, -math.inf, filled)))
 
-    def _log_density(self, count: tf.Tensor, log_rate: tf.Tensor) -> tf.Tensor:
+    def _log_density(self, count: tf.Tensor) -> tf.Tensor:
         """The log density of `C` given `C > 0`."""
         log_count = tf.math.log(count)
-        z, log_slope = self._to_normal(log_count, log_rate)
-        return log_slope - log_count - 0.5 * tf.square(z) - _LOG_SQRT_TWO_PI
+        return self.log_count_distribution.log_prob(log_count) - log_count
 
-    def _log_mass(self, count: tf.Tensor, log_rate: tf.Tensor) -> tf.Tensor:
+    def _log_mass(self, count: tf.Tensor) -> tf.Tensor:
         """The log probability, given `C > 0`, of a value that rounds to `count`."""
+        bijector = self.log_count_distribution.bijector
         is_lowest = count < 1.5
         start = fill_where(is_lowest, 1.0, count) - 0.5
         width = tf.math.log1p(1.0 / start)
-        # The lowest cell has no lower end: its value is a stand-in that the last line drops.
-        low, low_slope = self._to_normal(tf.math.log(tf.maximum(start, 1.0)), log_rate)
-        high, high_slope = self._to_normal(tf.math.log(start + 1.0), log_rate)
+        # The interval's ends, as draws of the standard normal. The lowest interval has no lower
+        # end: its `low` is a stand-in that the last line drops.
+        low = bijector.inverse(tf.math.log(tf.maximum(start, 1.0)))
+        high = bijector.inverse(tf.math.log(start + 1.0))
         middle = 0.5 * (low + high)
 
-        # Where the ends are too close to subtract, the cell's length comes from the slope, and
-        # the normal density across it is taken as the exponential of a straight line.
-        log_length = tf.math.log(width) + 0.5 * (low_slope + high_slope)
+        # Where the ends are too close to subtract, the interval's length comes from the Jacobian,
+        # and the normal density across it is taken as the exponential of a straight line.
+        log_dets = bijector.forward_log_det_jacobian(low) + bijector.forward_log_det_jacobian(high)
+        log_length = tf.math.log(width) - 0.5 * log_dets
         length = tf.exp(log_length)
         eps = float(dtype_util.eps(self.dtype))
-        is_narrow = (length < eps**0.25 * tf.maximum(0.05 * tf.abs(middle), 1.0)) | (
-            width < eps**0.5
-        )
+        is_short = length < eps**0.25 * tf.maximum(0.05 * tf.abs(middle), 1.0)
+        is_narrow = is_short | (width < eps**0.5)
         narrow = (
             log_length
             - 0.5 * tf.square(middle)
@@ -215,30 +237,31 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         wide = inner + generic.log1mexp(fill_where(is_narrow | is_lowest, 1.0, inner - outer))
         return tf.where(is_lowest, inner, tf.where(is_narrow, narrow, wide))
 
-    def _log_tails(self, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """`log P(C <= count)` and `log P(C > count)`."""
-        log_rate = tf.convert_to_tensor(self.log_rate)
-        if self.discrete:
-            is_below, edge = count < 1.0, tf.floor(count) + 0.5
-        else:
-            is_below, edge = count <= (math.exp(-1.0) if self.literal else 0.0), count
-        edge = fill_where(is_below, 1.0, edge)
-        z, _ = self._to_normal(tf.math.log(edge), log_rate)
-        log_zero, log_nonzero = -tf.exp(log_rate), _log_prob_nonzero(log_rate)
-        lower = generic.log_add_exp(log_zero, log_nonzero + special_math.log_ndtr(z))
-        lower = tf.where(is_below, log_zero, tf.minimum(lower, 0.0))
-        upper = log_nonzero + fill_where(is_below, 0.0, special_math.log_ndtr(-z))
-        is_negative = count < 0.0
-        return (
-            self._broadcast(fill_where(is_negative, -math.inf, lower)),
-            self._broadcast(fill_where(is_negative, 0.0, upper)),
-        )
-
     def _log_cdf(self, count: tf.Tensor) -> tf.Tensor:
-        return self._log_tails(count)[0]
+        log_rate = tf.convert_to_tensor(self.log_rate)
+        is_below, log_edge = self._upper_edge(count)
+        log_zero = -tf.exp(log_rate)
+        log_filled = _log_prob_nonzero(log_rate) + self.log_count_distribution.log_cdf(log_edge)
+        log_cdf = tf.minimum(generic.log_add_exp(log_zero, log_filled), 0.0)
+        log_cdf = tf.where(is_below, log_zero, log_cdf)
+        return self._broadcast(fill_where(count < 0.0, -math.inf, log_cdf))
 
     def _log_survival_function(self, count: tf.Tensor) -> tf.Tensor:
-        return self._log_tails(count)[1]
+        log_rate = tf.convert_to_tensor(self.log_rate)
+        is_below, log_edge = self._upper_edge(count)
+        given_nonzero = self.log_count_distribution.log_survival_function(log_edge)
+        log_survival = _log_prob_nonzero(log_rate) + fill_where(is_below, 0.0, given_nonzero)
+        return self._broadcast(fill_where(count < 0.0, 0.0, log_survival))
+
+    def _upper_edge(self, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Where `count` is below every nonzero count, and the largest `log C` with `C <= count`."""
+        if self.discrete:
+            is_below = count < 1.0
+            edge = tf.floor(count) + 0.5
+        else:
+            is_below = count <= (math.exp(-1.0) if self.literal else 0.0)
+            edge = count
+        return is_below, tf.math.log(fill_where(is_below, 1.0, edge))
 
     def _survival_function(self, count: tf.Tensor) -> tf.Tensor:
         return tf.exp(self._log_survival_function(count))
@@ -250,7 +273,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         prob_nonzero = fill_where(is_zero, 1.0, tf.exp(_log_prob_nonzero(log_rate)))
         below, above = (p - prob_zero) / prob_nonzero, (1.0 - p) / prob_nonzero
         z = tf.math.ndtri(fill_where(is_zero, 0.5, tf.minimum(below, above)))
-        count = self._from_normal(tf.where(below < above, z, -z), log_rate)
+        count = self._count_from_normal(tf.where(below < above, z, -z))
         return self._broadcast(fill_where(is_zero, 0.0, count))
 
     def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
@@ -260,9 +283,10 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         uniform = samplers.uniform(shape, dtype=self.dtype, seed=zero_seed)
         z = samplers.normal(shape, dtype=self.dtype, seed=size_seed)
         is_zero = uniform < tf.exp(-tf.exp(log_rate))
-        return fill_where(is_zero, 0.0, self._from_normal(z, log_rate))
+        return fill_where(is_zero, 0.0, self._count_from_normal(z))
 
-    def _loc_and_scale(self, log_rate: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _loc_and_scale(self) -> tuple[tf.Tensor, tf.Tensor]:
+        log_rate = tf.convert_to_tensor(self.log_rate)
         loc, scale = self.loc, self.scale
         if loc is None:
             loc = log_rate if self.literal else tf.nn.elu(log_rate)
@@ -273,21 +297,9 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
             scale = tf.sqrt(variance if self.literal else variance + tf.square(self.scale_floor))
         return tf.convert_to_tensor(loc), tf.convert_to_tensor(scale)
 
-    def _to_normal(self, log_count: tf.Tensor, log_rate: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The standard normal draw that gives `log_count`, and the log of its derivative."""
-        loc, scale = self._loc_and_scale(log_rate)
-        draw, log_slope = log_count, -tf.math.log(scale)
-        if self.literal:
-            is_negative = log_count < 0.0
-            before_elu = tf.math.log1p(tf.where(is_negative, log_count, 0.0))
-            draw, log_slope = tf.where(is_negative, before_elu, log_count), log_slope - before_elu
-        z, log_det = unskew((draw - loc) / scale, tf.convert_to_tensor(self.skewness))
-        return z, log_slope + log_det
-
-    def _from_normal(self, z: tf.Tensor, log_rate: tf.Tensor) -> tf.Tensor:
-        loc, scale = self._loc_and_scale(log_rate)
-        draw = loc + scale * skew(z, tf.convert_to_tensor(self.skewness))
-        count = tf.exp(tf.nn.elu(draw) if self.literal else draw)
+    def _count_from_normal(self, z: tf.Tensor) -> tf.Tensor:
+        """The nonzero count that a standard normal draw gives."""
+        count = tf.exp(self.log_count_distribution.bijector.forward(z))
         return tf.maximum(tf.math.ceil(count - 0.5), 1.0) if self.discrete else count
 
     def _broadcast(self, result: tf.Tensor, *values: tf.Tensor) -> tf.Tensor:

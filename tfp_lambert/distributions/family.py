@@ -44,8 +44,9 @@ def location_scale_properties(dtype: tf.DType) -> dict[str, Any]:
 class LambertWFamily(tfd.TransformedDistribution):
     """A base distribution pushed through `Chain([Shift, Scale, transform])`.
 
-    Densities and probabilities do not go through the chain: it would evaluate W twice, and its
-    cache goes stale when a variable changes.
+    Densities and probabilities undo the shift and the scale here, and call only `transform`. The
+    whole chain gives the same results, but takes twice as long in eager execution, and its cache
+    goes stale when a variable changes.
     """
 
     experimental_is_sharded = False

@@ -131,6 +131,18 @@ def test_slicing_copying_and_passing_to_a_function(distribution):
     assert_allclose(returned.log_prob(3.0), whole)
 
 
+@pytest.mark.parametrize("distribution", BATCHES[:4], ids=lambda d: d.name)
+def test_a_family_agrees_with_the_plain_transformed_distribution_of_its_chain(distribution):
+    plain = tfd.TransformedDistribution(distribution.base, distribution.bijector)
+    y = tf.constant([-9.0, -0.5, 0.0, 3.0, 12.0])[:, None, None]
+    for method in ("log_prob", "cdf", "survival_function"):
+        found, expected = (
+            tfp.math.value_and_gradient(getattr(each, method), y) for each in (distribution, plain)
+        )
+        assert_allclose(found[0], expected[0], rtol=1e-5, atol=1e-7)
+        assert_allclose(found[1], expected[1], rtol=1e-4, atol=1e-7)
+
+
 @pytest.mark.parametrize("bijector", [LambertWSkew([0.1, 0.2]), LambertWHeavyTail(0.1, [0.0, 0.3])])
 def test_bijectors_are_composite_tensors(bijector):
     assert bijector.experimental_batch_shape() == [2]

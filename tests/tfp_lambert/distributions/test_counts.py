@@ -4,9 +4,9 @@ import pytest
 import tensorflow as tf
 import tensorflow_probability as tfp
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import integrate
+from scipy import integrate, stats
 
-from tfp_lambert import LambertCounts, SkewLambertWNormal
+from tfp_lambert import LambertCounts, LambertWSkew, SkewLambertWNormal
 
 FORMS = [{}, {"discrete": True}, {"literal": True}, {"literal": True, "discrete": True}]
 
@@ -113,6 +113,29 @@ def test_loc_and_scale_replace_the_links():
     size = SkewLambertWNormal([5.0, 6.0], 1.5, 0.1).prob(np.log(np.float32(200))) / 200
     assert_allclose(counts.prob(200.0), nonzero * size, rtol=1e-5)
     assert counts.log_prob(0.0).shape == [2]
+
+
+def test_the_log_count_is_a_normal_pushed_through_the_skew_bijector():
+    log_count = LambertCounts(-4.0, skewness=0.1, loc=[5.0, 6.0], scale=1.5).log_count_distribution
+    assert isinstance(log_count, tfp.distributions.TransformedDistribution)
+    steps = [type(step) for step in log_count.bijector.bijectors]
+    assert steps == [tfp.bijectors.Shift, tfp.bijectors.Scale, LambertWSkew]
+    z = stats.norm.ppf(0.9)
+    assert_allclose(log_count.quantile(0.9), np.add([5, 6], 1.5 * z * np.exp(0.1 * z)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMS[:3], ids=str)
+def test_every_step_of_an_eager_loop_has_the_same_gradients(form):
+    loc, skewness, value = tf.constant(1.0), tf.Variable(0.1), tf.constant(3.0)
+    counts = LambertCounts(0.0, skewness, loc=loc, scale=0.7, **form)
+    tapes, gradients = [], []
+    for _ in range(2):
+        with tf.GradientTape(persistent=True) as tape:
+            tape.watch(loc)
+            loss = counts.log_prob(value) + counts.log_count_distribution.log_prob(value)
+        tapes.append(tape)  # it keeps the entries of TFP's cache alive
+        gradients.append([float(x) for x in tape.gradient(loss, [loc, skewness])])
+    assert gradients[0] == gradients[1]
 
 
 def test_outside_the_support():

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from scipy import special, stats
+from tensorflow_probability.python import bijectors as tfb
+from tensorflow_probability.python import distributions as tfd
 
 import trainer
+from tfp_lambert import LambertWSkew
 from trainer.counting.kinds import Kind
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.scorer import Cells
@@ -73,6 +76,38 @@ def test_a_probability_model_gives_its_distribution(name):
     np.testing.assert_allclose(distribution.log_prob(X), SCIPY[name].logpmf(X), rtol=5e-4)
     levels = np.float32([[0.05], [0.5], [0.95]])
     np.testing.assert_allclose(distribution.quantile(levels), SCIPY[name].ppf(levels), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "settings"),
+    [
+        ("lmf", "text", {}),
+        ("lmf", "counts", {"discrete": False}),
+        ("real", "real", {"centre": 1.0, "unit": 2.0}),
+        ("real", "real", {"centre": 1.0, "unit": 2.0, "range": "0,10000", "step": 0.0}),
+    ],
+)
+def test_a_filled_cells_loss_is_that_of_the_chain_of_bijectors(name, kind, settings):
+    found = find_likelihood(name, Kind(kind), settings)
+    model = found({**found.defaults, **settings})
+    shared = {"slope": 0.3, "intercept": 1.0, "raw_skewness": 0.5, "log_freedom": 1.0}
+    shared |= {"log_scale": 0.0, "shift": 0.0, "stretch": 0.0}
+    side = {"bias": tf.constant(0.25), "size": tf.constant(0.1)}
+    shared = {name: tf.constant(value) for name, value in shared.items()}
+    filled = Cells(tf.constant(PRODUCTS, tf.float32), side, side, shared)
+
+    distribution = model.filled_distribution(filled)
+    assert isinstance(distribution, tfd.TransformedDistribution)
+    steps = [type(step) for step in distribution.bijector.bijectors]
+    assert steps == [tfb.Shift, tfb.Scale, LambertWSkew]
+    plain = tfd.TransformedDistribution(distribution.distribution, distribution.bijector)
+    values = np.float32(X)
+    if name == "lmf":
+        log_nonzero = np.log(-np.expm1(-np.exp(MU)))
+        expected = log_nonzero + plain.log_prob(np.log(values)) - np.log(values)
+    else:
+        expected = plain.log_prob(values)
+    np.testing.assert_allclose(model.filled_loss(filled, tf.constant(values)), -expected, rtol=1e-5)
 
 
 def test_negbin_starts_near_the_true_shape():

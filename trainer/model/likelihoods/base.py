@@ -123,6 +123,16 @@ class Probabilistic(Likelihood):
         `distributions.like` gives either. Without a twin, queries wait for TensorFlow.
         """
 
+    def filled_distribution(self, cells: Cells) -> Any:
+        """The TFP distribution behind the value of each filled cell. `cells` must hold tensors.
+
+        For the Lambert models it is a `TransformedDistribution` of
+        `Chain([Shift, Scale, LambertWSkew])`: that of `log C | C > 0` for counts, of the value for
+        real values, and of the draw before it is clipped and rounded for bounded ones. A Poisson
+        or a negative binomial has no such part, and gives its whole `distribution`.
+        """
+        return self.distribution(cells)
+
     def filled_loss(self, cells: Cells, values: Any) -> Any:
         return -self.distribution(cells).log_prob(values)
 

@@ -90,6 +90,9 @@ class Bounded(Probabilistic):
         family = distributions.like(cells.products).Bounded
         return family(loc, **self.parameters(cells.shared), range=self.range)
 
+    def filled_distribution(self, cells: Cells) -> Any:
+        return self.distribution(cells).latent_distribution
+
     def filled_loss(self, cells: Cells, values: Any) -> Any:
         held = dataclasses.replace(cells, shared={**cells.shared, **_HELD})
         return super().filled_loss(held, values)

@@ -56,6 +56,9 @@ class Lambert(Probabilistic):
         given = {name: x for name, x in own.items() if x is not None}
         return distributions.like(cells.products).LambertCounts(cells.score, **given)
 
+    def filled_distribution(self, cells: Cells) -> Any:
+        return self.distribution(cells).log_count_distribution
+
     def empty_loss(self, cells: Cells) -> Any:
         return ops.exp(ops.cap(cells.score, _LARGEST_LOG_RATE))
 
