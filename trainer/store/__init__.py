@@ -1,12 +1,33 @@
 """Folders that appear whole or not at all: stored counts, checkpoints and models.
 
-A folder is described by a JSON manifest that lists its files. A path is local, or an fsspec URL.
+A folder is described by a JSON manifest that lists its files. Its path is local or an fsspec URL,
+and each function here hands the work to `local` or to `remote` accordingly:
+
+    with store.publishing("s3://bucket/counts", "counts") as folder:
+        store.write_keys(folder / "row-keys", keys)
+        store.write_manifest(folder, "counts", version=1, content={})
+
+    keys = store.read("s3://bucket/counts", lambda folder: store.read_keys(folder / "row-keys"))
 """
 
-from trainer.store.folders import check_output, fetch, kind_of, publishing, read, remove
-from trainer.store.manifest import read_keys, read_manifest, write_keys, write_manifest
-from trainer.store.paths import PathLike
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from trainer.store import local, scratch
+from trainer.store.failures import explaining
+from trainer.store.keys import read_keys, write_keys
+from trainer.store.manifest import find_manifest, read_manifest, write_manifest
+from trainer.store.paths import PathLike, as_path, is_remote
 from trainer.store.snapshot import Snapshot
+from trainer.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from trainer.store.remote import RemoteFolder
 
 __all__ = [
     "PathLike",
@@ -22,3 +43,101 @@ __all__ = [
     "write_keys",
     "write_manifest",
 ]
+
+T = TypeVar("T")
+
+# By scratch location and process id. One workspace, with one lock, serves all the downloads.
+_download_workspaces: dict[tuple[Path, int], Workspace] = {}
+
+
+def kind_of(path: PathLike) -> str | None:
+    """Returns `counts`, `checkpoint` or `model`, or `None` if the path holds none of them."""
+    if not is_remote(path):
+        kind, _ = read(path, find_manifest)
+        return kind
+    with explaining("read", path):
+        return _remote_folder(path).kind()
+
+
+def read(path: PathLike, reader: Callable[[Path], T]) -> T:
+    """Reads one version of a folder, even while a writer replaces it.
+
+    Args:
+        path: the folder's path or URL.
+        reader: reads a local folder. It is called again if the folder was replaced meanwhile.
+            It must map any file that is needed later, or hold it in a `Snapshot`.
+
+    Returns:
+        What `reader` returned.
+    """
+    if is_remote(path):
+        return reader(fetch(path))
+    return local.read(as_path(path), reader)
+
+
+def fetch(path: PathLike) -> Path:
+    """Returns a local path as it is. For a URL, downloads one version, which lasts until exit."""
+    if not is_remote(path):
+        local.recover(as_path(path))
+        return as_path(path)
+    with explaining("read", path), scratch.explaining_full_disk():
+        folder = Path(tempfile.mkdtemp(dir=_download_folder()))
+        try:
+            _remote_folder(path).download(folder)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+    return folder
+
+
+def check_output(path: PathLike, kind: str) -> None:
+    """Refuses a path that cannot be written, or where publishing would delete a user's files."""
+    with explaining("write", path):
+        if is_remote(path):
+            _remote_folder(path).check(kind)
+        else:
+            local.check(path, kind)
+
+
+@contextlib.contextmanager
+def publishing(path: PathLike, kind: str) -> Iterator[Path]:
+    """Yields an empty local folder to fill, and then moves it to `path`.
+
+    The caller ends its work with `write_manifest`. After an error readers get the earlier version,
+    and otherwise the new one. Whenever the process dies, they get one of the two, whole.
+    """
+    with explaining("write", path):
+        if is_remote(path):
+            with scratch.folder() as folder:
+                yield folder
+                _remote_folder(path).publish(folder, kind)
+        else:
+            with local.publishing(path, kind) as folder:
+                yield folder
+
+
+def remove(path: PathLike, kind: str) -> None:
+    """Deletes a folder of this kind, if there is one, but nothing else that lies in it."""
+    with explaining("remove", path):
+        if is_remote(path):
+            _remote_folder(path).remove(kind)
+        else:
+            local.remove(as_path(path), kind)
+
+
+def _remote_folder(url: PathLike) -> "RemoteFolder":
+    from trainer.store.remote import RemoteFolder  # a local folder need not wait for fsspec
+
+    return RemoteFolder(url)
+
+
+def _download_folder() -> Path:
+    key = (scratch.location(), os.getpid())
+    workspace = _download_workspaces.get(key)
+    if workspace is not None and not workspace.folder.exists():  # the system has tidied up
+        del _download_workspaces[key]
+        workspace = None
+    if workspace is None:
+        # If two threads get here together, both use the first one's workspace.
+        workspace = _download_workspaces.setdefault(key, scratch.workspace())
+    return workspace.folder

@@ -14,21 +14,20 @@ class StoreError(OSError):
 
 @contextlib.contextmanager
 def as_os_errors() -> Iterator[None]:
-    """botocore, aiohttp and their like have errors of their own, which fsspec lets through."""
+    """Turns the errors of botocore, aiohttp and their like, which fsspec lets by, into OSError."""
     try:
         yield
     except (OSError, InputError, MemoryError):
         raise
     except Exception as error:
-        frames = traceback.walk_tb(error.__traceback__)
-        if not any(frame.f_globals.get("__package__") == "fsspec" for frame, _ in frames):
+        if not _came_through_fsspec(error):
             raise
         raise OSError(reason(error)) from error
 
 
 @contextlib.contextmanager
 def explaining(action: str, place: object) -> Iterator[None]:
-    """A failure becomes "Cannot ACTION PLACE: the reason"."""
+    """Turns a failure into a `StoreError` that reads "Cannot ACTION PLACE: the reason"."""
     try:
         with as_os_errors():
             yield
@@ -39,7 +38,7 @@ def explaining(action: str, place: object) -> Iterator[None]:
 
 
 def reason(error: BaseException) -> str:
-    """One line, without the error's number or a full stop."""
+    """Returns an error's cause on one line, without its number or a full stop."""
     if is_short_write(error):
         return "No space left on device"
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
@@ -47,10 +46,17 @@ def reason(error: BaseException) -> str:
 
 
 def tensorflow_reason(error: Any) -> str:
-    """The system's reason, in the middle of what one of TensorFlow's file operations says."""
-    return error.message.rpartition("; ")[2].partition(" [Op:")[0].strip().partition("\n")[0]
+    """Returns the system's reason, from the middle of a TensorFlow file operation's message."""
+    after_path = error.message.rpartition("; ")[2]
+    before_operation = after_path.partition(" [Op:")[0]
+    return before_operation.strip().partition("\n")[0]
 
 
 def is_short_write(error: BaseException) -> bool:
-    """On a full disk NumPy gives a count of bytes, and no cause."""
+    """Whether this is NumPy's error for a full disk, which gives a byte count and no cause."""
     return isinstance(error, OSError) and " requested and " in str(error)
+
+
+def _came_through_fsspec(error: Exception) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__package__") == "fsspec" for frame, _ in frames)

@@ -13,19 +13,23 @@ from typing import TypeVar
 
 from trainer.errors import InputError
 from trainer.store.failures import StoreError
-from trainer.store.manifest import MANIFESTS, check_replaceable, describe, files_under
+from trainer.store.manifest import MANIFESTS, check_replaceable, files_under, find_manifest
 from trainer.store.paths import PathLike, as_path
 from trainer.store.workspace import Workspace
 
 T = TypeVar("T")
 
-_MOST_READS = 1000
+_MAX_READ_ATTEMPTS = 1000
+# A live writer needs no longer than this between its two renames.
 _SECONDS_BETWEEN_RENAMES = 1.0
+# Constants of the C library.
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2  # macOS calls it RENAME_SWAP
 
 
 def read(folder: Path, reader: Callable[[Path], T]) -> T:
-    """See `store.read`."""
-    for attempt in range(_MOST_READS):
+    """Calls `reader` until the folder has stayed the same throughout a call. See `store.read`."""
+    for attempt in range(_MAX_READ_ATTEMPTS):
         recover(folder)
         with _watching(folder) as is_unchanged:
             try:
@@ -41,13 +45,14 @@ def read(folder: Path, reader: Callable[[Path], T]) -> T:
 
 
 def check(path: PathLike, kind: str) -> None:
-    """See `check_output`."""
+    """Refuses a path that a folder of this kind cannot, or must not, be published to."""
     target = as_path(path).resolve()
     recover(target)
     if target.exists():
         if not target.is_dir():
             raise InputError(f"{path} is a file. Name a new or empty folder.")
-        check_replaceable(path, kind, files_under(target), *describe(target))
+        found_kind, manifest = find_manifest(target)
+        check_replaceable(path, kind, files_under(target), found_kind, manifest)
         if os.path.ismount(target) or target == Path.cwd():
             raise InputError(
                 f"{path} is the current folder or a mount point, so it cannot be replaced whole. "
@@ -65,13 +70,14 @@ def check(path: PathLike, kind: str) -> None:
 
 @contextlib.contextmanager
 def publishing(path: PathLike, kind: str) -> Iterator[Path]:
-    """Give a hidden folder beside `path` to fill, then swap the two."""
+    """Yields a hidden folder beside `path` to fill, and then swaps the two."""
     check(path, kind)
     target = as_path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     workspace = Workspace(target.parent, _partial_prefix(target))
+    folder = workspace.folder
     try:
-        yield (folder := workspace.folder)
+        yield folder
         for name in [*files_under(folder), "."]:
             _flush(folder / name)
         check(path, kind)  # Files may have been put there since the work began.
@@ -83,18 +89,20 @@ def publishing(path: PathLike, kind: str) -> Iterator[Path]:
 
 
 def remove(target: Path, kind: str) -> None:
-    """See `store.remove`."""
-    found, manifest = describe(target)
-    if found == kind:
-        # The manifest goes last, so that what a kill leaves is still known to be ours.
-        for name in [*{*files_under(target)} & {*manifest["files"]}, MANIFESTS[kind]]:
-            (target / name).unlink()
-        with contextlib.suppress(OSError):
-            target.rmdir()
+    """Deletes the files that a manifest of this kind lists, and the folder if it is then empty."""
+    found_kind, manifest = find_manifest(target)
+    if found_kind != kind:
+        return
+    for name in set(files_under(target)) & set(manifest["files"]):
+        (target / name).unlink()
+    # The manifest goes last, so that what a kill leaves is still known to be ours.
+    (target / MANIFESTS[kind]).unlink()
+    with contextlib.suppress(OSError):
+        target.rmdir()
 
 
 def recover(target: Path) -> None:
-    """Put back the earlier version, if a writer died just after moving it aside."""
+    """Puts back the earlier version, if a writer died just after moving it aside."""
     deadline = time.monotonic() + _SECONDS_BETWEEN_RENAMES
     while target.name and not target.exists() and _previous(target).is_dir():
         if time.monotonic() > deadline:  # a live writer would have finished
@@ -113,9 +121,9 @@ def _previous(target: Path) -> Path:
 
 @contextlib.contextmanager
 def _watching(folder: Path) -> Iterator[Callable[[], bool]]:
-    """Gives a test of whether the path still leads to the same folder, or still to none."""
+    """Yields a test of whether the path still leads to the same folder, or still to none."""
     try:
-        # While it is open, no later folder can get its number.
+        # While it is open, no later folder can get its inode number.
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
         descriptor = None
@@ -146,13 +154,15 @@ def _flush(path: Path) -> None:
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step. False if the system or the file system cannot."""
+    """Swaps two folders in one step. Returns false if the system or the file system cannot."""
     libc = ctypes.CDLL(None)
-    one, other = os.fsencode(first), os.fsencode(second)
-    current_folder, swap = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
-    if hasattr(libc, "renameat2"):
-        return libc.renameat2(current_folder, one, current_folder, other, swap) == 0
-    return hasattr(libc, "renamex_np") and libc.renamex_np(one, other, swap) == 0
+    first_path = os.fsencode(first)
+    second_path = os.fsencode(second)
+    if hasattr(libc, "renameat2"):  # Linux
+        return libc.renameat2(_AT_FDCWD, first_path, _AT_FDCWD, second_path, _RENAME_EXCHANGE) == 0
+    if hasattr(libc, "renamex_np"):  # macOS
+        return libc.renamex_np(first_path, second_path, _RENAME_EXCHANGE) == 0
+    return False
 
 
 def _replace(folder: Path, target: Path) -> None:

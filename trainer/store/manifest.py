@@ -1,4 +1,4 @@
-"""The manifest, which says what a folder holds and whether all of it is there; and key files."""
+"""The manifest, which says what a folder holds and whether all of it is there."""
 
 import contextlib
 import json
@@ -10,70 +10,86 @@ from typing import Any
 from trainer.errors import InputError
 from trainer.store.paths import PathLike
 
+# Where each kind of folder keeps its manifest.
 MANIFESTS = {
     "counts": "manifest.json",
     "checkpoint": "manifest.json",
     "model": "assets.extra/manifest.json",
 }
+MANIFEST_NAMES = tuple(sorted(set(MANIFESTS.values())))
+
 _NOUNS = {"counts": "stored counts", "checkpoint": "a checkpoint", "model": "a model"}
 _FORMAT_PREFIX = "tfp-lambert/"
 _LIBRARIES = ("tfp-lambert", "tensorflow", "tensorflow-probability", "keras", "numpy")
 # File browsers drop these into any folder that they show.
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def write_manifest(folder: Path, kind: str, version: int, content: Mapping[str, Any]) -> None:
-    """Describe a filled folder. Call it last: it records the size of every file there.
+    """Describes a filled folder. Call it last, since it records the size of every file there.
 
-    The manifest is `content` with the keys `format`, `version`, `libraries` and `files` added.
+    Args:
+        folder: a local folder.
+        kind: `counts`, `checkpoint` or `model`.
+        version: the version of that kind's format.
+        content: what else to record. It may hold NumPy's numbers and arrays. The keys `format`,
+            `version`, `libraries` and `files` are added to it.
     """
+    sizes = {name: (folder / name).stat().st_size for name in files_under(folder)}
+    sizes.pop(MANIFESTS[kind], None)
+    manifest = {
+        **content,
+        "format": _FORMAT_PREFIX + kind,
+        "version": version,
+        "libraries": _library_versions(),
+        "files": sizes,
+    }
     path = folder / MANIFESTS[kind]
-    files = {name: (folder / name).stat().st_size for name in files_under(folder)}
-    files.pop(MANIFESTS[kind], None)
-    own = {"format": _FORMAT_PREFIX + kind, "version": version, "libraries": _library_versions()}
-    manifest = {**content, **own, "files": files}
     path.parent.mkdir(exist_ok=True)
-    # `default` turns NumPy's numbers and arrays into Python's.
     path.write_text(json.dumps(manifest, indent=1, default=lambda array: array.tolist()))
 
 
 def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any]:
-    """The manifest of a local folder, after checking that the folder is a whole `kind`."""
+    """Returns a local folder's manifest, after checking that the folder is a whole `kind`.
+
+    Args:
+        folder: a local folder.
+        kind: `counts`, `checkpoint` or `model`.
+        newest_version: the newest version of that kind's format that the caller can read.
+    """
     if not folder.exists():
         raise InputError(f"{folder} does not exist. Give the folder of {_NOUNS[kind]}.")
-    found, manifest = describe(folder)
-    if found is None and (folder / MANIFESTS[kind]).is_file():
+    found_kind, manifest = find_manifest(folder)
+    if found_kind is None and (folder / MANIFESTS[kind]).is_file():
         raise InputError(
             f"The manifest of {folder} is cut off, or is not ours. Copy or make the folder again."
         )
-    if found is None:
+    if found_kind is None:
         raise InputError(
             f"{folder} is not {_NOUNS[kind]}, or is cut off: it has no {MANIFESTS[kind]}."
         )
-    if found != kind:
-        raise InputError(f"{folder} holds {_NOUNS[found]}, not {_NOUNS[kind]}.")
+    if found_kind != kind:
+        raise InputError(f"{folder} holds {_NOUNS[found_kind]}, not {_NOUNS[kind]}.")
     if manifest["version"] > newest_version:
         raise InputError(
             f"{folder} is in a newer format ({manifest['version']}) than this program reads "
             f"({newest_version}). Upgrade tfp-lambert."
         )
     for name, size in manifest["files"].items():
-        file = folder / name
-        if not file.is_file() or file.stat().st_size != size:
-            fault = f"has {file.stat().st_size} of {size} bytes" if file.is_file() else "is missing"
-            raise InputError(f"{folder} is cut off: {name} {fault}. Copy or make the folder again.")
+        _check_file(folder, name, size)
     return manifest
 
 
-def describe(folder: Path) -> tuple[str | None, dict[str, Any]]:
-    for name in sorted(set(MANIFESTS.values())):
+def find_manifest(folder: Path) -> tuple[str | None, dict[str, Any]]:
+    """Returns a local folder's kind and manifest, or `(None, {})`. Its files are not checked."""
+    for name in MANIFEST_NAMES:
         if (folder / name).is_file():
-            return parse((folder / name).read_bytes())
+            return parse_manifest((folder / name).read_bytes())
     return None, {}
 
 
-def parse(text: bytes) -> tuple[str | None, dict[str, Any]]:
-    """The kind that a manifest declares, and the manifest; `None` if it is not one of ours."""
+def parse_manifest(text: bytes) -> tuple[str | None, dict[str, Any]]:
+    """Returns the kind that a manifest declares and the manifest, or `(None, {})` if not ours."""
     with contextlib.suppress(ValueError, KeyError, TypeError):
         manifest = json.loads(text)
         for kind in MANIFESTS:
@@ -83,35 +99,38 @@ def parse(text: bytes) -> tuple[str | None, dict[str, Any]]:
 
 
 def check_replaceable(
-    path: PathLike, kind: str, files: Iterable[str], found: str | None, manifest: dict[str, Any]
+    path: PathLike,
+    kind: str,
+    files: Iterable[str],
+    found_kind: str | None,
+    manifest: dict[str, Any],
 ) -> None:
-    if found not in (kind, None):
-        raise InputError(f"{path} holds {_NOUNS[found]}, not {_NOUNS[kind]}. Name another folder.")
-    ours = {*manifest["files"], MANIFESTS[kind]} if found else set()
+    """Refuses to replace a folder that holds another kind, or files that are not ours.
+
+    Args:
+        path: the folder, for messages.
+        kind: what is about to be written.
+        files: the names of the files that are there now.
+        found_kind: what the folder's manifest declares, if it has one.
+        manifest: that manifest.
+    """
+    if found_kind not in (kind, None):
+        raise InputError(
+            f"{path} holds {_NOUNS[found_kind]}, not {_NOUNS[kind]}. Name another folder."
+        )
+    ours = {*manifest["files"], MANIFESTS[kind]} if found_kind else set()
     for name in files:
-        if name not in ours and name.rpartition("/")[2] not in _LITTER:
+        if name not in ours and name.rpartition("/")[2] not in _BROWSER_FILES:
             raise InputError(
                 f"{path} holds other things, such as {name}, which would be lost. "
                 "Move them, or name a new or empty folder."
             )
 
 
-def write_keys(path: PathLike, keys: Iterable[str]) -> None:
-    """Write a vocabulary as a JSON list, which holds any string."""
-    text = json.dumps(list(keys), ensure_ascii=False, separators=(",", ":"))
-    Path(path).write_bytes(text.encode("utf-8", "surrogatepass"))
-
-
-def read_keys(path: PathLike) -> list[str]:
-    """Read what `write_keys` wrote."""
-    try:
-        return json.loads(Path(path).read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is damaged. Copy or make its folder again.") from error
-
-
 def files_under(folder: Path) -> Iterator[str]:
-    def fail(error: OSError) -> None:  # A folder that cannot be listed must not pass for empty.
+    """Yields the relative names of a local folder's files. A link to a folder counts as a file."""
+
+    def fail(error: OSError) -> None:  # a folder that cannot be listed must not pass for empty
         raise error
 
     for parent, folders, files in os.walk(folder, onerror=fail):
@@ -121,8 +140,19 @@ def files_under(folder: Path) -> Iterator[str]:
             yield Path(parent, name).relative_to(folder).as_posix()
 
 
+def _check_file(folder: Path, name: str, expected_size: int) -> None:
+    file = folder / name
+    if not file.is_file():
+        fault = "is missing"
+    elif file.stat().st_size != expected_size:
+        fault = f"has {file.stat().st_size} of {expected_size} bytes"
+    else:
+        return
+    raise InputError(f"{folder} is cut off: {name} {fault}. Copy or make the folder again.")
+
+
 def _library_versions() -> dict[str, str]:
-    from importlib import metadata  # Slow to import, and readers do not need it.
+    from importlib import metadata  # slow to import, and readers do not need it
 
     versions = {}
     for name in _LIBRARIES:

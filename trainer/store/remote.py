@@ -11,15 +11,21 @@ from typing import Any
 
 from trainer.errors import InputError
 from trainer.store.failures import as_os_errors, reason
-from trainer.store.manifest import MANIFESTS, check_replaceable, describe, parse
+from trainer.store.manifest import (
+    MANIFEST_NAMES,
+    MANIFESTS,
+    check_replaceable,
+    find_manifest,
+    parse_manifest,
+)
 from trainer.store.paths import PathLike
 from trainer.store.systems import files_at, locate, type_of
 
-# TensorFlow Serving takes a folder for whole once this is there.
+# TensorFlow Serving takes a folder for whole once this file is there.
 _GRAPH = "saved_model.pb"
-# A manifest's key that is new at every writing, so that a reader notices any.
+# A manifest's key whose value is new at every writing, so that a reader notices any replacement.
 _STAMP = "stamp"
-_MOST_DOWNLOADS = 50
+_MAX_DOWNLOAD_ATTEMPTS = 50
 
 logger = logging.getLogger(__name__)
 
@@ -34,172 +40,226 @@ class _Version:
 
     @property
     def names(self) -> list[str]:
-        """In the order of writing."""
-        return sorted([*self.manifest["files"], MANIFESTS[self.kind]], key=_rank)
+        """Its files in the order of writing: the data, the manifest, and last the graph."""
+        names = [*self.manifest["files"], MANIFESTS[self.kind]]
+        return sorted(names, key=lambda name: (_is_graph(name), _is_manifest(name)))
 
 
-class Store:
+class RemoteFolder:
     """A folder in an object store, which has no rename. It has one writer at a time.
 
     Beside the folder, the new version is uploaded and the old one is copied. Then the folder is
     emptied and filled. Until it is whole again, readers take the copy of the old version.
+
+    Attributes:
+        url: the folder, as the user named it.
+        system: its fsspec file system.
     """
 
     def __init__(self, url: PathLike) -> None:
         self.url = str(url)
-        self.fs, root = locate(self.url)
-        self.root = root.rstrip("/")
-        parent, _, name = self.root.rpartition("/")
+        self.system, root = locate(self.url)
+        self._root = root.rstrip("/")
+        parent, _, name = self._root.rpartition("/")
         has_parent = parent and not parent.endswith(":/")
-        self.staging = f"{parent}/.{name}.staging" if has_parent else f"{self.root}/.staging"
-        self.new, self.old = f"{self.staging}/new", f"{self.staging}/old"
+        self._staging = f"{parent}/.{name}.staging" if has_parent else f"{self._root}/.staging"
+        self._new = f"{self._staging}/new"
+        self._old = f"{self._staging}/old"
         # Version 0.1 kept a whole new version here, while it copied that over the old one.
-        self.next = f"{self.root}/.next"
+        self._next = f"{self._root}/.next"
 
     def kind(self) -> str | None:
-        return next((version.kind for version in self._readable()), None)
+        """Returns what the folder holds, or `None` if it has no manifest."""
+        version = next(self._readable_versions(), None)
+        return version.kind if version else None
 
     def download(self, folder: Path) -> None:
-        for _ in range(_MOST_DOWNLOADS):
-            fault = "holds no counts, checkpoint or model: it has no manifest"
-            for version in self._readable():
-                try:
-                    missing = self._download(version, folder)
-                except OSError:
-                    if self._is_current(version):
-                        raise
-                    break
-                if not self._is_current(version):
-                    break
-                if not missing:
-                    return
-                fault = f"is cut off: {missing} is missing. Copy or make the folder again"
-            else:
-                raise InputError(f"{self.url} {fault}.")
+        """Copies one whole version into a local folder, and starts over if it is replaced."""
+        for _ in range(_MAX_DOWNLOAD_ATTEMPTS):
+            if self._try_download(folder):
+                return
         raise OSError("It is replaced faster than it can be read")
 
     def check(self, kind: str) -> None:
+        """Refuses a folder that cannot be written, or that holds other things than a `kind`."""
         self._prepare(kind)
         try:
-            self._make_folders(self.new, ["probe"])
-            self.fs.pipe_file(f"{self.new}/probe", b"")
-            self.fs.rm_file(f"{self.new}/probe")
+            self._make_folders(self._new, ["probe"])
+            self.system.pipe_file(f"{self._new}/probe", b"")
+            self.system.rm_file(f"{self._new}/probe")
         except (PermissionError, NotImplementedError) as error:
             raise InputError(
                 f"Cannot write {self.url}: {reason(error)}. Name another folder."
             ) from error
 
     def publish(self, folder: Path, kind: str) -> None:
+        """Replaces the folder's content with that of a local folder, which has a manifest."""
         old, present = self._prepare(kind)
-        new, stamp = _Version(self.new, kind, describe(folder)[1]), uuid.uuid4().hex
+        _, manifest = find_manifest(folder)
+        old_names = set(old.names) if old else set()
+        stamp = uuid.uuid4().hex
         try:
             with as_os_errors():
-                self._fill(self.new, dataclasses.replace(new, place=str(folder)), self.fs.put_file)
-                if old and present >= {*old.names}:
-                    self._fill(self.old, old, self.fs.cp_file)
-                self._delete(self.root, present & {*old.names} if old else set())
-                self._fill(self.root, new, self.fs.cp_file, stamp)
+                self._fill(self._new, _Version(str(folder), kind, manifest), self.system.put_file)
+                if old and old_names <= present:
+                    self._fill(self._old, old, self.system.cp_file)
+                self._delete(self._root, present & old_names)
+                staged = _Version(self._new, kind, manifest)
+                self._fill(self._root, staged, self.system.cp_file, stamp)
         except OSError:
             # Put the old version back. If only the last answer was lost, the new one is there.
             with contextlib.suppress(OSError), as_os_errors():
-                if (found := self._settle()[0]) and found.manifest.get(_STAMP) == stamp:
+                current, _ = self._recover()
+                if current and current.manifest.get(_STAMP) == stamp:
                     return
             raise
+        self._clear_staging()
+
+    def remove(self, kind: str) -> None:
+        """Deletes the files of a `kind`, if the folder holds one."""
+        version, present = self._recover()
+        if version and version.kind == kind:
+            self._delete(self._root, present & set(version.names))
+            with contextlib.suppress(OSError):  # an object store has no folder left
+                self.system.rmdir(self._root)
+
+    def _prepare(self, kind: str) -> tuple[_Version | None, set[str]]:
+        """As `_recover`, but also refuses a folder that a `kind` must not replace."""
+        self.system.invalidate_cache()
+        if type_of(self.system, self._root) == "file":
+            raise InputError(f"{self.url} is a file. Name a new or empty folder.")
+        old, present = self._recover()
+        found_kind, manifest = (old.kind, old.manifest) if old else (None, {})
+        check_replaceable(self.url, kind, sorted(present), found_kind, manifest)
+        return old, present
+
+    def _recover(self) -> tuple[_Version | None, set[str]]:
+        """Clears up after a writer that stopped. Returns the folder's version and its files."""
+        files = self._files_by_place()
+        present = files[self._root]
+        if files[self._next] or files[self._staging]:
+            self._restore_root(files)
+            for place in (self._next, self._staging):
+                self._delete(place, files[place])
+            present = self._files(self._root)
+        return self._listed_version(self._root, present), present
+
+    def _files_by_place(self) -> dict[str, set[str]]:
+        """The files of every place that may hold a version, from only two listings."""
+        files = {place: self._files(place) for place in (self._root, self._staging)}
+        for place in (self._next, self._old, self._new):
+            parent, _, name = place.rpartition("/")
+            prefix = f"{name}/"
+            files[place] = {
+                file.removeprefix(prefix) for file in files[parent] if file.startswith(prefix)
+            }
+        return files
+
+    def _restore_root(self, files: dict[str, set[str]]) -> None:
+        """Puts the version that readers get back into the folder, in place of a partial one."""
+        versions = []
+        for place in (self._next, self._root, self._old, self._new):
+            if version := self._listed_version(place, files[place]):
+                versions.append(version)
+        whole_versions = [
+            version
+            for version in versions
+            if version.place != self._new and set(version.names) <= files[version.place]
+        ]
+        current = whole_versions[0] if whole_versions else None
+        is_in_place = current is not None and current.place == self._root
+        if is_in_place or all(version.place == self._root for version in versions):
+            return
+        ours = {name for version in versions for name in version.names}
+        self._delete(self._root, files[self._root] & ours)
+        if current:
+            self._fill(self._root, current, self.system.cp_file)
+
+    def _clear_staging(self) -> None:
         try:
             with as_os_errors():
-                self._delete(self.staging, self._files(self.staging))
+                self._delete(self._staging, self._files(self._staging))
         except OSError as error:
             logger.warning(
                 "%s is saved, but %s is left until the next save: %s.",
-                *(self.url, self.staging, reason(error)),
+                self.url,
+                self._staging,
+                reason(error),
             )
 
-    def remove(self, kind: str) -> None:
-        version, present = self._settle()
-        if version and version.kind == kind:
-            self._delete(self.root, present & {*version.names})
-            with contextlib.suppress(OSError):  # an object store has no folder left
-                self.fs.rmdir(self.root)
+    def _listed_version(self, place: str, files: set[str]) -> _Version | None:
+        for name in MANIFEST_NAMES:
+            if name in files:
+                return self._read_version(place, name)
+        return None
 
-    def _prepare(self, kind: str) -> tuple[_Version | None, set[str]]:
-        self.fs.invalidate_cache()
-        if type_of(self.fs, self.root) == "file":
-            raise InputError(f"{self.url} is a file. Name a new or empty folder.")
-        old, present = self._settle()
-        found = (old.kind, old.manifest) if old else (None, {})
-        check_replaceable(self.url, kind, sorted(present), *found)
-        return old, present
+    def _readable_versions(self) -> Iterator[_Version]:
+        """The versions that a reader tries in turn.
 
-    def _settle(self) -> tuple[_Version | None, set[str]]:
-        """Clear up after a writer that stopped. Returns the folder's version, and its files."""
-        files = {place: self._files(place) for place in (self.root, self.staging)}
-        for place in (self.next, self.old, self.new):
-            top, _, name = place.rpartition("/")
-            files[place] = {f.partition("/")[2] for f in files[top] if f.startswith(f"{name}/")}
-        if not (files[self.next] or files[self.staging]):
-            return self._listed(self.root, files[self.root]), files[self.root]
-
-        places = self.next, self.root, self.old, self.new
-        versions = [v for place in places if (v := self._listed(place, files[place]))]
-        whole = (v for v in versions if v.place != self.new and files[v.place] >= {*v.names})
-        current = next(whole, None)
-        is_in_place = current and current.place == self.root
-        if not is_in_place and any(version.place != self.root for version in versions):
-            self._delete(self.root, files[self.root] & {n for v in versions for n in v.names})
-            if current:
-                self._fill(self.root, current, self.fs.cp_file)
-        for place in (self.next, self.staging):
-            self._delete(place, files[place])
-        present = self._files(self.root)
-        return self._listed(self.root, present), present
-
-    def _listed(self, place: str, files: set[str]) -> _Version | None:
-        names = sorted(files & {*MANIFESTS.values()})
-        return self._version(place, names[0]) if names else None
-
-    def _readable(self) -> Iterator[_Version]:
-        """The versions that a reader tries in turn. A writer may finish during the search."""
-        found, refusal = False, None
-        for place in (self.next, self.root, self.old, self.root):
-            for name in sorted({*MANIFESTS.values()}):
+        The folder itself is tried twice, since a writer may finish during the search.
+        """
+        found_any = False
+        refusal = None
+        for place in (self._next, self._root, self._old, self._root):
+            for name in MANIFEST_NAMES:
                 try:
-                    version = self._version(place, name)
+                    version = self._read_version(place, name)
                 except PermissionError as error:
                     # To those who may read but not list, S3 says this of an absent file too.
-                    refusal = error if place == self.root else refusal
+                    if place == self._root:
+                        refusal = error
                     continue
                 if version:
-                    found = True
+                    found_any = True
                     yield version
                     break
-        if refusal and not found:
+        if refusal and not found_any:
             raise refusal
 
-    def _version(self, place: str, name: str) -> _Version | None:
-        self.fs.invalidate_cache()
+    def _read_version(self, place: str, manifest_name: str) -> _Version | None:
+        self.system.invalidate_cache()
         try:
-            kind, manifest = parse(self.fs.cat_file(f"{place}/{name}"))
+            kind, manifest = parse_manifest(self.system.cat_file(f"{place}/{manifest_name}"))
         except (FileNotFoundError, NotADirectoryError):
             return None
         return _Version(place, kind, manifest) if kind else None
 
     def _is_current(self, version: _Version) -> bool:
-        with contextlib.suppress(PermissionError):  # see `_readable`
-            return self._version(version.place, MANIFESTS[version.kind]) == version
-        return False
+        try:
+            return self._read_version(version.place, MANIFESTS[version.kind]) == version
+        except PermissionError:  # it may be absent: see `_readable_versions`
+            return False
 
-    def _download(self, version: _Version, folder: Path) -> str | None:
-        """Returns the name of a file that is missing."""
+    def _try_download(self, folder: Path) -> bool:
+        """Returns false if a writer replaced the version while it was being downloaded."""
+        fault = "holds no counts, checkpoint or model: it has no manifest"
+        for version in self._readable_versions():
+            try:
+                missing = self._download_version(version, folder)
+            except OSError:
+                if self._is_current(version):
+                    raise
+                return False
+            if not self._is_current(version):
+                return False
+            if not missing:
+                return True
+            fault = f"is cut off: {missing} is missing. Copy or make the folder again"
+        raise InputError(f"{self.url} {fault}.")
+
+    def _download_version(self, version: _Version, folder: Path) -> str | None:
+        """Returns the name of a file that is missing, if there is one."""
         for name in reversed(version.names):
-            if not (file := folder / name).resolve().is_relative_to(folder.resolve()):
+            file = folder / name
+            if not file.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"The manifest of {self.url} names a file outside it: {name}.")
             file.parent.mkdir(parents=True, exist_ok=True)
             if name == MANIFESTS[version.kind]:
-                own = {key: value for key, value in version.manifest.items() if key != _STAMP}
-                file.write_text(json.dumps(own, indent=1))
+                unstamped = {key: value for key, value in version.manifest.items() if key != _STAMP}
+                file.write_text(json.dumps(unstamped, indent=1))
                 continue
             try:
-                self.fs.get_file(f"{version.place}/{name}", str(file))
+                self.system.get_file(f"{version.place}/{name}", str(file))
             except FileNotFoundError:
                 return name
         return None
@@ -207,28 +267,35 @@ class Store:
     def _fill(
         self, place: str, source: _Version, copy: Callable[[str, str], Any], stamp: str = ""
     ) -> None:
+        """Copies a version to `place`. Its manifest there gets `stamp`, or else a new one."""
         self._make_folders(place, source.names)
         for name in source.names:
             if name == MANIFESTS[source.kind]:
                 manifest = source.manifest | {_STAMP: stamp or uuid.uuid4().hex}
-                self.fs.pipe_file(f"{place}/{name}", json.dumps(manifest, indent=1).encode())
+                self.system.pipe_file(f"{place}/{name}", json.dumps(manifest, indent=1).encode())
             else:
                 copy(f"{source.place}/{name}", f"{place}/{name}")
 
     def _delete(self, place: str, names: set[str]) -> None:
-        """The manifest goes last, so that what a kill leaves is still known to be ours."""
-        for name in sorted(names, key=lambda name: ((1, 2, 0)[_rank(name)], name)):
+        """The graph goes first. The manifest goes last, so what a kill leaves is known as ours."""
+        order = sorted(names, key=lambda name: (not _is_graph(name), _is_manifest(name), name))
+        for name in order:
             with contextlib.suppress(FileNotFoundError):
-                self.fs.rm_file(f"{place}/{name}")
+                self.system.rm_file(f"{place}/{name}")
 
     def _files(self, place: str) -> set[str]:
-        return set(files_at(self.fs, place))
+        return set(files_at(self.system, place))
 
     def _make_folders(self, place: str, names: list[str]) -> None:
-        if "s3" not in self.fs.protocol:  # It has none, and would try to make the bucket.
-            for folder in {f"{place}/{name}".rpartition("/")[0] for name in names}:
-                self.fs.makedirs(folder, exist_ok=True)
+        if "s3" in self.system.protocol:  # it has no folders, and would try to make the bucket
+            return
+        for folder in {f"{place}/{name}".rpartition("/")[0] for name in names}:
+            self.system.makedirs(folder, exist_ok=True)
 
 
-def _rank(name: str) -> int:
-    return 2 if name.endswith(_GRAPH) else int(name.endswith(tuple(MANIFESTS.values())))
+def _is_graph(name: str) -> bool:
+    return name.endswith(_GRAPH)
+
+
+def _is_manifest(name: str) -> bool:
+    return name.endswith(MANIFEST_NAMES)

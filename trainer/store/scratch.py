@@ -13,14 +13,15 @@ from trainer.store.failures import StoreError, as_os_errors, explaining, is_shor
 from trainer.store.paths import as_path, is_remote
 from trainer.store.workspace import Workspace
 
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# For the whole process, as `tempfile`'s own choice is: a job's threads must see it too.
+_DISK_FULL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# The `--scratch` folders in force, innermost last. They hold for the whole process, as the choice
+# of `tempfile` does, since a job's threads must see them too.
 _chosen: list[Path] = []
 
 
 @contextlib.contextmanager
 def using(folder: str | None) -> Iterator[None]:
-    """Meanwhile temporary files go there. A URL serves only `shared_folder`."""
+    """Sends temporary files to `folder` within the block. A URL serves only `shared_folder`."""
     if not folder or is_remote(folder):
         yield
         return
@@ -40,31 +41,34 @@ def using(folder: str | None) -> Iterator[None]:
 
 
 def location() -> Path:
+    """Returns the folder that temporary files go to now."""
     return _chosen[-1] if _chosen else Path(tempfile.gettempdir())
 
 
 def workspace() -> Workspace:
+    """Makes a temporary folder there, which lasts as long as the result is referred to."""
     # Where locks do not reach across machines, another's live run would look dead.
     prefix = f"lambert-temporary-{os.uname().nodename}+"
+    # Dask's workers, who may be other users, write to a chosen folder.
+    mode = 0o777 if _chosen else 0o700
     with explaining_full_disk():
-        # Dask's workers, who may be other users, write to a chosen folder.
-        return Workspace(location(), prefix, 0o777 if _chosen else 0o700)
+        return Workspace(location(), prefix, mode)
 
 
 @contextlib.contextmanager
 def folder() -> Iterator[Path]:
-    """An empty local folder."""
-    own = workspace()
+    """Yields an empty local folder, and removes it afterwards."""
+    temporary = workspace()
     try:
-        with explaining_full_disk(own.folder):
-            yield own.folder
+        with explaining_full_disk(temporary.folder):
+            yield temporary.folder
     finally:
-        own.remove()
+        temporary.remove()
 
 
 @contextlib.contextmanager
 def shared_folder(parent: str | None) -> Iterator[str]:
-    """The URL of an empty folder under `--scratch`, which may be in an object store."""
+    """Yields the URL of an empty folder under `--scratch`, which may be in an object store."""
     from trainer.store.systems import locate_file
 
     if not (parent and is_remote(parent)):
@@ -83,13 +87,18 @@ def shared_folder(parent: str | None) -> Iterator[str]:
 
 @contextlib.contextmanager
 def explaining_full_disk(within: Path | None = None) -> Iterator[None]:
-    """Add the place and the remedy, unless the error names a file that is not `within`."""
+    """Adds the scratch location and the remedy to an error about a full disk.
+
+    Args:
+        within: if given, an error that names a file outside this folder is left as it is.
+    """
     try:
         yield
     except OSError as error:
         file = error.filename2 or error.filename
         elsewhere = within and file and not Path(str(file)).is_relative_to(within)
-        if elsewhere or not (error.errno in _FULL or is_short_write(error)):
+        is_full = error.errno in _DISK_FULL_ERRORS or is_short_write(error)
+        if elsewhere or not is_full:
             raise
         raise StoreError(
             f"Cannot write temporary files in {location()}: {reason(error)}. "

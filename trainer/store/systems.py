@@ -10,7 +10,7 @@ from trainer.errors import InputError, import_extra
 
 
 def locate_file(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """fsspec's file system, which can open streams, and the path within it."""
+    """Returns fsspec's file system for a path or URL, and the path within it."""
     try:
         return fsspec.url_to_fs(path)
     except (ImportError, ValueError) as error:
@@ -20,7 +20,7 @@ def locate_file(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
 
 
 def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The file system of a stored folder, and the path within it."""
+    """As `locate_file`, for a stored folder. The file system may be unable to open streams."""
     try:
         return locate_file(url)
     except InputError:
@@ -32,7 +32,10 @@ def locate(url: str) -> tuple[fsspec.AbstractFileSystem, str]:
 
 
 def type_of(system: fsspec.AbstractFileSystem, path: str) -> str | None:
-    """`file`, `directory` or `None`. fsspec's `isfile` and `exists` take any failure for a no."""
+    """Returns `file`, `directory`, or `None` if nothing is there.
+
+    fsspec's `isfile` and `exists` would take any failure for a no.
+    """
     try:
         return system.info(path)["type"]
     except (FileNotFoundError, NotADirectoryError):
@@ -40,7 +43,7 @@ def type_of(system: fsspec.AbstractFileSystem, path: str) -> str | None:
 
 
 def files_at(system: fsspec.AbstractFileSystem, folder: str) -> list[str]:
-    """The files under a folder, if it exists, by their sorted names within it.
+    """Returns the sorted, relative names of the files under a folder; none if it is absent.
 
     fsspec's `find` and `walk` hide failures, and s3fs's `find` stumbles over folder markers.
     """
@@ -72,7 +75,7 @@ class _TensorFlowFiles(fsspec.AbstractFileSystem):
         self._gfile = gfile
 
     def info(self, path: str, **_: Any) -> dict[str, Any]:
-        with _as_os_errors():
+        with _tensorflow_errors_as_os_errors():
             if not self._gfile.exists(path):
                 raise FileNotFoundError(path)
             if self._gfile.isdir(path):
@@ -81,28 +84,28 @@ class _TensorFlowFiles(fsspec.AbstractFileSystem):
 
     def ls(self, path: str, detail: bool = True, **_: Any) -> list[Any]:
         self.info(path)
-        with _as_os_errors():
+        with _tensorflow_errors_as_os_errors():
             names = [f"{path}/{name.rstrip('/')}" for name in self._gfile.listdir(path)]
         return [self.info(name) for name in names] if detail else names
 
     def makedirs(self, path: str, exist_ok: bool = False) -> None:
-        with _as_os_errors():
+        with _tensorflow_errors_as_os_errors():
             self._gfile.makedirs(path)
 
     def rm_file(self, path: str) -> None:
-        with _as_os_errors():
+        with _tensorflow_errors_as_os_errors():
             self._gfile.remove(path)
 
     def pipe_file(self, path: str, value: bytes, **_: Any) -> None:
-        with _as_os_errors(), self._gfile.GFile(path, "wb") as file:
+        with _tensorflow_errors_as_os_errors(), self._gfile.GFile(path, "wb") as file:
             file.write(value)
 
     def cat_file(self, path: str, *_: Any, **__: Any) -> bytes:
-        with _as_os_errors(), self._gfile.GFile(path, "rb") as file:
+        with _tensorflow_errors_as_os_errors(), self._gfile.GFile(path, "rb") as file:
             return file.read()
 
     def cp_file(self, source: str, target: str, **_: Any) -> None:
-        with _as_os_errors():
+        with _tensorflow_errors_as_os_errors():
             if self._gfile.exists(target):  # some systems would add to it
                 self._gfile.remove(target)
             self._gfile.copy(source, target)
@@ -111,7 +114,7 @@ class _TensorFlowFiles(fsspec.AbstractFileSystem):
 
 
 @contextlib.contextmanager
-def _as_os_errors() -> Iterator[None]:
+def _tensorflow_errors_as_os_errors() -> Iterator[None]:
     import tensorflow as tf
 
     try:

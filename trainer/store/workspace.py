@@ -1,7 +1,6 @@
 """A folder for work in progress, which the next run clears away if this one is killed."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import uuid
@@ -11,13 +10,18 @@ from typing import IO
 
 
 class Workspace:
-    """It lasts until `remove`, until nothing refers to it, or until the process ends.
+    """A temporary folder that its process holds a lock on.
+
+    It lasts until `remove` is called, until nothing refers to it, or until the process ends.
 
     Args:
+        parent: the folder to make it in.
         prefix: starts its name. Others in `parent` with this prefix and no live owner are removed.
+        mode: its permissions.
 
     Attributes:
         folder: the empty folder to fill.
+        remove: deletes it now.
     """
 
     def __init__(self, parent: Path, prefix: str, mode: int = 0o700) -> None:
@@ -26,26 +30,41 @@ class Workspace:
         home.mkdir(mode)
         locks: list[IO[str]] = []
         self.remove = weakref.finalize(self, _release, home, locks, os.getpid())
-        locks.append((home / "unlocked").open("w"))
-        with contextlib.suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(locks[0], fcntl.LOCK_EX)
-            (home / "unlocked").rename(home / "lock")
+
+        # The file gets its name only once it is locked, or another run would find it abandoned.
+        lock = (home / "unlocked").open("w")
+        locks.append(lock)
+        if _try_lock(lock):
+            with contextlib.suppress(OSError):
+                (home / "unlocked").rename(home / "lock")
         self.folder = home / "new"
         self.folder.mkdir()
+
+
+def _try_lock(file: IO[str]) -> bool:
+    """Returns false if another process has the lock, or if a network file system has no locks."""
+    import fcntl  # only Unix has it, and reading a model needs no lock
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
 
 
 def _clear_abandoned(parent: Path, prefix: str) -> None:
     with contextlib.suppress(PermissionError):  # a shared folder may not be listed
         for home in parent.iterdir():
-            if home.name.startswith(prefix) and not home.is_symlink():
-                # A live owner holds its lock; the kernel has released a dead one's.
-                with contextlib.suppress(OSError), (home / "lock").open("r+") as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not home.name.startswith(prefix) or home.is_symlink():
+                continue
+            # A live owner holds its lock; the kernel has released a dead one's.
+            with contextlib.suppress(OSError), (home / "lock").open("r+") as lock:
+                if _try_lock(lock):
                     _release(home, [lock], os.getpid())
 
 
-def _release(home: Path, locks: list[IO[str]], owner: int) -> None:
-    if os.getpid() != owner:  # a forked child
+def _release(home: Path, locks: list[IO[str]], owner_pid: int) -> None:
+    if os.getpid() != owner_pid:  # a forked child
         return
     # The lock goes last, so that the next run can finish an interrupted removal.
     shutil.rmtree(home / "new", ignore_errors=True)

@@ -107,22 +107,48 @@ def test_loaded_counts_outlive_their_folder(tmp_path):
     trainer.count_table(np.array([[7, 3], [4, 0]]), tmp_path / "counts")
     counts.save(tmp_path / "copy")
     copy = trainer.load_counts(tmp_path / "copy")
-    for own in (counts, copy, pickle.loads(pickle.dumps(copy))):
-        assert own.to_scipy().toarray().tolist() == [[5, 1], [2, 0]]
-        assert own.marginals[0].sums.tolist() == [6, 2]
+    for loaded in (counts, copy, pickle.loads(pickle.dumps(copy))):
+        assert loaded.to_scipy().toarray().tolist() == [[5, 1], [2, 0]]
+        assert loaded.marginals[0].sums.tolist() == [6, 2]
 
 
-def test_more_files_can_be_held_than_the_soft_limit_allows(tmp_path):
-    limits, held = resource.getrlimit(resource.RLIMIT_NOFILE), len(os.listdir("/dev/fd"))
-    names = [str(number) for number in range(held + 200)]
-    for name in names:
-        (tmp_path / name).write_text(name)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (held + 100, limits[1]))
+def test_counts_of_more_files_than_the_soft_limit_open_and_leave_the_limit_alone(
+    tmp_path, monkeypatch
+):
+    already_open = len(os.listdir("/dev/fd"))
+    matrix = np.arange(1, already_open + 201).reshape(1, -1)
+    monkeypatch.setattr("trainer.counting.tables.SHARD_CELLS", 1)  # a file for each cell
+    trainer.count_table(matrix, tmp_path / "counts")
+    assert len(os.listdir(tmp_path / "counts")) > matrix.size
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    lowered = (already_open + 100, limits[1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, lowered)
     try:
-        snapshot = store.Snapshot(tmp_path, names)
-        assert [snapshot.map(name).read().decode() for name in names] == names
+        loaded = [trainer.load_counts(tmp_path / "counts") for _ in range(2)]
+        assert resource.getrlimit(resource.RLIMIT_NOFILE) == lowered
+        shutil.rmtree(tmp_path / "counts")
+        totals = [sum(part["value"].sum() for part in counts.parts()) for counts in loaded]
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    del snapshot
+    assert totals == [matrix.sum()] * 2
+    del loaded
     gc.collect()
-    assert len(os.listdir("/dev/fd")) <= held
+    assert len(os.listdir("/dev/fd")) <= already_open
+
+
+WITHOUT_UNIX_MODULES = """
+import sys
+sys.modules["fcntl"] = sys.modules["resource"] = None  # so that importing them fails
+import trainer
+from trainer.cli.main import main
+print(trainer.load(sys.argv[1]).rows.keys[0])
+main(["--help"])
+"""
+
+
+def test_loading_and_help_need_no_module_that_only_unix_has(twins):
+    command = [sys.executable, "-c", WITHOUT_UNIX_MODULES, twins[0]]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.startswith(f"{samples.WORDS[0]}\nusage: lambert")

@@ -14,7 +14,7 @@ from tests.trainer import samples
 from trainer import store
 from trainer.cli.main import main
 from trainer.store.failures import StoreError
-from trainer.store.remote import Store
+from trainer.store.remote import RemoteFolder
 
 MANIFEST = "assets.extra/manifest.json"
 
@@ -122,7 +122,7 @@ def test_a_version_that_comes_back_during_a_download_is_not_mixed(s3, monkeypatc
             store.write_manifest(folder, "model", 1, {})
 
     put("old")
-    system, downloads = Store(url).fs, itertools.count()
+    system, downloads = RemoteFolder(url).system, itertools.count()
     get_file = system.get_file
 
     def interrupted(*paths):
