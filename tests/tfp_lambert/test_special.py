@@ -5,7 +5,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
-from tfp_lambert import lambertw, lambertw_extended, series
+from tfp_lambert import formulas, lambertw, lambertw_extended
 
 
 @pytest.mark.quick
@@ -75,4 +75,11 @@ def test_first_guess_is_as_close_as_it_claims():
     with mpmath.workdps(30):
         roots = [mpmath.sqrt(mpmath.mpf(v) * mpmath.exp(v) + 1 / mpmath.e) for v in w]
         levels = np.array([float(mpmath.log(1 + 2 * root)) for root in roots])
-    assert np.abs(series.first_guess(levels) - w).max() < 0.0013
+    assert np.abs(formulas.first_guess(levels) - w).max() < 0.0013
+
+
+def test_on_arrays_the_skew_is_inverted_by_lamberts_w():
+    x = np.r_[-np.geomspace(1e-12, 0.331, 50), np.geomspace(1e-12, 1e300, 500)]
+    z, _ = formulas.unskew(x, 1.0)
+    assert_allclose(z, special.lambertw(x).real, rtol=1e-12)
+    assert_allclose(formulas.skew(z, 1.0), x, rtol=1e-9)

@@ -29,7 +29,7 @@ class _NoCache(cache_util.BijectorCache):
 
 
 class LambertWBijector(bijector.CoordinatewiseBijectorMixin, bijector.AutoCompositeTensorBijector):
-    """An increasing elementwise bijector whose inverse and its slope come from one W."""
+    """An increasing elementwise bijector whose inverse and its Jacobian come from one W."""
 
     _cache = _NoCache()
 

@@ -11,35 +11,9 @@ from tensorflow_probability.python.internal import (
     tensor_util,
 )
 
+from tfp_lambert import formulas
 from tfp_lambert.bijectors.base import LambertWBijector
-from tfp_lambert.series import KNOT, KNOT_SLOPE, KNOT_VALUE
-from tfp_lambert.special import fill_where, regular_lambertw, saturate
-
-
-def skew(z: tf.Tensor, skewness: tf.Tensor) -> tf.Tensor:
-    """`z exp(γz)` down to the knot, and its tangent beyond."""
-    w = skewness * saturate(z, z.dtype)
-    is_straight = w < KNOT_VALUE
-    # Each branch gets harmless inputs where it is not taken, or its gradient would be NaN there.
-    intercept = (KNOT - KNOT_VALUE / KNOT_SLOPE) / tf.where(is_straight, skewness, 1.0)
-    curved = z * tf.exp(tf.maximum(w, KNOT_VALUE))
-    return tf.where(is_straight, intercept + z / KNOT_SLOPE, curved)
-
-
-def unskew(x: tf.Tensor, skewness: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """`W_e(γx) / γ`, which inverts `skew`, and the logarithm of its derivative."""
-    finite = saturate(x, x.dtype)
-    u = saturate(skewness * finite, x.dtype)
-    w = regular_lambertw(tf.maximum(u, KNOT))
-    is_straight = u < KNOT
-    # `x exp(-W)` is the same function as `W / γ`. It is smooth at γ = 0, but loses digits far out.
-    is_central = ~is_straight & (u < 1.0)
-    far = fill_where(is_straight, KNOT_VALUE - KNOT_SLOPE * KNOT, w) / fill_where(
-        is_central, 1.0, skewness
-    )
-    far = tf.where(is_straight, far + KNOT_SLOPE * finite, far)
-    z = tf.where(is_central, finite * tf.exp(-w), far)
-    return tf.where(tf.math.is_inf(x), x, z), -w - tf.math.log1p(w)
+from tfp_lambert.special import TENSOR_OPS, saturate
 
 
 class LambertWSkew(LambertWBijector):
@@ -93,14 +67,14 @@ class LambertWSkew(LambertWBijector):
         return self._skewness
 
     def _forward(self, x: tf.Tensor) -> tf.Tensor:
-        return skew(x, tf.convert_to_tensor(self.skewness))
+        return formulas.skew(x, tf.convert_to_tensor(self.skewness), TENSOR_OPS)
 
     def _forward_log_det_jacobian(self, x: tf.Tensor) -> tf.Tensor:
-        w = tf.maximum(self.skewness * saturate(x, x.dtype), KNOT_VALUE)
+        w = tf.maximum(self.skewness * saturate(x), formulas.KNOT_VALUE)
         return w + tf.math.log1p(w)
 
     def _inverse_and_log_det(self, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return unskew(y, tf.convert_to_tensor(self.skewness))
+        return formulas.unskew(y, tf.convert_to_tensor(self.skewness), TENSOR_OPS)
 
     def _parameter_control_dependencies(self, is_init: bool) -> list[Any]:
         if not self.validate_args or is_init == tensor_util.is_ref(self.skewness):

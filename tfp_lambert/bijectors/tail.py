@@ -11,8 +11,9 @@ from tensorflow_probability.python.internal import (
     tensor_util,
 )
 
+from tfp_lambert import formulas
 from tfp_lambert.bijectors.base import LambertWBijector
-from tfp_lambert.special import lambertw_of_square, saturate
+from tfp_lambert.special import TENSOR_OPS, saturate
 
 
 class LambertWHeavyTail(LambertWBijector):
@@ -84,7 +85,7 @@ class LambertWHeavyTail(LambertWBijector):
         return tf.where(x > 0.0, self.right_tailweight, self.tailweight)
 
     def _exponent(self, x: tf.Tensor) -> tf.Tensor:
-        finite = saturate(x, x.dtype)
+        finite = saturate(x)
         return self._weight_at(x) * finite * finite
 
     def _forward(self, x: tf.Tensor) -> tf.Tensor:
@@ -95,8 +96,7 @@ class LambertWHeavyTail(LambertWBijector):
         return 0.5 * w + tf.math.log1p(w)
 
     def _inverse_and_log_det(self, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        w, x = lambertw_of_square(saturate(y, y.dtype), self._weight_at(y))
-        return tf.where(tf.math.is_inf(y), y, x), -0.5 * w - tf.math.log1p(w)
+        return formulas.untail(y, self._weight_at(y), TENSOR_OPS)
 
     def _parameter_control_dependencies(self, is_init: bool) -> list[Any]:
         if not self.validate_args:

@@ -19,12 +19,12 @@ from tensorflow_probability.python.internal import (
 )
 from tensorflow_probability.python.math import generic
 
+from tfp_lambert import formulas
 from tfp_lambert.bijectors.elu import Elu
 from tfp_lambert.bijectors.skew import skew_chain
 from tfp_lambert.distributions.family import standard_normal
-from tfp_lambert.special import fill_where
+from tfp_lambert.special import TENSOR_OPS, fill_where
 
-_PEAK_VARIANCE = 0.318  # of log C given C > 0, for Poisson counts; reached at log_rate = 1
 _LOG_SQRT_TWO_PI = 0.5 * math.log(2.0 * math.pi)
 _EXTREME_LOG_RATE = 10.0  # above it P(C > 0) is 1; below its negative, a short series is exact
 
@@ -291,9 +291,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         if loc is None:
             loc = log_rate if self.literal else tf.nn.elu(log_rate)
         if scale is None:
-            # The secant from a decaying exponential: `cosh` and its gradient would overflow.
-            decay = tf.exp(tf.where(log_rate > 1.0, 1.0 - log_rate, log_rate - 1.0))
-            variance = 2.0 * _PEAK_VARIANCE * decay / (1.0 + tf.square(decay))
+            variance = formulas.log_count_variance(log_rate, TENSOR_OPS)
             scale = tf.sqrt(variance if self.literal else variance + tf.square(self.scale_floor))
         return tf.convert_to_tensor(loc), tf.convert_to_tensor(scale)
 

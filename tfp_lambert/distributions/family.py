@@ -17,6 +17,7 @@ from tensorflow_probability.python.internal import (
 )
 
 from tfp_lambert.bijectors.base import LambertWBijector
+from tfp_lambert.distributions import base_tails
 
 
 def standard_normal(*parameters: Any) -> tfd.Normal:
@@ -25,19 +26,31 @@ def standard_normal(*parameters: Any) -> tfd.Normal:
     return tfd.Normal(tf.zeros([], dtype), tf.ones([], dtype))
 
 
-def elementwise(constraint: Any = tfb.Identity) -> parameter_properties.ParameterProperties:
-    """Describes a parameter that broadcasts with the base's events, whatever their rank."""
+def base_event_ndims(distribution: tfd.TransformedDistribution) -> int:
+    """The `event_ndims` of a parameter that broadcasts with a base's events, of whatever rank."""
+    return distribution.distribution.event_shape.rank
+
+
+def elementwise(
+    event_ndims: Any, constraint: Any = tfb.Identity
+) -> parameter_properties.ParameterProperties:
+    """Describes a parameter that acts on each element of an event.
+
+    Args:
+        event_ndims: `base_event_ndims`, or 0 if the base is always scalar. Some of TFP's tools,
+            such as `build_asvi_surrogate_posterior`, need a number.
+        constraint: Makes the bijector from the real line to the parameter's values.
+    """
     return parameter_properties.ParameterProperties(
-        event_ndims=lambda self: self.distribution.event_shape.rank,
-        default_constraining_bijector_fn=constraint,
+        event_ndims=event_ndims, default_constraining_bijector_fn=constraint
     )
 
 
-def location_scale_properties(dtype: tf.DType) -> dict[str, Any]:
+def location_scale_properties(dtype: tf.DType, event_ndims: Any) -> dict[str, Any]:
     """The entries of `_parameter_properties` for `loc` and `scale`."""
     return {
-        "loc": elementwise(),
-        "scale": elementwise(lambda: tfb.Softplus(low=dtype_util.eps(dtype))),
+        "loc": elementwise(event_ndims),
+        "scale": elementwise(event_ndims, lambda: tfb.Softplus(low=dtype_util.eps(dtype))),
     }
 
 
@@ -117,16 +130,16 @@ class LambertWFamily(tfd.TransformedDistribution):
         return self._transform.inverse((y - self.loc) / self.scale)
 
     def _cdf(self, y: tf.Tensor) -> tf.Tensor:
-        return self.base.cdf(self._to_base(y))
+        return base_tails.cdf(self.base, self._to_base(y))
 
     def _log_cdf(self, y: tf.Tensor) -> tf.Tensor:
-        return self.base.log_cdf(self._to_base(y))
+        return base_tails.log_cdf(self.base, self._to_base(y))
 
     def _survival_function(self, y: tf.Tensor) -> tf.Tensor:
-        return self.base.survival_function(self._to_base(y))
+        return base_tails.survival_function(self.base, self._to_base(y))
 
     def _log_survival_function(self, y: tf.Tensor) -> tf.Tensor:
-        return self.base.log_survival_function(self._to_base(y))
+        return base_tails.log_survival_function(self.base, self._to_base(y))
 
     def _mean(self) -> tf.Tensor:
         self._require_standard_normal("mean")

@@ -7,14 +7,15 @@ import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
 from tensorflow_probability.python.internal import dtype_util, parameter_properties, tensor_util
 
-from tfp_lambert.bijectors.skew import LambertWSkew, skew
+from tfp_lambert.bijectors.skew import LambertWSkew
 from tfp_lambert.distributions.family import (
     LambertWFamily,
+    base_event_ndims,
     elementwise,
     location_scale_properties,
     standard_normal,
 )
-from tfp_lambert.series import KNOT, KNOT_SLOPE, KNOT_VALUE
+from tfp_lambert.formulas import KNOT, KNOT_SLOPE, KNOT_VALUE
 from tfp_lambert.special import fill_where
 
 # At this skewness the knot is 60 standard deviations out, and no float64 sees the mass beyond it.
@@ -66,8 +67,8 @@ class SkewLambertW(LambertWFamily):
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
         return {
             "base": parameter_properties.BatchedComponentProperties(),
-            **location_scale_properties(dtype),
-            "skewness": elementwise(),
+            **location_scale_properties(dtype, base_event_ndims),
+            "skewness": elementwise(base_event_ndims),
         }
 
     @property
@@ -102,7 +103,8 @@ class SkewLambertW(LambertWFamily):
         def height(z: tf.Tensor) -> tf.Tensor:
             return -0.5 * tf.square(z) - self._transform.forward_log_det_jacobian(z)
 
-        return skew(tf.where(has_smooth_peak & (height(peak) > height(knot)), peak, knot), gamma)
+        is_peak_highest = has_smooth_peak & (height(peak) > height(knot))
+        return self._transform.forward(tf.where(is_peak_highest, peak, knot))
 
 
 class SkewLambertWNormal(SkewLambertW):
@@ -132,7 +134,7 @@ class SkewLambertWNormal(SkewLambertW):
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
-        return {**location_scale_properties(dtype), "skewness": elementwise()}
+        return {**location_scale_properties(dtype, event_ndims=0), "skewness": elementwise(0)}
 
 
 def _moment_above(order: int, bound: tf.Tensor, mean: tf.Tensor, stddev: float) -> tf.Tensor:

@@ -11,14 +11,16 @@ from tensorflow_probability.python.internal import dtype_util, parameter_propert
 from tfp_lambert.bijectors.tail import LambertWHeavyTail
 from tfp_lambert.distributions.family import (
     LambertWFamily,
+    base_event_ndims,
     elementwise,
     location_scale_properties,
     standard_normal,
 )
 
 
-def _shape_properties() -> dict[str, Any]:
-    return {"tailweight": elementwise(tfb.Softplus), "right_tailweight": elementwise(tfb.Softplus)}
+def _shape_properties(event_ndims: Any) -> dict[str, Any]:
+    weight = elementwise(event_ndims, tfb.Softplus)
+    return {"tailweight": weight, "right_tailweight": weight}
 
 
 class TailLambertW(LambertWFamily):
@@ -72,8 +74,8 @@ class TailLambertW(LambertWFamily):
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
         return {
             "base": parameter_properties.BatchedComponentProperties(),
-            **location_scale_properties(dtype),
-            **_shape_properties(),
+            **location_scale_properties(dtype, base_event_ndims),
+            **_shape_properties(base_event_ndims),
         }
 
     @property
@@ -128,4 +130,4 @@ class TailLambertWNormal(TailLambertW):
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
-        return {**location_scale_properties(dtype), **_shape_properties()}
+        return {**location_scale_properties(dtype, event_ndims=0), **_shape_properties(0)}

@@ -22,8 +22,8 @@ class ScipyLambertW(stats.rv_continuous):
 
     def _updated_ctor_param(self) -> dict[str, Any]:
         """Freezing makes a new instance from these."""
-        own = {"likelihood": self._likelihood, "shape": self._theta[2:]}
-        return super()._updated_ctor_param() | own
+        arguments = {"likelihood": self._likelihood, "shape": self._theta[2:]}
+        return super()._updated_ctor_param() | arguments
 
     @np.errstate(all="ignore")  # the gradient, which is not used, may overflow
     def _logpdf(self, x: np.ndarray) -> np.ndarray:

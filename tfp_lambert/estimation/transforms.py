@@ -4,10 +4,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tfp_lambert import series
-from tfp_lambert.series import INVERSE_E, KNOT, KNOT_SLOPE, KNOT_VALUE
+from tfp_lambert import formulas
+from tfp_lambert.formulas import KNOT, KNOT_INTERCEPT, KNOT_SLOPE
 
-_INTERCEPT = KNOT_VALUE - KNOT_SLOPE * KNOT  # beyond the knot, z = s x + intercept / γ
+# One Taylor step leaves an error of 1e-11 in W, far below sampling noise.
+_ONE_STEP = formulas.Ops(refine=lambda guess, ratio: guess)
 
 
 class Inverse(NamedTuple):
@@ -64,22 +65,20 @@ class Skew:
 
     def forward(self, z: np.ndarray, shape: np.ndarray) -> np.ndarray:
         (gamma,) = shape
-        if gamma == 0.0:
-            return z
-        straight = (z - _INTERCEPT / gamma) / KNOT_SLOPE
-        return np.where(gamma * z < KNOT_VALUE, straight, z * np.exp(gamma * z))
+        with np.errstate(over="ignore"):  # an infinite `z` gives an infinite `x`
+            return formulas.skew(z, gamma)
 
     def inverse(self, x: np.ndarray, shape: np.ndarray) -> Inverse:
         (gamma,) = shape
         u = gamma * x
-        w = _lambertw(np.maximum(u, KNOT))
+        w = formulas.regular_lambertw(np.maximum(u, KNOT), _ONE_STEP)
         shrink, r = np.exp(-w), 1.0 / (1.0 + w)
         z, z_by_x = x * shrink, shrink * r
         z_by_gamma, log_det_by_w = -z * z * r, -1.0 - r
         straight = np.flatnonzero(u < KNOT)
         if straight.size:
-            z[straight] = KNOT_SLOPE * x[straight] + _INTERCEPT / gamma
-            z_by_gamma[straight], log_det_by_w[straight] = -_INTERCEPT / gamma**2, 0.0
+            z[straight] = KNOT_SLOPE * x[straight] + KNOT_INTERCEPT / gamma
+            z_by_gamma[straight], log_det_by_w[straight] = -KNOT_INTERCEPT / gamma**2, 0.0
         return Inverse(
             z,
             np.log(r) - w,
@@ -106,8 +105,7 @@ class Tail:
 
     def inverse(self, x: np.ndarray, shape: np.ndarray) -> Inverse:
         delta = self._weight_at(x, shape)
-        size = np.sqrt(delta) * np.abs(x)
-        w = _lambertw_of_square(size)
+        w = formulas.lambertw_of_square(x, delta, _ONE_STEP)
         shrink, r = np.exp(-0.5 * w), 1.0 / (1.0 + w)
         z, z_by_x, log_det_by_w = x * shrink, shrink * r, -0.5 - r
         w_by_delta = z * z * r
@@ -149,21 +147,3 @@ class TwoTails(Tail):
 
 KINDS: dict[str, Transform] = {"s": Skew(), "h": Tail(), "hh": TwoTails()}
 KIND_NAMES = {"s": "skewed", "h": "heavy tails", "hh": "two heavy tails"}
-
-
-def _guess(root: np.ndarray, x: np.ndarray) -> np.ndarray:
-    guess = series.first_guess(np.log(1.0 + 2.0 * root))
-    return np.where(np.abs(x) < series.NEAR_ZERO, x, guess)
-
-
-def _lambertw(x: np.ndarray) -> np.ndarray:
-    """W for `x` above the knot. One step leaves an error of 1e-11, far below sampling noise."""
-    guess = _guess(np.sqrt(x + INVERSE_E), x)
-    return guess + series.taylor_step(guess, x * np.exp(-guess))
-
-
-def _lambertw_of_square(size: np.ndarray) -> np.ndarray:
-    """`W(size²)`, also where the square overflows."""
-    square = np.minimum(size, 1e9) ** 2
-    guess = _guess(np.maximum(size, np.sqrt(square + INVERSE_E)), square)
-    return guess + series.taylor_step(guess, (size * np.exp(-0.5 * guess)) ** 2)

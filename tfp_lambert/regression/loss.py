@@ -1,5 +1,9 @@
 """The loss that trains a `LambertWOutput`."""
 
+import inspect
+import warnings
+from typing import Any
+
 import keras
 import tensorflow as tf
 
@@ -10,11 +14,81 @@ from tfp_lambert.regression.output import LambertWOutput
 class LambertWLoss(keras.losses.Loss):
     """The negative log-likelihood of targets under the distributions of a `LambertWOutput`.
 
-    It takes the arguments of `keras.losses.Loss`: `name`, `reduction` and `dtype`.
+    It takes the arguments of `keras.losses.Loss`: `name`, `reduction` and `dtype`. It refuses a
+    model that applies one of Keras's own metrics to the same output, as that would compare the
+    targets with the scale and the skewness too. Wrap such a metric in `LambertWMetric`.
     """
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         """The loss `[...]` of targets `[...]` or `[..., 1]`, given parameters `[..., 3 or 4]`."""
         distribution = LambertWOutput.distribution(y_pred)
+        self._refuse_plain_metrics()
         # A reshape refuses what broadcasting would turn into a loss over all pairs of rows.
         return -distribution.log_prob(tf.reshape(y_true, tf.shape(y_pred)[:-1]))
+
+    @tf.autograph.experimental.do_not_convert
+    def _refuse_plain_metrics(self) -> None:
+        model = _calling_model()
+        if model is None or not model.compiled:
+            return
+        try:
+            # A config reads variables eagerly, and warns of lambdas, which nothing saves here.
+            with tf.init_scope(), warnings.catch_warnings(action="ignore"):
+                config = model.get_compile_config()
+        except (NotImplementedError, TypeError):  # something of the user's has no config
+            return
+        for argument in ("metrics", "weighted_metrics"):
+            for metric in self._metrics_of_same_output(model.loss, config.get(argument)):
+                name = _builtin_name(metric)
+                if name is not None:
+                    raise ValueError(
+                        f"The metric {name} would compare the targets with every parameter of a "
+                        "LambertWOutput. Wrap it, so that it sees the predicted median, as in "
+                        f'`{argument}=[tfp_lambert.LambertWMetric("mae")]`.'
+                    )
+
+    def _metrics_of_same_output(self, losses: Any, metrics: Any) -> list[Any]:
+        """Those of `compile`'s `metrics` that go with this one of its `losses`."""
+        if isinstance(losses, dict) and isinstance(metrics, dict):
+            metrics = [metrics.get(output) for output in losses]
+            losses = list(losses.values())
+        if losses is not self:
+            if not isinstance(losses, list | tuple) or not isinstance(metrics, list):
+                return []
+            if len(losses) > 1:
+                metrics = [x for loss, x in zip(losses, metrics, strict=False) if loss is self]
+            elif self not in losses:
+                return []
+        return _flatten(metrics)
+
+
+def _calling_model() -> keras.Model | None:
+    """The model that is computing its loss. Keras tells neither a loss nor a layer of it."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code.co_name == "compute_loss":
+            caller = frame.f_locals.get("self")
+            if isinstance(caller, keras.Model):
+                return caller
+        frame = frame.f_back
+    return None
+
+
+def _flatten(metrics: Any) -> list[Any]:
+    """The names and the serialized metrics in nested lists and dicts."""
+    if isinstance(metrics, dict) and "class_name" not in metrics:
+        metrics = list(metrics.values())
+    if isinstance(metrics, list):
+        return [metric for nested in metrics for metric in _flatten(nested)]
+    return [] if metrics is None else [metrics]
+
+
+def _builtin_name(metric: str | dict[str, Any]) -> str | None:
+    """The name of a serialized metric if it is one of Keras's own, and otherwise None."""
+    if isinstance(metric, str):
+        return metric
+    if metric["class_name"] == "MeanMetricWrapper":
+        return _builtin_name(metric["config"]["fn"])
+    if not (metric.get("module") or "").startswith("keras."):
+        return None
+    return metric["config"] if metric["class_name"] == "function" else metric["class_name"]

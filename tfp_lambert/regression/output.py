@@ -110,5 +110,5 @@ class LambertWOutput(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         """The arguments that rebuild this layer."""
-        own = {"base": self.base, "max_skewness": self.max_skewness, "vary": list(self.vary)}
-        return super().get_config() | own
+        arguments = {"base": self.base, "max_skewness": self.max_skewness, "vary": list(self.vary)}
+        return super().get_config() | arguments

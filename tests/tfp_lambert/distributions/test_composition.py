@@ -115,6 +115,22 @@ def test_surrogate_posterior_captures_skew():
     assert_allclose(surrogate.quantile(levels), exact.ppf(levels), atol=0.04)
 
 
+@pytest.mark.parametrize(
+    "prior",
+    [SkewLambertWNormal(0.0, 1.0, 0.1), TailLambertWNormal([0.0, 1.0], 1.0, 0.1)],
+    ids=lambda d: d.name,
+)
+def test_automatic_structured_surrogate_posterior(prior):
+    surrogate = tfp.experimental.vi.build_asvi_surrogate_posterior(prior, seed=(1, 2))
+    assert surrogate.batch_shape == prior.batch_shape
+    with tf.GradientTape() as tape:
+        loss = surrogate.log_prob(0.5)
+    gradients = tape.gradient(loss, surrogate.trainable_variables)
+    assert len(gradients) == 6  # a weight and a mean-field value for each parameter
+    assert np.isfinite(gradients).all()
+    assert np.all(gradients)
+
+
 @pytest.mark.parametrize("distribution", BATCHES, ids=lambda d: d.name)
 def test_slicing_copying_and_passing_to_a_function(distribution):
     whole = distribution.log_prob(3.0).numpy()

@@ -201,3 +201,29 @@ def test_validation():
     weight.assign(-1.0)
     with pytest.raises(tf.errors.InvalidArgumentError, match="non-negative"):
         distribution.log_prob(0.0)
+
+
+@pytest.mark.parametrize("df", [1, 8, 300])
+@pytest.mark.parametrize("family", [SkewLambertW, TailLambertW])
+def test_far_tails_of_a_student_t_base_keep_their_digits(family, df, dtype, exact):
+    def log_tail(y, sign):
+        z = sign * (exact.unskew if family is SkewLambertW else exact.untail)(y, mpmath.mpf(0.2))
+        beyond = mpmath.betainc(df / 2, 0.5, 0, df / (df + z * z), regularized=True) / 2
+        return mpmath.log(beyond) if z > 0 else mpmath.log1p(-beyond)
+
+    zero, one = dtype(0), dtype(1)
+    base = tfd.Cauchy(zero, one) if df == 1 else tfd.StudentT(dtype(df), zero, one)
+    distribution = family(base, 0.0, 1.0, dtype(0.2))
+    y = np.array([-1e30, -1e6, -40, -3.6, -3.5, -1, 0, 2, 130, 135, 1000, 1e7, 1e30], dtype)
+    tolerance = {"rtol": 5e-4 if dtype is np.float32 else 1e-9, "atol": 1e-30}
+    upper, lower = exact.over(log_tail, y, 1), exact.over(log_tail, y, -1)
+    assert_allclose(distribution.log_survival_function(y), upper, **tolerance)
+    assert_allclose(distribution.log_cdf(y), lower, **tolerance)
+    assert_allclose(distribution.survival_function(y[1:]), np.exp(upper[1:]), **tolerance)
+    assert_allclose(distribution.cdf(y[1:]), np.exp(lower[1:]), **tolerance)
+    assert_allclose(distribution.log_cdf([-np.inf, np.inf]), [-np.inf, 0])
+
+    y = tf.constant(y[2:-2])
+    _, gradient = tfp.math.value_and_gradient(distribution.log_cdf, y)
+    expected = np.exp(distribution.log_prob(y) - lower[2:-2])
+    assert_allclose(gradient, expected, rtol=10 * tolerance["rtol"], atol=1e-30)

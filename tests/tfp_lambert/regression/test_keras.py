@@ -5,7 +5,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tfp_lambert import LambertWLoss, LambertWOutput, LambertWQuantiles
+from tfp_lambert import LambertWLoss, LambertWMetric, LambertWOutput, LambertWQuantiles
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(4096, 2)).astype(np.float32)
@@ -23,7 +23,9 @@ def trained(request):
     head = LambertWOutput("student-t" if base.args else "normal")
     model = keras.Sequential([keras.Input([2]), head])
     schedule = keras.optimizers.schedules.CosineDecay(0.1, 200)
-    model.compile(keras.optimizers.Adam(schedule), LambertWLoss(), jit_compile=not base.args)
+    metrics = [LambertWMetric("mae")]
+    optimizer = keras.optimizers.Adam(schedule)
+    model.compile(optimizer, LambertWLoss(), metrics=metrics, jit_compile=not base.args)
     y = target(X, base.rvs((len(X), 1), random_state=1))
     model.fit(X, y, batch_size=512, epochs=25, verbose=0)
     return model, base, y
@@ -69,6 +71,64 @@ def test_loss_shapes_and_weights():
     assert_allclose(LambertWLoss()(y, parameters, weights), np.mean(expected * weights), rtol=1e-5)
     with pytest.raises(ValueError, match="output of a LambertWOutput"):
         LambertWLoss()(y, parameters[..., :1])
+
+
+def perfect_model():
+    """Its median is the first feature."""
+    model = keras.Sequential([keras.Input([2]), LambertWOutput(vary="loc")])
+    model.layers[0].kernel.assign([[1.0], [0.0]])
+    return model
+
+
+def test_a_metric_sees_the_median_and_is_saved(tmp_path):
+    model = perfect_model()
+    metrics = [LambertWMetric("mae"), LambertWMetric(keras.metrics.RootMeanSquaredError("rmse"))]
+    model.compile(loss=LambertWLoss(), metrics=metrics)
+    model.optimizer.build(model.trainable_variables)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    for errors in (X[:, 1], np.zeros(len(X))):
+        scores = loaded.evaluate(X, X[:, 0] + errors, batch_size=2048, verbose=0, return_dict=True)
+        expected = np.abs(errors).mean(), np.sqrt(np.mean(errors**2))
+        assert_allclose([scores["mae"], scores["rmse"]], expected, atol=1e-5)
+
+
+def test_a_metric_leaves_out_masked_steps():
+    steps = np.float32([[[1, 1], [0, 0]]])
+    parameters = perfect_model().layers[0](keras.layers.Masking()(steps))
+    assert LambertWMetric("mae")(np.float32([[3, 100]]), parameters) == 2
+
+
+@pytest.mark.parametrize(
+    "metrics",
+    [
+        {"metrics": ["mae"]},
+        {"metrics": [keras.metrics.mean_squared_error]},
+        {"weighted_metrics": [keras.metrics.RootMeanSquaredError()]},
+    ],
+)
+def test_a_metric_of_all_the_parameters_is_refused_with_the_remedy(metrics):
+    model = perfect_model()
+    model.compile(loss=LambertWLoss(), **metrics)
+    with pytest.raises(ValueError, match="LambertWMetric"):
+        model.evaluate(X[:8], X[:8, :1], verbose=0)
+    assert_allclose(model.predict(X[:8], verbose=0)[:, 0], X[:8, 0])
+
+
+def test_a_users_metric_and_another_outputs_are_accepted():
+    def first_error(y_true, y_pred):
+        return keras.ops.abs(y_true - y_pred[:, :1])
+
+    features = keras.Input([2])
+    model = keras.Model(features, {"size": perfect_model()(features), "copy": features * 1})
+    losses = {"size": LambertWLoss(), "copy": "mse"}
+    targets = {"size": X[:8, :1], "copy": X[:8]}
+    model.compile(loss=losses, metrics={"size": [first_error], "copy": ["mae"]})
+    scores = model.evaluate(X[:8], targets, verbose=0, return_dict=True)
+    assert [score for name, score in scores.items() if name.endswith(("error", "mae"))] == [0, 0]
+    model.compile(loss=losses, metrics={"size": ["mae"], "copy": ["mae"]})
+    with pytest.raises(ValueError, match="LambertWMetric"):
+        model.evaluate(X[:8], targets, verbose=0)
 
 
 def test_configs_round_trip():

@@ -4,10 +4,9 @@ import mpmath
 import numpy as np
 import pytest
 import tensorflow as tf
-from scipy import special, stats
+from scipy import stats
 
 from trainer.model.distributions import arrays, quantiles, tensors
-from trainer.model.distributions.skew import skew, unskew
 
 RATES = np.array([-60.0, -20, -9, -3, -0.5, 0, 1, 2.5, 6, 12.8])
 WHOLE = np.array([0.0, 1, 2, 3, 10, 99, 1500, 9000, 40_000, 352_698, 1e8])[:, None]
@@ -108,13 +107,6 @@ def test_a_counts_mass_and_tail_keep_their_digits(count):
     assert twin.log_prob(np.float64(count)) == pytest.approx(float(mpmath.log(mass)), abs=1e-8)
     assert twin.survival(np.float64(count)) == pytest.approx(float(tail), rel=1e-11, abs=0)
     assert twin.inverse_survival(float(tail + mass / 2)) == count
-
-
-def test_the_skew_is_inverted_by_lamberts_w():
-    x = np.r_[-np.geomspace(1e-12, 0.331, 50), np.geomspace(1e-12, 1e300, 500)]
-    z, _ = unskew(x, 1.0)
-    np.testing.assert_allclose(z, special.lambertw(x).real, rtol=1e-12)
-    np.testing.assert_allclose(skew(z, 1.0), x, rtol=1e-9)
 
 
 def test_a_distribution_without_a_twin_answers_on_arrays():

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from trainer.model.distributions.lambert import formulas
 from trainer.model.distributions.quantiles import SCORES, along
-from trainer.model.distributions.skew import skew, unskew
 from trainer.model.range import Range
 
 LARGEST_COUNT = 2.0**48
@@ -121,7 +121,7 @@ class Skewed(Twin):
     @_quiet
     def to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """The base's draw that gives `x`, and the log of its derivative."""
-        z, log_slope = unskew((x - self.loc) / self.scale, self.skewness)
+        z, log_slope = formulas.unskew((x - self.loc) / self.scale, self.skewness)
         return z, log_slope - np.log(self.scale)
 
     @_quiet
@@ -139,7 +139,7 @@ class Skewed(Twin):
     @_quiet
     def inverse_survival(self, share: Any) -> np.ndarray:
         z = -(special.ndtri(share) if self.df is None else special.stdtrit(self.df, share))
-        return self.loc + self.scale * skew(z, self.skewness)
+        return self.loc + self.scale * formulas.skew(z, self.skewness)
 
 
 @dataclasses.dataclass
@@ -176,7 +176,7 @@ class Bounded(Twin):
     @_quiet
     def inverse_survival(self, share: Any) -> np.ndarray:
         return self.range.nearest(
-            self.loc + self.scale * skew(-special.logit(share), self.skewness)
+            self.loc + self.scale * formulas.skew(-special.logit(share), self.skewness)
         )
 
     def mean(self) -> np.ndarray:
@@ -207,7 +207,9 @@ class LambertCounts(Twin):
         if loc is None:
             loc = log_rate if literal else _elu(log_rate)
         if scale is None:
-            scale = np.sqrt(0.318 / np.cosh(log_rate - 1) + (0 if literal else scale_floor**2))
+            scale = np.sqrt(
+                formulas.log_count_variance(log_rate) + (0 if literal else scale_floor**2)
+            )
         self.discrete, self._literal = discrete, literal
         self._size: Skewed | _Measured = Skewed(loc, scale, skewness)
         self._log_rate, self._rate = log_rate, np.exp(log_rate)
