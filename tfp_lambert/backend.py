@@ -13,5 +13,6 @@ except ModuleNotFoundError as error:
 
 
 def require_tensorflow() -> None:
-    if (name := keras.config.backend()) != "tensorflow":
+    name = keras.config.backend()
+    if name != "tensorflow":
         raise RuntimeError(f"This needs Keras's tensorflow backend, not {name}. {_REMEDY}")

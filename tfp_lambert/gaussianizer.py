@@ -45,7 +45,8 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", range(X.shape[1]))
         for name, column in zip(names, X.T.astype(np.float64), strict=True):
             values = column[~np.isnan(column)]
-            if best := _best_fit(values, candidates, name):
+            best = _best_fit(values, candidates, name)
+            if best:
                 kind, params = best.kind, best.params
             else:
                 scale = float(values.std()) if np.ptp(values) else 1.0

@@ -20,7 +20,8 @@ def one_number(name: str, value: Any) -> float:
 
 def checked_level(level: Any) -> float:
     """The level of an interval."""
-    if not 0.0 < (number := one_number("level", level)) < 1.0:
+    number = one_number("level", level)
+    if not 0.0 < number < 1.0:
         raise ValueError(f"`level` must be between 0 and 1, such as 0.95, not {level}.")
     return number
 
@@ -33,6 +34,7 @@ def checked_probabilities(p: Any) -> np.ndarray:
         raise ValueError(
             f"`p` must be a number or a list of them, not {reprlib.repr(p)}."
         ) from None
-    if (wrong := values[~((values > 0.0) & (values < 1.0))]).size:
+    wrong = values[~((values > 0.0) & (values < 1.0))]
+    if wrong.size:
         raise ValueError(f"`p` must be between 0 and 1, such as 0.01, not {wrong[0]:g}.")
     return values

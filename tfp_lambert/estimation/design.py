@@ -90,7 +90,8 @@ def _check_sizes(rows: int, slopes: int, targets: int) -> None:
     if rows != targets:
         advice = " Give `x` a row for each value: transpose it." if slopes == targets else ""
         raise ValueError(f"`x` has {rows:,} rows, and `y` has {targets:,} values.{advice}")
-    if rows < (least := MINIMUM_SIZE + 2 * slopes):
+    least = MINIMUM_SIZE + 2 * slopes
+    if rows < least:
         raise ValueError(f"Too few rows: {slopes} slope(s) need at least {least}, not {rows}.")
 
 
@@ -99,7 +100,8 @@ def _rough_slopes(white: np.ndarray, y: np.ndarray) -> np.ndarray:
     table, weights = np.column_stack([np.ones(len(y)), white]), np.ones(len(y))
     distances = np.abs(y)
     for _ in range(_REWEIGHTINGS):
-        if (typical := np.quantile(distances, 0.75)) > 0.0:
+        typical = np.quantile(distances, 0.75)
+        if typical > 0.0:
             weights = typical / np.maximum(distances, typical)
         weighted = table.T * weights
         solution = np.linalg.lstsq(weighted @ table, weighted @ y, rcond=None)[0]

@@ -20,7 +20,7 @@ from tfp_lambert.estimation.transforms import KIND_NAMES
 
 _DOUBT = 0.05  # a p-value below this is looked into
 _POOR = 0.01  # and one below this is reported
-_OUTLYING = 0.001  # the chance that a sample from the family is said to have an outlier
+_OUTLYING = 0.001  # the probability that a sample from the family is said to have an outlier
 _CLEARLY_BETTER = 10.0  # in AIC
 _WIDE_GAP, _NARROW_GAP = 3.0, 1.3  # ratios of neighbours' distances from the median
 _RIVAL_SIZE = 10_000  # other families are fitted to at most this many order statistics
@@ -95,7 +95,8 @@ class Diagnosis:
         _, firsts = np.unique(self.y[outliers], return_index=True)
         shown = firsts if len(firsts) <= 4 else firsts[[0, 1, -2, -1]]
         labels = [self.label(at) for at in outliers[shown]]
-        labels[2:2] = ["..."] * (len(firsts) > 4)
+        if len(firsts) > 4:
+            labels.insert(2, "...")
         return [f"{len(outliers):,} values are outliers: check {', '.join(labels)}."]
 
     def name_rival(self, rival: Rival, opening: str) -> str:
@@ -137,7 +138,8 @@ class Diagnosis:
             return suspects
         likelihood, size = self.options.likelihood, len(self.y)
         rest = self.y[self.order[len(low) : size - len(high)]]
-        if (theta := _refit(self.options, rest)) is None:
+        theta = _refit(self.options, rest)
+        if theta is None:
             return suspects[:0]
         # The likelihood ratio for giving each suspect a location of its own, for one suspect.
         gain = likelihood.total(rest, theta)[0] - likelihood.total(rest, self.theta)[0]
@@ -157,14 +159,16 @@ class Diagnosis:
         """The best other family, if it is clearly better. A Student-t is the last resort."""
         size = min(len(self.y), _RIVAL_SIZE)
         ranks = ((np.arange(size) + 0.5) * (len(self.y) / size)).astype(int)
-        best, own = None, self.aic(self.options, self.theta)
+        best: Rival | None = None
+        fitted_aic = self.aic(self.options, self.theta)
         for options in FitOptions("auto").candidates:
             if options.family in self.tried or (best and best.passes and options.base != "normal"):
                 continue
             theta = _refit(options, self.y[self.order[ranks]])
             if theta is None:
                 continue
-            if (gain := own - self.aic(options, theta)) > (best.gain if best else _CLEARLY_BETTER):
+            gain = fitted_aic - self.aic(options, theta)
+            if gain > (best.gain if best else _CLEARLY_BETTER):
                 test = goodness_of_fit(options.likelihood, self.y, theta)
                 best = Rival(options, theta, gain, test.p_value >= _POOR)
         return best

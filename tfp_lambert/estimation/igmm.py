@@ -21,8 +21,8 @@ def match_moments(likelihood: Likelihood, y: np.ndarray, max_iterations: int) ->
     theta = likelihood.starts(y)[-1]
     failure: str | None = "the moments did not settle; raise the limit on iterations, or use mle"
     for _ in range(max_iterations):
-        moments, slopes = _moments(likelihood, y, theta)
-        excess, jacobian = _excess(likelihood, moments, slopes[:, 2:])
+        moments, gradients = _moments(likelihood, y, theta)
+        excess, jacobian = _excess(likelihood, moments, gradients[:, 2:])
         if not (np.isfinite(jacobian).all() and jacobian.any()):
             failure = "the sample's moments overflow or vanish; use mle"
             break
@@ -38,7 +38,7 @@ def match_moments(likelihood: Likelihood, y: np.ndarray, max_iterations: int) ->
             failure = "no shape gives the sample the base's moments; try another kind, or mle"
             break
         if size < _SETTLED:
-            mean, square = moments[:2] + slopes[:2, 2:] @ step
+            mean, square = moments[:2] + gradients[:2, 2:] @ step
             variance = (square - mean**2) * len(y) / (len(y) - 1)
             ratio = np.sqrt(variance / likelihood.base.moment(2))
             theta[:2] = theta[0] + theta[1] * mean, theta[1] * ratio
@@ -52,7 +52,8 @@ def _moments(
     likelihood: Likelihood, y: np.ndarray, theta: np.ndarray, highest: int = 4
 ) -> tuple[np.ndarray, np.ndarray]:
     """The means of `z, z², ...` `[highest]`, and their derivatives in theta `[highest, p]`."""
-    sums, slopes = np.zeros(highest), np.zeros((highest, len(theta)))
+    sums = np.zeros(highest)
+    gradients = np.zeros((highest, len(theta)))
     for chunk in chunks(y):
         x = (chunk - theta[0]) / theta[1]
         inverse = likelihood.transform.inverse(x, theta[2:])
@@ -61,35 +62,36 @@ def _moments(
         for power in range(highest):
             np.multiply(powers[power], inverse.z, out=powers[power + 1])
         sums += powers[1:].sum(axis=1)
-        slopes += powers[:-1] @ np.vstack([by_loc, by_loc * x, inverse.z_by_shape]).T
-    return sums / len(y), slopes * np.arange(1, highest + 1)[:, None] / len(y)
+        gradients += powers[:-1] @ np.vstack([by_loc, by_loc * x, inverse.z_by_shape]).T
+    return sums / len(y), gradients * np.arange(1, highest + 1)[:, None] / len(y)
 
 
 def _excess(
-    likelihood: Likelihood, moments: np.ndarray, slopes: np.ndarray
+    likelihood: Likelihood, moments: np.ndarray, gradients: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far the matched standardized moments are above the base's `[k]`, and its Jacobian."""
-    raw, raw_slopes = np.r_[1.0, moments], np.vstack([np.zeros_like(slopes[0]), slopes])
+    raw = np.r_[1.0, moments]
+    raw_gradients = np.vstack([np.zeros_like(gradients[0]), gradients])
 
     def central(order: int, values: np.ndarray) -> np.ndarray:
         weights = [math.comb(order, k) * (-raw[1]) ** (order - k) for k in range(order + 1)]
         return np.array(weights) @ values[: order + 1]
 
-    variance, variance_slope = central(2, raw), central(2, raw_slopes)
+    variance, variance_gradient = central(2, raw), central(2, raw_gradients)
     excess, jacobian = [], []
     for order in likelihood.transform.powers:
         target = likelihood.base.moment(order) / likelihood.base.moment(2) ** (order / 2)
         value = central(order, raw)
-        slope = central(order, raw_slopes) - order * central(order - 1, raw) * slopes[0]
-        slope -= 0.5 * order * value * variance_slope / variance
+        gradient = central(order, raw_gradients) - order * central(order - 1, raw) * gradients[0]
+        gradient -= 0.5 * order * value * variance_gradient / variance
         excess.append(value / variance ** (order / 2) - target)
-        jacobian.append(slope / variance ** (order / 2))
+        jacobian.append(gradient / variance ** (order / 2))
     return np.array(excess), np.array(jacobian)
 
 
 def _covariance(likelihood: Likelihood, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
     """The sandwich formula for the equations `mean(z^k) = E[Z^k]` that the estimate solves."""
-    moments, slopes = _moments(likelihood, y, theta, highest=8)
+    moments, gradients = _moments(likelihood, y, theta, highest=8)
     orders = np.array([1, 2, *likelihood.transform.powers])
     # A sample understates its high moments, so the base's are used if they exist, unless a
     # tail weight stopped at zero and left the sample unlike the base.
@@ -98,5 +100,5 @@ def _covariance(likelihood: Likelihood, y: np.ndarray, theta: np.ndarray) -> np.
         moments = of_base
     matched = moments[orders - 1]
     meat = moments[orders[:, None] + orders - 1] - np.outer(matched, matched)
-    bread = invert(slopes[orders - 1])
+    bread = invert(gradients[orders - 1])
     return bread @ meat @ bread.T / len(y)

@@ -81,9 +81,10 @@ class _Search:
         """L-BFGS-B, in coordinates where every parameter has about the same effect."""
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            theta, slopes = self.from_coordinates(point, start)
+            theta, derivatives = self.from_coordinates(point, start)
             value, gradient = self.likelihood.total(self.y, theta)
-            value, gradient = -value / len(self.y), -gradient * slopes / len(self.y)
+            value = -value / len(self.y)
+            gradient = -gradient * derivatives / len(self.y)
             if not (math.isfinite(value) and np.isfinite(gradient).all()):
                 return 1e300, np.zeros_like(point)
             return value, gradient
@@ -141,13 +142,15 @@ class _Search:
         self, point: np.ndarray, start: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """`theta`, and the derivative of each element in its coordinate."""
-        theta, slopes = point.copy(), np.ones_like(point)
-        shifts, free = self.shifts, self.likelihood.free
-        theta[shifts], slopes[shifts] = start[shifts] + start[1] * point[shifts], start[1]
-        theta[1] = slopes[1] = start[1] * np.exp(point[1])
+        theta = point.copy()
+        derivatives = np.ones_like(point)
+        theta[self.shifts] = start[self.shifts] + start[1] * point[self.shifts]
+        derivatives[self.shifts] = start[1]
+        theta[1] = derivatives[1] = start[1] * np.exp(point[1])
+        free = self.likelihood.free
         theta[free] **= -1
-        slopes[free] = -(theta[free] ** 2)
-        return theta, slopes
+        derivatives[free] = -(theta[free] ** 2)
+        return theta, derivatives
 
     def at_limits(self, theta: np.ndarray) -> np.ndarray:
         """Whether each parameter is at its lowest, and at its highest: `[2, p]`."""

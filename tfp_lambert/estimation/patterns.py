@@ -6,7 +6,7 @@ from scipy import special
 from tfp_lambert.estimation.design import Design
 from tfp_lambert.estimation.tables import p_text
 
-_FALSE_ALARM = 0.002  # the chance that one check finds a pattern in residuals that have none
+_FALSE_ALARM = 0.002  # the probability that one check finds a pattern in residuals that have none
 _DECISIVE_LEVERAGE = 0.8
 
 

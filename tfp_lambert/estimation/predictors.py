@@ -26,7 +26,10 @@ class Predictors:
         """Of the table's columns: `dose` for numbers, and `sex[m]` for a category."""
         names = []
         for name, categories in self.categories.items():
-            names += [f"{name}[{own}]" for own in categories[1:]] if categories else [name]
+            if categories:
+                names += [f"{name}[{category}]" for category in categories[1:]]
+            else:
+                names.append(name)
         return tuple(names)
 
     def table(self, x: Any) -> np.ndarray:
@@ -37,7 +40,8 @@ class Predictors:
                 self.categories.items(), self._pick(x), strict=True
             )
         ]
-        if len(sizes := {len(part) for part in parts}) > 1:
+        sizes = {len(part) for part in parts}
+        if len(sizes) > 1:
             raise ValueError(f"The predictors differ in length, from {min(sizes)} to {max(sizes)}.")
         return np.column_stack(parts)
 
@@ -53,14 +57,16 @@ class Predictors:
             if len(columns) != len(self.categories):
                 raise ValueError(f"A row of `x` must hold {wanted}, not {len(columns)} value(s).")
             return list(columns.values())
-        if missing := [name for name in self.categories if name not in columns]:
+        missing = [name for name in self.categories if name not in columns]
+        if missing:
             raise ValueError(f"`x` lacks {missing[0]!r}. It needs {wanted}.")
         return [columns[name] for name in self.categories]
 
 
 def finite(values: np.ndarray, name: str) -> np.ndarray:
     """`values`, or a ValueError if any is missing."""
-    if wrong := np.count_nonzero(~np.isfinite(values)):
+    wrong = np.count_nonzero(~np.isfinite(values))
+    if wrong:
         raise ValueError(
             f"{wrong:,} of the {len(values):,} values of {name} are missing or infinite. "
             "Drop those rows first."
@@ -89,7 +95,8 @@ def _as_array(x: Any) -> np.ndarray:
 
 def _columns(x: Any) -> dict[str, Any]:
     """Each predictor by its name. Those without one are x1, x2 and so on."""
-    if (names := _names(x)) is not None:
+    names = _names(x)
+    if names is not None:
         columns = {str(name): x[name] for name in names}
         if len(columns) < len(names):
             raise ValueError("Several predictors have one name. Rename them.")

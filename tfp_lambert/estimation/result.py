@@ -223,7 +223,8 @@ class FitResult:
         symmetric = mle.maximize(null, y, limit)
         nested = np.insert(symmetric.theta, 2, 0.0 if self.kind == "s" else symmetric.theta[2])
         free = mle.maximize(full, y, limit, nested)
-        if failure := symmetric.failure or free.failure:
+        failure = symmetric.failure or free.failure
+        if failure:
             warnings.warn(f"The test's fits did not converge: {failure}.", ConvergenceWarning, 2)
             return SymmetryTest(math.nan, math.nan)
         gain = full.total(y, free.theta)[0] - null.total(y, symmetric.theta)[0]
@@ -282,8 +283,10 @@ class FitResult:
     @property
     def _quantiles(self) -> Quantiles:
         theta, covariance, _ = self._estimate
-        own, freedom = slice(self._likelihood.free.stop), self.size - len(theta)
-        return Quantiles(self._options.likelihood, theta[own], covariance[own, own], freedom)
+        errors = slice(self._likelihood.free.stop)  # their parameters, without any slopes
+        freedom = self.size - len(theta)
+        likelihood = self._options.likelihood
+        return Quantiles(likelihood, theta[errors], covariance[errors, errors], freedom)
 
     @property
     def _diagnosis(self) -> Diagnosis:

@@ -25,9 +25,11 @@ class Sample:
         """Raises a ValueError that names the cause if `data` cannot be fitted."""
         values = np.sort(as_vector(data))
         size = len(values)
-        if missing := int(np.isnan(values).sum()):
+        missing = int(np.isnan(values).sum())
+        if missing:
             raise ValueError(f"{missing} of the {size} values are NaN or missing. Drop them first.")
-        if infinite := int(np.isinf(values).sum()):
+        infinite = int(np.isinf(values).sum())
+        if infinite:
             raise ValueError(f"{infinite} of the {size} values are infinite. Drop them first.")
         if size < MINIMUM_SIZE:
             raise ValueError(f"Too few values: a fit needs at least {MINIMUM_SIZE}, not {size}.")

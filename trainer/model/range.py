@@ -7,9 +7,11 @@ import numpy as np
 
 from trainer.errors import InputError
 
+# Values that need a finer scale than this are treated as continuous.
 _MOST_STEPS = 1000
 # In steps. It allows for a float32's rounding, and for thirds that were saved with a few digits.
 _SLACK = 1e-3
+# The points of the quadrature for a mean. It is exact for a scale with no more steps than this.
 _MOST_CUTS = 100
 
 
@@ -33,34 +35,41 @@ class Range:
         return 0.0
 
     def is_on_step(self, values: np.ndarray) -> np.ndarray:
+        """Whether each value is one of the scale's."""
         return abs(self.nearest(values) - values) <= _SLACK * self.step
 
     def nearest(self, x: Any) -> np.ndarray:
         """The nearest value of the scale."""
         if self.step:
             steps = round((self.high - self.low) / self.step)
-            at = np.round((x - self.low) / self.step)
-            x = (self.low * steps + at * (self.high - self.low)) / steps  # 0.3, not 3 * 0.1
+            index = np.round((x - self.low) / self.step)
+            x = (self.low * steps + index * (self.high - self.low)) / steps  # 0.3, not 3 * 0.1
         return np.clip(x, self.low, self.high)
 
     def edge(self, x: Any, floor: Any = np.floor) -> Any:
-        """A draw rounds to `x` or less if it is below this."""
+        """The bound below which a draw rounds to `x` or less. Tensors need `floor=tf.floor`."""
         if not self.step:
             return x
-        return self.low + (floor((x - self.low) / self.step + _SLACK) + 0.5) * self.step
+        index = floor((x - self.low) / self.step + _SLACK)
+        return self.low + (index + 0.5) * self.step
 
     @property
     def cuts(self) -> list[float]:
-        """The mean of a draw's chances to exceed these says how far up the scale its mean is."""
+        """Evenly spaced points, by default halfway between the steps.
+
+        The average probability that a draw exceeds these says how far up the scale its mean is.
+        """
         width = self.high - self.low
         count = min(round(width / self.step), _MOST_CUTS) if self.step else _MOST_CUTS
         return (self.low + width * (np.arange(count) + 0.5) / count).tolist()
 
     def check(self, values: np.ndarray, remedy: str) -> None:
-        """Refuse a value that is not on the scale."""
-        if (outside := values[(values < self.low) | (values > self.high)]).size:
+        """Raise an `InputError` that ends with `remedy` if a value is not on the scale."""
+        outside = values[(values < self.low) | (values > self.high)]
+        if outside.size:
             raise InputError(f"The value {outside[0]:.15g} is outside --range {self}. {remedy}")
-        if (between := values[~self.is_on_step(values)]).size:
+        between = values[~self.is_on_step(values)]
+        if between.size:
             raise InputError(
                 f"The model's scale has steps of {self.step:g}, and {between[0]:.15g} is not on "
                 f"one. {remedy}"

@@ -57,19 +57,21 @@ def test_masses_are_a_logistics_between_the_steps():
 @pytest.mark.parametrize("is_mixed", [False, True])
 def test_the_twin_is_the_distribution(step, is_mixed):
     loc, nodes = np.array([-30.0, 0.0, 2.6, 4.9]), np.linspace(-1, 1, 3)
-    given = loc[:, None] + nodes if is_mixed else loc, 0.6, 0.15, Range(1, 5, step)
-    twin, own = arrays.Bounded(*given), tensors.Bounded(*given)
+    parameters = loc[:, None] + nodes if is_mixed else loc, 0.6, 0.15, Range(1, 5, step)
+    twin, distribution = arrays.Bounded(*parameters), tensors.Bounded(*parameters)
     if is_mixed:
-        twin, own = (
-            arrays.Mixture(nodes, twin),
-            tensors.Mixture(tensors.tfd.Categorical(nodes), own),
-        )
+        twin = arrays.Mixture(nodes, twin)
+        distribution = tensors.Mixture(tensors.tfd.Categorical(nodes), distribution)
     values, levels = np.array([[1.0], [1.5], [4.0], [5.0]]), np.array([[0.001], [0.4], [0.99]])
-    np.testing.assert_allclose(twin.log_prob(values), own.log_prob(values), 1e-7, 1e-12)
-    np.testing.assert_allclose(twin.survival(values), 1 - own.cdf(values), atol=1e-12)
-    np.testing.assert_allclose(twin.inverse_survival(1 - levels), own.quantile(levels), 1e-6)
-    np.testing.assert_allclose(twin.mean(), own.mean())
-    np.testing.assert_allclose(np.mean(own.sample(20_000, seed=1), 0), twin.mean(), atol=0.03)
+    np.testing.assert_allclose(twin.log_prob(values), distribution.log_prob(values), 1e-7, 1e-12)
+    np.testing.assert_allclose(twin.survival(values), 1 - distribution.cdf(values), atol=1e-12)
+    np.testing.assert_allclose(
+        twin.inverse_survival(1 - levels), distribution.quantile(levels), 1e-6
+    )
+    np.testing.assert_allclose(twin.mean(), distribution.mean())
+    np.testing.assert_allclose(
+        np.mean(distribution.sample(20_000, seed=1), 0), twin.mean(), atol=0.03
+    )
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +88,9 @@ def test_predictions_stay_on_the_scale_and_near_the_best(model, tmp_path, capsys
     capsys.readouterr()
     assert main(["predict", str(model.path), str(test), "--level", "0.999"]) == 0
     found = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
-    assert {float(own[name]) for own in found for name in ("lower", "median", "upper")} == {
-        -2,
-        -1,
-        0,
-        1,
-        2,
-    }
-    error = np.std([float(own["mean"]) for own in found] - FRESH[~IS_KNOWN])
+    quantiles = {float(line[name]) for line in found for name in ("lower", "median", "upper")}
+    assert quantiles == {-2, -1, 0, 1, 2}
+    error = np.std([float(line["mean"]) for line in found] - FRESH[~IS_KNOWN])
     best = np.std((arrays.Bounded(LEVELS, 0.4, 0.0, Range(-2, 2, 1)).mean() - FRESH)[~IS_KNOWN])
     assert best < error < 1.1 * best
 
@@ -101,19 +98,19 @@ def test_predictions_stay_on_the_scale_and_near_the_best(model, tmp_path, capsys
     figures = json.loads(capsys.readouterr().out)[str(model.path)]
     assert figures["test"]["rmse"] == pytest.approx(error, abs=0.002)
     assert model.specification.holdout["rmse"] == pytest.approx(error, abs=0.06)
-    tenths = [own["covered"]["0.9"] for own in figures["coverage_by_size"]]
+    tenths = [tenth["covered"]["0.9"] for tenth in figures["coverage_by_size"]]
     assert tenths == pytest.approx([0.9] * 11, abs=0.04)
 
 
 def test_a_new_row_and_the_explorer_keep_to_the_scale(model):
     new = model.fold_in({"new": {f"i{j}": FRESH[0, j] for j in range(100)}})
     columns = [f"i{j}" for j in range(100)]
-    means = [own.predict(row, columns)["mean"] for own, row in ((new, "new"), (model, "u0"))]
+    means = new.predict("new", columns)["mean"], model.predict("u0", columns)["mean"]
     assert np.std(np.subtract(*means)) < 0.35
     bins = forecast(model, "u0", "i0")["bins"]
-    assert [own["lower"] for own in bins] == [-2, -1, 0, 1, 2]
+    assert [bar["lower"] for bar in bins] == [-2, -1, 0, 1, 2]
     expected = model.distribution("u0", "i0").prob(np.arange(-2.0, 3))
-    np.testing.assert_allclose([own["probability"] for own in bins], expected)
+    np.testing.assert_allclose([bar["probability"] for bar in bins], expected)
     with pytest.raises(trainer.InputError, match="7 is outside --range -2,2"):
         model.fold_in({"new": {"i0": 7}})
     with pytest.raises(trainer.InputError, match=r"steps of 1, and 0\.5 is not"):

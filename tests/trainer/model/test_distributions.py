@@ -25,9 +25,9 @@ CASES = [
         for base in ({}, {"df": 2.5}, {"df": 80.0})
     ),
     *(
-        ("LambertCounts", {"log_rate": RATES, "skewness": skewness, **own}, WEIGHTED)
+        ("LambertCounts", {"log_rate": RATES, "skewness": skewness, **form}, WEIGHTED)
         for skewness in (-0.1, 0.0, 0.5)
-        for own in ({}, {"scale_floor": 0.0}, {"literal": True}, {**TABLE, "scale": 0.8})
+        for form in ({}, {"scale_floor": 0.0}, {"literal": True}, {**TABLE, "scale": 0.8})
     ),
     *(
         ("MeasuredCounts", {"log_rate": RATES, "quantiles": QUANTILES, "discrete": whole}, values)
@@ -46,11 +46,13 @@ def both(name, parameters):
     return getattr(arrays, name)(**given), getattr(tensors, name)(**given)
 
 
-def assert_alike(twin, own, values, rtol=1e-7):
-    np.testing.assert_allclose(twin.log_prob(values), own.log_prob(values), rtol, 1e-12)
-    np.testing.assert_allclose(twin.survival(values), 1 - own.cdf(values), rtol, 1e-8)
-    np.testing.assert_allclose(twin.inverse_survival(1 - LEVELS), own.quantile(LEVELS), 1e-6, 1e-8)
-    assert twin.discrete == tensors.OnArrays(own).discrete
+def assert_alike(twin, distribution, values, rtol=1e-7):
+    np.testing.assert_allclose(twin.log_prob(values), distribution.log_prob(values), rtol, 1e-12)
+    np.testing.assert_allclose(twin.survival(values), 1 - distribution.cdf(values), rtol, 1e-8)
+    np.testing.assert_allclose(
+        twin.inverse_survival(1 - LEVELS), distribution.quantile(LEVELS), 1e-6, 1e-8
+    )
+    assert twin.discrete == tensors.OnArrays(distribution).discrete
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -71,9 +73,9 @@ def test_a_twin_is_its_distribution(name, parameters, values):
 )
 def test_a_mixtures_twin_is_the_mixture(name, centred, parameters, values):
     nodes = np.linspace(-2, 2, 5)
-    twin, own = both(name, {centred: RATES[2:-1, None] + nodes, **parameters})
+    twin, distribution = both(name, {centred: RATES[2:-1, None] + nodes, **parameters})
     weights = tensors.tfd.Categorical(-(nodes**2))
-    assert_alike(arrays.Mixture(-(nodes**2), twin), tensors.Mixture(weights, own), values)
+    assert_alike(arrays.Mixture(-(nodes**2), twin), tensors.Mixture(weights, distribution), values)
 
 
 def test_measured_quantiles_of_a_normal_give_that_normal():
@@ -110,8 +112,10 @@ def test_a_counts_mass_and_tail_keep_their_digits(count):
 
 
 def test_a_distribution_without_a_twin_answers_on_arrays():
-    own = tensors.OnArrays(tensors.tfd.Logistic(tf.constant(RATES), 2.0))
+    distribution = tensors.OnArrays(tensors.tfd.Logistic(tf.constant(RATES), 2.0))
     expected = stats.logistic(RATES, 2)
-    np.testing.assert_allclose(own.log_prob(REAL), expected.logpdf(REAL))
-    np.testing.assert_allclose(own.survival(REAL), expected.sf(REAL), atol=1e-15)
-    np.testing.assert_allclose(own.inverse_survival(LEVELS), expected.isf(LEVELS), atol=1e-8)
+    np.testing.assert_allclose(distribution.log_prob(REAL), expected.logpdf(REAL))
+    np.testing.assert_allclose(distribution.survival(REAL), expected.sf(REAL), atol=1e-15)
+    np.testing.assert_allclose(
+        distribution.inverse_survival(LEVELS), expected.isf(LEVELS), atol=1e-8
+    )

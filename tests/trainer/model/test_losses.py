@@ -27,7 +27,7 @@ LOSSES = {
     "swivel": ((0.1 + 0.25 * X**0.5) * (MU - np.log(X)) ** 2 / 2, np.logaddexp(0, MU)),
     "glove": (np.minimum(1, X / 10) ** 0.75 * (MU - np.log(X)) ** 2, None),
     "sgns": (-X * np.log(special.expit(PRODUCTS)) - NEGATIVES, -NEGATIVES),
-    **{name: (-own.logpmf(X), -own.logpmf(0)) for name, own in SCIPY.items()},
+    **{name: (-exact.logpmf(X), -exact.logpmf(0)) for name, exact in SCIPY.items()},
 }
 
 
@@ -60,14 +60,14 @@ def test_a_loss_is_its_formula(name, kind):
 
 
 @pytest.mark.parametrize("name", LOSSES)
-def test_a_wild_score_has_a_finite_slope_that_points_back(name):
+def test_a_wild_score_has_a_finite_gradient_that_points_back(name):
     wild = cells([-200.0, 200.0])
     with tf.GradientTape() as tape:
         tape.watch(wild.products)
         losses = likelihood(name).filled_loss(wild, tf.constant(3.0))
-    slopes = tape.gradient(losses, wild.products).numpy()
-    assert np.isfinite([losses, slopes**2]).all()
-    assert slopes[0] < 0 < slopes[1]
+    gradients = tape.gradient(losses, wild.products).numpy()
+    assert np.isfinite([losses, gradients**2]).all()
+    assert gradients[0] < 0 < gradients[1]
 
 
 @pytest.mark.parametrize("name", SCIPY)

@@ -37,7 +37,11 @@ def with_tensorflow() -> Any:
 
 
 def _after_fork() -> None:
-    """A child has none of the threads that TensorFlow starts with its first operation."""
+    """A child has none of the threads that TensorFlow starts with its first operation.
+
+    TensorFlow has no public way to ask whether it has started. Its thread settings do refuse a
+    change by then, but reading them initializes the GPUs, which every forked child would pay for.
+    """
     global _lost_threads
     context = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
     _lost_threads = getattr(context, "_initialized", False)

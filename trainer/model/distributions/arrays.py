@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from trainer.model.distributions.lambert import formulas
-from trainer.model.distributions.quantiles import SCORES, along
+from trainer.model.distributions.quantiles import SCORES, piecewise_linear
 from trainer.model.range import Range
 
 LARGEST_COUNT = 2.0**48
@@ -34,7 +34,8 @@ class Twin(abc.ABC):
     discrete: bool = False
 
     @abc.abstractmethod
-    def log_prob(self, x: Any) -> np.ndarray: ...
+    def log_prob(self, x: Any) -> np.ndarray:
+        """The logarithm of the probability of `x`, or of the density there."""
 
     @abc.abstractmethod
     def survival(self, x: Any) -> np.ndarray:
@@ -45,39 +46,44 @@ class Twin(abc.ABC):
         return self.survival(np.ceil(x) - 1 if self.discrete else x)
 
     def mean(self) -> np.ndarray:
-        """Only bounded values are sure to have one."""
+        """The expected value. Only bounded values are sure to have one."""
         raise NotImplementedError
 
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        """The least `x` with `P(X > x) <= share`, which is the quantile at `1 - share`."""
-        return self._search_counts(share) if self.discrete else self._search_floats(share)
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        """The least `x` with `P(X > x) <= tail`, which is the quantile at `1 - tail`."""
+        return self._search_counts(tail) if self.discrete else self._search_floats(tail)
 
-    def _search_counts(self, share: Any) -> np.ndarray:
+    def _search_counts(self, tail: Any) -> np.ndarray:
+        """Widen a span of counts until it holds every answer, and then bisect it."""
         span = 1.0
-        while span < LARGEST_COUNT and (self.survival(span - 1) > share).any():
+        while span < LARGEST_COUNT and (self.survival(span - 1) > tail).any():
             span *= 8
-        found: Any = (self.survival(-1.0) > share) * 0.0
-        while (span := span / 2) >= 1:
-            found += span * (self.survival(found + span - 1) > share)
-        return found
+        found = np.zeros(np.shape(self.survival(-1.0) > tail))
+        while span > 1:
+            span /= 2
+            found += span * (self.survival(found + span - 1) > tail)
+        return found[()]
 
-    def _search_floats(self, share: Any) -> np.ndarray:
+    def _search_floats(self, tail: Any) -> np.ndarray:
         """Bisection on the bits of a float32 takes 32 steps at any scale."""
 
-        def number(bits: np.ndarray) -> np.ndarray:
+        def from_bits(bits: np.ndarray) -> np.ndarray:
             return np.sign(bits) * np.int32(abs(bits)).view(np.float32).astype(np.float64)
 
         high: Any = np.int64(np.finfo(np.float32).max.view(np.int32))
         low = -high
         for _ in range(32):
             middle = (low + high + 1) // 2
-            reached = self.survival(number(middle)) <= share
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return number(high)
+            is_reached = self.survival(from_bits(middle)) <= tail
+            low = np.where(is_reached, low, middle)
+            high = np.where(is_reached, middle, high)
+        return from_bits(high)
 
 
 @dataclasses.dataclass
 class Poisson(Twin):
+    """See `tfd.Poisson`."""
+
     log_rate: Any
     discrete = True
 
@@ -92,21 +98,28 @@ class Poisson(Twin):
 
 @dataclasses.dataclass
 class NegativeBinomial(Twin):
+    """See `tfd.NegativeBinomial`. `total_count` need not be whole."""
+
     total_count: Any
     logits: Any
     discrete = True
 
     def log_prob(self, x: Any) -> np.ndarray:
         shape = self.total_count
-        ways = np.where(x == 0, 0.0, -special.betaln(x + 1, shape) - np.log(x + shape))
-        return ways + shape * special.log_expit(-self.logits) + x * special.log_expit(self.logits)
+        log_ways = np.where(x == 0, 0.0, -special.betaln(x + 1, shape) - np.log(x + shape))
+        log_failures = shape * special.log_expit(-self.logits)
+        return log_ways + log_failures + x * special.log_expit(self.logits)
 
     def survival(self, x: Any) -> np.ndarray:
-        # A chance this near to 1 has few digits, so its complement stands in.
-        flip, shape, count = self.logits > 15, self.total_count, np.floor(x) + 1
-        chance = special.expit(np.where(flip, -self.logits, self.logits))
-        tail = special.betainc(np.where(flip, shape, count), np.where(flip, count, shape), chance)
-        return np.where(x < 0, 1.0, np.where(flip, 1 - tail, tail))
+        shape = self.total_count
+        count = np.floor(x) + 1
+        # A probability this near to 1 has few digits, so its complement stands in.
+        is_flipped = self.logits > 15
+        probability = special.expit(np.where(is_flipped, -self.logits, self.logits))
+        first = np.where(is_flipped, shape, count)
+        second = np.where(is_flipped, count, shape)
+        tail = special.betainc(first, second, probability)
+        return np.where(x < 0, 1.0, np.where(is_flipped, 1 - tail, tail))
 
 
 @dataclasses.dataclass
@@ -121,24 +134,25 @@ class Skewed(Twin):
     @_quiet
     def to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """The base's draw that gives `x`, and the log of its derivative."""
-        z, log_slope = formulas.unskew((x - self.loc) / self.scale, self.skewness)
-        return z, log_slope - np.log(self.scale)
+        z, log_det = formulas.unskew((x - self.loc) / self.scale, self.skewness)
+        return z, log_det - np.log(self.scale)
 
     @_quiet
     def log_prob(self, x: Any) -> np.ndarray:
-        (z, log_slope), df = self.to_base(x), self.df
+        z, log_det = self.to_base(x)
+        df = self.df
         if df is None:
-            return log_slope - z**2 / 2 - _LOG_SQRT_TWO_PI
-        constant = np.log(df) / 2 + special.betaln(0.5, df / 2)
-        return log_slope - (df + 1) / 2 * np.log1p(z**2 / df) - constant
+            return log_det - z**2 / 2 - _LOG_SQRT_TWO_PI
+        log_normalizer = np.log(df) / 2 + special.betaln(0.5, df / 2)
+        return log_det - (df + 1) / 2 * np.log1p(z**2 / df) - log_normalizer
 
     def survival(self, x: Any) -> np.ndarray:
         z, _ = self.to_base(x)
         return special.ndtr(-z) if self.df is None else special.stdtr(self.df, -z)
 
     @_quiet
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        z = -(special.ndtri(share) if self.df is None else special.stdtrit(self.df, share))
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        z = -(special.ndtri(tail) if self.df is None else special.stdtrit(self.df, tail))
         return self.loc + self.scale * formulas.skew(z, self.skewness)
 
 
@@ -156,37 +170,41 @@ class Bounded(Twin):
 
     @_quiet
     def log_prob(self, x: Any) -> np.ndarray:
-        low, high, step = dataclasses.astuple(self.range)
-        (below, log_slope), (above, _) = (self._to_base(x + h) for h in (-step / 2, step / 2))
-        from_below, to_above = special.log_expit(-below), special.log_expit(above)
-        inner = from_below + to_above + (np.log(-np.expm1(below - above)) if step else log_slope)
-        inner = np.where(x >= high - step / 2, from_below, inner)
-        return np.where(
-            self.range.is_on_step(x), np.where(x <= low + step / 2, to_above, inner), -np.inf
-        )
+        half_step = self.range.step / 2
+        # The logistic draws between these two are rounded to `x`.
+        lower, log_det = self._to_base(x - half_step)
+        upper, _ = self._to_base(x + half_step)
+        log_above_lower = special.log_expit(-lower)
+        log_below_upper = special.log_expit(upper)
+        log_width = np.log(-np.expm1(lower - upper)) if self.range.step else log_det
+        log_prob = log_above_lower + log_below_upper + log_width
+        log_prob = np.where(x >= self.range.high - half_step, log_above_lower, log_prob)
+        log_prob = np.where(x <= self.range.low + half_step, log_below_upper, log_prob)
+        return np.where(self.range.is_on_step(x), log_prob, -np.inf)
 
     def survival(self, x: Any) -> np.ndarray:
         inner = np.where(x >= self.range.high, 0.0, self._exceeds(self.range.edge(x)))
         return np.where(x < self.range.low, 1.0, inner)
 
     def at_least(self, x: Any) -> np.ndarray:
-        low, _, step = dataclasses.astuple(self.range)
-        return np.where(x <= low + step / 2, 1.0, self._exceeds(x - step / 2))
+        half_step = self.range.step / 2
+        return np.where(x <= self.range.low + half_step, 1.0, self._exceeds(x - half_step))
 
     @_quiet
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        return self.range.nearest(
-            self.loc + self.scale * formulas.skew(-special.logit(share), self.skewness)
-        )
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        draw = self.loc + self.scale * formulas.skew(-special.logit(tail), self.skewness)
+        return self.range.nearest(draw)
 
     def mean(self) -> np.ndarray:
-        low, high, cuts = self.range.low, self.range.high, self.range.cuts
-        return low + (high - low) * np.asarray(sum(map(self._exceeds, cuts))) / len(cuts)
+        cuts = self.range.cuts
+        exceedances = np.asarray(sum(self._exceeds(cut) for cut in cuts))
+        return self.range.low + (self.range.high - self.range.low) * exceedances / len(cuts)
 
     def _to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         return Skewed(self.loc, self.scale, self.skewness).to_base(x)
 
     def _exceeds(self, draw: Any) -> np.ndarray:
+        """The probability of more than `draw`, before the cut and the rounding."""
         return special.expit(-self._to_base(draw)[0])
 
 
@@ -207,57 +225,65 @@ class LambertCounts(Twin):
         if loc is None:
             loc = log_rate if literal else _elu(log_rate)
         if scale is None:
-            scale = np.sqrt(
-                formulas.log_count_variance(log_rate) + (0 if literal else scale_floor**2)
-            )
-        self.discrete, self._literal = discrete, literal
-        self._size: Skewed | _Measured = Skewed(loc, scale, skewness)
-        self._log_rate, self._rate = log_rate, np.exp(log_rate)
-        self._nonzero = -np.expm1(-self._rate)
-        self._bound = math.exp(-1) if literal and not discrete else 0.0
+            variance = formulas.log_count_variance(log_rate)
+            scale = np.sqrt(variance if literal else variance + scale_floor**2)
+        self.discrete = discrete
+        self._literal = literal
+        self._log_count: Skewed | _Measured = Skewed(loc, scale, skewness)
+        self._log_rate = log_rate
+        self._rate = np.exp(log_rate)
+        self._prob_nonzero = -np.expm1(-self._rate)
+        self._lower_bound = math.exp(-1) if literal and not discrete else 0.0
 
     @_quiet
     def log_prob(self, x: Any) -> np.ndarray:
-        # Below this the rate may underflow, and equals the chance of a count anyway.
-        filled = np.where(self._log_rate < -40, self._log_rate, np.log(self._nonzero))
-        filled = filled + (self._log_mass(x) if self.discrete else self._log_density(x))
-        return np.where(x == 0, -self._rate, np.where(x <= self._bound, -np.inf, filled))
+        # Below this the rate may underflow, and equals the probability of a count anyway.
+        log_nonzero = np.where(self._log_rate < -40, self._log_rate, np.log(self._prob_nonzero))
+        filled = log_nonzero + (self._log_mass(x) if self.discrete else self._log_density(x))
+        filled = np.where(x <= self._lower_bound, -np.inf, filled)
+        return np.where(x == 0, -self._rate, filled)
 
     @_quiet
     def survival(self, x: Any) -> np.ndarray:
         z, _ = self._to_normal(np.floor(x) + 0.5 if self.discrete else x)
-        is_below = x < 1 if self.discrete else x <= self._bound
-        return np.where(x < 0, 1.0, self._nonzero * np.where(is_below, 1.0, special.ndtr(-z)))
+        is_below = x < 1 if self.discrete else x <= self._lower_bound
+        given_nonzero = np.where(is_below, 1.0, special.ndtr(-z))
+        return np.where(x < 0, 1.0, self._prob_nonzero * given_nonzero)
 
     @_quiet
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        draw = self._size.inverse_survival(share / self._nonzero)
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        draw = self._log_count.inverse_survival(tail / self._prob_nonzero)
         count = np.exp(_elu(draw) if self._literal else draw)
         count = np.maximum(np.ceil(count - 0.5), 1) if self.discrete else count
-        return np.where(share >= self._nonzero, 0.0, count)
+        return np.where(tail >= self._prob_nonzero, 0.0, count)
 
     def _to_normal(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
         """The standard normal draw that gives a count, and the log of its derivative."""
         log_count = np.log(x)
         before_elu = np.log1p(np.minimum(log_count, 0)) if self._literal else 0.0
-        z, log_slope = self._size.to_base(np.where(before_elu < 0, before_elu, log_count))
-        return z, log_slope - before_elu - log_count
+        z, log_det = self._log_count.to_base(np.where(before_elu < 0, before_elu, log_count))
+        return z, log_det - before_elu - log_count
 
     def _log_density(self, x: Any) -> np.ndarray:
-        z, log_slope = self._to_normal(x)
-        return log_slope - z**2 / 2 - _LOG_SQRT_TWO_PI
+        z, log_det = self._to_normal(x)
+        return log_det - z**2 / 2 - _LOG_SQRT_TWO_PI
 
     def _log_mass(self, x: Any) -> np.ndarray:
-        """Of the values that round to `x`. All below 1.5 round to 1."""
+        """The log probability, given `C > 0`, of the values that round to `x`.
+
+        All below 1.5 round to 1.
+        """
         is_one = x < 1.5
-        low, low_slope = self._to_normal(x - 0.5)
-        high, high_slope = self._to_normal(np.where(is_one, 1.5, x + 0.5))
+        low, low_log_det = self._to_normal(x - 0.5)
+        high, high_log_det = self._to_normal(np.where(is_one, 1.5, x + 0.5))
         low = np.where(is_one, -np.inf, low)
         # Mirrored into the lower tail, where the logarithm of the CDF keeps its digits.
-        inner, outer = map(special.log_ndtr, (np.minimum(high, -low), np.minimum(low, -high)))
+        inner = special.log_ndtr(np.minimum(high, -low))
+        outer = special.log_ndtr(np.minimum(low, -high))
         wide = inner + np.log(-np.expm1(outer - inner))
         # Where the ends are too close to subtract, the log density between them is a straight line.
-        middle, length = abs(low + high) / 2, np.exp((low_slope + high_slope) / 2)
+        middle = abs(low + high) / 2
+        length = np.exp((low_log_det + high_log_det) / 2)
         fall = np.maximum(middle * length, 1e-100)
         narrow = np.log(-np.expm1(-fall) / fall * length) + (fall - middle**2) / 2
         is_narrow = ~is_one & (length < 1e-4 * np.maximum(middle / 20, 1))
@@ -271,11 +297,11 @@ class _Measured:
         self._knots = list(np.moveaxis(quantiles, -1, 0).copy())
 
     def to_base(self, x: Any) -> tuple[np.ndarray, np.ndarray]:
-        z, slope = along(x, self._knots, SCORES, np.where)
+        z, slope = piecewise_linear(x, self._knots, SCORES)
         return z, np.log(slope)
 
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        return along(-special.ndtri(share), SCORES, self._knots, np.where)[0]
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        return piecewise_linear(-special.ndtri(tail), SCORES, self._knots)[0]
 
 
 class MeasuredCounts(LambertCounts):
@@ -283,21 +309,22 @@ class MeasuredCounts(LambertCounts):
 
     def __init__(self, log_rate: Any, quantiles: np.ndarray, discrete: bool = False) -> None:
         super().__init__(log_rate, 0.0, loc=0.0, scale=1.0, discrete=discrete)
-        self._size = _Measured(quantiles)
+        self._log_count = _Measured(quantiles)
 
 
 class Mixture(Twin):
     """Mixes the last axis of `components`. Real quantiles have the precision of a float32."""
 
     def __init__(self, logits: np.ndarray, components: Twin) -> None:
-        self._weights, self._components = special.softmax(logits), components
+        self._weights = special.softmax(logits)
+        self._components = components
         self.discrete = components.discrete
 
     @_quiet
     def log_prob(self, x: Any) -> np.ndarray:
-        each = self._components.log_prob(np.expand_dims(x, -1))
-        top = np.nan_to_num(each.max(-1))
-        return top + np.log(np.exp(each - top[..., None]) @ self._weights)
+        log_probs = self._components.log_prob(np.expand_dims(x, -1))
+        largest = np.nan_to_num(log_probs.max(-1))
+        return largest + np.log(np.exp(log_probs - largest[..., None]) @ self._weights)
 
     def survival(self, x: Any) -> np.ndarray:
         return np.minimum(self._components.survival(np.expand_dims(x, -1)) @ self._weights, 1)
@@ -308,9 +335,11 @@ class Mixture(Twin):
     def mean(self) -> np.ndarray:
         return self._components.mean() @ self._weights
 
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        found, own = super().inverse_survival(share), self._components
-        return own.range.nearest(found) if isinstance(own, Bounded) else found
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        quantile = super().inverse_survival(tail)
+        if isinstance(self._components, Bounded):
+            return self._components.range.nearest(quantile)
+        return quantile
 
 
 def _elu(x: np.ndarray) -> np.ndarray:

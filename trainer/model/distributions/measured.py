@@ -9,7 +9,7 @@ from tensorflow_probability.python.internal import parameter_properties
 
 from tfp_lambert import LambertCounts
 from tfp_lambert.distributions.family import standard_normal
-from trainer.model.distributions.quantiles import SCORES, along
+from trainer.model.distributions.quantiles import SCORES, piecewise_linear
 
 
 class ScoresToQuantiles(bijector.CoordinatewiseBijectorMixin, bijector.AutoCompositeTensorBijector):
@@ -36,15 +36,15 @@ class ScoresToQuantiles(bijector.CoordinatewiseBijectorMixin, bijector.AutoCompo
 
     def _forward(self, x: tf.Tensor) -> tf.Tensor:
         scores, quantiles = self._knots()
-        return along(x, scores, quantiles, tf.where)[0]
+        return piecewise_linear(x, scores, quantiles)[0]
 
     def _inverse(self, y: tf.Tensor) -> tf.Tensor:
         scores, quantiles = self._knots()
-        return along(y, quantiles, scores, tf.where)[0]
+        return piecewise_linear(y, quantiles, scores)[0]
 
     def _forward_log_det_jacobian(self, x: tf.Tensor) -> tf.Tensor:
         scores, quantiles = self._knots()
-        return tf.math.log(along(x, scores, quantiles, tf.where)[1])
+        return tf.math.log(piecewise_linear(x, scores, quantiles)[1])
 
 
 class MeasuredCounts(LambertCounts):

@@ -26,26 +26,33 @@ __all__ = [
 
 
 class Poisson(tfd.Poisson):
+    """TFP's Poisson, with quantiles."""
+
     def _quantile(self, p: tf.Tensor) -> tf.Tensor:
         return _count_quantile(arrays.Poisson(np.float64(self.log_rate_parameter())), p)
 
 
 class _NegativeBinomial(tfd.NegativeBinomial):
     def _quantile(self, p: tf.Tensor) -> tf.Tensor:
-        parameters = map(np.float64, (self.total_count, self.logits_parameter()))
-        return _count_quantile(arrays.NegativeBinomial(*parameters), p)
+        twin = arrays.NegativeBinomial(
+            np.float64(self.total_count), np.float64(self.logits_parameter())
+        )
+        return _count_quantile(twin, p)
 
 
 def _count_quantile(twin: arrays.Twin, p: tf.Tensor) -> tf.Tensor:
-    return tf.cast(np.where(p == 1, np.inf, twin.inverse_survival(1 - np.float64(p))), p.dtype)
+    quantile = twin.inverse_survival(1 - np.float64(p))
+    return tf.cast(np.where(p == 1, np.inf, quantile), p.dtype)
 
 
 def _skewed(loc: Any, scale: Any, skewness: Any, df: Any = None) -> SkewLambertW:
+    """`SkewLambertW` on a standard normal base or, with `df`, on Student's t."""
     if df is None:
         return SkewLambertWNormal(loc, scale, skewness)
     return SkewLambertW(tfd.StudentT(df, 0.0, 1.0), loc, scale, skewness)
 
 
+# Likelihoods call these as they call the twins of the same names.
 Skewed = _skewed
 NegativeBinomial = functools.partial(_NegativeBinomial, require_integer_total_count=False)
 
@@ -59,40 +66,44 @@ class Mixture(tfd.MixtureSameFamily):
 
     def _quantile(self, p: tf.Tensor) -> tf.Tensor:
         # Bisection on the bits of a float32 takes 32 steps at any scale.
-        whole = _is_discrete(self)
-        top = int(np.float32(arrays.LARGEST_COUNT if whole else np.finfo("f4").max).view(np.int32))
+        is_discrete = _is_discrete(self)
+        largest = arrays.LARGEST_COUNT if is_discrete else np.finfo(np.float32).max
+        largest_bits = int(np.float32(largest).view(np.int32))
 
-        def number(bits: tf.Tensor) -> tf.Tensor:
+        def from_bits(bits: tf.Tensor) -> tf.Tensor:
             size = tf.cast(tf.bitcast(tf.cast(tf.abs(bits), tf.int32), tf.float32), self.dtype)
             signed = tf.where(bits < 0, -size, size)
-            return tf.floor(signed) if whole else signed
+            return tf.floor(signed) if is_discrete else signed
 
-        low, high = tf.constant(-1 if whole else -top, tf.int64), tf.constant(top, tf.int64)
+        low = tf.constant(-1 if is_discrete else -largest_bits, tf.int64)
+        high = tf.constant(largest_bits, tf.int64)
         for _ in range(32):
             middle = (low + high + 1) // 2
-            reached = self.cdf(number(middle)) >= p
-            low, high = tf.where(reached, low, middle), tf.where(reached, middle, high)
-        if isinstance(own := self.components_distribution, Bounded):
-            return own.nearest(number(high))
-        return number(high) + 0.0  # not -0
+            is_reached = self.cdf(from_bits(middle)) >= p
+            low = tf.where(is_reached, low, middle)
+            high = tf.where(is_reached, middle, high)
+        if isinstance(self.components_distribution, Bounded):
+            return self.components_distribution.nearest(from_bits(high))
+        return from_bits(high) + 0.0  # not -0
 
 
 class OnArrays(arrays.Twin):
-    """Stands in for the twin of a distribution that has none."""
+    """Stands in for the twin of a TFP distribution that has none."""
 
     def __init__(self, distribution: tfd.Distribution) -> None:
-        self._own, self.discrete = distribution, _is_discrete(distribution)
+        self._distribution = distribution
+        self.discrete = _is_discrete(distribution)
 
     def log_prob(self, x: Any) -> np.ndarray:
-        return self._own.log_prob(x).numpy()
+        return self._distribution.log_prob(x).numpy()
 
     def survival(self, x: Any) -> np.ndarray:
-        return self._own.survival_function(x).numpy()
+        return self._distribution.survival_function(x).numpy()
 
-    def inverse_survival(self, share: Any) -> np.ndarray:
-        return self._own.quantile(1 - share).numpy()
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        return self._distribution.quantile(1 - tail).numpy()
 
 
 def _is_discrete(distribution: tfd.Distribution) -> bool:
-    own = getattr(distribution, "components_distribution", distribution)
-    return isinstance(own, DiscreteDistributionMixin) or getattr(own, "discrete", False)
+    component = getattr(distribution, "components_distribution", distribution)
+    return isinstance(component, DiscreteDistributionMixin) or getattr(component, "discrete", False)
