@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from tfp_lambert import fit
-from trainer.reading.numbers import read_column
+from trainer.reading.numbers import read_observations
 
 TOLERANCE = 1e-3
 # Estimates, then the log-likelihood, then standard errors, as far as each is known.
@@ -28,8 +28,8 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     samples = {
-        "bmi": read_column(folder / "ais.csv", "bmi", by="sex")["f"],
-        "SP500": read_column(folder / "SP500.csv", "dat")[None],
+        "bmi": read_observations(folder / "ais.csv", "bmi", by="sex")["f"].values,
+        "SP500": read_observations(folder / "SP500.csv", "dat")[None].values,
     }
     agrees = True
     for (sample, kind, method), expected in REFERENCES.items():

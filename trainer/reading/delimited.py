@@ -1,7 +1,6 @@
 """Reads a delimited text file as batches of string columns, with their line numbers."""
 
 import contextlib
-import csv
 import re
 from collections.abc import Iterable, Iterator
 
@@ -11,182 +10,212 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from trainer.errors import InputError
-from trainer.reading import sniffing
+from trainer.reading import delimiters, splitting
+from trainer.reading.cells import PADDING, count_filled
+from trainer.reading.fields import Batch, as_batch
 from trainer.reading.lines import TextFile, count_lines, split_lines
 from trainer.reading.options import TableOptions
-
-Batch = tuple[list[pa.Array], np.ndarray]
-"""Columns of equal length, and the number of the line or record that each row came from."""
+from trainer.reading.titles import count_title_rows
 
 LISTS_ADVICE = (
     "If a line is a basket of columns, give --input baskets; if it is a row and then its columns, "
     "--input lists; if it is prose, --input text."
 )
-_BATCH_CELLS = 1 << 18
-_BATCH_CHARACTERS = 1 << 23
+# Files with these are often written with no quoting at all.
+_OFTEN_UNQUOTED = ("\t", " ", "|")
+# A file is ragged if a smaller share of its first rows has the commonest width.
+_MIN_EVENNESS = 0.5
 
 
 class DelimitedFile:
     """A CSV, TSV or similar file.
 
-    Arrow parses every chunk in which a line is a full row. The csv module, ten times slower,
-    takes the others: it copes with padding and blank lines, and knows the line of a fault.
+    Arrow parses every chunk in which each line is a full row. `splitting`, ten times slower, takes
+    the others: it copes with padding and blank lines, and knows the line of a fault.
 
     Attributes:
+        name: its path or URL.
+        where: names a line for a message.
+        decimal: the decimal mark that the user gave, if any.
         delimiter: what separates the fields.
         width: the number of fields in a row.
         head: the first rows below any title, with their line numbers.
         first_line: the file's, without its end.
+        starts_quoted: whether the first row of `head` begins with a quote.
     """
 
     def __init__(self, file: TextFile, options: TableOptions) -> None:
-        self._file, self.name, self.where = file, file.name, file.where
+        self._file = file
+        self.name = file.name
+        self.where = file.where
         self.decimal = options.decimal
-        lines = file.sample()
-        candidates = ["\t", "::", ";", ",", "|", " "]
-        if options.decimal == "comma":  # then only a quoted number can stand between commas
-            candidates = [mark for mark in candidates if mark != "," or '"' in "".join(lines)]
-        if file.suffix in (".csv", ".tsv"):
-            candidates.remove(" ")
-        self.delimiter = options.separator or sniffing.find_delimiter(lines, candidates)
-        self._quoted, self._multiline, self._trim = True, False, not options.keep_spaces
-        self._skip_padding = self._trim
-        with self._named_errors():
-            self._inspect_quotes()
-            rows = list(self._split(lines, 1))
-        self.width, self._evenness = sniffing.usual_width(rows)
-        self.head = rows[sniffing.count_title_rows(rows, self.width) :]
+        sample = file.sample()
+        self.delimiter = options.separator or _find_delimiter(sample, file.suffix, options.decimal)
+
+        is_simple, has_quotes, quotes_spaces = self._scan_quotes()
+        if len(self.delimiter) > 1:
+            quoted, self._multiline = not has_quotes, False
+        elif is_simple:
+            quoted, self._multiline = True, False
+        else:
+            quoted, self._multiline = self._judge_irregular_quotes()
+        self._dialect = splitting.Dialect(self.delimiter, quoted, not options.keep_spaces)
+        # Spaces inside quotes are meant.
+        self._trims = not options.keep_spaces and not (quoted and quotes_spaces)
+
+        with self._explaining_errors():
+            rows = splitting.split_rows(sample, self._dialect)
+        self.width, self._evenness = delimiters.usual_width(rows)
+        self.head = rows[count_title_rows(rows, self.width) :]
         if not self.width or not self.head:
             raise InputError(f"{self.name} is empty.")
-        self.first_line = lines[0].rstrip("\r\n")
-        self.starts_quoted = lines[self.head[0][0] - 1].startswith('"')
+        self.first_line = sample[0].rstrip("\r\n")
+        head_line, _ = self.head[0]
+        self.starts_quoted = sample[head_line - 1].startswith('"')
 
     def batches(self, skip_header: bool) -> Iterator[Batch]:
-        """Every row from the first of `head`, or from the second. Blank lines are left out."""
-        if len(self.head) <= skip_header:
+        """Yields every row from the first of `head`, or from the second, without blank lines."""
+        first_row = 1 if skip_header else 0
+        if first_row >= len(self.head):
             return
-        line = self.head[skip_header][0]
-        with self._named_errors():
+        line, _ = self.head[first_row]
+        with self._explaining_errors():
             if self._multiline:
-                yield from self._gather(self._split(self._file.lines(line - 1), line))
+                yield from self._parse_irregular(self._file.lines(line - 1), line)
                 return
             for chunk in self._file.chunks(line - 1):
-                count = count_lines(chunk)
-                if columns := self._parse_regular(chunk, count):
-                    yield self._trimmed(columns), np.arange(line, line + count)
+                line_count = count_lines(chunk)
+                columns = self._parse_regular(chunk, line_count)
+                if columns:
+                    yield self._trimmed(columns), np.arange(line, line + line_count)
                 else:
-                    yield from self._gather(self._split(split_lines(chunk), line))
-                line += count
+                    yield from self._parse_irregular(split_lines(chunk), line)
+                line += line_count
 
     def refuse_ragged(self) -> None:
-        """Refuse a file whose lines have all sorts of lengths, before its columns are discussed."""
-        for line, fields in self.head if self._evenness < 0.5 else ():
-            if len(fields) != self.width and sniffing.filled(fields):
-                self._mend(line, list(fields))
+        """Refuses a file whose lines have all sorts of lengths, before its columns are chosen."""
+        if self._evenness >= _MIN_EVENNESS:
+            return
+        for line, fields in self.head:
+            if count_filled(fields):
+                self._check_width(line, fields)
 
     def uneven(self, line: int, fields: list[str]) -> InputError:
+        """Returns the error for a row that has too many or too few fields."""
         return InputError(
             f"{self.where(line)}: {len(fields)} field(s) where other lines have {self.width}, "
             f"split at {self.delimiter!r}: {self.delimiter.join(fields)[:50]!r}. Correct the line, "
             f"or give --delimiter or --decimal. {LISTS_ADVICE}"
         )
 
-    def _split(self, lines: Iterable[str], start: int) -> Iterator[sniffing.Row]:
-        return sniffing.split_rows(lines, self.delimiter, self._quoted, self._skip_padding, start)
+    def _scan_quotes(self) -> tuple[bool, bool, bool]:
+        """Looks at the quotes of the whole file, since one stray quote can swallow many rows.
 
-    def _trimmed(self, columns: list[pa.Array]) -> list[pa.Array]:
-        return [pc.utf8_trim(cells, " \u00a0") for cells in columns] if self._trim else columns
-
-    @contextlib.contextmanager
-    def _named_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except csv.Error as error:
-            raise InputError(f"{self.name} is not a table: {error}. Check --delimiter.") from error
-
-    def _inspect_quotes(self) -> None:
-        """Settle what quotes mean in this file, since one stray quote can swallow many rows."""
-        mark = re.escape(self.delimiter)
-        protected = rf'(?m)(^|{mark})"( [^"]*|[^"]* )"({mark}|\r?$)'
-        is_simple, has_protected = True, False
+        Returns:
+            Whether each line is one well-quoted row; whether there is any quote; and whether some
+            quoted field begins or ends with a space.
+        """
+        delimiter = re.escape(self.delimiter)
+        spaces_in_quotes = rf'(?m)(^|{delimiter})"( [^"]*|[^"]* )"({delimiter}|\r?$)'
+        is_simple = True
+        has_quotes = False
+        quotes_spaces = False
         for chunk in self._file.chunks():
-            if (last := chunk.rfind('"')) < 0:
+            last_quote = chunk.rfind('"')
+            if last_quote < 0:
                 continue
-            if len(self.delimiter) > 1:
-                self._quoted = False
-                return
-            chunk = chunk[: chunk.find("\n", last) + 1 or None]  # often only a header is quoted
-            is_simple = is_simple and self._count_rows(split_lines(chunk))[0] == count_lines(chunk)
-            has_protected = has_protected or pc.match_substring_regex(chunk, protected).as_py()
-        if not is_simple:
-            rows, last_line = self._count_rows(self._file.lines())
-            if rows is None and self.delimiter in "\t |":  # often written with no quoting at all
-                self._quoted = False
-                return
-            if rows is None:
-                raise InputError(
-                    f"{self.where(last_line + 1)}: a quote is not closed at the end of its field. "
-                    'Quote the whole field, and write a quote inside it as "".'
-                )
-            self._multiline = last_line > rows
-        self._trim = self._trim and not has_protected  # spaces inside quotes are meant
+            has_quotes = True
+            if len(self.delimiter) > 1:  # beside such a delimiter, quotes are ordinary characters
+                break
+            line_end = chunk.find("\n", last_quote)
+            if line_end >= 0:  # often only a header is quoted
+                chunk = chunk[: line_end + 1]
+            if is_simple:
+                rows, _ = splitting.count_rows(split_lines(chunk), self.delimiter)
+                is_simple = rows == count_lines(chunk)
+            if not quotes_spaces:
+                quotes_spaces = pc.match_substring_regex(chunk, spaces_in_quotes).as_py()
+        return is_simple, has_quotes, quotes_spaces
 
-    def _count_rows(self, lines: Iterable[str]) -> tuple[int | None, int]:
-        """The number of rows, or `None` at a stray quote; and the last line of a whole row."""
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        rows = last_line = 0
-        try:
-            for _ in reader:
-                rows, last_line = rows + 1, reader.line_num
-        except csv.Error:
-            return None, last_line
-        return rows, last_line
+    def _judge_irregular_quotes(self) -> tuple[bool, bool]:
+        """Returns whether quotes enclose fields, and whether some field holds a line break."""
+        rows, last_line = splitting.count_rows(self._file.lines(), self.delimiter)
+        if rows is not None:
+            return True, last_line > rows
+        if self.delimiter in _OFTEN_UNQUOTED:
+            return False, False
+        raise splitting.unclosed_quote(self.where(last_line + 1))
 
-    def _parse_regular(self, chunk: str, lines: int) -> list[pa.Array] | None:
-        padding = []  # spaces that Arrow would take for fields, or that would hide a quote from it
-        if self.delimiter == " ":
-            padding = ["  ", "\n ", " \n", " \r"]
-        elif self._skip_padding and '"' in chunk:
-            padding = [self.delimiter + (' "' if self._trim else " "), self.delimiter + "  "]
-        irregular = chunk[0] == " " or any(spaces in chunk for spaces in padding)
-        if irregular or len(self.delimiter.encode()) > 1:
+    def _parse_regular(self, chunk: str, line_count: int) -> list[pa.Array] | None:
+        """Returns a chunk's columns by Arrow, or `None` unless each line is one full row."""
+        if len(self.delimiter.encode()) > 1 or self._has_padding(chunk):
             return None
-        data, names = chunk.encode(), [str(index) for index in range(self.width)]
+        data = chunk.encode()
+        names = [str(index) for index in range(self.width)]
+        quote = '"' if self._dialect.quoted else False
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(
                     column_names=names, block_size=len(data) + 1, use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, quote_char=self._quoted and '"'),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, quote_char=quote),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid:
             return None
-        return [cells.combine_chunks() for cells in table] if len(table) == lines else None
+        if len(table) != line_count:
+            return None
+        return [cells.combine_chunks() for cells in table]
 
-    def _gather(self, rows: Iterator[sniffing.Row]) -> Iterator[Batch]:
-        batch, size = [], 0
-        for row in rows:
-            if len(row[1]) == self.width or self._mend(*row):
-                batch.append(row)
-                size += len("".join(row[1]))
-                if size > _BATCH_CHARACTERS or len(batch) * self.width > _BATCH_CELLS:
-                    yield self._as_batch(batch)
-                    batch, size = [], 0
-        if batch:
-            yield self._as_batch(batch)
+    def _has_padding(self, chunk: str) -> bool:
+        """Whether there are spaces that Arrow would take for fields, or that would hide a quote."""
+        patterns = []
+        if self.delimiter == " ":
+            patterns = ["  ", "\n ", " \n", " \r"]
+        elif self._dialect.skip_spaces and '"' in chunk:
+            after_delimiter = [' "', "  "] if self._trims else [" "]
+            patterns = [self.delimiter + spaces for spaces in after_delimiter]
+        return chunk.startswith(" ") or any(pattern in chunk for pattern in patterns)
 
-    def _as_batch(self, rows: list[sniffing.Row]) -> Batch:
-        lines, fields = zip(*rows, strict=True)
-        columns = [pa.array(cells, pa.string()) for cells in zip(*fields, strict=True)]
-        return self._trimmed(columns), np.array(lines)
+    def _parse_irregular(self, lines: Iterable[str], first_line: int) -> Iterator[Batch]:
+        for rows in splitting.split_batches(lines, self._dialect, first_line):
+            kept = []
+            for row in rows:
+                line, fields = row
+                if len(fields) == self.width:
+                    kept.append(row)
+                elif count_filled(fields):
+                    self._check_width(line, fields)
+                    kept.append((line, fields[: self.width]))
+            if kept:
+                columns, line_numbers = as_batch(kept)
+                yield self._trimmed(columns), line_numbers
 
-    def _mend(self, line: int, fields: list[str]) -> bool:
-        """Cut a row's trailing delimiters, and say whether it holds anything."""
-        if not sniffing.filled(fields):
-            return False
-        if len(fields) < self.width or sniffing.filled(fields[self.width :]):
+    def _check_width(self, line: int, fields: list[str]) -> None:
+        """A row may be wider than the table only by trailing delimiters."""
+        if len(fields) < self.width or count_filled(fields[self.width :]):
             raise self.uneven(line, fields)
-        del fields[self.width :]
-        return True
+
+    def _trimmed(self, columns: list[pa.Array]) -> list[pa.Array]:
+        if not self._trims:
+            return columns
+        return [pc.utf8_trim(cells, PADDING) for cells in columns]
+
+    @contextlib.contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except splitting.SplitError as error:
+            raise InputError(f"{self.name} is not a table: {error}. Check --delimiter.") from error
+
+
+def _find_delimiter(sample: list[str], suffix: str, decimal: str | None) -> str:
+    candidates = list(delimiters.DELIMITERS)
+    # With a decimal comma, only a quoted number can stand between commas.
+    if decimal == "comma" and not any('"' in line for line in sample):
+        candidates.remove(",")
+    if suffix in (".csv", ".tsv"):
+        candidates.remove(" ")
+    # A table of one column gets a tab, which splits nothing.
+    return delimiters.find_delimiter(sample, delimiters.evenness, candidates) or "\t"

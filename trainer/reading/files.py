@@ -20,76 +20,84 @@ from trainer.store import PathLike
 from trainer.store.failures import as_os_errors
 from trainer.store.systems import locate_file
 
-_UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-
-
-_COMPRESSIONS = {".gz", ".bz2", ".xz", ".lzma", ".zst", ".lz4", ".zip"}
-_FORMATS = {
+_READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+_COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz", ".lzma", ".zst", ".lz4", ".zip"}
+_FORMAT_BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv"), "delimited"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "sheet"),
     ".parquet": "parquet",
 }
-_MATRICES = (".mtx", ".npz", ".npy")
-_READ_OUT_OF_ORDER = (".zip", ".parquet", ".npz", ".npy")
+_MATRIX_SUFFIXES = (".mtx", ".npz", ".npy")
+# These are not read from front to back, so they cannot be streamed.
+_SEEKING_SUFFIXES = (".zip", ".parquet", ".npz", ".npy")
 
 
 def is_web(path: PathLike) -> bool:
+    """Whether a path is an HTTP or HTTPS URL."""
     return os.fspath(path).lower().startswith(("http://", "https://"))
 
 
 def _name_of(path: PathLike) -> str:
-    return (urlsplit(str(path)).path if is_web(path) else os.fspath(path)).lower().rstrip("/")
+    """The path in lower case, without a URL's query."""
+    name = urlsplit(str(path)).path if is_web(path) else os.fspath(path)
+    return name.lower().rstrip("/")
 
 
 def suffix_of(path: PathLike) -> str:
-    """The lower-case suffix under any compression: `.csv` for `Plays.CSV.gz`."""
+    """Returns the lower-case suffix under any compression: `.csv` for `Plays.CSV.gz`."""
     stem, suffix = os.path.splitext(_name_of(path))
-    return os.path.splitext(stem)[1] if suffix in _COMPRESSIONS else suffix
+    return os.path.splitext(stem)[1] if suffix in _COMPRESSED_SUFFIXES else suffix
 
 
 def format_of(path: PathLike) -> str | None:
-    """`delimited`, `json`, `sheet` or `parquet`, if the suffix is that of a file of records."""
-    return _FORMATS.get(suffix_of(path))
+    """Returns `delimited`, `json`, `sheet` or `parquet` by the suffix, or `None` for any other."""
+    return _FORMAT_BY_SUFFIX.get(suffix_of(path))
 
 
 def kind_of_input(path: PathLike) -> str:
-    """`"pairs"`, `"matrix"` or `"text"`, by the file's suffix."""
+    """Returns `pairs`, `matrix` or `text`, by the file's suffix."""
     suffix = suffix_of(path)
-    return "pairs" if suffix in _FORMATS else "matrix" if suffix in _MATRICES else "text"
+    if suffix in _FORMAT_BY_SUFFIX:
+        return "pairs"
+    return "matrix" if suffix in _MATRIX_SUFFIXES else "text"
 
 
-def _open_packed(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+def _open_raw(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
     if not is_web(path):
         system, inner = locate_file(path)
         return system.open(inner, "rb")
     from trainer.reading import web  # aiohttp is slow to import
 
-    in_order = not _name_of(path).endswith(_READ_OUT_OF_ORDER)
-    return web.streamed(path) if in_order else web.downloaded(path)
+    if _name_of(path).endswith(_SEEKING_SUFFIXES):
+        return web.downloaded(path)
+    return web.streamed(path)
 
 
 def _refuse_archive(path: PathLike, stream: BinaryIO) -> None:
     """Of a zip file's members, only the first would be read."""
-    several = suffix_of(path) in (".tar", ".tgz")
+    has_several_files = suffix_of(path) in (".tar", ".tgz")
     if _name_of(path).endswith(".zip"):
         with zipfile.ZipFile(stream) as archive:
             first, *others = archive.namelist() or ["/"]
         # macOS adds a folder of its own to every archive.
-        several = first.endswith("/") or any(not n.startswith("__MACOSX/") for n in others)
-    if several:
+        others = [name for name in others if not name.startswith("__MACOSX/")]
+        has_several_files = first.endswith("/") or bool(others)
+    if has_several_files:
         raise InputError(f"{path} is an archive of files. Unpack it, and give the folder.")
 
 
 @contextlib.contextmanager
 def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> Iterator[BinaryIO]:
-    """Open a path or URL. A failure to read it, or to decode it, becomes an `InputError`.
+    """Opens and decompresses a file. A failure to read or decode it becomes an `InputError`.
 
     Args:
+        path: a local path or a URL.
+        encoding: the one that the caller will decode it with, for messages.
         pipe: the caller reads once, so a pipe will do, and `-` for standard input.
     """
-    special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-    if (path == "-" or special) and not pipe:
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    if (path == "-" or is_special) and not pipe:
         raise InputError(f"A table cannot be read from a pipe ({path}). Save it to a file first.")
     try:
         codecs.lookup(encoding)
@@ -99,14 +107,14 @@ def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> I
         if path == "-":
             yield sys.stdin.buffer
             return
-        unpack = fsspec.compression.compr[fsspec.utils.infer_compression(_name_of(path))]
-        with as_os_errors(), _open_packed(os.fspath(path)) as packed:
-            _refuse_archive(path, packed)
-            with unpack(packed, mode="rb") as stream:
+        decompress = fsspec.compression.compr[fsspec.utils.infer_compression(_name_of(path))]
+        with as_os_errors(), _open_raw(os.fspath(path)) as raw:
+            _refuse_archive(path, raw)
+            with decompress(raw, mode="rb") as stream:
                 yield stream
     except FileNotFoundError as error:
         raise InputError(f"{path} does not exist. Check the path.") from error
-    except _UNREADABLE as error:
+    except _READ_ERRORS as error:
         raise InputError(f"Cannot read {path}: {error}") from error
     except UnicodeError as error:
         raise InputError(
@@ -119,7 +127,11 @@ def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> I
 def open_text(
     path: PathLike, encoding: str, newline: str | None = "", pipe: bool = False
 ) -> Iterator[TextIO]:
-    """Like `open_bytes`, decoded. By default line ends stay, as the csv module needs."""
+    """As `open_bytes`, but decoded, and without UTF-8's byte-order mark.
+
+    Args:
+        newline: as for `open`. By default line ends stay as they are, which the csv module needs.
+    """
     with open_bytes(path, encoding, pipe) as stream:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         text = io.TextIOWrapper(stream, codec, newline=newline)

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from trainer.errors import InputError
-from trainer.reading.delimited import Batch
+from trainer.reading.fields import Batch
 from trainer.reading.lines import TextFile
 
+# The columns are the keys of this many records.
 _NAMING_RECORDS = 1000
-_MOST_BATCH_ROWS = 1 << 16
+_MAX_BATCH_ROWS = 1 << 16
 _ONE_A_LINE = "Write one object a line, as pandas's to_json(orient='records', lines=True) does."
 # Arrow's reader would round long numbers, and turn strings that look like dates into times.
 _DECODER = json.JSONDecoder(
@@ -22,6 +23,7 @@ _DECODER = json.JSONDecoder(
 
 
 def is_object(line: str) -> bool:
+    """Whether a line is a whole JSON object with at least one key."""
     try:
         return line.lstrip().startswith("{") and bool(_DECODER.decode(line))
     except (ValueError, RecursionError):
@@ -29,7 +31,7 @@ def is_object(line: str) -> bool:
 
 
 def values_in(file: TextFile) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value."""
+    """Yields the number and the value of each line that is not blank."""
     for number, line in enumerate(file.lines(), 1):
         if not line.isspace():
             try:
@@ -42,18 +44,20 @@ def values_in(file: TextFile) -> Iterator[tuple[int, Any]]:
 
 
 def names_in(file: TextFile) -> list[str]:
-    """The keys of the first records, in order of appearance."""
+    """Returns the keys of the first records, in order of appearance."""
     records = itertools.islice(_objects(file), _NAMING_RECORDS)
-    if names := list(dict.fromkeys(name for _, record in records for name in record)):
-        return names
-    raise InputError(f"{file.name} is empty.")
+    names = dict.fromkeys(name for _, record in records for name in record)
+    if not names:
+        raise InputError(f"{file.name} is empty.")
+    return list(names)
 
 
-def read_batches(file: TextFile, names: list[str], rows: int) -> Iterator[Batch]:
+def read_batches(file: TextFile, names: list[str], batch_rows: int) -> Iterator[Batch]:
+    """Yields the values of these keys. A record that lacks one gives a null."""
     picked = ((number, *map(record.get, names)) for number, record in _objects(file))
-    while batch := list(itertools.islice(picked, min(rows, _MOST_BATCH_ROWS))):
+    while batch := list(itertools.islice(picked, min(batch_rows, _MAX_BATCH_ROWS))):
         numbers, *columns = zip(*batch, strict=True)
-        arrays = [_as_array(file, *column) for column in zip(names, columns, strict=True)]
+        arrays = [_as_array(file, name, cells) for name, cells in zip(names, columns, strict=True)]
         yield arrays, np.array(numbers)
 
 

@@ -13,47 +13,70 @@ from trainer.store import PathLike
 
 LONGEST_LINE = 1 << 25
 _CHUNK_CHARACTERS = 1 << 23
+# A sample is this many characters, and then this many more lines, in case the lines are long.
 _SAMPLE_CHARACTERS = 1 << 16
-_SAMPLE_LINES = 40
+_SAMPLE_EXTRA_LINES = 40
 
 
 def count_lines(text: str) -> int:
-    count = text.count("\n") + (text[-1:] not in "\r\n")
-    return count + text.count("\r") - text.count("\r\n") if "\r" in text else count
+    """Returns the number of lines, which may end in LF, CRLF or CR; the last one in nothing."""
+    count = text.count("\n")
+    if "\r" in text:
+        count += text.count("\r") - text.count("\r\n")
+    if text and not text.endswith(("\r", "\n")):
+        count += 1
+    return count
 
 
 def split_lines(text: str) -> TextIO:
-    """Unlike `str.splitlines`, this breaks at no form feed or Unicode separator."""
+    """Iterates over lines. Unlike `str.splitlines`, it breaks at no form feed or Unicode mark."""
     return io.StringIO(text, newline="")
 
 
 class TextFile:
-    """A file that can be read several times. Lines keep their ends."""
+    """A file that can be read several times. Lines keep their ends.
+
+    No method goes on reading once it has met the end, which an HTTP stream would warn of.
+
+    Attributes:
+        name: its path or URL.
+        suffix: as `suffix_of` gives it.
+    """
 
     def __init__(self, path: PathLike, encoding: str) -> None:
-        self.name, self.suffix, self._encoding = str(path), suffix_of(path), encoding
+        self.name = str(path)
+        self.suffix = suffix_of(path)
+        self._encoding = encoding
 
     def where(self, line: int) -> str:
+        """Names a line for a message."""
         return f"{self.name}, line {line}"
 
     def chunks(self, skipped_lines: int = 0) -> Iterator[str]:
-        """Many lines at a time."""
+        """Yields many whole lines at a time, after the first `skipped_lines`."""
         with self._open() as stream:
             for _ in range(skipped_lines):
-                self._rest_of_line(stream)
+                if not self._rest_of_line(stream):
+                    return
             while chunk := stream.read(_CHUNK_CHARACTERS):
+                if len(chunk) < _CHUNK_CHARACTERS:
+                    yield chunk
+                    return
                 yield chunk + self._rest_of_line(stream)
 
     def lines(self, skipped_lines: int = 0) -> Iterator[str]:
+        """Yields the lines after the first `skipped_lines`."""
         return itertools.chain.from_iterable(map(split_lines, self.chunks(skipped_lines)))
 
     def sample(self) -> list[str]:
-        """Enough of the first lines to show the layout."""
+        """Returns enough of the first lines to show the layout."""
         with self._open() as stream:
-            text = stream.read(_SAMPLE_CHARACTERS) + self._rest_of_line(stream)
-            for _ in range(_SAMPLE_LINES):
-                if len(text) < LONGEST_LINE // 4:
-                    text += self._rest_of_line(stream)
+            text = stream.read(_SAMPLE_CHARACTERS)
+            for _ in range(1 + _SAMPLE_EXTRA_LINES):
+                line = self._rest_of_line(stream)
+                text += line
+                if not line or len(text) >= LONGEST_LINE // 4:
+                    break
         return list(split_lines(text))
 
     def _open(self) -> contextlib.AbstractContextManager[TextIO]:
@@ -70,21 +93,28 @@ class TextFile:
 
 
 class JoinedFiles(TextFile):
-    """Small files in memory, read as one. A message still names the file and its own line."""
+    """Small files in memory, read as one. A message still names the file and its own line.
 
-    def __init__(self, path: str) -> None:
-        super().__init__(path, "utf-8")
+    Attributes:
+        size: the number of characters so far.
+    """
+
+    def __init__(self, first_path: str) -> None:
+        super().__init__(first_path, "utf-8")
         self.size = 0
         self._texts: list[str] = []
+        # For each text: its file and its first line there, and its first line among all.
         self._origins: list[tuple[str, int]] = []
         self._starts = [1]
 
     def add(self, path: str, text: str, first_line: int) -> None:
-        if text:
-            self._texts.append(text if text.endswith("\n") else text + "\n")
-            self._origins.append((path, first_line))
-            self._starts.append(self._starts[-1] + count_lines(text))
-            self.size += len(text)
+        """Appends a file's text, which begins at its line `first_line`."""
+        if not text:
+            return
+        self._texts.append(text if text.endswith("\n") else text + "\n")
+        self._origins.append((path, first_line))
+        self._starts.append(self._starts[-1] + count_lines(text))
+        self.size += len(text)
 
     def where(self, line: int) -> str:
         index = bisect.bisect(self._starts, line, hi=len(self._origins)) - 1
@@ -92,4 +122,5 @@ class JoinedFiles(TextFile):
         return f"{path}, line {line - self._starts[index] + first_line}"
 
     def _open(self) -> TextIO:
-        return io.TextIOWrapper(io.BytesIO("".join(self._texts).encode()), "utf-8", newline="")
+        content = "".join(self._texts).encode()
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")

@@ -1,5 +1,6 @@
 """Reads matrices: Matrix Market, NumPy and SciPy files, dense text, and arrays in memory."""
 
+import functools
 import io
 import logging
 import os
@@ -12,22 +13,48 @@ import scipy.sparse
 
 from trainer.errors import InputError
 from trainer.reading.columnar import is_frame, plain_array
-from trainer.reading.dense_text import read_dense_text
-from trainer.reading.fields import NumberReader, check_values
+from trainer.reading.dense_text import NamedMatrix, read_dense_text
 from trainer.reading.files import format_of, open_bytes, suffix_of
 from trainer.reading.labels import read_labels
 from trainer.reading.lines import TextFile
+from trainer.reading.number_reader import NumberReader, check_values
 from trainer.reading.options import TableOptions
 from trainer.reading.table import Table
 from trainer.store import PathLike
 
+# Every row and column gets a key, however few cells are filled.
 _LONGEST_SIDE = 100_000_000
+
+logger = logging.getLogger(__name__)
 
 
 def read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -> Table:
-    """The filled cells of a matrix. A row or column without any still has its key."""
+    """Reads the filled cells of a matrix. A row or column without any still has its key.
+
+    See `read_table` for the arguments.
+    """
     name = str(source) if isinstance(source, str | os.PathLike) else "The matrix"
     matrix, row_names, column_names = _load(source, real, encoding, options)
+    _check_shape(name, matrix)
+    row_count, column_count = matrix.shape
+    rows, columns, values = _stored_cells(matrix, real)
+    del matrix
+
+    def place(index: int) -> str:
+        return f"{name}, row {rows[index] + 1}, column {columns[index] + 1}"
+
+    check_values(values, real, place)
+    kept = ~np.isnan(values) if real else values > 0
+    return Table(
+        _keys(name, "row", row_count, row_names, options.row_labels, encoding),
+        _keys(name, "column", column_count, column_names, options.column_labels, encoding),
+        rows[kept].astype(np.int32),
+        columns[kept].astype(np.int32),
+        values[kept],
+    )
+
+
+def _check_shape(name: str, matrix: Any) -> None:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(
             f"{name} must have two dimensions and hold real numbers, not shape {matrix.shape} "
@@ -38,56 +65,47 @@ def read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -
             f"{name} has shape {matrix.shape}, and a side can be {_LONGEST_SIDE:,} at most. "
             "Give its filled cells as pairs."
         )
+
+
+def _stored_cells(matrix: Any, real: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `[cells]` rows, columns and float64 values of the cells that are not absent or masked."""
     if scipy.sparse.issparse(matrix):
-        matrix = matrix.tocoo()
-        rows, columns, values = matrix.row, matrix.col, matrix.data.astype(np.float64)
-    else:
-        matrix = np.asarray(
-            np.ma.filled(matrix.astype(np.float64, copy=False), np.nan if real else 0)
-        )
-        rows, columns = np.nonzero(~np.isnan(matrix) if real else matrix)
-        values = matrix[rows, columns]
-    check_values(values, real, lambda at: f"{name}, row {rows[at] + 1}, column {columns[at] + 1}")
-    kept = ~np.isnan(values) if real else values > 0
-    return Table(
-        _keys(name, "row", matrix.shape[0], row_names, options.row_labels, encoding),
-        _keys(name, "column", matrix.shape[1], column_names, options.column_labels, encoding),
-        rows[kept].astype(np.int32),
-        columns[kept].astype(np.int32),
-        values[kept],
-    )
+        cells = matrix.tocoo()
+        return cells.row, cells.col, cells.data.astype(np.float64)
+    absent = np.nan if real else 0
+    dense = np.asarray(np.ma.filled(matrix.astype(np.float64, copy=False), absent))
+    rows, columns = np.nonzero(~np.isnan(dense) if real else dense)
+    return rows, columns, dense[rows, columns]
 
 
-def _load(
-    source: Any, real: bool, encoding: str, options: TableOptions
-) -> tuple[Any, list[str] | None, list[str] | None]:
+def _load(source: Any, real: bool, encoding: str, options: TableOptions) -> NamedMatrix:
     if isinstance(source, np.ndarray) or scipy.sparse.issparse(source):
-        return source, None, None
-    if isinstance(source, pa.Table) or (
-        not is_frame(source) and format_of(source) in ("parquet", "json")
-    ):
+        return NamedMatrix(source)
+    if is_frame(source) and not isinstance(source, pa.Table):
+        return _load_frame(source, real, options)
+    if isinstance(source, pa.Table) or format_of(source) in ("parquet", "json"):
         raise InputError("Parquet, JSON and Arrow are read as pairs. Leave out --input matrix.")
-    if is_frame(source):
-        row_names, column_names = ([str(key) for key in axis] for axis in source.axes)
-        return _load_frame(source, real, options), row_names, column_names
     if suffix_of(source) == ".mtx":
-        return _load_matrix_market(source, encoding), None, None
+        return NamedMatrix(_load_matrix_market(source, encoding))
     if suffix_of(source) in (".npz", ".npy"):
-        return _load_numpy(source), None, None
+        return NamedMatrix(_load_numpy(source))
     return read_dense_text(source, real, encoding, options)
 
 
-def _load_frame(frame: Any, real: bool, options: TableOptions) -> np.ndarray:
+def _load_frame(frame: Any, real: bool, options: TableOptions) -> NamedMatrix:
+    def place(column: int, row: int) -> str:
+        return f"The frame, row {row + 1}, column {frame.columns[column]!r}"
+
     numbers = NumberReader(options.decimal, None, "Move names to the frame's index.")
     values = np.empty(frame.shape)
     for column in range(frame.shape[1]):
-
-        def place(row: int, column: int = column) -> str:
-            return f"The frame, row {row + 1}, column {frame.columns[column]!r}"
-
-        values[:, column] = numbers.read(plain_array(frame.iloc[:, column]), place)
-    # A pivot leaves NaN where a pair does not occur.
-    return values if real else np.where(np.isnan(values), 0, values)
+        cells = plain_array(frame.iloc[:, column])
+        values[:, column] = numbers.read(cells, functools.partial(place, column))
+    if not real:  # a pivot leaves NaN where a pair does not occur
+        values[np.isnan(values)] = 0
+    row_names = [str(key) for key in frame.index]
+    column_names = [str(key) for key in frame.columns]
+    return NamedMatrix(values, row_names, column_names)
 
 
 def _load_matrix_market(path: PathLike, encoding: str) -> Any:
@@ -118,32 +136,47 @@ def _load_numpy(path: PathLike) -> Any:
 
 
 def _keys(
-    name: str, side: str, size: int, names: list[str] | None, file: str | None, encoding: str
+    source: str,
+    side: str,
+    size: int,
+    names: list[str] | None,
+    label_file: str | None,
+    encoding: str,
 ) -> list[str]:
-    if file is not None:
-        name, names = file, read_labels(file, encoding)
+    """The keys of one side: from a file of labels, or else the matrix's names, or else from 0."""
+    if label_file is not None:
+        source = label_file
+        names = read_labels(label_file, encoding)
     if names is None:
         return [str(index) for index in range(size)]
     if len(names) != size:
         raise InputError(
-            f"{name} has {len(names):,} labels, and the matrix has {size:,} {side}s. "
+            f"{source} has {len(names):,} labels, and the matrix has {size:,} {side}s. "
             f"Give --{side}-labels one label a line, without a header."
         )
     if "" in names:
-        raise InputError(f"{name}: {side} {names.index('') + 1} has no name. Give it one.")
-    return names if len(set(names)) == size else _number_repeats(name, names)
+        raise InputError(f"{source}: {side} {names.index('') + 1} has no name. Give it one.")
+    return names if len(set(names)) == size else _number_repeats(source, names)
 
 
 def _number_repeats(source: str, names: list[str]) -> list[str]:
-    """Gene symbols, for one, do repeat. Call the second `x` `x-1`, as single-cell tools do."""
-    taken, last, unique = set(names), dict.fromkeys(names, -1), []
+    """Calls the second `x` `x-1`, as single-cell tools do. Gene symbols, for one, do repeat."""
+    taken = set(names)
+    last_suffix: dict[str, int] = {}
+    keys = []
+    renamed = []
     for name in names:
-        last[name] += 1
-        while last[name] and f"{name}-{last[name]}" in taken:
-            last[name] += 1
-        unique.append(f"{name}-{last[name]}" if last[name] else name)
-    renamed = [new for new in unique if new not in taken]
-    logging.getLogger(__name__).warning(
+        if name not in last_suffix:
+            last_suffix[name] = 0
+            keys.append(name)
+            continue
+        suffix = last_suffix[name] + 1
+        while f"{name}-{suffix}" in taken:
+            suffix += 1
+        last_suffix[name] = suffix
+        keys.append(f"{name}-{suffix}")
+        renamed.append(keys[-1])
+    logger.warning(
         "%s: %d repeated name(s) got a number, as in %r.", source, len(renamed), renamed[0]
     )
-    return unique
+    return keys

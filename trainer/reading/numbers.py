@@ -1,6 +1,5 @@
 """Reads one column of numbers and its predictors, whole or split into groups."""
 
-import itertools
 import logging
 import re
 from collections.abc import Sequence
@@ -11,20 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.errors import InputError
-from trainer.reading.fields import (
-    NumberReader,
-    Place,
-    as_keys,
-    check_values,
-    is_missing,
-    is_text,
-    is_total,
-    is_word,
-)
+from trainer.reading.cells import is_word
+from trainer.reading.fields import Place, as_keys, is_text
+from trainer.reading.headers import Column, Role, has_header
+from trainer.reading.missing import is_missing, is_missing_category
+from trainer.reading.number_reader import NumberReader, check_values
 from trainer.reading.options import TableOptions
 from trainer.reading.records import Records, open_records
+from trainer.reading.totals import is_total
 
-_MOST_FURTHER_HEADERS = 3
+_MAX_FURTHER_HEADER_ROWS = 3
+# A last row is a total only if none of this many before it is named like one too.
+_ROWS_BEFORE_TOTAL = 99
+_ADVICE = "Correct it, leave the cell empty or, if the line is no observation, delete it."
 
 logger = logging.getLogger(__name__)
 
@@ -36,21 +34,16 @@ class Observations(NamedTuple):
     predictors: dict[str, np.ndarray]
 
     def take(self, rows: np.ndarray) -> "Observations":
+        """Returns some rows, given by their positions or by a mask."""
         predictors = {name: column[rows] for name, column in self.predictors.items()}
         return Observations(self.values[rows], predictors)
 
     def complete(self) -> "Observations":
-        """The rows in which nothing is missing."""
-        columns = self.values, *self.predictors.values()
-        return self.take(np.logical_and.reduce([column == column for column in columns]))
-
-
-def read_column(
-    path: Any, column: str, by: str | None = None, **options: Any
-) -> dict[str | None, np.ndarray]:
-    """The values alone of `read_observations`."""
-    groups = read_observations(path, column, by, **options)
-    return {name: group.values for name, group in groups.items()}
+        """Returns the rows in which nothing is missing."""
+        is_complete = ~np.isnan(self.values)
+        for column in self.predictors.values():
+            is_complete &= column == column  # only NaN fails; `isnan` cannot take texts
+        return self.take(is_complete)
 
 
 def read_observations(
@@ -62,55 +55,60 @@ def read_observations(
     encoding: str = "utf-8",
     **options: Any,
 ) -> dict[str | None, Observations]:
-    """Read a column of numbers.
+    """Reads a column of numbers.
 
     Args:
         path: a file of records, or a frame.
         column: the column's name, or its position from 1.
         by: a column whose values name the groups. Rows that leave it empty form the group `""`.
         on: the predictors' columns. One that holds words and no number is read as categories.
+        encoding: that of a text file.
         **options: fields of `TableOptions`.
 
     Returns:
         The rows of each group, in order of appearance; without `by`, one group named `None`.
     """
-    settings = TableOptions(**options)
-    records = open_records(path, encoding, settings)
-    positions = [records.position(name) for name in (column, *on, by) if name is not None]
-    header = settings.header
-    if header is None:
-        header = records.has(column) or is_word(records.names[positions[0]])
-    if header:
-        _skip_further_headers(records, positions[0])
-    advice = "Correct it, leave the cell empty or, if the line is no observation, delete it."
-    numbers = records.number_reader(settings.decimal, advice)
-    predictors = {
-        name: _Predictor(records.number_reader(settings.decimal, advice))
-        for name in _predictor_names(records, positions[: 1 + len(on)], header)
-    }
+    layout = TableOptions(**options)
+    records = open_records(path, encoding, layout)
+    value_position = records.position(column)
+    predictor_positions = [records.position(name) for name in on]
+    group_positions = [] if by is None else [records.position(by)]
 
-    parts, groups, total = [], [], None
-    for (first, cells, *others), lines in records.read([0, *positions], header):
+    header = layout.header
+    if header is None:
+        first_cell = Column(Role.NUMBER, records.names[value_position])
+        header = records.has(column) or bool(has_header([first_cell]))
+    if header:
+        _skip_further_headers(records, value_position)
+    _, *predictor_names = _column_names(records, [value_position, *predictor_positions], header)
+
+    numbers = records.number_reader(layout.decimal, _ADVICE)
+    predictors = [_Predictor(records.number_reader(layout.decimal, _ADVICE)) for _ in on]
+    value_parts = []
+    group_parts = []
+    total_place = None
+    positions = [0, value_position, *predictor_positions, *group_positions]
+    for (labels, cells, *others), lines in records.read(positions, header):
         place = records.place(lines)
-        parts.append(numbers.read(cells, place))
-        check_values(parts[-1], True, place)
-        for predictor, own in zip(predictors.values(), others, strict=False):
-            predictor.read(own, place)
-        groups += [as_keys(keys, place) for keys in others[len(on) :]]
-        labels = [is_total(str(label)) for label in first[-100:].to_pylist()]
-        total = place(-1) if labels[-1] and sum(labels) == 1 else None
-    if not parts:
+        value_parts.append(_read_real(numbers, cells, place))
+        for predictor, predictor_cells in zip(predictors, others[: len(on)], strict=True):
+            predictor.read(predictor_cells, place)
+        if by is not None:
+            group_parts.append(as_keys(others[-1], place))
+        total_place = place(-1) if _ends_with_total(labels) else None
+    if not value_parts:
         raise InputError(f"{records.name} has no rows below its header.")
-    if total:
-        raise InputError(f"{total} is a total, not an observation. Remove it.")
-    columns = {name: np.concatenate(predictor.parts) for name, predictor in predictors.items()}
-    table = Observations(np.concatenate(parts), columns)
+    if total_place:
+        raise InputError(f"{total_place} is a total, not an observation. Remove it.")
+
+    predictor_columns = {
+        name: np.concatenate(predictor.parts)
+        for name, predictor in zip(predictor_names, predictors, strict=True)
+    }
+    observations = Observations(np.concatenate(value_parts), predictor_columns)
     if by is None:
-        return {None: table}
-    encoded = pa.concat_arrays(groups).dictionary_encode()
-    codes = encoded.indices.to_numpy()
-    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return dict(zip(encoded.dictionary.to_pylist(), map(table.take, rows), strict=True))
+        return {None: observations}
+    return _split_into_groups(observations, pa.concat_arrays(group_parts))
 
 
 class _Predictor:
@@ -124,31 +122,56 @@ class _Predictor:
     def read(self, cells: pa.Array, place: Place) -> None:
         if self._has_words is None and is_text(cells):
             texts = [text for text in pc.unique(cells).to_pylist() if not is_missing(text or "")]
-            self._has_words = all(map(is_word, texts)) if texts else None
-        if not self._has_words:
-            self.parts.append(self._numbers.read(cells, place))
-            check_values(self.parts[-1], True, place)
-            return
-        encoded = pc.utf8_trim_whitespace(as_keys(cells, place)).dictionary_encode()
-        # Among words, "none" is far more often an answer than a gap.
-        texts = [
-            np.nan if is_missing(text) and text.lower() != "none" else text
-            for text in encoded.dictionary.to_pylist()
-        ]
-        self.parts.append(np.array(texts, object)[encoded.indices.to_numpy()])
+            if texts:
+                self._has_words = all(map(is_word, texts))
+        if self._has_words:
+            self.parts.append(_read_categories(cells, place))
+        else:
+            self.parts.append(_read_real(self._numbers, cells, place))
 
 
-def _predictor_names(records: Records, positions: list[int], header: bool) -> list[str]:
-    """`positions` starts with that of the values."""
-    headings = records.names if header or not records.grid else [""] * len(records.names)
-    names = [
-        headings[at] if headings[at] and headings.count(headings[at]) == 1 else f"column {at + 1}"
-        for at in positions
-    ]
-    for count, name in enumerate(names):
-        if name in names[:count]:
+def _read_real(numbers: NumberReader, cells: pa.Array, place: Place) -> np.ndarray:
+    values = numbers.read(cells, place)
+    check_values(values, real=True, place=place)
+    return values
+
+
+def _read_categories(cells: pa.Array, place: Place) -> np.ndarray:
+    encoded = pc.utf8_trim_whitespace(as_keys(cells, place)).dictionary_encode()
+    texts = encoded.dictionary.to_pylist()
+    categories = [np.nan if is_missing_category(text) else text for text in texts]
+    return np.array(categories, object)[encoded.indices.to_numpy()]
+
+
+def _ends_with_total(labels: pa.Array) -> bool:
+    *earlier, last = map(str, labels[-1 - _ROWS_BEFORE_TOTAL :].to_pylist())
+    return is_total(last) and not any(map(is_total, earlier))
+
+
+def _split_into_groups(
+    observations: Observations, groups: pa.Array
+) -> dict[str | None, Observations]:
+    encoded = groups.dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    order = np.argsort(codes, kind="stable")
+    ends = np.bincount(codes).cumsum()
+    rows_by_group = np.split(order, ends[:-1])
+    names = encoded.dictionary.to_pylist()
+    return {name: observations.take(rows) for name, rows in zip(names, rows_by_group, strict=True)}
+
+
+def _column_names(records: Records, positions: list[int], header: bool) -> list[str]:
+    """Each column's heading, or `column 3` if it has none of its own."""
+    has_headings = header or records.grid is None
+    names: list[str] = []
+    for position in positions:
+        name = records.names[position]
+        if not (has_headings and name and records.names.count(name) == 1):
+            name = f"column {position + 1}"
+        if name in names:
             raise InputError(f"{name!r} stands twice in --column and --on. Leave one out.")
-    return names[1:]
+        names.append(name)
+    return names
 
 
 def _skip_further_headers(records: Records, position: int) -> None:
@@ -156,11 +179,18 @@ def _skip_further_headers(records: Records, position: int) -> None:
     if records.grid is None:
         return
     head = records.grid.head
-    below = head[1 : min(1 + _MOST_FURTHER_HEADERS, len(head) - 1)]
-    rows = list(itertools.takewhile(lambda row: not re.search(r"[\d#]", "".join(row[1])), below))
-    if any(is_word(cell) for _, fields in rows for cell in fields[position : position + 1]):
-        del head[1 : 1 + len(rows)]
-        logger.warning(
-            "%s: %d row(s) without a number, from %r, are taken for part of the header.",
-            *(records.where(rows[0][0]), len(rows), ", ".join(rows[0][1])[:50]),
-        )
+    further_rows = []
+    for line, fields in head[1:-1][:_MAX_FURTHER_HEADER_ROWS]:
+        if re.search(r"[\d#]", "".join(fields)):  # a number, or an error such as #VALUE!
+            break
+        further_rows.append((line, fields))
+    if not any(position < len(fields) and is_word(fields[position]) for _, fields in further_rows):
+        return
+    del head[1 : 1 + len(further_rows)]
+    first_line, first_fields = further_rows[0]
+    logger.warning(
+        "%s: %d row(s) without a number, from %r, are taken for part of the header.",
+        records.where(first_line),
+        len(further_rows),
+        ", ".join(first_fields)[:50],
+    )

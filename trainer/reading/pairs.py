@@ -1,28 +1,46 @@
 """Reads tables with a line for each pair: row, column, and perhaps a value, time and name."""
 
-import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from trainer.errors import InputError
-from trainer.reading.fields import Place, TotalFinder, as_keys
-from trainer.reading.headings import PICK, as_before, choose_columns, refuse_sentences, refuse_times
+from trainer.reading.fields import Place, as_keys, is_empty
+from trainer.reading.headings import (
+    PAIR_ROLES,
+    PICK_ADVICE,
+    choose_columns,
+    follow_headings,
+    refuse_sentences,
+    refuse_times,
+)
 from trainer.reading.options import TableOptions
 from trainer.reading.parts import open_parts
 from trainer.reading.records import Records
 from trainer.reading.report import Report, shown
 from trainer.reading.times import read_times
+from trainer.reading.totals import TotalFinder
 
-_ROLES = ("row", "column", "value")
 _TIMES_ADVICE = "--time reads such as 2024-01-31 18:00, 31/01/2024, 31 Jan 2024 and Unix time."
+_WORDS_ADVICE = f"{PICK_ADVICE}, or give --text-column NAME or --input baskets."
+_REAL_ADVICE = "If the values are measurements, not counts, use --model real."
+
+_Faults = dict[str, np.ndarray]
+"""For each cause, the mask of a batch's bad rows."""
 
 
 class PairBatch(NamedTuple):
-    """Lines of a table, with Arrow arrays of strings. `times` are as `read_times` gives them."""
+    """Some lines of a table.
+
+    Attributes:
+        rows: `[lines]` identifiers, as Arrow strings.
+        columns: the same.
+        values: `[lines]` float64, if the table has values.
+        times: as `read_times` gives them, if it is a log.
+        names: `[lines]` Arrow strings to show for the columns, if it has them.
+    """
 
     rows: pa.Array
     columns: pa.Array
@@ -31,10 +49,14 @@ class PairBatch(NamedTuple):
     names: pa.Array | None = None
 
     def only(self, kept: np.ndarray) -> "PairBatch":
-        parts: list[Any] = [
-            x.filter(kept) if isinstance(x, pa.Array) else x if x is None else x[kept] for x in self
-        ]
-        return PairBatch(*parts)
+        """Returns the lines that a `[lines]` mask keeps."""
+        return PairBatch(
+            self.rows.filter(kept),
+            self.columns.filter(kept),
+            None if self.values is None else self.values[kept],
+            None if self.times is None else self.times[kept],
+            None if self.names is None else self.names.filter(kept),
+        )
 
 
 def pair_batches(
@@ -46,100 +68,139 @@ def pair_batches(
     insisted: bool,
     headings: Mapping[str, str],
 ) -> Iterator[PairBatch]:
-    """The sound lines of files or of a frame, in order. The others are counted in `report`.
+    """Yields the sound lines of files or of a frame, in order.
 
     Args:
+        parts: the files, or the frame.
+        real: whether the values are real numbers, or counts.
+        encoding: that of text files.
+        options: the user's.
+        report: is told the layout, and counts the bad lines.
         insisted: the user has said that these are pairs, even if they look like sentences.
         headings: those of the table that a model was trained on, by role.
     """
-    further: list[str] = []  # the roles of the last file's columns beside the pairs'
 
-    def choose(records: Records, options: TableOptions) -> tuple[list[int], bool]:
-        options = as_before(records, options, headings)
-        further[:] = options.further_columns
-        if not (insisted or options.columns or report.layout):
+    def choose(records: Records, given: TableOptions) -> tuple[dict[str, int], bool]:
+        file_options = follow_headings(records, given, headings)
+        is_first_file = not report.layout
+        if is_first_file and not insisted and not file_options.columns:
             refuse_sentences(records)
-        return choose_columns(records, options)
+        positions, header = choose_columns(records, file_options)
+        further_roles = list(file_options.further_columns)
+        roles = [*PAIR_ROLES[: len(positions) - len(further_roles)], *further_roles]
+        return dict(zip(roles, positions, strict=True)), header
 
     first_names = None
     for records, positions, header in open_parts(parts, encoding, options, choose):
-        names = [records.names[position].casefold() for position in positions]
-        roles = dict(zip([*_ROLES[: len(names) - len(further)], *further], positions, strict=True))
+        names = [records.names[position].casefold() for position in positions.values()]
         if first_names is None:
             first_names = names
-            _describe(records, roles, header, report)
+            _describe(records, positions, header, report)
         if header and names != first_names and sorted(names) == sorted(first_names):
-            raise InputError(f"{records.name} orders its columns unlike the first file. {PICK}.")
-        yield from _read(records, roles, header, real, options, report)
+            raise InputError(
+                f"{records.name} orders its columns unlike the first file. {PICK_ADVICE}."
+            )
+        yield from _PairReader(records, positions, real, options, report).batches(header)
 
 
-def _describe(records: Records, roles: dict[str, int], header: bool, report: Report) -> None:
+def _describe(records: Records, positions: dict[str, int], header: bool, report: Report) -> None:
     sources = []
-    for role, position in roles.items():
-        if heading := records.names[position] if header else "":
+    for role, position in positions.items():
+        heading = records.names[position] if header else ""
+        if heading:
             report.headings[role] = heading
-        sources.append(f"{role}s from {shown(heading) if heading else f'field {position + 1}'}")
+            sources.append(f"{role}s from {shown(heading)}")
+        else:
+            sources.append(f"{role}s from field {position + 1}")
     report.layout = f"pairs: {', '.join(sources)}"
 
 
-def _read(
-    records: Records,
-    roles: dict[str, int],
-    header: bool,
-    real: bool,
-    options: TableOptions,
-    report: Report,
-) -> Iterator[PairBatch]:
-    numbers = records.number_reader(options.decimal, f"{PICK}.")
-    totals = TotalFinder()
-    positions = list(dict.fromkeys(roles.values()))  # an item's name may be its identifier
-    for read, lines in records.read(positions, header):
-        place = records.place(lines)
-        own = {role: read[positions.index(position)] for role, position in roles.items()}
-        keys = as_keys(own["row"], place), as_keys(own["column"], place)
+class _PairReader:
+    """Reads one file, whose columns' `positions` are given by role."""
+
+    def __init__(
+        self,
+        records: Records,
+        positions: dict[str, int],
+        real: bool,
+        options: TableOptions,
+        report: Report,
+    ) -> None:
+        self._records = records
+        self._positions = positions
+        self._real = real
+        self._columns_were_picked = bool(options.columns)
+        self._report = report
+        self._numbers = records.number_reader(options.decimal, f"{PICK_ADVICE}.")
+        self._totals = TotalFinder()
+
+    def batches(self, header: bool) -> Iterator[PairBatch]:
+        # An item's name may be its identifier.
+        distinct = list(dict.fromkeys(self._positions.values()))
+        for columns, lines in self._records.read(distinct, header):
+            by_position = dict(zip(distinct, columns, strict=True))
+            cells = {role: by_position[position] for role, position in self._positions.items()}
+            yield self._sound_lines(cells, self._records.place(lines))
+
+    def _sound_lines(self, cells: dict[str, pa.Array], place: Place) -> PairBatch:
+        rows = as_keys(cells["row"], place)
+        columns = as_keys(cells["column"], place)
         faults = {
-            f"an empty {role} identifier": pc.equal(cells, "").to_numpy(zero_copy_only=False)
-            for role, cells in zip(_ROLES, keys, strict=False)
+            "an empty row identifier": is_empty(rows),
+            "an empty column identifier": is_empty(columns),
         }
-        values = times = None
-        if "value" in own:
-            values, unreadable = numbers.parse(own["value"], place)
-            if not (options.columns or report.rows):
-                refuse_times(records, roles["value"], values)
-            faults |= _faults_of(values, unreadable, real, report)
-            faults["a total of the rows above"] = totals.find(keys[0], values)
-        if "time" in own:
-            times = read_times(own["time"])
-            faults["a time that is missing or not a date"] = timeless = np.isnan(times).all(axis=1)
-            if 2 * np.count_nonzero(timeless) > len(times):
-                report.remedies[_TIMES_ADVICE] = None
-        cells = [*keys, *(own[role] for role in ("value", "time") if role in own)]
-        sound = report.add(faults, functools.partial(_example, cells, place))
-        if not report.first and sound.any():
-            report.first = _record(cells, int(sound.argmax()))
-        names = as_keys(own["name"], place) if "name" in own else None
-        batch = PairBatch(*keys, values, times, names)
-        yield batch if sound.all() else batch.only(sound)
+        shown_columns = [rows, columns]
+        values = None
+        if "value" in cells:
+            values, value_faults = self._read_values(cells["value"], place)
+            faults |= value_faults
+            faults["a total of the rows above"] = self._totals.find(rows, values)
+            shown_columns.append(cells["value"])
+        times = None
+        if "time" in cells:
+            times, time_faults = self._read_times(cells["time"])
+            faults |= time_faults
+            shown_columns.append(cells["time"])
+
+        def example(index: int) -> str:
+            return f"{place(index)}: {_show_line(shown_columns, index)}"
+
+        is_sound = self._report.add(faults, example)
+        if not self._report.first and is_sound.any():
+            self._report.first = _show_line(shown_columns, int(is_sound.argmax()))
+        names = as_keys(cells["name"], place) if "name" in cells else None
+        batch = PairBatch(rows, columns, values, times, names)
+        return batch if is_sound.all() else batch.only(is_sound)
+
+    def _read_values(self, cells: pa.Array, place: Place) -> tuple[np.ndarray, _Faults]:
+        values, unreadable = self._numbers.parse(cells, place)
+        is_first_batch = not self._report.rows
+        if is_first_batch and not self._columns_were_picked:
+            refuse_times(self._records, self._positions["value"], values)
+
+        faults = {"a value that is not a number": unreadable, "an infinite value": np.isinf(values)}
+        if _is_majority(unreadable):
+            self._report.advise(_WORDS_ADVICE)
+        if not self._real:
+            missing = np.isnan(values) & ~unreadable
+            negative = values < 0
+            faults |= {"a missing count": missing, "a negative count": negative}
+            if missing.any() or negative.any():
+                self._report.advise(_REAL_ADVICE)
+        return values, faults
+
+    def _read_times(self, cells: pa.Array) -> tuple[np.ndarray, _Faults]:
+        times = read_times(cells)
+        unreadable = np.isnan(times).all(axis=1)
+        if _is_majority(unreadable):
+            self._report.advise(_TIMES_ADVICE)
+        return times, {"a time that is missing or not a date": unreadable}
 
 
-def _example(columns: list[pa.Array], place: Place, index: int) -> str:
-    return f"{place(index)}: {_record(columns, index)}"
+def _is_majority(mask: np.ndarray) -> bool:
+    return bool(np.count_nonzero(mask) > len(mask) / 2)
 
 
-def _record(columns: list[pa.Array], index: int) -> str:
-    cells = (cells[index].as_py() for cells in columns)
+def _show_line(columns: list[pa.Array], index: int) -> str:
+    cells = [column[index].as_py() for column in columns]
     return ", ".join(shown("" if cell is None else cell) for cell in cells)
-
-
-def _faults_of(
-    values: np.ndarray, unreadable: np.ndarray, real: bool, report: Report
-) -> dict[str, np.ndarray]:
-    faults = {"a value that is not a number": unreadable, "an infinite value": np.isinf(values)}
-    if 2 * np.count_nonzero(unreadable) > len(values):
-        report.remedies[f"{PICK}, or give --text-column NAME or --input baskets."] = None
-    if real:
-        return faults
-    missing, negative = np.isnan(values) & ~unreadable, values < 0
-    if missing.any() or negative.any():
-        report.remedies["If the values are measurements, not counts, use --model real."] = None
-    return faults | {"a missing count": missing, "a negative count": negative}

@@ -8,71 +8,100 @@ import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
+from trainer.reading.cells import has_digit
 from trainer.reading.delimited import DelimitedFile
 from trainer.reading.files import format_of, open_text
 from trainer.reading.folders import files_in
+from trainer.reading.headers import is_identifier_heading
 from trainer.reading.lines import JoinedFiles
 from trainer.reading.options import TableOptions
-from trainer.reading.records import Records, grid_records, names_identifiers, open_records
+from trainer.reading.records import Records, grid_records, open_records
 
-Chooser = Callable[[Records, TableOptions], tuple[list[int], bool]]
-"""Gives the positions of the columns to read, and whether there is a header."""
+Choice = TypeVar("Choice")
 
+# Files below the first size are joined, until together they pass the second.
 _SMALL_CHARACTERS = 1 << 20
 _JOINED_CHARACTERS = 1 << 23
 _FIRST_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)?")
 
 
 def parts_of(sources: list[Any]) -> list[Any]:
-    """The same sources, with each folder's files in its place."""
-    return [
-        part
-        for source in sources
-        for part in (files_in(source) if isinstance(source, str | os.PathLike) else [source])
-    ]
+    """Returns the same sources, with each folder's files in its place."""
+    parts: list[Any] = []
+    for source in sources:
+        parts += files_in(source) if isinstance(source, str | os.PathLike) else [source]
+    return parts
 
 
 def open_parts(
-    parts: list[Any], encoding: str, options: TableOptions, choose: Chooser
-) -> Iterator[tuple[Records, list[int], bool]]:
-    """Records in the order of `parts`, each with what `choose` says of it."""
-    waiting = parts[::-1]
+    parts: list[Any],
+    encoding: str,
+    options: TableOptions,
+    choose: Callable[[Records, TableOptions], tuple[Choice, bool]],
+) -> Iterator[tuple[Records, Choice, bool]]:
+    """Opens files or frames in order.
+
+    Args:
+        parts: as `parts_of` gives them.
+        encoding: that of text files.
+        options: the user's.
+        choose: says which columns to read from some records, and whether they have a header.
+
+    Yields:
+        The records of one part or of several joined ones, and what `choose` said of them.
+    """
+    waiting = parts[::-1]  # the next one is last
     while waiting:
         records = open_records(waiting.pop(), encoding, options)
-        positions, header = choose(records, options)
-        yield records, positions, header
-        if isinstance(grid := records.grid, DelimitedFile) and grid.head[0][0] == 1:
-            known = dataclasses.replace(options, delimiter=grid.delimiter, header=header)
-            while joined := _join(waiting, grid, header, encoding):
-                alike = grid_records(DelimitedFile(joined, known), known)
-                yield alike, *choose(alike, known)
+        columns, header = choose(records, options)
+        yield records, columns, header
+
+        grid = records.grid
+        if not isinstance(grid, DelimitedFile) or grid.head[0][0] != 1:  # or it has a title
+            continue
+        known = dataclasses.replace(options, delimiter=grid.delimiter, header=header)
+        while joined := _join(waiting, grid, header, encoding):
+            joined_records = grid_records(DelimitedFile(joined, known), known)
+            joined_columns, joined_header = choose(joined_records, known)
+            yield joined_records, joined_columns, joined_header
 
 
 def _join(
-    waiting: list[Any], like: DelimitedFile, header: bool, encoding: str
+    waiting: list[Any], model: DelimitedFile, header: bool, encoding: str
 ) -> JoinedFiles | None:
-    """Take the next files off `waiting`, for as long as they are small and begin as `like` does."""
+    """Takes the next files off `waiting`, as long as they are small and begin as `model` does."""
     joined = None
-    while waiting and format_of(path := waiting[-1]) in (None, "delimited"):
+    while waiting and format_of(waiting[-1]) in (None, "delimited"):
+        path = waiting[-1]
         with open_text(path, encoding) as stream:
             text = stream.read(_SMALL_CHARACTERS)
-        first = _FIRST_LINE.match(text)
-        if not first or len(text) == _SMALL_CHARACTERS or not _begins_alike(first[1], like, header):
+        first_line = _FIRST_LINE.match(text)
+        assert first_line is not None  # the pattern matches any text
+        if len(text) == _SMALL_CHARACTERS or not _begins_alike(first_line[1], model, header):
             break
-        skipped = header and joined is not None
-        joined = joined or JoinedFiles(path)
-        joined.add(waiting.pop(), text[first.end() :] if skipped else text, 1 + skipped)
+
+        waiting.pop()
+        if joined is None:
+            joined = JoinedFiles(path)
+            joined.add(path, text, first_line=1)
+        elif header:
+            joined.add(path, text[first_line.end() :], first_line=2)
+        else:
+            joined.add(path, text, first_line=1)
         if joined.size > _JOINED_CHARACTERS:
             break
     return joined
 
 
-def _begins_alike(line: str, like: DelimitedFile, header: bool) -> bool:
+def _begins_alike(line: str, model: DelimitedFile, header: bool) -> bool:
+    """Whether a first line is the same header, or data with digits in the same fields."""
     if header:
-        return line == like.first_line
-    fields, theirs = (own.split(like.delimiter) for own in (line, like.first_line))
-    digits = [[any(map(str.isdigit, field)) for field in own] for own in (fields, theirs)]
-    is_heading = any(names_identifiers(field.strip('"')) for field in fields)
-    return digits[0] == digits[1] and not is_heading and not line.startswith(("#", "%"))
+        return line == model.first_line
+    fields = line.split(model.delimiter)
+    may_be_header = any(is_identifier_heading(field.strip('"')) for field in fields)
+    if may_be_header or line.startswith(("#", "%")):
+        return False
+    model_fields = model.first_line.split(model.delimiter)
+    return list(map(has_digit, fields)) == list(map(has_digit, model_fields))

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import itertools
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -13,33 +12,28 @@ import pyarrow.compute as pc
 
 from trainer.errors import InputError
 from trainer.reading import columnar, json_lines
-from trainer.reading.delimited import Batch, DelimitedFile
-from trainer.reading.fields import NumberReader, Place, as_keys, is_word
+from trainer.reading.cells import count_filled, is_word
+from trainer.reading.delimited import DelimitedFile
+from trainer.reading.fields import Batch, Place, as_keys, to_numpy
 from trainer.reading.files import format_of
 from trainer.reading.lines import TextFile
+from trainer.reading.number_reader import NumberReader
 from trainer.reading.options import TableOptions
 from trainer.reading.sheets import Sheet
-from trainer.reading.sniffing import Row, filled
+from trainer.reading.splitting import Row
 
 Grid: TypeAlias = DelimitedFile | Sheet
 """Rows of text cells, the first of which may or may not name the columns."""
 
 _BATCH_ROWS = 1 << 19
-_IDENTIFIER_NAME = re.compile(
-    r"(?i)#?\s*(.*[ _.]id|(row|col|column|user|item|source|target|from|to|src|dst|customer|product"
-    r"|artist|song|track|movie|book|doc|document|word|term|context|gene|cell|sample|node|fromnode"
-    r"|tonode|key|index|name|label|tag)?[ _.]?(id|name|key)?s?)"
-)
-
-
-def names_identifiers(cell: str) -> bool:
-    """Whether a cell reads like the heading of a column of identifiers, such as `user_id`."""
-    return len(cell.strip()) > 1 and bool(_IDENTIFIER_NAME.fullmatch(cell.strip()))
+# Python's strings take more memory than Arrow's.
+_PYTHON_BATCH_ROWS = 1 << 14
+_MAX_LISTED_NAMES = 20
 
 
 @dataclasses.dataclass(frozen=True)
 class Records:
-    """A table whose columns are picked by name or position.
+    """A table whose columns are picked by name or position. `open_records` makes one.
 
     Attributes:
         name: what to call it in a message.
@@ -51,154 +45,203 @@ class Records:
     name: str
     names: list[str]
     where: Callable[[int], str]
-    _read: Callable[[list[int], bool, int], Iterator[Batch]]
+    _read_batches: Callable[[list[int], bool, int], Iterator[Batch]]
     grid: Grid | None = None
 
-    def read(self, positions: list[int], header: bool, rows: int = _BATCH_ROWS) -> Iterator[Batch]:
-        """These columns, in batches of `rows` or, from a grid, of a bounded size."""
-        return (batch for batch in self._read(positions, header, rows) if len(batch[1]))
+    def read(
+        self, positions: list[int], header: bool, batch_rows: int = _BATCH_ROWS
+    ) -> Iterator[Batch]:
+        """Yields batches of some columns, none of them empty.
 
-    def rows(self, positions: list[int], header: bool, rows: int = 1 << 14) -> Iterator[Row]:
-        """Each record's number and its cells as text. A cell that is a list gives several."""
-        for columns, numbers in self.read(positions, header, rows):
-            lists = [as_lists(cells, self.place(numbers)) for cells in columns]
-            for number, *cells in zip(numbers.tolist(), *lists, strict=True):
-                yield number, list(itertools.chain.from_iterable(cells))
+        Args:
+            positions: the columns, from 0.
+            header: whether to skip a grid's first row.
+            batch_rows: the rows in a batch. A grid bounds the size of its batches itself.
+        """
+        for columns, record_numbers in self._read_batches(positions, header, batch_rows):
+            if len(record_numbers):
+                yield columns, record_numbers
 
-    def place(self, numbers: np.ndarray) -> Place:
-        return lambda index: self.where(numbers[index])
+    def rows(
+        self, positions: list[int], header: bool, batch_rows: int = _PYTHON_BATCH_ROWS
+    ) -> Iterator[Row]:
+        """As `read`, but yields each record's number and cells as text. A list gives several."""
+        for columns, record_numbers in self.read(positions, header, batch_rows):
+            lists = [as_lists(cells, self.place(record_numbers)) for cells in columns]
+            for record_number, *cells in zip(record_numbers.tolist(), *lists, strict=True):
+                yield record_number, list(itertools.chain.from_iterable(cells))
+
+    def place(self, record_numbers: np.ndarray) -> Place:
+        """Returns what says where each row of a batch stands."""
+        return lambda index: self.where(record_numbers[index])
 
     def number_reader(self, decimal: str | None, advice: str = "") -> NumberReader:
+        """Returns a reader for one column of numbers. See `NumberReader` for the arguments."""
         if self.grid is None:
             return NumberReader(decimal, None, advice)
         return NumberReader(self.grid.decimal, self.grid.delimiter, advice)
 
     def has(self, column: str) -> bool:
+        """Whether a column has this name, in any case."""
         return column.strip().casefold() in [name.casefold() for name in self.names]
 
     def pick(self, columns: Sequence[str]) -> tuple[list[int], bool]:
-        """The columns' positions, and whether the first row is thereby known to be a header."""
-        numbers = [int(name) if name.strip().isdecimal() else 0 for name in columns]
-        if self.grid and all(1 <= number <= len(self.names) for number in numbers):
-            return [number - 1 for number in numbers], False
-        return [self.position(name) for name in columns], True
+        """Finds columns that the user gave by name or by position from 1.
+
+        Returns:
+            Their positions from 0, and whether the first row is thereby known to be a header.
+        """
+        if self.grid and all(map(self._is_position, columns)):
+            return [int(column) - 1 for column in columns], False
+        return [self.position(column) for column in columns], True
 
     def position(self, column: str) -> int:
-        """Find a column by its name, then by its name in any case, then by its number."""
+        """Finds a column by its name, then by its name in any case, then by its position from 1."""
         wanted = column.strip()
-        for fold in (str, str.casefold):
-            found = [index for index, name in enumerate(self.names) if fold(name) == fold(wanted)]
-            if len(found) > 1:
-                raise InputError(
-                    f"{self.name} has several columns named {wanted!r}. Give a position from 1."
-                )
-            if found:
-                return found[0]
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
+        found = [index for index, name in enumerate(self.names) if name == wanted]
+        if not found:
+            folded = wanted.casefold()
+            found = [index for index, name in enumerate(self.names) if name.casefold() == folded]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has several columns named {wanted!r}. Give a position from 1."
+            )
+        if found:
+            return found[0]
+        if self._is_position(wanted):
             return int(wanted) - 1
-        advice = " If that is not its header, give a position from 1" if self.grid else ""
+
+        message = f"{self.name} has no column {wanted!r}. It has {self.listing()}."
         if self.grid:
-            advice += ", or check --delimiter and --decimal." if self.grid.delimiter else "."
-        raise InputError(f"{self.name} has no column {wanted!r}. It has {self.listing()}.{advice}")
+            message += " If that is not its header, give a position from 1"
+            message += ", or check --delimiter and --decimal." if self.grid.delimiter else "."
+        raise InputError(message)
 
     def listing(self) -> str:
-        more = ", ..." if len(self.names) > 20 else ""
-        return ", ".join(repr(name[:30]) for name in self.names[:20]) + more
+        """Returns the first column names, for a message."""
+        listed = [repr(name[:30]) for name in self.names[:_MAX_LISTED_NAMES]]
+        if len(self.names) > _MAX_LISTED_NAMES:
+            listed.append("...")
+        return ", ".join(listed)
+
+    def _is_position(self, column: str) -> bool:
+        return column.strip().isdecimal() and 1 <= int(column) <= len(self.names)
 
 
 def open_records(source: Any, encoding: str, options: TableOptions) -> Records:
-    """Open a CSV, TSV, Parquet, JSON Lines or Excel file, a pandas frame or an Arrow table."""
+    """Opens a CSV, TSV, Parquet, JSON Lines or Excel file, a pandas frame or an Arrow table."""
     if columnar.is_frame(source):
-        names = source.column_names if isinstance(source, pa.Table) else source.columns
-        return Records(
-            "The frame",
-            [str(name).strip() for name in names],
-            "the table, row {}".format,
-            lambda positions, _, rows: columnar.frame_batches(source, positions, rows),
+        return _frame_records(source)
+    file_format = stored_format(source, encoding)
+    if file_format == "parquet":
+        return _records_read_by_name(
+            str(source),
+            columnar.parquet_names(source),
+            lambda row: f"{source}, row {row}",
+            functools.partial(columnar.parquet_batches, source),
         )
-    format = stored_format(source, encoding)
-    if format == "parquet":
-        read = functools.partial(columnar.parquet_batches, source)
-        names = columnar.parquet_names(source)
-        return _by_name(str(source), names, lambda row: f"{source}, row {row}", read)
-    if format == "json":
+    if file_format == "json":
         file = TextFile(source, encoding)
         read = functools.partial(json_lines.read_batches, file)
-        return _by_name(file.name, json_lines.names_in(file), file.where, read)
+        return _records_read_by_name(file.name, json_lines.names_in(file), file.where, read)
     return grid_records(open_grid(source, encoding, options), options)
 
 
 def stored_format(path: Any, encoding: str) -> str:
-    """`delimited`, `json`, `parquet` or `sheet`. JSON Lines often come without their suffix."""
-    if format := format_of(path):
-        return format
-    first = next((line for line in TextFile(path, encoding).sample() if line.strip()), "")
-    return "json" if json_lines.is_object(first) else "delimited"
+    """Returns `delimited`, `json`, `parquet` or `sheet`. JSON Lines often lack their suffix."""
+    if by_suffix := format_of(path):
+        return by_suffix
+    filled_lines = (line for line in TextFile(path, encoding).sample() if line.strip())
+    return "json" if json_lines.is_object(next(filled_lines, "")) else "delimited"
 
 
 def open_grid(path: Any, encoding: str, options: TableOptions) -> Grid:
+    """Opens a workbook, or else a text table."""
     if format_of(path) == "sheet":
         return Sheet(path, options)
     return DelimitedFile(TextFile(path, encoding), options)
 
 
 def grid_records(grid: Grid, options: TableOptions) -> Records:
-    """The records below a grid's first filled row, or from that row on."""
-    line, first = next(row for row in grid.head if filled(row[1]))
-    grid.head = [row for row in grid.head if row[0] >= line]
-    if len(first) < grid.width and any(filled(row[len(first) :]) for _, row in grid.head):
-        assert isinstance(grid, DelimitedFile)
+    """Returns the records of a grid, whose `head` is made to start at its first filled row."""
+    first_line, first = next(row for row in grid.head if count_filled(row[1]))
+    grid.head = [row for row in grid.head if row[0] >= first_line]
+    is_short = len(first) < grid.width and any(
+        count_filled(fields[len(first) :]) for _, fields in grid.head
+    )
+    if is_short:
+        assert isinstance(grid, DelimitedFile)  # a sheet's rows all have its width
         if not _lacks_only_the_corner(grid, first, options):
-            raise grid.uneven(line, first)
+            raise grid.uneven(first_line, first)
         first = ["", *first]
-        grid.head[0] = line, first
-    names = [name.strip() for name in first + [""] * grid.width][: grid.width]
-    return Records(grid.name, names, grid.where, functools.partial(_read_grid, grid), grid)
+        grid.head[0] = (first_line, first)
+
+    names = [name.strip() for name in first[: grid.width]]
+    names += [""] * (grid.width - len(names))
+
+    def read_batches(positions: list[int], header: bool, batch_rows: int) -> Iterator[Batch]:
+        return _filled_rows(grid, positions, header)
+
+    return Records(grid.name, names, grid.where, read_batches, grid)
+
+
+def as_lists(cells: pa.Array, place: Place) -> list[list[str]]:
+    """Returns each cell's identifiers: a list's elements, or else the cell alone."""
+    if not hasattr(cells, "value_lengths"):
+        return [[key] for key in as_keys(cells, place).to_pylist()]
+    keys = iter(as_keys(cells.flatten(), place).to_pylist())
+    sizes = cells.value_lengths().to_pylist()
+    return [list(itertools.islice(keys, size or 0)) for size in sizes]
+
+
+def _frame_records(frame: Any) -> Records:
+    def read_batches(positions: list[int], header: bool, batch_rows: int) -> Iterator[Batch]:
+        return columnar.frame_batches(frame, positions, batch_rows)
+
+    names = [name.strip() for name in columnar.frame_names(frame)]
+    return Records("The frame", names, lambda row: f"the table, row {row}", read_batches)
+
+
+def _records_read_by_name(
+    name: str,
+    stored_names: list[str],
+    where: Callable[[int], str],
+    read: Callable[[list[str], int], Iterator[Batch]],
+) -> Records:
+    def read_batches(positions: list[int], header: bool, batch_rows: int) -> Iterator[Batch]:
+        return read([stored_names[position] for position in positions], batch_rows)
+
+    return Records(name, [stored.strip() for stored in stored_names], where, read_batches)
 
 
 def _lacks_only_the_corner(grid: DelimitedFile, first: list[str], options: TableOptions) -> bool:
     """R's `write.table` names every row, and writes no heading above those names."""
-    rows = [fields for _, fields in grid.head[1:] if filled(fields)]
-    if len(first) != grid.width - 1 or False in (options.header, options.row_names):
+    if len(first) != grid.width - 1 or options.header is False:
         return False
-    if options.row_names:
-        return True
-    if len({row[0] for row in rows}) < len(rows) or not all(map(is_word, first)):
+    if options.row_names is not None:
+        return options.row_names
+
+    rows = [fields for _, fields in grid.head[1:] if count_filled(fields)]
+    has_distinct_names = len({fields[0] for fields in rows}) == len(rows)
+    if not has_distinct_names or not all(map(is_word, first)):
         return False
     if grid.starts_quoted:
         return True
-    digits = [all(map(str.isdecimal, column)) for column in zip(*rows, strict=False)]
+    is_integer = [all(map(str.isdecimal, column)) for column in zip(*rows, strict=False)]
     # An unquoted decimal comma also makes one field too many.
-    cut_number = grid.delimiter == "," and any(map(all, itertools.pairwise(digits)))
-    return not cut_number and (digits[0] or len(first) > 2)
+    if grid.delimiter == "," and any(
+        left and right for left, right in itertools.pairwise(is_integer)
+    ):
+        return False
+    return is_integer[0] or len(first) > 2
 
 
-def _read_grid(grid: Grid, positions: list[int], header: bool, _: int) -> Iterator[Batch]:
-    for columns, lines in grid.batches(header):
-        used = functools.reduce(pc.or_, (pc.not_equal(cells, "") for cells in columns))
-        columns = [columns[position] for position in positions]
-        if used.false_count:
-            columns = [cells.filter(used) for cells in columns]
-            lines = lines[used.to_numpy(zero_copy_only=False)]
+def _filled_rows(grid: Grid, positions: list[int], header: bool) -> Iterator[Batch]:
+    """Some columns of the rows that hold anything, in any column."""
+    for all_columns, lines in grid.batches(header):
+        is_filled = functools.reduce(pc.or_, (pc.not_equal(cells, "") for cells in all_columns))
+        columns = [all_columns[position] for position in positions]
+        if is_filled.false_count:
+            columns = [cells.filter(is_filled) for cells in columns]
+            lines = lines[to_numpy(is_filled)]
         yield columns, lines
-
-
-def _by_name(
-    name: str,
-    names: list[str],
-    where: Callable[[int], str],
-    read: Callable[[list[str], int], Iterator[Batch]],
-) -> Records:
-    return Records(
-        name,
-        [own.strip() for own in names],
-        where,
-        lambda positions, _, rows: read([names[position] for position in positions], rows),
-    )
-
-
-def as_lists(cells: pa.Array, place: Place) -> list[list[str]]:
-    if not hasattr(cells, "value_lengths"):
-        return [[key] for key in as_keys(cells, place).to_pylist()]
-    keys = iter(as_keys(cells.flatten(), place).to_pylist())
-    return [list(itertools.islice(keys, size or 0)) for size in cells.value_lengths().to_pylist()]

@@ -1,7 +1,6 @@
 """Tells the user how a table was read, and which of its rows were left out."""
 
 import collections
-import dataclasses
 import logging
 import os
 from collections.abc import Callable, Sequence
@@ -10,73 +9,96 @@ import numpy as np
 
 from trainer.errors import InputError
 
+_MAX_SHOWN_CHARACTERS = 60
+
 logger = logging.getLogger(__name__)
 
 
 def describe(parts: Sequence[object]) -> str:
-    """What to call the files of one input, or the object in memory."""
+    """Returns what to call the files of one input, or the object in memory."""
     name = str(parts[0]) if isinstance(parts[0], str | os.PathLike) else "the table"
     return name if len(parts) == 1 else f"{name} and {len(parts) - 1:,} more"
 
 
 def shown(cell: object) -> str:
-    """A cell on one short line."""
+    """Returns a cell in quotes, on one short line."""
     text = str(cell)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    if len(text) > _MAX_SHOWN_CHARACTERS:
+        text = text[: _MAX_SHOWN_CHARACTERS - 3] + "..."
+    return repr(text)
 
 
-@dataclasses.dataclass
 class Report:
-    """Filled in as a table is read.
+    """Is filled in as a table is read, so that one message can cover the whole of it.
 
     Attributes:
+        name: what to call the table.
         layout: how it is read, as in `pairs: rows from 'user', ...`.
         headings: the table's own name for `row`, `column` and `value`, where it has one.
         first: the first sound record.
         rows: the number of records.
         unused: how many sound records add nothing, by reason.
-        remedies: what else than `--skip-bad-rows` might mend the bad rows.
     """
 
-    name: str
-    layout: str = ""
-    headings: dict[str, str] = dataclasses.field(default_factory=dict)
-    first: str = ""
-    rows: int = 0
-    unused: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
-    remedies: dict[str, None] = dataclasses.field(default_factory=dict)
-    _bad: int = 0
-    _causes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
-    _examples: dict[str, str] = dataclasses.field(default_factory=dict)
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.layout = ""
+        self.headings: dict[str, str] = {}
+        self.first = ""
+        self.rows = 0
+        self.unused: collections.Counter[str] = collections.Counter()
+        self._remedies: list[str] = []
+        self._bad_rows = 0
+        self._rows_by_cause: collections.Counter[str] = collections.Counter()
+        self._examples: dict[str, str] = {}
 
     def add(self, faults: dict[str, np.ndarray], example: Callable[[int], str]) -> np.ndarray:
-        """Count a batch of records, given a mask of them for each fault. Returns the sound ones."""
-        bad = np.logical_or.reduce(list(faults.values()))
-        self.rows += len(bad)
-        self._bad += int(np.count_nonzero(bad))
+        """Counts a batch of records.
+
+        Args:
+            faults: for each cause, the `[records]` mask of those that have it.
+            example: shows the record at an index, and where it stands.
+
+        Returns:
+            The `[records]` mask of the sound ones.
+        """
+        is_bad = np.logical_or.reduce(list(faults.values()))
+        self.rows += len(is_bad)
+        self._bad_rows += int(np.count_nonzero(is_bad))
         for cause, mask in faults.items():
             if count := int(np.count_nonzero(mask)):
-                self._causes[cause] += count
+                self._rows_by_cause[cause] += count
                 if cause not in self._examples:
                     self._examples[cause] = example(int(mask.argmax()))
-        return ~bad
+        return ~is_bad
+
+    def advise(self, remedy: str) -> None:
+        """Notes what else than `--skip-bad-rows` might mend the bad rows."""
+        if remedy not in self._remedies:
+            self._remedies.append(remedy)
 
     def finish(self, skip_bad_rows: bool) -> None:
-        """Refuse bad rows, or say what was read."""
-        causes = "; ".join(
-            f"{count:,} with {cause} ({self._examples[cause].removeprefix(self.name + ', ')})"
-            for cause, count in self._causes.items()
-        )
-        if self._causes.total() > self._bad:
-            causes += "; some with both" if len(self._causes) == 2 else "; some with several"
-        share = f"{self._bad:,} of {self.rows:,} rows"
-        if self._bad and (not skip_bad_rows or self._bad == self.rows):
-            skip = ", or leave them out with --skip-bad-rows" if self._bad < self.rows else ""
-            remedies = " ".join([f"Correct them{skip}.", *self.remedies])
-            raise InputError(f"{share} of {self.name} cannot be used: {causes}. {remedies}")
+        """Refuses bad rows unless they may be skipped, and logs what was read and left out."""
+        share = f"{self._bad_rows:,} of {self.rows:,} rows"
+        all_are_bad = self._bad_rows == self.rows
+        if self._bad_rows and (all_are_bad or not skip_bad_rows):
+            skip = "" if all_are_bad else ", or leave them out with --skip-bad-rows"
+            remedies = " ".join([f"Correct them{skip}.", *self._remedies])
+            raise InputError(f"{share} of {self.name} cannot be used: {self._causes()}. {remedies}")
+
         if self.first:
             logger.info("Read %s as %s. The first is %s.", self.name, self.layout, self.first)
-        if self._bad:
-            logger.warning("Left out %s: %s.", share, causes)
-        for reason, count in (+self.unused).items():
-            logger.warning("Left out %s of %s rows, %s", f"{count:,}", f"{self.rows:,}", reason)
+        if self._bad_rows:
+            logger.warning("Left out %s: %s.", share, self._causes())
+        for reason, count in self.unused.items():
+            if count:
+                logger.warning("Left out %s of %s rows, %s", f"{count:,}", f"{self.rows:,}", reason)
+
+    def _causes(self) -> str:
+        causes = []
+        for cause, count in self._rows_by_cause.items():
+            example = self._examples[cause].removeprefix(f"{self.name}, ")
+            causes.append(f"{count:,} with {cause} ({example})")
+        if self._rows_by_cause.total() > self._bad_rows:
+            causes.append("some with both" if len(causes) == 2 else "some with several")
+        return "; ".join(causes)

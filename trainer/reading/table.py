@@ -32,18 +32,23 @@ class Table:
     names: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def only(self, kept: np.ndarray) -> "Table":
-        """Some of the cells, under the same keys."""
-        rows, columns, values = self.rows[kept], self.columns[kept], self.values[kept]
-        times = None if self.times is None else self.times[kept]
-        return dataclasses.replace(self, rows=rows, columns=columns, values=values, times=times)
-
-    def trimmed(self) -> "Table":
-        """Without the keys that have no cell."""
-        (i, rows), (j, columns) = map(np.unique_inverse, (self.rows, self.columns))
+        """Returns the cells that a mask or an index picks, under the same keys."""
         return dataclasses.replace(
             self,
-            row_keys=[self.row_keys[at] for at in i.tolist()],
-            column_keys=[self.column_keys[at] for at in j.tolist()],
+            rows=self.rows[kept],
+            columns=self.columns[kept],
+            values=self.values[kept],
+            times=None if self.times is None else self.times[kept],
+        )
+
+    def trimmed(self) -> "Table":
+        """Returns the table without the keys that have no cell."""
+        used_rows, rows = np.unique_inverse(self.rows)
+        used_columns, columns = np.unique_inverse(self.columns)
+        return dataclasses.replace(
+            self,
+            row_keys=[self.row_keys[row] for row in used_rows.tolist()],
+            column_keys=[self.column_keys[column] for column in used_columns.tolist()],
             rows=rows.astype(np.int32),
             columns=columns.astype(np.int32),
         )

@@ -23,11 +23,13 @@ from trainer.reading.pairs import PairBatch, pair_batches
 from trainer.reading.parts import parts_of
 from trainer.reading.report import Report, describe, shown
 from trainer.reading.table import Table
-from trainer.reading.times import settle
+from trainer.reading.times import settle_order
 
 _DEFAULTS = TableOptions()
-_LISTED = {"lists": list_batches, "baskets": basket_batches}
-_ZEROS = (
+_LIST_READERS = {"lists": list_batches, "baskets": basket_batches}
+# Why sound rows are left out.
+_MISSING_REASON = "as their value is missing."
+_ZERO_REASON = (
     "as their count is 0. If 0 is a rating, use --model real; to count every row once, give "
     "--columns ROW,COLUMN."
 )
@@ -52,7 +54,7 @@ def read_table(
     options: TableOptions = _DEFAULTS,
     headings: Mapping[str, str] | None = None,
 ) -> Table:
-    """Read the filled cells of a table. A pair that stands twice is returned twice.
+    """Reads the filled cells of a table. A pair that stands twice is returned twice.
 
     Args:
         source: a path or URL, a list of them, a pandas frame, an Arrow table, a SciPy sparse
@@ -60,28 +62,32 @@ def read_table(
         input: one of `TABLE_INPUTS`; by default, what the suffix or the type suggests.
         real: whether values are real numbers, where 0 is a value and an empty cell is missing,
             or counts, where 0 is absent.
+        encoding: that of text files.
+        options: what the user said of the layout.
         headings: those of a model's own table, by role. A file that has them is read by them.
     """
     sources = _as_sources(source, input)
-    kinds = {_kind(own, input, options) for own in sources}
+    kinds = {_kind_of(part, input, options) for part in sources}
     if options.further_columns and kinds != {"pairs"}:
         raise InputError("--time and --name-column need a table with a line for each pair.")
     if len(sources) > 1 and ("matrix" in kinds or any(map(is_frame, sources))):
         raise InputError("Only files of pairs can be joined. Give one matrix or frame at a time.")
+    if real and input in _LIST_READERS:
+        raise InputError(f"--input {input} holds no values. Real values come as pairs.")
+
     if kinds == {"matrix"}:
         table = _read_matrix(sources[0], real, encoding, options)
     else:
-        if real and input in _LISTED:
-            raise InputError(f"--input {input} holds no values. Real values come as pairs.")
-        batches, report = _open(sources, input, real, encoding, options, headings)
+        batches, report = _open_pairs(sources, input, real, encoding, options, headings)
         table = _collect(batches, real, report, options)
+
     if not len(table.values):
         name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
-        if input in _LISTED:
+        if input in _LIST_READERS:
             raise InputError(f"{name} lists no columns. Check --delimiter.")
         raise InputError(f"{name} has no {'values' if real else 'counts above 0'}.")
-    for keys in (table.row_keys, table.column_keys):
-        _warn_of_lookalikes(keys)
+    _warn_of_lookalikes(table.row_keys)
+    _warn_of_lookalikes(table.column_keys)
     return table
 
 
@@ -94,46 +100,62 @@ def read_pairs(
     options: TableOptions = _DEFAULTS,
     headings: Mapping[str, str] | None = None,
 ) -> tuple[Pairs, dict[str, str]]:
-    """Every pair in order, and the table's headings. With `real=False`, values must be counts."""
+    """Reads every pair in order, also those whose value is 0 or missing.
+
+    See `read_table` for the arguments.
+
+    Returns:
+        The pairs, and the table's headings by role.
+    """
     if input == "matrix":
         raise InputError("A matrix names no pairs. Give pairs, --input lists or --input baskets.")
-    stream, report = _open(_as_sources(source, input), input, real, encoding, options, headings)
-    batches = list(stream)
+    sources = _as_sources(source, input)
+    batches, report = _open_pairs(sources, input, real, encoding, options, headings)
+    rows: list[str] = []
+    columns: list[str] = []
+    value_parts = []
+    has_values = False
+    for batch in batches:
+        rows += batch.rows.to_pylist()
+        columns += batch.columns.to_pylist()
+        if batch.values is None:
+            value_parts.append(np.full(len(batch.rows), np.nan))
+        else:
+            value_parts.append(batch.values)
+            has_values = True
     report.finish(options.skip_bad_rows)
-    values = [
-        np.full(len(batch.rows), np.nan) if batch.values is None else batch.values
-        for batch in batches
-    ]
-    pairs = Pairs(
-        [key for batch in batches for key in batch.rows.to_pylist()],
-        [key for batch in batches for key in batch.columns.to_pylist()],
-        np.concatenate(values) if any(batch.values is not None for batch in batches) else None,
-    )
-    return pairs, report.headings
+    values = np.concatenate(value_parts) if has_values else None
+    return Pairs(rows, columns, values), report.headings
+
+
+def _is_python_lists(source: Any, input: str | None) -> bool:
+    return input in _LIST_READERS and is_list_of_lists(source)
 
 
 def _as_sources(source: Any, input: str | None) -> list[Any]:
-    if not isinstance(source, list | tuple) or (input in _LISTED and is_list_of_lists(source)):
+    if not isinstance(source, list | tuple) or _is_python_lists(source, input):
         return [source]
     if not source:
         raise InputError("No table was given.")
     return list(source)
 
 
-def _kind(source: Any, input: str | None, options: TableOptions) -> str:
+def _kind_of(source: Any, input: str | None, options: TableOptions) -> str:
+    """Which of `TABLE_INPUTS` one source is read as."""
     if input is not None and input not in TABLE_INPUTS:
         raise InputError(f"--input must be {' or '.join(TABLE_INPUTS)} for a table, not {input!r}.")
     if isinstance(source, np.ndarray) or scipy.sparse.issparse(source):
         if input not in (None, "matrix"):
             raise InputError(f"An array is read as a matrix. Put {input} in a pandas frame.")
         return "matrix"
-    if is_frame(source) or (input in _LISTED and is_list_of_lists(source)):
+    if is_frame(source) or _is_python_lists(source, input):
         return input or "pairs"
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"A table is a path, a frame, a sparse matrix or an array, not {type(source).__name__}."
             " A list of lists needs input='baskets' or input='lists'."
         )
+
     by_suffix = "pairs" if kinds_in(source) == {"pairs"} else kind_of_input(source)
     if by_suffix == "matrix" and input not in (None, "matrix"):
         raise InputError(f"{source} is a matrix. Leave out --input {input}.")
@@ -151,15 +173,17 @@ def _read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) 
         raise InputError("--skip-bad-rows applies to pairs and lists. Leave it out for a matrix.")
     table = read_matrix(source, real, encoding, options)
     if len(table.values):
-        row, column = table.row_keys[table.rows[0]], table.column_keys[table.columns[0]]
         logger.info(
             "Read %s as a matrix. Its first filled cell is %s, %s, %g.",
-            *(describe([source]), shown(row), shown(column), table.values[0]),
+            describe([source]),
+            shown(table.row_keys[table.rows[0]]),
+            shown(table.column_keys[table.columns[0]]),
+            table.values[0],
         )
     return table
 
 
-def _open(
+def _open_pairs(
     sources: list[Any],
     input: str | None,
     real: bool,
@@ -167,64 +191,86 @@ def _open(
     options: TableOptions,
     headings: Mapping[str, str] | None,
 ) -> tuple[Iterator[PairBatch], Report]:
+    """The batches of pairs, lists or baskets, and the report that reading them fills in."""
     if options.row_labels or options.column_labels:
         raise InputError("Label files are for matrices. Pairs hold their own identifiers.")
     parts = parts_of(sources)
     report = Report(describe(parts))
-    if input in _LISTED:
-        return _LISTED[input](parts, encoding, options, report), report
-    return pair_batches(parts, real, encoding, options, report, bool(input), headings or {}), report
+    if input in _LIST_READERS:
+        return _LIST_READERS[input](parts, encoding, options, report), report
+    insisted = input is not None
+    return pair_batches(parts, real, encoding, options, report, insisted, headings or {}), report
 
 
 def _collect(
     batches: Iterable[PairBatch], real: bool, report: Report, options: TableOptions
 ) -> Table:
-    sides = [[pa.array([], pa.string()).dictionary_encode()] for _ in range(2)]
-    parts, times = [np.empty(0)], []
-    named: collections.Counter[tuple[str, str]] = collections.Counter()
+    row_parts = []
+    column_parts = []
+    value_parts = [np.empty(0)]
+    time_parts = []
+    name_counts: collections.Counter[tuple[str, str]] = collections.Counter()
     for batch in batches:
-        if batch.values is None and real:
-            raise InputError("Real values need a third column. Give --columns ROW,COLUMN,VALUE.")
-        values = np.ones(len(batch.rows)) if batch.values is None else batch.values
-        kept = ~np.isnan(values) if real else values > 0
-        if dropped := len(kept) - int(np.count_nonzero(kept)):
-            report.unused["as their value is missing." if real else _ZEROS] += dropped
-            batch, values = batch.only(kept), values[kept]
-        for side, own in zip(sides, batch[:2], strict=True):
-            side.append(own.dictionary_encode())
-        parts.append(values)
+        batch, values = _filled_cells(batch, real, report)
+        row_parts.append(batch.rows.dictionary_encode())
+        column_parts.append(batch.columns.dictionary_encode())
+        value_parts.append(values)
         if batch.times is not None:
-            times.append(batch.times)
+            time_parts.append(batch.times)
         if batch.names is not None:
-            named.update(zip(batch.columns.to_pylist(), batch.names.to_pylist(), strict=True))
+            name_counts.update(zip(batch.columns.to_pylist(), batch.names.to_pylist(), strict=True))
     report.finish(options.skip_bad_rows)
-    rows, columns = (pa.chunked_array(side).combine_chunks() for side in sides)
-    names = rows.dictionary.to_pylist(), columns.dictionary.to_pylist()
-    positions = rows.indices.to_numpy(), columns.indices.to_numpy()
-    usual = {key: name for (key, name), _ in reversed(named.most_common()) if name}
-    table = Table(*names, *positions, np.concatenate(parts), report.headings, names=usual)
-    if not sum(map(len, times)):
+
+    row_keys, rows = _number_keys(row_parts)
+    column_keys, columns = _number_keys(column_parts)
+    values = np.concatenate(value_parts)
+    # A column's commonest name is written last, and so is the one that stays.
+    names = {key: name for (key, name), _ in reversed(name_counts.most_common()) if name}
+    table = Table(row_keys, column_keys, rows, columns, values, report.headings, names=names)
+    if not any(map(len, time_parts)):
         return table
-    seconds, order = settle(times, options.date_order, report.name)
-    if len(seconds) != len(table.values):
+    seconds, date_order = settle_order(time_parts, options.date_order, report.name)
+    if len(seconds) != len(values):
         raise InputError(f"Only some files of {report.name} have times. Give --time COLUMN.")
-    return dataclasses.replace(table, times=seconds, date_order=order)
+    return dataclasses.replace(table, times=seconds, date_order=date_order)
+
+
+def _filled_cells(batch: PairBatch, real: bool, report: Report) -> tuple[PairBatch, np.ndarray]:
+    """A batch without its missing values or zero counts, and its values; 1 if it has none."""
+    if batch.values is None:
+        if real:
+            raise InputError("Real values need a third column. Give --columns ROW,COLUMN,VALUE.")
+        return batch, np.ones(len(batch.rows))
+    kept = ~np.isnan(batch.values) if real else batch.values > 0
+    dropped = len(kept) - int(np.count_nonzero(kept))
+    if not dropped:
+        return batch, batch.values
+    report.unused[_MISSING_REASON if real else _ZERO_REASON] += dropped
+    return batch.only(kept), batch.values[kept]
+
+
+def _number_keys(parts: list[pa.DictionaryArray]) -> tuple[list[str], np.ndarray]:
+    """The distinct keys of all parts in order of appearance, and each cell's position in them."""
+    no_keys = pa.array([], pa.string()).dictionary_encode()
+    merged = pa.chunked_array([no_keys, *parts]).combine_chunks()
+    return merged.dictionary.to_pylist(), merged.indices.to_numpy()
 
 
 def _warn_of_lookalikes(keys: list[str]) -> None:
     joined = "\n".join(keys) + "\n"
-    if joined.isascii() and ".0\n" not in joined:
+    if joined.isascii() and ".0\n" not in joined:  # a quick way out for most tables
         return
-    seen: dict[str, str] = {}
+    keys_by_look: dict[str, str] = {}
     for key in keys:
-        looks = unicodedata.normalize("NFC", key).replace("\xa0", " ")
+        look = unicodedata.normalize("NFC", key).replace("\xa0", " ")
         if key.endswith(".0") and key[:-2].isdecimal():  # as pandas writes a column with gaps
-            looks = key[:-2]
-        if (other := seen.setdefault(looks, key)) != key:
+            look = key[:-2]
+        earlier = keys_by_look.setdefault(look, key)
+        if earlier != key:
             logger.warning(
                 "%a and %a look alike, but are different identifiers. "
                 "Spell them the same in the table if they should be one.",
-                other,
+                earlier,
                 key,
             )
             return

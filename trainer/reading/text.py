@@ -5,7 +5,7 @@ import itertools
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import regex
 
@@ -13,19 +13,28 @@ from trainer.errors import InputError
 from trainer.reading.files import format_of, open_text
 from trainer.reading.folders import files_in
 from trainer.reading.guessing import Doubt, doubt_about
+from trainer.reading.headers import Column, Role, has_header
 from trainer.reading.options import TableOptions
 from trainer.reading.report import describe, shown
 from trainer.reading.tokens import SPACE_PATTERN
 from trainer.store import PathLike
 
+if TYPE_CHECKING:
+    from trainer.reading.records import Records
+
 PIECE_CHARACTERS = 2**22
+# The table options that also apply to a column of text.
 COLUMN_OPTIONS = ("delimiter", "header", "skip_bad_rows", "date_order")
 
-# Of a folder's files, so many are looked at, and so many in a row must be no prose for a refusal.
-_JUDGED_FILES, _DECIDING_FILES = 100, 3
+# Of a folder's files, so many are judged, and so many at its start must be no prose for a refusal.
+_JUDGED_FILES = 100
+_DECIDING_FILES = 3
 _CELLS_AT_ONCE = 1 << 10
 _LAST_SPACE = regex.compile(SPACE_PATTERN, regex.REVERSE)
 _WIKIEXTRACTOR_TAG = re.compile(r"^(?:<doc [^\n]*>|</doc>)[ \t]*$", re.MULTILINE)
+
+CellReader = Callable[["Records", list[int], bool], Iterator[str]]
+"""Yields the text of each record, given the text's position and whether there is a header."""
 
 logger = logging.getLogger(__name__)
 
@@ -36,17 +45,21 @@ def text_pieces(
     insisted: bool,
     note: Callable[[str, str], None] = lambda name, piece: None,
 ) -> Iterator[str]:
-    """The text of files, folders, URLs or `-`, cut at a line's end or else between two words.
+    """Yields text in pieces that are cut at a line's end, or else between two words.
 
     Args:
+        paths: files, folders, URLs, or `-` for standard input.
+        encoding: that of the files.
         insisted: the user has said that this is text, so what it looks like does not matter.
-        note: is told of all the text in order, with its file's name.
+        note: is called with a file's name and a piece of it, for all the text in order.
     """
-    folders = [files_in(path, skipped=r"\.") for path in paths]
-    if not folders:
+    if not paths:
         raise InputError("No text was given.")
-    pieces = (piece for names in folders for piece in _of_files(names, encoding, insisted, note))
-    name = describe([name for names in folders for name in names])
+    files_by_input = [files_in(path, skipped=r"\.") for path in paths]
+    pieces = itertools.chain.from_iterable(
+        _pieces_of_files(files, encoding, insisted, note) for files in files_by_input
+    )
+    name = describe([file for files in files_by_input for file in files])
     yield from _announced(_gathered(pieces), f"{name} as text")
 
 
@@ -55,94 +68,121 @@ def column_pieces(
     column: str,
     encoding: str,
     options: TableOptions,
-    read: Callable[[Any, list[int], bool], Iterator[str]] | None = None,
+    read: CellReader | None = None,
 ) -> Iterator[str]:
-    """The same from one column of files or of a frame. A cell is a line, or several.
+    """As `text_pieces`, from one column of a table. A cell is a line, or several.
 
-    `read` stands in for `column_cells`.
+    Args:
+        sources: files or folders of records, or a frame.
+        column: its name, or its position from 1.
+        encoding: that of text files.
+        options: what the user said of the layout.
+        read: reads the cells, for a caller that needs other columns too.
     """
-    from trainer.reading.parts import open_parts, parts_of
-
-    def pieces() -> Iterator[str]:
-        cells = empty = 0
-        choose = functools.partial(choose_column, column)
-        for records, positions, header in open_parts(parts, encoding, options, choose):
-            rows = (read or column_cells)(records, positions, header)
-            while texts := list(itertools.islice(rows, _CELLS_AT_ONCE)):
-                text = "\n".join(texts).replace("\r", "\n")
-                if not cells and (doubt := doubt_about(text)) and "HTML" in doubt.holds:
-                    _warn(f"The column {column!r}", doubt)
-                cells, empty = cells + len(texts), empty + texts.count("")
-                starts = range(0, len(text), PIECE_CHARACTERS)
-                yield from _cut(records.name, (text[at : at + PIECE_CHARACTERS] for at in starts))
-        if empty:
-            logger.warning(
-                "Left out %s of %s rows, as they have no text.", f"{empty:,}", f"{cells:,}"
-            )
+    from trainer.reading.parts import parts_of  # plain text need not wait for Arrow
 
     parts = parts_of(sources)
-    return _announced(_gathered(pieces()), f"the column {column!r} of {describe(parts)} as text")
+    pieces = _pieces_of_column(parts, column, encoding, options, read or _read_cells)
+    return _announced(_gathered(pieces), f"the column {column!r} of {describe(parts)} as text")
 
 
-def column_cells(records: Any, positions: list[int], header: bool) -> Iterator[str]:
-    return (" ".join(own) for _, own in records.rows(positions, header, _CELLS_AT_ONCE))
+def choose_column(column: str, records: "Records", options: TableOptions) -> tuple[list[int], bool]:
+    """Returns the position of a column of text, in a list, and whether there is a header."""
+    positions, is_named = records.pick([column])
+    header = is_named or options.header
+    if header is None:
+        header = has_header([Column(Role.TEXT, records.names[positions[0]])])
+    return positions, bool(header)
 
 
-def choose_column(column: str, records: Any, options: TableOptions) -> tuple[list[int], bool]:
-    """The position of a column of text among some `Records`, and whether they have a header."""
-    positions, named = records.pick([column])
-    if named or options.header is not None:
-        return positions, named or bool(options.header)
-    return positions, bool(re.fullmatch(r"[^\W\d]\w*( \w+)?", records.names[positions[0]]))
+def refuse_binary(name: str, text: str) -> None:
+    """Refuses a file whose text holds a NUL, as binary data and misread UTF-16 do."""
+    if "\0" in text:
+        raise InputError(f"{name} holds NUL bytes. If it is text, try --encoding utf-16-le.")
 
 
-def _of_files(
+def _read_cells(records: "Records", positions: list[int], header: bool) -> Iterator[str]:
+    return (" ".join(cells) for _, cells in records.rows(positions, header, _CELLS_AT_ONCE))
+
+
+def _pieces_of_column(
+    parts: list[Any], column: str, encoding: str, options: TableOptions, read: CellReader
+) -> Iterator[str]:
+    from trainer.reading.parts import open_parts
+
+    cell_count = 0
+    empty_count = 0
+    choose = functools.partial(choose_column, column)
+    for records, positions, header in open_parts(parts, encoding, options, choose):
+        cells = read(records, positions, header)
+        while batch := list(itertools.islice(cells, _CELLS_AT_ONCE)):
+            text = "\n".join(batch).replace("\r", "\n")
+            if cell_count == 0:
+                _warn_of_tags(column, text)
+            cell_count += len(batch)
+            empty_count += batch.count("")
+            starts = range(0, len(text), PIECE_CHARACTERS)
+            blocks = (text[start : start + PIECE_CHARACTERS] for start in starts)
+            yield from _recut(records.name, blocks)
+    if empty_count:
+        logger.warning(
+            "Left out %s of %s rows, as they have no text.", f"{empty_count:,}", f"{cell_count:,}"
+        )
+
+
+def _pieces_of_files(
     names: list[str], encoding: str, insisted: bool, note: Callable[[str, str], None]
 ) -> Iterator[str]:
     """The pieces of one file, or of a folder's. One odd file in a corpus only gets a warning."""
     doubts: list[tuple[str, Doubt]] = []
-    for index, name in enumerate(names):
+    deciding_files = min(_DECIDING_FILES, len(names))
+    for file_number, name in enumerate(names, 1):
         if format_of(name) in ("parquet", "sheet"):
             raise InputError(f"{name} is a table. Name the column of text with --text-column.")
         with open_text(name, encoding, newline=None, pipe=True) as stream:
-            first = stream.read(PIECE_CHARACTERS)
-            refuse_binary(name, first)
-            is_judged = not insisted and index < _JUDGED_FILES
-            if is_judged and (doubt := doubt_about(_without_markup(first))):
+            first_block = stream.read(PIECE_CHARACTERS)
+            refuse_binary(name, first_block)
+            is_judged = not insisted and file_number <= _JUDGED_FILES
+            doubt = doubt_about(_without_markup(first_block)) if is_judged else None
+            if doubt:
                 doubts.append((name, doubt))
-                sure = sum(own.is_sure for _, own in doubts)
-                if sure == index + 1 == min(_DECIDING_FILES, len(names)):
+                sure_doubts = sum(earlier.is_sure for _, earlier in doubts)
+                if file_number == deciding_files and sure_doubts == deciding_files:
                     raise InputError(
                         f"{name} holds {doubt.holds}. {doubt.remedy}. "
                         "If it is prose, give --input text."
                     )
-            rest = iter(functools.partial(stream.read, PIECE_CHARACTERS), "")
-            for piece in _cut(name, itertools.chain([first], rest)):
+            later_blocks = iter(functools.partial(stream.read, PIECE_CHARACTERS), "")
+            for piece in _recut(name, itertools.chain([first_block], later_blocks)):
                 note(name, piece)
                 yield piece
     if doubts:
-        _warn(describe([name for name, _ in doubts]), doubts[0][1])
+        _, first_doubt = doubts[0]
+        _warn(describe([name for name, _ in doubts]), first_doubt)
 
 
-def refuse_binary(name: str, text: str) -> None:
-    if "\0" in text:
-        raise InputError(f"{name} holds NUL bytes. If it is text, try --encoding utf-16-le.")
+def _warn_of_tags(column: str, text: str) -> None:
+    doubt = doubt_about(text)
+    if doubt and "HTML" in doubt.holds:
+        _warn(f"The column {column!r}", doubt)
 
 
 def _warn(name: str, doubt: Doubt) -> None:
     logger.warning("%s is read as text, but seems to hold %s. %s.", name, doubt.holds, doubt.remedy)
 
 
-def _cut(name: str, blocks: Iterator[str]) -> Iterator[str]:
+def _recut(name: str, blocks: Iterator[str]) -> Iterator[str]:
+    """Cuts blocks of any text again, at breaks. The last piece gets a line's end."""
     text = next(blocks, "")
-    for more in blocks:
+    for block in blocks:
         cut = _last_break(name, text)
         yield _without_markup(text[:cut])
-        text = text[cut:] + more
+        text = text[cut:] + block
     yield _without_markup(text) + "\n"
 
 
 def _gathered(pieces: Iterable[str]) -> Iterator[str]:
+    """Joins small pieces until they have half the full size."""
     pending: list[str] = []
     size = 0
     for piece in pieces:
@@ -150,22 +190,26 @@ def _gathered(pieces: Iterable[str]) -> Iterator[str]:
         size += len(piece)
         if size >= PIECE_CHARACTERS // 2:
             yield "".join(pending)
-            pending, size = [], 0
+            pending = []
+            size = 0
     if pending:
         yield "".join(pending)
 
 
 def _announced(pieces: Iterator[str], what: str) -> Iterator[str]:
-    for piece in itertools.islice(pieces, 1):
-        if line := re.search(r"\S.{0,80}", piece):
-            logger.info("Reading %s. It begins %s.", what, shown(line[0].rstrip()))
+    """The same pieces, after logging how the first one begins."""
+    for index, piece in enumerate(pieces):
+        first_line = re.search(r"\S.{0,80}", piece) if index == 0 else None
+        if first_line:
+            logger.info("Reading %s. It begins %s.", what, shown(first_line[0].rstrip()))
         yield piece
-    yield from pieces
 
 
 def _last_break(name: str, text: str) -> int:
-    if cut := text.rfind("\n") + 1:
-        return cut
+    """The position after the last line's end, or else after the last space."""
+    line_end = text.rfind("\n")
+    if line_end >= 0:
+        return line_end + 1
     if space := _LAST_SPACE.search(text):
         return space.end()
     raise InputError(
@@ -174,7 +218,10 @@ def _last_break(name: str, text: str) -> int:
 
 
 def _without_markup(text: str) -> str:
+    """Drops byte-order marks, and the tags that WikiExtractor puts around each article."""
     # Looking for one character is many times quicker than any other search.
-    text = text.replace("\ufeff", "") if "\ufeff" in text else text
-    has_tags = "<" in text and ("doc>" in text or "<doc " in text)
-    return _WIKIEXTRACTOR_TAG.sub("", text) if has_tags else text
+    if "\ufeff" in text:
+        text = text.replace("\ufeff", "")
+    if "<" in text and ("doc>" in text or "<doc " in text):
+        text = _WIKIEXTRACTOR_TAG.sub("", text)
+    return text

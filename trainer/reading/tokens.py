@@ -12,19 +12,24 @@ from typing import Any
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
 WORD_PATTERN = _RUN + "(?:['’\u200c\u200d]" + _RUN + ")*"
 SPACE_PATTERN = "[\\p{Z}\t-\r\x1c-\x1f\x85]+"
-LONGEST_PHRASE = 4
+LONGEST_PHRASE = 4  # in words
 # The soft hyphen and the word joiner only tell a typesetter where a line may break.
 _UNPRINTED = {"\u00ad": "", "\u2060": ""}
-_LIGATURES = {one: unicodedata.normalize("NFKC", one) for one in map(chr, range(0xFB00, 0xFB07))}
+_LIGATURES = {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"}
 _ASCII_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*", re.ASCII)
+# A table for `bytes.translate` that turns all but letters and digits into spaces.
 _ONLY_WORDS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
 
 
 @dataclasses.dataclass(frozen=True)
 class WordRules:
-    """The defaults are for counts from another tool, whose words stay as they are.
+    """How text is split into words, and how those are spelled.
+
+    The defaults are for counts from another tool, whose words stay as they are.
 
     Attributes:
+        tokenizer: `words` finds `WORD_PATTERN`, and `whitespace` splits at spaces.
+        keep_case: whether upper case stays.
         plain_letters: typesetting is undone, and `İ` is lower-cased to `i`. What was stored without
             this field was counted without these rules, and so is looked up without them.
     """
@@ -35,6 +40,7 @@ class WordRules:
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> "WordRules":
+        """Returns the rules that some stored options hold. Any other key is ignored."""
         names = (field.name for field in dataclasses.fields(cls))
         return cls(**{name: options[name] for name in names if name in options})
 
@@ -56,7 +62,7 @@ class WordRules:
         return {"i\u0307": "i"} if self.plain_letters and not self.keep_case else {}
 
     def normalize(self, word: str) -> str:
-        """The spelling under which a word is counted: NFC, and lower case unless `keep_case`."""
+        """Returns the spelling that a word is counted under: NFC, lowered unless `keep_case`."""
         if word.isascii():
             return word if self.keep_case else word.lower()
         for old, new in self.respelled.items():
@@ -67,19 +73,23 @@ class WordRules:
         return unicodedata.normalize("NFC", word)
 
     def split(self, text: str) -> list[str]:
-        """The normalized words of one text. Counting finds the same ones, a corpus at a time."""
+        """Returns the normalized words of one text. Counting finds the same ones in a corpus."""
         if text.isascii():
-            text = text if self.keep_case else text.lower()
-            if self.tokenizer != "words":
-                return text.split()
-            if "'" in text:
-                return _ASCII_WORD.findall(text)
-            return text.encode().translate(_ONLY_WORDS).decode().split()
+            return self._split_ascii(text)
         for old, new in self.unprinted.items():
             text = text.replace(old, new)
+        words = _word_pattern().findall(text) if self.tokenizer == "words" else text.split()
+        return list(map(self.normalize, words))
+
+    def _split_ascii(self, text: str) -> list[str]:
+        """The fast path."""
+        if not self.keep_case:
+            text = text.lower()
         if self.tokenizer != "words":
-            return [*map(self.normalize, text.split())]
-        return [*map(self.normalize, _word_pattern().findall(text))]
+            return text.split()
+        if "'" in text:
+            return _ASCII_WORD.findall(text)
+        return text.encode().translate(_ONLY_WORDS).decode().split()
 
 
 @functools.cache
@@ -90,11 +100,17 @@ def _word_pattern() -> Any:
 
 
 def phrases_among(keys: Sequence[str]) -> dict[tuple[int, ...], int]:
-    """The position of each key that is a few other keys between spaces, by their positions."""
+    """Finds the keys that are a few other keys with spaces between them.
+
+    Returns:
+        Each such phrase's position in `keys`, by the positions of its words.
+    """
     positions = dict(zip(keys, range(len(keys)), strict=True))
-    split = ((key.split(" "), at) for at, key in enumerate(keys) if " " in key)
-    return {
-        tuple(positions[word] for word in words): at
-        for words, at in split
-        if len(words) <= LONGEST_PHRASE and all(word in positions for word in words)
-    }
+    phrases = {}
+    for position, key in enumerate(keys):
+        if " " not in key:
+            continue
+        words = key.split(" ")
+        if len(words) <= LONGEST_PHRASE and all(word in positions for word in words):
+            phrases[tuple(positions[word] for word in words)] = position
+    return phrases

@@ -11,13 +11,13 @@ import aiohttp
 import fsspec
 
 # aiohttp's default is five minutes in all, which a large corpus exceeds.
-_PATIENCE = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=120)
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=120)
 
 
 @contextlib.contextmanager
 def streamed(url: str) -> Iterator[BinaryIO]:
-    """The file as it arrives. Any failure is an `OSError`."""
-    system = fsspec.filesystem("http", client_kwargs={"timeout": _PATIENCE})
+    """Yields the file as it arrives. Any failure is an `OSError`."""
+    system = fsspec.filesystem("http", client_kwargs={"timeout": _TIMEOUT})
     try:
         # Given a size, fsspec sends no request of its own, whose failure it would call "not found".
         with system.open(url, "rb", block_size=0, size=1) as stream:
@@ -28,7 +28,7 @@ def streamed(url: str) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def downloaded(url: str) -> Iterator[BinaryIO]:
-    """A temporary copy, for the formats that are not read from front to back."""
+    """Yields a temporary copy, for the formats that are not read from front to back."""
     with tempfile.TemporaryFile() as copy:
         with streamed(url) as stream:
             shutil.copyfileobj(stream, copy)

@@ -1,31 +1,39 @@
+"""Benchmark files as their publishers lay them out."""
+
 import gzip
 import importlib.util
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from trainer.errors import InputError
-from trainer.evaluation.words import benchmarks
-from trainer.evaluation.words.benchmarks import read_benchmark, read_benchmarks
+from trainer import InputError
+from trainer.evaluation import evaluate
 
+WORDS = ["old", "new", "nan", "café", "sun", "moon"]
+COSINES = np.array([0.1, 0.9, 0.7])
+RATINGS = [1.5, 9, 4]
 PAIRS = {
-    "tabs": "old\tnew\t1.5\nnan\tcafé\t9\n",
-    "spaces": "old new 1.500000\nnan  café 9.000000",
-    "windows": "\ufeffold\tnew\t1.5\r\n\r\nnan\tcafé\t9\r\n",
-    "old mac": "old\tnew\t1.5\rnan\tcafé\t9\r",
-    "comments": "# A set, v2\n# Word 1\tWord 2\tHuman\nold\tnew\t1.5\nnan\tcafé\t9",
-    "csv": 'Word 1,Word 2,Human (mean)\n"old","new",1.5\n,,\nnan, café ,9\n',
-    "semicolons": "sep=;\nMy pairs;;\n\nw1;w2;score\nold;new;1,5\nnan;café;9\n",
+    "tabs": "old\tnew\t1.5\nnan\tcafé\t9\nsun\tmoon\t4\n",
+    "spaces": "old new 1.500000\nnan  café 9.000000\nsun moon 4.000000",
+    "windows": "\ufeffold\tnew\t1.5\r\n\r\nnan\tcafé\t9\r\nsun\tmoon\t4\r\n",
+    "old mac": "old\tnew\t1.5\rnan\tcafé\t9\rsun\tmoon\t4\r",
+    "comments": "# A set, v2\n# Word 1\tWord 2\tHuman\nold\tnew\t1.5\nnan\tcafé\t9\nsun\tmoon\t4",
+    "csv": 'Word 1,Word 2,Human (mean)\n"old","new",1.5\n,,\nnan, café ,9\nsun,moon,4\n',
+    "semicolons": "sep=;\nMy pairs;;\n\nw1;w2;score\nold;new;1,5\nnan;café;9\nsun;moon;4\n",
     "simlex": "word1\tword2\tPOS\tSimLex999\tconc(w1)\tSimAssoc333\tSD(SimLex)\n"
-    "old\tnew\tA\t1.5\t2.7\t1\t0.4\nnan\tcafé\tN\t9\t1.7\t0\t0.6\n",
-    "raters": "old\tnew\t1.5\t7\t7\t6\nnan\tcafé\t9\t10\t9\n",
-    "mean last": "a,b,rater1,rater2,mean\nold,new,1,2,1.5\nnan,café,8,10,9\n",
+    "old\tnew\tA\t1.5\t2.7\t1\t0.4\nnan\tcafé\tN\t9\t1.7\t0\t0.6\nsun\tmoon\tN\t4\t5\t1\t0.9\n",
+    "raters": "old\tnew\t1.5\t7\t7\t6\nnan\tcafé\t9\t10\t9\nsun\tmoon\t4\t2\t6\n",
+    "mean last": "a,b,rater1,rater2,mean\nold,new,1,2,1.5\nnan,café,8,10,9\nsun,moon,7,1,4\n",
     "scws": '1\told\ta\tnew\ta\t" an <b> old\ta new one\t1.5\t1\n'
-    '2\tnan\tn\tcafé\tn\tmy nan\t" a café\t9\t8\n',
-    "lemmas": "old-j new-j 1.5\nnan-n café-n 9\n",
-    "scale in heading": "Word 1,Word 2,Rating (0-10)\nold,new,1.5\nnan,café,9\n",
-    "backwards": "sd,SimLex999,POS,word2,word1\n0.4,1.5,A,new,old\n0.6,9,N,café,nan\n",
-    "index": ",word1,word2,similarity\n0,old,new,1.5\n1,nan,café,9\n",
+    '2\tnan\tn\tcafé\tn\tmy nan\t" a café\t9\t8\n'
+    "3\tsun\tn\tmoon\tn\tthe sun is up\tthe moon is down\t4\t7\n",
+    "lemmas": "old-j new-j 1.5\nnan-n café-n 9\nsun-n moon-n 4\n",
+    "scale in heading": "Word 1,Word 2,Rating (0-10)\nold,new,1.5\nnan,café,9\nsun,moon,4\n",
+    "backwards": "sd,SimLex999,POS,word2,word1\n"
+    "0.4,1.5,A,new,old\n0.6,9,N,café,nan\n0.9,4,N,moon,sun\n",
+    "index": ",word1,word2,similarity\n0,old,new,1.5\n1,nan,café,9\n2,sun,moon,4\n",
 }
 QUESTIONS = {
     "google": ": one\na1 b1 c1 d1\n: two words\nx y z w\n",
@@ -35,29 +43,54 @@ QUESTIONS = {
 }
 
 
-def read(tmp_path, content, encoding="utf-8"):
+def pairs_model():
+    """Each two of `WORDS` have their one of `COSINES`."""
+    vectors = np.tile([1.0, 0.0], (len(WORDS), 1))
+    vectors[1::2] = np.stack([COSINES, np.sqrt(1 - COSINES**2)], axis=1)
+    return WORDS, vectors
+
+
+def analogies_model(*questions):
+    """It answers these questions rightly, and wrongly if they are read backwards."""
+    words, vectors = [], []
+    axes = np.eye(3 * len(questions)).reshape(len(questions), 3, -1)
+    for question, (a, b, c) in zip(questions, axes, strict=True):
+        answer = (b - a + c) / np.sqrt(3)
+        words += [*question, f"decoy of {question[0]}"]
+        vectors += [a, b, c, answer, c - answer + b]
+    return words, np.array(vectors)
+
+
+def score(tmp_path, content, model=None, **options):
     path = tmp_path / "set.txt"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_benchmark(str(path), encoding)
+    return evaluate(model or pairs_model(), path, resamples=0, **options)["set"]
+
+
+def assert_scored_the_pairs(result):
+    assert (result.task, result.covered, result.total) == ("similarity", 3, 3)
+    assert result.pearson == pytest.approx(stats.pearsonr(COSINES, RATINGS).statistic, abs=1e-6)
 
 
 @pytest.mark.parametrize("layout", PAIRS)
 def test_every_layout_gives_the_same_pairs(tmp_path, layout):
-    pairs = read(tmp_path, PAIRS[layout])
-    assert pairs.words == [("old", "new"), ("nan", "café")]
-    assert pairs.ratings.tolist() == [1.5, 9]
+    assert_scored_the_pairs(score(tmp_path, PAIRS[layout]))
 
 
 @pytest.mark.parametrize("layout", QUESTIONS)
 def test_every_layout_gives_the_same_questions(tmp_path, layout):
-    questions = read(tmp_path, QUESTIONS[layout])
-    assert questions.words == [("a1", "b1", "c1", "d1"), ("x", "y", "z", "w")]
-    assert questions.sections == ["one", "two words"]
+    model = analogies_model(["a1", "b1", "c1", "d1"], ["x", "y", "z", "w"])
+    result = score(tmp_path, QUESTIONS[layout], model)
+    assert (result.score, result.covered, result.total) == (1, 2, 2)
+    sizes = {name: section.total for name, section in result.sections.items()}
+    assert sizes == {"one": 1, "two words": 1}
 
 
 def test_questions_need_no_sections(tmp_path):
-    questions = read(tmp_path, "word1\tword2\tword3\ttarget\r\ncity\tcity's\tbank\tbank's\r\n")
-    assert (questions.words, questions.sections) == ([("city", "city's", "bank", "bank's")], [""])
+    content = "word1\tword2\tword3\ttarget\r\ncity\tcity's\tbank\tbank's\r\n"
+    result = score(tmp_path, content, analogies_model(["city", "city's", "bank", "bank's"]))
+    assert (result.score, result.covered, result.total) == (1, 1, 1)
+    assert not any(result.sections)
 
 
 @pytest.mark.parametrize(
@@ -79,17 +112,17 @@ def test_questions_need_no_sections(tmp_path):
 )
 def test_bad_files_are_explained(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
-        read(tmp_path, content)
+        score(tmp_path, content)
 
 
 def test_another_encoding_can_be_named(tmp_path):
-    assert read(tmp_path, PAIRS["tabs"].encode("utf-16"), "utf-16").words[1] == ("nan", "café")
+    assert_scored_the_pairs(score(tmp_path, PAIRS["tabs"].encode("utf-16"), encoding="utf-16"))
 
 
 def test_a_huge_file_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(benchmarks, "MAX_BYTES", 10)
+    monkeypatch.setattr("trainer.evaluation.words.benchmark_files.MAX_BYTES", 10)
     with pytest.raises(InputError, match="too large"):
-        read(tmp_path, PAIRS["tabs"])
+        score(tmp_path, PAIRS["tabs"])
 
 
 def test_a_folder_gives_its_benchmarks_by_name(tmp_path):
@@ -97,20 +130,21 @@ def test_a_folder_gives_its_benchmarks_by_name(tmp_path):
     for name in ("ws.csv", "ws.tab", "README", ".DS_Store"):
         (tmp_path / name).write_text(PAIRS["csv"])
     names = ["men", str(tmp_path / "ws.csv"), str(tmp_path / "ws.tab")]
-    assert list(read_benchmarks([tmp_path], "utf-8")) == names
+    assert list(evaluate(pairs_model(), tmp_path, resamples=0)) == names
 
 
 def test_without_gensim_it_says_what_to_pass(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="Name benchmark files"):
-        read_benchmarks([], "utf-8")
+        evaluate(pairs_model())
 
 
 def test_workbooks_parquet_and_json_lines_give_the_same_pairs(tmp_path):
-    frame = pd.DataFrame({"score": [1.5, 9], "word1": ["old", "nan"], "word2": ["new", "café"]})
+    frame = pd.DataFrame({"score": RATINGS, "word1": WORDS[::2], "word2": WORDS[1::2]})
     frame.to_excel(tmp_path / "a.xlsx", startrow=2)
     frame.to_parquet(tmp_path / "b.parquet")
     frame.to_json(tmp_path / "c.jsonl", orient="records", lines=True)
-    found = read_benchmarks([tmp_path], "utf-8").values()
-    expected = [("old", "new"), ("nan", "café")], [1.5, 9]
-    assert [(own.words, own.ratings.tolist()) for own in found] == [expected] * 3
+    report = evaluate(pairs_model(), tmp_path, resamples=0)
+    assert list(report) == ["a", "b", "c"]
+    for result in report.values():
+        assert_scored_the_pairs(result)

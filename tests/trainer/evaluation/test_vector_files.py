@@ -1,10 +1,13 @@
+"""Other tools' vectors. Where a score cannot show a word or a length, the reader is called."""
+
 import os
 
 import numpy as np
 import pytest
 
 from tests.trainer import samples
-from trainer.errors import InputError
+from trainer import InputError
+from trainer.evaluation import evaluate
 from trainer.evaluation.words.vector_files import is_vector_file, read_vectors
 
 KEYS = ["the", "café", "no\xa0break", "3", *(f"w{number}" for number in range(300))]
@@ -14,6 +17,15 @@ def write(path, dim=5, **settings):
     vectors = np.random.default_rng(0).normal(size=(len(KEYS), dim)).astype(np.float32)
     samples.keyed_vectors(KEYS, vectors).save_word2vec_format(str(path), **settings)
     return vectors
+
+
+@pytest.fixture
+def benchmark(tmp_path):
+    """It rates each of `KEYS` with the next one."""
+    lines = [f"{KEYS[index]}\t{KEYS[index + 1]}\t{index % 7}\n" for index in range(len(KEYS) - 1)]
+    path = tmp_path / "pairs.tsv"
+    path.write_text("".join(lines), "utf-8")
+    return path
 
 
 @pytest.mark.parametrize(
@@ -39,11 +51,11 @@ def test_other_tools_files_read_as_in_gensim(name, settings):
 @pytest.mark.parametrize("settings", [{}, {"binary": True}, {"write_header": False}])
 @pytest.mark.parametrize(("name", "dim"), [("vectors", 2), ("vectors.gz", 5), ("vectors", 1000)])
 @pytest.mark.parametrize("limit", [None, 7])
-def test_the_format_is_told_from_the_content(tmp_path, settings, name, dim, limit):
-    expected = write(tmp_path / name, dim, **settings)
-    keys, vectors = read_vectors(str(tmp_path / name), "utf-8", limit)
-    assert keys == KEYS[:limit]
-    np.testing.assert_array_equal(vectors, expected[:limit])
+def test_the_format_is_told_from_the_content(tmp_path, benchmark, settings, name, dim, limit):
+    vectors = write(tmp_path / name, dim, **settings)
+    report = evaluate(tmp_path / name, benchmark, max_vocab=limit, resamples=0)
+    assert report["pairs"].covered == len(KEYS[:limit]) - 1
+    assert report == evaluate((KEYS[:limit], vectors[:limit]), benchmark, resamples=0)
 
 
 @pytest.mark.parametrize("header", ["", "2 2\r\n"])
@@ -54,11 +66,11 @@ def test_a_file_saved_on_windows_with_a_space_in_a_word(tmp_path, header):
 
 
 @pytest.mark.parametrize("settings", [{}, {"binary": True}])
-def test_a_cut_off_file_says_so(tmp_path, settings):
+def test_a_cut_off_file_says_so(tmp_path, benchmark, settings):
     write(tmp_path / "v", **settings)
     os.truncate(tmp_path / "v", (tmp_path / "v").read_bytes().index(b"w100 "))
     with pytest.raises(InputError, match="announces 304 vectors and has 104"):
-        read_vectors(str(tmp_path / "v"), "utf-8", None)
+        evaluate(tmp_path / "v", benchmark)
 
 
 @pytest.mark.parametrize(
@@ -69,12 +81,13 @@ def test_a_cut_off_file_says_so(tmp_path, settings):
         (b"a 1 2\nb 1\n", "line 2"),
         (b"2 2\na 1,5 2,5\nb 1 2\n", "line 2"),
         (b"caf\xe9 1 2\n", "--encoding"),
+        pytest.param(b"a 1 2\nb" + b" 1" * 2**20, "the limit", id="endless line"),
     ],
 )
-def test_bad_files_are_explained(tmp_path, content, message):
+def test_bad_files_are_explained(tmp_path, benchmark, content, message):
     (tmp_path / "v").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        read_vectors(str(tmp_path / "v"), "utf-8", None)
+        evaluate(tmp_path / "v", benchmark)
 
 
 @pytest.mark.parametrize("settings", [{}, {"binary": True}, {"write_header": False}])

@@ -1,32 +1,36 @@
+import re
 import struct
 
 import pytest
 
-from trainer.errors import InputError
-from trainer.reading.cooccur import read_glove_counts
+import trainer
+from trainer.cli.main import main
 
 pytestmark = pytest.mark.quick
 
 VOCABULARY = "the 9\nnew\u00a0york 4\nnan 2\n"
-RECORDS = b"".join(struct.pack("<iid", *cell) for cell in [(1, 2, 0.5), (3, 1, 2.0), (2, 1, 0.5)])
+RECORDS = b"".join(struct.pack("<iid", *cell) for cell in [(1, 2, 0.5), (3, 1, 2.0), (2, 1, 1.5)])
 
 
-def read(folder, records, vocabulary):
-    (folder / "cooccurrence.bin").write_bytes(records)
-    (folder / "vocab.txt").write_bytes(vocabulary.encode())
-    words, frequencies, chunks = read_glove_counts(
-        folder / "cooccurrence.bin", folder / "vocab.txt", chunk_cells=2
-    )
-    return words, frequencies.tolist(), [list(zip(*chunk, strict=True)) for chunk in chunks]
+@pytest.fixture
+def count(write, tmp_path, monkeypatch):
+    monkeypatch.setattr("trainer.reading.cooccur._CHUNK_CELLS", 2)
+
+    def count(records, vocabulary):
+        paths = [str(write("cooccurrence.bin", records)), str(write("vocab.txt", vocabulary))]
+        return main(["count", *paths, "--input", "glove", "--out", str(tmp_path / "counts")])
+
+    return count
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_records_come_in_chunks_numbered_from_zero(tmp_path, end):
-    assert read(tmp_path, RECORDS, VOCABULARY.replace("\n", end)) == (
-        ["the", "new\u00a0york", "nan"],
-        [9, 4, 2],
-        [[(0, 1, 0.5), (2, 0, 2.0)], [(1, 0, 0.5)]],
-    )
+def test_the_records_of_every_chunk_reach_their_words(count, tmp_path, end):
+    assert count(RECORDS, VOCABULARY.replace("\n", end)) == 0
+    counts = trainer.load_counts(tmp_path / "counts")
+    assert counts.rows.keys == ["the", "new\u00a0york", "nan"]
+    assert counts.rows.frequencies.tolist() == [9, 4, 2]
+    # A cell is the mean of its two directions.
+    assert counts.to_scipy().toarray().tolist() == [[0, 1, 1], [1, 0, 0], [1, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -39,6 +43,6 @@ def test_records_come_in_chunks_numbered_from_zero(tmp_path, end):
     ],
     ids=["cut", "empty", "mismatched", "vectors"],
 )
-def test_faults_are_named(tmp_path, records, vocabulary, message):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, records, vocabulary)
+def test_faults_are_named(count, capsys, records, vocabulary, message):
+    assert count(records, vocabulary) == 1
+    assert re.search(message, capsys.readouterr().err)

@@ -1,25 +1,24 @@
 import json
+from collections import Counter
 
 import pandas as pd
 import pytest
 
-from tests.trainer.reading.conftest import cells
-from trainer.errors import InputError
-from trainer.reading.options import TableOptions
-from trainer.reading.tables import read_table
+from tests.trainer.reading.conftest import read_cells
+from trainer import InputError
 
 LISTS = {"007": ["milk", "jam", "NA"], "bo": ["jam"], "cy": ["tea", "tea"]}
-CELLS = [(row, column, 1) for row, own in LISTS.items() for column in own]
+CELLS = Counter((row, item) for row, items in LISTS.items() for item in items)
 BASKETS = [["whole milk", "jam"], ["tea"], ["jam", "a, b", "tea"]]
-NUMBERED = [(str(row), column, 1) for row, own in enumerate(BASKETS, 1) for column in own]
+NUMBERED = Counter((str(row), item) for row, items in enumerate(BASKETS, 1) for item in items)
 
 
 def read(source, input, **options):
-    return cells(read_table(source, input=input, options=TableOptions(**options)))
+    return read_cells(source, input=input, **options)
 
 
 def lines(first, between, end="\n"):
-    return "".join(row + first + between.join(own) + end for row, own in LISTS.items())
+    return "".join(row + first + between.join(items) + end for row, items in LISTS.items())
 
 
 @pytest.mark.parametrize(
@@ -53,7 +52,8 @@ def test_baskets_as_people_save_them(write, text):
 
 
 def test_a_title_is_no_basket(write):
-    assert read(write("t.csv", "Sales in May\n\n" + "a,b\n" * 11), "baskets")[0] == ("1", "a", 1)
+    path = write("t.csv", "Sales in May\n\n" + "a,b\n" * 11)
+    assert read(path, "baskets") == {(str(row), item): 1 for row in range(1, 12) for item in "ab"}
 
 
 def test_a_first_basket_is_a_header_only_if_it_reads_like_one_or_is_said_to_be(write):
@@ -63,8 +63,9 @@ def test_a_first_basket_is_a_header_only_if_it_reads_like_one_or_is_said_to_be(w
 
 
 def test_baskets_are_numbered_on_through_a_folder(write, tmp_path):
-    write("a.txt", "x y\n"), write("b.txt", "y z\n")
-    assert [row for row, _, _ in read(tmp_path, "baskets")] == ["1", "1", "2", "2"]
+    write("a.txt", "x y\n")
+    write("b.txt", "y z\n")
+    assert set(read(tmp_path, "baskets")) == {("1", "x"), ("1", "y"), ("2", "y"), ("2", "z")}
 
 
 def test_lists_from_frames_and_typed_files(tmp_path):
@@ -74,16 +75,16 @@ def test_lists_from_frames_and_typed_files(tmp_path):
     for source in (frame, *tmp_path.iterdir()):
         assert read(source, "lists", columns="user,items") == CELLS
     assert read(frame[["user", "items"]], "lists") == CELLS
-    assert read([[row, *own] for row, own in LISTS.items()], "lists") == CELLS
+    assert read([[row, *items] for row, items in LISTS.items()], "lists") == CELLS
 
 
 def test_baskets_from_lists_a_workbook_and_json_arrays(tmp_path):
-    frame = pd.DataFrame([own + [None] * (3 - len(own)) for own in BASKETS])
+    frame = pd.DataFrame([items + [None] * (3 - len(items)) for items in BASKETS])
     frame.to_excel(tmp_path / "t.xlsx", header=False, index=False)
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, BASKETS)))
     for source in (BASKETS, frame, *tmp_path.iterdir()):
         assert read(source, "baskets") == NUMBERED
-    assert read([[], [7, None]], "baskets") == [("2", "7", 1)]
+    assert read([[], [7, None]], "baskets") == {("2", "7"): 1}
 
 
 def test_a_list_without_its_row_is_a_bad_row(write, said):
@@ -105,4 +106,4 @@ def test_a_list_without_its_row_is_a_bad_row(write, said):
 )
 def test_faults_are_named(write, text, settings, message):
     with pytest.raises(InputError, match=message):
-        read_table(write("t.txt", text), input="lists", **settings)
+        read(write("t.txt", text), "lists", **settings)

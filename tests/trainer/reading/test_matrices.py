@@ -6,9 +6,9 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from trainer.errors import InputError
-from trainer.reading.options import TableOptions
-from trainer.reading.tables import read_table
+import trainer
+from tests.trainer.reading.conftest import cells
+from trainer import InputError
 
 pytestmark = pytest.mark.quick
 
@@ -16,18 +16,21 @@ COUNTS = np.array([[1, 0, 2], [0, 0, 0], [3, 4, 0], [0, 5, 0]])
 NAMED = pd.DataFrame(COUNTS, index=list("abcd"), columns=list("xyz"))
 
 
-def dense(table, empty=0.0):
-    matrix = np.full((len(table.row_keys), len(table.column_keys)), empty)
-    matrix[table.rows, table.columns] = table.values
-    return matrix
+def keys(counts):
+    return sorted(counts.rows.keys), sorted(counts.columns.keys)
+
+
+def dense(counts, empty=0.0):
+    """The matrix with its keys in alphabetical order, as the samples here have them."""
+    rows, columns = keys(counts)
+    stored = cells(counts)
+    return np.array([[stored.get((row, column), empty) for column in columns] for row in rows])
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, real=False, **options):
-        (tmp_path / "m.txt").write_text(text)
-        options = TableOptions(**options)
-        return read_table(tmp_path / "m.txt", input="matrix", real=real, options=options)
+def read(write):
+    def read(text, **options):
+        return trainer.count_table(write("m.txt", text), input="matrix", **options)
 
     return read
 
@@ -41,9 +44,9 @@ def test_every_format_gives_the_same_counts(tmp_path):
     np.save(tmp_path / "m.npy", COUNTS)
     np.savetxt(tmp_path / "m.txt", COUNTS, fmt="%5d")
     for source in [COUNTS, sparse, scipy.sparse.lil_matrix(COUNTS), *tmp_path.iterdir()]:
-        table = read_table(source, input="matrix")
-        np.testing.assert_array_equal(dense(table), COUNTS)
-        assert (table.column_keys, len(table.values)) == (["0", "1", "2"], 5)
+        counts = trainer.count_table(source, input="matrix")
+        np.testing.assert_array_equal(dense(counts), COUNTS)
+        assert (keys(counts)[1], counts.filled) == (["0", "1", "2"], 5)
 
 
 @pytest.mark.parametrize(
@@ -58,15 +61,15 @@ def test_every_format_gives_the_same_counts(tmp_path):
     ],
 )
 def test_names_on_the_edges(read, text):
-    table = read(text)
-    assert (table.row_keys, table.column_keys) == (list("abcd"), list("xyz"))
-    np.testing.assert_array_equal(dense(table), COUNTS)
+    counts = read(text)
+    assert keys(counts) == (list("abcd"), list("xyz"))
+    np.testing.assert_array_equal(dense(counts), COUNTS)
 
 
 @pytest.mark.parametrize("corner", ["", "user"])
 def test_a_pivot_table_with_numbers_for_names(read, corner):
-    table = read(f"{corner},10,20\n7,1,2\n8,3,4\n")
-    assert (table.row_keys, table.column_keys) == (["7", "8"], ["10", "20"])
+    counts = read(f"{corner},10,20\n7,1,2\n8,3,4\n")
+    assert keys(counts) == (["7", "8"], ["10", "20"])
 
 
 def test_a_title_does_not_shift_the_rows(read):
@@ -74,45 +77,50 @@ def test_a_title_does_not_shift_the_rows(read):
 
 
 def test_repeated_names_are_numbered(read):
-    assert read(",x\na,1\na,2\na-1,3\n").row_keys == ["a", "a-2", "a-1"]
+    assert cells(read(",x\na,1\na,2\na-1,3\n")) == {("a", "x"): 1, ("a-2", "x"): 2, ("a-1", "x"): 3}
 
 
 def test_names_on_one_edge(read):
-    assert read("x,y\n1,2\n3,4\n").row_keys == ["0", "1"]
-    assert read("a,1,2\nb,3,4\n").row_keys == ["a", "b"]
+    assert keys(read("x,y\n1,2\n3,4\n")) == (["0", "1"], ["x", "y"])
+    assert keys(read("a,1,2\nb,3,4\n")) == (["a", "b"], ["0", "1"])
 
 
 def test_a_doubtful_first_column_needs_an_option(read):
     text = "year,x\n" + "".join(f"{2000 + n},1\n" for n in range(6))
     with pytest.raises(InputError, match="--row-names"):
         read(text)
-    assert read(text, row_names=True).row_keys[0] == "2000"
+    assert cells(read(text, row_names=True)) == {(str(2000 + n), "x"): 1 for n in range(6)}
 
 
 def test_real_values_tell_missing_from_zero(read):
     expected = np.array([[np.nan, 0, 1.5], [np.nan] * 3, [-2, np.nan, 3]])
     masked = np.ma.masked_equal(np.nan_to_num(expected, nan=9), 9)
     text = read("\t0\t1.5\n\t\t\n-2\tNA\t3\n", real=True)
-    for table in (text, read_table(expected, real=True), read_table(masked, real=True)):
-        np.testing.assert_array_equal(dense(table, np.nan), expected)
+    for counts in (
+        text,
+        trainer.count_table(expected, real=True),
+        trainer.count_table(masked, real=True),
+    ):
+        np.testing.assert_array_equal(dense(counts, np.nan), expected)
     stored_zero = scipy.sparse.coo_array(([0.0], ([1], [1])), shape=(2, 2))
-    assert read_table(stored_zero, real=True).values.tolist() == [0]
+    assert cells(trainer.count_table(stored_zero, real=True)) == {("1", "1"): 0}
 
 
 def test_a_frame_as_a_matrix():
-    table = read_table(NAMED.replace(0, np.nan), input="matrix")
-    assert (table.row_keys, table.column_keys) == (list("abcd"), list("xyz"))
-    np.testing.assert_array_equal(dense(table), COUNTS)
+    counts = trainer.count_table(NAMED.replace(0, np.nan), input="matrix")
+    assert keys(counts) == (list("abcd"), list("xyz"))
+    np.testing.assert_array_equal(dense(counts), COUNTS)
 
 
 def test_label_files(tmp_path):
     (tmp_path / "genes.tsv").write_text("".join(f"same\t{name}\n" for name in "abcd"))
-    (tmp_path / "cells.txt").write_text("007\nx, y\nNA\n")
-    genes, cells = str(tmp_path / "genes.tsv"), str(tmp_path / "cells.txt")
-    table = read_table(COUNTS, options=TableOptions(row_labels=genes, column_labels=cells))
-    assert (table.row_keys, table.column_keys) == (list("abcd"), ["007", "x, y", "NA"])
+    (tmp_path / "cells.txt").write_text("007\nNA\nx, y\n")
+    genes, barcodes = str(tmp_path / "genes.tsv"), str(tmp_path / "cells.txt")
+    counts = trainer.count_table(COUNTS, row_labels=genes, column_labels=barcodes)
+    assert keys(counts) == (list("abcd"), ["007", "NA", "x, y"])
+    np.testing.assert_array_equal(dense(counts), COUNTS)
     with pytest.raises(InputError, match="3 labels, and the matrix has 4 rows"):
-        read_table(COUNTS, options=TableOptions(row_labels=cells))
+        trainer.count_table(COUNTS, row_labels=barcodes)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +150,7 @@ def test_faults_in_text(read, text, message):
 )
 def test_faults_in_arrays(source, message):
     with pytest.raises(InputError, match=message):
-        read_table(source)
+        trainer.count_table(source)
 
 
 @pytest.mark.parametrize(
@@ -157,4 +165,4 @@ def test_faults_in_arrays(source, message):
 def test_broken_files(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=name):
-        read_table(tmp_path / name)
+        trainer.count_table(tmp_path / name)

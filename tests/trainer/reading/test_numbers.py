@@ -1,11 +1,29 @@
+"""The samples of `lambert fit`. Those too small to fit are checked on the reader itself."""
+
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from trainer.errors import InputError
-from trainer.reading.numbers import read_column, read_observations
+from trainer.cli.main import main
+from trainer.reading.numbers import read_observations
 
 FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan, -1.0]})
+
+
+def read_values(path, column, **options):
+    groups = read_observations(path, column, **options)
+    return {name: group.values for name, group in groups.items()}
+
+
+@pytest.fixture
+def refusal(write, capsys):
+    def refusal(text, *flags):
+        assert main(["fit", str(write("t.csv", text)), *flags]) == 1
+        return capsys.readouterr().err
+
+    return refusal
 
 
 @pytest.mark.parametrize(
@@ -20,9 +38,9 @@ FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan,
 def test_a_column_whole_and_in_groups(tmp_path, save):
     save(tmp_path)
     (path,) = tmp_path.iterdir()
-    np.testing.assert_equal(read_column(path, "BMI"), {None: FRAME.bmi.to_numpy()})
+    np.testing.assert_equal(read_values(path, "BMI"), {None: FRAME.bmi.to_numpy()})
     groups = {"f": [20.5, np.nan], "m": [23.25], "NA": [-1]}
-    np.testing.assert_equal(read_column(path, "bmi", by="sex"), groups)
+    np.testing.assert_equal(read_values(path, "bmi", by="sex"), groups)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +58,7 @@ def test_a_column_whole_and_in_groups(tmp_path, save):
 )
 def test_a_column_as_people_write_it(tmp_path, text, column, options):
     (tmp_path / "t.csv").write_text(text)
-    assert read_column(tmp_path / "t.csv", column, **options)[None].tolist() == [1.5, 2]
+    assert read_values(tmp_path / "t.csv", column, **options)[None].tolist() == [1.5, 2]
 
 
 @pytest.mark.parametrize(
@@ -58,15 +76,13 @@ def test_a_column_as_people_write_it(tmp_path, text, column, options):
         ('a,x\n1,"$1,200"\n2,$4\n', "--decimal"),
     ],
 )
-def test_faults_are_named(tmp_path, text, message):
-    (tmp_path / "t.csv").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_column(tmp_path / "t.csv", "x")
+def test_faults_are_named(refusal, text, message):
+    assert re.search(message, refusal(text, "--column", "x"))
 
 
 def test_money_and_a_dot_for_a_gap(write):
     path = write("t.csv", 'day,x\n1,"$1,200.50"\n2,.\n3,-$4.25\n4,$-1\n')
-    np.testing.assert_equal(read_column(path, "x")[None], [1200.5, np.nan, -4.25, -1])
+    np.testing.assert_equal(read_values(path, "x")[None], [1200.5, np.nan, -4.25, -1])
 
 
 def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
@@ -75,7 +91,7 @@ def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
     assert len(groups["a"].values) == 5
     values, predictors = groups["a"].complete()
     assert values.tolist() == [1, 6]
-    assert {name: list(own) for name, own in predictors.items()} == {
+    assert {name: list(cells) for name, cells in predictors.items()} == {
         "dose": [1.5, 6],
         "arm": ["none", "b"],
     }
@@ -84,8 +100,7 @@ def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
 
 @pytest.mark.parametrize(
     ("on", "message"),
-    [(["a"], "line 2: 'l.5' is not a number"), (["b", "B"], "'b' stands twice"), (["1"], "twice")],
+    [("a", "line 2: 'l.5' is not a number"), ("b,B", "'b' stands twice"), ("1", "twice")],
 )
-def test_faults_in_predictors_are_named(write, on, message):
-    with pytest.raises(InputError, match=message):
-        read_observations(write("t.csv", "y,a,b\n1,l.5,1\n2,2.5,2\n"), "y", on=on)
+def test_faults_in_predictors_are_named(refusal, on, message):
+    assert message in refusal("y,a,b\n1,l.5,1\n2,2.5,2\n", "--column", "y", "--on", on)

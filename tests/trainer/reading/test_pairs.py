@@ -1,3 +1,4 @@
+import collections
 import csv
 import gzip
 import lzma
@@ -7,26 +8,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.trainer.reading.conftest import cells
-from trainer.errors import InputError
-from trainer.reading import lines as reading
-from trainer.reading.options import TableOptions
-from trainer.reading.tables import read_pairs, read_table
+import trainer
+from tests.trainer.reading.conftest import read_cells
+from trainer import InputError
 
 pytestmark = pytest.mark.quick
 
 CLEAN = "user,item,plays\nann,x,3\nann,y z,1200\nbob,x,2.5\n"
-CELLS = [("ann", "x", 3.0), ("ann", "y z", 1200.0), ("bob", "x", 2.5)]
+CELLS = {("ann", "x"): 3, ("ann", "y z"): 1200, ("bob", "x"): 2.5}
+CHUNK_SIZE = "trainer.reading.lines._CHUNK_CHARACTERS"
 ODD_KEYS = ["007", "7", "1e5", "nan", "NA", "null", "1" * 20, "a,b", 'say "hi"', "a\tb", "a\nb"]
 ODD_KEYS += ["a;b", "=1+1", "<script>", "#tag", "Beyoncé"]
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, name="plays.csv", real=False, **options):
-        (tmp_path / name).write_bytes(text.encode())
-        options = TableOptions(**options)
-        return cells(read_table(tmp_path / name, input="pairs", real=real, options=options))
+def read(write):
+    def read(text, name="plays.csv", **options):
+        return read_cells(write(name, text), input="pairs", **options)
 
     return read
 
@@ -64,20 +62,22 @@ def test_files_as_people_save_them(read, text):
 
 
 def test_aligned_columns(read):
-    assert read(" 1  10 2\n22   7 1 \n", "edges.txt") == [("1", "10", 2), ("22", "7", 1)]
+    assert read(" 1  10 2\n22   7 1 \n", "edges.txt") == {("1", "10"): 2, ("22", "7"): 1}
 
 
 @pytest.mark.parametrize("delimiter", [",", "\t", ";"])
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 def test_identifiers_stay_exact(tmp_path, delimiter, quoting):
-    expected = [(key, other, 1.0) for key, other in zip(ODD_KEYS, ODD_KEYS[::-1], strict=True)]
+    pairs = list(zip(ODD_KEYS, ODD_KEYS[::-1], strict=True))
     with open(tmp_path / "t.csv", "w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream, delimiter=delimiter, quoting=quoting).writerows(expected)
-    assert cells(read_table(tmp_path / "t.csv")) == expected
+        csv.writer(stream, delimiter=delimiter, quoting=quoting).writerows(
+            [*pair, 1] for pair in pairs
+        )
+    assert read_cells(tmp_path / "t.csv") == dict.fromkeys(pairs, 1)
 
 
 def test_spaces_around_identifiers_stay_when_quoted_or_asked_for(read):
-    expected = [(" a", "x", 1), ("a", "x ", 2)]
+    expected = {(" a", "x"): 1, ("a", "x "): 2}
     assert read('" a",x,1\na,"x ",2\n') == expected
     assert read(" a,x,1\na,x ,2\n", keep_spaces=True) == expected
 
@@ -85,12 +85,12 @@ def test_spaces_around_identifiers_stay_when_quoted_or_asked_for(read):
 def test_quotes_are_literal_in_a_tsv_written_without_quoting(read):
     names = ['"Weird Al" Yankovic', '"Heroes', "5'9\""]
     text = "".join(f"u\t{name}\t1\n" for name in names)
-    assert [column for _, column, _ in read(text, "t.tsv")] == names
+    assert read(text, "t.tsv") == {("u", name): 1 for name in names}
 
 
 @pytest.mark.parametrize("header", ["", "user_id,item_id\n", "listener,band\n"])
 def test_two_columns_count_each_line_once(read, header):
-    assert read(header + "1,5\n1,5\n2,6\n") == [("1", "5", 1), ("1", "5", 1), ("2", "6", 1)]
+    assert read(header + "1,5\n1,5\n2,6\n") == {("1", "5"): 2, ("2", "6"): 1}
 
 
 def test_a_doubtful_first_line_needs_an_option(read):
@@ -108,9 +108,11 @@ def test_columns_by_name_or_position(read, columns):
     assert read(text, columns=columns) == CELLS
 
 
-def test_real_values_keep_zeros_and_repeats_and_drop_gaps(read):
+def test_real_values_keep_zeros_and_repeats_and_drop_gaps(write):
     text = "a,x,0\na,x,-1.5\nb,x,\nc,x,NaN\nd,x,NA\n"
-    assert read(text, real=True) == [("a", "x", 0), ("a", "x", -1.5)]
+    counts = trainer.count_table(write("t.csv", text), real=True)
+    assert (counts.rows.keys, counts.columns.keys) == (["a"], ["x"])
+    assert counts.all_cells()["value"].tolist() == [0, -1.5]
 
 
 @pytest.mark.parametrize(
@@ -149,17 +151,20 @@ def test_faults_are_named(read, text, message):
 
 
 def test_the_decimal_option_settles_a_doubt(read):
-    assert read("a;x;1,200\n", decimal="comma") == [("a", "x", 1.2)]
-    assert read("a;x;1,200\n", decimal="point") == [("a", "x", 1200)]
-    assert read("a;x;1.200\n", decimal="comma") == [("a", "x", 1200)]
+    assert read("a;x;1,200\n", decimal="comma") == {("a", "x"): 1.2}
+    assert read("a;x;1,200\n", decimal="point") == {("a", "x"): 1200}
+    assert read("a;x;1.200\n", decimal="comma") == {("a", "x"): 1200}
 
 
 def test_many_chunks_give_the_same_cells_and_line_numbers(read, monkeypatch):
-    monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 97)
+    monkeypatch.setattr(CHUNK_SIZE, 97)
     draws = np.random.default_rng(0).integers(1, 30, (500, 3))
     lines = [f"u{i},i{j},{n}" + "\r\n" * (1 + (n == 7)) for i, j, n in draws]
     text = "".join(lines)
-    assert read(text) == [(f"u{i}", f"i{j}", n) for i, j, n in draws]
+    expected = collections.Counter()
+    for row, column, count in draws:
+        expected[f"u{row}", f"i{column}"] += count
+    assert read(text) == expected
     with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}:"):
         read(text + "u,i,-1")
 
@@ -170,8 +175,9 @@ def test_compressed_files_urls_lists_and_folders(tmp_path):
     (tmp_path / "_SUCCESS").touch()
     with fsspec.open("memory://pairs-test.csv", "w") as stream:
         stream.write(CLEAN)
-    assert cells(read_table([tmp_path / "a [1].CSV.gz", "memory://pairs-test.csv"])) == CELLS * 2
-    assert cells(read_table(tmp_path, input="pairs")) == CELLS * 2
+    twice = {pair: 2 * value for pair, value in CELLS.items()}
+    assert read_cells([tmp_path / "a [1].CSV.gz", "memory://pairs-test.csv"]) == twice
+    assert read_cells(tmp_path, input="pairs") == twice
 
 
 @pytest.mark.parametrize(
@@ -190,42 +196,32 @@ def test_unreadable_files(tmp_path, name, data, message):
     if data is not None:
         (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=message):
-        read_table(tmp_path / name)
+        trainer.count_table(tmp_path / name)
 
 
 def test_another_encoding(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN, encoding="utf-16")
-    assert cells(read_table(tmp_path / "t.csv", encoding="utf-16")) == CELLS
+    assert read_cells(tmp_path / "t.csv", encoding="utf-16") == CELLS
 
 
 def test_frames_and_parquet(tmp_path):
     frame = pd.DataFrame(
         {"u": pd.Categorical(["007", " 7"]), "i": [2**60, 5], "n": [1, 2]}, index=[9, 4]
     )
-    expected = [("007", str(2**60), 1), (" 7", "5", 2)]
+    expected = {("007", str(2**60)): 1, (" 7", "5"): 2}
     frame.to_parquet(tmp_path / "t.parquet")
-    assert cells(read_table(frame)) == cells(read_table(tmp_path / "t.parquet")) == expected
+    assert read_cells(frame) == read_cells(tmp_path / "t.parquet") == expected
     mixed = pd.DataFrame({"u": [10**20, "a"], "i": [1e15, 2.0]})
-    assert cells(read_table(mixed)) == [(str(10**20), str(10**15), 1), ("a", "2", 1)]
+    assert read_cells(mixed) == {(str(10**20), str(10**15)): 1, ("a", "2"): 1}
     with pytest.raises(InputError, match=r"empty row identifier \(row 2"):
-        read_table(pd.DataFrame({"u": ["a", None], "i": [1, 2]}))
-
-
-def test_read_pairs_keeps_every_line(tmp_path):
-    path = tmp_path / "t.csv"
-    path.write_text("row,column,value\nb,x,0\na,y,\nb,x,2\n")
-    (rows, columns, values), _ = read_pairs(path)
-    assert (rows, columns) == (["b", "a", "b"], ["x", "y", "x"])
-    np.testing.assert_array_equal(values, [0, np.nan, 2])
-    path.write_text("row,column\nb,x\n")
-    assert read_pairs(path) == ((["b"], ["x"], None), {"row": "row", "column": "column"})
+        trainer.count_table(pd.DataFrame({"u": ["a", None], "i": [1, 2]}))
 
 
 BAD = "user,item,n\nann,x,3\n,x,1\n,y,-2\nbob,y,-1\nbob,,4\nbob,x,lots\nbob,x,5\neve,x,0\n"
 
 
 def test_one_error_counts_every_cause_in_the_whole_file(read, monkeypatch):
-    monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 9)
+    monkeypatch.setattr(CHUNK_SIZE, 9)
     with pytest.raises(InputError) as refusal:
         read(BAD)
     for part in (
@@ -240,7 +236,7 @@ def test_one_error_counts_every_cause_in_the_whole_file(read, monkeypatch):
 
 
 def test_what_is_read_and_left_out_is_said(read, said):
-    assert read(BAD, skip_bad_rows=True) == [("ann", "x", 3), ("bob", "x", 5)]
+    assert read(BAD, skip_bad_rows=True) == {("ann", "x"): 3, ("bob", "x"): 5}
     assert "rows from 'user', columns from 'item', values from 'n'" in said.text
     assert "The first is 'ann', 'x', '3'" in said.text
     assert "Left out 5 of 8 rows: 2 with an empty row identifier" in said.text
@@ -253,18 +249,18 @@ def test_skipping_cannot_hide_a_wrong_column(read):
 
 
 def test_times_are_values_for_one_who_picks_them(read):
-    assert read("1,2,1700000000\n3,4,1700000500\n", columns="1,2,3")[0] == ("1", "2", 1.7e9)
+    assert read("1,2,1700000000\n3,4,1700000500\n", columns="1,2,3")["1", "2"] == 1.7e9
 
 
 def test_a_row_named_total_is_data_unless_it_is_the_sum(read):
-    assert read(CLEAN + "total,x,4\n") == [*CELLS, ("total", "x", 4)]
+    assert read(CLEAN + "total,x,4\n") == CELLS | {("total", "x"): 4}
 
 
 def test_identifiers_that_pandas_wrote_as_floats_stay_exact(read, said):
-    assert [row for row, _, _ in read("17850.0,x,1\n17850,x,1\n")] == ["17850.0", "17850"]
+    assert read("17850.0,x,1\n17850,x,2\n") == {("17850.0", "x"): 1, ("17850", "x"): 2}
     assert "'17850.0' and '17850' look alike" in said.text
 
 
 def test_a_quoted_line_break_is_found_in_any_chunk(read, monkeypatch):
-    monkeypatch.setattr(reading, "_CHUNK_CHARACTERS", 5)
-    assert read(CLEAN + '"a\nb,c,9\nd",x,1\n') == [*CELLS, ("a\nb,c,9\nd", "x", 1)]
+    monkeypatch.setattr(CHUNK_SIZE, 5)
+    assert read(CLEAN + '"a\nb,c,9\nd",x,1\n') == CELLS | {("a\nb,c,9\nd", "x"): 1}

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.trainer.reading.conftest import cells
-from trainer.errors import InputError
-from trainer.reading.tables import read_table
-from trainer.reading.text import text_pieces
+from tests.trainer.reading.conftest import read_cells, read_words
+from trainer import InputError
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
@@ -43,15 +41,24 @@ def test_tables(tmp_path, url):
     frame.to_parquet(tmp_path / "t.parquet")
     frame.to_excel(tmp_path / "t.xlsx", index=False)
     for path in tmp_path.iterdir():
-        assert cells(read_table(f"{url}/{path.name}?dl=1")) == [("a", "x", 1), ("b", "y", 2)]
+        assert read_cells(f"{url}/{path.name}?dl=1") == {("a", "x"): 1, ("b", "y"): 2}
     np.save(tmp_path / "m.npy", np.eye(2))
-    assert cells(read_table(f"{url}/m.npy")) == [("0", "0", 1), ("1", "1", 1)]
+    assert read_cells(f"{url}/m.npy") == {("0", "0"): 1, ("1", "1"): 1}
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+@pytest.mark.parametrize("input", ["pairs", "lists"])
+def test_a_small_table_is_not_read_past_its_end(write, url, caplog, input, end):
+    """aiohttp logs a stack trace for each such read after the first few."""
+    write("t.csv", f"1,5\n2,6{end}")
+    assert read_cells(f"{url}/t.csv", input=input) == {("1", "5"): 1, ("2", "6"): 1}
+    assert not caplog.records
 
 
 def test_a_corpus_of_many_blocks(write, url):
     text = "the café was cold\n" * 400_000
     write("a.txt", text)
-    assert "".join(text_pieces([f"{url}/a.txt"], "utf-8", False)) == text + "\n"
+    assert read_words(f"{url}/a.txt") == dict.fromkeys(["the", "café", "was", "cold"], 400_000)
 
 
 @pytest.mark.parametrize(
@@ -59,4 +66,4 @@ def test_a_corpus_of_many_blocks(write, url):
 )
 def test_a_failed_download_is_named(url, name, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
-        list(text_pieces([f"{url}/{name}"], "utf-8", False))
+        read_words(f"{url}/{name}")

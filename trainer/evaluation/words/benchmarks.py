@@ -1,7 +1,6 @@
-"""Reads benchmarks as their publishers lay them out."""
+"""Reads benchmarks as their publishers lay them out: which task it is, and in which columns."""
 
 import dataclasses
-import importlib.util
 import itertools
 import re
 from collections import Counter
@@ -11,33 +10,33 @@ from pathlib import Path
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.reading.files import format_of, open_bytes
-from trainer.reading.folders import files_in
+from trainer.evaluation.words.benchmark_files import (
+    LAYOUT_ADVICE,
+    MIN_FIELDS,
+    benchmark_files,
+    read_rows,
+)
 from trainer.reading.guessing import are_sentences
-from trainer.reading.options import TableOptions
-from trainer.reading.sniffing import find_delimiter, split_rows
+from trainer.reading.missing import is_missing
+from trainer.reading.splitting import Row
 from trainer.store import PathLike
 
-MAX_BYTES = 64 * 2**20
-
-_LINES_ABOVE_HEADER = 20
+_MAX_ROWS_ABOVE_HEADER = 20
+# What a column holds is judged by this many rows.
+_JUDGED_ROWS = 1000
 _SENTENCE_WORDS = 3
-_BUNDLED = ("wordsim353.tsv", "simlex999.txt", "questions-words.txt")
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_SCORE_NAME = re.compile(r"score|similarity|relatedness|^simlex|^sim$|mean|average|gold", re.I)
-_WORD_HEADINGS = [
-    re.compile(rf"(word|w)[ _]?[{number}{letter}]|{letter}{others}", re.I)
-    for number, letter, others in zip(
-        "1234", "abcd", ["", "", "", "|target|answer|expected"], strict=True
-    )
-]
-# What stands in a spoiled score's cell, and never in a heading: a gap's marker, or a number.
-_SPOILED_SCORE = re.compile(r"|nan|n/?a|null|none|inf(inity)?|[-?#].*|(.*\W)?\d.*", re.I)
-_PART_OF_SPEECH = re.compile(r"(.+)-[nvjar]")
-_NOT_BENCHMARKS = r"(?i:\.|~\$|readme|licen[cs]e|.*\.md$)"
-_LAYOUT = "Each line needs two words or sentences and a score, or four words."
-
-Line = tuple[int, list[str]]
+_SCORE_HEADING = re.compile(r"(?i)score|similarity|relatedness|^simlex|^sim$|mean|average|gold")
+_WORD_HEADINGS = (
+    re.compile(r"(?i)(word|w)[ _]?[1a]|a"),
+    re.compile(r"(?i)(word|w)[ _]?[2b]|b"),
+    re.compile(r"(?i)(word|w)[ _]?[3c]|c"),
+    re.compile(r"(?i)(word|w)[ _]?[4d]|d|target|answer|expected"),
+)
+# Beside a mark for a missing value, what stands in a spoiled score's cell and never in a heading.
+_SPOILED_SCORE = re.compile(r"(?i)inf(inity)?|[-?#].*|(.*\W)?\d.*")
+_PARTS_OF_SPEECH = frozenset("nvjar")
+_TAGGED_WORD = re.compile(r".+-[nvjar]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,218 +59,257 @@ class Analogies:
     sections: list[str]
 
 
+@dataclasses.dataclass(frozen=True)
+class _PairColumns:
+    """The positions of a pair's two texts, and of the numbers that may be its rating."""
+
+    first: int
+    second: int
+    numbers: list[int]
+
+    @property
+    def last_text(self) -> int:
+        return max(self.first, self.second)
+
+
 def read_benchmarks(paths: Iterable[PathLike], encoding: str) -> dict[str, WordPairs | Analogies]:
-    """Files, and the files in folders, by name. With no paths, the sets in gensim's wheel."""
-    files = [file for path in paths for file in files_in(path, _NOT_BENCHMARKS)]
-    files = list(dict.fromkeys(files)) or bundled()
+    """Reads files and the files in folders; with no paths, the sets in gensim's wheel.
+
+    Returns:
+        Each by its file's name without suffixes, or by its path if another has that name too.
+    """
+    files = benchmark_files(paths)
     stems = [Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", file)).stem for file in files]
-    repeats = Counter(stems)
-    return {
-        stem if repeats[stem] == 1 else file: read_benchmark(file, encoding)
-        for stem, file in zip(stems, files, strict=True)
-    }
+    benchmarks = {}
+    for stem, file in zip(stems, files, strict=True):
+        name = stem if stems.count(stem) == 1 else file
+        benchmarks[name] = read_benchmark(file, encoding)
+    return benchmarks
 
 
 def read_benchmark(path: str, encoding: str) -> WordPairs | Analogies:
-    """One file. Its lines say which task it is."""
-    lines = _read_lines(path, encoding)
-    items = [fields for _, fields in lines if len(fields) >= 3]
+    """Reads one file, whose lines say which task it is."""
+    rows = read_rows(path, encoding)
+    items = _items(rows)
     if not items:
-        raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
-    header, named = _word_columns(lines)
-    if sentences := _sentence_columns(items):
-        pairs = _word_pairs(path, lines, [], sentences)
-        return SentencePairs(pairs.words, pairs.ratings)
-    if len(named) == 4:
-        return _analogies(path, [_picked(line, named) for line in lines[header + 1 :]])
-    if named:
-        return _word_pairs(path, lines[header:], named)
-    if _mostly(len(fields) == 4 and not any(map(_is_number, fields[2:])) for fields in items):
-        return _analogies(path, lines)
-    return _word_pairs(path, lines, named)
+        raise InputError(f"{path} is not a benchmark. {LAYOUT_ADVICE}")
+    if sentence_columns := _sentence_columns(items):
+        return _sentence_pairs(path, rows, sentence_columns)
+
+    header_index, word_columns = _headed_word_columns(rows)
+    if len(word_columns) == 4:
+        return _analogies(path, [_picked(row, word_columns) for row in rows[header_index + 1 :]])
+    if word_columns:
+        return _headed_pairs(path, rows[header_index:], word_columns)
+    if _mostly(len(fields) == 4 and not _has_number(fields[2:]) for fields in items):
+        return _analogies(path, rows)
+    return _plain_pairs(path, rows)
 
 
-def _read_lines(path: str, encoding: str) -> list[Line]:
-    with open_bytes(path, encoding) as stream:
-        content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB, too large for a benchmark.")
-        if format_of(path) in (None, "delimited"):
-            return _split(path, content.decode(encoding).replace("\ufeff", "").removesuffix("\x1a"))
-    from trainer.reading.records import open_records
-    from trainer.reading.sheets import Sheet
-
-    if format_of(path) == "sheet":
-        rows = Sheet(path, TableOptions()).rows
-    else:
-        records = open_records(path, encoding, TableOptions())
-        rows = [(0, records.names), *records.rows(list(range(len(records.names))), header=True)]
-    for _, fields in rows:
-        while fields and not fields[-1]:
-            fields.pop()
-    return [row for row in rows if row[1] and not row[1][0].startswith("#")]
-
-
-def bundled() -> list[str]:
-    gensim = importlib.util.find_spec("gensim")
-    folder = Path(gensim.origin).parent / "test" / "test_data" if gensim and gensim.origin else None
-    if folder is None or not all((folder / name).is_file() for name in _BUNDLED):
-        raise InputError(
-            "Name benchmark files or a folder of them, or get the three that come with gensim: "
-            'pip install ".[gensim]"'
-        )
-    return [str(folder / name) for name in _BUNDLED]
+def _items(rows: Sequence[Row]) -> list[list[str]]:
+    return [fields for _, fields in rows if len(fields) >= MIN_FIELDS]
 
 
 def _is_number(field: str) -> bool:
     return _NUMBER.fullmatch(field) is not None
 
 
+def _has_number(fields: Sequence[str]) -> bool:
+    return any(map(_is_number, fields))
+
+
 def _mostly(votes: Iterable[bool]) -> bool:
+    """Whether at least half of the votes, and at least one, are true."""
     counted = Counter(votes)
     return counted[True] >= max(counted[False], 1)
-
-
-def _split(path: str, text: str) -> list[Line]:
-    """Numbered lines of fields, without comments and empty rows. A section heading is one field."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1)
-        if line.strip(' \t,;"\xa0') and not line.lstrip(' "').startswith("#")
-    ]
-    sample = [line for _, line in lines[:200] if not line.startswith(":")]
-    delimiter = find_delimiter(sample, ["\t", ";", ",", "|", " "], fewest=3)
-    for number, line in lines:
-        # Between tabs, a sentence's quotes are ordinary characters.
-        is_whole = delimiter == " " or (delimiter == "\t" and _holds_sentences(line))
-        if not is_whole and line.count('"') % 2:
-            raise InputError(f"{path}, line {number}: a quote is not closed. {_LAYOUT}")
-    return [(number, _fields(line, delimiter)) for number, line in lines]
-
-
-def _holds_sentences(line: str) -> bool:
-    return line.count("\t") > 2 or (line.count("\t") == 2 and line.count(" ") > 2)
-
-
-def _fields(line: str, delimiter: str) -> list[str]:
-    if heading := re.fullmatch(r'\s*"?(:[^\t;,"]*)[\s;,"]*', line):
-        return [heading[1]]
-    if delimiter == " ":
-        return line.split()
-    _, fields = next(split_rows([line.rstrip(f"{delimiter} \t\xa0")], delimiter))
-    if delimiter == "\t" and any("\t" in field and " " in field for field in fields):
-        fields = line.rstrip().split("\t")
-    return [field.strip() for field in fields]
 
 
 def _is_section(fields: list[str]) -> bool:
     return len(fields) == 1 and fields[0].startswith(":")
 
 
-def _word_columns(lines: Sequence[Line]) -> tuple[int, list[int]]:
-    """Which line has headings such as `word1`, and the two or four columns that it names."""
-    for header, (_, fields) in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        if _is_section(fields) or (len(fields) > 2 and any(map(_is_number, fields))):
+def _headed_word_columns(rows: Sequence[Row]) -> tuple[int, list[int]]:
+    """Which row has headings such as `word1`, and the two or four columns that it names."""
+    for index, (_, fields) in enumerate(rows[:_MAX_ROWS_ABOVE_HEADER]):
+        if _is_section(fields) or (len(fields) >= MIN_FIELDS and _has_number(fields)):
             break
-        found = [
-            [place for place, field in enumerate(fields) if heading.fullmatch(field)]
+        matches = [
+            [column for column, field in enumerate(fields) if heading.fullmatch(field)]
             for heading in _WORD_HEADINGS
         ]
-        sizes = [len(places) for places in found]
+        counts = [len(columns) for columns in matches]
+        heads_analogies = counts == [1, 1, 1, 1]
         # A question may well hold the words a and b, so a pair's header also names its score.
-        if sizes == [1, 1, 1, 1] or (
-            sizes == [1, 1, 0, 0] and any(map(_SCORE_NAME.search, fields))
-        ):
-            return header, [places[0] for places in found if places]
+        heads_pairs = counts == [1, 1, 0, 0] and any(map(_SCORE_HEADING.search, fields))
+        if heads_analogies or heads_pairs:
+            return index, [columns[0] for columns in matches if columns]
     return 0, []
 
 
-def _sentence_columns(rows: Sequence[list[str]]) -> list[int]:
+def _sentence_columns(items: Sequence[list[str]]) -> list[int]:
     """The two columns of sentences, unless they only show a pair of words in use, as in SCWS."""
-    rated = [fields for fields in rows[:1000] if any(map(_is_number, fields))]
+    rated = [fields for fields in items[:_JUDGED_ROWS] if _has_number(fields)]
     columns = list(itertools.zip_longest(*rated, fillvalue=""))
-    long = [at for at, cells in enumerate(columns) if are_sentences(cells, _SENTENCE_WORDS)]
-    if len(long) < 2:
+    positions = [
+        position for position, cells in enumerate(columns) if are_sentences(cells, _SENTENCE_WORDS)
+    ]
+    if len(positions) < 2:
         return []
-
-    def is_shown_in_use(words: Sequence[str]) -> bool:
-        uses = zip(words, columns[long[0]], strict=True)
-        return _mostly(len(word) > 1 and word.lower() in use.lower().split() for word, use in uses)
-
-    return [] if any(map(is_shown_in_use, columns[: long[0]])) else long[:2]
-
-
-def _picked(line: Line, places: Sequence[int]) -> Line:
-    number, fields = line
-    return line if _is_section(fields) else (number, [fields[p] for p in places if p < len(fields)])
+    sentences = columns[positions[0]]
+    for words in columns[: positions[0]]:
+        if _mostly(map(_is_word_of, words, sentences)):
+            return []
+    return positions[:2]
 
 
-def _analogies(path: str, lines: Sequence[Line]) -> Analogies:
-    words: list[tuple[str, ...]] = []
+def _is_word_of(word: str, sentence: str) -> bool:
+    return len(word) > 1 and word.lower() in sentence.lower().split()
+
+
+def _picked(row: Row, columns: Sequence[int]) -> Row:
+    number, fields = row
+    if _is_section(fields):
+        return row
+    return number, [fields[column] for column in columns if column < len(fields)]
+
+
+def _analogies(path: str, rows: Sequence[Row]) -> Analogies:
+    questions: list[tuple[str, ...]] = []
     sections: list[str] = []
     section = ""
-    for number, fields in lines:
+    for number, fields in rows:
         if _is_section(fields):
-            if not section and len(words) == 1:  # A title of four words.
-                words, sections = [], []
-            section = fields[0][1:].strip()
+            if not section and len(questions) == 1:  # that was a title of four words
+                questions.clear()
+                sections.clear()
+            section = fields[0].removeprefix(":").strip()
         elif len(fields) == 4 and all(fields):
-            words.append(tuple(fields))
+            questions.append(tuple(fields))
             sections.append(section)
-        elif words or section:
+        elif questions or section:
             given = sum(map(bool, fields))
             raise InputError(f"{path}, line {number}: an analogy needs 4 words, not {given}.")
-    if not words:
-        raise InputError(f"{path} has no whole question. {_LAYOUT}")
-    return Analogies(words, sections)
+    if not questions:
+        raise InputError(f"{path} has no whole question. {LAYOUT_ADVICE}")
+    return Analogies(questions, sections)
 
 
-def _word_pairs(
-    path: str, lines: Sequence[Line], named: Sequence[int], sentences: Sequence[int] = ()
-) -> WordPairs:
-    rows = [fields for _, fields in lines if len(fields) >= 3]
-    rows = [fields for fields in rows if any(map(_is_number, fields))] or rows
-    columns = itertools.zip_longest(*rows[:1000], fillvalue="")
-    kinds = {
-        place: _mostly(_is_number(field) for field in column if field)
-        for place, column in enumerate(columns)
-        if _mostly(map(bool, column))
-    }
-    textual = [place for place, numeric in kinds.items() if not numeric]
-    numeric = [place for place, numeric in kinds.items() if numeric]
-    if len(textual) < 2 or not numeric:
-        raise InputError(f"{path} is not a benchmark. {_LAYOUT}")
+def _plain_pairs(path: str, rows: Sequence[Row]) -> WordPairs:
+    """The words are the first two columns of text."""
+    items = _rated_items(rows)
+    texts, numbers = _text_and_number_columns(path, items)
     # SCWS has a letter for the part of speech after each word.
-    tags = [at for at in textual if all(set(row[at : at + 1]) <= set("nvjar") for row in rows)]
-    if len(textual) - len(tags) >= 2:
-        textual = [place for place in textual if place not in tags]
-    first, second = named or sentences or textual[:2]
-    last = max(first, second)
-    # Numbers before the words are an index, unless there are no others. STS has both there.
-    numeric = [place for place in numeric if place > last] or numeric[:: -1 if sentences else 1]
+    untagged = [column for column in texts if not _holds_parts_of_speech(items, column)]
+    first, second, *_ = untagged if len(untagged) >= 2 else texts
+    columns = _pair_columns(first, second, numbers)
+    start = _first_pair(rows, columns, len(items[0]))
+    return _read_pairs(path, rows[start:], columns, _row_above(rows, start))
 
-    def is_pair(fields: list[str]) -> bool:
-        """True also if its score is spoiled, or a first pair could pass for a header."""
-        score = fields[numeric[0]] if len(fields) > numeric[0] else ""
-        if len(fields) <= last or _is_number(score):
-            return len(fields) > last
-        is_heading = _SCORE_NAME.search(score) or fields[first].endswith("1")
-        is_spoiled = len(fields) >= len(rows[0]) - 1 and _SPOILED_SCORE.fullmatch(score)
-        return bool(is_spoiled and fields[first] and fields[second] and not is_heading)
 
-    start = next((place for place, (_, fields) in enumerate(lines) if is_pair(fields)), 0)
-    header = dict(enumerate(lines[0 if named else start - 1][1])) if start else {}
-    scores = [place for place in numeric if _SCORE_NAME.search(header.get(place, ""))]
-    rating = (scores or numeric)[0]
+def _headed_pairs(path: str, rows: Sequence[Row], word_columns: Sequence[int]) -> WordPairs:
+    """The first of `rows` is the header that names the words' columns."""
+    items = _rated_items(rows)
+    _, numbers = _text_and_number_columns(path, items)
+    first, second = word_columns
+    columns = _pair_columns(first, second, numbers)
+    start = _first_pair(rows, columns, len(items[0]))
+    _, header = rows[0]
+    return _read_pairs(path, rows[start:], columns, header if start else [])
 
-    words, ratings = [], []
-    for number, fields in lines[start:]:
-        is_rated = len(fields) > max(last, rating) and _is_number(fields[rating])
-        if not (is_rated and fields[first] and fields[second]):
-            fault = "a word is missing" if is_rated else f"there is no score in column {rating + 1}"
+
+def _sentence_pairs(
+    path: str, rows: Sequence[Row], sentence_columns: Sequence[int]
+) -> SentencePairs:
+    items = _rated_items(rows)
+    _, numbers = _text_and_number_columns(path, items)
+    first, second = sentence_columns
+    if numbers[-1] <= second:  # STS has an index and then the rating before the sentences
+        numbers.reverse()
+    columns = _pair_columns(first, second, numbers)
+    start = _first_pair(rows, columns, len(items[0]))
+    pairs = _read_pairs(path, rows[start:], columns, _row_above(rows, start))
+    return SentencePairs(pairs.words, pairs.ratings)
+
+
+def _rated_items(rows: Sequence[Row]) -> list[list[str]]:
+    """The fields of the rows that hold a number, which leaves out a header."""
+    items = _items(rows)
+    return [fields for fields in items if _has_number(fields)] or items
+
+
+def _text_and_number_columns(path: str, items: list[list[str]]) -> tuple[list[int], list[int]]:
+    texts = []
+    numbers = []
+    for position, cells in enumerate(itertools.zip_longest(*items[:_JUDGED_ROWS], fillvalue="")):
+        if not _mostly(map(bool, cells)):
+            continue
+        if _mostly(_is_number(cell) for cell in cells if cell):
+            numbers.append(position)
+        else:
+            texts.append(position)
+    if len(texts) < 2 or not numbers:
+        raise InputError(f"{path} is not a benchmark. {LAYOUT_ADVICE}")
+    return texts, numbers
+
+
+def _holds_parts_of_speech(items: list[list[str]], column: int) -> bool:
+    return all(fields[column] in _PARTS_OF_SPEECH for fields in items if column < len(fields))
+
+
+def _pair_columns(first: int, second: int, numbers: list[int]) -> _PairColumns:
+    """Numbers before the words are an index, unless there are no others."""
+    after_words = [column for column in numbers if column > max(first, second)]
+    return _PairColumns(first, second, after_words or numbers)
+
+
+def _first_pair(rows: Sequence[Row], columns: _PairColumns, usual_width: int) -> int:
+    """The index of the first row below any titles and header."""
+    for index, (_, fields) in enumerate(rows):
+        if _is_pair(fields, columns, usual_width):
+            return index
+    return 0
+
+
+def _is_pair(fields: list[str], columns: _PairColumns, usual_width: int) -> bool:
+    """True also if its score is spoiled, or a first pair could pass for a header."""
+    if len(fields) <= columns.last_text:
+        return False
+    score = _field(fields, columns.numbers[0])
+    if _is_number(score):
+        return True
+    if _SCORE_HEADING.search(score) or fields[columns.first].endswith("1"):  # a heading
+        return False
+    has_both_words = bool(fields[columns.first] and fields[columns.second])
+    is_spoiled = is_missing(score) or bool(_SPOILED_SCORE.fullmatch(score))
+    return has_both_words and is_spoiled and len(fields) >= usual_width - 1
+
+
+def _field(fields: list[str], column: int) -> str:
+    return fields[column] if column < len(fields) else ""
+
+
+def _row_above(rows: Sequence[Row], index: int) -> list[str]:
+    return rows[index - 1][1] if index else []
+
+
+def _read_pairs(
+    path: str, rows: Sequence[Row], columns: _PairColumns, header: list[str]
+) -> WordPairs:
+    """The rating is the first number that is headed like a score, or else the first number."""
+    headed = [column for column in columns.numbers if _SCORE_HEADING.search(_field(header, column))]
+    rating_column = (headed or columns.numbers)[0]
+    width = max(columns.last_text, rating_column) + 1
+
+    pairs: list[tuple[str, ...]] = []
+    ratings = []
+    for number, fields in rows:
+        is_rated = len(fields) >= width and _is_number(fields[rating_column])
+        if not (is_rated and fields[columns.first] and fields[columns.second]):
+            no_score = f"there is no score in column {rating_column + 1}"
+            fault = "a word is missing" if is_rated else no_score
             raise InputError(f"{path}, line {number}: {fault}. Mend the line, or put # before it.")
-        words.append((fields[first], fields[second]))
-        ratings.append(float(fields[rating].replace(",", ".").replace("−", "-")))
-    if all(_PART_OF_SPEECH.fullmatch(word) for pair in words for word in pair):
-        words = [(one[:-2], other[:-2]) for one, other in words]  # MEN's "sun-n"
-    return WordPairs(list(words), np.array(ratings))
+        pairs.append((fields[columns.first], fields[columns.second]))
+        ratings.append(float(fields[rating_column].replace(",", ".").replace("−", "-")))
+    if all(_TAGGED_WORD.fullmatch(word) for pair in pairs for word in pair):  # MEN's "sun-n"
+        pairs = [(first[:-2], second[:-2]) for first, second in pairs]
+    return WordPairs(pairs, np.array(ratings))

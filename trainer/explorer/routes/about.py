@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from trainer.errors import InputError
 from trainer.evaluation import evaluate
 from trainer.evaluation.tables import evaluate_table
-from trainer.evaluation.words.benchmarks import bundled
+from trainer.evaluation.words.benchmark_files import bundled
 from trainer.explorer.directory import Directories, Directory
 from trainer.explorer.routes import Json
 from trainer.model.queries import StoredModel
