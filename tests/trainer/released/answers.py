@@ -16,13 +16,13 @@ import shutil
 import sys
 import tarfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import trainer
 
-RELEASE = Path(__file__).parent / "0.1.0"
-SAMPLES, RECORDING = RELEASE / "samples.tar.xz", RELEASE / "answers.json"
+FOLDER = Path(__file__).parent
 
 # Tolerances, both relative and absolute: for arithmetic on stored numbers, for what an optimizer
 # finds, and for training, whose rounding differs between processors and builds up.
@@ -48,8 +48,30 @@ class Question:
                 shutil.rmtree("out")
 
 
-def unpack(folder):
-    with tarfile.open(SAMPLES) as archive:
+@dataclasses.dataclass(frozen=True)
+class Release:
+    """The folder with the samples that a release made and the answers that it gave."""
+
+    folder: Path
+
+    @property
+    def samples(self):
+        return self.folder / "samples.tar.xz"
+
+    @property
+    def recording(self):
+        return self.folder / "answers.json"
+
+    def recorded_answers(self):
+        return json.loads(self.recording.read_text("utf-8"))
+
+
+RELEASE_0_1_0 = Release(FOLDER / "0.1.0")
+RELEASE_488CE1E = Release(FOLDER / "release_488ce1e")
+
+
+def unpack(folder, release=RELEASE_0_1_0):
+    with tarfile.open(release.samples) as archive:
         archive.extractall(folder, filter="data")
 
 
@@ -80,6 +102,26 @@ def command(line):
     if "--json" in line:
         return json.loads(output)
     return records(output) if line.startswith(("recommend", "predict")) else printed(output)
+
+
+class Questions(dict):
+    """Questions by name, with two ways to add them."""
+
+    def question(self, *cases, tolerance=EXACT):
+        """A decorator that asks a function once, or once for each case."""
+
+        def add(ask):
+            for arguments in [(case,) for case in cases] or [()]:
+                name = " ".join([ask.__name__, *arguments])
+                self[name] = Question(partial(ask, *arguments), tolerance)
+            return ask
+
+        return add
+
+    def commands(self, *lines, read=command, tolerance=EXACT):
+        """Asks `read(line)` for each command line."""
+        for line in lines:
+            self[f"lambert {line}"] = Question(partial(read, line), tolerance)
 
 
 def info(path):

@@ -1,25 +1,24 @@
+import functools
 import itertools
-import json
 
 import pytest
 
-from tests.trainer.released.answers import RECORDING, differences, unpack
+from tests.trainer.released.answers import RELEASE_0_1_0, differences, unpack
 
 
 @pytest.fixture(scope="session")
-def recording():
-    return json.loads(RECORDING.read_text("utf-8"))
-
-
-@pytest.fixture(scope="session")
-def replay(recording, tmp_path_factory):
+def replay(tmp_path_factory):
     """Asks a question again, and fails if the answer departs from the release's."""
-    samples = tmp_path_factory.mktemp("released")
-    unpack(samples)
 
-    def check(name, question, recorded=None):
-        recorded = recorded or recording[name]
-        found = differences(recorded, question.answer(samples), question.tolerance)
+    @functools.cache
+    def unpacked(release):
+        samples = tmp_path_factory.mktemp("released")
+        unpack(samples, release)
+        return samples, release.recorded_answers()
+
+    def check(name, question, release=RELEASE_0_1_0):
+        samples, recorded = unpacked(release)
+        found = differences(recorded[name], question.answer(samples), question.tolerance)
         if first := list(itertools.islice(found, 12)):
             pytest.fail("\n".join([f"{name} no longer answers as released:", *first]), False)
 

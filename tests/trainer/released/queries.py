@@ -13,10 +13,9 @@ import numpy as np
 
 import trainer
 from tests.trainer.released.answers import (
-    EXACT,
     OPTIMIZED,
     Question,
-    command,
+    Questions,
     info,
     lambert,
     number,
@@ -33,24 +32,8 @@ TABLES = "table", "table-posterior", "poisson", "negbin"
 REALS = "real", "real-posterior"
 BENCHMARKS = "inputs/benchmarks"
 
-QUESTIONS = {}
-
-
-def question(*cases, tolerance=EXACT):
-    """Asks a function once, or once for each case."""
-
-    def add(ask):
-        for arguments in [(case,) for case in cases] or [()]:
-            name = " ".join([ask.__name__, *arguments])
-            QUESTIONS[name] = Question(partial(ask, *arguments), tolerance)
-        return ask
-
-    return add
-
-
-def commands(*lines, read=command, tolerance=EXACT):
-    for line in lines:
-        QUESTIONS[f"lambert {line}"] = Question(partial(read, line), tolerance)
+QUESTIONS = Questions()
+question, commands = QUESTIONS.question, QUESTIONS.commands
 
 
 def load(name):

@@ -1,14 +1,18 @@
 """Makes the samples and records the answers that the tests beside it replay.
 
 Run it on a release only, with this folder copied into a checkout of that release. On any other
-code it would record the very changes that the tests are there to catch.
+code it would record the very changes that the tests are there to catch. In a checkout of 488ce1e:
 
-    python -m tests.trainer.released.record
+    python -m tests.trainer.released.record 488ce1e
+
+For commit c9ff668 the argument is `0.1.0`.
 
 It never replaces the samples or an answer. It records the questions that have no answer yet, and
-drops the answers that have no question any more.
+drops the answers that have no question any more. To start over, first delete the release's
+`answers.json`, and its `samples.tar.xz` too if the samples are to change.
 """
 
+import argparse
 import contextlib
 import json
 import signal
@@ -20,8 +24,9 @@ from unittest import mock
 import keras
 import numpy as np
 
-from tests.trainer.released import queries, surface, trainings
-from tests.trainer.released.answers import RECORDING, RELEASE, SAMPLES, lambert, run, unpack
+from tests.trainer.released.answers import RELEASE_0_1_0, RELEASE_488CE1E, lambert, run, unpack
+from tests.trainer.released.catalog import QUESTIONS
+from tests.trainer.released.release_488ce1e import samples as samples_488ce1e
 from tests.trainer.released.samples import CHECKPOINTS, COUNTS, MODELS
 from trainer.exports import lookup_layer
 
@@ -126,50 +131,66 @@ def interrupt(name, arguments):
     manifest.parent.rename(f"checkpoints/{name}")
 
 
-def make_samples():
+def run_commands(counts, models, checkpoints):
+    for name, arguments in counts.items():
+        lambert(f"count {arguments} --out counts/{name}")
+    for name, arguments in models.items():
+        lambert(f"train {arguments} --out models/{name}")
+    Path("checkpoints").mkdir()
+    for name, arguments in checkpoints.items():
+        interrupt(name, arguments)
+
+
+def make_0_1_0():
     for name, text in FILES.items():
         write(name, text)
     write_text(np.random.default_rng(0))
     write_tables(np.random.default_rng(1))
-    for name, arguments in COUNTS.items():
-        lambert(f"count {arguments} --out counts/{name}")
-    for name, arguments in MODELS.items():
-        lambert(f"train {arguments} --out models/{name}")
-    Path("checkpoints").mkdir()
-    for name, arguments in CHECKPOINTS.items():
-        interrupt(name, arguments)
+    run_commands(COUNTS, MODELS, CHECKPOINTS)
     keras.utils.set_random_seed(0)
     layers = lookup_layer("models/text"), keras.layers.GlobalAveragePooling1D()
     classifier = [keras.Input([None], dtype="string"), *layers, keras.layers.Dense(1)]
     keras.Sequential(classifier).save("classifier.keras")
 
 
-def pack():
+def make_488ce1e():
+    for name, lines in samples_488ce1e.input_files().items():
+        write(name, lines)
+    run_commands(samples_488ce1e.COUNTS, samples_488ce1e.MODELS, samples_488ce1e.CHECKPOINTS)
+    samples_488ce1e.save_keras_files()
+
+
+RELEASES = {"0.1.0": (RELEASE_0_1_0, make_0_1_0), "488ce1e": (RELEASE_488CE1E, make_488ce1e)}
+
+
+def pack(release):
     def anonymous(member):
         return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
-    RELEASE.mkdir(exist_ok=True)
-    with tarfile.open(SAMPLES, "w:xz") as archive:
+    with tarfile.open(release.samples, "w:xz") as archive:
         for path in sorted(Path().iterdir()):
             archive.add(path, filter=anonymous)
 
 
 def main():
-    if not SAMPLES.exists():
+    parser = argparse.ArgumentParser(description="Record the answers of the checked-out release.")
+    parser.add_argument("release", choices=RELEASES)
+    release, make_samples = RELEASES[parser.parse_args().release]
+    if not release.samples.exists():
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             make_samples()
-            pack()
-    known = json.loads(RECORDING.read_text("utf-8")) if RECORDING.exists() else {}
-    questions = surface.QUESTIONS | queries.QUESTIONS | trainings.RESUMED | trainings.FRESH
+            pack(release)
+    known = release.recorded_answers() if release.recording.exists() else {}
+    questions = QUESTIONS[release]
     try:
         with tempfile.TemporaryDirectory() as folder:
-            unpack(folder)
+            unpack(folder, release)
             for name in [name for name in questions if name not in known]:
                 known[name] = questions[name].answer(folder)
     finally:  # a question that fails does not cost the others' answers
         entries = [{name: known[name]} for name in questions if name in known]
         lines = [json.dumps(entry, ensure_ascii=False)[1:-1] for entry in entries]
-        RECORDING.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+        release.recording.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":

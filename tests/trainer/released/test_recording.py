@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from tests.trainer.released import queries, surface, trainings
 from tests.trainer.released.answers import EXACT, differences, plain, printed, records
+from tests.trainer.released.catalog import QUESTIONS
 
 pytestmark = pytest.mark.quick
 
@@ -16,9 +16,9 @@ def differ(recorded, found):
     return list(differences(plain(recorded), plain(found), EXACT))
 
 
-def test_every_recorded_answer_is_replayed(recording):
-    groups = surface.QUESTIONS, queries.QUESTIONS, trainings.RESUMED, trainings.FRESH
-    assert sorted(recording) == sorted(name for group in groups for name in group)
+@pytest.mark.parametrize("release", QUESTIONS, ids=lambda release: release.folder.name)
+def test_every_recorded_answer_is_replayed(release):
+    assert sorted(release.recorded_answers()) == sorted(QUESTIONS[release])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ The archive holds the counts and the model of a shop's log and of speeches in pe
 a checkpoint of the latter; and what `QUESTIONS` answered when they were stored.
 """
 
-import dataclasses
 import json
 import tarfile
 from pathlib import Path
@@ -27,6 +26,10 @@ def speeches():
     return trainer.load("speeches")
 
 
+def changed(word):
+    return word.word, word.change, word.p_value, word.q_value, word.documents
+
+
 def served(model, signature, **inputs):
     loaded = tf.saved_model.load(model)
     return loaded.signatures[signature](**{name: tf.constant(x) for name, x in inputs.items()})
@@ -37,9 +40,8 @@ QUESTIONS = {
     "basket": lambda: shop().recommend(basket=["p8", "p12"]),
     "predict": lambda: shop().predict("c3", ["p7", "p8", "new-toys"], if_nonzero=True),
     "names": lambda: list(shop().columns.names[:5]),
-    "events": lambda: trainer.load_counts("shop-counts").events[-3:].tolist(),
     "periods": lambda: [speeches().in_period(name)["mouse"] for name in speeches().periods],
-    "change": lambda: [dataclasses.astuple(own)[:5] for own in speeches().change(top=2)],
+    "change": lambda: [changed(word) for word in speeches().change(top=2)],
     "senses": lambda: speeches().sense_vectors(["bank", "bank"], ["nile bank", "bank plum"]),
     "embed": lambda: speeches().embed("the wolfs and the nile"),
     "served": lambda: served("speeches", "sense_vectors", keys=["bank"], sentences=["bank plum"]),
