@@ -11,7 +11,8 @@ import time
 
 import trainer
 from trainer.cli.output import print_table
-from trainer.counting.shards.blocks import ShardOptions, choose_layout
+from trainer.config.training import ShardOptions
+from trainer.counting.shards.blocks import choose_layout
 from trainer.counting.shards.dataset import make_dataset
 
 # The mode, whether compiled loops multiply the filled cells, and the products' type.

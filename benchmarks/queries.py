@@ -29,9 +29,9 @@ import trainer
 from trainer.counting.kinds import Kind
 from trainer.exports import keyed_vectors
 from trainer.model.factorization import Factorization, listed_cells
+from trainer.model.probabilities import is_probabilistic
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
-from trainer.predict.predictive import is_probabilistic
 
 LAMBERT = [sys.executable, "-m", "trainer"]
 GENSIM = """

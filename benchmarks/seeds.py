@@ -20,8 +20,8 @@ from trainer.cli.output import print_table
 from trainer.model.distributions.arrays import LambertCounts
 from trainer.model.likelihoods.statistics import is_whole
 from trainer.predict.calibration import set_aside, text_curves
+from trainer.predict.metrics import log_probs
 from trainer.predict.predictive import Predictive
-from trainer.recommend.metrics import log_probs
 
 MODELS = ("lmf", "swivel", "poisson", "negbin")
 MOST_CELLS = 200_000

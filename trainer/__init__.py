@@ -1,4 +1,7 @@
-"""Embeddings by Lambert Matrix Factorization: count, train, export, query."""
+"""Embeddings by Lambert Matrix Factorization: count, train, export, query.
+
+Each name is imported on its first use, so that a query does not wait for TensorFlow.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -7,34 +10,56 @@ from trainer.backend import require_tensorflow
 from trainer.errors import InputError, TrainingError
 
 if TYPE_CHECKING:
-    from trainer.api.counts import Counts, count_table, count_text, count_tokens, load_counts
-    from trainer.api.factorizer import MatrixFactorization
-    from trainer.api.model import load, train, update
+    from trainer import evaluation, explorer, exports
+    from trainer.counting.counts import Counts, load_counts
+    from trainer.counting.tables import count_table
+    from trainer.counting.text.corpus import count_text, count_tokens
+    from trainer.fit.model import MatrixFactorization
+    from trainer.jobs.training import train
+    from trainer.jobs.updating import update
+    from trainer.queries import Model, load
 
 __all__ = [
     "Counts",
     "InputError",
     "MatrixFactorization",
+    "Model",
     "TrainingError",
     "count_table",
     "count_text",
     "count_tokens",
+    "evaluation",
+    "explorer",
+    "exports",
     "load",
     "load_counts",
     "train",
     "update",
 ]
 
-# A name is imported on first use, so that queries do not wait for TensorFlow.
-_HOMES = {"MatrixFactorization": "factorizer", "load": "model", "train": "model", "update": "model"}
+_PACKAGES = ("evaluation", "explorer", "exports")
+_MODULES = {
+    "Counts": "counting.counts",
+    "MatrixFactorization": "fit.model",
+    "Model": "queries",
+    "count_table": "counting.tables",
+    "count_text": "counting.text.corpus",
+    "count_tokens": "counting.text.corpus",
+    "load": "queries",
+    "load_counts": "counting.counts",
+    "train": "jobs.training",
+    "update": "jobs.updating",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name in _PACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "MatrixFactorization":
         require_tensorflow()
-    return getattr(importlib.import_module(f"{__name__}.api.{_HOMES.get(name, 'counts')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

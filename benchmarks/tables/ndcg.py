@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import scipy.sparse
 
-from trainer.api.model import Model
+from trainer.queries import Model
 
 TOP = 10
 

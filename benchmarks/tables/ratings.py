@@ -19,7 +19,7 @@ import pandas as pd
 
 import trainer
 from trainer.cli.output import print_table
-from trainer.model.likelihoods.options import read_range
+from trainer.config.training import read_range
 
 OURS = {
     "range": {},

@@ -16,9 +16,9 @@ import pandas as pd
 import trainer
 from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables.ndcg import of_lists
-from trainer.api.model import Model
 from trainer.cli.output import print_table
 from trainer.cli.quality import print_metrics
+from trainer.queries import Model
 
 ROW, COLUMN, VALUE, TIME = "CustomerID", "StockCode", "Quantity", "InvoiceDate"
 READING = ["--columns", f"{ROW},{COLUMN},{VALUE}", "--time", TIME, "--skip-bad-rows"]

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import regex
 
+from trainer.config import Config
 from trainer.counting.kinds import Kind
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
@@ -38,7 +39,11 @@ def side(keys, seed, **extras):
 def text_factors(words=WORDS, **options):
     options = {"tokenizer": "words", "keep_case": False, "dim": DIM, **options}
     specification = Specification(
-        Kind.TEXT, "lmf", LikelihoodState(LAMBERT, {}), options, history={"loss": [3.0, 2.0, 1.5]}
+        Kind.TEXT,
+        "lmf",
+        LikelihoodState(LAMBERT, {}),
+        Config(options),
+        history={"loss": [3.0, 2.0, 1.5]},
     )
     rows = side(words, 0)
     if words is WORDS:
@@ -53,7 +58,7 @@ def table_factors():
         Kind.COUNTS,
         "poisson",
         LikelihoodState({}, {}),
-        {"dim": DIM},
+        Config({"dim": DIM}),
         history={"loss": [2.0, 1.0], "val_loss": [2.5, 1.75]},
         holdout={"ndcg@10": 0.25, "log_likelihood": -1.5},
     )

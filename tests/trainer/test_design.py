@@ -13,17 +13,17 @@ from tensorflow_probability.python import distributions as tfd
 import trainer
 from tests.trainer import samples
 from tests.trainer.fit.test_checkpoints import OPTIONS, stop_at_first_checkpoint
+from trainer.config.options import option
+from trainer.config.training import ModelOptions
 from trainer.counting.kinds import Kind
 from trainer.exports import export, keyed_vectors, lookup_layer
 from trainer.exports.formats import FORMATS
-from trainer.fit.options import ModelOptions
 from trainer.jobs import train as run
 from trainer.model import ops
 from trainer.model.likelihoods import LIKELIHOODS
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import TERMS, Term
-from trainer.options import option
 
 
 class Logistic(Probabilistic):

@@ -5,7 +5,7 @@ from typing import Any
 
 from trainer.cli import flags, output
 from trainer.model.neighbours import METHODS
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, side = StoredModel.open(arguments.model), arguments.side
+    model, side = Model.open(arguments.model), arguments.side
     question = arguments.a, arguments.b, arguments.c
     answers = model.analogy(*question, top=arguments.top, method=arguments.method, side=side)
     keys, scores = [key for key, _ in answers], [score for _, score in answers]

@@ -7,7 +7,7 @@ import logging
 import numpy as np
 
 from trainer.cli import flags, output, records
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 from trainer.usage.periods.change import Change, change, compared
 from trainer.usage.periods.queries import period_names
 
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     records.check_flags(arguments)
-    model, between = StoredModel.open(arguments.model), arguments.between
+    model, between = Model.open(arguments.model), arguments.between
     first, second = (period_names(model)[at] for at in compared(model, between))
     found = change(model, *arguments.words, between=between, top=arguments.top, all=arguments.all)
     logger.info("Compared %r with %r.", first, second)

@@ -3,7 +3,7 @@
 import argparse
 
 from trainer.cli import flags
-from trainer.jobs.train import COUNTING
+from trainer.component import counting_sections
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,12 +12,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--real", action="store_true", help="a table's values are measurements, for --model real"
     )
-    for stage, title in COUNTING.items():
-        flags.add_options(parser, stage, title)
+    flags.add_sections(parser, counting_sections())
 
 
 def run(arguments: argparse.Namespace) -> None:
     from trainer.counting.sources import obtain_counts
 
-    options = flags.given(arguments, *COUNTING)
-    obtain_counts(arguments.inputs, arguments.out, arguments.real, options)
+    config = flags.config(arguments, counting_sections())
+    obtain_counts(arguments.inputs, arguments.out, arguments.real, config)

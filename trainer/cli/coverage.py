@@ -10,8 +10,9 @@ from trainer.cli import output
 from trainer.cli.figures import check_figure, drawing
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
+from trainer.model.probabilities import is_probabilistic
 from trainer.predict.coverage import Coverage
-from trainer.predict.predictive import is_probabilistic
+from trainer.predict.curves import Calibration
 
 _COLOURS = ("#56b4e9", "#0072b2", "#009e73", "#e69f00", "#d55e00")
 _TICKS = (0.1, 0.5, 0.8, 0.9, 0.99, 0.999, 0.9999)
@@ -37,7 +38,10 @@ def print_coverage(tables: Mapping[str, Coverage]) -> None:
 def check_plot(path: Path, models: Iterable[Factorization], has_test: bool) -> None:
     """Refuse, before any scoring, a plot that would be empty or could not be written."""
     specifications = [model.specification for model in models]
-    if not any(is_probabilistic(own) if has_test else own.coverage for own in specifications):
+    if not any(
+        is_probabilistic(own) if has_test else own.state[Calibration].coverage
+        for own in specifications
+    ):
         raise InputError(
             "--plot needs intervals that were tested on unseen cells. Train a model that has "
             "probabilities with --holdout 0.1, or give a table's model a test table."

@@ -11,17 +11,18 @@ from trainer import store
 from trainer.cli import flags, output
 from trainer.cli.coverage import check_plot, plot_coverage, print_coverage
 from trainer.cli.quality import print_metrics
+from trainer.config.counting import TABLE_INPUTS, TableOptions
+from trainer.config.options import flag
 from trainer.errors import InputError
 from trainer.evaluation import compare
 from trainer.evaluation.words.options import EvaluationOptions
 from trainer.evaluation.words.results import Report, Score
 from trainer.evaluation.words.vector_files import is_vector_file
-from trainer.model.queries import StoredModel
 from trainer.model.summary import stored_metrics
-from trainer.options import flag
 from trainer.predict.coverage import BY_SIZE
+from trainer.predict.curves import Calibration
+from trainer.queries import Model
 from trainer.reading.files import is_web
-from trainer.reading.options import TABLE_INPUTS, TableOptions
 from trainer.store.systems import locate_file
 
 
@@ -55,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     paths = list(dict.fromkeys([arguments.model, *arguments.others]))
-    models = {path: StoredModel.open(path) for path in paths if _is_model(path)}
+    models = {path: Model.open(path) for path in paths if _is_model(path)}
     others = [path for path in paths[1:] if path not in models]
     is_table = (
         arguments.model in models and not models[arguments.model].specification.kind.symmetric
@@ -75,7 +76,9 @@ def run(arguments: argparse.Namespace) -> None:
     }
     benchmarks = [path for path in others if path not in sources]
     reports = compare(sources, benchmarks, **flags.given(arguments, EvaluationOptions))
-    sizes = {path: model.specification.coverage for path, model in models.items()}
+    sizes = {
+        path: model.specification.state[Calibration].coverage for path, model in models.items()
+    }
     if arguments.json:
         output.print_json(
             {name: _as_json(own) | {BY_SIZE: sizes.get(name, [])} for name, own in reports.items()}
@@ -111,7 +114,7 @@ def _table_flags(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _evaluate_tables(
-    models: dict[str, StoredModel], tables: list[str], arguments: argparse.Namespace
+    models: dict[str, Model], tables: list[str], arguments: argparse.Namespace
 ) -> None:
     """On the user's test table, or else show the figures that training stored."""
     options = flags.given(arguments, EvaluationOptions)
@@ -128,7 +131,9 @@ def _evaluate_tables(
         metrics = {path: evaluate_table(own, table, **options) for path, own in models.items()}
         sizes = {path: own.pop(BY_SIZE) for path, own in metrics.items()}
     else:
-        sizes = {path: model.specification.coverage for path, model in models.items()}
+        sizes = {
+            path: model.specification.state[Calibration].coverage for path, model in models.items()
+        }
         metrics = {path: stored_metrics(model, path) for path, model in models.items()}
     if arguments.json:
         title = "test" if tables else "holdout"

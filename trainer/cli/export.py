@@ -3,7 +3,8 @@
 import argparse
 
 from trainer.cli import flags
-from trainer.exports.formats import FORMATS, export
+from trainer.exports import export
+from trainer.exports.formats import FORMATS
 from trainer.exports.selection import ExportOptions
 
 

@@ -1,12 +1,13 @@
 """Turns an options dataclass into command-line flags."""
 
 import argparse
-import dataclasses
-from collections.abc import Collection
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from trainer.options import Options, flag, options_of, value_type
+from trainer.config import Config
+from trainer.config.options import Option, Options, declared
 
+_PLACEHOLDERS = {int: "N", float: "X", str: "NAME"}
 _SHARED: dict[str, dict[str, Any]] = {
     "model": {"metavar": "MODEL", "help": "a model's folder"},
     "--top": {"metavar": "N", "type": int, "default": 10, "help": "how many (default: 10)"},
@@ -20,40 +21,55 @@ def add_shared(parser: argparse.ArgumentParser, *names: str) -> None:
         parser.add_argument(name, **_SHARED[name])
 
 
-def add_options(
+def add_options(parser: argparse.ArgumentParser, section: type[Options], title: str) -> None:
+    """Adds a group with a flag for each option of a section."""
+    add_flags(parser.add_argument_group(title), declared(section))
+
+
+def add_sections(
     parser: argparse.ArgumentParser,
-    options: type[Options],
-    title: str,
-    only: Collection[str] | None = None,
+    sections: Sequence[type[Options]],
+    is_wanted: Callable[[Option], bool] = lambda option: True,
 ) -> None:
-    """Add a flag for each field. A flag that the user leaves out is absent from the result."""
-    add_to_group(parser.add_argument_group(title), options, only)
+    """Adds the wanted options of some sections. Sections of one title share a group."""
+    groups: dict[str, list[Option]] = {}
+    for section in sections:
+        groups.setdefault(section.title, []).extend(filter(is_wanted, declared(section)))
+    for title, options in groups.items():
+        add_flags(parser.add_argument_group(title), options)
 
 
-def add_to_group(group: Any, options: type[Options], only: Collection[str] | None) -> None:
-    for field in dataclasses.fields(options):
-        if only is not None and field.name not in only:
-            continue
-        kind = value_type(field)
-        text = field.metadata["help"].replace("%", "%%")
+def add_flags(group: Any, options: Iterable[Option]) -> None:
+    """Adds a flag for each option. A flag that the user leaves out is absent from the result."""
+    for option in options:
+        text = option.help.text.replace("%", "%%")
         settings: dict[str, Any]
-        if kind is bool:
-            settings = {
-                "action": "store_true" if field.default is False else argparse.BooleanOptionalAction
-            }
+        if option.type is bool:
+            is_switch = option.default is False
+            settings = {"action": "store_true" if is_switch else argparse.BooleanOptionalAction}
         else:
-            choices = field.metadata["choices"] and list(field.metadata["choices"])
-            placeholder = None if choices else {int: "N", float: "X", str: "NAME"}[kind]
-            settings = {
-                "type": kind,
-                "choices": choices,
-                "metavar": field.metadata["metavar"] or placeholder,
-            }
-            if field.default is not None:
-                text += f" (default: {field.default})"
-        group.add_argument(flag(field.name), default=argparse.SUPPRESS, help=text, **settings)
+            choices = _choices(option)
+            metavar = option.help.metavar or (None if choices else _PLACEHOLDERS[option.type])
+            settings = {"type": option.type, "choices": choices, "metavar": metavar}
+            if option.default is not None:
+                text += f" (default: {option.default})"
+        group.add_argument(option.flag, default=argparse.SUPPRESS, help=text, **settings)
 
 
-def given(arguments: argparse.Namespace, *options: type[Options]) -> dict[str, Any]:
-    """The options of these classes that the user typed."""
-    return options_of(vars(arguments), *options)
+def given(arguments: argparse.Namespace, *sections: type[Options]) -> dict[str, Any]:
+    """The options of these sections that the user typed, as keywords."""
+    names = {option.name for option in declared(*sections)}
+    return {name: value for name, value in vars(arguments).items() if name in names}
+
+
+def config(arguments: argparse.Namespace, sections: Sequence[type[Options]]) -> Config:
+    """The same as a checked config."""
+    return Config.parse(given(arguments, *sections), sections)
+
+
+def _choices(option: Option) -> list[str] | None:
+    if option.flag == "--model":  # the config knows nothing of the likelihoods
+        from trainer.model.likelihoods import LIKELIHOODS
+
+        return list(LIKELIHOODS)
+    return list(option.choices) or None

@@ -3,8 +3,8 @@
 import argparse
 
 from trainer.cli import arrow, flags
-from trainer.model.queries import StoredModel
-from trainer.reading.options import TABLE_INPUTS, TableOptions
+from trainer.config.counting import TABLE_INPUTS, TableOptions
+from trainer.queries import Model
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +14,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input", choices=TABLE_INPUTS, help="what the table is")
 
 
-def open_model(arguments: argparse.Namespace) -> StoredModel:
+def open_model(arguments: argparse.Namespace) -> Model:
     """MODEL, with the rows of `--fold-in` in place of its own."""
-    model = StoredModel.open(arguments.model)
+    model = Model.open(arguments.model)
     if not arguments.fold_in:
         return model
     from trainer.recommend.folding.rows import fold_in

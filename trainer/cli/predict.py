@@ -3,8 +3,8 @@
 import argparse
 
 from trainer.cli import arrow, flags, new_rows, records
+from trainer.config.counting import TableOptions
 from trainer.predict.predictions import predict
-from trainer.reading.options import TableOptions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

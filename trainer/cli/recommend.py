@@ -5,10 +5,10 @@ import argparse
 import numpy as np
 
 from trainer.cli import flags, new_rows, records
+from trainer.config.counting import TableOptions
+from trainer.config.options import flag
 from trainer.errors import InputError
-from trainer.model.queries import StoredModel
-from trainer.options import flag
-from trainer.reading.options import TableOptions
+from trainer.model.factorization import Factorization
 from trainer.recommend.ranking import Ranked
 from trainer.recommend.reasons import explain
 from trainer.recommend.recommendations import rankings, with_basket
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"{arguments.allow} is empty, so nothing is allowed. List a column a line."
         )
-    model = new_rows.open_model(arguments)
+    model: Factorization = new_rows.open_model(arguments)
     if arguments.basket is not None:
         model = with_basket(model, arguments.basket)
     queries = model.rows.locate(arguments.rows) if arguments.rows else np.arange(len(model.rows))
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     records.write(header, (_fields(model, own, arguments.explain) for own in lists), arguments)
 
 
-def _fields(model: StoredModel, ranked: Ranked, explains: bool) -> records.Batch:
+def _fields(model: Factorization, ranked: Ranked, explains: bool) -> records.Batch:
     rows = [model.rows.keys[position] for position in ranked.rows.tolist()]
     columns = [model.columns.keys[position] for position in ranked.columns.tolist()]
     because = [explain(model, ranked.rows, ranked.columns)] if explains else []

@@ -4,7 +4,7 @@ import argparse
 
 from trainer.cli import flags, output
 from trainer.errors import InputError
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 from trainer.reading.texts import TextsOptions
 from trainer.text.search import search
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, query = StoredModel.open(arguments.model), " ".join(arguments.query)
+    model, query = Model.open(arguments.model), " ".join(arguments.query)
     options = flags.given(arguments, TextsOptions)
     if not (matches := search(model, arguments.file, query, arguments.top, **options)):
         raise InputError(f"No text in {arguments.file} has a word with a vector.")

@@ -3,7 +3,7 @@
 import argparse
 
 from trainer.cli import flags, output
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 from trainer.usage.senses.queries import senses
 
 
@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = StoredModel.open(arguments.model)
+    model = Model.open(arguments.model)
     found = senses(model, arguments.word, arguments.sentence, arguments.top)
     rows = [
         {"sense": number, "share": own.share, "probability": own.probability}

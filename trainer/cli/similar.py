@@ -6,7 +6,7 @@ from typing import Any
 from trainer.cli import flags, output
 from trainer.errors import InputError
 from trainer.model import sphere
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, side, metric = StoredModel.open(arguments.model), arguments.side, arguments.metric
+    model, side, metric = Model.open(arguments.model), arguments.side, arguments.metric
     other = "column" if side == "row" else "row"
     for key in arguments.words:
         if key not in model.side(side) and key in model.side(other):

@@ -1,10 +1,11 @@
 """`lambert train`."""
 
 import argparse
-from dataclasses import fields
 
 from trainer.cli import flags, output
-from trainer.jobs.train import COUNTING, TRAINING, train
+from trainer.component import counting_sections, training_sections
+from trainer.config.options import declared
+from trainer.jobs.training import train_with
 
 _COMMON = (
     *("dim", "preset", "min_count", "text_column", "columns", "time", "name_column"),
@@ -19,19 +20,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", required=True, metavar="MODEL", help="the folder to write")
     flags.add_shared(parser, "--json")
+    sections = [*counting_sections(), *training_sections()]
+    options = {option.name: option for option in declared(*sections)}
     common = parser.add_argument_group("what most jobs need")
-    stages = {field.name: stage for stage in TRAINING | COUNTING for field in fields(stage)}
-    for name in _COMMON:
-        flags.add_to_group(common, stages[name], [name])
-    for stage, title in (COUNTING | TRAINING).items():
-        flags.add_options(parser, stage, title, only=stages.keys() - _COMMON)
+    flags.add_flags(common, [options[name] for name in _COMMON])
+    flags.add_sections(parser, sections, lambda option: option.name not in _COMMON)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    saved = train(arguments.inputs, arguments.out, **flags.given(arguments, *COUNTING, *TRAINING))
+    config = flags.config(arguments, [*counting_sections(), *training_sections()])
+    saved = train_with(arguments.inputs, arguments.out, config)
     if not saved:
         return
-    metrics = saved.holdout
+    metrics = saved.specification.holdout
     if arguments.json:
         output.print_json({"model": arguments.out, "holdout": metrics})
     elif metrics:

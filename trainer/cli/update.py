@@ -3,16 +3,12 @@
 import argparse
 
 from trainer.cli import flags
-from trainer.jobs.train import COUNTING, TRAINING
-from trainer.jobs.update import update
-from trainer.jobs.update_table import TABLE_OPTIONS
-from trainer.jobs.update_text import TEXT_OPTIONS
-
-_OPTIONS = TEXT_OPTIONS | TABLE_OPTIONS
+from trainer.component import counting_sections, training_sections
+from trainer.jobs.updating import update_with
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    flags.add_shared(parser, "model")
+    parser.add_argument("folder", metavar="MODEL", help="a model's folder")
     parser.add_argument("new", nargs="+", metavar="NEW", help="files, folders, URLs or -")
     parser.add_argument("--out", required=True, metavar="MODEL2", help="the folder to write")
     parser.add_argument(
@@ -21,11 +17,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="text: the counts that MODEL was trained on (default: MODEL.counts); their sum with "
         "the new ones is stored in MODEL2.counts",
     )
-    for stage, title in (COUNTING | TRAINING).items():
-        flags.add_options(parser, stage, title, only=_OPTIONS)
+    sections = [*counting_sections(), *training_sections()]
+    flags.add_sections(parser, sections, lambda option: option.help.in_update)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = flags.given(arguments, *COUNTING, *TRAINING)
-    del options["model"]  # here it is the folder, and not the flag of `train`
-    update(arguments.model, arguments.new, arguments.out, arguments.counts, **options)
+    given = flags.config(arguments, [*counting_sections(), *training_sections()])
+    update_with(arguments.folder, arguments.new, arguments.out, arguments.counts, given)

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from trainer.reading.table import DAY
+
 Array = np.ndarray
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
-DAY = 86400.0
 _LONGEST_PAUSE = 366 * DAY
 EVENT = np.dtype([*CELL.descr, ("time", "<f8")])
 """A line of a log, at some seconds since 1970. A cell is the sum of its events."""

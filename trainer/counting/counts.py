@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trainer import store
+from trainer.config import Config
+from trainer.config.options import whole
+from trainer.config.training import ShardOptions
 from trainer.counting.cells import Marginals, marginals
 from trainer.counting.kinds import Kind
 from trainer.counting.selection import Selection, is_selected
 from trainer.errors import InputError
-from trainer.options import whole
 from trainer.store import PathLike, scratch
 from trainer.store.paths import is_remote
-from trainer.usage.transcript import Transcript
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -47,7 +48,7 @@ class Counts:
     kind: Kind
     rows: Keys
     columns: Keys  # for text, these are `rows`
-    options: dict[str, Any]  # those that the input was counted with
+    config: Config  # what the input was counted with
     _files: store.Snapshot
     _manifest: dict[str, Any]
     _owner: object = None  # keeps a temporary folder alive
@@ -91,35 +92,30 @@ class Counts:
         """The sums and filled cells of each row and each column, less any held-out cells."""
         if self.selection or self._prefix:
             return marginals(self.parts(), self.shape, self.symmetric)
-        rows, columns = (self._array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
+        rows, columns = (self.array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
         return [Marginals(*rows), Marginals(*columns)]
 
     @property
     def events(self) -> np.ndarray | None:
         """A log's, as `make_events` orders them. A split by `split` does not divide them."""
-        return self._array(EVENTS) if EVENTS in self._files.names else None
+        return self.array(EVENTS) if EVENTS in self._files.names else None
 
     @functools.cached_property
     def periods(self) -> list["Counts"]:
         """Each period's own counts, with the same keys and the same cells held out."""
         found = []
         for at, shards in enumerate(self._manifest.get("period_shards", ())):
-            keys = Keys(self.rows.keys, self._array(period_prefix(at) + "frequencies.npy"))
+            keys = Keys(self.rows.keys, self.array(period_prefix(at) + "frequencies.npy"))
             manifest = {"shards": shards, "checksum": self._manifest["checksum"]}
             own: dict[str, Any] = {"rows": keys, "columns": keys, "_manifest": manifest}
             found.append(dataclasses.replace(self, **own, _prefix=period_prefix(at)))
         return found
 
-    @property
-    def transcript(self) -> Transcript:
-        """Of text that was counted with `--periods` or `--senses`."""
-        return Transcript(*(self._array(f"{x.name}.npy") for x in dataclasses.fields(Transcript)))
-
     def parts(self) -> Iterator[np.ndarray]:
         """Yield the filled cells, a few million at a time; for text, the lower triangle."""
         salts = self.selection.salts(self.shape, self.symmetric) if self.selection else None
         for index in range(self._manifest["shards"]):
-            cells = self._array(self._prefix + shard_name(index))
+            cells = self.array(self._prefix + shard_name(index))
             if self.selection and salts:
                 lots = salts[0][cells["row"]], salts[1][cells["column"]]
                 cells = cells[is_selected(*lots, self.selection.bounds)]
@@ -155,13 +151,15 @@ class Counts:
             dataclasses.replace(self, selection=test),
         )
 
-    def unmasked(self) -> "Counts":
-        """The same filled cells, with the held-out ones empty instead of unknown.
+    def dataset(self, **options: Any) -> Any:
+        """One epoch of shards for `model.fit`, as a `tf.data.Dataset`.
 
-        A model whose ranking is tested must train on this: a mask would tell it where to look.
+        Args:
+            **options: `mode` and `block_size`, as `lambert train` takes them.
         """
-        selection = self.selection and dataclasses.replace(self.selection, masked=False)
-        return dataclasses.replace(self, selection=selection)
+        from trainer.counting.shards.dataset import make_dataset
+
+        return make_dataset(self, ShardOptions.parse(options))
 
     def save(self, path: PathLike) -> None:
         """Store the counts in a folder that `load_counts` and `lambert train` read."""
@@ -171,8 +169,8 @@ class Counts:
             for name in self._files.names:
                 (folder / name).write_bytes(self._files.map(name))
 
-    def _array(self, name: str) -> np.ndarray:
-        """Mapping spares a copy. A private map is writable, as compiled loops expect."""
+    def array(self, name: str) -> np.ndarray:
+        """One of the stored `.npy` files. Its private map is writable, as compiled loops expect."""
         file: Any = self._files.map(name)
         try:
             np.lib.format.read_magic(file)
@@ -207,7 +205,7 @@ def _open(folder: Path, owner: object = None) -> Counts:
     kind, rows = Kind(manifest["kind"]), keys("row")
     columns = rows if kind.symmetric else keys("column")
     files = store.Snapshot(folder, [*manifest["files"], "manifest.json"])
-    return Counts(kind, rows, columns, manifest["options"], files, manifest, owner)
+    return Counts(kind, rows, columns, Config(manifest["options"]), files, manifest, owner)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -227,7 +225,7 @@ class NewCounts:
         rows: Keys,
         columns: Keys,
         shards: int,
-        options: dict[str, Any],
+        config: Config,
         period_shards: Sequence[int] = (),
     ) -> None:
         checksum = 0
@@ -257,7 +255,7 @@ class NewCounts:
             "shape": shape,
             "cells": int(sums[0].cells.sum()),
             "total": float(sums[0].sums.sum()),
-            "options": options,
+            "options": config.to_dict(),
             "shards": shards,
             "checksum": checksum,
         }

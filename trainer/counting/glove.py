@@ -1,25 +1,23 @@
 """Imports the counts that Stanford GloVe's `vocab_count` and `cooccur` wrote."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import scipy.sparse
 
+from trainer.config import Config
+from trainer.config.counting import CountOptions
 from trainer.counting.cells import make_cells
 from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
 from trainer.counting.kinds import Kind
-from trainer.counting.options import CountOptions
 from trainer.errors import InputError
-from trainer.options import split_options
 from trainer.reading.cooccur import read_glove_counts
+from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
 
 
-def count_glove(paths: Sequence[PathLike], out: PathLike | None = None, **options: Any) -> Counts:
+def count_glove(paths: Sequence[PathLike], out: PathLike | None, kept: CountOptions) -> Counts:
     """`paths` is `cooccurrence.bin` and `vocab.txt`. One-sided counts are made symmetric."""
-    (kept,) = split_options(options, CountOptions)
     if len(paths) != 2:
         raise InputError("--input glove takes two files: cooccurrence.bin, then vocab.txt.")
     with creating(out) as new:
@@ -49,6 +47,5 @@ def count_glove(paths: Sequence[PathLike], out: PathLike | None = None, **option
                 new.folder / shard_name(index), make_cells(part.row + start, part.col, part.data)
             )
         keys = Keys([words[i] for i in order], frequencies[order].astype(np.float64))
-        settings = {**dataclasses.asdict(kept), "tokenizer": "whitespace", "keep_case": True}
-        new.finish(Kind.TEXT, keys, keys, len(starts), settings)
+        new.finish(Kind.TEXT, keys, keys, len(starts), Config.of(kept, WordRules()))
     return new.open()

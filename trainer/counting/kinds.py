@@ -1,9 +1,8 @@
 """The kinds of data. Each answers for itself, so that no caller asks which one it is."""
 
 import enum
-from collections.abc import Mapping
-from typing import Any
 
+from trainer.config import Config
 from trainer.reading.tokens import WordRules
 
 
@@ -40,6 +39,6 @@ class Kind(enum.StrEnum):
         """Whether a model is judged by how it ranks the columns that a row lacks."""
         return self is Kind.COUNTS
 
-    def word_rules(self, options: Mapping[str, Any]) -> WordRules | None:
-        """How keys were normalized under these options; `None` if they match exactly."""
-        return WordRules.among(options) if self.symmetric else None
+    def word_rules(self, config: Config) -> WordRules | None:
+        """How keys were normalized under this config; `None` if they match exactly."""
+        return config[WordRules] if self.symmetric else None

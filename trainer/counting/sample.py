@@ -26,7 +26,7 @@ def part_of(counts: Counts, records: np.ndarray, keys: Sequence[Keys] = ()) -> C
         np.save(new.folder / shard_name(0), cells)
         if is_log:
             np.save(new.folder / EVENTS, records)
-        new.finish(counts.kind, rows, columns, 1, counts.options)
+        new.finish(counts.kind, rows, columns, 1, counts.config)
     return new.open()
 
 

@@ -6,49 +6,40 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trainer import store
+from trainer.component import counting_sections, text_sections
+from trainer.config import Config
+from trainer.config.counting import CountOptions, ResourceOptions, TableOptions
+from trainer.config.options import refuse
 from trainer.counting.counts import Counts, load_counts
-from trainer.counting.options import UseOptions
 from trainer.errors import InputError
-from trainer.options import flag, options_of
 from trainer.reading.files import is_web, open_text
 from trainer.reading.folders import kinds_in
-from trainer.reading.options import TableOptions
 from trainer.store import PathLike, scratch
 
 logger = logging.getLogger(__name__)
 
 
-def obtain_counts(
-    source: Any,
-    out: PathLike | None,
-    real: bool,
-    options: dict[str, Any],
-    plain_letters: bool = True,
-) -> Counts:
-    """Count paths or a table in memory, or open stored counts. See `WordRules.plain_letters`."""
-    with scratch.using(options.get("scratch")):
-        return _obtain(source, out, real, options, plain_letters)
+def obtain_counts(source: Any, out: PathLike | None, real: bool, config: Config) -> Counts:
+    """Counts paths or a table in memory, or opens stored counts.
+
+    Args:
+        out: the folder to keep the counts in, if any.
+        real: a table's values are measurements.
+    """
+    with scratch.using(config.resources.scratch):
+        return _obtain(source, out, real, config)
 
 
-def check_uses(is_text: bool, options: dict[str, Any]) -> None:
-    """Refuse periods and senses for anything but text."""
-    for name, value in options_of(options, UseOptions).items():
-        if value is not None and not is_text:
-            raise InputError(f"{flag(name)} is for text. Name its column with --text-column.")
-
-
-def _obtain(
-    source: Any, out: PathLike | None, real: bool, options: dict[str, Any], plain_letters: bool
-) -> Counts:
+def _obtain(source: Any, out: PathLike | None, real: bool, config: Config) -> Counts:
     paths = _as_paths(source)
-    kind = input_kind(source, options)
-    if kind == "text" and _is_headed_pairs(paths, options):
-        kind, options = "table", options | {"input": "pairs"}
-    if kind != "text":  # whose spills alone may go to a URL
-        options = {name: value for name, value in options.items() if name != "scratch"}
+    kind = input_kind(source, config)
+    if kind == "text" and _is_headed_pairs(paths, config.counting):
+        kind, config = "table", config.replace(CountOptions, input="pairs")
+    if kind != "text":  # these two serve any job, and the other resources only the counting of text
+        config = config.replace(ResourceOptions, threads=None, scratch=None)
     if kind == "stored":
         counts = load_counts(paths[0]) if paths else source
-        _check_counted_with(counts, options)
+        _check_counted_with(counts, config)
         if out is not None:
             counts.save(out)
         return counts
@@ -56,19 +47,20 @@ def _obtain(
         raise InputError(
             "Real values come in a table. Say so with --input pairs or --input matrix."
         )
-    check_uses(kind == "text", options)
     # Each reader is imported only when needed: training waits for these imports.
     if kind == "text":
-        counts = count_any_text(source, out, options, plain_letters)
+        counts = count_any_text(source, out, config)
     elif kind == "glove":
         from trainer.counting.glove import count_glove
 
-        counts = count_glove(paths, out, **options)
+        refuse_text_options(config)
+        refuse(config.given(TableOptions), "does not apply here")
+        counts = count_glove(paths, out, config.counting)
     else:
-        from trainer.counting.tables import count_table
+        from trainer.counting.tables import count_cells
 
-        table_options = {name: value for name, value in options.items() if name != "threads"}
-        counts = count_table(paths or source, out, real=real, **table_options)
+        refuse_text_options(config)
+        counts = count_cells(paths or source, out, real, config)
     cells = counts.filled
     sizes = (f"{n:,}" for n in (cells, *counts.shape))
     logger.info("Counted %s filled cells in %s x %s, as %s.", *sizes, counts.kind.label)
@@ -83,19 +75,26 @@ def _obtain(
     return counts
 
 
+def refuse_text_options(config: Config) -> None:
+    """Raises `InputError` for an option of text, where the input is none."""
+    if option := next(iter(config.given(*text_sections())), None):
+        raise InputError(
+            f"{option.flag} does not apply here: it is for text. "
+            "Name its column with --text-column, or leave it out."
+        )
+    resources = config.replace(ResourceOptions, threads=None, scratch=None).given(ResourceOptions)
+    refuse(resources, "does not apply here")
+
+
 def count_any_text(
-    source: Any,
-    out: PathLike | None,
-    options: dict[str, Any],
-    plain_letters: bool,
-    earlier: Counts | None = None,
+    source: Any, out: PathLike | None, config: Config, earlier: Counts | None = None
 ) -> Counts:
-    """Count files, a frame's column or lists of tokens. See `text.count_text_as`."""
-    from trainer.counting.text import corpus as text
+    """Counts files, a frame's column or lists of tokens, and adds any `earlier` counts."""
+    from trainer.counting.text import corpus
 
     if _are_tokens(source):
-        return text.count_tokens_as(source, out, options, plain_letters, earlier)
-    return text.count_text_as(_as_paths(source) or source, out, options, plain_letters, earlier)
+        return corpus.count_token_lists(source, out, config, earlier)
+    return corpus.count_files(_as_paths(source) or source, out, config, earlier)
 
 
 def check_exists(source: Any) -> None:
@@ -112,10 +111,10 @@ def names_of(source: Any) -> list[str]:
     return [os.path.basename(path) for path in paths]
 
 
-def input_kind(source: Any, options: dict[str, Any]) -> str:
+def input_kind(source: Any, config: Config) -> str:
     """`stored`, `text`, `glove` or `table`."""
     paths = _as_paths(source)
-    declared = "text" if options.get("text_column") is not None else options.get("input")
+    declared = "text" if config.counting.text_column is not None else config.counting.input
     if not declared and _are_tokens(source):
         return "text"
     if not paths:
@@ -127,7 +126,7 @@ def input_kind(source: Any, options: dict[str, Any]) -> str:
             return "stored"
         if stored:
             raise InputError(f"{path} is no input: give text, tables, or one folder of counts.")
-    if not declared and any(options_of(options, TableOptions).values()):
+    if not declared and any(config.given(TableOptions).values()):
         return "table"
     kinds = {declared} if declared else set().union(*map(kinds_in, paths))
     if len(kinds) > 1:
@@ -150,21 +149,22 @@ def _are_tokens(source: Any) -> bool:
     return isinstance(source, Iterable) and not (is_table or isinstance(source, str | bytes))
 
 
-def _is_headed_pairs(paths: list[PathLike], options: dict[str, Any]) -> bool:
+def _is_headed_pairs(paths: list[PathLike], options: CountOptions) -> bool:
     """Whether one file is no prose, and says what it is by headings such as `user item count`."""
-    if options.get("input") or options.get("text_column") is not None:
+    if options.input or options.text_column is not None:
         return False
     if len(paths) != 1 or not os.path.isfile(paths[0]):
         return False
     from trainer.reading.headings import are_headed_pairs
 
-    with open_text(paths[0], options.get("encoding") or "utf-8", newline=None) as stream:
+    with open_text(paths[0], options.encoding, newline=None) as stream:
         return are_headed_pairs(stream.read(1 << 16))
 
 
-def _check_counted_with(counts: Counts, options: dict[str, Any]) -> None:
-    for name, value in options.items():
-        if name != "threads" and counts.options.get(name) != value:
+def _check_counted_with(counts: Counts, config: Config) -> None:
+    stored = counts.config.given(*counting_sections())
+    for option, value in config.given(*counting_sections()).items():
+        if stored.get(option) != value:
             raise InputError(
-                f"{flag(name)} does not apply to stored counts. Leave it out, or count again."
+                f"{option.flag} does not apply to stored counts. Leave it out, or count again."
             )

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from trainer.config import Config
+from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.counting.cells import codes_of, make_cells, make_events
 from trainer.counting.counts import (
     EVENTS,
@@ -17,11 +19,8 @@ from trainer.counting.counts import (
     shard_name,
 )
 from trainer.counting.kinds import Kind
-from trainer.counting.options import CountOptions
 from trainer.errors import InputError
-from trainer.options import split_options
 from trainer.reading.headings import warn_of_order
-from trainer.reading.options import TableOptions
 from trainer.reading.table import Table
 from trainer.reading.tables import read_table
 from trainer.store import PathLike
@@ -40,7 +39,12 @@ def count_table(
             pair that stands twice is two observations, not their sum.
         **options: those of `lambert count`, such as `columns="user,item,plays"`.
     """
-    kept, layout = split_options(options, CountOptions, TableOptions)
+    return count_cells(source, out, real, Config.parse(options, [CountOptions, TableOptions]))
+
+
+def count_cells(source: Any, out: PathLike | None, real: bool, config: Config) -> Counts:
+    """`count_table`, with its options parsed."""
+    kept, layout = config.counting, config.table
     if kept.text_column is not None:
         raise InputError("text_column does not apply to a table's cells. Call count_text.")
     if real and layout.time:
@@ -51,22 +55,20 @@ def count_table(
         )
         if layout.columns is None:
             warn_of_order(table.headings)
-        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(layout)}
-        settings |= {"headings": table.headings, "date_order": table.date_order}
+        settings = Config.of(kept, layout, TableHeadings(table.headings))
+        settings = settings.replace(TableOptions, date_order=table.date_order)
         _write(new, table, Kind.REAL if real else Kind.COUNTS, settings, kept)
     return new.open()
 
 
-def counts_of(table: Table, kind: Kind, settings: dict[str, Any]) -> Counts:
+def counts_of(table: Table, kind: Kind, settings: Config) -> Counts:
     """Of all the keys of a table in memory, which was read with these `settings`."""
     with creating(None) as new:
         _write(new, table, kind, settings, CountOptions())
     return new.open()
 
 
-def _write(
-    new: NewCounts, table: Table, kind: Kind, settings: dict[str, Any], kept: CountOptions
-) -> None:
+def _write(new: NewCounts, table: Table, kind: Kind, settings: Config, kept: CountOptions) -> None:
     shape = len(table.row_keys), len(table.column_keys)
     matrix = scipy.sparse.coo_array((table.values, (table.rows, table.columns)), shape=shape)
     if kind.absent_is_zero:

@@ -10,8 +10,9 @@ from trainer.evaluation.words.embedding import Embedding, as_embedding
 from trainer.evaluation.words.options import EvaluationOptions
 from trainer.evaluation.words.results import Report, Score
 from trainer.evaluation.words.similarity import score_sentences, score_similarity
-from trainer.options import split_options
 from trainer.store import PathLike
+
+__all__ = ["Report", "Score", "compare", "evaluate"]
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -36,7 +37,7 @@ def evaluate(model: Any, benchmarks: Paths = (), **options: Any) -> Report:
 
 def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -> dict[str, Report]:
     """As `evaluate`, for several models by name."""
-    (settings,) = split_options(options, EvaluationOptions)
+    settings = EvaluationOptions.parse(options)
     paths = [benchmarks] if isinstance(benchmarks, str | os.PathLike) else benchmarks
     tasks = read_benchmarks(paths, settings.encoding)
     # One model is in memory at a time, unless their vocabularies must be intersected.

@@ -19,6 +19,8 @@ from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 
+__all__ = ["SkipGramObjective"]
+
 _SCORED_AT_ONCE = 2**22
 _CACHED_AT_ONCE = 2**17
 

@@ -7,25 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from trainer.config.options import flag, whole
 from trainer.counting.cells import codes_of
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in, read_like
-from trainer.model.queries import StoredModel
+from trainer.model.probabilities import is_probabilistic
 from trainer.model.summary import stored_metrics
-from trainer.options import flag, whole
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
-from trainer.predict.predictive import Predictive, is_probabilistic, tails
+from trainer.predict.curves import Calibration
+from trainer.predict.metrics import LEVEL, errors, log_probs
+from trainer.predict.predictive import Predictive, tails
 from trainer.reading.table import Table
 from trainer.reading.times import show_time
-from trainer.recommend.metrics import LEVEL, TOP, Wanted, errors, log_probs
+from trainer.recommend.metrics import TOP, Wanted
 from trainer.recommend.ranking import Ranked, rank
+from trainer.recommend.signals.blend import blend_of
 
 logger = logging.getLogger(__name__)
 
 
 def evaluate_table(
-    model: StoredModel,
+    model: Factorization,
     source: Any = None,
     top: int = TOP,
     level: float = LEVEL,
@@ -49,7 +52,7 @@ def evaluate_table(
     else:
         changed = {"top": top != TOP, "level": level != LEVEL, "repeats": repeats}
         _refuse_without_table([*options, *(name for name, x in changed.items() if x)])
-        stored = {BY_SIZE: model.specification.coverage} if by_size else {}
+        stored = {BY_SIZE: model.specification.state[Calibration].coverage} if by_size else {}
         return _stored(model, baselines) | stored
     metrics: dict[str, Any] = _likelihood(model, cells, level)
     if by_size:
@@ -71,7 +74,7 @@ def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[s
     cells = cells_in(model, later)
     model = dataclasses.replace(model, record=dataclasses.replace(model.record, test=cells))
     model, metrics = (
-        model.specified(coverage=_by_size(model, cells)),
+        model.with_state(Calibration, coverage=_by_size(model, cells)),
         _likelihood(model, cells, LEVEL),
     )
     for suffix, seen in (("", model.seen), ("_with_repeats", None)):
@@ -82,7 +85,7 @@ def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[s
     return model, metrics
 
 
-def _read(model: StoredModel, source: Any, options: dict[str, Any], repeats: bool) -> np.ndarray:
+def _read(model: Factorization, source: Any, options: dict[str, Any], repeats: bool) -> np.ndarray:
     table = read_like(model, source, options)
     cells = cells_in(model, table)
     if not len(known := _known(model, cells)):
@@ -92,7 +95,7 @@ def _read(model: StoredModel, source: Any, options: dict[str, Any], repeats: boo
         )
     if unknown := len(cells) - len(known):
         logger.warning("%d of %d test cells have a key that the model lacks.", unknown, len(cells))
-    now = model.specification.blend.now
+    now = blend_of(model).now
     if now is not None and table.times is not None:
         if early := int((table.times < now).sum()):
             message = "%d of the test's events are before the model's last, at %s. They flatter it."
@@ -150,7 +153,7 @@ def _ranking(
     return hits.means(wanted.top) | compare(model, training, wanted, hits, repeats)
 
 
-def _stored(model: StoredModel, baselines: bool) -> dict[str, Any]:
+def _stored(model: Factorization, baselines: bool) -> dict[str, Any]:
     """Of a random hold-out, whose ranking was that of a second model."""
     metrics, record = stored_metrics(model, model.path), model.record
     if not baselines:

@@ -7,20 +7,21 @@ from typing import Any
 from trainer import store
 from trainer.errors import InputError, import_extra
 from trainer.explorer.options import ExploreOptions
-from trainer.model.queries import StoredModel
-from trainer.options import split_options
+from trainer.queries import Model
+
+__all__ = ["explore"]
 
 logger = logging.getLogger(__name__)
 
 
-def explore(model: StoredModel | store.PathLike, **options: Any) -> None:
+def explore(model: Model | store.PathLike, **options: Any) -> None:
     """Serve the page for a model until interrupted. `options` are `ExploreOptions`."""
-    (settings,) = split_options(options, ExploreOptions)
+    settings = ExploreOptions.parse(options)
     import_extra("fastapi", "explore")
     uvicorn = import_extra("uvicorn", "explore")
     from trainer.explorer.app import create_app
 
-    app = create_app(StoredModel.open(model), settings)
+    app = create_app(Model.open(model), settings)
     with _listen(settings.host, settings.port) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         print(f"http://{host}:{listener.getsockname()[1]}/", flush=True)

@@ -14,7 +14,7 @@ from trainer.errors import InputError
 from trainer.explorer.directory import NotFoundError, directories_of
 from trainer.explorer.options import ExploreOptions
 from trainer.explorer.routes import about, cells, geometry, texts
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 
 _LOOPBACK = ["127.0.0.1", "localhost", "[::1]", "::1"]
 # The browser itself then refuses inline scripts, and anything from another host.
@@ -25,7 +25,7 @@ _HEADERS = {
 }
 
 
-def create_app(model: StoredModel, options: ExploreOptions) -> FastAPI:
+def create_app(model: Model, options: ExploreOptions) -> FastAPI:
     """The application for one model."""
     app = FastAPI(openapi_url=None)  # FastAPI's own pages would load scripts from the internet.
     directories = directories_of(model, options)

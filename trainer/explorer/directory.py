@@ -10,9 +10,9 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.explorer.options import ExploreOptions
-from trainer.model.queries import StoredModel
 from trainer.model.side import Side
 from trainer.model.suggestions import suggest
+from trainer.queries import Model
 from trainer.reading.labels import read_names
 
 _END = "\0"
@@ -58,7 +58,7 @@ class Directory:
     def support(self, key: str) -> float:
         return float(self.side.frequencies[self.side.positions[key]])
 
-    def naming(self, model: StoredModel) -> StoredModel:
+    def naming(self, model: Model) -> Model:
         """The model with these names for its columns, so that its reasons use them too."""
         if not self._names:
             return model
@@ -126,7 +126,7 @@ Directories = dict[str, Directory]
 """Of the sides `row` and `column`."""
 
 
-def directories_of(model: StoredModel, options: ExploreOptions) -> Directories:
+def directories_of(model: Model, options: ExploreOptions) -> Directories:
     if model.specification.kind.symmetric and (options.names or options.row_names):
         raise InputError("--names and --row-names apply to tables, not to words. Leave them out.")
     rows = Directory(model.rows, _names(model.rows, options.row_names, options))

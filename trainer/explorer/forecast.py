@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from trainer.model.queries import StoredModel
+from trainer.model.probabilities import is_probabilistic
 from trainer.model.range import Range
-from trainer.predict.predictive import Predictive, is_probabilistic
+from trainer.predict.predictive import Predictive
+from trainer.queries import Model
 
 _BINS = 36
 # The chances of a value above the median, above an interval's ends, and above the picture's.
@@ -15,7 +16,7 @@ _SHOWN = np.array([0.995, 0.005])
 _RAREST = 1e-10
 
 
-def forecast(model: StoredModel, row: str, column: str) -> dict[str, Any]:
+def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
     """The median, a 90% interval, and `bins`, or a `note` on why there are none."""
     name, has_zeros = model.specification.model, model.specification.kind.absent_is_zero
     if not is_probabilistic(model.specification):

@@ -1,30 +1,28 @@
 """Options of the explorer."""
 
-import dataclasses
+from typing import Annotated
 
+from trainer.config.options import Help, Options
 from trainer.errors import InputError
-from trainer.options import Options, option
 
 
-@dataclasses.dataclass(frozen=True)
-class ExploreOptions(Options):
+class ExploreOptions(Options, frozen=True):
     """The flags of `lambert explore`, and the keywords of `explore`."""
 
-    port: int = option(8000, "the port; 0 for any free one", minimum=0, maximum=65535)
-    host: str = option(
-        "127.0.0.1", "the address to listen on; the page has no login", metavar="ADDRESS"
-    )
-    names: str | None = option(
-        None, "a table of column identifiers and their display names", metavar="FILE"
-    )
-    row_names: str | None = option(None, "the same for rows", metavar="FILE")
-    name_columns: str | None = option(
-        None, "the columns of those tables, if not the first two", metavar="ID,NAME"
-    )
-    encoding: str = option("utf-8", "encoding of those tables")
+    port: Annotated[int, Help("the port; 0 for any free one", minimum=0, maximum=65535)] = 8000
+    host: Annotated[
+        str, Help("the address to listen on; the page has no login", metavar="ADDRESS")
+    ] = "127.0.0.1"
+    names: Annotated[
+        str | None, Help("a table of column identifiers and their display names", metavar="FILE")
+    ] = None
+    row_names: Annotated[str | None, Help("the same for rows", metavar="FILE")] = None
+    name_columns: Annotated[
+        str | None, Help("the columns of those tables, if not the first two", metavar="ID,NAME")
+    ] = None
+    encoding: Annotated[str, Help("encoding of those tables")] = "utf-8"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
         if self.name_columns is None:
             return
         if not (self.names or self.row_names):

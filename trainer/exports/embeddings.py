@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from trainer.errors import InputError
 from trainer.exports.selection import Source
-from trainer.model.queries import StoredModel
+from trainer.model.format import open_model
 from trainer.reading.texts import Texts, read_texts
 from trainer.store import PathLike, scratch
 from trainer.store.destination import writing
@@ -33,7 +33,7 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
         out: a `.npy` or `.parquet` file, local or a URL.
         **options: the command's reading options.
     """
-    model, path = StoredModel.open(model), os.fspath(out)
+    model, path = open_model(model), os.fspath(out)
     side, write = words_of(model), _WRITERS.get(os.path.splitext(path)[1].lower())
     if not write:
         raise InputError(f"--out must end in .npy or .parquet, and is {path}.")

@@ -10,8 +10,11 @@ import tensorflow as tf
 from trainer.errors import InputError
 from trainer.model.lexicon import Lexicon
 from trainer.model.serving import key_table
+from trainer.model.serving.tokens import Tokenizer, Tokens
 from trainer.reading.tokens import WordRules
-from trainer.text.graph import TextGraph, Tokens, arrays_of
+from trainer.text.graph import TextGraph, arrays_of
+
+__all__ = ["TextVectors", "VectorLookup"]
 
 
 @keras.saving.register_keras_serializable("tfp_lambert")
@@ -90,7 +93,7 @@ class TextVectors(keras.layers.Layer):
         if self.pooled:
             vectors = graph.embed(texts)
         else:
-            tokens = graph.tokens(texts)
+            tokens = graph.tokenizer.tokens(texts)
             vectors = _rows(graph.token_vectors(tokens), tokens, texts).to_tensor()
             vectors = tf.pad(
                 vectors, [[0, 0], [0, tf.maximum(1 - tf.shape(vectors)[1], 0)], [0, 0]]
@@ -103,7 +106,7 @@ class TextVectors(keras.layers.Layer):
         # While a model is being built, a mask would have to be an operation of its own.
         if self.pooled or isinstance(texts, keras.KerasTensor):
             return None
-        tokens = self._graph().tokens(texts := _flat(texts))
+        tokens = self._graph().tokenizer.tokens(texts := _flat(texts))
         return tf.sequence_mask(tf.maximum(_rows(tokens.owners, tokens, texts).row_lengths(), 1))
 
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
@@ -115,8 +118,8 @@ class TextVectors(keras.layers.Layer):
 
     def _graph(self) -> TextGraph:
         vectors, norms = self.vectors.value, tf.ones(self.vectors.shape[0])
-        own = self._positions, self._rules, self._has_phrases, self._arrays
-        return TextGraph(*own, vectors, norms)
+        tokenizer = Tokenizer(self._positions, self._rules, self._has_phrases)
+        return TextGraph(tokenizer, self._arrays, vectors, norms)
 
 
 def _check_shape(shape: Sequence[int | None]) -> None:

@@ -4,44 +4,43 @@ import dataclasses
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from trainer import store
+from trainer.config.options import Help, Options
 from trainer.errors import InputError
-from trainer.model.queries import StoredModel
-from trainer.options import Options, option, split_options
+from trainer.model.factorization import Factorization
+from trainer.recommend.signals.blend import blend_of
 from trainer.usage.periods.queries import in_period
 from trainer.usage.senses.mixtures import Mixtures
 from trainer.usage.senses.queries import mixtures_of
 
-Source = StoredModel | store.PathLike
+Source = Factorization | store.PathLike
 
 _NUMBERS_AT_ONCE = 2**21
 
 logger = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
-class ExportOptions(Options):
+class ExportOptions(Options, frozen=True):
     """The flags of `lambert export`, and the keywords of the Python exports."""
 
-    side: str = option("row", "which vectors", choices=("row", "column"))
-    fold_biases: bool = option(
-        False, "give factors and biases, so that a row times a column is θ·β + a + b"
+    side: Annotated[Literal["row", "column"], Help("which vectors")] = "row"
+    fold_biases: Annotated[
+        bool, Help("give factors and biases, so that a row times a column is θ·β + a + b")
+    ] = False
+    period: Annotated[str | None, Help("the vectors of this period", metavar="P", spell=str)] = None
+    senses: Annotated[bool, Help("after a word with several senses, each of those, as word#1")] = (
+        False
     )
-    period: str | None = option(None, "the vectors of this period", metavar="P")
-    senses: bool = option(False, "after a word with several senses, each of those, as word#1")
-    max_vocab: int | None = option(None, "only the N most frequent keys", minimum=1)
-    replace_spaces: str | None = option(
-        None, "write this for each space, tab or line break in a key", metavar="TEXT"
-    )
+    max_vocab: Annotated[int | None, Help("only the N most frequent keys", minimum=1)] = None
+    replace_spaces: Annotated[
+        str | None, Help("write this for each space, tab or line break in a key", metavar="TEXT")
+    ] = None
 
-    def __post_init__(self) -> None:
-        if self.period is not None:
-            object.__setattr__(self, "period", str(self.period))
-        super().__post_init__()
+    def check(self) -> None:
         if self.senses and (self.period is not None or self.fold_biases or self.side != "row"):
             raise InputError("--senses does not go with --period, --fold-biases or --side column.")
         if self.replace_spaces is not None and self.replace_spaces.split() != [self.replace_spaces]:
@@ -79,15 +78,15 @@ class Selection:
             )
 
 
-def select(model: StoredModel, given: dict[str, Any]) -> Selection:
+def select(model: Factorization, given: dict[str, Any]) -> Selection:
     """Apply `ExportOptions`."""
-    (options,) = split_options(given, ExportOptions)
+    options = ExportOptions.parse(given)
     model = model if options.period is None else in_period(model, options.period)
     side, first = model.side(options.side), slice(options.max_vocab)
     parts = [side.vectors]
     if options.fold_biases:
         parts = _folded(model, options.side)
-        if (blend := model.specification.blend).rows:
+        if (blend := blend_of(model)).rows:
             logger.warning(
                 "These vectors give θ·β + a + b. `recommend` adds %s, so it ranks differently.",
                 blend.summary,
@@ -114,7 +113,7 @@ def _with_senses(words: Selection, mixtures: Mixtures) -> Selection:
     return Selection([keys[at] for at in order], frequencies[order], [vectors[order]], words.noun)
 
 
-def _folded(model: StoredModel, side: str) -> list[np.ndarray]:
+def _folded(model: Factorization, side: str) -> list[np.ndarray]:
     """`[θ, a, 1] · [β, 1, b] = θ·β + a + b`. The rows also carry the units of real values."""
     stored = model.side(side)
     biases, ones = stored.biases[:, None], np.ones((len(stored), 1), np.float32)

@@ -1,56 +1,67 @@
-"""Builds and fits models with one run's options."""
+"""Builds and fits Keras models with one job's config."""
+
+from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
+from trainer.component import model_sections
+from trainer.config import Config
 from trainer.counting.counts import Counts
-from trainer.counting.shards.blocks import Layout, ShardOptions, choose_layout
+from trainer.counting.shards.blocks import Layout, choose_layout
 from trainer.counting.shards.dataset import Shards, make_dataset
 from trainer.counting.shards.devices import has_kernels
-from trainer.fit.model import Factorizer
-from trainer.fit.model_config import make_model_config
-from trainer.fit.options import ModelOptions, VectorOptions
-from trainer.model.likelihoods.options import LikelihoodOptions
-from trainer.options import options_of
+from trainer.fit.model_config import ModelConfig, make_model_config
+
+if TYPE_CHECKING:
+    from trainer.fit.model import MatrixFactorization
 
 
 @dataclasses.dataclass(frozen=True)
 class Fitter:
-    """A run may fit several models: trials on a validation split, and then the real one."""
+    """A job may fit several models: trials on a validation split, and then the real one.
+
+    Attributes:
+        make_model: gives a compiled model that has no counts yet.
+        layout: how counts are cut into shards, if that is not for each dataset to choose.
+    """
 
     strategy: tf.distribute.Strategy
-    options: dict[str, Any]  # those that have been given or chosen
-    layout: Layout | None = None  # if it is not for each dataset to choose
+    config: Config
+    make_model: Callable[[ModelConfig], MatrixFactorization]
+    layout: Layout | None = None
 
-    def with_defaults(self, chosen: dict[str, Any]) -> "Fitter":
-        given = {name: value for name, value in self.options.items() if value is not None}
-        return dataclasses.replace(self, options=chosen | given)
+    def build(self, counts: Counts, units: dict[str, float] | None = None) -> MatrixFactorization:
+        """A compiled model of these counts, at its start.
 
-    def build(self, counts: Counts, units: dict[str, float] | None = None) -> Factorizer:
-        """Earlier weights keep their meaning only in the earlier `units`."""
-        stages = ModelOptions, LikelihoodOptions, VectorOptions
-        model_config = make_model_config(counts, options_of(self.options, *stages))
+        Args:
+            units: those of earlier weights that it will be given, which mean nothing in others.
+        """
+        model_config = make_model_config(counts, self.config.only(*model_sections()))
         model_config.settings.update(units or {})
         with self.strategy.scope():
-            model = Factorizer(model_config)
+            model = self.make_model(model_config)
             model.attach(counts)
-            model.compile()
         return model
 
     def choose_layout(self, counts: Counts, kernels: bool = True) -> Layout:
-        options = ShardOptions(**options_of(self.options, ShardOptions))
-        kernels = kernels and not self.options.get("posterior")
-        return choose_layout(counts, options, kernels and has_kernels(self.strategy))
+        """The quickest layout, with the compiled `kernels` wherever those can run."""
+        kernels = kernels and not self.config.model.posterior and has_kernels(self.strategy)
+        return choose_layout(counts, self.config.shards, kernels)
 
     def dataset(self, counts: Counts, like: Shards | None = None) -> tf.data.Dataset:
-        """A part of some counts, cut `like` the whole, needs no step compiled for it alone."""
-        cut = (like.layout, like.cells) if like else (self.layout or self.choose_layout(counts), 1)
-        return make_dataset(counts, *cut, **options_of(self.options, ShardOptions))
+        """One epoch of shards. A part of some counts, cut `like` the whole, shares its program."""
+        if like:
+            return make_dataset(counts, self.config.shards, like.layout, like.cells)
+        return make_dataset(counts, self.config.shards, self.layout or self.choose_layout(counts))
 
-    def fit(self, model: Factorizer, callbacks: Sequence[Any] = (), verbose: bool = False) -> None:
+    def fit(
+        self, model: MatrixFactorization, callbacks: Sequence[Any] = (), verbose: bool = False
+    ) -> None:
+        """Trains a model on its counts, unless its start is its optimum."""
         if model.model_config.likelihood.takes_steps:
-            dataset, epochs = self.dataset(model.counts), self.options.get("epochs")
+            dataset, epochs = self.dataset(model.counts), self.config.run.epochs
             model.fit(dataset, epochs=epochs, callbacks=callbacks, verbose=int(verbose))

@@ -1,40 +1,45 @@
 """The Keras model."""
 
 import contextlib
-import dataclasses
 import functools
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from trainer import store
+from trainer.component import components, model_sections
+from trainer.config import Config
+from trainer.config.options import whole
+from trainer.config.training import ModelOptions, RunOptions, ShardOptions
 from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import shards_of
 from trainer.errors import InputError
 from trainer.fit.distribute.devices import name_devices, warn_of_idle_gpu
 from trainer.fit.distribute.runners import explained_failures, make_runner
 from trainer.fit.distribute.strategies import check_table
+from trainer.fit.fitter import Fitter
+from trainer.fit.job import Job
 from trainer.fit.memory import check_memory
 from trainer.fit.model_config import ModelConfig, make_model_config
-from trainer.fit.options import ModelOptions
+from trainer.fit.pipeline import Export
 from trainer.fit.progress import Progress
 from trainer.fit.run import Position, Run
-from trainer.fit.start.initial import make_start
 from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.weights import Weights
 from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
-from trainer.options import whole
-from trainer.usage.periods.start import period_start, with_periods
-from trainer.usage.periods.weights import PeriodWeights
+from trainer.store import PathLike
 
 
-class Factorizer(keras.Model):
+@keras.saving.register_keras_serializable("tfp_lambert")
+class MatrixFactorization(keras.Model):
     """Learns a vector for each row and column of `counts`.
 
     Build and compile it inside a strategy's scope to train under that strategy. The reported loss
@@ -50,8 +55,8 @@ class Factorizer(keras.Model):
     def __init__(
         self,
         counts: Counts | ModelConfig,
-        dim: int = ModelOptions.dim,
-        likelihood: str = ModelOptions.model,
+        dim: int = ModelOptions().dim,
+        likelihood: str = ModelOptions().model,
         **options: Any,
     ) -> None:
         super().__init__(name=options.pop("name", "matrix_factorization"))
@@ -59,14 +64,15 @@ class Factorizer(keras.Model):
             raise InputError(
                 f"Give counts, as from count_text or load_counts, not a {type(counts).__name__}."
             )
-        options = {"dim": dim, "model": likelihood, **options}
+        given = Config.parse({"dim": dim, "model": likelihood, **options}, model_sections())
         self.model_config = (
-            make_model_config(counts, options) if isinstance(counts, Counts) else counts
+            make_model_config(counts, given) if isinstance(counts, Counts) else counts
         )
         shape, width = self.model_config.shape, self.model_config.encoders[0].width
         check_table(self.distribute_strategy, max(shape), width)
         check_memory(sum(shape) + self.model_config.periods * shape[0], width)
-        self.tables = (PeriodWeights if self.model_config.periods else Weights)(self.model_config)
+        offered = (component.weights(self.model_config) for component in components())
+        self.tables = next(filter(None, offered), Weights)(self.model_config)
         self.position = Position()
         self.counts: Any = None
         self._measure = as_graph(self.tables.measure)
@@ -76,11 +82,11 @@ class Factorizer(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         """All but the counts: see `attach`."""
-        return {"name": self.name, "blueprint": dataclasses.asdict(self.model_config)}
+        return {"name": self.name, "blueprint": self.model_config.to_json()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(ModelConfig.from_config(config["blueprint"]), name=config["name"])
+        return cls(ModelConfig.from_json(config["blueprint"]), name=config["name"])
 
     def get_compile_config(self) -> dict[str, Any] | None:
         return self._compiled_with if self.compiled else None
@@ -94,7 +100,7 @@ class Factorizer(keras.Model):
             raise InputError("These counts have other rows or columns than the model's.")
         self.counts = counts
         if not self.tables.signs.numpy().any():  # no weights have been made or loaded
-            start = make_start(counts, self.model_config) | period_start(counts, self.model_config)
+            start = self.tables.starting_values(counts)
             for variable in self.tables.weights:
                 variable.assign(start.pop(variable.name))
             self._add_inertia()
@@ -163,7 +169,7 @@ class Factorizer(keras.Model):
         validation_freq = whole("validation_freq", validation_freq, 1)
         plan: dict[str, Any] = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
         plan["layout"] = shards.layout.numbers
-        self.position.begin(dataclasses.asdict(shards.options) | plan, initial_epoch)
+        self.position.begin(Config.of(shards.options).to_dict() | plan, initial_epoch)
 
         stream = functools.partial(shards.epochs_of, x, self.model_config.options.seed, replicas)
         run = Run(self.position, self.runner, stream)
@@ -180,7 +186,7 @@ class Factorizer(keras.Model):
                 where = name_devices(self.distribute_strategy, self.tables.rows.value)
                 own.append(Progress(self.position.step, steps, epochs, shards.layout.mode, where))
                 stack.callback(own[-1].bar.close)
-            job = self.counts.fingerprint, self.model_config.all_options, self.position.plan
+            job = self.counts.fingerprint, self.model_config.settled, self.position.plan
             self.runner.align(repr((job, self.position.step)), self.weights)
             return super().fit(
                 self.runner.clock(),
@@ -220,16 +226,57 @@ class Factorizer(keras.Model):
         if self.counts is None:
             raise InputError("A restored model lacks its keys. First call model.attach(counts).")
         model_config, position = self.model_config, self.position
-        options = self.counts.options | position.plan
+        options = self.counts.config | Config(position.plan)
         specification = model_config.specify(self.tables.get_shared(), options, position.history)
         signs = self.tables.signs.numpy() if model_config.recipe.tied else None
         # No name holds the learned sides, so that `assemble` can free them.
         model = assemble(
             self.counts, self.tables.learned(), model_config.vectors, specification, signs
         )
-        if isinstance(self.tables, PeriodWeights):
-            model = with_periods(model, self.counts, self.tables, model_config)
-        return model
+        return self.tables.add_parts(model, self.counts)
+
+    def export(
+        self,
+        filepath: PathLike,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        *,
+        calibrate_on: Counts | None = None,
+    ) -> None:
+        """Finishes the model as `lambert train` does, and writes it as a SavedModel.
+
+        For a table, this trains one more model with the same settings on nine tenths of the cells.
+        The rest then weighs the signals and calibrates the intervals. In a cluster, only the chief
+        does anything.
+
+        Args:
+            filepath: a local folder or a URL, which `trainer.load` opens too.
+            calibrate_on: cells that training did not see, such as the test part of `counts.split`,
+                to calibrate this very model on.
+        """
+        if format != "tf_saved_model":
+            raise InputError(
+                f"This writes a SavedModel, not {format!r}. Leave out format, and convert the "
+                "saved model with trainer.exports.export."
+            )
+        if not self.distribute_strategy.extended.should_checkpoint:
+            return
+        if tf.distribute.has_strategy():
+            # A scope holds for one thread, and the saved variables must not be distributed.
+            with ThreadPoolExecutor(1) as unscoped:
+                unscoped.submit(self._export, filepath, calibrate_on).result()
+        else:
+            self._export(filepath, calibrate_on)
+
+    def _export(self, path: PathLike, unseen: Counts | None) -> None:
+        if self.counts is None:
+            raise InputError("A restored model lacks its keys. First call model.attach(counts).")
+        store.check_output(path, "model")
+        config = self.model_config.as_given() | Config(self.position.plan).only(ShardOptions)
+        epochs = len(self.position.history.get("loss", ()))
+        config = config.replace(RunOptions, epochs=epochs or None)
+        fitter = Fitter(tf.distribute.get_strategy(), config, compiled_model)
+        Export(path, self).run(Job(self.counts, fitter, unseen, is_trained=True))
 
     def state(self) -> dict[str, keras.Variable]:
         """Every variable of the model and of its optimizer, by name."""
@@ -246,8 +293,11 @@ class Factorizer(keras.Model):
     def _add_inertia(self) -> None:
         if self.compiled and self.counts and (inertia := self.model_config.recipe.inertia):
             squares = inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
-            for variable, _ in self.tables.sides:
-                self.optimizer.add_inertia(variable, squares)
-            if isinstance(self.tables, PeriodWeights):
-                squares = np.tile(squares, self.model_config.periods)
-                self.optimizer.add_inertia(self.tables.offsets, squares)
+            self.tables.add_inertia(self.optimizer, squares)
+
+
+def compiled_model(model_config: ModelConfig) -> MatrixFactorization:
+    """A model with the default optimizer, as a `Fitter` makes them."""
+    model = MatrixFactorization(model_config)
+    model.compile()
+    return model

@@ -1,233 +1,249 @@
-"""Chooses a table's settings on a validation split."""
+"""Trains on a validation split of a table, to choose its prior and its epochs.
 
-import contextlib
+The first trial is a whole run. Each later one is a short round that starts from the best so far.
+The components then read their own settings off the best trial.
+"""
+
+from __future__ import annotations
+
+import abc
 import dataclasses
+import functools
 import logging
 import math
-from typing import Any
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from trainer.climbing import climb
+from trainer.component import components
+from trainer.config import Config
+from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
 from trainer.counting.sample import sample_table
 from trainer.errors import TrainingError
-from trainer.evaluation.holdout import UnseenCells
-from trainer.fit.checks import BLENDED
-from trainer.fit.fitter import Fitter
-from trainer.fit.options import ModelOptions
+from trainer.fit.job import Job
 from trainer.fit.run import Position
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
-from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.prior import PRECISION
-from trainer.options import options_of
-from trainer.predict.calibration import (
-    FEWEST_UNSEEN,
-    apply_shifts,
-    curves_for,
-    find_shifts,
-    with_shifts,
-)
-from trainer.predict.curves import Curves
-from trainer.recommend.catalogue.catalogue import Catalogue
-from trainer.recommend.metrics import TOP
-from trainer.recommend.ranking import rank
-from trainer.recommend.signals.blend import Blend
-from trainer.recommend.signals.blending import find_blend, for_whole, with_unsold
-from trainer.recommend.splits import VALIDATION_SHARE, split_for_ranking
-from trainer.usage.periods.tuning import choose_period_prior
+
+if TYPE_CHECKING:
+    from trainer.fit.model import MatrixFactorization
+
+VALIDATION_SHARE = 0.1
 
 # With fewer filled cells, a choice would follow the split's noise.
 _FEWEST_CELLS = 2000
-# A larger table is tried on a sample of this many cells, but for `best`.
+# A larger table is tried on a sample of this many cells, but for `--preset best`.
 _MOST_CELLS = 1_000_000
-# Ranking every column for more rows would take longer than a trial.
-_RANKED_CELLS = 2**28
-_PRIOR_STEPS, _EPOCH_STEPS = 6, 4
+# Beyond this many validation cells a random sample stands in, with a standard error of 0.003.
+_MOST_JUDGED_CELLS = 200_000
+_MOST_PRIOR_STEPS = 6
+_MOST_EPOCH_STEPS = 4
 # A trial after the first adds this share of its epochs.
 _ROUND = 1 / 4
-# What a step must gain to be taken: NDCG, or nats a cell.
-_LEAST_GAIN = {"ranking": 0.0005, "likelihood": 0.005}
 
 logger = logging.getLogger(__name__)
 
 
-def choose_settings(
-    counts: Counts, fitter: Fitter, goal: str | None, catalogue: Catalogue
-) -> dict[str, Any]:
-    """What the user left open, as `Fitter.with_defaults` takes it. Plain text needs no trials.
+class Goal(abc.ABC):
+    """What the trials maximize, and the split that it is measured on.
 
-    The first trial is a whole run. Each later one is a short round that starts from the best so
-    far, and a direction is dropped at its first round that gains nothing. Time and features get
-    their weights from a trial, and intervals their calibration, so those always get one.
+    Attributes:
+        name: what a message calls its score.
+        least_gain: what a trial must add to the score to count as better.
+        cells: the filled cells of `validation`, or a random sample of them.
     """
-    options = ModelOptions(**options_of(fitter.options, ModelOptions))
-    family = find_likelihood(options.model, counts.kind, fitter.options)
-    calibrated = issubclass(family, Probabilistic) and bool(family.calibrated)
-    is_settled = options.prior is not None and fitter.options.get("epochs") and not calibrated
-    if counts.symmetric:  # a run from before text was calibrated resumes without this
-        is_measured = issubclass(family, Probabilistic) and family(fitter.options).is_measured
-        of_periods = choose_period_prior(counts, fitter) if counts.periods else {}
-        return of_periods | ({"calibrates": True} if is_measured else {})
-    if is_settled or not family.takes_steps:
-        return {}
-    needs_blend = counts.events is not None or catalogue.has_features
-    walks = counts.filled >= _FEWEST_CELLS and options.preset != "fast"
-    if calibrated and counts.filled * VALIDATION_SHARE < FEWEST_UNSEEN:
-        logger.warning("The table is too small to calibrate: intervals will be too narrow.")
-        calibrated = False
-    if not (walks or needs_blend):
-        logger.info("No search at this size and preset: settings left open go by rule.")
-        if not calibrated:
-            return {}
 
-    recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
-    goal = goal or (recipe.goal if counts.kind.ranked else "likelihood")
-    unsold_share = len(catalogue.columns.keys() - counts.columns.keys) / counts.shape[1]
-    is_sampled = counts.filled > _MOST_CELLS and options.preset != "best"
-    if is_sampled:
-        counts = sample_table(counts, _MOST_CELLS)
-        logger.info("The trials run on a sample of %s cells.", f"{counts.filled:,}")
-    trials = _Trials(
-        counts, fitter, goal, calibrated, bool(catalogue.columns), walks or needs_blend
-    )
-    chosen: dict[str, Any] = {}
-    # A sample needs other epochs.
-    tries_epochs = walks and not (fitter.options.get("epochs") or is_sampled)
-    if tries_epochs:
-        trials.walk(1.0, _EPOCH_STEPS)
-    if walks and options.prior is None and recipe.prior:
-        if not trials.walk(1 / recipe.prior_step, _PRIOR_STEPS):
-            trials.walk(recipe.prior_step, _PRIOR_STEPS)
-        # The recipe's prior moves with the amount of data, so it is the ratio that carries over.
-        chosen["prior"] = float(f"{trials.best.ratio * recipe.prior:.4g}")
-    if tries_epochs:
-        chosen["epochs"] = trials.best.epochs
-    if chosen:
-        logger.info("Chose %s.", " ".join(f"--{name} {value:g}" for name, value in chosen.items()))
-    if goal == "ranking" and options.model == BLENDED and (walks or needs_blend):
-        blend = trials.blend(catalogue.within(counts), fitter.options.get("half_life"), needs_blend)
-        blend = with_unsold(blend, trials.split, unsold_share * counts.shape[1])
-        chosen["blend"] = dataclasses.asdict(blend)
-    return chosen | {"shifts": trials.best.shifts, "curves": dataclasses.asdict(trials.curves())}
+    name: ClassVar[str]
+    least_gain: ClassVar[float]
+
+    def __init__(self, training: Counts, validation: Counts) -> None:
+        self.training = training
+        self.validation = validation
+        random = np.random.default_rng(0)
+        share = _MOST_JUDGED_CELLS / max(1, validation.filled)
+        samples = [cells[random.random(len(cells)) < share] for cells in validation.parts()]
+        self.cells = np.concatenate(samples)
+
+    @abc.abstractmethod
+    def score(self, model: MatrixFactorization) -> float:
+        """How well a model of `training` does on `validation`. Higher is better."""
 
 
-@dataclasses.dataclass(frozen=True)
+class Trials:
+    """A job's trials. None is run until the search, or a component, needs its result."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._best: _Trial | None = None
+        options = job.config.model
+        self._family = find_likelihood(options.model, job.counts.kind, job.config.likelihood.range)
+
+    @property
+    def searches(self) -> bool:
+        """Whether the table is large enough, and the preset slow enough, for a search."""
+        return self._job.counts.filled >= _FEWEST_CELLS and self._job.config.model.preset != "fast"
+
+    @functools.cached_property
+    def counts(self) -> Counts:
+        """The job's counts, or a sample that stands for a large table."""
+        counts = self._job.counts
+        if counts.filled <= _MOST_CELLS or self._job.config.model.preset == "best":
+            return counts
+        sample = sample_table(counts, _MOST_CELLS)
+        logger.info("The trials run on a sample of %s cells.", f"{sample.filled:,}")
+        return sample
+
+    @functools.cached_property
+    def goal(self) -> Goal | None:
+        """That of `--tune` or of the likelihood, if a component defines it."""
+        job = dataclasses.replace(self._job, counts=self.counts)
+        default = self._defaults.goal if job.counts.kind.ranked else "likelihood"
+        goals = (component.goal(job.config.run.tune or default, job) for component in components())
+        return next(filter(None, goals), None)
+
+    def search(self) -> Config:
+        """Chooses the `epochs` and the `prior` of a table, where the user left them open."""
+        job = self._job
+        if job.counts.symmetric or job.is_trained or not self._family.takes_steps:
+            return Config()
+        is_prior_open = job.config.model.prior is None and self._defaults.prior > 0
+        if job.config.run.epochs and not is_prior_open:
+            return Config()
+        if not self.searches or self.goal is None:
+            logger.info("No search at this size and preset: settings left open go by rule.")
+            return Config()
+
+        # A sample needs other epochs than the whole.
+        are_epochs_open = not job.config.run.epochs and self.counts is job.counts
+        chosen = Config()
+        if are_epochs_open:
+            self._climb([1.0], _MOST_EPOCH_STEPS)
+        if is_prior_open:
+            step = self._defaults.prior_step
+            self._climb([1 / step, step], _MOST_PRIOR_STEPS)
+            # The default prior moves with the amount of data, so it is the ratio that carries over.
+            prior = float(f"{self._best_trial().ratio * self._defaults.prior:.4g}")
+            chosen = chosen.replace(ModelOptions, prior=prior)
+        if are_epochs_open:
+            chosen = chosen.replace(RunOptions, epochs=self._best_trial().epochs)
+        if flags := chosen.given(ModelOptions, RunOptions):
+            typed = (f"{option.flag} {value:g}" for option, value in flags.items())
+            logger.info("Chose %s.", " ".join(typed))
+        return chosen
+
+    def best_model(self) -> Factorization:
+        """The model of the best trial. If there was no search, this runs one trial."""
+        return self._runner.restored(self._best_trial()).factorization()
+
+    def has_diverged(self) -> bool:
+        """Whether even the best trial ended in a loss that is not finite."""
+        return self._best_trial().has_diverged
+
+    @functools.cached_property
+    def _defaults(self) -> TrainingDefaults:
+        counts, options = self._job.counts, self._job.config.model
+        return self._family.recipes[counts.kind](counts, options.dim, options.preset)
+
+    @functools.cached_property
+    def _runner(self) -> _TrialRunner:
+        assert self.goal is not None
+        return _TrialRunner(self._job, self.counts, self.goal)
+
+    def _best_trial(self) -> _Trial:
+        if self._best is None:
+            self._best = self._runner.first()
+        return self._best
+
+    def _climb(self, prior_factors: list[float], max_steps: int) -> None:
+        """Multiplies the prior by one of the factors and adds a round, while that gains."""
+        runner = self._runner
+        self._best = climb(
+            self._best_trial(),
+            runner.next,
+            runner.score,
+            prior_factors,
+            max_steps,
+            runner.goal.least_gain,
+        )
+
+
+@dataclasses.dataclass
 class _Trial:
-    """Where some training ended."""
+    """Where some training ended.
 
-    ratio: float  # of its prior to the recipe's
-    epochs: int  # those of the trials that it started from too
+    Attributes:
+        ratio: of its prior to the first trial's.
+        epochs: its own, and those of the trials that it started from.
+        state: the value of every variable.
+        score: the goal's, once it has been measured.
+    """
+
+    ratio: float
+    epochs: int
     state: dict[str, np.ndarray]
-    score: float = -math.inf  # on the validation cells; higher is better
-    shifts: dict[str, float] = dataclasses.field(default_factory=dict)
+    has_diverged: bool = False
+    score: float | None = None
 
 
-class _Trials:
+class _TrialRunner:
     """One model with the shapes of the last run's, so that XLA compiles once for both."""
 
-    def __init__(
-        self,
-        counts: Counts,
-        fitter: Fitter,
-        goal: str,
-        calibrated: bool,
-        hides_columns: bool,
-        is_scored: bool,
-    ) -> None:
-        seed = fitter.options.get("seed", ModelOptions.seed)
-        if goal == "ranking":
-            self.split = split_for_ranking(counts, seed, hides_columns)
-            training, validation = self.split.training, self.split.test
-        else:
-            training, validation = counts.split(VALIDATION_SHARE, seed)
-        self._test = UnseenCells(training, validation, fitter)
-        self._growth = counts.filled / training.filled
-        self._goal, self._calibrated, self._is_scored = goal, calibrated, is_scored
-        self._model = fitter.build(training)
-        self._dataset = fitter.dataset(training, like=fitter.dataset(counts).shards)
-        epochs = fitter.options.get("epochs") or self._model.default_epochs(self._dataset)
-        self._round = math.ceil(epochs * _ROUND)
+    def __init__(self, job: Job, counts: Counts, goal: Goal) -> None:
+        self.goal = goal
+        fitter = job.fitter
+        self._model = fitter.build(goal.training)
+        self._dataset = fitter.dataset(goal.training, like=fitter.dataset(counts).shards)
+        self._epochs = job.config.run.epochs or self._model.default_epochs(self._dataset)
         self._start = _Trial(1.0, 0, self._state())
-        self.best = self._run(self._start, 1.0, epochs)
 
-    def walk(self, factor: float, reach: int) -> bool:
-        """Multiply the prior by `factor` and add a round, while that gains. Says if it ever did."""
-        start = self.best
-        for _ in range(reach):
-            trial = self._run(self.best, factor, self._round)
-            if not trial.score > self.best.score + _LEAST_GAIN[self._goal]:
-                break
-            self.best = trial
-        return self.best is not start
+    def first(self) -> _Trial:
+        """A whole run."""
+        return self._train(self._start, 1.0, self._epochs)
 
-    def blend(self, catalogue: Catalogue, half_life: float | None, is_needed: bool) -> Blend:
-        """Of the best trial. Unless it `is_needed`, rows get one only if it ranks better than μ."""
-        self._restore(self.best)
-        trained = catalogue.describe(self._model.factorization())
-        blended = find_blend(trained, self.split, half_life)
-        blend = blended.specification.blend
-        plain, score = (self._ndcg(own, _RANKED_CELLS // 4) for own in (trained, blended))
-        logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, plain, score)
-        if not (is_needed or score > plain):
-            return dataclasses.replace(blend, rows={})
-        return for_whole(blend, self._growth)
+    def next(self, trial: _Trial, prior_factor: float) -> _Trial:
+        """A short round after `trial`, or a whole run if the likelihood needs that."""
+        epochs = math.ceil(self._epochs * _ROUND)
+        if not self._model.model_config.recipe.restarts or not trial.epochs:
+            return self._train(trial, prior_factor, epochs)
+        epochs = trial.epochs + (epochs if prior_factor == 1 else 0)
+        return self._train(self._start, trial.ratio * prior_factor, epochs)
 
-    def curves(self) -> Curves:
-        """Of the best trial."""
-        if not self.best.shifts:
-            return Curves()
-        self._restore(self.best)
-        return curves_for(with_shifts(self._model.factorization(), self.best.shifts), self._cells())
+    def score(self, trial: _Trial) -> float:
+        """The goal's score, which is measured and reported once."""
+        if trial.score is None:
+            trial.score = -math.inf if trial.has_diverged else self.goal.score(self.restored(trial))
+            logger.info(
+                "Trial with prior %.3g and %d epochs: validation %s %.4f",
+                trial.ratio * self._model.model_config.recipe.prior,
+                trial.epochs,
+                self.goal.name,
+                trial.score,
+            )
+        return trial.score
 
-    def _cells(self) -> np.ndarray:
-        """The validation cells, less those of the columns that stand for new ones."""
-        cells = self._test.cells
-        return cells[~self.split.hidden[cells["column"]]] if self._goal == "ranking" else cells
-
-    def _restore(self, trial: _Trial) -> None:
+    def restored(self, trial: _Trial) -> MatrixFactorization:
+        """The model as it was at the end of a trial."""
         for name, variable in self._model.state().items():
             variable.assign(trial.state[name])
+        return self._model
 
-    def _run(self, start: _Trial, factor: float, epochs: int) -> _Trial:
-        model = self._model
-        if model.model_config.recipe.restarts and start.epochs:
-            epochs = start.epochs + (epochs if factor == 1 else 0)
-            start, factor = self._start, start.ratio * factor
-        self._restore(start)
-        for (_, variable), names in zip(
-            model.tables.sides, model.model_config.constants, strict=True
-        ):
-            variable.assign(variable.numpy() * np.where(np.array(names) == PRECISION, factor, 1))
+    def _train(self, start: _Trial, prior_factor: float, epochs: int) -> _Trial:
+        model = self.restored(start)
+        sides = zip(model.tables.sides, model.model_config.constants, strict=True)
+        for (_, constants), names in sides:
+            factors = np.where(np.array(names) == PRECISION, prior_factor, 1)
+            constants.assign(constants.numpy() * factors)
         model.position = Position()
-        trial = _Trial(start.ratio * factor, start.epochs, self._state())
-        with contextlib.suppress(TrainingError):  # another prior may keep the loss finite
+        ratio, before = start.ratio * prior_factor, self._state()
+        try:
             model.fit(self._dataset, epochs=epochs, verbose=0)
-            trial = _Trial(trial.ratio, start.epochs + epochs, self._state(), *self._judge())
-        name = f"ndcg@{TOP}" if self._goal == "ranking" else "log-likelihood"
-        message, prior = (
-            "Trial with prior %.3g and %d epochs: validation %s %.4f",
-            model.model_config.recipe.prior,
-        )
-        if self._is_scored:
-            logger.info(message, trial.ratio * prior, start.epochs + epochs, name, trial.score)
-        return trial
-
-    def _judge(self) -> tuple[float, dict[str, float]]:
-        trained, cells = self._model.factorization(), self._cells()
-        shifts = find_shifts(trained, cells) if self._calibrated and len(cells) else {}
-        if not self._is_scored:
-            return 0.0, shifts
-        if self._goal == "ranking":
-            return self._ndcg(trained), shifts
-        apply_shifts(self._model, shifts)
-        return self._test.log_likelihood(self._model), shifts
-
-    def _ndcg(self, model: Factorization, cells: int = _RANKED_CELLS) -> float:
-        wanted = self._test.wanted.sample(max(1000, cells // len(model.columns)))
-        if not len(wanted.rows):  # a small log may end in nothing but repeats
-            return 0.0
-        return float(wanted.hits(rank(model, wanted.rows, TOP, model.seen)).ndcg.mean())
+        except TrainingError:  # another prior may keep the loss finite
+            return _Trial(ratio, start.epochs, before, has_diverged=True)
+        return _Trial(ratio, start.epochs + epochs, self._state())
 
     def _state(self) -> dict[str, np.ndarray]:
         return {name: np.array(variable.numpy()) for name, variable in self._model.state().items()}

@@ -4,11 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from trainer.config.training import VectorOptions
 from trainer.counting.counts import Counts, Keys
 from trainer.counting.kinds import Kind
-from trainer.fit.options import VectorOptions
 from trainer.fit.spelling import add_spelling
 from trainer.heap import release_memory
 from trainer.model import alignment
@@ -33,12 +34,12 @@ def resolve_vectors(
     if options.vectors is None:  # a user who names a factor means it as it is
         defaults: dict[str, Any] = {"power": power, "spelling": _SPELLING}
         unset = {name: x for name, x in defaults.items() if getattr(options, name) is None}
-        options = dataclasses.replace(options, **unset)
+        options = msgspec.structs.replace(options, **unset)
     if options.vectors in ("word", "context") or options.context_weight is not None:
-        return dataclasses.replace(options, vectors=options.vectors or "sum")
+        return msgspec.structs.replace(options, vectors=options.vectors or "sum")
     # A user who asks for the sum means the plain one.
     weight = 1.0 if options.vectors == "sum" else context_weight
-    return dataclasses.replace(options, vectors="sum", context_weight=weight)
+    return msgspec.structs.replace(options, vectors="sum", context_weight=weight)
 
 
 def assemble(

@@ -5,9 +5,9 @@ import logging
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.fit.model import Factorizer
+from trainer.fit.model import MatrixFactorization
 from trainer.model.factorization import Factorization
-from trainer.recommend.catalogue.features import NUDGES
+from trainer.model.side import NUDGES
 
 # The most frequent shared words are enough to find how two sets of axes relate.
 _ANCHORS = 20_000
@@ -16,7 +16,7 @@ _LEAVE = "leave out --warm-start."
 logger = logging.getLogger(__name__)
 
 
-def warm_start(model: Factorizer, earlier: Factorization) -> None:
+def warm_start(model: MatrixFactorization, earlier: Factorization) -> None:
     """Known keys keep what they learned, and new ones get a first guess on the same axes."""
     tables, counts, recipe = model.tables, model.counts, model.model_config.recipe
     if earlier.specification.kind != counts.kind:

@@ -12,7 +12,7 @@ from trainer.jobs import forking
 from trainer.store import PathLike
 
 # Reached as an attribute, TFP's distributions would import setuptools too.
-_HEAVY = ("trainer.jobs.job", "tensorflow_probability.python.distributions", "tfp_lambert")
+_HEAVY = ("trainer.jobs.run", "tensorflow_probability.python.distributions", "tfp_lambert")
 # A reader gives up the GIL for every few kilobytes, and by default waits 5 ms to get it back.
 _SWITCH_SECONDS = 1e-4
 

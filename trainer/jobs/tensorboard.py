@@ -45,7 +45,7 @@ class TensorBoard(keras.callbacks.Callback):
 
     def add_projector(self, model: PathLike) -> None:
         """The most frequent keys, as many as the projector's page can draw."""
-        from trainer.exports.formats import export  # training itself needs no Arrow
+        from trainer.exports import export  # training itself needs no Arrow
 
         try:
             export(model, self._folder, "projector", max_vocab=_PROJECTED, replace_spaces="_")

@@ -1,21 +1,28 @@
 """A trained model as plain arrays: what training gives, and what every later stage takes."""
 
 import dataclasses
-from typing import Any, Self
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
+from trainer.component import components
+from trainer.config import Config
 from trainer.counting.cells import make_cells
+from trainer.errors import InputError
 from trainer.model import ops
+from trainer.model.parts import Part
+from trainer.model.scorer import Cells, Scorer
 from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
-from trainer.recommend.signals.past import Links, Past
-from trainer.usage.periods.timeline import Timeline
-from trainer.usage.senses.mixtures import Mixtures
+
+SomePart = TypeVar("SomePart", bound=Part)
 
 
 @dataclasses.dataclass(frozen=True)
-class Record:
+class Record(Part):
     """The data behind a table's model, for `update` and for baselines. Older models have none.
 
     Attributes:
@@ -25,6 +32,8 @@ class Record:
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
     """
 
+    prefix = "record"
+
     values: np.ndarray
     events: np.ndarray | None = None
     test: np.ndarray | None = None
@@ -32,8 +41,10 @@ class Record:
 
 
 @dataclasses.dataclass(frozen=True)
-class Strongest:
+class Strongest(Part):
     """A text's cells, of the lower triangle, whose counts are above the `[1]` floor."""
+
+    prefix = "strongest"
 
     cells: np.ndarray
     floor: np.ndarray
@@ -41,10 +52,16 @@ class Strongest:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Factorization:
-    """For text, `rows` are words and `columns` contexts. A table's rows have `seen` columns.
+    """A trained model.
 
-    Where the score has signals, `past` holds numbers for each seen cell, and `links` lead from
-    those cells to other columns.
+    Attributes:
+        rows, columns: the two sides. For text, they are words and contexts.
+        seen: the columns that each row of a table has.
+        record: the data behind a table's model.
+        strongest: a text's largest counts.
+        parts: the components' arrays, by their class. See `part`.
+        path: the local folder that it was opened from.
+        is_stored: whether that folder holds these very rows, and not those that were folded in.
     """
 
     rows: Side
@@ -52,11 +69,15 @@ class Factorization:
     specification: Specification
     seen: Lists | None = None
     record: Record | None = None
-    past: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
-    links: dict[str, Links] = dataclasses.field(default_factory=dict)
     strongest: Strongest | None = None
-    timeline: Timeline | None = None
-    mixtures: Mixtures | None = None
+    parts: Mapping[type[Part], Part] = dataclasses.field(default_factory=dict)
+    path: Path = Path()
+    is_stored: bool = False
+
+    @property
+    def config(self) -> Config:
+        """What it was counted and trained with."""
+        return self.specification.config
 
     @property
     def dim(self) -> int:
@@ -79,12 +100,41 @@ class Factorization:
         values = self.record.values if self.record else np.ones(len(rows))
         return make_cells(rows, self.seen[1], values)
 
-    def past_of(self, rows: np.ndarray, own: bool = True) -> Past:
-        """Of the rows at some positions. Without `own`, it says nothing of repeats."""
-        assert self.seen is not None
-        owners, places = ops.spans(self.seen[0], rows)
-        numbers = {name: x[places] for name, x in self.past.items() if own or name == "weight"}
-        return Past(len(rows), owners, self.seen[1][places], numbers)
+    def side(self, side: str) -> Side:
+        """`rows` for "row", and `columns` for "column"."""
+        if side not in ("row", "column"):
+            raise InputError(f"--side must be row or column, not {side!r}.")
+        return self.rows if side == "row" else self.columns
+
+    def part(self, kind: type[SomePart]) -> SomePart | None:
+        """A component's arrays of this class, if the model has them."""
+        return cast("SomePart | None", self.parts.get(kind))
+
+    def with_parts(self, *parts: Part) -> Self:
+        """With these parts added, or in place of those of the same classes."""
+        added = {type(part): part for part in parts}
+        return dataclasses.replace(self, parts={**self.parts, **added})
+
+    def without_parts(self, *kinds: type[Part]) -> Self:
+        """Without the parts of these classes."""
+        kept = {kind: part for kind, part in self.parts.items() if kind not in kinds}
+        return dataclasses.replace(self, parts=kept)
+
+    def with_state(self, section: type, **changes: Any) -> Self:
+        """With these fields of a component's `state` changed."""
+        return self.specified(state=self.specification.state.replace(section, **changes))
+
+    @functools.cached_property
+    def scorer(self) -> Scorer:
+        """What gives its cells their whole score: a component's scorer, or else that of μ."""
+        offered = (component.scorer(self) for component in components())
+        return next(filter(None, offered), self.specification.scorer)
+
+    def cells(self, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float32) -> Cells:
+        """The `[n]` cells at these positions, with all that their score reads."""
+        sides = self.rows.encode(rows, dtype), self.columns.encode(columns, dtype)
+        cells = self.scorer.pairs(*sides, self.specification.likelihood.shared)
+        return cells.paired(self.scorer.pair_parameters(self, rows, columns))
 
 
 def as_lists(rows: np.ndarray, columns: np.ndarray, count: int) -> Lists:

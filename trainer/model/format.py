@@ -6,9 +6,8 @@ for a table `seen.starts` and `seen.columns`. docs/formats.md lists what else a 
 """
 
 import contextlib
-import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,21 +15,19 @@ from typing import Any
 import numpy as np
 
 from trainer import store
+from trainer.component import components
 from trainer.counting.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.factorization import Factorization, Record, Strongest
+from trainer.model.parts import Part
 from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
-from trainer.recommend.signals.past import Links
-from trainer.usage.periods.timeline import Timeline
-from trainer.usage.senses.mixtures import Mixtures
 
 FORMAT_VERSION = 2
 
 _FOLDER = "assets.extra"
 _ARRAYS = {"vectors": "f4", "factors": "f4", "biases": "f4", "frequencies": "f8", "norms": "f4"}
-_OF_TEXT = {"strongest": Strongest, "timeline": Timeline, "mixtures": Mixtures}
 
 
 def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
@@ -39,13 +36,9 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
     if model.seen is not None:
         arrays["seen.starts"] = np.asarray(model.seen[0], np.int64)
         arrays["seen.columns"] = np.asarray(model.seen[1], np.int32)
-    groups = {"record": vars(model.record) if model.record else {}, "past": model.past}
-    groups |= {f"links.{name}": own._asdict() for name, own in model.links.items()}
-    for name in _OF_TEXT:
-        if own := getattr(model, name):
-            groups[name] = {part: np.ascontiguousarray(x) for part, x in vars(own).items()}
-    for group, parts in groups.items():
-        arrays |= {f"{group}.{name}": x for name, x in parts.items() if x is not None}
+    for part in filter(None, (model.record, model.strongest, *model.parts.values())):
+        for name, array in part.to_arrays().items():
+            arrays[f"{part.prefix}.{name}"] = np.ascontiguousarray(array)
     for name, array in arrays.items():
         arrays[name] = next(other for other in arrays.values() if _is_equal(array, other))
     return arrays
@@ -57,7 +50,7 @@ def writing(model: Factorization, arrays: dict[str, np.ndarray], folder: Path) -
     with ThreadPoolExecutor(1) as pool:
         layout = pool.submit(_write_files, model, arrays, folder)
         yield
-    content = {**dataclasses.asdict(model.specification), "layout": layout.result()}
+    content = {**model.specification.to_manifest(), "layout": layout.result()}
     store.write_manifest(folder, "model", FORMAT_VERSION, content)
 
 
@@ -87,6 +80,11 @@ def _write_files(
     return files
 
 
+def open_model(source: Factorization | store.PathLike) -> Factorization:
+    """The model in a local folder or at a URL, unless it is open already."""
+    return source if isinstance(source, Factorization) else store.read(source, read)
+
+
 def read(folder: Path) -> Factorization:
     """The model in a local folder, with its arrays memory-mapped."""
     manifest = store.read_manifest(folder, "model", FORMAT_VERSION)
@@ -108,12 +106,27 @@ def read(folder: Path) -> Factorization:
 
     rows, columns = map(side, ("rows", "columns"), specification.kind.nouns)
     seen = (parts["seen.starts"], parts["seen.columns"]) if "seen.starts" in parts else None
-    record = Record(**under("record")) if under("record") else None
-    links = {name: Links(**under(f"links.{name}")) for name in specification.blend.reach}
-    of_text = {name: kind(**under(name)) for name, kind in _OF_TEXT.items() if under(name)}
-    return Factorization(
-        rows, columns, specification, seen, record, under("past"), links, **of_text
+    record = Record.from_arrays(under(Record.prefix)) if under(Record.prefix) else None
+    strongest = Strongest.from_arrays(under(Strongest.prefix)) if under(Strongest.prefix) else None
+    kinds = [kind for component in components() for kind in component.parts]
+    _check_known(parts, kinds)
+    added = {kind: kind.from_arrays(under(kind.prefix)) for kind in kinds if under(kind.prefix)}
+    model = Factorization(
+        rows, columns, specification, seen, record, strongest, added, folder, is_stored=True
     )
+    _ = model.scorer  # a score that this release cannot compute is refused now
+    return model
+
+
+def _check_known(names: Iterable[str], kinds: Iterable[type[Part]]) -> None:
+    """Arrays that no component reads may belong to the score, so they cannot be ignored."""
+    known = {"rows", "columns", "seen", Record.prefix, Strongest.prefix}
+    known |= {kind.prefix for kind in kinds}
+    if unknown := {name.partition(".")[0] for name in names} - known:
+        raise InputError(
+            f"The model has arrays of a feature that this program lacks: {min(unknown)}. "
+            "Upgrade tfp-lambert."
+        )
 
 
 def _side_arrays(name: str, side: Side) -> dict[str, np.ndarray]:

@@ -5,10 +5,10 @@ Those are from Levy and Goldberg (2014).
 
 import numpy as np
 
+from trainer.config.options import whole
 from trainer.errors import InputError
 from trainer.model import sphere
 from trainer.model.side import Side
-from trainer.options import whole
 
 _CACHED_NUMBERS = 600_000
 

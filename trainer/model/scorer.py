@@ -6,7 +6,7 @@ blend it with other signals.
 
 import abc
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,13 +14,12 @@ import numpy as np
 from trainer.counting.counts import Counts
 from trainer.model import ops
 from trainer.model.encoder import Encoded
-from trainer.recommend.signals.blend import Weights
 
 Numbers = Mapping[str, Any]
 Constants = dict[str, np.ndarray]
 
 
-class Part:
+class Parametrized:
     """A term or a likelihood. It names the numbers that it reads, and the model holds them."""
 
     # The numbers that are learned for each key, from 0, with their priors' precisions.
@@ -35,7 +34,7 @@ class Part:
         return {}
 
 
-class Term(Part, abc.ABC):
+class Term(Parametrized, abc.ABC):
     """Something that is added to θ·β."""
 
     def applies(self, counts: Counts) -> bool:
@@ -55,35 +54,24 @@ class Biases(Term):
 
 TERMS: dict[str, Term] = {"biases": Biases()}
 
-# The smaller come first, so that few sums are as large as a grid.
-SIGNALS: dict[str, Callable[["Cells"], Any]] = {
-    "one": lambda cells: 1.0,
-    "column_bias": lambda cells: cells.column["bias"],
-    "popularity": lambda cells: cells.column["popularity"],
-    "demand": lambda cells: cells.column["demand"],
-    "trend": lambda cells: cells.column["demand"] - cells.column["popularity"],
-    "row_bias": lambda cells: cells.row["bias"],
-    "breadth": lambda cells: cells.row["breadth"],
-    "activity": lambda cells: cells.row["activity"],
-    "match": lambda cells: cells.products,
-    "mu": lambda cells: cells.mu,
-    "neighbours": lambda cells: cells.pair["neighbours"],
-    "kinship": lambda cells: cells.pair["kinship"],
-    "times": lambda cells: cells.pair["times"],
-    "lately": lambda cells: cells.pair["lately"],
-    "just": lambda cells: cells.pair["just"],
-}
-
 
 @dataclasses.dataclass(frozen=True)
 class Scorer:
-    """Turns two encoded sides into cells. `terms` are names in `TERMS`.
+    """Turns two encoded sides into cells, whose score is μ. A subclass may add to that.
 
-    Without `weights` of `SIGNALS` the score is μ. With them, the cells need their `pair` numbers.
+    Attributes:
+        terms: names in `TERMS`.
     """
 
     terms: tuple[str, ...] = ("biases",)
-    weights: Weights = dataclasses.field(default_factory=dict)
+
+    def score(self, cells: "Cells") -> Any:
+        """What `cells.score` gives."""
+        return cells.mu
+
+    def pair_parameters(self, model: Any, rows: np.ndarray, columns: np.ndarray) -> Numbers:
+        """What `score` reads from `cells.pair`, for a trained model's `[n]` cells by position."""
+        return {}
 
     def pairs(self, rows: Encoded, columns: Encoded, shared: Numbers) -> "Cells":
         """`[n]` cells: each row with its column."""
@@ -106,7 +94,7 @@ class Cells:
     column: Numbers
     shared: Numbers
     scorer: Scorer = dataclasses.field(default_factory=Scorer)
-    pair: Numbers = dataclasses.field(default_factory=dict)  # from `Past.signals`
+    pair: Numbers = dataclasses.field(default_factory=dict)  # of the cells themselves
 
     def paired(self, numbers: Numbers) -> "Cells":
         return dataclasses.replace(self, pair=numbers)
@@ -122,23 +110,4 @@ class Cells:
     @property
     def score(self) -> Any:
         """What ranks the cells, and sets the chance that each is filled."""
-        if not self.scorer.weights:
-            return self.mu
-        score = sum(self.parts("other").values())
-        for group, members in self.groups().items():
-            score = ops.where(members, sum(self.parts(group).values()), score)
-        return score
-
-    def groups(self) -> dict[str, Any]:
-        """Which cells are in each group but `other`. See `Weights`."""
-        groups = {}
-        if "new" in self.scorer.weights:
-            groups["new"] = self.column["new"] > 0
-        if "own" in self.scorer.weights and "times" in self.pair:
-            groups["own"] = self.pair["times"] > 0
-        return groups
-
-    def parts(self, group: str) -> dict[str, Any]:
-        """What each signal adds to the score of a cell in this group."""
-        weights = self.scorer.weights[group]
-        return {name: weights[name] * own(self) for name, own in SIGNALS.items() if name in weights}
+        return self.scorer.score(self)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -13,7 +14,10 @@ from trainer.model import sphere
 from trainer.model.encoder import Encoded
 from trainer.model.lexicon import Lexicon
 from trainer.model.suggestions import suggest
-from trainer.reading.tokens import WordRules
+from trainer.reading.tokens import LONGEST_PHRASE, WordRules
+
+NUDGES = "nudges"
+"""The extra that holds what was added to the factors after training. A warm start takes it off."""
 
 Lists = tuple[np.ndarray, np.ndarray]
 """`(starts, entries)`: key `i` has `entries[starts[i]:starts[i + 1]]`."""
@@ -123,6 +127,19 @@ class Side:
     def normalize(self, key: str) -> str:
         """The spelling under which training counted a key."""
         return self.word_rules.normalize(key.strip()) if self.word_rules else key
+
+    def with_phrases(self, words: list[str]) -> list[str]:
+        """The tokens of these words: see `model.lexicon`."""
+        may_start = map(self.lexicon.phrase_starts.__contains__, itertools.pairwise(words))
+        tokens: list[str] = []
+        covered = 0
+        for start in itertools.compress(itertools.count(), may_start):
+            for end in range(min(start + LONGEST_PHRASE, len(words)), max(start + 1, covered), -1):
+                if (phrase := " ".join(words[start:end])) in self.positions:
+                    tokens += [*words[covered:start], phrase]
+                    covered = end
+                    break
+        return tokens + words[covered:]
 
     def find(self, keys: Iterable[str]) -> np.ndarray:
         """The int64 position of each key, as it is or else normalized; -1 if it is unknown."""

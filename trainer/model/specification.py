@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
+from trainer.component import components
+from trainer.config import Config
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
-from trainer.model.scorer import SIGNALS, TERMS, Scorer
-from trainer.predict.curves import Curves
+from trainer.model.scorer import TERMS, Scorer
 from trainer.reading.tokens import WordRules
-from trainer.recommend.signals.blend import Blend
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,36 +28,71 @@ class LikelihoodState:
 
 @dataclasses.dataclass(frozen=True)
 class Specification:
-    """The kind of data, the likelihood, the score's terms, and the record of training."""
+    """The kind of data, the likelihood, the score's terms, and the record of training.
+
+    Attributes:
+        model: the likelihood's name, as `--model` takes it.
+        config: that of counting and training, with the defaults filled in.
+        terms: the names of what μ adds to θ·β.
+        history: each metric of training, by epoch.
+        holdout: the metrics on held-out cells.
+        libraries: the versions that saved it.
+        shifts: what has been added to the likelihood's shared parameters since training.
+        state: each component's `state`.
+    """
 
     kind: Kind
-    model: str  # the likelihood's name, as `--model` takes it
+    model: str
     likelihood: LikelihoodState
-    options: dict[str, Any]  # of counting and training, with the defaults filled in
+    config: Config
     terms: tuple[str, ...] = Scorer.terms
-    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # by epoch
+    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)
     holdout: dict[str, float] = dataclasses.field(default_factory=dict)
-    libraries: dict[str, str] = dataclasses.field(default_factory=dict)  # their versions
-    curves: Curves = dataclasses.field(default_factory=Curves)  # calibration's
-    coverage: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # of held-out cells
-    blend: Blend = dataclasses.field(default_factory=Blend)
-    shifts: dict[str, float] = dataclasses.field(default_factory=dict)  # calibration's, in `shared`
+    libraries: dict[str, str] = dataclasses.field(default_factory=dict)
+    shifts: dict[str, float] = dataclasses.field(default_factory=dict)
+    state: Config = dataclasses.field(default_factory=Config)
 
     @classmethod
-    def from_manifest(cls, manifest: Mapping[str, Any]) -> "Specification":
-        own = {f.name: manifest[f.name] for f in dataclasses.fields(cls) if f.name in manifest}
-        own.update(kind=Kind(own["kind"]), likelihood=LikelihoodState(**own["likelihood"]))
-        own["curves"] = Curves(**own.get("curves", {}))
-        own["terms"] = tuple(own.get("terms", cls.terms))
-        own["blend"] = blend = Blend(**own.get("blend", {}))
-        signals = set().union(*blend.rows.values(), *blend.baskets.values())
-        for name in (set(own["terms"]) - TERMS.keys()) | (signals - SIGNALS.keys()):
-            raise InputError(f"The model's score has the new term {name}. Upgrade tfp-lambert.")
-        return cls(**own)
+    def from_manifest(cls, manifest: Mapping[str, Any]) -> Self:
+        """The inverse of `to_manifest`. What an older manifest lacks gets its default."""
+        terms = tuple(manifest.get("terms", cls.terms))
+        if unknown := set(terms) - TERMS.keys():
+            raise InputError(
+                f"The model's score has the new term {min(unknown)}. Upgrade tfp-lambert."
+            )
+        return cls(
+            kind=Kind(manifest["kind"]),
+            model=manifest["model"],
+            likelihood=LikelihoodState(**manifest["likelihood"]),
+            config=Config(manifest["options"]),
+            terms=terms,
+            history=manifest.get("history", {}),
+            holdout=manifest.get("holdout", {}),
+            libraries=manifest.get("libraries", {}),
+            shifts=manifest.get("shifts", {}),
+            state=Config(manifest).only(*_state_sections()),
+        )
+
+    def to_manifest(self) -> dict[str, Any]:
+        """As JSON. The components' state stands beside the core's entries."""
+        state = Config.of(*(self.state[section] for section in _state_sections()))
+        return {
+            "kind": self.kind,
+            "model": self.model,
+            "likelihood": dataclasses.asdict(self.likelihood),
+            "options": self.config.to_dict(),
+            "terms": self.terms,
+            "history": self.history,
+            "holdout": self.holdout,
+            "libraries": self.libraries,
+            **state.to_dict(),
+            "shifts": self.shifts,
+        }
 
     @property
     def scorer(self) -> Scorer:
-        return Scorer(self.terms, self.blend.rows)
+        """What gives μ. `Factorization.scorer` may add to that."""
+        return Scorer(self.terms)
 
     @property
     def trained_shared(self) -> dict[str, float]:
@@ -66,9 +101,13 @@ class Specification:
 
     @property
     def word_rules(self) -> WordRules | None:
-        return self.kind.word_rules(self.options)
+        return self.kind.word_rules(self.config)
 
     def in_units(self, score: Any) -> Any:
         """Users see `centre + unit μ`, which for real values is their median."""
         units = self.likelihood.units
         return units.get("centre", 0.0) + units.get("unit", 1.0) * score
+
+
+def _state_sections() -> list[type]:
+    return [component.state for component in components() if component.state]

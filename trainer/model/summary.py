@@ -6,7 +6,8 @@ from typing import Any
 
 from trainer import store
 from trainer.errors import InputError
-from trainer.model.queries import StoredModel
+from trainer.model.factorization import Factorization
+from trainer.model.format import open_model
 
 _INTERNAL = ("format", "files", "layout", "checksum", "curves", "coverage")
 
@@ -23,12 +24,12 @@ def _describe(folder: Path, path: store.PathLike) -> dict[str, Any]:
         raise InputError(f"{path} {fault}. Give a folder that `lambert count` or `train` wrote.")
     # Counts of any version can be described, as only their manifest is read.
     manifest = store.read_manifest(folder, holds, sys.maxsize)
-    summary = {"holds": holds, **(outline(StoredModel.open(folder)) if holds == "model" else {})}
+    summary = {"holds": holds, **(outline(open_model(folder)) if holds == "model" else {})}
     summary |= {name: value for name, value in manifest.items() if name not in _INTERNAL}
     return summary | {"bytes": sum(manifest["files"].values())}
 
 
-def stored_metrics(model: StoredModel, name: store.PathLike) -> dict[str, Any]:
+def stored_metrics(model: Factorization, name: store.PathLike) -> dict[str, Any]:
     """The held-out figures that training stored."""
     if not model.specification.holdout:
         raise InputError(
@@ -37,7 +38,7 @@ def stored_metrics(model: StoredModel, name: store.PathLike) -> dict[str, Any]:
     return dict(model.specification.holdout)
 
 
-def outline(model: StoredModel) -> dict[str, Any]:
+def outline(model: Factorization) -> dict[str, Any]:
     """The sizes that a model's specification does not give."""
     sizes: dict[str, Any] = {"shape": list(model.shape), "dim": model.dim}
     return sizes if model.seen is None else sizes | {"cells": len(model.seen[1])}

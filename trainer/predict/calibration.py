@@ -6,27 +6,25 @@ steps: shifts of those numbers for all cells, and then curves by the size of the
 """
 
 import dataclasses
-from collections.abc import Mapping
 
 import numpy as np
 
 from trainer.counting.counts import Counts
 from trainer.counting.selection import Selection
 from trainer.errors import InputError
-from trainer.fit.model import Factorizer
 from trainer.model.factorization import Factorization
 from trainer.predict.curve_fitting import find_curves
-from trainer.predict.curves import Curves
+from trainer.predict.curves import Calibration, Curves
+from trainer.predict.metrics import log_probs
 from trainer.predict.predictive import Predictive
 from trainer.predict.quantiles import find_quantiles, free_numbers
-from trainer.recommend.metrics import log_probs
 
 _MOST_CELLS = 20_000
 _LARGEST_SHIFT = 3.0
 FEWEST_UNSEEN = 20
 _JUDGED_CELLS = 5000
 # Of text. Unseen cells need more, as their largest predictions differ most from the rest.
-_OWN_CELLS, _UNSEEN_CELLS = 70_000, 400_000
+_OWN_CELLS, _UNSEEN_CELLS = 70_000, 800_000
 # A count is hardly ever this far below its prediction, on the log scale.
 _LARGE_CELLS, _SHORTFALL = 40_000, 2.5
 _MOST_SET_ASIDE = 0.1
@@ -55,14 +53,8 @@ def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
     return dict(zip(names, found.x.tolist(), strict=True))
 
 
-def apply_shifts(model: Factorizer, shifts: Mapping[str, float]) -> None:
-    """Carry a trial's shifts over to a model that was trained in the same way."""
-    shared = model.tables.get_shared()
-    model.tables.set_shared({name: shared[name] + shift for name, shift in shifts.items()})
-
-
 def with_shifts(model: Factorization, shifts: dict[str, float]) -> Factorization:
-    """The same for a model of arrays."""
+    """The model with `shifts` added to its likelihood's shared parameters."""
     state = model.specification.likelihood
     shared = {name: x + shifts.get(name, 0.0) for name, x in state.shared.items()}
     learned = {n: float(x) for n, x in Predictive(model).likelihood.parameters(shared).items()}
@@ -81,34 +73,26 @@ def curves_for(model: Factorization, cells: np.ndarray) -> Curves:
     sizes = predictive.sizes(cells["row"], cells["column"])
     curves = find_quantiles(sizes, cells["value"], likelihood.trend(sizes), likelihood.is_whole)
     judged = cells[:: 1 + len(cells) // _JUDGED_CELLS]
-    measured = Predictive(model.specified(curves=curves), posterior=False)
+    measured = Predictive(model.with_state(Calibration, curves=curves), posterior=False)
     gain = np.mean(log_probs(measured, judged) - log_probs(predictive, judged))
     # Akaike's rule, as the quantiles are judged on the cells that they were measured on.
     return curves if gain * len(cells) > free_numbers(len(cells)) else Curves()
 
 
 def set_aside(counts: Counts, seed: int) -> tuple[Counts, Counts]:
-    """The counts of a text to train on, and those to calibrate on.
-
-    A text has a count for every pair, so a model of it is asked only about cells that it has seen,
-    and it is calibrated on some of those. If cells are held out, it is asked about unseen ones.
-    """
-    if counts.selection is None:
-        return counts, counts
-    return counts.split(min(_MOST_SET_ASIDE, 2 * _UNSEEN_CELLS / counts.filled), seed)
+    """The cells of a text to train on, and a few to calibrate on."""
+    return counts.split(min(_MOST_SET_ASIDE, _UNSEEN_CELLS / counts.filled), seed)
 
 
-def text_curves(model: Factorization, aside: Counts) -> Curves:
+def text_curves(model: Factorization, counts: Counts) -> Curves:
     """An even sample of a whole text would miss the few largest predictions, so those are added.
 
     Scoring every cell would take seconds. They are looked for among the largest counts.
     """
-    if aside.selection:
-        return curves_for(model, _some_cells(aside, 2 * _UNSEEN_CELLS))
-    cells, stored = _some_cells(aside, _OWN_CELLS), aside.filled / 2
+    cells, stored = _some_cells(counts, _OWN_CELLS), counts.filled / 2
     if stored > _OWN_CELLS:
         least = max(1.0, np.quantile(cells["value"], 1 - min(1, _LARGE_CELLS / stored)))
-        large = np.concatenate([own[own["value"] > least] for own in aside.parts()])
+        large = np.concatenate([own[own["value"] > least] for own in counts.parts()])
         if len(large):
             sizes = Predictive(model).sizes(large["row"], large["column"])
             cells = np.concatenate([cells, large[sizes > np.log(least) + _SHORTFALL]])
@@ -128,11 +112,15 @@ def check_unseen(unseen: Counts, training: Counts) -> None:
         raise InputError(f"calibrate_on needs {FEWEST_UNSEEN} filled cells, not {unseen.filled}.")
 
 
-def calibrated(model: Factorization, unseen: Counts) -> Factorization:
-    """Both steps, on the filled cells of some counts."""
-    cells = _some_cells(unseen, _UNSEEN_CELLS)
+def calibrated(model: Factorization, cells: np.ndarray) -> Factorization:
+    """The model after both steps, on some filled cells that it has not seen."""
     model = with_shifts(model, find_shifts(model, cells))
-    return model.specified(curves=curves_for(model, cells))
+    return model.with_state(Calibration, curves=curves_for(model, cells))
+
+
+def sample_unseen(unseen: Counts) -> np.ndarray:
+    """As many of the filled cells as calibration has use for."""
+    return _some_cells(unseen, _UNSEEN_CELLS)
 
 
 def _some_cells(counts: Counts, most: int) -> np.ndarray:

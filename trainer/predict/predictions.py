@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.model.queries import Keys, StoredModel, paired
+from trainer.model.factorization import Factorization
+from trainer.model.keys import Keys, paired
 from trainer.predict.predictive import Predictive, tails
 
 logger = logging.getLogger(__name__)
 
 
-def distribution(model: StoredModel, rows: Keys, columns: Keys) -> Any:
+def distribution(model: Factorization, rows: Keys, columns: Keys) -> Any:
     """The float64 predictive distribution of each pair, as a batch of shape `[pairs]`."""
     rows, columns = paired(rows, columns)
     predictive = Predictive(model)
@@ -21,7 +22,7 @@ def distribution(model: StoredModel, rows: Keys, columns: Keys) -> Any:
 
 
 def predict(
-    model: StoredModel,
+    model: Factorization,
     rows: Keys,
     columns: Keys,
     values: Any = None,
@@ -68,7 +69,7 @@ def predict(
 
 
 def _positions(
-    model: StoredModel, rows: list[str], columns: list[str]
+    model: Factorization, rows: list[str], columns: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """-1 for an unknown key. If no pair is known, that is an error about the first."""
     i, j = model.rows.resolve(rows), model.columns.resolve(columns)

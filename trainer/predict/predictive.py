@@ -8,13 +8,11 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.model import distributions
-from trainer.model.cells import pairs
 from trainer.model.distributions.quantiles import NAMES
 from trainer.model.factorization import Factorization
-from trainer.model.likelihoods import find_likelihood, likelihoods_for
-from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.probabilities import check_values, probabilistic_likelihood
 from trainer.model.scorer import Cells
-from trainer.model.specification import Specification
+from trainer.predict.curves import Calibration
 
 if TYPE_CHECKING:
     from trainer.model.distributions.arrays import Twin
@@ -28,28 +26,15 @@ _NUMBERS_AT_ONCE, _FACTORS_AT_ONCE = 2**18, 2**20
 _DOUBT = "log_doubt"
 
 
-def is_probabilistic(specification: Specification) -> bool:
-    """Whether the model gives cells a distribution, and not just a loss."""
-    return issubclass(find_likelihood(specification.model, specification.kind), Probabilistic)
-
-
 class Predictive:
     """A trained model's likelihood with its learned numbers, in float64."""
 
     def __init__(self, model: Factorization, posterior: bool = True) -> None:
         """With `posterior=False`, a posterior's mean stands for all of it."""
         own, self.kind = model.specification, model.specification.kind
-        fitting = {
-            n: x for n, x in likelihoods_for(own.kind).items() if issubclass(x, Probabilistic)
-        }
-        if own.model not in fitting:
-            raise InputError(
-                f"--model {own.model} has scores but no probabilities. "
-                f"Train with one of: {', '.join(fitting)}."
-            )
-        family: Any = find_likelihood(own.model, own.kind, own.likelihood.settings)
-        self.likelihood: Probabilistic = family(own.likelihood.settings)
-        self._curves, self._is_measured = own.curves, NAMES[0] in own.curves.gains
+        self.likelihood = probabilistic_likelihood(own)
+        self._curves = own.state[Calibration].curves
+        self._is_measured = NAMES[0] in self._curves.gains
         self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
         self.rows, self.columns, self._model = model.rows, model.columns, model
         self.has_posterior = posterior and "deviations" in self.rows.extras
@@ -57,7 +42,7 @@ class Predictive:
 
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
         """`[pairs]` cells, or under a posterior `[pairs, nodes]`, with θ·β at each node."""
-        cells = pairs(self._model, rows, columns, np.float64)
+        cells = self._model.cells(rows, columns, np.float64)
         cells = dataclasses.replace(cells, shared=self.shared)
         if not self.has_posterior:
             return cells
@@ -119,16 +104,7 @@ class Predictive:
 
     def check_values(self, values: np.ndarray) -> None:
         """Refuse values that the model cannot give a probability. NaN is a missing value."""
-        values = values[~np.isnan(values)]
-        if scale := self.likelihood.range:
-            scale.check(values, "Correct it, or train on a table that has such values.")
-        if self.kind.absent_is_zero and (values < 0).any():
-            raise InputError(f"A count cannot be {values.min():g}.")
-        if self.likelihood.settings.get("discrete") and (broken := values[values % 1 != 0]).size:
-            raise InputError(
-                f"The model is of whole counts, and {broken[0]:g} is not one. "
-                "Round the values, or train with --no-discrete."
-            )
+        check_values(self._model.specification, values)
 
     def _distribution(self, cells: Cells) -> Any:
         if not self._is_measured:

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import delimiters, splitting
 from trainer.reading.cells import PADDING, count_filled
 from trainer.reading.fields import Batch, as_batch
 from trainer.reading.lines import TextFile, count_lines, split_lines
-from trainer.reading.options import TableOptions
 from trainer.reading.titles import count_title_rows
 
 LISTS_ADVICE = (

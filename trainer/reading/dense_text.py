@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.cells import count_filled, is_word
 from trainer.reading.fields import is_empty
 from trainer.reading.headers import matrix_edges
 from trainer.reading.number_reader import NumberReader, check_values
-from trainer.reading.options import TableOptions
 from trainer.reading.records import Grid, open_grid
 from trainer.reading.totals import ends_with_total
 from trainer.store import PathLike

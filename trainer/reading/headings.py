@@ -1,23 +1,23 @@
 """Works out which columns of a table hold the pairs, and catches likely mistakes in the choice."""
 
 import contextlib
-import dataclasses
 import logging
 import re
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.cells import count_filled, is_word
 from trainer.reading.delimited import LISTS_ADVICE, DelimitedFile
 from trainer.reading.fields import is_text
 from trainer.reading.guessing import are_sentences, doubt_about
 from trainer.reading.headers import Column, Role, has_header, is_identifier_heading
-from trainer.reading.options import TableOptions
 from trainer.reading.records import Records
 
 PICK_ADVICE = "Pick the columns with --columns ROW,COLUMN,VALUE"
@@ -99,7 +99,7 @@ def follow_headings(
         positions = [records.position(shared[role]) for role in PAIR_ROLES if role in shared]
         inferred["columns"] = ",".join(str(position + 1) for position in positions)
     left_open = {name: value for name, value in inferred.items() if getattr(options, name) is None}
-    return dataclasses.replace(options, **left_open, header=True)
+    return TableOptions.parse(msgspec.structs.asdict(options) | left_open | {"header": True})
 
 
 def are_headed_pairs(text: str) -> bool:

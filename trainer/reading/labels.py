@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterator
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.fields import Batch, as_keys
 from trainer.reading.files import format_of
 from trainer.reading.headers import Column, Role, has_header, is_identifier_heading
 from trainer.reading.lines import TextFile
-from trainer.reading.options import TableOptions
 from trainer.reading.records import open_grid, open_records
 from trainer.store import PathLike
 

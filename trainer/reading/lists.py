@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import delimiters, json_lines
 from trainer.reading.cells import PADDING
 from trainer.reading.columnar import is_frame
 from trainer.reading.headers import Column, Role, has_header, is_numbered_heading
 from trainer.reading.lines import TextFile
-from trainer.reading.options import TableOptions
 from trainer.reading.pairs import PairBatch
 from trainer.reading.records import open_records, stored_format
 from trainer.reading.report import Report, shown

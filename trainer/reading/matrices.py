@@ -11,6 +11,7 @@ import pyarrow as pa
 import scipy.io
 import scipy.sparse
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.columnar import is_frame, plain_array
 from trainer.reading.dense_text import NamedMatrix, read_dense_text
@@ -18,7 +19,6 @@ from trainer.reading.files import format_of, open_bytes, suffix_of
 from trainer.reading.labels import read_labels
 from trainer.reading.lines import TextFile
 from trainer.reading.number_reader import NumberReader, check_values
-from trainer.reading.options import TableOptions
 from trainer.reading.table import Table
 from trainer.store import PathLike
 

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.cells import is_word
 from trainer.reading.fields import Place, as_keys, is_text
 from trainer.reading.headers import Column, Role, has_header
 from trainer.reading.missing import is_missing, is_missing_category
 from trainer.reading.number_reader import NumberReader, check_values
-from trainer.reading.options import TableOptions
 from trainer.reading.records import Records, open_records
 from trainer.reading.totals import is_total
 
@@ -68,7 +68,7 @@ def read_observations(
     Returns:
         The rows of each group, in order of appearance; without `by`, one group named `None`.
     """
-    layout = TableOptions(**options)
+    layout = TableOptions.parse(options)
     records = open_records(path, encoding, layout)
     value_position = records.position(column)
     predictor_positions = [records.position(name) for name in on]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.fields import Place, as_keys, is_empty
 from trainer.reading.headings import (
@@ -16,7 +17,6 @@ from trainer.reading.headings import (
     refuse_sentences,
     refuse_times,
 )
-from trainer.reading.options import TableOptions
 from trainer.reading.parts import open_parts
 from trainer.reading.records import Records
 from trainer.reading.report import Report, shown

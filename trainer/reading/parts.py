@@ -4,19 +4,20 @@ Working out a layout costs as much as parsing thousands of rows, so small files 
 the one before them are read together.
 """
 
-import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+import msgspec
+
+from trainer.config.counting import TableOptions
 from trainer.reading.cells import has_digit
 from trainer.reading.delimited import DelimitedFile
 from trainer.reading.files import format_of, open_text
 from trainer.reading.folders import files_in
 from trainer.reading.headers import is_identifier_heading
 from trainer.reading.lines import JoinedFiles
-from trainer.reading.options import TableOptions
 from trainer.reading.records import Records, grid_records, open_records
 
 Choice = TypeVar("Choice")
@@ -61,7 +62,7 @@ def open_parts(
         grid = records.grid
         if not isinstance(grid, DelimitedFile) or grid.head[0][0] != 1:  # or it has a title
             continue
-        known = dataclasses.replace(options, delimiter=grid.delimiter, header=header)
+        known = msgspec.structs.replace(options, delimiter=grid.delimiter, header=header)
         while joined := _join(waiting, grid, header, encoding):
             joined_records = grid_records(DelimitedFile(joined, known), known)
             joined_columns, joined_header = choose(joined_records, known)

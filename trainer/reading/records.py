@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import columnar, json_lines
 from trainer.reading.cells import count_filled, is_word
@@ -18,7 +19,6 @@ from trainer.reading.fields import Batch, Place, as_keys, to_numpy
 from trainer.reading.files import format_of
 from trainer.reading.lines import TextFile
 from trainer.reading.number_reader import NumberReader
-from trainer.reading.options import TableOptions
 from trainer.reading.sheets import Sheet
 from trainer.reading.splitting import Row
 

@@ -7,11 +7,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.cells import PADDING, count_filled
 from trainer.reading.fields import Batch, as_batch
 from trainer.reading.files import open_bytes
-from trainer.reading.options import TableOptions
 from trainer.reading.titles import count_title_rows
 from trainer.store import PathLike
 

@@ -4,6 +4,9 @@ import dataclasses
 
 import numpy as np
 
+DAY = 86400.0
+"""In seconds, the unit of a log's times."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Table:

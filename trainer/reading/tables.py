@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
+from trainer.config.counting import TABLE_INPUTS, TableOptions
 from trainer.errors import InputError
 from trainer.reading.columnar import is_frame
 from trainer.reading.files import kind_of_input
 from trainer.reading.folders import kinds_in
 from trainer.reading.lists import basket_batches, is_list_of_lists, list_batches
 from trainer.reading.matrices import read_matrix
-from trainer.reading.options import TABLE_INPUTS, TableOptions
 from trainer.reading.pairs import PairBatch, pair_batches
 from trainer.reading.parts import parts_of
 from trainer.reading.report import Report, describe, shown

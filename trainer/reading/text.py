@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import regex
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.files import format_of, open_text
 from trainer.reading.folders import files_in
 from trainer.reading.guessing import Doubt, doubt_about
 from trainer.reading.headers import Column, Role, has_header
-from trainer.reading.options import TableOptions
 from trainer.reading.report import describe, shown
 from trainer.reading.tokens import SPACE_PATTERN
 from trainer.store import PathLike

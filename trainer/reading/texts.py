@@ -1,17 +1,16 @@
 """Reads texts one by one, each with its line: the lines of a file, or the cells of a column."""
 
-import dataclasses
 import itertools
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
+from trainer.config.counting import TableOptions
+from trainer.config.options import Help, Options, column_name, flag
 from trainer.errors import InputError
-from trainer.options import Options, flag, option, split_options
 from trainer.reading.files import format_of, open_text
 from trainer.reading.guessing import doubt_about
-from trainer.reading.options import TableOptions
 from trainer.reading.text import choose_column, refuse_binary
 
 _CHARACTERS_AT_ONCE = 2**22
@@ -20,21 +19,27 @@ _TEXTS_AT_ONCE = 2**13
 logger = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
-class TextsOptions(Options):
+class TextsOptions(Options, frozen=True):
     """How the texts of `lambert embed` and `lambert search` are read."""
 
-    text_column: str | None = option(
-        None, "the texts are this column of a CSV, TSV, Parquet, Excel or JSON Lines file"
-    )
-    input: str | None = option(
-        None, "take whole lines, whatever the file looks like", choices=("text",)
-    )
-    encoding: str = option("utf-8", "the file's text encoding")
-    delimiter: str | None = option(
-        None, "what separates fields: tab, space, or the character itself", metavar="CHAR"
-    )
-    header: bool | None = option(None, "whether the first row names the columns")
+    title = "reading"
+
+    text_column: Annotated[
+        str | None,
+        Help(
+            "the texts are this column of a CSV, TSV, Parquet, Excel or JSON Lines file",
+            spell=column_name,
+        ),
+    ] = None
+    input: Annotated[
+        Literal["text"] | None, Help("take whole lines, whatever the file looks like")
+    ] = None
+    encoding: Annotated[str, Help("the file's text encoding")] = "utf-8"
+    delimiter: Annotated[
+        str | None,
+        Help("what separates fields: tab, space, or the character itself", metavar="CHAR"),
+    ] = None
+    header: Annotated[bool | None, Help("whether the first row names the columns")] = None
 
 
 class Texts(NamedTuple):
@@ -46,9 +51,7 @@ class Texts(NamedTuple):
 
 def read_texts(source: Any, given: dict[str, Any]) -> Iterator[Texts]:
     """In batches, from a path, a frame or an iterable of texts. An empty text keeps its place."""
-    if isinstance(given.get("text_column"), int):
-        given = given | {"text_column": str(given["text_column"])}
-    (options,) = split_options(given, TextsOptions)
+    options = TextsOptions.parse(given)
     is_path = isinstance(source, str | os.PathLike)
     if options.text_column is not None and (is_path or hasattr(source, "columns")):
         batches = _cells(source, options)
@@ -91,7 +94,7 @@ def _lines(path: Any, options: TextsOptions) -> Iterator[list[str]]:
 def _cells(source: Any, options: TextsOptions) -> Iterator[Texts]:
     from trainer.reading.records import open_records
 
-    layout = TableOptions(delimiter=options.delimiter, header=options.header)
+    layout = TableOptions.parse({"delimiter": options.delimiter, "header": options.header})
     records = open_records(source, options.encoding, layout)
     rows = records.rows(*choose_column(options.text_column or "", records, layout), 2**10)
     for batch in _listed(rows):

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.counting.cells import DAY
 from trainer.errors import InputError
 from trainer.reading.fields import to_numpy
+from trainer.reading.table import DAY
 
 ORDERS = ("dmy", "mdy", "ymd")
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 # Both patterns are valid for `regex` and for RE2, which a SavedModel uses. A word is letters and
@@ -37,12 +37,6 @@ class WordRules:
     tokenizer: str = "whitespace"
     keep_case: bool = True
     plain_letters: bool = False
-
-    @classmethod
-    def among(cls, options: Mapping[str, Any]) -> "WordRules":
-        """Returns the rules that some stored options hold. Any other key is ignored."""
-        names = (field.name for field in dataclasses.fields(cls))
-        return cls(**{name: options[name] for name in names if name in options})
 
     @functools.cached_property
     def unprinted(self) -> dict[str, str]:

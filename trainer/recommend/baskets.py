@@ -6,7 +6,7 @@ import numpy as np
 
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
-from trainer.recommend.signals.past import Past, relative, weigh
+from trainer.recommend.signals.past import Past, past_of, relative, weigh
 
 _FITTED_CELLS = 100_000
 _RIDGE = 1e-3  # of the mean variance
@@ -16,7 +16,7 @@ def taste_map(model: Factorization) -> np.ndarray:
     """`[dim, dim]`: the regression of some trained rows' θ on the `Past.taste` of their columns."""
     assert model.seen is not None
     rows = np.arange(0, len(model.rows), 1 + len(model.seen[1]) // _FITTED_CELLS)
-    own = model.past_of(rows)
+    own = past_of(model, rows)
     past = basket_past(own.count, own.owners, own.columns, np.ones(len(own.owners), np.float32))
     tastes = past.taste(model.columns.factors).astype(np.float64)
     squares = tastes.T @ tastes

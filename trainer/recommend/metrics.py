@@ -1,4 +1,4 @@
-"""How well a model predicts and ranks filled cells that training did not see."""
+"""How well a model ranks filled cells that training did not see."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -7,25 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trainer.counting.cells import codes_of
-from trainer.predict.predictive import Predictive
+from trainer.counting.counts import Counts
 from trainer.recommend.ranking import Ranked
 
-LEVEL, TOP = 0.9, 10
-
-
-def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
-    """The log-probability of each of some `trainer.counting.cells.CELL` records."""
-    batches = predictive.batches(cells["row"], cells["column"])
-    return np.concatenate([batch.log_prob(cells["value"][part]) for part, batch in batches])
-
-
-def errors(predictive: Predictive, cells: np.ndarray) -> dict[str, float]:
-    """The `rmse` of the predicted means. Only bounded values are sure to have those."""
-    if not predictive.likelihood.range:
-        return {}
-    batches = predictive.batches(cells["row"], cells["column"])
-    means = np.concatenate([batch.mean() for _, batch in batches])
-    return {"rmse": float(np.sqrt(np.mean((means - cells["value"]) ** 2)))}
+TOP = 10
+# Beyond this a random sample of the rows stands in, with a standard error of 0.003 at most.
+_MOST_ROWS = 20_000
 
 
 class Hits(NamedTuple):
@@ -62,6 +49,14 @@ class Wanted:
         if without is not None:
             codes = codes[~np.isin(codes, codes_of(without))]
         return cls(codes, np.unique(codes >> 32), shape, top)
+
+    @classmethod
+    def between(cls, training: Counts, test: Counts) -> Self:
+        """The cells of `test` that `training` lacks, in a sample of the rows.
+
+        The model must have taken those cells as empty: a mask would tell it where to look.
+        """
+        return cls.of(test.all_cells(), training.all_cells(), test.shape, TOP).sample(_MOST_ROWS)
 
     def sample(self, most_rows: int) -> Self:
         if len(self.rows) <= most_rows:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.model.cells import grids
+from trainer.config.options import whole
 from trainer.model.factorization import Factorization, listed_cells
 from trainer.model.side import Lists
-from trainer.options import whole
+from trainer.recommend.signals.scorer import grids
 
 _GROUPS = 256
 

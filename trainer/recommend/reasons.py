@@ -7,11 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from trainer.model import ops
-from trainer.model.cells import pairs
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
 from trainer.model.side import Features
-from trainer.recommend.signals.past import OWN, Past
+from trainer.recommend.signals.past import OWN, Past, links_of, past_of
 
 Amounts = dict[str, float]
 
@@ -34,7 +33,7 @@ def amounts(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list
     """They add up to the score, less that of an average column which the row has no tie to."""
     if not len(rows):
         return []
-    cells = pairs(model, rows, columns, np.float64)
+    cells = model.cells(rows, columns, np.float64)
     steps = _steps(model, cells)
     of_past: list[Amounts] = []
     for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows)) + 1):
@@ -71,7 +70,7 @@ def _steps(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
         },
         "level": level,
         "trend": cells.column,
-        **{name: {name: cells.pair[name]} for name in model.links if name in cells.pair},
+        **{name: {name: cells.pair[name]} for name in links_of(model) if name in cells.pair},
     }
     known = plain | {name: 0 * x for name, x in cells.pair.items()}
     # One mapping can stand for both, as a column's numbers and a pair's have different names.
@@ -88,13 +87,13 @@ def _of_past(
 ) -> Iterator[Amounts]:
     """A link's amount is dealt out by what each past column adds to it, and θ·β by their β·β."""
     nothing = np.empty(0, int)
-    past = model.past_of(np.array([row])) if model.seen else Past(1, nothing, nothing, {})
+    past = past_of(model, np.array([row])) if model.seen else Past(1, nothing, nothing, {})
     factors, weights = model.columns.factors, past.numbers.get("weight", 1.0)
     likeness = np.maximum(factors[columns] @ factors[past.columns].T, 0) * weights
     likeness *= past.columns != columns[:, None]
     linked = {
         name: _dealt(steps[name], _leads(model, name, past, columns) * weights)
-        for name in model.links.keys() & steps.keys()
+        for name in links_of(model).keys() & steps.keys()
     }
     likes = _dealt(steps["match"], likeness) + linked.get("neighbours", 0)
     kins = linked.get("kinship", 0 * likes)
@@ -114,7 +113,7 @@ def _of_past(
 
 def _leads(model: Factorization, kind: str, past: Past, columns: np.ndarray) -> np.ndarray:
     """`[columns, past]`: the links from each past column."""
-    links, (distinct, order) = model.links[kind], np.unique_inverse(columns)
+    links, (distinct, order) = links_of(model)[kind], np.unique_inverse(columns)
     slots = np.full(len(model.columns), len(distinct))  # the last takes all other links
     slots[distinct] = np.arange(len(distinct))
     owners, places = ops.spans(links.starts, past.columns)

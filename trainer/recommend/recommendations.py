@@ -9,7 +9,8 @@ import numpy as np
 
 from trainer.counting.cells import make_cells, summed
 from trainer.errors import InputError
-from trainer.model.queries import StoredModel, listed
+from trainer.model.factorization import Factorization
+from trainer.model.keys import listed
 from trainer.recommend import reasons
 from trainer.recommend.basket_rows import with_baskets
 from trainer.recommend.ranking import Ranked, rank
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def recommend(
-    model: StoredModel,
+    model: Factorization,
     row: str | None = None,
     top: int = 10,
     allow: Iterable[str] | None = None,
@@ -53,7 +54,7 @@ def recommend(
     return list(zip(keys, ranked.scores.tolist(), *because, strict=True))
 
 
-def with_basket(model: StoredModel, basket: Basket) -> StoredModel:
+def with_basket(model: Factorization, basket: Basket) -> Factorization:
     """A model whose one row is this basket."""
     amounts = dict(basket.items()) if hasattr(basket, "items") else None  # a pandas Series too
     keys = listed(basket if amounts is None else amounts)
@@ -68,7 +69,7 @@ def with_basket(model: StoredModel, basket: Basket) -> StoredModel:
 
 
 def rankings(
-    model: StoredModel,
+    model: Factorization,
     queries: np.ndarray,
     top: int,
     allow: Iterable[str] | None,
@@ -95,7 +96,7 @@ def rankings(
         )
 
 
-def _positions(model: StoredModel, keys: list[str], role: str) -> np.ndarray:
+def _positions(model: Factorization, keys: list[str], role: str) -> np.ndarray:
     """A catalogue may well list items that no row had, so these only get a warning, and -1."""
     positions = model.columns.resolve(keys)
     if unknown := int((positions < 0).sum()):

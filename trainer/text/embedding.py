@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from trainer.counting.options import ResourceOptions
+from trainer.config.counting import ResourceOptions
 from trainer.errors import InputError
 from trainer.model import lexicon
 from trainer.model.factorization import Factorization
 from trainer.model.ngrams import hashed_ngrams
 from trainer.model.side import Side
-from trainer.reading.tokens import LONGEST_PHRASE, WordRules
+from trainer.reading.tokens import WordRules
 
 Text = str | Sequence[str]
 """Raw text, or its words."""
@@ -77,7 +77,7 @@ def embed_texts(side: Side, texts: Sequence[Text], first: int = 0) -> np.ndarray
     bounds, start, size = [0], 0, 0
     for index, text in enumerate(texts):
         words = rules.split(text) if isinstance(text, str) else _given(text, rules, first + index)
-        tokens += with_phrases(side, words) if has_phrases else words
+        tokens += side.with_phrases(words) if has_phrases else words
         bounds.append(len(tokens))
         size += len(text)
         if size >= _CHARACTERS_AT_ONCE or index == len(texts) - 1:
@@ -122,20 +122,6 @@ def _given(text: Any, rules: WordRules, index: int) -> list[str]:
             "for a missing text."
         )
     return [rules.normalize(word) for word in text]
-
-
-def with_phrases(side: Side, words: list[str]) -> list[str]:
-    """The tokens of these words: see `model.lexicon`."""
-    may_start = map(side.lexicon.phrase_starts.__contains__, itertools.pairwise(words))
-    tokens: list[str] = []
-    covered = 0
-    for start in itertools.compress(itertools.count(), may_start):
-        for end in range(min(start + LONGEST_PHRASE, len(words)), max(start + 1, covered), -1):
-            if (phrase := " ".join(words[start:end])) in side.positions:
-                tokens += [*words[covered:start], phrase]
-                covered = end
-                break
-    return tokens + words[covered:]
 
 
 def _pool(side: Side, words: list[str], bounds: np.ndarray, out: np.ndarray) -> None:

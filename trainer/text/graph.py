@@ -2,22 +2,13 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from trainer.model import lexicon, ngrams
-from trainer.model.serving import key_table
-from trainer.reading.tokens import LONGEST_PHRASE, WordRules
-
-
-class Tokens(NamedTuple):
-    """Those of all texts in one list: their spellings, their texts, and their positions or -1."""
-
-    words: tf.Tensor
-    owners: tf.Tensor
-    positions: tf.Tensor
+from trainer.model.serving.tokens import Tokenizer, Tokens, lists_of_items, true_indices
 
 
 def arrays_of(own: lexicon.Lexicon) -> dict[str, np.ndarray]:
@@ -36,18 +27,16 @@ def arrays_of(own: lexicon.Lexicon) -> dict[str, np.ndarray]:
 class TextGraph:
     """`arrays` are those of `arrays_of`, and `vectors` divided by `norms` are unit vectors."""
 
-    table: key_table.Table
-    rules: WordRules
-    has_phrases: bool
+    tokenizer: Tokenizer
     arrays: Mapping[str, tf.Tensor]
     vectors: tf.Tensor
     norms: tf.Tensor
 
     def embed(self, texts: tf.Tensor) -> tf.Tensor:
         """`[n, dim]` vectors of `[n]` texts."""
-        tokens, size = self.tokens(texts), tf.size(texts, tf.int64)
+        tokens, size = self.tokenizer.tokens(texts), tf.size(texts, tf.int64)
         weights = self.arrays["weights"]
-        known = _where(tokens.positions >= 0)
+        known = true_indices(tokens.positions >= 0)
         owners, positions = tf.gather(tokens.owners, known), tf.gather(tokens.positions, known)
         sums = self._sums(size, owners, positions, tf.gather(weights, positions))
         missed, guesses, numbers = self._unseen(tokens)
@@ -61,32 +50,9 @@ class TextGraph:
         missed, guesses, numbers = self._unseen(tokens)
         return tf.tensor_scatter_nd_update(vectors, missed[:, None], tf.gather(guesses, numbers))
 
-    def tokens(self, texts: tf.Tensor) -> Tokens:
-        words, owners = key_table.split(texts, self.rules)
-        words = key_table.normalize(words, self.rules)
-        tokens = Tokens(words, owners, tf.ensure_shape(self.table.lookup(words), [None]))
-        return self._with_phrases(tokens) if self.has_phrases else tokens
-
-    def _with_phrases(self, tokens: Tokens) -> Tokens:
-        """Each word starts its longest key, which stays if it ends after all that start earlier."""
-        words, owners, positions = tokens
-        places = tf.range(size := tf.size(words))
-        joined, ends = words, places
-        for more in range(1, LONGEST_PHRASE):
-            last = tf.minimum(places + more, size - 1)
-            joined = tf.strings.join([joined, tf.gather(words, last)], " ")
-            phrases = tf.ensure_shape(self.table.lookup(joined), [None])
-            found = (phrases >= 0) & (places + more < size) & (tf.gather(owners, last) == owners)
-            positions, ends = tf.where(found, phrases, positions), tf.where(found, last, ends)
-        earlier = [
-            tf.pad(ends, [[n, 0]], constant_values=-1)[:size] for n in range(1, LONGEST_PHRASE)
-        ]
-        kept = _where(ends > tf.reduce_max(earlier, axis=0))
-        return Tokens(*(tf.gather(own, kept) for own in (words, owners, positions)))
-
     def _unseen(self, tokens: Tokens) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Which tokens are unseen, the guesses for the distinct ones, and each one's guess."""
-        missed = _where(tokens.positions < 0)
+        missed = true_indices(tokens.positions < 0)
         words, numbers = tf.unique(tf.gather(tokens.words, missed), tf.int64)
         return missed, self._guess(words), numbers
 
@@ -107,7 +73,7 @@ class TextGraph:
         )
         scores *= tf.gather(index["scales"], known)
         best = tf.gather(tf.math.unsorted_segment_max(scores, owners, size), owners)
-        near = _where((excess := scores / best - lexicon.LEAST_SCORE) > 0)
+        near = true_indices((excess := scores / best - lexicon.LEAST_SCORE) > 0)
         return _unit(self._sums(size, *(tf.gather(x, near) for x in (owners, known, excess**2))))
 
     def _sums(self, size: Any, owners: Any, positions: Any, weights: Any) -> tf.Tensor:
@@ -129,7 +95,7 @@ def _hashed_ngrams(words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         if length in ngrams.LENGTHS:
             parts.append((owners[: 1 - length], owners[length - 1 :], hashes))
     firsts, lasts, hashes = (tf.concat(own, 0) for own in zip(*parts, strict=True))
-    inside = _where(firsts == lasts)
+    inside = true_indices(firsts == lasts)
     return tf.gather(firsts, inside), tf.gather(hashes, inside)
 
 
@@ -141,15 +107,6 @@ def _sums(size: Any, owners: Any, rows: Any, weights: Any, table: Any) -> tf.Ten
         a_shape=tf.stack([size, tf.shape(table, tf.int64)[0]]),
         b=table,
     )
-
-
-def lists_of_items(splits: tf.Tensor) -> tf.Tensor:
-    """The list that each item is in, if list `i` has the items `splits[i]:splits[i + 1]`."""
-    return tf.searchsorted(splits, tf.range(splits[-1]), "right", tf.int64) - 1
-
-
-def _where(flags: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(tf.where(flags), [-1])
 
 
 def _unit(vectors: tf.Tensor) -> tf.Tensor:

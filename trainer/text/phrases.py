@@ -14,6 +14,7 @@ from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.counting.text import pairs, trie
 from trainer.counting.text.kernels import MARK_BITS, MARKED_WORD
+from trainer.counting.text.steps import Corpus
 from trainer.counting.text.words import Piece
 from trainer.counting.text.workers import Workers
 from trainer.reading.tokens import LONGEST_PHRASE
@@ -31,19 +32,6 @@ _COUNTED = np.dtype([("scrambled", "<u8"), ("count", "<i8")])
 # Multiplying by an odd number loses nothing, and spreads the codes evenly over the reduces.
 _SCRAMBLE = 0x9E3779B97F4A7C15
 _UNSCRAMBLE = pow(_SCRAMBLE, -1, 2**64)
-
-
-@dataclasses.dataclass(frozen=True)
-class Corpus:
-    """Stored pieces with so many tokens each, in `tasks` that fit in a worker's memory."""
-
-    folder: str
-    sizes: list[int]
-    tasks: list[range]
-    words: pairs.Vocabulary
-
-    def tokens(self, pieces: range) -> int:
-        return sum(self.sizes[pieces.start : pieces.stop])
 
 
 def find_phrases(

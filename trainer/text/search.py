@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trainer.config.options import whole
 from trainer.model.factorization import Factorization
-from trainer.options import whole
 from trainer.text.embedding import embed_texts, query_vector, words_of
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from trainer.counting.options import FILES, UseOptions
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import text
-from trainer.reading.options import TableOptions
 from trainer.reading.report import shown
+from trainer.usage.options import FILES, UseOptions
 from trainer.usage.transcript import Calendar
 
 _ROWS_AT_ONCE = 1 << 10

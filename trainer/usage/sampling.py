@@ -9,8 +9,8 @@ import scipy.linalg
 from tqdm import tqdm
 
 from trainer.compiled import compiled
+from trainer.config.counting import ResourceOptions
 from trainer.counting.cells import Array
-from trainer.counting.options import ResourceOptions
 from trainer.model import sphere
 from trainer.model.side import Side
 from trainer.usage.transcript import Transcript

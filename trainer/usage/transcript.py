@@ -1,10 +1,11 @@
 """What `--periods` and `--senses` keep of a corpus, beside its counts: the order of its words."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
+from typing import Self
 
 import numpy as np
+
+from trainer.counting.counts import Counts
 
 FEWEST_DOCUMENTS = 5
 """On each side of a test. With four, no deal of the documents is rarer than 1 in 35."""
@@ -28,6 +29,11 @@ class Transcript:
     documents: np.ndarray
     periods: np.ndarray
 
+    @classmethod
+    def of(cls, counts: Counts) -> Self:
+        """That of a text which was counted with `--periods` or `--senses`."""
+        return cls(*(counts.array(f"{field.name}.npy") for field in dataclasses.fields(cls)))
+
 
 @dataclasses.dataclass(frozen=True)
 class Calendar:
@@ -45,12 +51,6 @@ class Calendar:
     period_documents: list[int] = dataclasses.field(default_factory=list)
     period_cuts: list[float] | None = None
     period_dates: bool | None = None
-
-    @classmethod
-    def among(cls, options: Mapping[str, Any]) -> "Calendar":
-        return cls(
-            **{f.name: options[f.name] for f in dataclasses.fields(cls) if f.name in options}
-        )
 
     def __len__(self) -> int:
         return len(self.period_names)

@@ -5,7 +5,7 @@ It holds one piece in memory at a time, and a few numbers for each line.
 
 import dataclasses
 import logging
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +13,51 @@ import fsspec
 import numpy as np
 
 from trainer.compiled import compiled
+from trainer.config import Config
 from trainer.counting.cells import Array
 from trainer.counting.counts import period_prefix, shard_name
 from trainer.counting.text import pairs
 from trainer.counting.text.kernels import BREAK, MARK_BITS, MARKED_WORD
+from trainer.counting.text.steps import Corpus, CountingStep, CountPairs
 from trainer.counting.text.words import Piece
 from trainer.errors import InputError
-from trainer.text.phrases import Corpus
+from trainer.usage.options import UseOptions
 from trainer.usage.origins import Origins
 from trainer.usage.transcript import FEWEST_DOCUMENTS
-
-CountPairs = Callable[[str, list[int], Path], int]
-"""Counts the pieces in a place, which have so many tokens, into a folder. Gives its shards."""
 
 logger = logging.getLogger(__name__)
 
 
-def keep_text(
+class KeepText(CountingStep):
+    """Notes each line's document and period, and stores the words in their order."""
+
+    def __init__(self, config: Config) -> None:
+        self._counting = config.counting
+        self._origins = Origins(config[UseOptions], config.table)
+
+    def read(self, sources: list[Any]) -> Iterator[str]:
+        options = self._counting
+        if options.text_column is not None:
+            return self._origins.read_column(sources, options.text_column, options.encoding)
+        return self._origins.read_text(sources, options.encoding, options.input == "text")
+
+    def check_token_lists(self) -> None:
+        if self._origins.is_noting:
+            name = "document" if self._origins.options.periods is None else "periods"
+            raise InputError(f"{name} does not apply to lists of tokens. Give files or a frame.")
+
+    def after_reading(self) -> None:
+        self._origins.settle()
+
+    def write(
+        self, corpus: Corpus, count_pairs: CountPairs, folder: Path
+    ) -> tuple[Config, list[int]]:
+        return _keep_text(corpus, self._origins, count_pairs, folder)
+
+
+def _keep_text(
     corpus: Corpus, origins: Origins, count_pairs: CountPairs, folder: Path
-) -> tuple[dict[str, Any], list[int]]:
+) -> tuple[Config, list[int]]:
     """Write into the counts' `folder`. Returns further options, and each period's shards."""
     lengths = _write_tokens(corpus, folder / "tokens.npy")
     if origins.is_noting:
@@ -42,9 +68,8 @@ def keep_text(
         periods = np.zeros_like(documents)
     np.save(folder / "documents.npy", documents)
     np.save(folder / "periods.npy", periods)
-    options = dataclasses.asdict(origins.options)
     if not (names := origins.calendar.period_names):
-        return options, []
+        return Config(), []
 
     sizes = np.bincount(periods[np.unique(documents[lengths > 0])], minlength=len(names)).tolist()
     for empty in np.setdiff1d(np.arange(len(names)), periods[documents[lengths > 1]]):
@@ -64,7 +89,7 @@ def keep_text(
     inner.rmdir()
     _announce(names, sizes)
     calendar = dataclasses.replace(origins.calendar, period_documents=sizes)
-    return options | dataclasses.asdict(calendar), shards
+    return Config.of(calendar), shards
 
 
 def _write_tokens(corpus: Corpus, path: Path) -> Array:

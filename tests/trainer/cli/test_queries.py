@@ -9,10 +9,10 @@ import pytest
 from scipy import stats
 
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.cli.main import main
 from trainer.model.sphere import expected_nearest_distance
 from trainer.model.summary import describe
+from trainer.queries import load
 
 
 @pytest.fixture

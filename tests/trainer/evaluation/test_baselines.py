@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from trainer.counting.cells import DAY, make_cells, make_events
+from trainer.counting.cells import make_cells, make_events
 from trainer.evaluation.baselines import methods
+from trainer.reading.table import DAY
 from trainer.recommend.signals.links import strongest
 
 pytestmark = pytest.mark.quick

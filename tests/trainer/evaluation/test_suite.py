@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.errors import InputError
 from trainer.evaluation import compare, evaluate
 from trainer.evaluation.words import analogies
+from trainer.queries import load
 
 pytestmark = pytest.mark.quick
 

@@ -10,13 +10,13 @@ from scipy import spatial, stats
 
 import trainer
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.cli.main import main
 from trainer.explorer import plane
 from trainer.explorer.app import create_app
 from trainer.explorer.observations import observed
 from trainer.explorer.options import ExploreOptions
 from trainer.fit import vectors
+from trainer.queries import load
 
 pytestmark = pytest.mark.quick
 

@@ -18,7 +18,7 @@ from tests.trainer.explorer.browsing import (
     serving,
     visiting,
 )
-from trainer.api.model import load
+from trainer.queries import load
 
 NAME = "<script>alert(2)</script>"
 STATUS, TITLE = f"{VIEW} [role=status]", f"{VIEW} h2"

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.errors import InputError
 from trainer.exports import export, formats, selection
+from trainer.queries import load
 
 pytestmark = pytest.mark.quick
 

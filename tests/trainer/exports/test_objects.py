@@ -7,9 +7,9 @@ import pytest
 import tensorflow as tf
 
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.errors import InputError
 from trainer.exports import keyed_vectors, lookup_layer
+from trainer.queries import load
 
 
 def test_keyed_vectors_work_in_gensim(tmp_path):

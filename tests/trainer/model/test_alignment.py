@@ -2,7 +2,7 @@ import numpy as np
 
 import trainer
 from trainer.model import format
-from trainer.model.serving.signatures import Lookup
+from trainer.model.serving.lookup import Lookup
 
 
 def test_tensorflow_saves_a_trained_models_tables_without_copying_them(text_counts):

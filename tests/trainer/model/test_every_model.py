@@ -8,10 +8,10 @@ import tensorflow as tf
 
 import trainer
 from trainer.cli.main import main
+from trainer.config.training import LikelihoodOptions
 from trainer.counting.kinds import Kind
 from trainer.model import sphere
 from trainer.model.likelihoods import find_likelihood, likelihoods_for
-from trainer.model.likelihoods.options import LikelihoodOptions
 
 DIM = 8
 GROUPS = 4

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.errors import InputError
+from trainer.queries import load
 
 pytestmark = pytest.mark.quick
 

@@ -9,6 +9,7 @@ import trainer
 from tests.trainer.model.serving.test_signatures import call, ranking
 from tests.trainer.recommend.test_shop import assert_same, keys
 from trainer.errors import InputError
+from trainer.recommend.signals.past import links_of
 
 ITEMS, QUICK = 200, {"dim": 2, "block_size": 256, "epochs": 8}
 
@@ -33,7 +34,7 @@ def test_neighbours_find_what_a_low_rank_cannot(model):
         found.append(lacking <= set(keys(model.recommend(str(number), 2))))
     assert np.mean(found) > 0.9
     assert set(keys(model.recommend(basket=["i8"], top=3))) == {"i9", "i10", "i11"}
-    assert len(model.links["neighbours"].weights) <= 20 * len(model.seen[1])
+    assert len(links_of(model)["neighbours"].weights) <= 20 * len(model.seen[1])
 
 
 def test_a_folded_in_row_and_the_saved_model_have_them_too(model):

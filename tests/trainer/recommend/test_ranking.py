@@ -5,7 +5,7 @@ from sklearn.metrics import ndcg_score
 
 import trainer
 from tests.trainer import samples, tables
-from trainer.model import cells
+from trainer.recommend.signals import scorer as cells
 
 
 @pytest.fixture

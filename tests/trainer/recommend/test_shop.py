@@ -17,9 +17,10 @@ from tests.trainer import shop
 from tests.trainer.model.serving.test_signatures import call, ranking
 from trainer.cli.main import main
 from trainer.counting.cells import end_of
+from trainer.counting.events import report_span
 from trainer.errors import InputError
 from trainer.recommend import reasons
-from trainer.recommend.splits import report_span
+from trainer.recommend.signals.blend import blend_of
 
 SOME = [f"c{number}" for number in range(0, shop.CUSTOMERS, 7)]
 PAIRS = ["customer", "product"]
@@ -102,7 +103,7 @@ class TestTime:
     def test_the_chances_foretell_the_next_days(self, model):
         grid = pd.MultiIndex.from_product([model.rows.keys[:200], model.columns.keys[:100]])
         chances = model.predict(*map(grid.get_level_values, (0, 1)))["prob_nonzero"]
-        end = pd.Timestamp(shop.CUT) + pd.Timedelta(days=model.specification.blend.horizon)
+        end = pd.Timestamp(shop.CUT) + pd.Timedelta(days=blend_of(model).horizon)
         bought = grid.isin(shop.after()[shop.after()["when"] < end].set_index(PAIRS).index)
         for part in (chances < 0.05, chances >= 0.05):
             assert chances[part].sum() == pytest.approx(bought[part].sum(), rel=0.4)
@@ -279,7 +280,7 @@ class TestBaselines:
         assert lines["popular"]["lead_interval"][0] > 0
 
     def test_a_ruined_model_is_said_to_lose(self, model):
-        blend = dataclasses.replace(model.specification.blend, rows={"other": {"mu": -1.0}})
+        blend = dataclasses.replace(blend_of(model), rows={"other": {"mu": -1.0}})
         ruined = dataclasses.replace(
             model, specification=dataclasses.replace(model.specification, blend=blend)
         )
@@ -317,7 +318,7 @@ class TestUpdate:
         assert names == ["A novelty", shop.title_of("p8")]
 
     def test_it_moves_on_in_time_and_keeps_its_axes(self, model, updated):
-        assert updated.specification.blend.now == shop.log()["when"].max().timestamp()
+        assert blend_of(updated).now == shop.log()["when"].max().timestamp()
         old, new = (own.vectors(SOME) for own in (model, updated))
         assert np.corrcoef(old.ravel(), new.ravel())[0, 1] > 0.9
         assert updated.recommend("c2", 1, allow=shop.UNSOLD)[0][0] == "new-toys"
@@ -397,6 +398,6 @@ def test_a_tiny_log_with_a_holdout_and_a_given_half_life(tmp_path):
     few = shop.log().query("customer in ['c0', 'c1', 'c4']")
     options = {"columns": "customer,product", "time": "when", "half_life": 3, "holdout": 0.25}
     model = trainer.train(few, tmp_path / "model", dim=2, **options)
-    assert model.specification.blend.half_life == 3
+    assert blend_of(model).half_life == 3
     assert model.record.test["value"].sum() == pytest.approx(len(few) / 4, abs=2)
     assert "too few rows" in model.evaluate(baselines=True, repeats=True)["verdict"]

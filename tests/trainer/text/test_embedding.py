@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import trainer
 from tests.trainer import samples
 from tests.trainer.released.answers import unpack
-from trainer.api.model import Model
 from trainer.model import ngrams
+from trainer.queries import Model
 from trainer.reading.tokens import WordRules
 from trainer.text import embedding
 

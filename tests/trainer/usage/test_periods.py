@@ -12,8 +12,8 @@ from tests.trainer.launcher import COMMAND
 from tfp_lambert import LambertCounts
 from trainer.fit.checkpoints import keeper
 from trainer.fit.fitter import Fitter
-from trainer.model.prior import OffsetPrior
 from trainer.usage.periods import tuning as period_tuning
+from trainer.usage.periods.prior import OffsetPrior
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from trainer.config.training import ShardOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
-from trainer.options import Options, option
 
 # A dense shard's scores, 4 MB, stay near the processor.
 _DENSE_BLOCK = 1024
@@ -33,24 +33,6 @@ class _Costs:
 _XLA = _Costs(filled_cell=80, dense_table=2**26, shard_cells=2**19, row_cells=32)
 _KERNELS = _Costs(filled_cell=20, dense_table=2**22, shard_cells=2**21, row_cells=61)
 _DENSE_TEXT = 2**26
-
-
-@dataclasses.dataclass(frozen=True)
-class ShardOptions(Options):
-    """How the matrix is cut for training."""
-
-    mode: str = option(
-        "auto",
-        "score every empty cell, or a sample of them; auto takes the faster",
-        choices=("auto", "dense", "sampled"),
-    )
-    block_size: int | None = option(
-        None, "rows, and columns, in a shard (default: by the data)", minimum=2, maximum=2**20
-    )
-
-    def check(self, kind: Kind) -> None:
-        if self.mode != "auto" and not kind.absent_is_zero:
-            raise InputError("--mode does not apply to real values, which have no empty cells.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,9 +94,15 @@ class Layout:
         return np.indices((self.rows.count, self.columns.count)).reshape(2, -1).T
 
 
+def check_mode(options: ShardOptions, kind: Kind) -> None:
+    """Raises `InputError` if this kind of data has no mode to choose."""
+    if options.mode != "auto" and not kind.absent_is_zero:
+        raise InputError("--mode does not apply to real values, which have no empty cells.")
+
+
 def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layout:
     """By fixed costs, so that the same counts are always cut alike. See `has_kernels`."""
-    options.check(counts.kind)
+    check_mode(options, counts.kind)
     # Periods are cut alike, and padded to the largest.
     counts = max(counts.periods, key=lambda period: period.filled, default=counts)
     costs = _KERNELS if kernels and counts.kind.absent_is_zero else _XLA

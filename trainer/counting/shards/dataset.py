@@ -13,7 +13,7 @@ Every shard has the same shapes. It is a dict of
   - `places`, `[cells]`: each filled cell's place in `ids`, with 0 for padding;
   - `share`: the part of these keys' prior that this shard carries;
   - `salts`, `[block size]`, if cells are masked;
-  - `draws` and `draw_weights`, `[draws]`, in the sampled mode: see `trainer.counting.shards.sampling`.
+  - `draws` and `draw_weights`, `[draws]`, in the sampled mode: see `sampling`.
 """
 
 import functools
@@ -24,13 +24,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from trainer.config.training import ShardOptions
 from trainer.counting.counts import Counts
-from trainer.counting.shards.blocks import Layout, ShardOptions, choose_layout
+from trainer.counting.shards.blocks import Layout, choose_layout
 from trainer.counting.shards.devices import has_kernels
 from trainer.counting.shards.sampling import Sampler
 from trainer.counting.shards.spool import Spool
 from trainer.errors import InputError
-from trainer.options import split_options
 
 Shard = dict[str, Any]
 SIDES = ("rows", "columns")
@@ -42,15 +42,14 @@ _NUMBERS = itertools.count()
 
 
 def make_dataset(
-    counts: Counts, layout: Layout | None = None, cells: int = 1, /, **options: Any
+    counts: Counts, options: ShardOptions, layout: Layout | None = None, cells: int = 1
 ) -> tf.data.Dataset:
     """One epoch, in a new order each time. A `layout` overrules the `options`.
 
     Shards are padded to at least `cells`, so that two datasets can share a compiled step.
     """
-    (settings,) = split_options(options, ShardOptions)
-    layout = layout or choose_layout(counts, settings, has_kernels(tf.distribute.get_strategy()))
-    shards = Shards(counts, settings, layout, cells)
+    layout = layout or choose_layout(counts, options, has_kernels(tf.distribute.get_strategy()))
+    shards = Shards(counts, options, layout, cells)
 
     def tickets(_: tf.Tensor) -> tf.data.Dataset:
         key = tf.numpy_function(shards.next_pass, [], tf.int64)

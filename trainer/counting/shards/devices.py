@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from trainer.counting.options import ResourceOptions
+from trainer.config.counting import ResourceOptions
 
 _CORES = ResourceOptions().cores
 

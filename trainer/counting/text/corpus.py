@@ -1,6 +1,5 @@
 """Counts a corpus: words first, then pairs, then a merge into shards."""
 
-import dataclasses
 import itertools
 import os
 import shutil
@@ -14,42 +13,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
-from trainer.counting.kinds import Kind
-from trainer.counting.options import (
+from trainer.component import components, text_sections
+from trainer.config import Config
+from trainer.config.counting import (
     TEXT_MIN_COUNT,
     CountOptions,
     ResourceOptions,
+    TableOptions,
     TextOptions,
-    UseOptions,
 )
+from trainer.config.options import refuse
+from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
+from trainer.counting.kinds import Kind
 from trainer.counting.text import pairs, words
 from trainer.counting.text.earlier import spill_counts
+from trainer.counting.text.steps import Corpus, CountingStep
 from trainer.counting.text.vocabulary import (
     choose_words,
     for_counting,
     summed,
     with_known,
-    with_phrases,
 )
 from trainer.counting.text.workers import Workers, start_workers
 from trainer.errors import InputError
 from trainer.heap import release_memory
-from trainer.options import split_options
 from trainer.reading.columnar import is_frame
-from trainer.reading.options import TableOptions
-from trainer.reading.text import COLUMN_OPTIONS
+from trainer.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
 from trainer.store.scratch import shared_folder, using
-from trainer.text.phrases import Corpus
-from trainer.usage import transcription
-from trainer.usage.origins import Origins
 
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
 _BYTES_A_TOKEN = 24
-_STAGES = CountOptions, TextOptions, ResourceOptions, UseOptions
 _NO_PAIRS = "No line holds two kept words. Windows never cross the end of a line."
 
 
@@ -62,78 +58,85 @@ def count_text(paths: Any, out: PathLike | None = None, **options: Any) -> Count
         out: the folder to keep the counts in. By default they last as long as the result.
         **options: those of `lambert count`, such as `min_count=20`.
     """
-    return count_text_as(paths, out, options, plain_letters=True)
-
-
-def count_text_as(
-    source: Any,
-    out: PathLike | None,
-    options: dict[str, Any],
-    plain_letters: bool,
-    earlier: Counts | None = None,
-) -> Counts:
-    """`count_text`, with the word rules of today or of a run that began before them.
-
-    With `earlier` counts of the same options, it gives the sum, and keeps all their keys.
-    """
-    options = dict(options)
-    has_column = options.get("text_column") is not None
-    layout = {name: options.pop(name) for name in COLUMN_OPTIONS if has_column and name in options}
-    kept, text, resources, uses = split_options(options, *_STAGES)
-    origins = Origins(uses, TableOptions(**layout))
-    sources = [source] if isinstance(source, str | os.PathLike) or is_frame(source) else [*source]
-    if kept.text_column is not None:
-        pieces = origins.read_column(sources, kept.text_column, kept.encoding)
-    elif all(isinstance(path, str | os.PathLike) for path in sources):
-        pieces = origins.read_text(sources, kept.encoding, insisted=kept.input == "text")
-    else:
-        raise InputError(
-            "Text comes in files, or in a frame's text_column. For lists of tokens, call "
-            "count_tokens."
-        )
-    rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
-    return _count(words.encode_text, pieces, out, kept, text, resources, rules, earlier, origins)
+    config = Config.parse(options, [CountOptions, *text_sections(), TableOptions, ResourceOptions])
+    return count_files(paths, out, config)
 
 
 def count_tokens(
     sentences: Iterable[Sequence[str]], out: PathLike | None = None, **options: Any
 ) -> Counts:
     """Count lists of tokens, in one pass. Tokens are normalized, but never split."""
-    return count_tokens_as(sentences, out, options, plain_letters=True)
+    config = Config.parse(options, [CountOptions, *text_sections(), ResourceOptions])
+    return count_token_lists(sentences, out, config)
 
 
-def count_tokens_as(
+def count_files(
+    source: Any, out: PathLike | None, config: Config, earlier: Counts | None = None
+) -> Counts:
+    """`count_text`, with its options parsed.
+
+    Args:
+        earlier: counts of the same options. The result is then the sum, and has all their keys.
+    """
+    config = _with_defaults(config)
+    column, encoding = config.counting.text_column, config.counting.encoding
+    allowed = COLUMN_OPTIONS if column is not None else ()
+    unused = (option for option in config.given(TableOptions) if option.name not in allowed)
+    refuse(unused, "does not apply here")
+    sources = [source] if isinstance(source, str | os.PathLike) or is_frame(source) else [*source]
+    if column is None and not all(isinstance(path, str | os.PathLike) for path in sources):
+        raise InputError(
+            "Text comes in files, or in a frame's text_column. For lists of tokens, call "
+            "count_tokens."
+        )
+    steps = _steps(config)
+    pieces = next(filter(None, (step.read(sources) for step in steps)), None)
+    if pieces is None and column is not None:
+        pieces = column_pieces(sources, column, encoding, config.table)
+    elif pieces is None:
+        pieces = text_pieces(sources, encoding, config.counting.input == "text")
+    return _count(words.encode_text, pieces, out, config, steps, earlier)
+
+
+def count_token_lists(
     sentences: Iterable[Sequence[str]],
     out: PathLike | None,
-    options: dict[str, Any],
-    plain_letters: bool,
+    config: Config,
     earlier: Counts | None = None,
 ) -> Counts:
-    """`count_tokens`, with the further arguments of `count_text_as`."""
-    options = {"tokenizer": "whitespace", **options}
-    kept, text, resources, uses = split_options(options, *_STAGES)
-    for name in ("text_column", "periods", "document"):
-        if options.get(name) is not None:
-            raise InputError(f"{name} does not apply to lists of tokens. Give files or a frame.")
-    origins = Origins(uses, TableOptions())
-    rules = WordRules(text.tokenizer, text.keep_case, plain_letters)
-    pieces = words.token_pieces(sentences)
-    return _count(words.encode_tokens, pieces, out, kept, text, resources, rules, earlier, origins)
+    """`count_tokens`, with its options parsed, and `earlier` counts as for `count_files`."""
+    config = _with_defaults(Config().replace(TextOptions, tokenizer="whitespace") | config)
+    refuse(config.given(TableOptions), "does not apply here")
+    if config.counting.text_column is not None:
+        raise InputError("text_column does not apply to lists of tokens. Give files or a frame.")
+    steps = _steps(config)
+    for step in steps:
+        step.check_token_lists()
+    return _count(words.encode_tokens, words.token_pieces(sentences), out, config, steps, earlier)
+
+
+def _with_defaults(config: Config) -> Config:
+    """An update or a resumed run has set `plain_letters` as its earlier counts had it."""
+    defaults = Config().replace(CountOptions, min_count=TEXT_MIN_COUNT)
+    defaults |= Config.of(WordRules(plain_letters=True)) | Config.of(TextOptions())
+    return defaults | config
+
+
+def _steps(config: Config) -> list[CountingStep]:
+    steps = (component.counting_step(config) for component in components())
+    return [step for step in steps if step]
 
 
 def _count(
     encode: Callable[..., pa.Table],
     pieces: Iterable[Any],
     out: PathLike | None,
-    kept: CountOptions,
-    text: TextOptions,
-    resources: ResourceOptions,
-    rules: WordRules,
+    config: Config,
+    steps: list[CountingStep],
     earlier: Counts | None,
-    origins: Origins,
 ) -> Counts:
-    if kept.min_count is None:
-        kept = dataclasses.replace(kept, min_count=TEXT_MIN_COUNT)
+    kept, text, resources = config.counting, config.text, config.resources
+    rules = config[WordRules]
     with (
         using(resources.scratch),
         creating(out) as new,
@@ -144,19 +147,21 @@ def _count(
             _check_shared(scratch, workers)
         calls = ((words.Piece(scratch, i), piece, rules) for i, piece in enumerate(pieces))
         totals, sizes = _total_words(workers.map(encode, calls))
-        origins.settle()
+        for step in steps:
+            step.after_reading()
         known = earlier.rows if earlier else None
         chosen = choose_words(totals, kept, known)
         del totals
         _release_memory()
-        if text.phrases:
+        for step in steps:
             alone = pairs.Vocabulary(chosen["word"].combine_chunks())
             corpus = Corpus(scratch, sizes, _tasks(sizes, workers, each=2), alone)
-            chosen = with_phrases(chosen, corpus, kept, known, workers)
+            chosen = step.add_keys(chosen, corpus, known, workers)
             _release_memory()
         chosen = with_known(chosen, kept, known)
         tokens = sum(sizes) + (known.frequencies.sum() if known else 0)
-        vocabulary = for_counting(chosen, text.subsample, tokens, text.phrases)
+        has_phrases = any(step.adds_phrases for step in steps)
+        vocabulary = for_counting(chosen, text.subsample, tokens, has_phrases)
 
         def count_pairs(place: str, sizes: list[int], folder: Path) -> int:
             """Count the pieces in `place` into shards, and return their number."""
@@ -170,12 +175,13 @@ def _count(
             return _merge(place, spills, lengths, text, workers, folder)
 
         shards, period_shards = count_pairs(scratch, sizes, new.folder), list[int]()
-        settings = {**dataclasses.asdict(kept), **dataclasses.asdict(text), "input": "text"}
-        settings |= dataclasses.asdict(rules)
-        if origins.options.keeps_text:
+        settings = Config.of(kept, *(config[section] for section in text_sections()), rules)
+        settings = settings.replace(CountOptions, input="text")
+        for step in steps:
             corpus = Corpus(scratch, sizes, [], vocabulary)
-            more, period_shards = transcription.keep_text(corpus, origins, count_pairs, new.folder)
-            settings |= more
+            added, further_shards = step.write(corpus, count_pairs, new.folder)
+            settings |= added
+            period_shards += further_shards
         _release_memory()
         keys = Keys(vocabulary.words.to_pylist(), chosen["count"].to_numpy().astype(np.float64))
         new.finish(Kind.TEXT, keys, keys, shards, settings, period_shards)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.compiled import compiled
+from trainer.config.counting import TextOptions
 from trainer.counting.cells import Array
 from trainer.counting.counts import Counts
-from trainer.counting.options import TextOptions
 from trainer.counting.text import pairs
 from trainer.counting.text.kernels import ENTRY
 

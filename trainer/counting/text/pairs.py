@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.config.counting import TextOptions
 from trainer.counting.cells import CELL, Array
 from trainer.counting.npy import write_array
-from trainer.counting.options import TextOptions
 from trainer.counting.text import kernels
 from trainer.counting.text.trie import Phrases
 from trainer.counting.text.words import Piece

@@ -6,13 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.config.counting import CountOptions
 from trainer.counting.counts import Keys
-from trainer.counting.options import CountOptions
 from trainer.counting.text import pairs, trie
-from trainer.counting.text.workers import Workers
 from trainer.errors import InputError
 from trainer.reading.tokens import phrases_among
-from trainer.text import phrases
 
 logger = logging.getLogger(__name__)
 
@@ -26,40 +24,18 @@ def choose_words(totals: pa.Table, options: CountOptions, known: Keys | None) ->
                 f"No word occurs --min-count {options.min_count} times: the highest count is "
                 f"{pc.max(totals['count']).as_py()}. Lower --min-count, or give more text."
             )
-        return _in_order(totals.filter(is_kept))[: options.max_vocab]
-    absent = _table(known.keys, np.zeros(len(known)))
+        return by_count(totals.filter(is_kept))[: options.max_vocab]
+    absent = word_table(known.keys, np.zeros(len(known)))
     is_kept = pc.or_(is_kept, pc.is_in(totals["word"], absent["word"].combine_chunks()))
-    return _in_order(summed([totals.filter(is_kept), absent]))
-
-
-def with_phrases(
-    words: pa.Table,
-    corpus: phrases.Corpus,
-    options: CountOptions,
-    known: Keys | None,
-    workers: Workers,
-) -> pa.Table:
-    """`words`, and the phrases of the corpus. Known ones are counted however rare they are."""
-    keys = words["word"].to_pylist()
-    counts = phrases.find_phrases(
-        corpus, words["count"].to_numpy(), options.min_count or 0, workers
-    )
-    if known and (runs := list(phrases_among(keys))):
-        counts |= zip(runs, phrases.count_phrases(corpus, runs, workers).tolist(), strict=True)
-    # A list of tokens may have spaces in them, and then a phrase's spelling would be ambiguous.
-    counts = {run: n for run, n in counts.items() if not any(" " in keys[word] for word in run)}
-    spelled = [" ".join(keys[word] for word in run) for run in counts]
-    if not counts:
-        logger.warning("No words stand together often enough to be a phrase.")
-    return _in_order(summed([words, _table(spelled, np.array(list(counts.values())))]))
+    return by_count(summed([totals.filter(is_kept), absent]))
 
 
 def with_known(chosen: pa.Table, options: CountOptions, known: Keys | None) -> pa.Table:
     """Add the counts of the `known` keys. Those stay even beyond `--max-vocab`."""
     if known is None:
         return chosen[: options.max_vocab]
-    earlier = _table(known.keys, known.frequencies)
-    total = _in_order(summed([chosen, earlier]))
+    earlier = word_table(known.keys, known.frequencies)
+    total = by_count(summed([chosen, earlier]))
     is_frequent = np.arange(len(total)) < (options.max_vocab or len(total))
     return total.filter(pc.or_(pc.is_in(total["word"], earlier["word"].chunk(0)), is_frequent))
 
@@ -79,11 +55,12 @@ def summed(tables: list[pa.Table]) -> pa.Table:
     return table.aggregate([("count", "sum")]).rename_columns(["word", "count"])
 
 
-def _table(words: list[str], counts: np.ndarray) -> pa.Table:
+def word_table(words: list[str], counts: np.ndarray) -> pa.Table:
+    """A table of `word` and `count`."""
     return pa.table({"word": pa.array(words, pa.string()), "count": counts.astype(np.int64)})
 
 
-def _in_order(table: pa.Table) -> pa.Table:
+def by_count(table: pa.Table) -> pa.Table:
     """By falling count. Words win a tie, so that `--max-vocab` keeps those of a kept phrase."""
     ranked = table.append_column("spaced", pc.match_substring(table["word"], " "))
     order = [("count", "descending"), ("spaced", "ascending"), ("word", "ascending")]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from trainer.counting.options import ResourceOptions
+from trainer.config.counting import ResourceOptions
 from trainer.errors import InputError, import_extra
 
 T = TypeVar("T")

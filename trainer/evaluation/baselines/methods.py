@@ -9,7 +9,8 @@ import numpy as np
 import scipy.linalg.lapack
 import scipy.sparse
 
-from trainer.counting.cells import DAY, end_of
+from trainer.counting.cells import end_of
+from trainer.reading.table import DAY
 from trainer.recommend.signals.links import strongest
 
 Matrix: TypeAlias = scipy.sparse.csr_array

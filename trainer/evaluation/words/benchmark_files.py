@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import delimiters
 from trainer.reading.files import format_of, open_bytes
 from trainer.reading.folders import files_in
-from trainer.reading.options import TableOptions
 from trainer.reading.splitting import Row, split_line
 from trainer.store import PathLike
 

@@ -14,9 +14,10 @@ from trainer.evaluation.words.options import EvaluationOptions
 from trainer.evaluation.words.vector_files import read_vectors
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
-from trainer.model.queries import StoredModel
+from trainer.model.format import open_model
 from trainer.model.side import Side
 from trainer.reading.tokens import WordRules
+from trainer.text.options import PhraseOptions
 
 
 class Embedding:
@@ -86,10 +87,10 @@ def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
     if isinstance(source, str | os.PathLike):
         path = os.fspath(source)
         if os.path.isdir(path) or store.kind_of(path):
-            source = StoredModel.open(path)
+            source = open_model(path)
         else:
             source = read_vectors(path, options.encoding, options.max_vocab)
-    has_phrases = isinstance(source, Factorization) and source.specification.options.get("phrases")
+    has_phrases = isinstance(source, Factorization) and source.config[PhraseOptions].phrases
     if origin := source.rows if isinstance(source, Factorization) else None:
         source = origin.keys, origin.vectors
     elif hasattr(source, "index_to_key"):

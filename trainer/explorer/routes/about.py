@@ -14,37 +14,44 @@ from trainer.evaluation.tables import evaluate_table
 from trainer.evaluation.words.benchmark_files import bundled
 from trainer.explorer.directory import Directories, Directory
 from trainer.explorer.routes import Json
-from trainer.model.queries import StoredModel
 from trainer.model.summary import outline
+from trainer.predict.curves import Calibration
+from trainer.queries import Model
 from trainer.usage.periods.queries import period_names
+from trainer.usage.senses.mixtures import Mixtures
 
 # Scoring more words would delay the start by seconds.
 _SCORED_WORDS = 200_000
 
 
-def add_routes(app: FastAPI, model: StoredModel, directories: Directories) -> None:
+def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
     own = model.specification
     benchmarks = _benchmarks(model) if own.kind.symmetric else {}
 
     @app.get("/api/model")
     def describe() -> Json:
         examples = {side: _example(directory) for side, directory in directories.items()}
-        if model.mixtures and len(split := np.flatnonzero(np.diff(model.mixtures.starts) > 1)):
+        mixtures = model.part(Mixtures)
+        if mixtures and len(split := np.flatnonzero(np.diff(mixtures.starts) > 1)):
             examples["senses"] = directories["row"].entry(model.rows.keys[split[len(split) // 8]])
         return {
-            **_strict(dataclasses.asdict(own)),
+            **_strict(own.to_manifest()),
             **outline(model),
             "name": model.path.resolve().name,
             "examples": examples,
             "periods": period_names(model),
-            "has_senses": model.mixtures is not None,
+            "has_senses": mixtures is not None,
             "total": float(model.rows.frequencies.sum()),
         }
 
     @app.get("/api/quality")
     @functools.cache
     def quality(repeats: bool = False) -> Json:
-        answer: Json = {"holdout": own.holdout, "coverage": own.coverage, **benchmarks}
+        answer: Json = {
+            "holdout": own.holdout,
+            "coverage": own.state[Calibration].coverage,
+            **benchmarks,
+        }
         if own.kind.ranked and model.record and model.record.test is not None:
             try:
                 found = evaluate_table(model, baselines=True, repeats=repeats)
@@ -54,7 +61,7 @@ def add_routes(app: FastAPI, model: StoredModel, directories: Directories) -> No
         return _strict(answer)
 
 
-def _benchmarks(model: StoredModel) -> Json:
+def _benchmarks(model: Model) -> Json:
     """The sets of word pairs that come with gensim, if it is installed."""
     try:
         paths = [path for path in bundled() if "questions" not in path]

@@ -9,13 +9,13 @@ from trainer.explorer.directory import Directories
 from trainer.explorer.forecast import forecast
 from trainer.explorer.observations import observed
 from trainer.explorer.routes import Json, Top
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 from trainer.recommend.recommendations import recommend
 
 _MOST_LISTED = 2000
 
 
-def add_routes(app: FastAPI, model: StoredModel, directories: Directories) -> None:
+def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
     rows, columns = directories["row"], directories["column"]
 
     def ranked(top: int, **question: Any) -> list[Json]:

@@ -8,14 +8,14 @@ from fastapi import FastAPI
 from trainer.explorer import plane
 from trainer.explorer.directory import Directories
 from trainer.explorer.routes import Json, SideName, Top
-from trainer.model.queries import StoredModel
 from trainer.model.side import Side
+from trainer.queries import Model
 
 # A neighbour is well supported with this share of the query's cells, within these bounds.
 _SHARE, _BOUNDS = 1 / 10, (5, 20)
 
 
-def add_routes(app: FastAPI, model: StoredModel, directories: Directories) -> None:
+def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
     chance = {side: 1 - model.chance(side) for side in directories}
 
     def picture(side: str, keys: Sequence[str]) -> Json:

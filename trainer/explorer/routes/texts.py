@@ -11,26 +11,28 @@ from trainer.explorer import plane
 from trainer.explorer.directory import Directories, Directory
 from trainer.explorer.routes import Json, Text, Top
 from trainer.model import neighbours
-from trainer.model.queries import StoredModel
+from trainer.queries import Model
 from trainer.reading.tokens import WordRules
 from trainer.text import embedding
+from trainer.usage.options import UseOptions
 from trainer.usage.periods import change
 from trainer.usage.periods import queries as periods
+from trainer.usage.periods.timeline import Timeline
 from trainer.usage.senses import queries as senses
-from trainer.usage.senses.mixtures import FEWEST_USES
+from trainer.usage.senses.mixtures import FEWEST_USES, Mixtures
 from trainer.usage.transcript import UNGROUPED
 
 _MOST_WORDS, _ON_THE_MAP = 60, 3
 
 
-def add_routes(app: FastAPI, model: StoredModel, directories: Directories) -> None:
+def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
     if not model.specification.kind.symmetric:
         return
     words = directories["row"]
     _add_texts(app, model, words)
-    if model.timeline:
+    if model.part(Timeline):
         _add_change(app, model, words)
-    if model.mixtures:
+    if model.part(Mixtures):
         _add_senses(app, model, words)
 
 
@@ -38,7 +40,7 @@ def _scored(words: Directory, pairs: list[tuple[str, float]]) -> list[Json]:
     return [{**words.entry(key), "score": score} for key, score in pairs]
 
 
-def _add_texts(app: FastAPI, model: StoredModel, words: Directory) -> None:
+def _add_texts(app: FastAPI, model: Model, words: Directory) -> None:
     side, rules = model.rows, model.rows.word_rules or WordRules()
 
     def describe(text: str, other: np.ndarray) -> Json:
@@ -66,7 +68,7 @@ def _add_texts(app: FastAPI, model: StoredModel, words: Directory) -> None:
     embedding.embed(model, f"{side.keys[0]} unheardofword")
 
 
-def _add_change(app: FastAPI, model: StoredModel, words: Directory) -> None:
+def _add_change(app: FastAPI, model: Model, words: Directory) -> None:
     names = periods.period_names(model)
 
     def path(own: change.Change) -> Json:
@@ -87,7 +89,7 @@ def _add_change(app: FastAPI, model: StoredModel, words: Directory) -> None:
         between = first, last
         answer: Json = {
             "results": [vars(x) for x in change.change(model, between=between, top=top)],
-            "caution": None if model.specification.options.get("document") else UNGROUPED,
+            "caution": None if model.config[UseOptions].document else UNGROUPED,
         }
         if word:
             (own,) = change.change(model, words.resolve(word), between=between, top=8)
@@ -100,7 +102,7 @@ def _add_change(app: FastAPI, model: StoredModel, words: Directory) -> None:
         changes(model.rows.keys[0])
 
 
-def _add_senses(app: FastAPI, model: StoredModel, words: Directory) -> None:
+def _add_senses(app: FastAPI, model: Model, words: Directory) -> None:
     @app.get("/api/senses")
     def senses_of(word: str, sentence: Text = "") -> Json:
         word = words.resolve(word)

@@ -11,20 +11,24 @@ from typing import Any
 import keras
 
 from trainer import store
+from trainer.component import training_sections
+from trainer.config import Config
+from trainer.config.options import declared, flag
+from trainer.config.training import (
+    VectorOptions,
+)
 from trainer.counting.counts import Counts
-from trainer.counting.shards.blocks import Layout, ShardOptions
+from trainer.counting.shards.blocks import Layout
 from trainer.errors import InputError, TrainingError
 from trainer.fit.checkpoints import format
 from trainer.fit.checkpoints.interruption import Abandoned, Interruption, holding_signals
-from trainer.fit.checkpoints.places import find_checkpoint, spare_places
+from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint, spare_places
 from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.fitter import Fitter
-from trainer.fit.model import Factorizer
-from trainer.fit.options import LogOptions, ModelOptions, RunOptions, checkpoint_path
+from trainer.fit.model import MatrixFactorization
 from trainer.fit.run import Position
-from trainer.model.likelihoods.options import LikelihoodOptions
 from trainer.model.specification import LikelihoodState
-from trainer.options import flag
+from trainer.reading.tokens import WordRules
 from trainer.store.failures import reason
 from trainer.store.paths import is_remote
 
@@ -45,14 +49,16 @@ class Checkpoints:
             those that it began with, whatever the defaults are now.
     """
 
-    def __init__(
-        self, out: store.PathLike, counts: Counts, given: dict[str, Any], chief: bool
-    ) -> None:
+    def __init__(self, out: store.PathLike, counts: Counts, given: Config, chief: bool) -> None:
         self.path, self._spares = checkpoint_path(out), spare_places(out)
-        self.chosen: dict[str, Any] | None = None
+        self.chosen: Config | None = None
         self._defaults = _defaults()
-        self._given = {name: x for name, x in given.items() if x != self._defaults.get(name, x)}
-        self._counts, self._chief, self._resume = counts.fingerprint, chief, given.get("resume")
+        self._given = {
+            option.name: value
+            for option, value in given.given(*training_sections()).items()
+            if option.help.decides_weights and value != option.default
+        }
+        self._counts, self._chief, self._resume = counts.fingerprint, chief, given.run.resume
         self._found: format.Record | None = None
         self._files: store.Snapshot | None = None
         self._kept: dict[int, str] = {}  # the step that this run has stored, and its place
@@ -66,9 +72,12 @@ class Checkpoints:
         with contextlib.suppress(*(() if self._resume else (InputError,))):
             self._found, files = store.read(self._found_at, format.read)
         if self._resume and self._found:
-            self.chosen, self._files = self._found.chosen | self._settled(self._found), files
-            if counts.symmetric and not given.get("vectors"):
-                self.chosen |= {name: self._found.options[name] for name in _OF_VECTORS}
+            self.chosen, self._files = (
+                Config(self._found.chosen | self._settled(self._found)),
+                files,
+            )
+            if counts.symmetric and not given.vectors.vectors:
+                self.chosen |= Config(self._found.options).only(VectorOptions)
         else:
             logger.warning(
                 "This run will replace %s. To continue that, add --resume.", self._found_at
@@ -88,7 +97,7 @@ class Checkpoints:
         numbers = self._found.position["plan"].get("layout")
         return Layout.of(counts, *numbers) if numbers else fitter.choose_layout(counts, False)
 
-    def restore(self, model: Factorizer) -> bool:
+    def restore(self, model: MatrixFactorization) -> bool:
         """Whether there was a run to resume."""
         if not (self._files and self._found and self._found_at):
             return False
@@ -99,18 +108,18 @@ class Checkpoints:
         logger.info("Resuming at step %s%s.", f"{model.position.step:,}", rest)
         return True
 
-    def save(self, model: Factorizer, spare: str | None = None) -> None:
+    def save(self, model: MatrixFactorization, spare: str | None = None) -> None:
         state, position = model.state(), model.position
         # A model that takes no steps has a rate of 0, which no user could give back.
-        settled = model.model_config.all_options | position.plan if position.plan else {}
+        settled = model.model_config.settled.to_dict() | position.plan if position.plan else {}
         options = self._defaults | self._given | settled
         options |= {name: getattr(model.model_config.vectors, name) for name in _OF_VECTORS}
-        options["plain_letters"] = model.counts.options.get("plain_letters", False)
+        options["plain_letters"] = model.counts.config[WordRules].plain_letters
         record = format.Record(
             self._counts,
             options,
             list(self._given),
-            self.chosen or {},
+            (self.chosen or Config()).to_dict(),
             dataclasses.asdict(position),
             {name: name for name in state},
         )
@@ -121,14 +130,14 @@ class Checkpoints:
             self._kept = {position.step: place}
             _remove([other for other in self._spares if other != place])
 
-    def save_if_possible(self, model: Factorizer) -> None:
+    def save_if_possible(self, model: MatrixFactorization) -> None:
         """A disk or a store that fails for now is no reason to end a run."""
         try:
             self.save(model)
         except (OSError, InputError) as error:
             logger.warning("%s. Training goes on.", reason(error))
 
-    def keep(self, model: Factorizer) -> str:
+    def keep(self, model: MatrixFactorization) -> str:
         """Store a run that is ending, wherever that is possible. Returns the place."""
         failures = []
         for spare in (None, *self._spares):
@@ -141,7 +150,7 @@ class Checkpoints:
         raise OSError(f"The run could not be kept anywhere. {failures[0]}.")
 
     @contextlib.contextmanager
-    def guarding(self, model: Factorizer) -> Iterator[None]:
+    def guarding(self, model: MatrixFactorization) -> Iterator[None]:
         """Keep the run if anything fails once it has finished, or if a file fails before that."""
         try:
             with explained_failures():
@@ -197,7 +206,7 @@ class Checkpoints:
         return same and found.position["step"] > record.position["step"]
 
 
-def has_finished(model: Factorizer) -> bool:
+def has_finished(model: MatrixFactorization) -> bool:
     """Whether no step is left to take."""
     if plan := model.position.plan:
         return model.position.step >= plan["epochs"] * plan["steps_per_epoch"]
@@ -220,10 +229,8 @@ def _remove(places: list[str]) -> None:
 
 def _defaults() -> dict[str, Any]:
     """Of the options that decide the trained weights."""
-    stages = ModelOptions(), LikelihoodOptions(), ShardOptions()
-    run = {name: getattr(RunOptions, name) for name in ("epochs", "holdout", "warm_start")}
-    run |= {name: getattr(LogOptions, name) for name in ("half_life", "features", "row_features")}
-    return {name: x for stage in stages for name, x in dataclasses.asdict(stage).items()} | run
+    options = declared(*training_sections())
+    return {option.name: option.default for option in options if option.help.decides_weights}
 
 
 class Saver(keras.callbacks.Callback):

@@ -5,9 +5,13 @@ import hashlib
 import os
 
 from trainer import store
-from trainer.fit.options import checkpoint_path
 from trainer.store import scratch
 from trainer.store.paths import canonical
+
+
+def checkpoint_path(out: store.PathLike) -> str:
+    """Where the checkpoint of the run that writes `out` normally lies."""
+    return os.fspath(out).rstrip("/") + ".checkpoint"
 
 
 def spare_places(out: store.PathLike) -> list[str]:

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse
 
+from trainer.config.training import ModelOptions
 from trainer.counting.counts import Counts
 from trainer.counting.shards.devices import cores
 from trainer.errors import InputError
-from trainer.fit.options import ModelOptions
 from trainer.fit.start.krylov import truncated_svd
 
 _DEPTHS = {"fast": 1.5, "balanced": 2.5, "best": 4.0}

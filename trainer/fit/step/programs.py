@@ -4,7 +4,6 @@ TensorFlow keeps every program that it has compiled until the process ends, at t
 each. It finds one again only through the same `tf.function`.
 """
 
-import dataclasses
 import functools
 import json
 
@@ -17,12 +16,13 @@ _NOT_COMPILED_IN = ("seed", "prior", "period_prior", "learning_rate", "preset", 
 
 def objective_for(model_config: ModelConfig) -> Objective:
     """It is made from its key alone, so it cannot depend on anything that it leaves out."""
-    config = dataclasses.asdict(model_config)
+    config = model_config.to_json()
     for part in (config["options"], config["recipe"]):
         part.update(dict.fromkeys(part.keys() & _NOT_COMPILED_IN))
     form = config | {
         "vocabulary": None,
         "vectors": {},
+        "config": {},
         "shared": dict.fromkeys(model_config.shared),
     }
     return _objective(json.dumps(form))
@@ -30,4 +30,4 @@ def objective_for(model_config: ModelConfig) -> Objective:
 
 @functools.lru_cache(16)
 def _objective(form: str) -> Objective:
-    return Objective(ModelConfig.from_config(json.loads(form)))
+    return Objective(ModelConfig.from_json(json.loads(form)))

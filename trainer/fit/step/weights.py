@@ -7,13 +7,16 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import SIDES, Shard
 from trainer.counting.shards.devices import has_kernels
 from trainer.fit.model_config import ModelConfig
+from trainer.fit.start.initial import make_start
 from trainer.fit.step.objective import Gathered
 from trainer.fit.step.optimizer import RowAdagrad, read_rows
 from trainer.fit.step.programs import objective_for
 from trainer.model.encoder import Encoded
+from trainer.model.factorization import Factorization
 
 
 class Weights(keras.layers.Layer):
@@ -49,6 +52,19 @@ class Weights(keras.layers.Layer):
     def sides(self) -> list[tuple[keras.Variable, keras.Variable]]:
         """The weights and the constants of the rows, and of the columns."""
         return [(self.rows, self.row_constants), (self.columns, self.column_constants)]
+
+    def starting_values(self, counts: Counts) -> dict[str, np.ndarray]:
+        """A value for each variable, by its name."""
+        return make_start(counts, self._model_config)
+
+    def add_inertia(self, optimizer: RowAdagrad, squares: np.ndarray) -> None:
+        """Starts Adagrad as if each key had met gradients with these `[keys + 1]` squares."""
+        for variable, _ in self.sides:
+            optimizer.add_inertia(variable, squares)
+
+    def add_parts(self, model: Factorization, counts: Counts) -> Factorization:
+        """A subclass adds what its further variables have learned to the trained `model`."""
+        return model
 
     def encode(self, side: int, positions: tf.Tensor) -> Encoded:
         ids = tf.cast(positions, tf.int32) + 1

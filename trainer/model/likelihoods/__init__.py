@@ -1,8 +1,5 @@
 """The likelihoods. Each is a small class in a file of its own, and a line in `LIKELIHOODS`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.likelihoods import glove, lmf, negbin, poisson, real, sgns, skipgram, svd, swivel
@@ -21,20 +18,20 @@ LIKELIHOODS: dict[str, list[type[Likelihood]]] = {
     "skipgram": [skipgram.SkipGram],
     "svd": [svd.Svd],
 }
-# With this option, a class gives way to another.
-VARIANTS: dict[type[Likelihood], tuple[str, type[Likelihood]]] = {real.Real: ("range", Bounded)}
+# With `--range`, a class gives way to another.
+BOUNDED: dict[type[Likelihood], type[Likelihood]] = {real.Real: Bounded}
 
 
 def likelihoods_for(kind: Kind) -> dict[str, type[Likelihood]]:
     return {name: own for name, all_ in LIKELIHOODS.items() for own in all_ if kind in own.recipes}
 
 
-def find_likelihood(
-    model: str, kind: Kind, options: Mapping[str, Any] | None = None
-) -> type[Likelihood]:
-    """`options` are a run's, or a trained likelihood's settings."""
+def find_likelihood(model: str, kind: Kind, range: str | None = None) -> type[Likelihood]:
+    """The class that `--model` and `--range` name for this kind of data."""
+    if model not in LIKELIHOODS:
+        raise InputError(f"--model must be one of {', '.join(LIKELIHOODS)}, not {model!r}.")
     if model not in (fitting := likelihoods_for(kind)):
         names = ", ".join(fitting)
         raise InputError(f"--model {model} does not fit {kind.label}. Use one of: {names}.")
-    name, variant = VARIANTS.get(fitting[model], ("", fitting[model]))
-    return variant if (options or {}).get(name) else fitting[model]
+    family = fitting[model]
+    return BOUNDED.get(family, family) if range else family

@@ -6,19 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.likelihoods.statistics import log_expected
 from trainer.model.likelihoods.training_defaults import Rule
 from trainer.model.range import Range
-from trainer.model.scorer import Cells, Constants, Numbers, Part
+from trainer.model.scorer import Cells, Constants, Numbers, Parametrized
 
 HIDDEN = -1e4
 """The product that stands in for a cell that must cost nothing as an empty one."""
 
 
-class Likelihood(Part, abc.ABC):
+class Likelihood(Parametrized, abc.ABC):
     """A model of a cell's value, given its score. It holds no state.
 
     Its module does not import TensorFlow: losses use `trainer.model.ops`, and distributions
@@ -40,9 +41,9 @@ class Likelihood(Part, abc.ABC):
         self.settings = dict(settings)
 
     @classmethod
-    def check(cls, given: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
+    def check(cls, config: Config) -> None:
         """Refuse values of its options that do not go together, or with those of the counting."""
-        if given.get("shift") == 0:
+        if config.likelihood.shift == 0:
             raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
 
     @classmethod

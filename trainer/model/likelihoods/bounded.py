@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from trainer.config.training import read_range
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import skewness, statistics
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.options import read_range
 from trainer.model.likelihoods.real import units_of
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.range import Range

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
@@ -34,9 +35,9 @@ class Lambert(Probabilistic):
     }
 
     @classmethod
-    def check(cls, given: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
-        super().check(given, counted_with)
-        if given.get("literal") and counted_with.get("weighting") != "flat":
+    def check(cls, config: Config) -> None:
+        super().check(config)
+        if config.likelihood.literal and config.text.weighting != "flat":
             raise InputError("--literal allows no count below 1/e. Count with --weighting flat.")
 
     @classmethod

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
@@ -29,8 +30,8 @@ class Svd(Likelihood):
     takes_steps = False
 
     @classmethod
-    def check(cls, given: Mapping[str, Any], counted_with: Mapping[str, Any]) -> None:
-        if given.get("shift") == 0 and "smoothing" in given:
+    def check(cls, config: Config) -> None:
+        if config.likelihood.shift == 0 and config.likelihood.smoothing is not None:
             raise InputError("--smoothing does not apply to --shift 0. Leave it out.")
 
     @classmethod

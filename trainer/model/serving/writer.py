@@ -9,7 +9,7 @@ from trainer import store
 from trainer.heap import release_memory
 from trainer.model import format
 from trainer.model.factorization import Factorization
-from trainer.model.serving.signatures import Lookup
+from trainer.model.serving.lookup import Lookup
 from trainer.store.failures import tensorflow_reason
 
 

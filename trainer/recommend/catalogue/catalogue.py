@@ -8,12 +8,12 @@ import numpy as np
 
 from trainer.counting.counts import Counts, Keys
 from trainer.errors import InputError
-from trainer.fit.options import LogOptions
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.reading.labels import read_names
 from trainer.recommend.catalogue.feature_files import Features, read_features
 from trainer.recommend.catalogue.features import with_features
+from trainer.recommend.options import LogOptions
 
 logger = logging.getLogger(__name__)
 

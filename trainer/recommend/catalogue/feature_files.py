@@ -6,10 +6,10 @@ from collections.abc import Container
 
 import regex
 
+from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.headers import Column, Role, has_header
 from trainer.reading.missing import is_missing_category
-from trainer.reading.options import TableOptions
 from trainer.reading.records import Records, open_records
 from trainer.reading.tokens import WORD_PATTERN
 from trainer.store import PathLike

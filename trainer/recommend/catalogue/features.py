@@ -6,11 +6,8 @@ import itertools
 import numpy as np
 import scipy.sparse
 
-from trainer.model.side import Features, Side
+from trainer.model.side import NUDGES, Features, Side
 from trainer.recommend.catalogue import feature_files as reading
-
-NUDGES = "nudges"
-"""The extra that holds what features added to trained factors. A warm start takes it off."""
 
 _RIDGE = 1.0
 _WORTH = 2.0  # the cells that say as much of a key as its features do

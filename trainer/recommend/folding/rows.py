@@ -13,15 +13,15 @@ from trainer.model.encoder import Encoded, TableEncoder
 from trainer.model.factorization import Factorization, Record, as_lists
 from trainer.model.matching import read_like
 from trainer.model.prior import PRECISION, GaussianPrior
-from trainer.model.queries import StoredModel
-from trainer.model.scorer import TERMS, Numbers, Scorer
+from trainer.model.probabilities import check_values, probabilistic_likelihood
+from trainer.model.scorer import TERMS, Numbers
 from trainer.model.side import Side
-from trainer.predict.predictive import Predictive
 from trainer.recommend.folding.minimizer import minimize
 from trainer.recommend.folding.row_loss import RowLoss
-from trainer.recommend.signals.past import recall
+from trainer.recommend.signals.blend import blend_of
+from trainer.recommend.signals.past import StoredPast, recall
 
-M = TypeVar("M", bound=StoredModel)
+M = TypeVar("M", bound=Factorization)
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ _COUNT_BIAS_PRECISION = 0.01
 def fold_in(model: M, source: Any, **options: Any) -> M:
     """A model of the new rows and the same columns. See `Model.fold_in`."""
     table = read_like(model, source, options)
-    if model.specification.options.get("power") is not None:
+    if model.config.vectors.power is not None:
         raise InputError("A model trained with --power cannot take new rows. Train without it.")
     search = _Search(model)
     columns = model.columns.resolve(table.column_keys)[table.columns]
@@ -45,13 +45,13 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
         message = "%d of %d cells are left out, as the model lacks their columns, such as %r."
         key = table.column_keys[table.columns[unknown.argmax()]]
         logger.warning(message, unknown.sum(), len(cells), key)
-    cells, blend, events = cells[~unknown], model.specification.blend, None
+    cells, blend, events = cells[~unknown], blend_of(model), None
     if blend.now is not None:  # lines without a time are of now, and later ones count as such
         times = np.full(len(cells), blend.now) if table.times is None else table.times[~unknown]
         events = make_events(cells, times)
     is_summed = model.specification.kind.absent_is_zero
     cells = summed(cells) if is_summed else cells[np.argsort(cells["row"], kind="stable")]
-    search.predictive.check_values(cells["value"])
+    check_values(model.specification, cells["value"])
 
     count = len(table.row_keys)
     if len(blank := np.setdiff1d(np.arange(count), cells["row"])):
@@ -68,23 +68,24 @@ def fold_in(model: M, source: Any, **options: Any) -> M:
     extras = {name: np.concatenate([p[name] for p in parts], dtype="f4") for name in parts[0]}
     factors, biases = extras.pop("factors"), extras.pop("bias")
     sizes = np.diff(seen[0]).astype(np.float64)
-    past, of_rows = recall(cells, events, count, blend) if model.past else ({}, {})
+    past, of_rows = recall(cells, events, count, blend) if model.part(StoredPast) else ({}, {})
     rows = Side(table.row_keys, factors, factors, biases, sizes, extras | of_rows, model.rows.noun)
     record = Record(cells["value"], events)
-    return dataclasses.replace(
-        model, rows=rows, seen=seen, record=record, past=past, is_stored=False
-    )
+    model = model.with_parts(StoredPast(past)) if past else model
+    return dataclasses.replace(model, rows=rows, seen=seen, record=record, is_stored=False)
 
 
 class _Search:
     """Finds the most probable weights of some rows."""
 
     def __init__(self, model: Factorization) -> None:
-        self.predictive = Predictive(model)
-        self._likelihood, own = self.predictive.likelihood, model.specification
-        self._scorer = Scorer(own.terms)  # θ is fitted as in training, on μ alone
-        if own.blend.horizon:  # calibration has made the sizes those of that span
-            self.predictive.shared = {name: np.float64(x) for name, x in own.trained_shared.items()}
+        own = model.specification
+        self._likelihood = probabilistic_likelihood(own)
+        self._scorer = own.scorer  # θ is fitted as in training, on μ alone
+        # In a log, calibration has made the sizes those of the horizon.
+        shared = own.trained_shared if blend_of(model).horizon else own.likelihood.shared
+        self._shared = {name: np.float64(x) for name, x in shared.items()}
+        self._has_posterior = "deviations" in model.rows.extras
         self._columns = model.columns.encode(slice(None), np.float64)
         self._power, trained = model.specification.likelihood.prior_power, model.rows.numbers
         sizes = np.maximum(model.rows.frequencies, 1) ** self._power
@@ -115,12 +116,12 @@ class _Search:
             return losses, (slopes - prior.gradient(weights, precision[own])) * units[own]
 
         scaled = np.zeros(units.shape)
-        for shared in self._likelihood.relaxations(self.predictive.shared):
+        for shared in self._likelihood.relaxations(self._shared):
             scaled = minimize(functools.partial(objective, shared), scaled)
         rows = self._encode(scaled * units)
         found = {**rows.numbers, "factors": rows.factors, PRECISION: precision}
-        if self.predictive.has_posterior:
-            information = np.maximum(loss.curvatures(rows, self.predictive.shared), 0)
+        if self._has_posterior:
+            information = np.maximum(loss.curvatures(rows, self._shared), 0)
             found["deviations"] = (precision[:, None] + information) ** -0.5
             found["vector_deviations"] = found["deviations"]
         return found

@@ -8,8 +8,8 @@ from trainer.counting.cells import end_of
 from trainer.model.factorization import Factorization
 from trainer.recommend.catalogue.features import unit_rows
 from trainer.recommend.signals import links
-from trainer.recommend.signals.blend import Blend
-from trainer.recommend.signals.past import Links, faded, recall, relative
+from trainer.recommend.signals.blend import Blend, with_blend
+from trainer.recommend.signals.past import Links, StoredLinks, StoredPast, faded, recall, relative
 
 
 def find_links(model: Factorization) -> dict[str, Links]:
@@ -49,13 +49,12 @@ def with_signals(
     for numbers in of_rows.values():  # the weights were fitted to rows that have cells
         numbers[model.rows.frequencies == 0] = np.median(numbers[model.rows.frequencies > 0])
     found = found or find_links(model)
+    scaled = {
+        name: found[name]._replace(weights=found[name].weights * np.float32(reach))
+        for name, reach in blend.reach.items()
+    }
     return dataclasses.replace(
-        model.specified(blend=blend),
+        with_blend(model, blend).with_parts(StoredPast(past), StoredLinks(scaled)),
         rows=dataclasses.replace(model.rows, extras=model.rows.extras | of_rows),
         columns=dataclasses.replace(columns, extras=columns.extras | of_columns),
-        past=past,
-        links={
-            name: found[name]._replace(weights=found[name].weights * np.float32(reach))
-            for name, reach in blend.reach.items()
-        },
     )

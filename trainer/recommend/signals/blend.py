@@ -1,7 +1,11 @@
 """What a table's score holds beside μ: signals, and the weights that validation gave them."""
 
 import dataclasses
+from typing import TypeVar
 
+from trainer.model.factorization import Factorization
+
+M = TypeVar("M", bound=Factorization)
 Weights = dict[str, dict[str, float]]
 """By group of cells, and then by signal.
 
@@ -45,3 +49,22 @@ class Blend:
                 f"demand with one of {self.trend_half_life:.3g}",
             ]
         return ", ".join(parts)
+
+
+BLENDED = "lmf"
+"""The model whose μ is the log rate of a filled cell, which is what the signals are fitted to."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Blending:
+    """The component's entry in a model's manifest, and in a checkpoint's."""
+
+    blend: Blend = dataclasses.field(default_factory=Blend)
+
+
+def blend_of(model: Factorization) -> Blend:
+    return model.specification.state[Blending].blend
+
+
+def with_blend(model: M, blend: Blend) -> M:
+    return model.with_state(Blending, blend=blend)

@@ -7,15 +7,15 @@ import numpy as np
 
 from trainer.counting.cells import end_of
 from trainer.counting.sample import records_of
-from trainer.model.cells import pair_signals, pairs
 from trainer.model.factorization import Factorization
-from trainer.model.scorer import SIGNALS, Cells
+from trainer.model.scorer import Cells
 from trainer.recommend.basket_rows import with_baskets
 from trainer.recommend.signals.assembly import even_reach, find_links, with_signals
-from trainer.recommend.signals.blend import Blend, Weights
+from trainer.recommend.signals.blend import Blend, Weights, blend_of, with_blend
 from trainer.recommend.signals.cases import Cases, draw_cases
-from trainer.recommend.signals.past import OWN, faded, relative
+from trainer.recommend.signals.past import OWN, faded, past_values, relative
 from trainer.recommend.signals.regression import regress
+from trainer.recommend.signals.scorer import SIGNALS, pair_signals
 from trainer.recommend.splits import Validation
 
 # Where the weights start, and stay if there are few test cells. A model has only some of these.
@@ -64,7 +64,7 @@ def find_blend(model: Factorization, split: Validation, half_life: float | None)
     tried = [(own, _scored(own, cases)) for own in models]
     fits = [_fit(cells, cases, _ROWS, split.share) for _, cells in tried]
     (model, cells), best = min(zip(tried, fits, strict=True), key=lambda pair: pair[1].loss)
-    reach = dict(model.specification.blend.reach)
+    reach = dict(blend_of(model).reach)
     for name in links:
         start = cells
         for factor in _REACHES:
@@ -74,10 +74,10 @@ def find_blend(model: Factorization, split: Validation, half_life: float | None)
             fit = _fit(moved, cases, _ROWS, split.share)
             if fit.loss < best.loss:
                 best, cells, reach[name] = fit, moved, blend.reach[name] * factor
-    blend = dataclasses.replace(model.specification.blend, reach=reach)
+    blend = dataclasses.replace(blend_of(model), reach=reach)
     model = with_signals(model, blend, links)
     baskets = _for_baskets(model, test, split)
-    return model.specified(blend=dataclasses.replace(blend, rows=best.weights, baskets=baskets))
+    return with_blend(model, dataclasses.replace(blend, rows=best.weights, baskets=baskets))
 
 
 def with_unsold(blend: Blend, split: Validation, listed: float) -> Blend:
@@ -126,7 +126,7 @@ def _trend_half_life(split: Validation) -> float:
 def _for_baskets(model: Factorization, test: np.ndarray, split: Validation) -> Weights:
     """A few of each row's columns, the freshest if there is time, stand for its basket."""
     cells, random = model.filled_cells(), np.random.default_rng(0)
-    keys = random.random(len(cells)) - (model.past["just"] * 1e6 if split.horizon else 0)
+    keys = random.random(len(cells)) - (past_values(model)["just"] * 1e6 if split.horizon else 0)
     order = np.lexsort((keys, cells["row"]))
     places = np.arange(len(cells)) - np.searchsorted(cells["row"], cells["row"])
     sizes = random.integers(1, _LARGEST_BASKET + 1, len(model.rows))
@@ -141,7 +141,7 @@ def _for_baskets(model: Factorization, test: np.ndarray, split: Validation) -> W
 
 
 def _scored(model: Factorization, cases: Cases) -> Cells:
-    cells = pairs(model, cases.rows, cases.columns)
+    cells = model.cells(cases.rows, cases.columns)
     return cells.paired(cells.pair or pair_signals(model, cases.rows, cases.columns))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from trainer.counting.cells import codes_of, make_cells
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
+from trainer.recommend.signals.past import links_of, past_of
 
 # These bound the rows that are drawn from, by their cells and by their filled cells.
 _MOST_CELLS, _MOST_FILLED = 2**25, 100_000
@@ -46,7 +47,7 @@ def draw_cases(
     rows = np.random.default_rng(0).permutation(np.flatnonzero(trained.rows.frequencies))
     affordable = int(np.searchsorted(np.cumsum(model.rows.frequencies[rows]), _MOST_FILLED))
     rows = np.sort(rows[: 1 + min(affordable, int(effort * _MOST_CELLS) // len(model.columns))])
-    past = trained.past_of(rows)
+    past = past_of(trained, rows)
     seen, wanted = (
         rows[past.owners] << 32 | past.columns,
         codes_of(test[np.isin(test["row"], rows)]),
@@ -73,7 +74,7 @@ def _draw(
     step, columns = max(1, _AT_ONCE // width), model.columns.encode(slice(None))
     for own in np.split(rows, range(step, len(rows), step)):
         cells = model.specification.scorer.grid(model.rows.encode(own), columns, {})
-        signals = model.past_of(own, own=False).signals(model.links, width)
+        signals = past_of(model, own, own=False).signals(links_of(model), width)
         chances = _chances(cells.paired(signals), each)
         chances[:, hidden] += min(1, each / 2 / max(1, hidden.sum()))
         is_sure = np.zeros(chances.shape, bool)

@@ -2,12 +2,15 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from trainer.counting.cells import DAY, codes_of
+from trainer.counting.cells import codes_of
 from trainer.model import ops
+from trainer.model.factorization import Factorization
+from trainer.model.parts import Part
+from trainer.reading.table import DAY
 from trainer.recommend.signals.blend import Blend
 
 OWN = ("times", "lately", "just")
@@ -25,6 +28,45 @@ class Links(NamedTuple):
     starts: Any
     columns: Any
     weights: Any
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredLinks(Part):
+    """A model's links between columns, by their kind."""
+
+    prefix = "links"
+
+    by_kind: dict[str, Links]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {
+            f"{kind}.{field}": array
+            for kind, links in self.by_kind.items()
+            for field, array in links._asdict().items()
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        by_kind = {}
+        for kind in dict.fromkeys(name.partition(".")[0] for name in arrays):
+            by_kind[kind] = Links(*(arrays[f"{kind}.{field}"] for field in Links._fields))
+        return cls(by_kind)
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredPast(Part):
+    """What a model knows of each cell in `seen`: its `weight` and, in a log, those of `OWN`."""
+
+    prefix = "past"
+
+    by_name: dict[str, np.ndarray]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self.by_name
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(dict(arrays))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +92,26 @@ class Past:
         """`[count, dim]`: the weighted sum of these columns' `factors`."""
         weighted = ops.take(factors, self.columns) * self.numbers["weight"][:, None]
         return ops.sums_by(weighted, self.owners, self.count)
+
+
+def links_of(model: Factorization) -> dict[str, Links]:
+    """By their kind. A model without signals has none."""
+    stored = model.part(StoredLinks)
+    return stored.by_kind if stored else {}
+
+
+def past_values(model: Factorization) -> dict[str, np.ndarray]:
+    """Those of `StoredPast`. A model without signals has none."""
+    stored = model.part(StoredPast)
+    return stored.by_name if stored else {}
+
+
+def past_of(model: Factorization, rows: np.ndarray, own: bool = True) -> Past:
+    """Of the rows at some positions. Without `own`, it says nothing of repeats."""
+    assert model.seen is not None
+    owners, places = ops.spans(model.seen[0], rows)
+    numbers = {name: x[places] for name, x in past_values(model).items() if own or name == "weight"}
+    return Past(len(rows), owners, model.seen[1][places], numbers)
 
 
 def weigh(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:

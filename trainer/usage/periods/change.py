@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trainer.config.options import whole
 from trainer.errors import InputError
 from trainer.model import neighbours
 from trainer.model.factorization import Factorization
-from trainer.options import whole
+from trainer.usage.options import UseOptions
 from trainer.usage.periods.queries import find_period, period_names, timeline_of, words_in
 from trainer.usage.transcript import FEWEST_DOCUMENTS, UNGROUPED, Calendar
 from trainer.usage.uses import NEARNESS
@@ -109,7 +110,7 @@ def compared(model: Factorization, between: Sequence[Any] | None) -> tuple[int, 
         if not _is_list(between) or len(between := list(between)) != 2:
             raise InputError(f"--between takes two periods, not {between!r}.")
         first, second = (find_period(model, own) for own in between)
-    calendar = Calendar.among(model.specification.options)
+    calendar = model.config[Calendar]
     if first == second:
         raise InputError(f"Both are the period {calendar.period_names[first]!r}. Give two.")
     for at in (first, second):
@@ -142,7 +143,7 @@ def _test(model: Factorization, pair: tuple[int, int]) -> Table:
     from trainer.usage.periods.permutation import compare
 
     timeline = timeline_of(model)
-    if model.specification.options.get("document") is None:
+    if model.config[UseOptions].document is None:
         logger.warning(UNGROUPED)
     found = compare(model.rows, timeline.transcript, pair, timeline.frequencies[list(pair)])
     if not (tested := ~np.isnan(found.p_values)).any():

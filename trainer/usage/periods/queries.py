@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import logging
 import unicodedata
 import weakref
 from typing import Any, TypeVar
@@ -13,29 +12,29 @@ from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.usage.periods.timeline import Timeline
+from trainer.usage.senses.mixtures import Mixtures
 from trainer.usage.transcript import Calendar
 
 M = TypeVar("M", bound=Factorization)
 _WORDS: "weakref.WeakKeyDictionary[Timeline, dict[int, Side]]" = weakref.WeakKeyDictionary()
 
-logger = logging.getLogger(__name__)
-
 
 def timeline_of(model: Factorization) -> Timeline:
-    if model.timeline is None:
+    timeline = model.part(Timeline)
+    if timeline is None:
         raise InputError("This model has no periods. Train one with --periods.")
-    return model.timeline
+    return timeline
 
 
 def period_names(model: Factorization) -> list[str]:
     """In their order; none for a model without periods."""
-    return Calendar.among(model.specification.options).period_names if model.timeline else []
+    return model.config[Calendar].period_names if model.part(Timeline) else []
 
 
 def find_period(model: Factorization, period: Any) -> int:
     """By its name or, among spans, by any number or date within it."""
     timeline_of(model)
-    calendar, text = Calendar.among(model.specification.options), str(period).strip()
+    calendar, text = model.config[Calendar], str(period).strip()
     for fold in (str, lambda name: unicodedata.normalize("NFC", name).casefold()):
         found = [at for at, name in enumerate(calendar.period_names) if fold(name) == fold(text)]
         if len(found) == 1:
@@ -48,14 +47,6 @@ def find_period(model: Factorization, period: Any) -> int:
             return int(np.searchsorted(calendar.period_cuts, point, "right"))
     listed = ", ".join(map(repr, calendar.period_names))
     raise InputError(f"The model has no period {text!r}. It has {listed}.")
-
-
-def with_unused(words: Side, query: np.ndarray) -> np.ndarray:
-    """The positions that no list of neighbours holds: a query's, and those that a period lacks."""
-    for at in query[(query >= 0) & (words.frequencies[query] == 0)]:
-        message = "%r does not occur in this period, so its vector there comes from the others."
-        logger.warning(message, words.keys[at])
-    return np.append(query, np.flatnonzero(words.frequencies == 0))
 
 
 def words_in(model: Factorization, period: int) -> Side:
@@ -73,4 +64,4 @@ def in_period(model: M, period: Any) -> M:
     rows, columns = (
         timeline.move(own, side, at) for side, own in enumerate((model.rows, model.columns))
     )
-    return dataclasses.replace(model, rows=rows, columns=columns, timeline=None, mixtures=None)
+    return dataclasses.replace(model, rows=rows, columns=columns).without_parts(Timeline, Mixtures)

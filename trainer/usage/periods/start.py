@@ -1,6 +1,6 @@
 """The start of a model's periods, and what is saved of them."""
 
-import dataclasses
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +10,12 @@ from trainer.fit.vectors import tied_turns
 from trainer.model import alignment
 from trainer.model.factorization import Factorization
 from trainer.model.prior import PRECISION
+from trainer.usage.options import PeriodOptions
 from trainer.usage.periods.timeline import Timeline
-from trainer.usage.periods.weights import PeriodWeights
+from trainer.usage.transcript import Transcript
+
+if TYPE_CHECKING:
+    from trainer.usage.periods.weights import PeriodWeights
 
 # The first guess at the offsets' precision, as a multiple of the vectors'.
 _STIFFNESS = 2.0
@@ -19,7 +23,9 @@ _STIFFNESS = 2.0
 
 def first_precision(model_config: ModelConfig) -> float:
     """That of the offsets' prior, if it is not given or chosen on held-out cells."""
-    return model_config.options.period_prior or _STIFFNESS * max(model_config.recipe.prior, 1.0)
+    return model_config.config[PeriodOptions].period_prior or _STIFFNESS * max(
+        model_config.recipe.prior, 1.0
+    )
 
 
 def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarray]:
@@ -27,8 +33,6 @@ def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndar
 
     A period's own frequencies give its biases, so a word that only becomes more common stays put.
     """
-    if not model_config.periods:
-        return {}
     height = counts.shape[0] + 1
     tables = [
         np.zeros((model_config.periods, height, len(x)), "f4") for x in model_config.constants
@@ -51,7 +55,7 @@ def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndar
 
 
 def with_periods(
-    model: Factorization, counts: Counts, tables: PeriodWeights, model_config: ModelConfig
+    model: Factorization, counts: Counts, tables: "PeriodWeights", model_config: ModelConfig
 ) -> Factorization:
     """The `model` of the shared weights, with its timeline."""
 
@@ -76,8 +80,7 @@ def with_periods(
         tied_turns(model.rows.factors, signs, model_config.vectors),
         np.array(biases, np.float32),
         np.array([period.rows.frequencies for period in counts.periods]),
-        **vars(counts.transcript),
+        **vars(Transcript.of(counts)),
     )
-    options = model.specification.options | {"period_prior": tables.precision.numpy().item()}
-    specification = dataclasses.replace(model.specification, options=options)
-    return dataclasses.replace(model, specification=specification, timeline=timeline)
+    config = model.config.replace(PeriodOptions, period_prior=tables.precision.numpy().item())
+    return model.specified(config=config).with_parts(timeline)

@@ -4,12 +4,13 @@ import dataclasses
 
 import numpy as np
 
+from trainer.model.parts import Part
 from trainer.model.side import Side
 from trainer.usage.transcript import Transcript
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Timeline:
+class Timeline(Part):
     """Each period's departure from the shared words, and the text on which change is tested.
 
     Attributes:
@@ -20,6 +21,8 @@ class Timeline:
         frequencies: `[periods, words]` float64.
         tokens, documents, periods: those of a `Transcript`.
     """
+
+    prefix = "timeline"
 
     offsets: np.ndarray
     signs: np.ndarray

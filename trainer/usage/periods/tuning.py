@@ -7,10 +7,12 @@ import math
 
 import numpy as np
 
+from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.errors import TrainingError
 from trainer.fit.fitter import Fitter
 from trainer.fit.run import Position
+from trainer.usage.options import PeriodOptions
 from trainer.usage.periods.start import first_precision
 
 _VALIDATION_SHARE = 0.05
@@ -25,20 +27,20 @@ _LEAST_GAIN = 0.005  # nats a filled cell
 logger = logging.getLogger(__name__)
 
 
-def choose_period_prior(counts: Counts, fitter: Fitter) -> dict[str, float]:
-    """As `Fitter.with_defaults` takes it. Each trial trains from the same start."""
-    if fitter.options.get("period_prior"):
-        return {}
-    if counts.filled < _FEWEST_CELLS or fitter.options.get("preset") == "fast":
+def choose_period_prior(counts: Counts, fitter: Fitter) -> Config:
+    """The chosen `period_prior`, unless it was given. Each trial trains from the same start."""
+    if fitter.config[PeriodOptions].period_prior:
+        return Config()
+    if counts.filled < _FEWEST_CELLS or fitter.config.model.preset == "fast":
         logger.info("No validation trials at this size and preset: --period-prior goes by rule.")
-        return {}
-    training, validation = counts.split(_VALIDATION_SHARE, fitter.options.get("seed") or 0)
+        return Config()
+    training, validation = counts.split(_VALIDATION_SHARE, fitter.config.model.seed)
     fitter = dataclasses.replace(fitter, layout=fitter.choose_layout(counts))
     model, shards = fitter.build(training), fitter.dataset(training)
     # Every trial meets the same shards, with the same draws of empty cells.
     unseen = fitter.dataset(validation)
     test = unseen.take(_TESTED_SHARDS).cache()
-    epochs = fitter.options.get("epochs") or model.default_epochs(shards)
+    epochs = fitter.config.run.epochs or model.default_epochs(shards)
     epochs = epochs if counts.filled < _MANY_CELLS else max(1, round(epochs / 3))
     start = {name: np.array(variable.numpy()) for name, variable in model.state().items()}
     first, losses = first_precision(model.model_config), dict[int, float]()
@@ -63,7 +65,7 @@ def choose_period_prior(counts: Counts, fitter: Fitter) -> dict[str, float]:
     around = [losses.get(best + step, math.inf) for step in (-1, 0, 1)]
     chosen = float(f"{first * _FACTOR ** (best + _vertex(*around)):.3g}")
     logger.info("Chose --period-prior %g.", chosen)
-    return {"period_prior": chosen}
+    return Config.of(PeriodOptions(period_prior=chosen))
 
 
 def _vertex(left: float, middle: float, right: float) -> float:

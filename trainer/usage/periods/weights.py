@@ -1,13 +1,18 @@
 """The tables of a model of periods: a key's weights there are the shared ones plus an offset."""
 
+import numpy as np
 import tensorflow as tf
 
+from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import SIDES, Shard
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.step.objective import Gathered, as_graph
 from trainer.fit.step.optimizer import RowAdagrad, read_rows
 from trainer.fit.step.weights import Weights
-from trainer.model.prior import OffsetPrior
+from trainer.model.factorization import Factorization
+from trainer.usage.periods.prior import OffsetPrior
+from trainer.usage.periods.start import period_start, with_periods
+from trainer.usage.transcript import Calendar
 
 
 class PeriodWeights(Weights):
@@ -21,7 +26,7 @@ class PeriodWeights(Weights):
         super().__init__(model_config)
         self._height, self._prior = (
             self.rows.shape[0],
-            OffsetPrior(model_config.periods, model_config.ordered),
+            OffsetPrior(model_config.periods, model_config.config[Calendar].period_order),
         )
 
         def add(name: str, width: int, trainable: bool = False) -> tf.Variable:
@@ -32,6 +37,16 @@ class PeriodWeights(Weights):
         self.period_constants = [add(f"period_{own.name}", own.shape[1]) for _, own in self.sides]
         self.precision = self.add_weight((1, 1), "zeros", name="period_prior", trainable=False)
         self._pull = as_graph(self._with_prior, True)
+
+    def starting_values(self, counts: Counts) -> dict[str, np.ndarray]:
+        return super().starting_values(counts) | period_start(counts, self._model_config)
+
+    def add_inertia(self, optimizer: RowAdagrad, squares: np.ndarray) -> None:
+        super().add_inertia(optimizer, squares)
+        optimizer.add_inertia(self.offsets, np.tile(squares, self._model_config.periods))
+
+    def add_parts(self, model: Factorization, counts: Counts) -> Factorization:
+        return with_periods(model, counts, self, self._model_config)
 
     def learn(
         self, optimizer: RowAdagrad, shard: Shard, rate: tf.Tensor, step: tf.Tensor

@@ -4,7 +4,6 @@ The likeliest mixture of two would often cut a common meaning by topic, and miss
 finds more clusters than senses, and a sense is a group of those.
 """
 
-import dataclasses
 import logging
 from typing import NamedTuple
 
@@ -15,8 +14,10 @@ from trainer.counting.cells import Array
 from trainer.counting.counts import Counts
 from trainer.model import sphere
 from trainer.model.factorization import Factorization
+from trainer.usage.options import UseOptions
 from trainer.usage.sampling import dot, draw_uses, find_axes, for_all_words, use_vectors
 from trainer.usage.senses.mixtures import FEWEST_USES, Mixtures
+from trainer.usage.transcript import Transcript
 
 _MOST_USES = 1000
 # Senses are told apart on few axes, as more only add noise. Their vectors need many.
@@ -48,10 +49,10 @@ class _Senses(NamedTuple):
 
 
 def with_senses(model: Factorization, counts: Counts, cores: int | None = None) -> Factorization:
-    """The model with its words' mixtures, if the counts were made with `--senses`."""
-    if not (most := counts.options.get("senses")):
-        return model
-    words, text = model.rows, counts.transcript
+    """The model with its words' mixtures, from counts that were made with `--senses`."""
+    options = counts.config[UseOptions]
+    most = options.senses or 1
+    words, text = model.rows, Transcript.of(counts)
     axes = find_axes(words, text, min(_MOST_AXES, model.dim // 2 + 1), grammar=True)
     contexts, fine = axes.contexts(words), find_axes(words, text, _MOST_VECTOR_AXES).contexts(words)
     width = fine.shape[2]
@@ -59,7 +60,7 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
     is_tried = words.frequencies >= min(FEWEST_USES, np.median(words.frequencies[: 4 * width]))
     uses = draw_uses(text, is_tried * _MOST_USES / np.maximum(words.frequencies, 1))
     documents = uses.documents
-    if counts.options.get("document") is None:  # a whole corpus may be one line
+    if options.document is None:  # a whole corpus may be one line
         documents = documents + uses.places // _LONGEST_LINE
     found: dict[int, _Senses] = {}
 
@@ -96,7 +97,7 @@ def with_senses(model: Factorization, counts: Counts, cores: int | None = None) 
         axes.centre,
         axes.basis,
     )
-    return dataclasses.replace(model, mixtures=mixtures)
+    return model.with_parts(mixtures)
 
 
 def _regress(means: Array, vectors: Array) -> Array:

@@ -4,6 +4,8 @@ import dataclasses
 
 import numpy as np
 
+from trainer.model.parts import Part
+
 FEWEST_USES = 40
 """A rarer word is not tried for senses."""
 
@@ -12,7 +14,7 @@ SENSE_WEIGHT, TOPIC_WEIGHT = 0.4, 0.3
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Mixtures:
+class Mixtures(Part):
     """Word `w` has the senses `starts[w]:starts[w + 1]`, most common first. None stands for one.
 
     A sense's log-probability for a use `x` is `slopes · x + intercept`, less a constant.
@@ -24,6 +26,8 @@ class Mixtures:
         slopes, intercepts: `[senses, axes]` and `[senses]`.
         centre, basis: those of the uses' `Axes`.
     """
+
+    prefix = "mixtures"
 
     starts: np.ndarray
     shares: np.ndarray

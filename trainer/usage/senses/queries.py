@@ -10,9 +10,9 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.model import neighbours, sphere
 from trainer.model.factorization import Factorization
-from trainer.model.queries import listed, paired
+from trainer.model.keys import listed, paired
 from trainer.reading.tokens import WordRules
-from trainer.text.embedding import with_phrases
+from trainer.usage.options import UseOptions
 from trainer.usage.senses.mixtures import FEWEST_USES, SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
 from trainer.usage.uses import UNPLACED, WINDOWS, Axes
 
@@ -75,11 +75,12 @@ def sense_vectors(
 
 
 def mixtures_of(model: Factorization) -> Mixtures:
-    if model.mixtures is None:
-        if model.specification.options.get("senses"):
+    mixtures = model.part(Mixtures)
+    if mixtures is None:
+        if model.config[UseOptions].senses:
             raise InputError("Senses are those of all periods together. Ask the whole model.")
         raise InputError("This model has no senses. Train one with --senses N.")
-    return model.mixtures
+    return mixtures
 
 
 def _weigh(
@@ -101,7 +102,7 @@ def _read(model: Factorization, word: int, sentence: str) -> tuple[np.ndarray, n
     if not isinstance(sentence, str):
         raise InputError(f"A sentence must be a string, not {reprlib.repr(sentence)}.")
     words, mixtures = model.rows, mixtures_of(model)
-    split = with_phrases(words, (words.word_rules or WordRules()).split(sentence))
+    split = words.with_phrases((words.word_rules or WordRules()).split(sentence))
     tokens = np.array([words.positions[key] for key in split if key in words.positions], int)
     weights, reach = np.outer(UNPLACED, np.ones(len(tokens), np.float32)), WINDOWS.shape[1] // 2
     if (is_word := tokens == word).any():

@@ -2,8 +2,9 @@ import types
 
 import pytest
 
+from trainer.config.training import ShardOptions
 from trainer.counting.kinds import Kind
-from trainer.counting.shards.blocks import ShardOptions, choose_layout
+from trainer.counting.shards.blocks import choose_layout
 
 
 @pytest.mark.parametrize(

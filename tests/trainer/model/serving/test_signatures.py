@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from tests.trainer import samples
 from tests.trainer.samples import tokenize
-from trainer.api.model import load
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
+from trainer.queries import load
 
 
 @pytest.fixture(scope="module")

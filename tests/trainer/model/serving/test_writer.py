@@ -9,9 +9,9 @@ import pytest
 import tensorflow as tf
 
 from tests.trainer import samples
-from trainer.api.model import load
 from trainer.errors import TrainingError
 from trainer.model.serving.writer import save
+from trainer.queries import load
 
 
 @pytest.fixture

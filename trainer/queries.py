@@ -1,39 +1,40 @@
 """A saved model, and the questions about its vectors and scores. None needs TensorFlow."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+import logging
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from trainer import store
 from trainer.errors import InputError
+from trainer.features import FeatureQueries
 from trainer.model import format, neighbours, sphere
 from trainer.model.factorization import Factorization
+from trainer.model.keys import Keys, is_list, listed, paired
 from trainer.model.side import Side
-from trainer.text import embedding
-from trainer.usage.periods import queries as periods
-
-Keys = str | Iterable[str]
 
 _POSTERIOR_DRAWS = 400
 _SCORED_AT_ONCE = 8192
 
+logger = logging.getLogger(__name__)
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StoredModel(Factorization):
-    """A factorization that lies in the local folder `path`."""
 
-    path: Path
-    is_stored: bool = True  # not so, once its rows are folded-in ones
+def load(path: store.PathLike) -> "Model":
+    """Open a model in a local folder or at a URL. Its arrays are memory-mapped."""
+    return Model.open(path)
+
+
+class Model(FeatureQueries, Factorization):
+    """A trained model, whatever made it. See docs/saved-model.md."""
 
     @classmethod
-    def open(cls, source: "StoredModel | store.PathLike") -> Self:
+    def open(cls, source: Factorization | store.PathLike) -> Self:
         """The model in a local folder or at a URL, unless it is open already."""
-        if isinstance(source, StoredModel):
-            return cls(**vars(source))
-        return store.read(source, lambda folder: cls(**vars(format.read(folder)), path=folder))
+        model = format.open_model(source)
+        fields = dataclasses.fields(model)
+        return cls(**{field.name: getattr(model, field.name) for field in fields})
 
     def __repr__(self) -> str:
         return f"<Model {self.path}: {len(self.rows):,} x {len(self.columns):,}, dim {self.dim}>"
@@ -50,17 +51,11 @@ class StoredModel(Factorization):
     def __getitem__(self, keys: Keys) -> np.ndarray:
         return self.vectors(keys)
 
-    def side(self, side: str) -> Side:
-        """`rows` for "row", and `columns` for "column"."""
-        if side not in ("row", "column"):
-            raise InputError(f"--side must be row or column, not {side!r}.")
-        return self.rows if side == "row" else self.columns
-
     def vectors(self, keys: Keys, side: str = "row") -> np.ndarray:
         """`[dim]` for one key, `[n, dim]` for several."""
         stored = self.side(side)
         vectors = stored.vectors[stored.locate(listed(keys))]
-        return vectors if _is_list(keys) else vectors[0]
+        return vectors if is_list(keys) else vectors[0]
 
     def similar(
         self,
@@ -78,17 +73,16 @@ class StoredModel(Factorization):
         unknown word or text gets the vector that `embed` would give it. In a `period`, only
         the words that occur there are listed. `min_support` is the least frequency of a listed key.
         """
-        stored = (self if period is None else periods.in_period(self, period)).side(side)
+        stored = (self if period is None else self.in_period(period)).side(side)
         keys, signs = _query(stored, words, minus)
-        if guess:
-            embedding.words_of(self)
         positions = stored.find(keys) if guess else stored.locate(keys)
         units = sphere.unit(stored.vectors[positions])
-        for at in np.flatnonzero(positions < 0):
-            units[at] = embedding.query_vector(stored, keys[at])
+        if guess:
+            unknown = np.flatnonzero(positions < 0)
+            units[unknown] = self.guess_vectors(stored, [keys[at] for at in unknown])
         cosines = neighbours.cosines(stored, signs @ units)
-        if self.specification.options.get("periods"):
-            positions = periods.with_unused(stored, positions)
+        if self.specification.kind.symmetric:
+            positions = _with_unused(stored, positions)
         if min_support:
             positions = np.append(positions, np.flatnonzero(stored.frequencies < min_support))
         return neighbours.best(stored, cosines, top, without=positions)
@@ -143,25 +137,26 @@ class StoredModel(Factorization):
         targets = stored.locate(listed(others))
         return np.array([np.vecdot(query, draws(position)).std(ddof=1) for position in targets])
 
+    def evaluate(
+        self, table: Any = None, top: int = 10, level: float = 0.9, **options: Any
+    ) -> dict[str, Any]:
+        """The likelihood, coverage and ranking metrics on a test table, given as for `fold_in`.
 
-def _is_list(keys: Keys) -> bool:
-    return isinstance(keys, Iterable) and not isinstance(keys, str)
+        Without a table, the test is what training held out. `baselines=True` adds `baselines` and
+        a `verdict`. With `repeats=True`, a row's own columns are ranked too. `by_size=True` adds
+        `coverage_by_size`.
+        """
+        from trainer.evaluation.tables import evaluate_table
+
+        return evaluate_table(self, table, top, level, **options)
 
 
-def listed(keys: Keys) -> list[str]:
-    return list(keys) if _is_list(keys) else [str(keys)]
-
-
-def paired(rows: Keys, columns: Keys) -> tuple[list[str], list[str]]:
-    """A single key is paired with all the others."""
-    first, second = listed(rows), listed(columns)
-    if len(first) == 1:
-        return first * len(second), second
-    if len(second) not in (1, len(first)):
-        raise InputError(
-            f"There are {len(first)} rows for {len(second)} columns. Give as many of each."
-        )
-    return first, second * len(first) if len(second) == 1 else second
+def _with_unused(words: Side, query: np.ndarray) -> np.ndarray:
+    """The positions that no list of neighbours holds: a query's, and those that a period lacks."""
+    for at in query[(query >= 0) & (words.frequencies[query] == 0)]:
+        message = "%r does not occur in this period, so its vector there comes from the others."
+        logger.warning(message, words.keys[at])
+    return np.append(query, np.flatnonzero(words.frequencies == 0))
 
 
 def _query(side: Side, words: Sequence[Keys], minus: Keys) -> tuple[list[str], np.ndarray]:

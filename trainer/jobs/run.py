@@ -1,0 +1,166 @@
+"""The pipeline as `lambert train` and `lambert update` run it: with checkpoints and a test."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Iterator
+
+import keras
+import tensorflow as tf
+
+from trainer import threads
+from trainer.config import Config
+from trainer.counting.counts import Counts
+from trainer.counting.shards.devices import has_kernels
+from trainer.evaluation.holdout import LaterEvents, RandomCells, Test
+from trainer.fit.checkpoints.interruption import holding_signals
+from trainer.fit.checkpoints.keeper import Checkpoints, Saver, has_finished
+from trainer.fit.checks import check_earlier
+from trainer.fit.distribute.cluster import find_task
+from trainer.fit.distribute.runners import explained_failures
+from trainer.fit.distribute.strategies import make_strategy
+from trainer.fit.fitter import Fitter
+from trainer.fit.job import Job
+from trainer.fit.model import MatrixFactorization, compiled_model
+from trainer.fit.pipeline import Pipeline, finish
+from trainer.fit.warm_start import warm_start
+from trainer.jobs import forking
+from trainer.jobs.tensorboard import TensorBoard
+from trainer.model.factorization import Factorization
+from trainer.model.serving.writer import save
+from trainer.store import PathLike
+from trainer.store.failures import reason
+
+logger = logging.getLogger(__name__)
+
+
+@explained_failures()
+def run_pipeline(
+    counts: Counts,
+    out: PathLike,
+    config: Config,
+    earlier: Factorization | None = None,
+    kept: Config | None = None,
+) -> Factorization | None:
+    """Trains a model of some counts, and returns it if this process saved it.
+
+    Args:
+        earlier: the model to start from.
+        kept: in an update of `earlier`, the settings that take the place of tuning.
+    """
+    if earlier:
+        check_earlier(earlier, config)
+    if config.resources.threads:
+        with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
+            tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
+    strategy = make_strategy(config.run.strategy)
+    if forking.is_own_process and config.run.strategy == "auto" and has_kernels(strategy):
+        # XLA optimizes the step itself. Grappler would spend a second on what is left around it.
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    fitter = Fitter(strategy, config, compiled_model)
+    job = Job(counts, fitter, updated=None if kept is None else earlier)
+    with threads.limited_to(config.resources.threads):
+        saved = TrainingRun(out, config, earlier, kept).run(job)
+    if saved:
+        logger.info("Saved %s", out)
+    return saved
+
+
+class TrainingRun(Pipeline):
+    """Trains under any strategy, and can be interrupted and resumed. See `run_pipeline`."""
+
+    def __init__(
+        self, out: PathLike, config: Config, earlier: Factorization | None, kept: Config | None
+    ) -> None:
+        super().__init__(out)
+        self._earlier = earlier
+        self._kept = kept
+        self._is_chief = find_task(config.run.strategy).chief
+        logs = config.run.tensorboard
+        self._board = TensorBoard(logs) if logs and self._is_chief else None
+        self._test: Test | None = None
+        self._only_saves = False  # whether it has resumed a run that had finished
+
+    def hold_out(self, job: Job) -> Job:
+        """A log is tested on its last events, and other counts on random cells."""
+        counts, options = job.counts, job.config.run
+        if counts.events is not None:
+            from trainer.counting.events import report_span
+
+            report_span(counts)
+            if options.test_after or options.holdout:
+                self._test = LaterEvents(counts, options.test_after, options.holdout)
+                counts = self._test.training
+        self._checkpoints = Checkpoints(self.out, counts, job.config, self._is_chief)
+        if options.holdout and not self._test:
+            self._test = RandomCells(counts, options.holdout, job.fitter)
+            counts = self._test.training
+        return dataclasses.replace(job, counts=counts)
+
+    def tune(self, job: Job) -> Config:
+        """A resumed run keeps what it chose when it began, and an update what the model had."""
+        if self._checkpoints.chosen is None:
+            self._checkpoints.chosen = super().tune(job) if self._kept is None else self._kept
+        return self._checkpoints.chosen
+
+    @contextlib.contextmanager
+    def trained(self, job: Job) -> Iterator[MatrixFactorization]:
+        """If anything fails once training has finished, the run is kept in a checkpoint."""
+        layout = self._checkpoints.layout(job.counts, job.fitter)
+        fitter = dataclasses.replace(job.fitter, layout=layout)
+        model = self._starting_model(job.counts, fitter)
+        with self._checkpoints.guarding(model):
+            if not self._only_saves:
+                self._fit(model, fitter)
+            yield model
+        model.runner.in_any_process(True)  # a worker that left early would bring the chief down
+        if self._board:
+            self._board.add_projector(self.out)
+
+    def publish(self, model: MatrixFactorization, job: Job) -> Factorization | None:
+        """Every process takes part in the test, which may train again. Only the chief saves."""
+        if not (self._is_chief or self._test):
+            return None
+        finished = self._tested(model, finish(model.factorization(), job), job)
+        if not self._is_chief:
+            return None
+        with holding_signals():  # saving the model is the quickest way to save the run
+            save(finished, self.out)
+            self._checkpoints.discard()
+        return finished
+
+    def _starting_model(self, counts: Counts, fitter: Fitter) -> MatrixFactorization:
+        earlier = self._earlier
+        units = earlier.specification.likelihood.units if earlier else self._checkpoints.units
+        model = fitter.build(counts, units)
+        is_resumed = self._checkpoints.restore(model)
+        if earlier and not is_resumed:
+            warm_start(model, earlier)
+        self._only_saves = model.runner.in_any_process(is_resumed and has_finished(model))
+        return model
+
+    def _fit(self, model: MatrixFactorization, fitter: Fitter) -> None:
+        callbacks: list[keras.callbacks.Callback] = []
+        if self._test:
+            callbacks += self._test.callbacks(model)
+        if self._board:
+            callbacks.append(self._board)
+        with holding_signals() as stop:
+            saver = Saver(self._checkpoints, fitter.config.run.checkpoint_every, stop)
+            fitter.fit(model, [*callbacks, saver], verbose=self._is_chief)
+            if self._test and self._test.trains_again:
+                self._checkpoints.save_if_possible(model)
+
+    def _tested(
+        self, model: MatrixFactorization, finished: Factorization, job: Job
+    ) -> Factorization:
+        if self._test is None:
+            return finished
+        try:
+            return self._test.record(model, finished, job)
+        except Exception as error:
+            # Figures that fail every time must not stand between a finished run and its model.
+            if not self._only_saves:
+                raise
+            logger.warning("The model is saved without held-out figures: %s.", reason(error))
+            return finished

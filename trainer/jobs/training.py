@@ -1,0 +1,144 @@
+"""`lambert train`: checks the job, counts its input, and runs the pipeline."""
+
+import sys
+from typing import Any
+
+from trainer import store
+from trainer.backend import require_tensorflow
+from trainer.component import counting_sections, training_sections
+from trainer.config import Config
+from trainer.config.training import ModelOptions, Provenance
+from trainer.counting import sources
+from trainer.counting.counts import Counts
+from trainer.counting.kinds import Kind
+from trainer.errors import InputError, import_extra
+from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
+from trainer.fit.checks import check_earlier, check_options
+from trainer.fit.distribute.cluster import find_task, warn_of_ignored_cluster
+from trainer.jobs.importing import count_while_importing
+from trainer.model.factorization import Factorization
+from trainer.model.format import open_model
+from trainer.model.likelihoods import likelihoods_for
+from trainer.model.likelihoods.bounded import suggest_range
+from trainer.queries import Model, load
+from trainer.reading.tokens import WordRules
+from trainer.store import scratch
+from trainer.store.paths import is_within
+
+_KINDS_OF_INPUTS = {"text": Kind.TEXT, "glove": Kind.TEXT, "table": Kind.COUNTS}
+
+
+def train(source: Any, out: store.PathLike, **options: Any) -> Model | None:
+    """Do what `lambert train` does, and return the saved model.
+
+    In a multi-worker cluster only the chief saves; the other workers return `None`. In a
+    parameter-server cluster, the servers and workers never return.
+
+    Args:
+        source: a path or several, a `Counts`, lists of tokens, or what `count_table` takes.
+        out: the model's folder.
+        **options: the command's options, such as `dim=300` or `model="real"`.
+    """
+    config = Config.parse(options, [*counting_sections(), *training_sections()])
+    return load(out) if train_with(source, out, config) else None
+
+
+def train_with(source: Any, out: store.PathLike, config: Config) -> Factorization | None:
+    """`train`, with its options parsed. Returns the model, if this process saved it."""
+    require_tensorflow()
+    check_folders(out, config)
+    task = find_task(config.run.strategy)
+    if task.idle:
+        return None
+    if task.serves:
+        from trainer.fit.distribute.strategies import serve
+
+        serve()
+    with scratch.using(config.resources.scratch):
+        if task.chief:
+            store.check_output(out, "model")
+        sources.check_exists(source)
+        earlier = _earlier_model(out, config)
+        _check_before_counting(source, earlier, config)
+        counts = _count(source, out, config)
+        config = _checked_for(counts, config)
+        config = config.replace(Provenance, source=sources.names_of(source) or None)
+
+        from trainer.jobs.run import run_pipeline  # TensorFlow was imported during the counting
+
+        return run_pipeline(counts, out, config, earlier)
+
+
+def check_folders(out: store.PathLike, config: Config) -> None:
+    """Refuses a folder of the user's that saving the model, or a checkpoint, would delete."""
+    folders = {"--tensorboard": config.run.tensorboard, "--scratch": config.resources.scratch}
+    for flag, folder in folders.items():
+        for replaced in (out, checkpoint_path(out)):
+            if folder and is_within(folder, replaced):
+                raise InputError(
+                    f"{flag} is inside {replaced}, which is replaced whole. "
+                    "Name a folder beside it."
+                )
+
+
+def _earlier_model(out: store.PathLike, config: Config) -> Factorization | None:
+    """That of `--warm-start`, unless a checkpoint takes its place."""
+    if not config.run.warm_start or (config.run.resume and find_checkpoint(out)):
+        return None
+    return open_model(config.run.warm_start)
+
+
+def _needs_real_values(config: Config) -> bool:
+    model = config.model.model
+    return model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
+
+
+def _check_before_counting(source: Any, earlier: Factorization | None, config: Config) -> None:
+    """What would fail after the counting fails now. Stored counts must be opened first."""
+    if config.run.tensorboard:
+        import_extra("tensorboard", "tensorboard")
+    if kind := _KINDS_OF_INPUTS.get(sources.input_kind(source, config)):
+        if kind is not Kind.TEXT:
+            sources.refuse_text_options(config)
+        check_options(Kind.REAL if _needs_real_values(config) else kind, config, Config())
+        if earlier:
+            check_earlier(earlier, config)
+    warn_of_ignored_cluster(config.run.strategy)
+    if config.run.strategy == "tpu":
+        from trainer.fit.distribute.strategies import make_strategy
+
+        make_strategy("tpu")
+
+
+def _count(source: Any, out: store.PathLike, config: Config) -> Counts:
+    counting = config.only(*counting_sections()) | _resumed_word_rules(out, config)
+    is_real = _needs_real_values(config)
+    return count_while_importing(
+        lambda folder: sources.obtain_counts(source, folder, is_real, counting),
+        is_stored=sources.input_kind(source, config) == "stored",
+        is_capped=config.resources.memory is not None,
+    )
+
+
+def _resumed_word_rules(out: store.PathLike, config: Config) -> Config:
+    """A resumed run counts its text by the word rules that it began with, or its counts change."""
+    path = find_checkpoint(out) if config.run.resume else None
+    if path is None:
+        return Config()
+    manifest = store.read(path, lambda files: store.read_manifest(files, "checkpoint", sys.maxsize))
+    rules = Config(manifest["options"])[WordRules]
+    return Config().replace(WordRules, plain_letters=rules.plain_letters)
+
+
+def _checked_for(counts: Counts, config: Config) -> Config:
+    """The config, with the default model of these counts."""
+    if counts.kind is Kind.REAL:
+        config = Config().replace(ModelOptions, model="real") | config
+    if counts.kind is Kind.COUNTS and _needs_real_values(config):
+        raise InputError("These were stored as counts. Count the table again with --real.")
+    check_options(counts.kind, config, counts.config)
+    if counts.selection and config.run.holdout:
+        raise InputError("These counts are split already. Give the whole, or leave out holdout.")
+    if not config.likelihood.range:
+        suggest_range(counts)
+    return config

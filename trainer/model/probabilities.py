@@ -1,0 +1,43 @@
+"""The likelihood of a trained model, for the queries that need probabilities."""
+
+import numpy as np
+
+from trainer.errors import InputError
+from trainer.model.likelihoods import find_likelihood, likelihoods_for
+from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.specification import Specification
+
+
+def is_probabilistic(specification: Specification) -> bool:
+    """Whether the model gives cells a distribution, and not just a loss."""
+    return issubclass(find_likelihood(specification.model, specification.kind), Probabilistic)
+
+
+def probabilistic_likelihood(specification: Specification) -> Probabilistic:
+    """Raises `InputError` if the model has only a loss."""
+    settings = specification.likelihood.settings
+    family = find_likelihood(specification.model, specification.kind, settings.get("range"))
+    if not issubclass(family, Probabilistic):
+        families = likelihoods_for(specification.kind).items()
+        names = [name for name, other in families if issubclass(other, Probabilistic)]
+        raise InputError(
+            f"--model {specification.model} has scores but no probabilities. "
+            f"Train with one of: {', '.join(names)}."
+        )
+    return family(settings)
+
+
+def check_values(specification: Specification, values: np.ndarray) -> None:
+    """Refuses values that the model cannot give a probability. NaN is a missing value."""
+    likelihood = probabilistic_likelihood(specification)
+    values = values[~np.isnan(values)]
+    if likelihood.range:
+        likelihood.range.check(values, "Correct it, or train on a table that has such values.")
+    if specification.kind.absent_is_zero and (values < 0).any():
+        raise InputError(f"A count cannot be {values.min():g}.")
+    fractional = values[values % 1 != 0]
+    if likelihood.settings.get("discrete") and fractional.size:
+        raise InputError(
+            f"The model is of whole counts, and {fractional[0]:g} is not one. "
+            "Round the values, or train with --no-discrete."
+        )

@@ -1,0 +1,128 @@
+"""Plugs ranking, signals, names and features into the core."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from trainer.component import Component
+from trainer.config import Config
+from trainer.config.options import refuse
+from trainer.counting.kinds import Kind
+from trainer.errors import InputError
+from trainer.model.factorization import Factorization
+from trainer.model.scorer import Scorer
+from trainer.recommend import recommendations
+from trainer.recommend.options import LogOptions
+from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
+from trainer.recommend.signals.past import StoredLinks, StoredPast
+from trainer.recommend.signals.scorer import blended_scorer
+
+if TYPE_CHECKING:
+    from trainer.fit.job import Job
+    from trainer.fit.trials import Goal, Trials
+    from trainer.model.serving.lookup import Lookup
+
+
+class Recommend(Component):
+    """After training, it blends μ with signals whose weights a validation trial has chosen."""
+
+    training_options = (LogOptions,)
+    state = Blending
+    parts = (StoredPast, StoredLinks)
+
+    def check(self, kind: Kind, config: Config) -> None:
+        options = config[LogOptions]
+        if kind.symmetric:
+            refuse(config.given(LogOptions), "applies to tables, not to text")
+        if options.half_life is not None and not config.table.time:
+            raise InputError("--half-life needs the times of the events. Give --time COLUMN.")
+        if options.names and config.table.name_column:
+            raise InputError("--names and --name-column both give the names. Give one of them.")
+        flag = _flag_of_a_signal(config)
+        if flag and not (kind.ranked and config.model.model == BLENDED):
+            raise InputError(f"{flag} applies to --model {BLENDED} on counts. Leave it out.")
+        if flag and config.run.tune == "likelihood":
+            raise InputError(f"With {flag}, the trials rank. Leave out --tune likelihood.")
+        from trainer.counting.sources import check_exists
+
+        check_exists(options.files)
+
+    def prepare(self, job: Job) -> Job:
+        if job.counts.symmetric:
+            return job
+        from trainer.recommend.catalogue.catalogue import Catalogue
+
+        known = Catalogue.of(job.updated) if job.updated else Catalogue()
+        options, encoding = job.config[LogOptions], job.config.counting.encoding
+        return job.with_input(known.extended(job.counts, options, encoding))
+
+    def goal(self, name: str, job: Job) -> Goal | None:
+        from trainer.recommend.goal import Ranking
+
+        return Ranking(job) if name == "ranking" else None
+
+    def tune(self, job: Job, trials: Trials) -> Config:
+        if not job.counts.kind.ranked:
+            return Config()
+        from trainer.recommend.goal import choose_blend
+
+        return choose_blend(job, trials)
+
+    def finish(self, model: Factorization, job: Job) -> Factorization:
+        if job.counts.symmetric:
+            return model
+        from trainer.recommend.catalogue.catalogue import Catalogue
+        from trainer.recommend.signals.assembly import with_signals
+
+        model = job.input(Catalogue).describe(model)
+        blend = job.config[Blending].blend
+        return with_signals(model, blend) if blend.reach else model
+
+    def scorer(self, model: Factorization) -> Scorer | None:
+        return blended_scorer(model)
+
+    def signatures(self, model: Factorization, lookup: Lookup) -> Mapping[str, Any]:
+        from trainer.recommend.signatures import ranking_signatures
+
+        return ranking_signatures(model, lookup)
+
+    def update(self, earlier: Factorization, given: Config) -> Config:
+        """It keeps the blend, but not the options' files: the model holds what was in them."""
+        options = given[LogOptions]
+        if options.features and not earlier.columns.features:
+            raise _unweighted("--features")
+        if options.row_features and not earlier.rows.features:
+            raise _unweighted("--row-features")
+        return Config.of(Blending(blend_of(earlier)))
+
+
+def _flag_of_a_signal(config: Config) -> str | None:
+    """That of the first option whose data can reach the score only through a blend."""
+    if config.table.time:
+        return "--time"
+    if config[LogOptions].features:
+        return "--features"
+    return "--row-features" if config[LogOptions].row_features else None
+
+
+def _unweighted(flag: str) -> InputError:
+    return InputError(
+        f"The model was trained without {flag}, so they have no weight in its score. "
+        "Train on all the data with them."
+    )
+
+
+class Queries(Factorization):
+    """A loaded model's methods for rankings and new rows."""
+
+    recommend = recommendations.recommend
+
+    def fold_in(self, table: Any, **options: Any) -> Self:
+        """A model, in memory, of a table's new rows and this model's columns.
+
+        `table` is `{row: {column: value}}`, or a source and options as `count_table` takes them.
+        """
+        from trainer.recommend.folding.rows import fold_in
+
+        return fold_in(self, table, **options)

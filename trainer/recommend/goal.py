@@ -1,0 +1,81 @@
+"""Judges a validation trial by its ranking, and gives the best trial its signals."""
+
+import dataclasses
+import functools
+import logging
+
+from trainer.config import Config
+from trainer.fit.job import Job
+from trainer.fit.model import MatrixFactorization
+from trainer.fit.trials import Goal, Trials
+from trainer.model.factorization import Factorization
+from trainer.recommend.catalogue.catalogue import Catalogue
+from trainer.recommend.metrics import TOP, Wanted
+from trainer.recommend.options import LogOptions
+from trainer.recommend.ranking import rank
+from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
+from trainer.recommend.signals.blending import find_blend, for_whole, with_unsold
+from trainer.recommend.splits import split_for_ranking
+
+# Ranking every column for more rows would take longer than a trial.
+_RANKED_CELLS = 2**28
+_FEWEST_RANKED_ROWS = 1000
+
+logger = logging.getLogger(__name__)
+
+
+class Ranking(Goal):
+    """NDCG on a log's last events, or on random cells of another table."""
+
+    name = f"ndcg@{TOP}"
+    least_gain = 0.0005
+
+    def __init__(self, job: Job) -> None:
+        hides_columns = bool(job.input(Catalogue).columns)
+        self.split = split_for_ranking(job.counts, job.config.model.seed, hides_columns)
+        super().__init__(self.split.training, self.split.test)
+        # The hidden columns stand for new ones, whose sizes nothing could predict.
+        self.cells = self.cells[~self.split.hidden[self.cells["column"]]]
+
+    def score(self, model: MatrixFactorization) -> float:
+        return self.ndcg(model.factorization(), _RANKED_CELLS)
+
+    def ndcg(self, model: Factorization, most_cells: int) -> float:
+        """The mean over a sample of the rows, which has about `most_cells` cells to rank."""
+        wanted = self._wanted.sample(max(_FEWEST_RANKED_ROWS, most_cells // len(model.columns)))
+        if not len(wanted.rows):  # a small log may end in nothing but repeats
+            return 0.0
+        return float(wanted.hits(rank(model, wanted.rows, TOP, model.seen)).ndcg.mean())
+
+    @functools.cached_property
+    def _wanted(self) -> Wanted:
+        return Wanted.between(self.training, self.validation)
+
+
+def choose_blend(job: Job, trials: Trials) -> Config:
+    """The `Blending` of the best trial, if the model is to have one.
+
+    Time and features get their weights from a trial, so those always have one. Any other table
+    gets signals only along with a search, and only if they rank better than μ.
+    """
+    catalogue = job.input(Catalogue)
+    is_needed = job.counts.events is not None or catalogue.has_features
+    if job.config.model.model != BLENDED or not (is_needed or trials.searches):
+        return Config()
+    goal = trials.goal
+    if not isinstance(goal, Ranking):
+        return Config()
+
+    trained = catalogue.within(trials.counts).describe(trials.best_model())
+    blended = find_blend(trained, goal.split, job.config[LogOptions].half_life)
+    blend = blend_of(blended)
+    before, after = (goal.ndcg(model, _RANKED_CELLS // 4) for model in (trained, blended))
+    logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, before, after)
+    if is_needed or after > before:
+        blend = for_whole(blend, trials.counts.filled / goal.training.filled)
+    else:
+        blend = dataclasses.replace(blend, rows={})
+
+    only_listed = len(catalogue.columns.keys() - job.counts.columns.keys)
+    sampled_share = trials.counts.shape[1] / job.counts.shape[1]
+    return Config.of(Blending(with_unsold(blend, goal.split, only_listed * sampled_share)))

@@ -1,0 +1,104 @@
+"""Plugs periods and senses into the core."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from trainer.component import Component
+from trainer.config import Config
+from trainer.counting.kinds import Kind
+from trainer.errors import InputError
+from trainer.model.factorization import Factorization
+from trainer.usage.options import PeriodOptions, UseOptions
+from trainer.usage.periods import change
+from trainer.usage.periods import queries as periods
+from trainer.usage.periods.timeline import Timeline
+from trainer.usage.senses import queries as senses
+from trainer.usage.senses.mixtures import Mixtures
+
+if TYPE_CHECKING:
+    from trainer.counting.text.steps import CountingStep
+    from trainer.fit.job import Job
+    from trainer.fit.model_config import ModelConfig
+    from trainer.fit.step.weights import Weights
+    from trainer.fit.trials import Trials
+    from trainer.model.serving.lookup import Lookup
+
+
+class Usage(Component):
+    """Periods are trained with the words' own vectors. Senses are found afterwards."""
+
+    counting_options = (UseOptions,)
+    training_options = (PeriodOptions,)
+    parts = (Timeline, Mixtures)
+
+    def check(self, kind: Kind, config: Config) -> None:
+        if config[UseOptions].periods is None:
+            if config[PeriodOptions].period_prior is not None:
+                raise InputError("--period-prior applies to --periods only. Leave it out.")
+        elif untying := _untying_flag(config):
+            raise InputError(f"{untying} does not go with --periods. Leave one of them out.")
+
+    def counting_step(self, config: Config) -> CountingStep | None:
+        if not config[UseOptions].keeps_text:
+            return None
+        from trainer.usage.transcription import KeepText
+
+        return KeepText(config)
+
+    def tune(self, job: Job, trials: Trials) -> Config:
+        if not job.counts.periods or job.is_trained:
+            return Config()
+        from trainer.usage.periods.tuning import choose_period_prior
+
+        return choose_period_prior(job.counts, job.fitter)
+
+    def weights(self, model_config: ModelConfig) -> type[Weights] | None:
+        if not model_config.periods:
+            return None
+        from trainer.usage.periods.weights import PeriodWeights
+
+        return PeriodWeights
+
+    def finish(self, model: Factorization, job: Job) -> Factorization:
+        if not job.counts.config[UseOptions].senses:
+            return model
+        from trainer.usage.senses.clustering import with_senses
+
+        return with_senses(model, job.counts, job.config.resources.threads)
+
+    def signatures(self, model: Factorization, lookup: Lookup) -> Mapping[str, Any]:
+        from trainer.usage.graph import usage_signatures
+
+        return usage_signatures(model, lookup)
+
+    def update(self, earlier: Factorization, given: Config) -> Config:
+        options = earlier.config[UseOptions]
+        if options.keeps_text:
+            flag = "--senses" if options.periods is None else "--periods"
+            raise InputError(
+                f"A model with {flag} cannot be updated. Train on all the text, with --warm-start."
+            )
+        return Config()
+
+
+def _untying_flag(config: Config) -> str | None:
+    """Offsets move a word and its context together, so no option may give them separate vectors."""
+    if config.model.model in ("skipgram", "svd"):
+        return f"--model {config.model.model}"
+    if config.model.posterior:
+        return "--posterior"
+    if config.likelihood.smoothing not in (None, 1):
+        return f"--smoothing {config.likelihood.smoothing}"
+    return None
+
+
+class Queries(Factorization):
+    """A loaded model's methods for periods and senses."""
+
+    in_period = periods.in_period
+    periods = property(periods.period_names)
+    change = change.change
+    sense_vectors = senses.sense_vectors
+    senses = senses.senses
