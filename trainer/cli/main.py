@@ -88,9 +88,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _environment(), _logging(), handling_stops(signal.default_int_handler), as_os_errors():
             is_fresh = argv is None and "tensorflow" not in sys.modules
             if is_fresh and words[:1] in (["count"], ["train"], ["update"]):
-                from trainer.cli.lean import own_the_process
+                from trainer import process
 
-                own_the_process()
+                process.take_over()
             arguments = build_parser(words[:1]).parse_args(words)
             arguments.run(arguments)
     except BrokenPipeError:

@@ -2,7 +2,8 @@
 
 import argparse
 
-from trainer.cli import arrow, flags
+from trainer import process
+from trainer.cli import flags
 from trainer.config.counting import TABLE_INPUTS, TableOptions
 from trainer.queries import Model
 
@@ -21,6 +22,6 @@ def open_model(arguments: argparse.Namespace) -> Model:
         return model
     from trainer.recommend.folding.rows import fold_in
 
-    arrow.skip_pandas()
+    process.start_arrow_without_pandas()
     reading = {"input": arguments.input, "encoding": arguments.encoding}
     return fold_in(model, arguments.fold_in, **reading, **flags.given(arguments, TableOptions))

@@ -2,7 +2,8 @@
 
 import argparse
 
-from trainer.cli import arrow, flags, new_rows, records
+from trainer import process
+from trainer.cli import flags, new_rows, records
 from trainer.config.counting import TableOptions
 from trainer.predict.predictions import predict
 
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     from trainer.model.matching import read_pairs_like
 
     records.check_flags(arguments)
-    arrow.skip_pandas()
+    process.start_arrow_without_pandas()
     model = new_rows.open_model(arguments)
     reading = {
         "input": None if arguments.fold_in else arguments.input,

@@ -12,9 +12,9 @@ import scipy.sparse
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
-from trainer.heap import release_memory
 from trainer.model import sphere
 from trainer.model.ngrams import hashed_ngrams
+from trainer.process import release_memory
 
 # An n-gram's mean is shrunk as if this many more words had it, with no direction in common.
 _PSEUDOWORDS = 3

@@ -11,13 +11,13 @@ from trainer.config.training import VectorOptions
 from trainer.counting.counts import Counts, Keys
 from trainer.counting.kinds import Kind
 from trainer.fit.spelling import add_spelling
-from trainer.heap import release_memory
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, Record, Strongest
 from trainer.model.prior import PRECISION
 from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
+from trainer.process import release_memory
 
 _SPELLING = 0.7
 _STRONGEST, _SAMPLED = 250_000, 200_000

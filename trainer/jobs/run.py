@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import keras
 import tensorflow as tf
 
-from trainer import threads
+from trainer import process, threads
 from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.counting.shards.devices import has_kernels
@@ -24,7 +24,6 @@ from trainer.fit.job import Job
 from trainer.fit.model import MatrixFactorization, compiled_model
 from trainer.fit.pipeline import Pipeline, finish
 from trainer.fit.warm_start import warm_start
-from trainer.jobs import forking
 from trainer.jobs.tensorboard import TensorBoard
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
@@ -54,7 +53,7 @@ def run_pipeline(
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
     strategy = make_strategy(config.run.strategy)
-    if forking.is_own_process and config.run.strategy == "auto" and has_kernels(strategy):
+    if process.is_taken_over() and config.run.strategy == "auto" and has_kernels(strategy):
         # XLA optimizes the step itself. Grappler would spend a second on what is left around it.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     fitter = Fitter(strategy, config, compiled_model)

@@ -17,7 +17,7 @@ from trainer.config.training import RunOptions
 from trainer.counting.counts import Counts, NewCounts, load_counts
 from trainer.counting.sources import count_any_text, input_kind
 from trainer.errors import InputError
-from trainer.jobs.importing import count_while_importing
+from trainer.jobs.counting import count_while_importing
 from trainer.jobs.stored_data import StoredData
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.training_defaults import TrainingDefaults

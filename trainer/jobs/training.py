@@ -15,7 +15,7 @@ from trainer.errors import InputError, import_extra
 from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
 from trainer.fit.checks import check_earlier, check_options
 from trainer.fit.distribute.cluster import find_task, warn_of_ignored_cluster
-from trainer.jobs.importing import count_while_importing
+from trainer.jobs.counting import count_while_importing
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 from trainer.model.likelihoods import likelihoods_for

@@ -6,10 +6,10 @@ import os
 import tensorflow as tf
 
 from trainer import store
-from trainer.heap import release_memory
 from trainer.model import format
 from trainer.model.factorization import Factorization
 from trainer.model.serving.lookup import Lookup
+from trainer.process import release_memory
 from trainer.store.failures import tensorflow_reason
 
 
