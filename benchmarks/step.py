@@ -16,8 +16,9 @@ import tensorflow as tf
 
 import trainer
 from trainer.counting.cells import make_cells
-from trainer.counting.counts import Keys, creating, shard_name
+from trainer.counting.counts import Keys, shard_name
 from trainer.counting.kinds import Kind
+from trainer.counting.writing import creating
 
 BLOCK = 1023
 

@@ -1,10 +1,14 @@
-"""Stored counts: a sparse matrix in shards on disk, with a vocabulary for each side."""
+"""Reads stored counts: a sparse matrix in shards on disk, with a vocabulary for each side.
 
-import contextlib
+The layouts differ on disk. Text is symmetric, so only its lower triangle is stored, and it may have
+a further matrix for each period. A dated log has its events beside its cells. The methods of
+`Counts` answer for all of them. `trainer.counting.writing` makes the files.
+"""
+
 import dataclasses
 import functools
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,24 +22,37 @@ from trainer.counting.cells import Marginals, marginals
 from trainer.counting.kinds import Kind
 from trainer.counting.selection import Selection, is_selected
 from trainer.errors import InputError
-from trainer.store import PathLike, scratch
-from trainer.store.paths import is_remote
+from trainer.store import PathLike
 
 if TYPE_CHECKING:
     import scipy.sparse
 
 FORMAT_VERSION = 1
-SHARD_CELLS = 2**21
 EVENTS = "events.npy"
+
+
+def shard_name(index: int) -> str:
+    """The name of the file that holds one run of cells."""
+    return f"shard-{index:05}.npy"
+
+
+def period_prefix(index: int) -> str:
+    """What the names of one period's files start with."""
+    return f"period-{index:02}-"
 
 
 @dataclasses.dataclass(frozen=True)
 class Keys:
-    """One side's keys by falling frequency: a word's occurrences, or a row's filled cells."""
+    """One side's keys, by falling frequency.
+
+    Attributes:
+        frequencies: `[keys]`, a word's occurrences, or the filled cells of a row or a column.
+        names: to show in place of the keys; empty for a key without one.
+    """
 
     keys: list[str]
     frequencies: np.ndarray
-    names: list[str] | None = None  # to show in their place; empty for a key without one
+    names: list[str] | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -43,12 +60,18 @@ class Keys:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Counts:
-    """A matrix of counts or real values, from `count_text`, `count_table` or `load_counts`."""
+    """A matrix of counts or real values, from `count_text`, `count_table` or `load_counts`.
+
+    Attributes:
+        columns: for text, the same as `rows`.
+        config: the options that the input was counted with.
+        selection: after `split`, the cells that this part keeps.
+    """
 
     kind: Kind
     rows: Keys
-    columns: Keys  # for text, these are `rows`
-    config: Config  # what the input was counted with
+    columns: Keys
+    config: Config
     _files: store.Snapshot
     _manifest: dict[str, Any]
     _owner: object = None  # keeps a temporary folder alive
@@ -60,17 +83,20 @@ class Counts:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return len(self.rows), len(self.columns)
 
     @property
     def symmetric(self) -> bool:
+        """Whether the rows are the columns, and the matrix is its own transpose."""
         return self.kind.symmetric
 
     @property
     def observed_share(self) -> float:
         """The share of all cells that no mask hides."""
-        hidden = self.selection
-        return hidden.upper - hidden.lower if hidden and hidden.masked else 1.0
+        if self.selection and self.selection.masked:
+            return self.selection.upper - self.selection.lower
+        return 1.0
 
     @property
     def fingerprint(self) -> str:
@@ -87,65 +113,118 @@ class Counts:
         """The number of filled cells, less any held-out ones."""
         return int(self.marginals[0].cells.sum())
 
+    @property
+    def stored_cells(self) -> int:
+        """About how many cells `parts` yields. A triangle's diagonal is counted at a half."""
+        return self.filled // 2 if self.symmetric else self.filled
+
     @functools.cached_property
     def marginals(self) -> list[Marginals]:
         """The sums and filled cells of each row and each column, less any held-out cells."""
         if self.selection or self._prefix:
             return marginals(self.parts(), self.shape, self.symmetric)
-        rows, columns = (self.array(f"{s}-marginals.npy").copy() for s in ("row", "column"))
+        rows = self.array("row-marginals.npy").copy()
+        columns = self.array("column-marginals.npy").copy()
         return [Marginals(*rows), Marginals(*columns)]
 
     @property
     def events(self) -> np.ndarray | None:
-        """A log's, as `make_events` orders them. A split by `split` does not divide them."""
+        """A dated log's events, as `make_events` orders them. `split` does not divide them."""
         return self.array(EVENTS) if EVENTS in self._files.names else None
 
     @functools.cached_property
     def periods(self) -> list["Counts"]:
-        """Each period's own counts, with the same keys and the same cells held out."""
-        found = []
-        for at, shards in enumerate(self._manifest.get("period_shards", ())):
-            keys = Keys(self.rows.keys, self.array(period_prefix(at) + "frequencies.npy"))
+        """The counts of each period, if any, with the same keys and the same cells held out."""
+        periods = []
+        for index, shards in enumerate(self._manifest.get("period_shards", ())):
+            prefix = period_prefix(index)
+            keys = Keys(self.rows.keys, self.array(prefix + "frequencies.npy"))
             manifest = {"shards": shards, "checksum": self._manifest["checksum"]}
-            own: dict[str, Any] = {"rows": keys, "columns": keys, "_manifest": manifest}
-            found.append(dataclasses.replace(self, **own, _prefix=period_prefix(at)))
-        return found
+            periods.append(
+                dataclasses.replace(
+                    self, rows=keys, columns=keys, _manifest=manifest, _prefix=prefix
+                )
+            )
+        return periods
+
+    @property
+    def matrices(self) -> list["Counts"]:
+        """The matrices to train on: one for each period, or else only this one."""
+        return self.periods or [self]
+
+    def whole(self) -> "Counts":
+        """These counts with no cell held out: what `split` was first called on."""
+        return dataclasses.replace(self, selection=None)
 
     def parts(self) -> Iterator[np.ndarray]:
-        """Yield the filled cells, a few million at a time; for text, the lower triangle."""
-        salts = self.selection.salts(self.shape, self.symmetric) if self.selection else None
-        for index in range(self._manifest["shards"]):
-            cells = self.array(self._prefix + shard_name(index))
-            if self.selection and salts:
-                lots = salts[0][cells["row"]], salts[1][cells["column"]]
-                cells = cells[is_selected(*lots, self.selection.bounds)]
-            yield cells
+        """Yields the stored cells, a few million at a time; for text, the lower triangle.
+
+        They are in the order of their rows, and have the fields `row`, `column` and `value`.
+        """
+        names = [self._prefix + shard_name(index) for index in range(self._manifest["shards"])]
+        shards = map(self.array, names)
+        if self.selection is None:
+            yield from shards
+            return
+        row_salts, column_salts = self.selection.salts(self.shape, self.symmetric)
+        bounds = self.selection.bounds
+        for cells in shards:
+            yield cells[is_selected(row_salts[cells["row"]], column_salts[cells["column"]], bounds)]
+
+    def both_triangles(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yields the rows, columns and values of every filled cell, stored or mirrored.
+
+        The stored cells come first, so the cells of any one row come in the order of its columns.
+        """
+        for cells in self.parts():
+            yield cells["row"], cells["column"], cells["value"]
+        if self.symmetric:
+            for cells in self.parts():
+                is_below = cells["row"] != cells["column"]
+                yield cells["column"][is_below], cells["row"][is_below], cells["value"][is_below]
 
     def all_cells(self) -> np.ndarray:
+        """All that `parts` yields, in one array."""
         return np.concatenate(list(self.parts()))
+
+    def sample_cells(self, most: int) -> np.ndarray:
+        """Up to about `most` of the stored cells, at even steps."""
+        step = 1 + self.stored_cells // most
+        return np.concatenate([cells[::step].copy() for cells in self.parts()])
+
+    def record_parts(self) -> Iterator[np.ndarray]:
+        """Yields the finest records that are stored: a dated log's events, or else the cells."""
+        events = self.events
+        return self.parts() if events is None else iter([events])
+
+    def records(self) -> np.ndarray:
+        """All that `record_parts` yields, in one array."""
+        events = self.events
+        return self.all_cells() if events is None else events
 
     def to_scipy(self) -> "scipy.sparse.csr_array":
         """The whole matrix in memory. Real values observed twice in a cell are summed."""
         import scipy.sparse
 
         cells = self.all_cells()
-        matrix = scipy.sparse.csr_array(
-            (cells["value"], (cells["row"], cells["column"])), shape=self.shape
-        )
-        return (matrix + scipy.sparse.tril(matrix, -1).T).tocsr() if self.symmetric else matrix
+        positions = cells["row"], cells["column"]
+        matrix = scipy.sparse.csr_array((cells["value"], positions), shape=self.shape)
+        if self.symmetric:
+            return (matrix + scipy.sparse.tril(matrix, -1).T).tocsr()
+        return matrix
 
     def split(self, fraction: float, seed: int = 0) -> tuple["Counts", "Counts"]:
-        """Hold out a random share of the cells, empty or not. Returns `(training, test)`.
+        """Holds out a random share of the cells, empty or not. Returns `(training, test)`.
 
         Each part masks the other's cells. Splitting a part again divides that part's cells.
         """
         if not 0 < fraction < 1:
             raise InputError(f"The held-out fraction must be between 0 and 1, not {fraction}.")
         seed = whole("seed", seed, 0)
-        own = self.selection or Selection(seed)
-        cut = own.lower + fraction * (own.upper - own.lower)
-        training = dataclasses.replace(own, lower=cut)
-        test = dataclasses.replace(own, upper=cut, masked=True)
+        selection = self.selection or Selection(seed)
+        cut = selection.lower + fraction * (selection.upper - selection.lower)
+        training = dataclasses.replace(selection, lower=cut)
+        test = dataclasses.replace(selection, upper=cut, masked=True)
         return (
             dataclasses.replace(self, selection=training),
             dataclasses.replace(self, selection=test),
@@ -162,7 +241,7 @@ class Counts:
         return make_dataset(self, ShardOptions.parse(options))
 
     def save(self, path: PathLike) -> None:
-        """Store the counts in a folder that `load_counts` and `lambert train` read."""
+        """Stores the counts in a folder that `load_counts` and `lambert train` read."""
         if self.selection:
             raise InputError("A split cannot be saved. Save the whole, and split it again.")
         with store.publishing(path, "counts") as folder:
@@ -181,110 +260,26 @@ class Counts:
 
 
 def load_counts(path: PathLike) -> Counts:
-    """Open the counts that `lambert count` or `Counts.save` stored."""
-    return store.read(path, _open)
+    """Opens the counts that `lambert count` or `Counts.save` stored."""
+    return store.read(path, open_folder)
 
 
-def shard_name(index: int) -> str:
-    return f"shard-{index:05}.npy"
+def open_folder(folder: Path, owner: object = None) -> Counts:
+    """Opens the counts in a local folder.
 
-
-def period_prefix(index: int) -> str:
-    return f"period-{index:02}-"
-
-
-def _open(folder: Path, owner: object = None) -> Counts:
+    Args:
+        owner: an object to keep alive for as long as the counts are, such as a temporary folder.
+    """
     manifest = store.read_manifest(folder, "counts", FORMAT_VERSION)
-
-    def keys(side: str) -> Keys:
-        frequencies = np.load(folder / f"{side}-frequencies.npy")
-        is_named = f"{side}-names" in manifest["files"]
-        names = store.read_keys(folder / f"{side}-names") if is_named else None
-        return Keys(list(store.read_keys(folder / f"{side}-keys")), frequencies, names)
-
-    kind, rows = Kind(manifest["kind"]), keys("row")
-    columns = rows if kind.symmetric else keys("column")
+    kind = Kind(manifest["kind"])
+    rows = _read_keys(folder, "row", manifest)
+    columns = rows if kind.symmetric else _read_keys(folder, "column", manifest)
     files = store.Snapshot(folder, [*manifest["files"], "manifest.json"])
     return Counts(kind, rows, columns, Config(manifest["options"]), files, manifest, owner)
 
 
-@dataclasses.dataclass(frozen=True)
-class NewCounts:
-    """Counts being written: put the shards in `folder`, call `finish`, and `open` afterwards."""
-
-    folder: Path
-    _out: PathLike
-    _owner: object = None
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-    def finish(
-        self,
-        kind: Kind,
-        rows: Keys,
-        columns: Keys,
-        shards: int,
-        config: Config,
-        period_shards: Sequence[int] = (),
-    ) -> None:
-        checksum = 0
-
-        def parts() -> Iterator[np.ndarray]:
-            nonlocal checksum
-            for index in range(shards):
-                cells = np.asarray(np.load(self.folder / shard_name(index), mmap_mode="c"))
-                checksum = zlib.crc32(cells.data, checksum)
-                yield cells
-
-        shape = len(rows), len(columns)
-        sums = marginals(parts(), shape, kind.symmetric)
-        for side, keys, own in zip(("row", "column"), (rows, columns), sums, strict=True):
-            store.write_keys(self.folder / f"{side}-keys", keys.keys)
-            np.save(self.folder / f"{side}-frequencies.npy", keys.frequencies)
-            np.save(self.folder / f"{side}-marginals.npy", [own.sums, own.cells])
-            checksum = zlib.crc32("\0".join(keys.keys).encode(), checksum)
-            if keys.names:
-                store.write_keys(self.folder / f"{side}-names", keys.names)
-        if (self.folder / EVENTS).exists():
-            checksum = zlib.crc32(np.load(self.folder / EVENTS, mmap_mode="r").data, checksum)
-        for name in ("documents.npy", "periods.npy") if period_shards else ():
-            checksum = zlib.crc32(np.load(self.folder / name, mmap_mode="r").data, checksum)
-        content = {
-            "kind": kind,
-            "shape": shape,
-            "cells": int(sums[0].cells.sum()),
-            "total": float(sums[0].sums.sum()),
-            "options": config.to_dict(),
-            "shards": shards,
-            "checksum": checksum,
-        }
-        content |= {"period_shards": list(period_shards)} if period_shards else {}
-        store.write_manifest(self.folder, "counts", FORMAT_VERSION, content)
-
-    def open(self) -> Counts:
-        return store.read(self._out, lambda folder: _open(folder, self))
-
-
-@contextlib.contextmanager
-def creating(out: PathLike | None) -> Iterator[NewCounts]:
-    """Write counts to `out`, whole or not at all, or else to a folder that lasts while they do."""
-    if isinstance(out, NewCounts):  # another process has begun them, and will keep them
-        yield out
-        return
-    if out is not None:
-        store.check_output(out, "counts")
-        if not is_remote(out):
-            with store.publishing(out, "counts") as folder:
-                yield NewCounts(folder, out)
-            return
-    temporary = scratch.workspace()
-    new = NewCounts(temporary.folder, temporary.folder, temporary)
-    try:
-        with scratch.explaining_full_disk(new.folder):
-            yield new
-        if out is not None:  # The local ones stay in use, so nothing is downloaded again.
-            new.open().save(out)
-    except BaseException:
-        temporary.remove()
-        raise
+def _read_keys(folder: Path, side: str, manifest: dict[str, Any]) -> Keys:
+    frequencies = np.load(folder / f"{side}-frequencies.npy")
+    is_named = f"{side}-names" in manifest["files"]
+    names = store.read_keys(folder / f"{side}-names") if is_named else None
+    return Keys(list(store.read_keys(folder / f"{side}-keys")), frequencies, names)

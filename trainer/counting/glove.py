@@ -8,8 +8,9 @@ import scipy.sparse
 from trainer.config import Config
 from trainer.config.counting import CountOptions
 from trainer.counting.cells import make_cells
-from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
+from trainer.counting.counts import Counts, Keys, shard_name
 from trainer.counting.kinds import Kind
+from trainer.counting.writing import SHARD_CELLS, creating
 from trainer.errors import InputError
 from trainer.reading.cooccur import read_glove_counts
 from trainer.reading.tokens import WordRules

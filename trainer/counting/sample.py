@@ -1,4 +1,4 @@
-"""Counts that are a part of some others."""
+"""Makes counts of a part of a table."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,37 +6,42 @@ from collections.abc import Sequence
 import numpy as np
 
 from trainer.counting.cells import summed
-from trainer.counting.counts import EVENTS, Counts, Keys, creating, shard_name
-
-
-def records_of(counts: Counts) -> np.ndarray:
-    """A log's events, or another table's filled cells."""
-    return counts.all_cells() if counts.events is None else counts.events
+from trainer.counting.counts import EVENTS, Counts, Keys, shard_name
+from trainer.counting.writing import creating
 
 
 def part_of(counts: Counts, records: np.ndarray, keys: Sequence[Keys] = ()) -> Counts:
-    """Some of `records_of`, in order, under the same keys unless others are given."""
-    is_log = counts.events is not None
-    cells = summed(records) if is_log else records
-    rows, columns = (
-        Keys(own.keys, np.bincount(cells[side], minlength=len(own)).astype(np.float64))
-        for own, side in zip(keys or (counts.rows, counts.columns), ("row", "column"), strict=True)
-    )
+    """Temporary counts of some of a table's records.
+
+    Args:
+        records: some of `counts.records()`, in their order.
+        keys: the rows and the columns that `records` index, if not those of `counts`.
+    """
+    is_dated = counts.events is not None
+    cells = summed(records) if is_dated else records
+    rows, columns = keys or (counts.rows, counts.columns)
+    rows = _recounted(rows, cells["row"])
+    columns = _recounted(columns, cells["column"])
     with creating(None) as new:
         np.save(new.folder / shard_name(0), cells)
-        if is_log:
+        if is_dated:
             np.save(new.folder / EVENTS, records)
         new.finish(counts.kind, rows, columns, 1, counts.config)
     return new.open()
 
 
 def sample_table(counts: Counts, most_cells: int) -> Counts:
-    """Every n-th key of the longer side, by frequency, with all its cells."""
-    step, side = -(-counts.filled // most_cells), int(counts.shape[1] > counts.shape[0])
-    name, keys = ("row", "column")[side], [counts.rows, counts.columns]
-    kept = slice(step // 2, None, step)
-    keys[side] = dataclasses.replace(keys[side], keys=keys[side].keys[kept])
-    parts = counts.parts() if counts.events is None else [counts.events]
-    records = np.concatenate([own[own[name] % step == kept.start] for own in parts])
-    records[name] //= step
-    return part_of(counts, records, keys)
+    """About `most_cells` cells: all those of every n-th key of the longer side, by frequency."""
+    step = -(-counts.filled // most_cells)
+    first = step // 2
+    keys = {"row": counts.rows, "column": counts.columns}
+    side = "column" if len(counts.columns) > len(counts.rows) else "row"
+    keys[side] = dataclasses.replace(keys[side], keys=keys[side].keys[first::step])
+    records = np.concatenate([part[part[side] % step == first] for part in counts.record_parts()])
+    records[side] //= step
+    return part_of(counts, records, [keys["row"], keys["column"]])
+
+
+def _recounted(keys: Keys, ids: np.ndarray) -> Keys:
+    """The same keys, with the frequencies that they have among `ids`."""
+    return Keys(keys.keys, np.bincount(ids, minlength=len(keys)).astype(np.float64))

@@ -9,16 +9,9 @@ import scipy.sparse
 from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.counting.cells import codes_of, make_cells, make_events
-from trainer.counting.counts import (
-    EVENTS,
-    SHARD_CELLS,
-    Counts,
-    Keys,
-    NewCounts,
-    creating,
-    shard_name,
-)
+from trainer.counting.counts import EVENTS, Counts, Keys, shard_name
 from trainer.counting.kinds import Kind
+from trainer.counting.writing import SHARD_CELLS, NewCounts, creating
 from trainer.errors import InputError
 from trainer.reading.headings import warn_of_order
 from trainer.reading.table import Table

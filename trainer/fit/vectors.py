@@ -137,7 +137,7 @@ def rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.
 
 def _cells(counts: Counts) -> tuple[Lists, Record]:
     """The cells that each row has, held out or not. Stored cells are in order of rows."""
-    whole = dataclasses.replace(counts, selection=None)
+    whole = counts.whole()
     starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
     columns, values = (
         np.concatenate([own[x] for own in whole.parts()]) for x in ("column", "value")
@@ -147,8 +147,8 @@ def _cells(counts: Counts) -> tuple[Lists, Record]:
 
 def _strongest(counts: Counts) -> Strongest:
     """About `_STRONGEST` of a text's cells, held out or not, or all if there are no more."""
-    whole, floor = dataclasses.replace(counts, selection=None), 0.0
-    if (stored := whole.filled // 2) > _STRONGEST:
+    whole, floor = counts.whole(), 0.0
+    if (stored := whole.stored_cells) > _STRONGEST:
         some = [own["value"][:: 1 + stored // _SAMPLED].copy() for own in whole.parts()]
         floor = np.quantile(np.concatenate(some), 1 - _STRONGEST / stored)
     cells = np.concatenate([own[own["value"] > floor] for own in whole.parts()])

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Callable
 
 from trainer import process
-from trainer.counting.counts import Counts, creating
+from trainer.counting.counts import Counts
+from trainer.counting.writing import creating
 from trainer.store import PathLike
 
 # Reached as an attribute, TFP's distributions would import setuptools too.

@@ -14,8 +14,9 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableOptions
 from trainer.config.options import Option
 from trainer.config.training import RunOptions
-from trainer.counting.counts import Counts, NewCounts, load_counts
+from trainer.counting.counts import Counts, load_counts
 from trainer.counting.sources import count_any_text, input_kind
+from trainer.counting.writing import NewCounts
 from trainer.errors import InputError
 from trainer.jobs.counting import count_while_importing
 from trainer.jobs.stored_data import StoredData

@@ -89,7 +89,7 @@ def text_curves(model: Factorization, counts: Counts) -> Curves:
 
     Scoring every cell would take seconds. They are looked for among the largest counts.
     """
-    cells, stored = _some_cells(counts, _OWN_CELLS), counts.filled / 2
+    cells, stored = counts.sample_cells(_OWN_CELLS), counts.stored_cells
     if stored > _OWN_CELLS:
         least = max(1.0, np.quantile(cells["value"], 1 - min(1, _LARGE_CELLS / stored)))
         large = np.concatenate([own[own["value"] > least] for own in counts.parts()])
@@ -120,10 +120,4 @@ def calibrated(model: Factorization, cells: np.ndarray) -> Factorization:
 
 def sample_unseen(unseen: Counts) -> np.ndarray:
     """As many of the filled cells as calibration has use for."""
-    return _some_cells(unseen, _UNSEEN_CELLS)
-
-
-def _some_cells(counts: Counts, most: int) -> np.ndarray:
-    """At even steps. A symmetric matrix stores half of its filled cells."""
-    step = 1 + counts.filled // (1 + counts.symmetric) // most
-    return np.concatenate([cells[::step].copy() for cells in counts.parts()])
+    return unseen.sample_cells(_UNSEEN_CELLS)

@@ -7,7 +7,7 @@ import numpy as np
 from trainer.counting.cells import end_of, summed
 from trainer.counting.counts import Counts
 from trainer.counting.events import time_cut
-from trainer.counting.sample import part_of, records_of
+from trainer.counting.sample import part_of
 from trainer.errors import InputError
 from trainer.fit.trials import VALIDATION_SHARE
 from trainer.reading.table import DAY
@@ -38,7 +38,7 @@ def split_for_ranking(counts: Counts, seed: int, hides_columns: bool) -> Validat
     chances = np.random.default_rng(seed).random(counts.shape[1])
     hidden = (chances < VALIDATION_SHARE) & hides_columns
     if (events := counts.events) is None:
-        training, test = map(records_of, counts.split(VALIDATION_SHARE, seed))
+        training, test = map(Counts.records, counts.split(VALIDATION_SHARE, seed))
         test = summed(np.concatenate([test, training[hidden[training["column"]]]]))
         share, horizon = VALIDATION_SHARE, None
     else:

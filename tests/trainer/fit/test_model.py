@@ -8,8 +8,9 @@ import pytest
 
 import trainer
 from trainer.counting.cells import make_cells
-from trainer.counting.counts import creating, shard_name
+from trainer.counting.counts import shard_name
 from trainer.counting.kinds import Kind
+from trainer.counting.writing import creating
 from trainer.fit import memory
 
 SIX_LINES = """

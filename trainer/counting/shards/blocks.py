@@ -104,7 +104,7 @@ def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layou
     """By fixed costs, so that the same counts are always cut alike. See `has_kernels`."""
     check_mode(options, counts.kind)
     # Periods are cut alike, and padded to the largest.
-    counts = max(counts.periods, key=lambda period: period.filled, default=counts)
+    counts = max(counts.matrices, key=lambda matrix: matrix.filled)
     costs = _KERNELS if kernels and counts.kind.absent_is_zero else _XLA
     filled, dense = max(1, counts.filled), _is_dense(counts, costs, options.mode)
     if options.block_size:

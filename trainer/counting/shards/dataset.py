@@ -83,7 +83,7 @@ class Shards:
     def __init__(self, counts: Counts, options: ShardOptions, layout: Layout, cells: int) -> None:
         self.counts, self.options = counts, options
         self.layout = layout
-        self._pairs, self._matrices = self.layout.pairs(), counts.periods or [counts]
+        self._pairs, self._matrices = self.layout.pairs(), counts.matrices
         self._spools = [Spool(matrix, self.layout) for matrix in self._matrices]
         self.cells = -(-max(cells, *(int(own.sizes.max()) for own in self._spools)) // 64) * 64
         self._mask = counts.selection if counts.observed_share < 1 else None

@@ -23,7 +23,7 @@ from trainer.config.counting import (
     TextOptions,
 )
 from trainer.config.options import refuse
-from trainer.counting.counts import SHARD_CELLS, Counts, Keys, creating, shard_name
+from trainer.counting.counts import Counts, Keys, shard_name
 from trainer.counting.kinds import Kind
 from trainer.counting.text import pairs, words
 from trainer.counting.text.earlier import spill_counts
@@ -35,6 +35,7 @@ from trainer.counting.text.vocabulary import (
     with_known,
 )
 from trainer.counting.text.workers import Workers, start_workers
+from trainer.counting.writing import SHARD_CELLS, creating
 from trainer.errors import InputError
 from trainer.process import release_memory
 from trainer.reading.columnar import is_frame

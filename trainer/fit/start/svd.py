@@ -32,19 +32,12 @@ def _clipped_matrix(
     counts: Counts, row_biases: np.ndarray, column_biases: np.ndarray
 ) -> scipy.sparse.csr_array:
     """`max(log x - biases, 0)`, in float32."""
-
-    def positive(rows: np.ndarray, columns: np.ndarray, logs: np.ndarray) -> list[np.ndarray]:
-        values = (logs - row_biases[rows] - column_biases[columns]).astype(np.float32)
-        kept = values > 0
-        return [values[kept], rows[kept], columns[kept]]
-
-    stored, mirrored = [], []
-    for cells in counts.parts():
-        rows, columns, logs = cells["row"], cells["column"], np.log(cells["value"])
-        stored.append(positive(rows, columns, logs))
-        if counts.symmetric:
-            mirrored.append(positive(columns, rows, np.where(rows == columns, -np.inf, logs)))
+    parts = []
+    for rows, columns, values in counts.both_triangles():
+        shifted = (np.log(values) - row_biases[rows] - column_biases[columns]).astype(np.float32)
+        kept = shifted > 0
+        parts.append((shifted[kept], rows[kept], columns[kept]))
     # In this order each row's cells are sorted already.
-    values, rows, columns = map(np.concatenate, zip(*stored, *mirrored, strict=True))
-    del stored, mirrored
+    values, rows, columns = map(np.concatenate, zip(*parts, strict=True))
+    del parts
     return scipy.sparse.csr_array((values, (rows, columns)), shape=counts.shape)

@@ -1,7 +1,5 @@
 """What the counts say, before training, about the model that suits it."""
 
-import dataclasses
-
 import numpy as np
 
 from trainer.counting.counts import Counts
@@ -25,13 +23,13 @@ def log_expected(
 
 def is_whole(counts: Counts) -> bool:
     """Whether every value, held out or not, is a whole number."""
-    everything = dataclasses.replace(counts, selection=None)
+    everything = counts.whole()
     return not any((cells["value"] % 1).any() for cells in everything.parts())
 
 
 def distinct_values(counts: Counts) -> np.ndarray:
     """Those of all cells, held out or not, in rising order."""
-    everything = dataclasses.replace(counts, selection=None)
+    everything = counts.whole()
     return np.unique(np.concatenate([np.unique(cells["value"]) for cells in everything.parts()]))
 
 

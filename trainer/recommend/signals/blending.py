@@ -6,7 +6,6 @@ import math
 import numpy as np
 
 from trainer.counting.cells import end_of
-from trainer.counting.sample import records_of
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
 from trainer.recommend.basket_rows import with_baskets
@@ -111,7 +110,7 @@ def for_whole(blend: Blend, growth: float) -> Blend:
 
 def _trend_half_life(split: Validation) -> float:
     """The one whose faded sales best foretell each column's share of the test's events."""
-    events, later = records_of(split.training), records_of(split.test)
+    events, later = split.training.records(), split.test.records()
     blend, width = Blend(now=end_of(events["time"])), split.training.shape[1]
     sales = np.bincount(later["column"], minlength=width) * (split.training.columns.frequencies > 0)
 
