@@ -58,7 +58,7 @@ def of_cells(counts: Any, seed: int, arguments: argparse.Namespace) -> dict[str,
             )
             of_empty = found[name][0] - log_probs(plain, cells).mean()
             scores = plain.sizes(cells["row"], cells["column"])
-            masses = LambertCounts(scores, plain.likelihood.settings["skewness"], discrete=True)
+            masses = LambertCounts(scores, plain.likelihood.settings.skewness, discrete=True)
             found[name] = [of_empty + masses.log_prob(cells["value"]).mean()]
             found["lmf, calibrated"] = [of_empty + log_probs(measured, cells).mean()]
     return found

@@ -55,17 +55,19 @@ VARIANTS = {
 
 
 class HeavyTailed(lmf.Lambert):
-    """Its setting `variant` holds the fields of one."""
+    """A subclass sets `variant`."""
+
+    variant: Variant
 
     def empty_loss(self, cells: Cells) -> Any:
-        own = Variant(**self.settings["variant"])
+        own = self.variant
         log_rate = cells.score - math.log(own.single or 1.0)
         if own.shape:
             return own.shape * tf.nn.softplus(log_rate - math.log(own.shape))
         return tf.exp(tf.minimum(log_rate, 20.0))
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
-        own, score, logs = Variant(**self.settings["variant"]), cells.score, tf.math.log(values)
+        own, score, logs = self.variant, cells.score, tf.math.log(values)
         loc = tf.nn.elu(score)
         if own.single:
             loc = math.log(own.single) + tf.nn.softplus(score - math.log(own.single))
@@ -77,8 +79,7 @@ class HeavyTailed(lmf.Lambert):
 
 
 def run(variant: Variant, counts: Any, arguments: argparse.Namespace) -> list[float]:
-    defaults = {**lmf.Lambert.defaults, "variant": dataclasses.asdict(variant)}
-    with mock.patch.dict(LIKELIHOODS, lmf=[type("Own", (HeavyTailed,), {"defaults": defaults})]):
+    with mock.patch.dict(LIKELIHOODS, lmf=[type("Own", (HeavyTailed,), {"variant": variant})]):
         model = trainer.MatrixFactorization(
             counts, arguments.dim, clip=variant.clip, prior=variant.prior, seed=arguments.seed
         )

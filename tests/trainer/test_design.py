@@ -29,7 +29,7 @@ from trainer.model.scorer import TERMS, Term
 class Logistic(Probabilistic):
     """All that a new likelihood's file holds."""
 
-    recipes: ClassVar = {
+    default_rules: ClassVar = {
         Kind.REAL: lambda *_: TrainingDefaults(0.2, prior=3.0, epochs=8, noise=0.1)
     }
     offsets: ClassVar = {"bias": 1.0}
@@ -120,9 +120,9 @@ def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
     monkeypatch.setattr(run, "TRAINING", stages)
     # A default that has changed since does no harm either.
     lambert = LIKELIHOODS["lmf"][0]
-    recipe = lambert.recipes[Kind.TEXT]
+    recipe = lambert.default_rules[Kind.TEXT]
     changed = {Kind.TEXT: lambda *given: dataclasses.replace(recipe(*given), clip=0.1)}
-    monkeypatch.setattr(lambert, "recipes", changed)
+    monkeypatch.setattr(lambert, "default_rules", changed)
 
     with pytest.raises(trainer.InputError, match=r"--momentum 0\.0, not 0\.9"):
         trainer.train(stored_counts, tmp_path / "model", resume=True, momentum=0.9, **OPTIONS)

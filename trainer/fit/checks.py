@@ -27,7 +27,7 @@ def check_options(kind: Kind, given: Config, counted_with: Config) -> None:
         refuse((option for option in options if option.help.text_only), "applies to text only")
     if given.run.tune and not kind.ranked:
         raise InputError("--tune applies to tables of counts only. Leave it out.")
-    foreign = [x for x in given.given(LikelihoodOptions) if x.name not in family.defaults]
+    foreign = [x for x in given.given(LikelihoodOptions) if x.name not in family.option_names()]
     if given.likelihood.range and foreign and kind is not Kind.REAL:
         raise InputError("--range is for a table of real values. Add --model real.")
     refuse(foreign, f"does not apply to --model {model} on this input")

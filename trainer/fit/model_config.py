@@ -120,13 +120,11 @@ def make_model_config(counts: Counts, given: Config) -> ModelConfig:
     family = find_likelihood(options.model, counts.kind, given.likelihood.range)
     if not counts.filled:
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
-    settings = family.settings_for(
-        counts, {option.name: x for option, x in given.given(LikelihoodOptions).items()}
-    )
+    settings = family.settings_for(counts, given.likelihood)
 
-    recipe = family.recipes[counts.kind](counts, options.dim, options.preset)
+    recipe = family.training_defaults(counts, options.dim, options.preset)
     chosen = {name: getattr(options, name) for name in ("learning_rate", "prior", "clip")}
-    chosen["tied"] = recipe.tied and settings.get("smoothing", 1) == 1
+    chosen["tied"] = recipe.tied and family(settings).pmi.smoothing == 1
     recipe = dataclasses.replace(recipe, **{name: x for name, x in chosen.items() if x is not None})
 
     terms = {name: term for name, term in TERMS.items() if term.applies(counts)}

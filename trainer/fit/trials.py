@@ -146,7 +146,7 @@ class Trials:
     @functools.cached_property
     def _defaults(self) -> TrainingDefaults:
         counts, options = self._job.counts, self._job.config.model
-        return self._family.recipes[counts.kind](counts, options.dim, options.preset)
+        return self._family.training_defaults(counts, options.dim, options.preset)
 
     @functools.cached_property
     def _runner(self) -> _TrialRunner:

@@ -75,7 +75,7 @@ def update_with(
     store.check_output(out, "model")
 
     with scratch.using(given.resources.scratch), data.extended(new, out, given) as (total, share):
-        defaults = family.recipes[total.kind](total, earlier.dim, earlier.config.model.preset)
+        defaults = family.training_defaults(total, earlier.dim, earlier.config.model.preset)
         config = _model_options(earlier) | data.training_config(defaults, total, share) | given
         config = config.replace(Provenance, source=_sources(earlier, new))
 

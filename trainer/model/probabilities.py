@@ -36,7 +36,7 @@ def check_values(specification: Specification, values: np.ndarray) -> None:
     if specification.kind.absent_is_zero and (values < 0).any():
         raise InputError(f"A count cannot be {values.min():g}.")
     fractional = values[values % 1 != 0]
-    if likelihood.settings.get("discrete") and fractional.size:
+    if likelihood.is_discrete and fractional.size:
         raise InputError(
             f"The model is of whole counts, and {fractional[0]:g} is not one. "
             "Round the values, or train with --no-discrete."

@@ -1,7 +1,6 @@
 """One suite that every model passes, on text and on a table of counts."""
 
-import dataclasses
-
+import msgspec
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -23,7 +22,7 @@ def models_for(kind):
 
 
 def takes(name):
-    return set(find_likelihood(name, Kind.TEXT).defaults)
+    return find_likelihood(name, Kind.TEXT).option_names()
 
 
 def fitted(name, counts, **options):
@@ -145,7 +144,7 @@ def test_power_weighs_the_singular_vectors_of_the_product(name, text_counts, pow
 
 def test_another_models_option_is_an_error(name, text_counts):
     values = {"base": "normal", "literal": True}
-    for field in dataclasses.fields(LikelihoodOptions):
+    for field in msgspec.structs.fields(LikelihoodOptions):
         if field.name not in takes(name):
             with pytest.raises(trainer.InputError, match=field.name.replace("_", "-")):
                 started(name, text_counts, **{field.name: values.get(field.name, 0.5)})

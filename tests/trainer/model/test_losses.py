@@ -32,8 +32,7 @@ LOSSES = {
 
 
 def likelihood(name, kind="text"):
-    found = find_likelihood(name, Kind(kind))
-    return found(found.defaults)
+    return find_likelihood(name, Kind(kind))({})
 
 
 def cells(products):
@@ -88,8 +87,7 @@ def test_a_probability_model_gives_its_distribution(name):
     ],
 )
 def test_a_filled_cells_loss_is_that_of_the_chain_of_bijectors(name, kind, settings):
-    found = find_likelihood(name, Kind(kind), settings)
-    model = found({**found.defaults, **settings})
+    model = find_likelihood(name, Kind(kind), settings.get("range"))(settings)
     shared = {"slope": 0.3, "intercept": 1.0, "raw_skewness": 0.5, "log_freedom": 1.0}
     shared |= {"log_scale": 0.0, "shift": 0.0, "stretch": 0.0}
     side = {"bias": tf.constant(0.25), "size": tf.constant(0.1)}

@@ -1,4 +1,4 @@
-"""The likelihoods of tables find the numbers that their data was drawn with."""
+"""The likelihoods of tables find the parameters that their data was drawn with."""
 
 import numpy as np
 import pytest

@@ -6,7 +6,8 @@ from trainer.model.likelihoods import glove, lmf, negbin, poisson, real, sgns, s
 from trainer.model.likelihoods.base import Likelihood
 from trainer.model.likelihoods.bounded import Bounded
 
-# A model has several classes if it treats the kinds of data differently.
+# By the name that `--model` takes. A model has several classes if it treats the kinds of data
+# differently.
 LIKELIHOODS: dict[str, list[type[Likelihood]]] = {
     "lmf": [lmf.Lambert, lmf.LambertTable],
     "real": [real.Real],
@@ -23,14 +24,25 @@ BOUNDED: dict[type[Likelihood], type[Likelihood]] = {real.Real: Bounded}
 
 
 def likelihoods_for(kind: Kind) -> dict[str, type[Likelihood]]:
-    return {name: own for name, all_ in LIKELIHOODS.items() for own in all_ if kind in own.recipes}
+    """The classes that fit this kind of data, by the name that `--model` takes."""
+    fitting = {}
+    for name, families in LIKELIHOODS.items():
+        for family in families:
+            if kind in family.default_rules:
+                fitting[name] = family
+    return fitting
 
 
 def find_likelihood(model: str, kind: Kind, range: str | None = None) -> type[Likelihood]:
-    """The class that `--model` and `--range` name for this kind of data."""
+    """The class that `--model` and `--range` name for this kind of data.
+
+    Raises:
+        InputError: if there is no such model, or it does not fit the data.
+    """
     if model not in LIKELIHOODS:
         raise InputError(f"--model must be one of {', '.join(LIKELIHOODS)}, not {model!r}.")
-    if model not in (fitting := likelihoods_for(kind)):
+    fitting = likelihoods_for(kind)
+    if model not in fitting:
         names = ", ".join(fitting)
         raise InputError(f"--model {model} does not fit {kind.label}. Use one of: {names}.")
     family = fitting[model]

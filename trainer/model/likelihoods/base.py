@@ -1,17 +1,20 @@
-"""What a likelihood is: a loss on filled cells, a loss on empty ones, and numbers of its own."""
+"""What a likelihood is: a loss on filled cells, a loss on empty ones, and shared parameters."""
 
 import abc
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 
 from trainer.config import Config
+from trainer.config.training import LikelihoodOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
+from trainer.model.likelihoods.settings import PmiSettings, Settings
 from trainer.model.likelihoods.statistics import log_expected
-from trainer.model.likelihoods.training_defaults import Rule
+from trainer.model.likelihoods.training_defaults import Rule, TrainingDefaults
 from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, Numbers, Parametrized
 
@@ -25,20 +28,29 @@ class Likelihood(Parametrized, abc.ABC):
     Its module does not import TensorFlow: losses use `trainer.model.ops`, and distributions
     `trainer.model.distributions`.
 
+    Args:
+        stored: its settings by name, as `settings_for` gives them and a manifest stores them.
+            One that is missing or `None` gets its default, and other names are ignored.
+
     Attributes:
-        recipes: the kinds of data that it fits, each with the rule for its training defaults.
-        defaults: the `LikelihoodOptions` that it takes, with their defaults.
+        default_rules: the kinds of data that it fits, each with the rule for its training defaults.
+        settings_type: the class of `settings`. It says which options the likelihood takes.
         has_empty_loss: whether empty cells count at all.
         takes_steps: false if its start is its optimum.
     """
 
-    recipes: ClassVar[Mapping[Kind, Rule]]
-    defaults: ClassVar[Mapping[str, Any]] = {}
+    default_rules: ClassVar[Mapping[Kind, Rule]]
+    settings_type: ClassVar[type[Settings]] = Settings
     has_empty_loss = True
     takes_steps = True
 
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        self.settings = dict(settings)
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        self.settings = msgspec.convert(_without_none(stored), self.settings_type, strict=False)
+
+    @classmethod
+    def option_names(cls) -> set[str]:
+        """The fields of `LikelihoodOptions` that it takes."""
+        return set(cls.settings_type.__struct_fields__) & set(LikelihoodOptions.__struct_fields__)
 
     @classmethod
     def check(cls, config: Config) -> None:
@@ -47,35 +59,52 @@ class Likelihood(Parametrized, abc.ABC):
             raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The `given` options, the other defaults, and any settings that follow from the data."""
-        return {**cls.defaults, **given}
+    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> dict[str, Any]:
+        """The settings to store: the options that are set, and otherwise `default_settings`."""
+        defaults = cls.default_settings(counts, options)
+        return msgspec.structs.asdict(defaults) | _without_none(msgspec.structs.asdict(options))
+
+    @classmethod
+    def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> Settings:
+        """The defaults of its options, and any settings that follow from the data."""
+        return cls.settings_type()
+
+    @classmethod
+    def training_defaults(cls, counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+        """The learning rate, the prior and so on that suit it on these counts."""
+        return cls.default_rules[counts.kind](counts, dim, preset)
+
+    @property
+    def pmi(self) -> PmiSettings:
+        """Its shift and its smoothing, which are both 1 if it has no such options."""
+        return self.settings if isinstance(self.settings, PmiSettings) else PmiSettings()
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         """There is always a `bias`. By default it makes θ·β the `PMI - log k`."""
-        shift = self.settings.get("shift", 1.0)
-        sums = counts.marginals[0].sums, counts.marginals[1].sums
-        rows, columns = log_expected(*sums, self.settings.get("smoothing", 1.0))
-        offset = np.log(shift / counts.observed_share) / 2
+        row_sums, column_sums = (side.sums for side in counts.marginals)
+        rows, columns = log_expected(row_sums, column_sums, self.pmi.smoothing)
+        offset = np.log(self.pmi.shift / counts.observed_share) / 2
         return {"bias": rows + offset}, {"bias": columns + offset}
 
     def extra_direction(self, counts: Counts) -> tuple[np.ndarray, np.ndarray] | None:
         """The `[keys]` starts of θ's and β's last coordinate, if θ·β holds more than the PMI."""
-        shift, smoothing = (self.settings.get(name, 1.0) for name in ("shift", "smoothing"))
-        if shift == smoothing == 1:
+        if self.pmi.shift == 1 and self.pmi.smoothing == 1:
             return None
-        sums = counts.marginals[0].sums, counts.marginals[1].sums
-        gap = log_expected(*sums)[1] - log_expected(*sums, smoothing)[1] - np.log(shift)
+        row_sums, column_sums = (side.sums for side in counts.marginals)
+        _, plain = log_expected(row_sums, column_sums)
+        _, smoothed = log_expected(row_sums, column_sums, self.pmi.smoothing)
+        gap = plain - smoothed - np.log(self.pmi.shift)
+        # The two coordinates get the same root mean square.
         scale = max(np.mean(gap**2) ** 0.25, 1e-3)
         return np.full(counts.shape[0], scale), gap / scale
 
     def parameters(self, shared: Numbers) -> dict[str, Any]:
-        """What its shared numbers stand for, such as a scale for its logarithm."""
+        """What its shared parameters stand for, such as a scale for its logarithm."""
         return dict(shared)
 
     @abc.abstractmethod
     def filled_loss(self, cells: Cells, values: Any) -> Any:
-        """Each filled cell's whole loss."""
+        """Each filled cell's whole loss. `values` has the shape of `cells.products`."""
 
     def empty_loss(self, cells: Cells) -> Any:
         """Each empty cell's loss. It must be 0 and flat at a product of `HIDDEN`."""
@@ -86,10 +115,9 @@ class Probabilistic(Likelihood):
     """A likelihood that gives each cell a distribution, and so can predict and fold in.
 
     Attributes:
-        calibrated: the shared numbers that are corrected on validation cells. None of them may
+        calibrated: the shared parameters that are corrected on validation cells. None of them may
             touch the score or an empty cell.
         curved: those that are then corrected by the `size` of the prediction; by default the same.
-        range: the scale that its values lie on, if they are bounded.
     """
 
     calibrated: ClassVar[tuple[str, ...]] = ()
@@ -97,11 +125,13 @@ class Probabilistic(Likelihood):
 
     @property
     def range(self) -> Range | None:
+        """The scale that its values lie on, if they are bounded."""
         return None
 
-    def size(self, cells: Cells) -> Any:
-        """A number that grows with the value that a filled cell is expected to have."""
-        return cells.mu
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it was trained with `--discrete`, and so refuses a fractional count."""
+        return False
 
     @property
     def is_measured(self) -> bool:
@@ -110,11 +140,15 @@ class Probabilistic(Likelihood):
 
     @property
     def is_whole(self) -> bool:
-        """Whether those are of whole counts."""
-        return bool(self.settings.get("discrete") or self.settings.get("whole"))
+        """Whether measured quantiles are those of whole counts."""
+        return self.is_discrete
+
+    def size(self, cells: Cells) -> Any:
+        """A statistic that grows with the value that a filled cell is expected to have."""
+        return cells.mu
 
     def trend(self, sizes: np.ndarray) -> np.ndarray:
-        """The log count from which they are measured."""
+        """The log count from which quantiles are measured, for cells of these sizes."""
         return sizes
 
     @abc.abstractmethod
@@ -135,8 +169,13 @@ class Probabilistic(Likelihood):
         return self.distribution(cells)
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
+        """The negative log-probability of each value."""
         return -self.distribution(cells).log_prob(values)
 
     def relaxations(self, shared: Numbers) -> list[Numbers]:
-        """The shared numbers under which a new row is fitted, in turn. The last are true."""
+        """The shared parameters under which a new row is fitted, in turn. The last are true."""
         return [shared]
+
+
+def _without_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

@@ -3,18 +3,18 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from trainer.config.training import read_range
+from trainer.config.training import LikelihoodOptions, read_range
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.model import distributions, ops
-from trainer.model.likelihoods import skewness, statistics
+from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.real import units_of
+from trainer.model.likelihoods.settings import LearnedSkewness
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, Numbers
@@ -24,14 +24,15 @@ from trainer.model.scorer import Cells, Constants, Numbers
 _SCALE = 0.45
 # Only calibration moves these. The stretch undoes some of the prior's shrinking.
 _HELD = {"log_scale": 0.0, "shift": 0.0, "stretch": 0.0}
-_MOST_SUGGESTED_STEPS = 20
-_FEWEST_CELLS = 100
+
+_MOST_SUGGESTED_STEPS = 20  # of values that look like ratings
+_FEWEST_CELLS = 100  # of a table for which a range is suggested
 _PILE = 0.02  # the share of the values at each end that makes a scale look cut off there
 
 logger = logging.getLogger(__name__)
 
 
-def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     return TrainingDefaults(
         learning_rate=min(0.1, 0.6 / math.sqrt(dim)),
         prior=statistics.noise_precision(counts),
@@ -44,6 +45,21 @@ def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     )
 
 
+class BoundedSettings(LearnedSkewness, frozen=True):
+    """The settings of `Bounded`.
+
+    Attributes:
+        range: the ends of the scale, as `LOW,HIGH`.
+        centre, unit: see `units_of`.
+        step: the distance between the scale's values, or 0 if it is continuous.
+    """
+
+    range: str | None = None
+    centre: float = 0.0
+    unit: float = 1.0
+    step: float = 0.0
+
+
 class Bounded(Probabilistic):
     """A skewed draw, cut off at the range's ends and rounded to its steps, if it has any.
 
@@ -52,48 +68,53 @@ class Bounded(Probabilistic):
     ```
     """
 
-    recipes: ClassVar = {Kind.REAL: _recipe}
-    defaults: ClassVar = {"range": None, "skewness": None, "max_skewness": 0.2}
+    default_rules: ClassVar = {Kind.REAL: _training_defaults}
+    settings_type = BoundedSettings
+    settings: BoundedSettings
     offsets: ClassVar = {"bias": 5.0}
     calibrated = tuple(_HELD)
     curved = ("log_scale", "shift")
     has_empty_loss = False
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        ends, values = Range(*read_range(given["range"])), statistics.distinct_values(counts)
+    def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> BoundedSettings:
+        ends = Range(*read_range(options.range))
+        values = statistics.distinct_values(counts)
         ends.check(values, "Widen --range, or correct the table.")
-        return {**cls.defaults, **units_of(counts), "step": ends.step_of(values), **given}
+        centre, unit = units_of(counts)
+        return BoundedSettings(centre=centre, unit=unit, step=ends.step_of(values))
 
     @property
     def range(self) -> Range:
-        return Range(*read_range(self.settings["range"]), self.settings["step"])
+        return Range(*read_range(self.settings.range), self.settings.step)
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
-        """The median of ratings can be half a step from their level."""
-        level = (statistics.mean_value(counts) - self.settings["centre"]) / self.settings["unit"]
+        """The biases start at the mean, as the median of ratings can be half a step from it."""
+        level = (statistics.mean_value(counts) - self.settings.centre) / self.settings.unit
         rows, columns = ({"bias": np.full(keys, level / 2)} for keys in counts.shape)
         return rows, columns
 
     def shared(self, counts: Counts) -> dict[str, float]:
-        return {**_HELD, **skewness.start(self.settings)}
+        return {**_HELD, **self.settings.initial_skewness()}
 
     def parameters(self, shared: Numbers) -> dict[str, Any]:
         return {
-            "scale": self.settings["unit"] * _SCALE * ops.exp(shared["log_scale"]),
-            "skewness": skewness.bounded(self.settings, shared),
+            "scale": self.settings.unit * _SCALE * ops.exp(shared["log_scale"]),
+            "skewness": self.settings.skewness_at(shared),
         }
 
     def distribution(self, cells: Cells) -> Any:
         score = cells.score * (1 + cells.shared["stretch"]) + cells.shared["shift"]
-        loc = self.settings["centre"] + self.settings["unit"] * score
+        loc = self.settings.centre + self.settings.unit * score
         family = distributions.like(cells.products).Bounded
         return family(loc, **self.parameters(cells.shared), range=self.range)
 
     def filled_distribution(self, cells: Cells) -> Any:
+        """The distribution of the draw before it is clipped and rounded."""
         return self.distribution(cells).latent_distribution
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
+        """The loss at the fixed noise of training, whatever calibration has found."""
         held = dataclasses.replace(cells, shared={**cells.shared, **_HELD})
         return super().filled_loss(held, values)
 
@@ -102,19 +123,25 @@ def suggest_range(counts: Counts) -> None:
     """Say so if a table's values look like ratings, or pile up at both ends."""
     if counts.symmetric or counts.filled < _FEWEST_CELLS:
         return
-    values, times = np.unique(statistics.sample_values(counts), return_counts=True)
+    values, frequencies = np.unique(statistics.sample_values(counts), return_counts=True)
     if len(values) < 3:
         return
     ends = Range(values[0], values[-1])
     is_coarse = ends.step_of(values) * (_MOST_SUGGESTED_STEPS + 0.5) > ends.high - ends.low
-    is_piled = times[[0, -1]] >= _PILE * times.sum()
-    if counts.kind.absent_is_zero:  # true counts thin out as they grow
-        looks_so = is_coarse and is_piled[1] and times[0] < times[len(times) // 2 :].max()
+    is_piled_low, is_piled_high = frequencies[[0, -1]] >= _PILE * frequencies.sum()
+    if counts.kind.absent_is_zero:
+        # True counts thin out as they grow.
+        thins_out = frequencies[0] >= frequencies[len(frequencies) // 2 :].max()
+        looks_bounded = is_coarse and is_piled_high and not thins_out
+    elif is_coarse:
+        looks_bounded = is_piled_low or is_piled_high
     else:
-        looks_so = is_piled.any() if is_coarse else is_piled.all()
-    if looks_so:
+        looks_bounded = is_piled_low and is_piled_high
+    if looks_bounded:
         logger.warning(
             "The values look like a scale from %g to %g. If they are, keep predictions on it "
             "with: --model real --range %s",
-            *(ends.low, ends.high, ends),
+            ends.low,
+            ends.high,
+            ends,
         )

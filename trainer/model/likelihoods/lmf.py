@@ -1,18 +1,19 @@
 """Lambert Matrix Factorization of counts: the paper's equation 6, and its form for tables."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from trainer.config import Config
+from trainer.config.training import LikelihoodOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import distributions, ops
-from trainer.model.likelihoods import skewness, statistics
+from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.likelihoods.settings import LearnedSkewness, PmiSettings
 from trainer.model.likelihoods.training_defaults import TrainingDefaults, text_rule
 from trainer.model.scorer import Cells, Constants, Numbers
 
@@ -22,17 +23,40 @@ _LARGEST_LOG_RATE = 20.0
 _LEAST_SCALE = 0.05
 
 
-class Lambert(Probabilistic):
-    """One score sets the chance that two words meet, and the size and spread of their count."""
+class _LambertCounts(Probabilistic):
+    """A likelihood whose `distribution` is a `tfp_lambert.LambertCounts`, with μ as `log_rate`."""
 
-    recipes: ClassVar = {Kind.TEXT: text_rule(prior=20.0, inertia=0.01, clip=8.0)}
-    defaults: ClassVar = {
-        "skewness": -0.1,
-        "scale_floor": None,
-        "literal": False,
-        "shift": 1.0,
-        "smoothing": 1.0,
-    }
+    def filled_distribution(self, cells: Cells) -> Any:
+        """The distribution of `log C | C > 0`."""
+        return self.distribution(cells).log_count_distribution
+
+    def empty_loss(self, cells: Cells) -> Any:
+        """`-log P(C = 0)`, which is `exp(μ)`."""
+        return ops.exp(ops.cap(cells.score, _LARGEST_LOG_RATE))
+
+
+class TextSettings(PmiSettings, frozen=True):
+    """The settings of `Lambert`.
+
+    Attributes:
+        skewness: the paper's γ, which is not learned.
+        scale_floor: the least scale τ of a log count, or `None` for that of `LambertCounts`.
+        literal: whether to use equation 6 as printed.
+        whole: whether all counts are whole numbers.
+    """
+
+    skewness: float = -0.1
+    scale_floor: float | None = None
+    literal: bool = False
+    whole: bool = False
+
+
+class Lambert(_LambertCounts):
+    """One score sets the probability that two words meet, and their count's size and spread."""
+
+    default_rules: ClassVar = {Kind.TEXT: text_rule(prior=20.0, inertia=0.01, clip=8.0)}
+    settings_type = TextSettings
+    settings: TextSettings
 
     @classmethod
     def check(cls, config: Config) -> None:
@@ -41,30 +65,39 @@ class Lambert(Probabilistic):
             raise InputError("--literal allows no count below 1/e. Count with --weighting flat.")
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {**cls.defaults, "whole": statistics.is_whole(counts), **given}
+    def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> TextSettings:
+        return TextSettings(whole=statistics.is_whole(counts))
 
     @property
     def is_measured(self) -> bool:
-        return not self.settings.get("literal")
+        return not self.settings.literal
+
+    @property
+    def is_whole(self) -> bool:
+        return self.settings.whole
 
     def trend(self, sizes: np.ndarray) -> np.ndarray:
         """A rare pair that meets at all meets once, however rare it is."""
         return np.maximum(sizes, 0.0)
 
     def distribution(self, cells: Cells) -> Any:
-        own = {name: self.settings[name] for name in ("skewness", "scale_floor", "literal")}
-        given = {name: x for name, x in own.items() if x is not None}
-        return distributions.like(cells.products).LambertCounts(cells.score, **given)
-
-    def filled_distribution(self, cells: Cells) -> Any:
-        return self.distribution(cells).log_count_distribution
-
-    def empty_loss(self, cells: Cells) -> Any:
-        return ops.exp(ops.cap(cells.score, _LARGEST_LOG_RATE))
+        family = distributions.like(cells.products).LambertCounts
+        settings = self.settings
+        floor = {} if settings.scale_floor is None else {"scale_floor": settings.scale_floor}
+        return family(cells.score, settings.skewness, literal=settings.literal, **floor)
 
 
-def _table_recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+class TableSettings(LearnedSkewness, frozen=True):
+    """The settings of `LambertTable`.
+
+    Attributes:
+        discrete: whether a count has a probability mass, and not a density.
+    """
+
+    discrete: bool = False
+
+
+def _table_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     return TrainingDefaults(
         learning_rate=min(0.3, 1.8 / math.sqrt(dim)),
         prior=0.72 * statistics.noise_precision(counts),
@@ -75,8 +108,8 @@ def _table_recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     )
 
 
-class LambertTable(Lambert):
-    """The score μ sets the chance of a filled cell, and the count's size has a link of its own.
+class LambertTable(_LambertCounts):
+    """The score μ sets the probability of a filled cell, and the count's size has a separate link.
 
     ```none
     P(C = 0)      = exp(-exp(μ))
@@ -84,28 +117,38 @@ class LambertTable(Lambert):
     ```
     """
 
-    recipes: ClassVar = {Kind.COUNTS: _table_recipe}
-    defaults: ClassVar = {"skewness": None, "max_skewness": 0.2, "discrete": None}
+    default_rules: ClassVar = {Kind.COUNTS: _table_defaults}
+    settings_type = TableSettings
+    settings: TableSettings
     offsets: ClassVar = {"bias": 1.0, "size": 1.0}
     calibrated = ("intercept", "log_scale", "slope")  # the skewness is an estimate of the data's
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {**cls.defaults, "discrete": statistics.is_whole(counts), **given}
+    def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> TableSettings:
+        return TableSettings(discrete=statistics.is_whole(counts))
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.settings.discrete
+
+    @property
+    def is_measured(self) -> bool:
+        return True
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
-        rows, columns = (side.cells for side in counts.marginals)
-        shares = columns + statistics.PSEUDOCELLS
-        bias = np.log(np.maximum(rows, 0.5) / counts.observed_share)
-        return {"bias": bias}, {"bias": np.log(shares / shares.sum())}
+        """The biases start at a row's number of filled cells, and a column's share of them."""
+        row_cells, column_cells = (side.cells for side in counts.marginals)
+        row_bias = np.log(np.maximum(row_cells, 0.5) / counts.observed_share)
+        padded = column_cells + statistics.PSEUDOCELLS
+        return {"bias": row_bias}, {"bias": np.log(padded / padded.sum())}
 
     def shared(self, counts: Counts) -> dict[str, float]:
-        sizes = np.log(statistics.sample_values(counts))
+        log_counts = np.log(statistics.sample_values(counts))
         return {
             "slope": 0.0,
-            "intercept": float(sizes.mean()),
-            "log_scale": math.log(max(0.5, sizes.std())),
-            **skewness.start(self.settings),
+            "intercept": float(log_counts.mean()),
+            "log_scale": math.log(max(0.5, log_counts.std())),
+            **self.settings.initial_skewness(),
         }
 
     def parameters(self, shared: Numbers) -> dict[str, Any]:
@@ -113,23 +156,20 @@ class LambertTable(Lambert):
             "slope": shared["slope"],
             "intercept": shared["intercept"],
             "scale": _LEAST_SCALE + ops.exp(shared["log_scale"]),
-            "skewness": skewness.bounded(self.settings, shared),
+            "skewness": self.settings.skewness_at(shared),
         }
 
     def size(self, cells: Cells) -> Any:
         """The median of `log C`."""
-        sizes = cells.row["size"] + cells.column["size"]
-        return cells.shared["slope"] * cells.mu + sizes + cells.shared["intercept"]
-
-    def trend(self, sizes: np.ndarray) -> np.ndarray:
-        return sizes
+        offsets = cells.row["size"] + cells.column["size"]
+        return cells.shared["slope"] * cells.mu + offsets + cells.shared["intercept"]
 
     def distribution(self, cells: Cells) -> Any:
-        link = self.parameters(cells.shared)
+        parameters = self.parameters(cells.shared)
         return distributions.like(cells.products).LambertCounts(
             cells.score,
-            link["skewness"],
+            parameters["skewness"],
             loc=self.size(cells),
-            scale=link["scale"],
-            discrete=self.settings["discrete"],
+            scale=parameters["scale"],
+            discrete=self.settings.discrete,
         )

@@ -11,9 +11,11 @@ from trainer.model import distributions, ops
 from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.poisson import LearnedBiases
+from trainer.model.likelihoods.settings import PmiSettings, Settings
 from trainer.model.likelihoods.training_defaults import table_rule, text_rule
 from trainer.model.scorer import Cells
 
+# The first shape is the best of these, on a grid of this many quantiles of each side's marginals.
 _TRIED_SHAPES = np.geomspace(1e-5, 10, 61)
 _SAMPLED_KEYS = 256
 
@@ -21,18 +23,20 @@ _SAMPLED_KEYS = 256
 class NegativeBinomial(Probabilistic):
     """A count with mean `m = exp(μ)` and variance `m + m² / r`. All cells share the shape `r`."""
 
-    recipes: ClassVar = {Kind.TEXT: text_rule(prior=10.0, inertia=0.003)}
-    defaults: ClassVar = {"shift": 1.0, "smoothing": 1.0}
+    default_rules: ClassVar = {Kind.TEXT: text_rule(prior=10.0, inertia=0.003)}
+    settings_type: ClassVar[type[Settings]] = PmiSettings
 
     def shared(self, counts: Counts) -> dict[str, float]:
         """The shape at which the marginals alone would fill as many cells as are filled."""
-        sides = statistics.log_expected(counts.marginals[0].sums, counts.marginals[1].sums)
+        row_sums, column_sums = (side.sums for side in counts.marginals)
+        rows, columns = statistics.log_expected(row_sums, column_sums)
         levels = (np.arange(_SAMPLED_KEYS) + 0.5) / _SAMPLED_KEYS
-        means = np.exp(np.add.outer(*(np.quantile(side, levels) for side in sides)))
-        means /= counts.observed_share
-        filled = counts.filled / np.prod(counts.shape) / counts.observed_share
-        expected = np.array([1 - np.mean((1 + means / r) ** -r) for r in _TRIED_SHAPES])
-        return {"log_shape": float(np.log(_TRIED_SHAPES[np.argmin(abs(expected - filled))]))}
+        log_means = np.add.outer(np.quantile(rows, levels), np.quantile(columns, levels))
+        means = np.exp(log_means) / counts.observed_share
+        filled_share = counts.filled / np.prod(counts.shape) / counts.observed_share
+        expected_shares = np.array([1 - np.mean((1 + means / r) ** -r) for r in _TRIED_SHAPES])
+        best = np.argmin(abs(expected_shares - filled_share))
+        return {"log_shape": float(np.log(_TRIED_SHAPES[best]))}
 
     def distribution(self, cells: Cells) -> Any:
         log_shape = cells.shared["log_shape"]
@@ -45,4 +49,8 @@ class NegativeBinomial(Probabilistic):
 
 
 class NegativeBinomialTable(LearnedBiases, NegativeBinomial):
-    recipes: ClassVar = {Kind.COUNTS: table_rule(lambda x: 0.5 / (1 + math.log1p(x)), "likelihood")}
+    """`NegativeBinomial` for a table of counts."""
+
+    default_rules: ClassVar = {
+        Kind.COUNTS: table_rule(lambda mean: 0.5 / (1 + math.log1p(mean)), goal="likelihood")
+    }

@@ -1,17 +1,18 @@
 """Lambert Matrix Factorization of real values: the paper's section 2.2."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
+from trainer.config.training import LikelihoodOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import distributions, ops
-from trainer.model.likelihoods import skewness, statistics
+from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.likelihoods.settings import LearnedSkewness
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import Cells, Constants, Numbers
 
@@ -20,7 +21,7 @@ _LEAST_SCALE = 1e-3
 _LEAST_FREEDOM = 0.5
 
 
-def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     return TrainingDefaults(
         learning_rate=0.15,
         prior=10.0,
@@ -31,19 +32,40 @@ def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     )
 
 
-def units_of(counts: Counts) -> dict[str, float]:
-    """The `centre` and the `unit` that make the values standard."""
+def units_of(counts: Counts) -> tuple[float, float]:
+    """The centre and the unit that make the values standard.
+
+    They are the median, and a standard deviation that the most extreme values do not decide.
+
+    Raises:
+        InputError: if the values have no spread, or one that a float32 cannot hold.
+    """
     values = statistics.sample_values(counts)
-    unit = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std()
     if values.min() == values.max():
         raise InputError(f"Every value is {values[0]:g}, so there is no spread to model.")
+    low, high = np.quantile(values, [0.01, 0.99])
+    unit = np.clip(values, low, high).std() or values.std()
     centre = float(np.median(values))
     if np.spacing(np.float32(abs(centre))) > _LEAST_SCALE * unit:
         raise InputError(
             f"The values lie near {centre:g} but spread by only {unit:g}, which training's "
             "seven digits cannot hold. Subtract that number from them first."
         )
-    return {"centre": centre, "unit": float(unit)}
+    return centre, float(unit)
+
+
+class RealSettings(LearnedSkewness, frozen=True):
+    """The settings of `Real`.
+
+    Attributes:
+        base: `normal` or `student-t`.
+        centre, unit: see `units_of`.
+    """
+
+    max_skewness: float = 1.0
+    base: str = "student-t"
+    centre: float = 0.0
+    unit: float = 1.0
 
 
 class Real(Probabilistic):
@@ -56,35 +78,39 @@ class Real(Probabilistic):
     `centre` and `unit` are fixed by the data, so that its units do not matter to training.
     """
 
-    recipes: ClassVar = {Kind.REAL: _recipe}
-    defaults: ClassVar = {"base": "student-t", "skewness": None, "max_skewness": 1.0}
+    default_rules: ClassVar = {Kind.REAL: _training_defaults}
+    settings_type = RealSettings
+    settings: RealSettings
     offsets: ClassVar = {"bias": 1.0}
     calibrated = ("log_freedom", "log_scale")
     curved = (*calibrated, "raw_skewness")
     has_empty_loss = False
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {**cls.defaults, **units_of(counts), **given}
+    def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> RealSettings:
+        centre, unit = units_of(counts)
+        return RealSettings(centre=centre, unit=unit)
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}
 
     def shared(self, counts: Counts) -> dict[str, float]:
-        freedom = {"log_freedom": math.log(4.0)} if self.settings["base"] == "student-t" else {}
-        return {"log_scale": -0.5, **freedom, **skewness.start(self.settings)}
+        shared = {"log_scale": -0.5}
+        if self.settings.base == "student-t":
+            shared["log_freedom"] = math.log(4.0)
+        return shared | self.settings.initial_skewness()
 
     def parameters(self, shared: Numbers) -> dict[str, Any]:
         parameters = {
-            "scale": self.settings["unit"] * (_LEAST_SCALE + ops.exp(shared["log_scale"])),
-            "skewness": skewness.bounded(self.settings, shared),
+            "scale": self.settings.unit * (_LEAST_SCALE + ops.exp(shared["log_scale"])),
+            "skewness": self.settings.skewness_at(shared),
         }
         if "log_freedom" in shared:
             parameters["df"] = _LEAST_FREEDOM + ops.exp(shared["log_freedom"])
         return parameters
 
     def distribution(self, cells: Cells) -> Any:
-        loc = self.settings["centre"] + self.settings["unit"] * cells.score
+        loc = self.settings.centre + self.settings.unit * cells.score
         return distributions.like(cells.products).Skewed(loc, **self.parameters(cells.shared))
 
     def relaxations(self, shared: Numbers) -> list[Numbers]:

@@ -6,8 +6,15 @@ from typing import Any, ClassVar
 from trainer.counting.kinds import Kind
 from trainer.model import ops
 from trainer.model.likelihoods.poisson import Poisson
+from trainer.model.likelihoods.settings import PmiSettings, Settings
 from trainer.model.likelihoods.training_defaults import table_rule, text_rule
 from trainer.model.scorer import Cells
+
+
+class SkipGramSettings(Settings, frozen=True):
+    """The settings of `SkipGram`. At a `smoothing` of 0, all contexts weigh the same."""
+
+    smoothing: float = 0.0
 
 
 class SkipGram(Poisson):
@@ -19,12 +26,17 @@ class SkipGram(Poisson):
     A smoothing of α weighs each context of the softmax by `x_j^α`. A shift would change nothing.
     """
 
-    recipes: ClassVar = {
+    default_rules: ClassVar = {
         Kind.TEXT: text_rule(prior=10.0, inertia=0.003, tied=False),
         Kind.COUNTS: table_rule(lambda mean: mean**0.75),
     }
-    defaults: ClassVar = {"smoothing": 0.0}
+    settings_type = SkipGramSettings
+    settings: SkipGramSettings
     offsets: ClassVar = {"bias": 0.0}
+
+    @property
+    def pmi(self) -> PmiSettings:
+        return PmiSettings(smoothing=self.settings.smoothing)
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
         return super().filled_loss(_fixed_column_bias(cells), values)

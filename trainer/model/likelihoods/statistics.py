@@ -1,4 +1,4 @@
-"""What the counts say, before training, about the model that suits it."""
+"""What the counts say, before training, about the model that suits them."""
 
 import numpy as np
 
@@ -8,17 +8,31 @@ from trainer.counting.counts import Counts
 PSEUDOCELLS = 5
 
 _SAMPLED_VALUES = 2**20
-_LARGE_TABLE = 10**6
+_LARGE_TABLE = 10**6  # the filled cells above which a table gets fewer epochs
 
 
 def log_expected(
     row_sums: np.ndarray, column_sums: np.ndarray, smoothing: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A row's and a column's number, whose sum is the log count that independence would give."""
-    # A key without cells, as a hold-out can leave, counts as half the rarest one.
-    rows, columns = (np.where(x > 0, x, x[x > 0].min() / 2) for x in (row_sums, column_sums))
-    half, smoothed = np.log(rows.sum()) / 2, columns**smoothing
-    return np.log(rows) - half, np.log(smoothed / smoothed.sum()) + half
+    """Split the log count that independence would give into a row's term and a column's.
+
+    Args:
+        row_sums: the `[rows]` marginal counts.
+        column_sums: the `[columns]` marginal counts.
+        smoothing: the power to which the columns' marginals are raised.
+
+    Returns:
+        The `[rows]` terms and the `[columns]` terms.
+    """
+    rows = _without_zeros(row_sums)
+    columns = _without_zeros(column_sums) ** smoothing
+    half_log_total = np.log(rows.sum()) / 2
+    return np.log(rows) - half_log_total, np.log(columns / columns.sum()) + half_log_total
+
+
+def _without_zeros(sums: np.ndarray) -> np.ndarray:
+    """A key without cells, as a hold-out can leave, counts as half the rarest one."""
+    return np.where(sums > 0, sums, sums[sums > 0].min() / 2)
 
 
 def is_whole(counts: Counts) -> bool:
@@ -28,7 +42,7 @@ def is_whole(counts: Counts) -> bool:
 
 
 def distinct_values(counts: Counts) -> np.ndarray:
-    """Those of all cells, held out or not, in rising order."""
+    """The distinct values of all cells, held out or not, in rising order."""
     everything = counts.whole()
     return np.unique(np.concatenate([np.unique(cells["value"]) for cells in everything.parts()]))
 
@@ -40,13 +54,14 @@ def sample_values(counts: Counts) -> np.ndarray:
 
 
 def mean_value(counts: Counts) -> float:
-    """Of the filled cells."""
+    """The mean value of the filled cells."""
     return float(sample_values(counts).mean())
 
 
 def epochs_for(counts: Counts, usual: int) -> int:
     """A large table needs fewer passes, as its busier side settles within the first."""
-    return round(usual * np.clip(np.sqrt(_LARGE_TABLE / max(1, counts.filled)), 3 / 8, 1))
+    factor = np.sqrt(_LARGE_TABLE / max(1, counts.filled))
+    return round(usual * np.clip(factor, 3 / 8, 1))
 
 
 def noise_precision(counts: Counts) -> float:

@@ -1,22 +1,29 @@
 """The truncated SVD of shifted positive PMI (Levy and Goldberg, 2014), or of log counts."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from trainer.config import Config
+from trainer.config.training import LikelihoodOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.likelihoods.base import HIDDEN, Likelihood
+from trainer.model.likelihoods.settings import PmiSettings
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import Cells, Constants
 
 
-def _recipe(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     return TrainingDefaults(learning_rate=0.0, prior=0.0, epochs=0, start="svd", noise=0.0)
+
+
+class SvdSettings(PmiSettings, frozen=True):
+    """The settings of `Svd`. A `shift` of 0 asks for log counts, which have no smoothing."""
+
+    smoothing: float = 0.75
 
 
 class Svd(Likelihood):
@@ -25,8 +32,9 @@ class Svd(Likelihood):
     Both are 0 on the empty cells, so the optimum is the truncated SVD of a sparse matrix.
     """
 
-    recipes: ClassVar = {Kind.TEXT: _recipe, Kind.COUNTS: _recipe}
-    defaults: ClassVar = {"shift": 1.0, "smoothing": 0.75}
+    default_rules: ClassVar = {Kind.TEXT: _training_defaults, Kind.COUNTS: _training_defaults}
+    settings_type = SvdSettings
+    settings: SvdSettings
     takes_steps = False
 
     @classmethod
@@ -35,11 +43,13 @@ class Svd(Likelihood):
             raise InputError("--smoothing does not apply to --shift 0. Leave it out.")
 
     @classmethod
-    def settings_for(cls, counts: Counts, given: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(given) if given.get("shift") == 0 else super().settings_for(counts, given)
+    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> dict[str, Any]:
+        if options.shift == 0:  # `check` refuses any smoothing beside it
+            return {"shift": options.shift}
+        return super().settings_for(counts, options)
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
-        if self.settings["shift"]:
+        if self.settings.shift:
             return super().constants(counts)
         return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}
 
@@ -51,5 +61,6 @@ class Svd(Likelihood):
         return ops.square(cells.products - ops.maximum(target, 0.0))
 
     def empty_loss(self, cells: Cells) -> Any:
+        # 0 for a hidden cell, and 1 for any other.
         shown = ops.minimum(ops.maximum(cells.products - HIDDEN / 2, 0.0), 1.0)
         return ops.square(shown * cells.products)

@@ -13,6 +13,7 @@ class TrainingDefaults:
     """The training defaults that suit a likelihood.
 
     Attributes:
+        learning_rate: Adagrad's, at the start of training.
         prior: the precision of the Gaussian prior on a vector's coordinates.
         clip: a large one only keeps the first steps finite. A small one also stops a few
             ill-fitting cells from deciding a vector, as Huber's loss does.
@@ -52,37 +53,54 @@ class TrainingDefaults:
 
 
 Rule = Callable[[Counts, int, str], TrainingDefaults]
-"""Makes the recipe for some counts, `dim` and a preset."""
+"""Makes the training defaults for some counts, `dim` and a preset."""
 
 
 def text_rule(prior: float, inertia: float, clip: float = 5.0, tied: bool = True) -> Rule:
-    """Every model was best near the same rate and mix. Their losses differ in scale."""
-    return lambda counts, dim, preset: TrainingDefaults(
-        learning_rate=0.1,
-        prior=prior,
-        epochs={"fast": 1, "balanced": 4, "best": 12}[preset],
-        clip=clip,
-        context_weight=0.2,
-        power=0.3,
-        tied=tied,
-        start="spectral",
-        inertia=inertia,
-    )
+    """The rule for text. The arguments are fields of `TrainingDefaults`.
+
+    Every model was best near the same learning rate and context weight. Their losses differ in
+    scale, and so do these arguments.
+    """
+
+    def rule(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+        return TrainingDefaults(
+            learning_rate=0.1,
+            prior=prior,
+            epochs={"fast": 1, "balanced": 4, "best": 12}[preset],
+            clip=clip,
+            context_weight=0.2,
+            power=0.3,
+            tied=tied,
+            start="spectral",
+            inertia=inertia,
+        )
+
+    return rule
 
 
-def table_rule(slope: Callable[[float], float], goal: str = "ranking", clip: float = 1e9) -> Rule:
-    """A prior that grows with the root of a key's filled cells, as its gradient's noise does.
+def table_rule(
+    typical_gradient: Callable[[float], float], goal: str = "ranking", clip: float = 1e9
+) -> Rule:
+    """The rule for a table of counts.
+
+    Its prior grows with the root of a key's filled cells, as the noise in its gradient does.
 
     Args:
-        slope: about how hard a filled cell pulls on its score, given the mean count.
+        typical_gradient: gives the rough size of a filled cell's gradient, from the mean count.
+        goal: what validation trials maximize.
         clip: counts may be of any size, and a clip that suits text would hide the large ones.
     """
-    return lambda counts, dim, preset: TrainingDefaults(
-        learning_rate=min(0.3, 1.2 / math.sqrt(dim)),
-        prior=slope(mean_value(counts)) * noise_precision(counts),
-        epochs=epochs_for(counts, {"fast": 6, "balanced": 12, "best": 24}[preset]),
-        clip=clip,
-        goal=goal,
-        prior_power=0.5,
-        noise=0.1 * min(1.0, 8 / math.sqrt(dim)),
-    )
+
+    def rule(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+        return TrainingDefaults(
+            learning_rate=min(0.3, 1.2 / math.sqrt(dim)),
+            prior=typical_gradient(mean_value(counts)) * noise_precision(counts),
+            epochs=epochs_for(counts, {"fast": 6, "balanced": 12, "best": 24}[preset]),
+            clip=clip,
+            goal=goal,
+            prior_power=0.5,
+            noise=0.1 * min(1.0, 8 / math.sqrt(dim)),
+        )
+
+    return rule
