@@ -15,6 +15,7 @@ from trainer.reading.text import choose_column, refuse_binary
 
 _CHARACTERS_AT_ONCE = 2**22
 _TEXTS_AT_ONCE = 2**13
+_CELLS_AT_ONCE = 2**10
 
 logger = logging.getLogger(__name__)
 
@@ -50,22 +51,29 @@ class Texts(NamedTuple):
 
 
 def read_texts(source: Any, given: dict[str, Any]) -> Iterator[Texts]:
-    """In batches, from a path, a frame or an iterable of texts. An empty text keeps its place."""
+    """Reads texts in batches. An empty text keeps its place.
+
+    Args:
+        source: a path, `-` for standard input, a frame, or an iterable of texts.
+        given: the user's keywords, which are fields of `TextsOptions`.
+    """
     options = TextsOptions.parse(given)
     is_path = isinstance(source, str | os.PathLike)
-    if options.text_column is not None and (is_path or hasattr(source, "columns")):
-        batches = _cells(source, options)
-    elif hasattr(source, "columns"):
+    is_frame = hasattr(source, "columns")
+    if options.text_column is not None and (is_path or is_frame):
+        return _cells(source, options.text_column, options)
+    if is_frame:
         raise InputError("This is a frame. Name its column of text with text_column.")
-    else:
-        for name in given.keys() - ({"input", "encoding"} if is_path else set()):
-            if given[name] is not None:
-                raise InputError(f"{flag(name)} applies to a table's column. Leave it out.")
-        batches = _numbered(_lines(source, options) if is_path else _listed(iter(source)))
-    return batches
+
+    applicable = ("input", "encoding") if is_path else ()
+    for name, value in given.items():
+        if value is not None and name not in applicable:
+            raise InputError(f"{flag(name)} applies to a table's column. Leave it out.")
+    batches = _lines(os.fspath(source), options) if is_path else _batched(iter(source))
+    return _numbered(batches)
 
 
-def _listed(texts: Iterator[Any]) -> Iterator[list[Any]]:
+def _batched(texts: Iterator[Any]) -> Iterator[list[Any]]:
     while batch := list(itertools.islice(texts, _TEXTS_AT_ONCE)):
         yield batch
 
@@ -77,25 +85,36 @@ def _numbered(batches: Iterator[list[Any]]) -> Iterator[Texts]:
         line += len(batch)
 
 
-def _lines(path: Any, options: TextsOptions) -> Iterator[list[str]]:
-    name, is_judged = os.fspath(path), options.input is None
-    if format_of(name) in ("parquet", "sheet") or (format_of(name) and is_judged):
-        raise InputError(f"{name} is a table. Name the column of text with --text-column.")
-    with open_text(name, options.encoding, newline=None, pipe=True) as stream:
+def _lines(path: str, options: TextsOptions) -> Iterator[list[str]]:
+    insisted = options.input is not None
+    table_format = format_of(path)
+    if table_format in ("parquet", "sheet") or (table_format and not insisted):
+        raise InputError(f"{path} is a table. Name the column of text with --text-column.")
+    with open_text(path, options.encoding, newline=None, pipe=True) as stream:
+        is_first_block = True
         while lines := stream.readlines(_CHARACTERS_AT_ONCE):
-            refuse_binary(name, text := "".join(lines))
-            if is_judged and (doubt := doubt_about(text)):
-                message = "%s is read line by line, but seems to hold %s. See --text-column."
-                logger.warning(message, name, doubt.holds)
-            is_judged = False
-            yield from _listed(line.removesuffix("\n").lstrip("\ufeff") for line in lines)
+            block = "".join(lines)
+            refuse_binary(path, block)
+            if is_first_block and not insisted:
+                _warn_unless_prose(path, block)
+            is_first_block = False
+            yield from _batched(line.removesuffix("\n").lstrip("\ufeff") for line in lines)
 
 
-def _cells(source: Any, options: TextsOptions) -> Iterator[Texts]:
-    from trainer.reading.records import open_records
+def _warn_unless_prose(path: str, text: str) -> None:
+    if doubt := doubt_about(text):
+        logger.warning(
+            "%s is read line by line, but seems to hold %s. See --text-column.", path, doubt.holds
+        )
+
+
+def _cells(source: Any, column: str, options: TextsOptions) -> Iterator[Texts]:
+    from trainer.reading.records import open_records  # plain text need not wait for Arrow
 
     layout = TableOptions.parse({"delimiter": options.delimiter, "header": options.header})
     records = open_records(source, options.encoding, layout)
-    rows = records.rows(*choose_column(options.text_column or "", records, layout), 2**10)
-    for batch in _listed(rows):
-        yield Texts([line for line, _ in batch], [" ".join(cells) for _, cells in batch])
+    positions, header = choose_column(column, records, layout)
+    for batch in _batched(records.rows(positions, header, _CELLS_AT_ONCE)):
+        lines = [line for line, _ in batch]
+        texts = [" ".join(cells) for _, cells in batch]
+        yield Texts(lines, texts)

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 from tests.trainer import samples
-from tests.trainer.evaluation.test_benchmarks import PAIRS, read
+from tests.trainer.evaluation.test_benchmarks import PAIRS
 from tests.trainer.text.test_embedding import KEYS, TEXTS, factors, in_memory, plain_embed
 from trainer.cli.main import main
 from trainer.evaluation import evaluate
-from trainer.evaluation.words.benchmarks import SentencePairs
+from trainer.evaluation.words.benchmarks import SentencePairs, read_benchmark
 
 A, B, C, D = "A man, a plan.", 'He is 6" tall.', "Dogs are barking", "It rains a lot."
 LAYOUTS = {
@@ -24,6 +24,11 @@ LAYOUTS = {
     f"1\t{A}\t{B}\t1.5\tNEUTRAL\n2\t{C}\t{D}\t4\tNEUTRAL\n",
     "label": f'idx;label;one;other\n0;1,5;{A};"He is 6"" tall."\n1;4;{C};{D}\n',
 }
+
+
+def read(tmp_path, content):
+    (tmp_path / "set.txt").write_bytes(content.encode())
+    return read_benchmark(str(tmp_path / "set.txt"), "utf-8")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -16,6 +16,12 @@ def test_categories_tags_and_text(write):
     }
 
 
+@pytest.mark.parametrize("mark", ["NA", "n/a", "#N/A", "NaN", "null", "<NA>", "\\N", "."])
+def test_a_mark_for_a_missing_number_is_no_feature_either_but_none_is_one(write, mark):
+    path = write("items.csv", f"id,pattern\n1,{mark}\n2,None\n")
+    assert read_features(path, {"1"}) == {"1": [], "2": ["pattern: none"]}
+
+
 def test_an_identifier_may_have_many_lines_and_the_file_no_header(write):
     path = write("tags.tsv", "mug\tblue\nmug\ttall\npot\tblue\n")
     expected = {"mug": ["field 2: blue", "field 2: tall"], "pot": ["field 2: blue"]}

@@ -10,14 +10,23 @@ import tensorflow as tf
 import trainer
 from tests.trainer import samples
 from tests.trainer.fit.test_checkpoints import OPTIONS, stop_at_first_checkpoint
-from trainer.counting.text.corpus import count_text_as
+from trainer.config import Config
+from trainer.config.counting import CountOptions
+from trainer.counting.text.corpus import count_files
 from trainer.exports import lookup_layer
 from trainer.exports.layer import VectorLookup
 from trainer.model.serving.writer import save
+from trainer.reading.tokens import WordRules
 
 TEXT = "İstanbul istanbul I\u0307STANBUL ﬁnal Final infor\xadmation information"
 TYPED = ["İstanbul", "I\u0307STANBUL", "Istanbul", "ﬁNAL", "infor\xadmation"]
 DOTTED = "i\u0307stanbul"
+
+
+def count_by_rules(path, plain_letters):
+    """No option selects the old rules: only counts and checkpoints that were stored have them."""
+    config = Config().replace(CountOptions, min_count=1)
+    return count_files(path, None, config.replace(WordRules, plain_letters=plain_letters))
 
 
 @pytest.mark.parametrize(
@@ -29,8 +38,8 @@ DOTTED = "i\u0307stanbul"
 )
 def test_a_word_is_found_as_it_was_counted(tmp_path, plain_letters, found):
     (tmp_path / "a.txt").write_text(TEXT, "utf-8")
-    counts = count_text_as(tmp_path / "a.txt", None, {"min_count": 1}, plain_letters)
-    stored = {"plain_letters": counts.options["plain_letters"]} if plain_letters else {}
+    counts = count_by_rules(tmp_path / "a.txt", plain_letters)
+    stored = {"plain_letters": counts.config[WordRules].plain_letters} if plain_letters else {}
     save(samples.text_factors(counts.rows.keys, **stored), tmp_path / "model")
     model, served = trainer.load(tmp_path / "model"), tf.saved_model.load(tmp_path / "model")
     vectors = dict(zip(model.rows.keys, model.rows.vectors, strict=True))
@@ -54,8 +63,9 @@ def test_a_word_is_found_as_it_was_counted(tmp_path, plain_letters, found):
 
 
 def test_a_run_that_began_under_the_old_rules_resumes_under_them(tmp_path):
-    (text := tmp_path / "a.txt").write_text(f"{TEXT}\n" * 9, "utf-8")
-    stop_at_first_checkpoint(count_text_as(text, None, {}, False), tmp_path / "model")
+    text = tmp_path / "a.txt"
+    text.write_text(f"{TEXT}\n" * 9, "utf-8")
+    stop_at_first_checkpoint(count_by_rules(text, plain_letters=False), tmp_path / "model")
     path = tmp_path / "model.checkpoint/manifest.json"
     manifest = json.loads(path.read_text())
     del manifest["options"]["plain_letters"]
@@ -64,7 +74,8 @@ def test_a_run_that_began_under_the_old_rules_resumes_under_them(tmp_path):
 
 
 def test_a_run_that_began_under_the_new_rules_resumes_under_them(tmp_path):
-    (text := tmp_path / "a.txt").write_text(f"{TEXT}\n" * 9, "utf-8")
+    text = tmp_path / "a.txt"
+    text.write_text(f"{TEXT}\n" * 9, "utf-8")
     stop_at_first_checkpoint(text, tmp_path / "model")
     model = trainer.train(text, tmp_path / "model", resume=True, **OPTIONS)
     assert sorted(model.rows.keys) == ["final", "information", "istanbul"]

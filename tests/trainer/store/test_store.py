@@ -1,3 +1,5 @@
+"""Stored folders: by counting into them, and by `store` itself where a fault must be placed."""
+
 import errno
 import itertools
 import json
@@ -12,8 +14,8 @@ import numpy as np
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from trainer import store
-from trainer.errors import InputError
+import trainer
+from trainer import InputError, store
 
 pytestmark = pytest.mark.quick
 
@@ -31,6 +33,15 @@ def label_of(path, kind="counts"):
     label = store.read_manifest(folder, kind, 1)["label"]
     assert (folder / "data").read_text() == label
     return label
+
+
+def count(path, value):
+    """Stores a table of one cell."""
+    trainer.count_table(np.array([[value]]), path)
+
+
+def value_at(path):
+    return trainer.load_counts(path).to_scipy().sum()
 
 
 @pytest.fixture(params=["local", "url"])
@@ -145,12 +156,13 @@ def test_a_live_writer_is_not_cleaned_away(tmp_path):
 @pytest.mark.parametrize("earlier", [False, True])
 def test_a_folder_with_other_things_is_refused(place, earlier):
     if earlier:
-        publish(place, "old")
-    with fsspec.open(fsspec.core.url_to_fs(place)[0].unstrip_protocol(place) + "/a.txt", "w") as f:
-        f.write("mine")
+        count(place, 1)
+    system, folder = fsspec.core.url_to_fs(place)
+    system.makedirs(folder, exist_ok=True)
+    system.pipe_file(f"{folder}/a.txt", b"mine")
     before = listing(place)
     with pytest.raises(InputError, match=r"other things, such as a\.txt"):
-        publish(place, "new")
+        count(place, 2)
     assert listing(place) == before
 
 
@@ -165,53 +177,62 @@ def test_a_file_added_during_the_work_is_not_lost(tmp_path):
     assert (tmp_path / "out" / "notes").read_text() == "mine"
 
 
-def test_other_bad_outputs_are_refused(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [
+        ("../file", "is a file"),
+        ("../file/inside", "Cannot write"),
+        ("../model", "holds a model, not stored counts"),
+        (".", "current folder"),
+        ("nosuchprotocol://bucket/counts", "Cannot open"),
+    ],
+)
+def test_other_bad_outputs_are_refused(tmp_path, monkeypatch, out, message):
     (tmp_path / "file").write_text("")
-    publish(tmp_path / "counts", "old")
+    publish(tmp_path / "model", "old", "model")
     (tmp_path / "empty").mkdir()
     monkeypatch.chdir(tmp_path / "empty")
-    for path, message in [
-        (tmp_path / "file", "is a file"),
-        (tmp_path / "file" / "inside", "Cannot write"),
-        (tmp_path / "counts", "holds stored counts, not a model"),
-        (".", "current folder"),
-        ("nosuchprotocol://bucket/model", "Cannot open"),
-    ]:
-        with pytest.raises(InputError, match=message):
-            store.check_output(path, "model")
+    with pytest.raises(InputError, match=message):
+        count(out, 1)
 
 
 def test_a_link_keeps_pointing_at_the_new_version(tmp_path):
-    publish(tmp_path / "real", "old")
+    count(tmp_path / "real", 1)
     (tmp_path / "link").symlink_to(tmp_path / "real")
-    publish(tmp_path / "link", "new")
+    count(tmp_path / "link", 2)
     assert (tmp_path / "link").is_symlink()
-    assert label_of(tmp_path / "real") == "new"
+    assert value_at(tmp_path / "real") == 2
 
 
 def test_the_folder_has_ordinary_permissions(tmp_path):
-    publish(tmp_path / "out", "new")
+    count(tmp_path / "out", 1)
     (tmp_path / "plain").mkdir()
     assert (tmp_path / "out").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def change_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda out: os.truncate(out / "data", 1), "cut off: data has 1 of 3 bytes"),
-        (lambda out: (out / "data").unlink(), "cut off: data is missing"),
+        (lambda out: os.truncate(out / "row-keys", 1), "cut off: row-keys has 1 of 5 bytes"),
+        (lambda out: (out / "row-keys").unlink(), "cut off: row-keys is missing"),
+        (lambda out: (out / "row-keys").write_text("?????"), "row-keys is damaged"),
         (lambda out: os.truncate(out / "manifest.json", 20), "cut off"),
         (lambda out: (out / "manifest.json").unlink(), "no manifest.json"),
         (lambda out: out.rename(out.with_name("gone")), "does not exist"),
-        (lambda out: store.write_manifest(out, "counts", 2, {}), "newer format"),
-        (lambda out: store.write_manifest(out, "checkpoint", 1, {}), "holds a checkpoint"),
+        (lambda out: change_manifest(out, version=1000), "newer format"),
+        (lambda out: change_manifest(out, format="tfp-lambert/checkpoint"), "holds a checkpoint"),
     ],
 )
 def test_a_damaged_folder_is_explained(tmp_path, damage, message):
-    publish(tmp_path / "out", "old")
+    count(tmp_path / "out", 1)
     damage(tmp_path / "out")
     with pytest.raises(InputError, match=message):
-        label_of(tmp_path / "out")
+        trainer.load_counts(tmp_path / "out")
 
 
 def test_the_manifest_is_plain_json_with_versions(tmp_path):
@@ -223,5 +244,5 @@ def test_the_manifest_is_plain_json_with_versions(tmp_path):
 
 def test_keys_hold_any_string(tmp_path):
     keys = ["", " ", "a\nb", "a\r", "\x00", "007", "nan", '"', "é", "e\u0301", "\udc80", "😀"]
-    store.write_keys(tmp_path / "keys", keys)
+    store.write_keys(tmp_path / "keys", keys)  # no table can hold the empty key or half an emoji
     assert store.read_keys(tmp_path / "keys") == keys
