@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from trainer.predict.metrics import LEVEL, errors, log_probs
 from trainer.predict.predictive import Predictive, tails
 from trainer.reading.table import Table
 from trainer.reading.times import show_time
-from trainer.recommend.metrics import TOP, Wanted
+from trainer.recommend.metrics import TOP, Hits, Wanted
 from trainer.recommend.ranking import Ranked, rank
 from trainer.recommend.signals.blend import blend_of
 
@@ -38,33 +37,48 @@ def evaluate_table(
     by_size: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Figures by name. See `Model.evaluate`."""
-    tails(level)
-    top, kind = whole("--top", top, 1), model.specification.kind
+    """Tests a model, and gives its figures by name. See `Model.evaluate`.
+
+    Args:
+        source: the test table; by default, what training held out.
+        top: the length of the lists that are judged.
+        level: that of the intervals whose coverage is measured.
+        baselines: whether to rank with simple methods too, and compare.
+        repeats: whether a row's own columns are ranked and wanted too.
+        by_size: whether to add the coverage by the size of the prediction.
+        **options: how to read `source`.
+    """
+    tails(level)  # refuses a level that is out of range
+    top = whole("--top", top, 1)
+    kind = model.specification.kind
     if (baselines or repeats) and not kind.ranked:
         name = "--baselines" if baselines else "--repeats"
         raise InputError(f"{name} needs the model of a table of counts, not of {kind.label}.")
+
     if source is not None:
-        cells = _read(model, source, options, repeats)
+        cells = _read_test(model, source, options, repeats)
     elif model.record and model.record.test is not None and model.record.tested is None:
-        _refuse_without_table(options)
-        cells = model.record.test
+        _refuse_without_table(list(options))
+        cells = model.record.test  # a log's later events
     else:
-        changed = {"top": top != TOP, "level": level != LEVEL, "repeats": repeats}
-        _refuse_without_table([*options, *(name for name, x in changed.items() if x)])
-        stored = {BY_SIZE: model.specification.state[Calibration].coverage} if by_size else {}
-        return _stored(model, baselines) | stored
-    metrics: dict[str, Any] = _likelihood(model, cells, level)
+        is_changed = {"top": top != TOP, "level": level != LEVEL, "repeats": repeats}
+        _refuse_without_table([*options, *(name for name in is_changed if is_changed[name])])
+        return _stored_figures(model, baselines, by_size)
+
+    metrics: dict[str, Any] = _likelihood_figures(model, cells, level)
     if by_size:
-        metrics[BY_SIZE] = _by_size(model, cells)
-    if kind.ranked:
-        seen = model.filled_cells()
-        wanted = Wanted.of(cells, None if repeats else seen, model.shape, top)
-        if len(wanted.rows):
-            lists = rank(model, wanted.rows, top, None if repeats else model.seen)
-            return metrics | _ranking(model, seen, wanted, lists, baselines, repeats)
+        metrics[BY_SIZE] = _coverage_by_size(model, cells)
+    if not kind.ranked:
+        return metrics
+
+    wanted = _wanted(model, cells, top, repeats)
+    if len(wanted.rows):
+        hits = _hits(model, wanted, repeats)
+        metrics |= hits.means(top)
         if baselines:
-            raise InputError("The test holds nothing that its rows have not had. Add --repeats.")
+            metrics |= _comparison(model, model.filled_cells(), wanted, hits, repeats)
+    elif baselines:
+        raise InputError("The test holds nothing that its rows have not had. Add --repeats.")
     return metrics
 
 
@@ -73,52 +87,64 @@ def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[s
     assert model.record is not None
     cells = cells_in(model, later)
     model = dataclasses.replace(model, record=dataclasses.replace(model.record, test=cells))
-    model, metrics = (
-        model.with_state(Calibration, coverage=_by_size(model, cells)),
-        _likelihood(model, cells, LEVEL),
-    )
-    for suffix, seen in (("", model.seen), ("_with_repeats", None)):
-        wanted = Wanted.of(cells, seen and model.filled_cells(), model.shape, TOP)
+    metrics = _likelihood_figures(model, cells, LEVEL)
+    for suffix, repeats in (("", False), ("_with_repeats", True)):
+        wanted = _wanted(model, cells, TOP, repeats)
         if len(wanted.rows):
-            means = wanted.hits(rank(model, wanted.rows, TOP, seen)).means(TOP)
-            metrics |= {name + suffix: x for name, x in means.items()}
-    return model, metrics
+            means = _hits(model, wanted, repeats).means(TOP)
+            metrics |= {name + suffix: mean for name, mean in means.items()}
+    return model.with_state(Calibration, coverage=_coverage_by_size(model, cells)), metrics
 
 
-def _read(model: Factorization, source: Any, options: dict[str, Any], repeats: bool) -> np.ndarray:
+def _read_test(
+    model: Factorization, source: Any, options: dict[str, Any], repeats: bool
+) -> np.ndarray:
+    """The cells of a test table, with warnings of what would distort the figures."""
     table = read_like(model, source, options)
     cells = cells_in(model, table)
-    if not len(known := _known(model, cells)):
+    known = _known(model, cells)
+    if not len(known):
         raise InputError(
             "No cell of the test table has a row and a column of the model. "
             "Are its columns in the same order? --columns picks them."
         )
-    if unknown := len(cells) - len(known):
+    unknown = len(cells) - len(known)
+    if unknown:
         logger.warning("%d of %d test cells have a key that the model lacks.", unknown, len(cells))
+
     now = blend_of(model).now
     if now is not None and table.times is not None:
-        if early := int((table.times < now).sum()):
-            message = "%d of the test's events are before the model's last, at %s. They flatter it."
-            logger.warning(message, early, show_time(now))
+        _warn_of_early_events(table.times, now)
     elif model.specification.kind.ranked:
-        old = np.isin(codes_of(known), codes_of(model.filled_cells())).sum()
-        if old:
-            logger.warning(
-                "%d of the test cells are in the training table too. They flatter the likelihood, "
-                "%s.",
-                old,
-                "and the ranking unless they came later"
-                if repeats
-                else "and the ranking leaves them out",
-            )
+        _warn_of_training_cells(model, known, repeats)
     return cells
 
 
+def _warn_of_early_events(times: np.ndarray, now: float) -> None:
+    early = int((times < now).sum())
+    if early:
+        message = "%d of the test's events are before the model's last, at %s. They flatter it."
+        logger.warning(message, early, show_time(now))
+
+
+def _warn_of_training_cells(model: Factorization, cells: np.ndarray, repeats: bool) -> None:
+    overlap = np.isin(codes_of(cells), codes_of(model.filled_cells())).sum()
+    if overlap:
+        logger.warning(
+            "%d of the test cells are in the training table too. They flatter the likelihood, %s.",
+            overlap,
+            "and the ranking unless they came later"
+            if repeats
+            else "and the ranking leaves them out",
+        )
+
+
 def _known(model: Factorization, cells: np.ndarray) -> np.ndarray:
+    """The cells whose row and column the model has."""
     return cells[(cells["row"] < len(model.rows)) & (cells["column"] < len(model.columns))]
 
 
-def _likelihood(model: Factorization, cells: np.ndarray, level: float) -> dict[str, float]:
+def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -> dict[str, float]:
     known = _known(model, cells)
     metrics: dict[str, float] = {"cells": len(cells), "known_cells": len(known)}
     if len(known) and is_probabilistic(model.specification):
@@ -131,43 +157,55 @@ def _likelihood(model: Factorization, cells: np.ndarray, level: float) -> dict[s
     return metrics
 
 
-def _by_size(model: Factorization, cells: np.ndarray) -> Coverage:
-    if len(known := _known(model, cells)) and is_probabilistic(model.specification):
+def _coverage_by_size(model: Factorization, cells: np.ndarray) -> Coverage:
+    known = _known(model, cells)
+    if len(known) and is_probabilistic(model.specification):
         return coverage_table(Predictive(model), known)
     return []
 
 
-def _ranking(
-    model: Factorization,
-    training: np.ndarray,
-    wanted: Wanted,
-    lists: Iterable[Ranked],
-    baselines: bool,
-    repeats: bool,
+def _wanted(model: Factorization, cells: np.ndarray, top: int, repeats: bool) -> Wanted:
+    return Wanted.of(cells, None if repeats else model.filled_cells(), model.shape, top)
+
+
+def _hits(model: Factorization, wanted: Wanted, repeats: bool) -> Hits:
+    return wanted.hits(rank(model, wanted.rows, wanted.top, None if repeats else model.seen))
+
+
+def _comparison(
+    model: Factorization, training: np.ndarray, wanted: Wanted, hits: Hits, repeats: bool
 ) -> dict[str, Any]:
-    hits = wanted.hits(lists)
-    if not baselines:
-        return hits.means(wanted.top)
     from trainer.evaluation.baselines.comparison import compare  # SciPy is slow to import
 
-    return hits.means(wanted.top) | compare(model, training, wanted, hits, repeats)
+    return compare(model, training, wanted, hits, repeats)
 
 
-def _stored(model: Factorization, baselines: bool) -> dict[str, Any]:
-    """Of a random hold-out, whose ranking was that of a second model."""
-    metrics, record = stored_metrics(model, model.path), model.record
-    if not baselines:
-        return metrics
+def _stored_figures(model: Factorization, baselines: bool, by_size: bool) -> dict[str, Any]:
+    """The figures that training measured on a random hold-out."""
+    metrics: dict[str, Any] = dict(stored_metrics(model, model.path))
+    if baselines:
+        metrics |= _stored_comparison(model)
+    if by_size:
+        metrics[BY_SIZE] = model.specification.state[Calibration].coverage
+    return metrics
+
+
+def _stored_comparison(model: Factorization) -> dict[str, Any]:
+    """The baselines beside the stored lists, which are of a second model without the hold-out."""
+    record = model.record
     if not record or record.test is None or record.tested is None:
         raise InputError(f"{model.path} did not keep its test. Name a test table, or train again.")
-    cells, first = model.filled_cells(), record.tested
+    cells = model.filled_cells()
     training = cells[~np.isin(codes_of(cells), codes_of(record.test))]
+
+    rows, columns, ranks = record.tested["row"], record.tested["column"], record.tested["value"]
     wanted = Wanted.of(record.test, None, model.shape, TOP)
-    wanted = dataclasses.replace(wanted, rows=np.unique(first["row"]))
-    lists = [Ranked(first["row"], first["column"], first["value"], first["value"])]
-    return metrics | _ranking(model, training, wanted, lists, baselines, repeats=False)
+    wanted = dataclasses.replace(wanted, rows=np.unique(rows))
+    hits = wanted.hits([Ranked(rows, columns, ranks, scores=-ranks)])
+    return hits.means(TOP) | _comparison(model, training, wanted, hits, repeats=False)
 
 
-def _refuse_without_table(names: Iterable[str]) -> None:
-    for name in names:
-        raise InputError(f"{flag(name)} does not apply to stored held-out figures. Leave it out.")
+def _refuse_without_table(options: list[str]) -> None:
+    if options:
+        given = flag(options[0])
+        raise InputError(f"{given} does not apply to stored held-out figures. Leave it out.")

@@ -1,39 +1,92 @@
-"""Makes a row of a few columns, in closed form: a server cannot search as folding in does."""
+"""Turns baskets into rows of a model, so that they are ranked and explained like any others.
 
-from typing import Any
+A basket is a few columns that belong to no known row. Its factors have a closed form, because a
+server cannot search for them as folding in does.
+"""
+
+import dataclasses
+from typing import Any, TypeVar
 
 import numpy as np
 
+from trainer.errors import InputError
 from trainer.model.encoder import Encoded
-from trainer.model.factorization import Factorization
-from trainer.recommend.signals.past import Past, past_of, relative, weigh
+from trainer.model.factorization import Factorization, as_lists
+from trainer.model.side import Side
+from trainer.recommend.signals.blend import blend_of, with_blend
+from trainer.recommend.signals.past import Past, cell_weights, log_shares, past_of
+from trainer.recommend.signals.stored import StoredPast
 
+SomeModel = TypeVar("SomeModel", bound=Factorization)
+
+# `taste_map` is fitted to rows that have about this many cells in all.
 _FITTED_CELLS = 100_000
-_RIDGE = 1e-3  # of the mean variance
+# Its ridge penalty, as a share of the mean variance.
+_RIDGE = 1e-3
+
+
+def with_baskets(model: SomeModel, cells: np.ndarray, count: int) -> SomeModel:
+    """A model with the same columns, whose rows are `count` baskets.
+
+    Args:
+        cells: what the baskets hold. They are distinct, and ordered by row.
+    """
+    kind = model.specification.kind
+    if not kind.ranked:
+        raise InputError(
+            f"--basket needs the model of a table of counts, and this is of {kind.label}."
+        )
+    past = basket_past(count, cells["row"], cells["column"], cells["value"].astype(np.float32))
+    seen = as_lists(past.owners, past.columns, count)
+
+    factors = encode_baskets(past, model.columns.factors, taste_map(model)).factors
+    biases = np.zeros(count, np.float32)
+    sizes = np.diff(seen[0]).astype(np.float64)
+    rows = Side(["basket"] * count, factors, factors, biases, sizes)
+    extras = model.columns.extras | {"demand": demand_of(model)}
+    columns = dataclasses.replace(model.columns, extras=extras)
+
+    blend = blend_of(model)
+    model = with_blend(model, dataclasses.replace(blend, rows=blend.baskets))
+    model = model.with_parts(StoredPast(dict(past.numbers)))
+    return dataclasses.replace(model, rows=rows, columns=columns, seen=seen, record=None)
+
+
+def basket_past(count: Any, owners: Any, columns: Any, values: Any) -> Past:
+    """The `Past` of `count` baskets, from arrays or tensors.
+
+    Args:
+        owners, columns, values: `[n]` distinct cells, whose values are positive.
+    """
+    return Past(count, owners, columns, {"weight": cell_weights(owners, values, count)})
+
+
+def encode_baskets(past: Past, column_factors: Any, taste_to_factors: Any) -> Encoded:
+    """The baskets' `[baskets, dim]` factors, from arrays or tensors.
+
+    Args:
+        column_factors: `[columns, dim]`.
+        taste_to_factors: the model's `taste_map`.
+    """
+    return Encoded(past.taste(column_factors) @ taste_to_factors, {})
 
 
 def taste_map(model: Factorization) -> np.ndarray:
     """`[dim, dim]`: the regression of some trained rows' θ on the `Past.taste` of their columns."""
     assert model.seen is not None
-    rows = np.arange(0, len(model.rows), 1 + len(model.seen[1]) // _FITTED_CELLS)
-    own = past_of(model, rows)
-    past = basket_past(own.count, own.owners, own.columns, np.ones(len(own.owners), np.float32))
-    tastes = past.taste(model.columns.factors).astype(np.float64)
-    squares = tastes.T @ tastes
-    squares += np.eye(len(squares)) * (_RIDGE * squares.diagonal().mean() + 1e-12)
-    return np.linalg.solve(squares, tastes.T @ model.rows.factors[rows]).astype(np.float32)
+    stride = 1 + len(model.seen[1]) // _FITTED_CELLS
+    rows = np.arange(0, len(model.rows), stride)
+    past = past_of(model, rows)
+    ones = np.ones(len(past.owners), np.float32)
+    as_baskets = basket_past(past.count, past.owners, past.columns, ones)
+    tastes = as_baskets.taste(model.columns.factors).astype(np.float64)
+
+    gram = tastes.T @ tastes
+    penalty = _RIDGE * gram.diagonal().mean() + 1e-12
+    gram += penalty * np.eye(len(gram))
+    return np.linalg.solve(gram, tastes.T @ model.rows.factors[rows]).astype(np.float32)
 
 
 def demand_of(model: Factorization) -> np.ndarray:
-    """`[columns]`: how well each sells, now if the model knows of time."""
-    return model.columns.extras.get("demand", relative(model.columns.frequencies))
-
-
-def basket_past(count: Any, owners: Any, columns: Any, values: Any) -> Past:
-    """Of distinct cells with positive values."""
-    return Past(count, owners, columns, {"weight": weigh(owners, values, count)})
-
-
-def basket_rows(past: Past, factors: Any, turn: Any) -> Encoded:
-    """From the columns' `factors`, and the model's `taste_map`."""
-    return Encoded(past.taste(factors) @ turn, {})
+    """`[columns]`: how well each sells; lately, if the model was trained with times."""
+    return model.columns.extras.get("demand", log_shares(model.columns.frequencies))

@@ -15,8 +15,8 @@ from trainer.model.scorer import Scorer
 from trainer.recommend import recommendations
 from trainer.recommend.options import LogOptions
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
-from trainer.recommend.signals.past import StoredLinks, StoredPast
 from trainer.recommend.signals.scorer import blended_scorer
+from trainer.recommend.signals.stored import StoredLinks, StoredPast
 
 if TYPE_CHECKING:
     from trainer.fit.job import Job
@@ -58,14 +58,14 @@ class Recommend(Component):
         return job.with_input(known.extended(job.counts, options, encoding))
 
     def goal(self, name: str, job: Job) -> Goal | None:
-        from trainer.recommend.goal import Ranking
+        from trainer.recommend.tuning.goal import Ranking
 
         return Ranking(job) if name == "ranking" else None
 
     def tune(self, job: Job, trials: Trials) -> Config:
         if not job.counts.kind.ranked:
             return Config()
-        from trainer.recommend.goal import choose_blend
+        from trainer.recommend.tuning.goal import choose_blend
 
         return choose_blend(job, trials)
 
@@ -73,11 +73,11 @@ class Recommend(Component):
         if job.counts.symmetric:
             return model
         from trainer.recommend.catalogue.catalogue import Catalogue
-        from trainer.recommend.signals.assembly import with_signals
+        from trainer.recommend.signals.compute import find_links, with_signals
 
         model = job.input(Catalogue).describe(model)
         blend = job.config[Blending].blend
-        return with_signals(model, blend) if blend.reach else model
+        return with_signals(model, blend, find_links(model)) if blend.reach else model
 
     def scorer(self, model: Factorization) -> Scorer | None:
         return blended_scorer(model)
@@ -91,14 +91,14 @@ class Recommend(Component):
         """It keeps the blend, but not the options' files: the model holds what was in them."""
         options = given[LogOptions]
         if options.features and not earlier.columns.features:
-            raise _unweighted("--features")
+            raise _untrained_features("--features")
         if options.row_features and not earlier.rows.features:
-            raise _unweighted("--row-features")
+            raise _untrained_features("--row-features")
         return Config.of(Blending(blend_of(earlier)))
 
 
 def _flag_of_a_signal(config: Config) -> str | None:
-    """That of the first option whose data can reach the score only through a blend."""
+    """The flag of the first option whose data can reach the score only through a blend."""
     if config.table.time:
         return "--time"
     if config[LogOptions].features:
@@ -106,7 +106,7 @@ def _flag_of_a_signal(config: Config) -> str | None:
     return "--row-features" if config[LogOptions].row_features else None
 
 
-def _unweighted(flag: str) -> InputError:
+def _untrained_features(flag: str) -> InputError:
     return InputError(
         f"The model was trained without {flag}, so they have no weight in its score. "
         "Train on all the data with them."

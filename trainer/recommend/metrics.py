@@ -16,13 +16,19 @@ _MOST_ROWS = 20_000
 
 
 class Hits(NamedTuple):
-    """How well each of some rows was served, and the share of columns that any was given."""
+    """How good some rows' lists were.
+
+    Attributes:
+        ndcg, recall: `[rows]`.
+        catalogue_coverage: the share of the columns that stand in any list.
+    """
 
     ndcg: np.ndarray
     recall: np.ndarray
     catalogue_coverage: float
 
     def means(self, top: int) -> dict[str, float]:
+        """The means over the rows, by the names that reports give them."""
         return {f"ndcg@{top}": float(self.ndcg.mean()), f"recall@{top}": float(self.recall.mean())}
 
 
@@ -33,6 +39,7 @@ class Wanted:
     Attributes:
         codes: as `codes_of` gives them, in order. A column past the model's is always missed.
         rows: those that are judged, in order. Each has a wanted cell.
+        shape: the model's.
     """
 
     codes: np.ndarray
@@ -44,7 +51,7 @@ class Wanted:
     def of(
         cls, test: np.ndarray, without: np.ndarray | None, shape: tuple[int, int], top: int
     ) -> Self:
-        """The cells of `test` in known rows, `without` some others."""
+        """The cells of `test` whose rows are within `shape`, less those of `without`."""
         codes = np.unique(codes_of(test[test["row"] < shape[0]]))
         if without is not None:
             codes = codes[~np.isin(codes, codes_of(without))]
@@ -59,21 +66,29 @@ class Wanted:
         return cls.of(test.all_cells(), training.all_cells(), test.shape, TOP).sample(_MOST_ROWS)
 
     def sample(self, most_rows: int) -> Self:
+        """With a random sample of the rows, if there are more. It is the same each time."""
         if len(self.rows) <= most_rows:
             return self
         rows = np.random.default_rng(0).choice(self.rows, most_rows, replace=False)
         return dataclasses.replace(self, rows=np.sort(rows))
 
     def hits(self, rankings: Iterable[Ranked]) -> Hits:
-        (gains, hits), shown = np.zeros((2, self.shape[0])), np.zeros(self.shape[1], bool)
+        """Judges the lists of these rows."""
+        gains = np.zeros(self.shape[0])
+        hit_counts = np.zeros(self.shape[0])
+        is_shown = np.zeros(self.shape[1], bool)
         for ranked in rankings:
-            own = ranked.rows.astype(np.int64) << 32 | ranked.columns
-            places = np.minimum(np.searchsorted(self.codes, own), len(self.codes) - 1)
-            found = self.codes[places] == own
-            np.add.at(gains, ranked.rows[found], 1 / np.log2(ranked.ranks[found] + 1))
-            np.add.at(hits, ranked.rows[found], 1)
-            shown[ranked.columns] = True
-        sizes = np.bincount(self.codes >> 32)[self.rows]
-        ideal = np.cumsum(1 / np.log2(np.arange(min(self.top, sizes.max())) + 2))
-        ndcg = gains[self.rows] / ideal[np.minimum(sizes, len(ideal)) - 1]
-        return Hits(ndcg, hits[self.rows] / sizes, float(shown.mean()))
+            listed = ranked.rows.astype(np.int64) << 32 | ranked.columns
+            places = np.minimum(np.searchsorted(self.codes, listed), len(self.codes) - 1)
+            is_hit = self.codes[places] == listed
+            np.add.at(gains, ranked.rows[is_hit], 1 / np.log2(ranked.ranks[is_hit] + 1))
+            np.add.at(hit_counts, ranked.rows[is_hit], 1)
+            is_shown[ranked.columns] = True
+
+        wanted_counts = np.bincount(self.codes >> 32)[self.rows]
+        most_hits = np.minimum(wanted_counts, min(self.top, int(wanted_counts.max())))
+        discounts = 1 / np.log2(np.arange(most_hits.max()) + 2)
+        ideal_gains = np.cumsum(discounts)[most_hits - 1]
+        ndcg = gains[self.rows] / ideal_gains
+        recall = hit_counts[self.rows] / wanted_counts
+        return Hits(ndcg, recall, float(is_shown.mean()))

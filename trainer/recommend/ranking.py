@@ -8,8 +8,9 @@ import numpy as np
 from trainer.config.options import whole
 from trainer.model.factorization import Factorization, listed_cells
 from trainer.model.side import Lists
-from trainer.recommend.signals.scorer import grids
+from trainer.recommend.signals.scorer import all_scores, unseen_scores
 
+# `_top_entries` divides a row's columns into at least this many groups.
 _GROUPS = 256
 
 
@@ -29,38 +30,51 @@ def rank(
     seen: Lists | None,
     allowed: np.ndarray | None = None,
 ) -> Iterator[Ranked]:
-    """The `top` columns by score, but for those `seen` or not `allowed`. Ties go by position."""
+    """Yields the `top` columns by score, for some rows at a time. Ties go by position.
+
+    Args:
+        queries: the positions of the rows.
+        seen: the columns to leave out for each of the model's rows. They must include its own.
+            With `None`, a row's own columns are ranked too.
+        allowed: `[columns]`, whether each may be recommended.
+    """
     top = whole("--top", top, 1)
-    for own, cells in grids(model, queries, own=seen is None):
-        scores = cells.score
+    score_batches = all_scores if seen is None else unseen_scores
+    for rows, scores in score_batches(model, queries):
         if allowed is not None and not allowed.all():
             scores += np.where(allowed, 0, -np.inf).astype(np.float32)
-        ranked = best_of(own, scores, top, seen)
+        ranked = best_of(rows, scores, top, seen)
         yield ranked._replace(scores=model.specification.in_units(ranked.scores))
 
 
 def best_of(rows: np.ndarray, scores: np.ndarray, top: int, seen: Lists | None) -> Ranked:
-    """From these rows' `[rows, columns]` scores, which it changes."""
+    """The `top` columns of some rows, without those that are `seen`.
+
+    Args:
+        rows: `[n]` positions.
+        scores: their `[n, columns]` scores, which this overwrites.
+    """
     if seen is not None:
         scores[listed_cells(seen, rows)] = -np.inf
-    at, best, ranks = _best(scores, top)
-    return Ranked(rows[at], best, ranks, scores[at, best])
+    owners, columns, ranks = _top_entries(scores, top)
+    return Ranked(rows[owners], columns, ranks, scores[owners, columns])
 
 
-def _best(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _top_entries(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows, columns and ranks of each row's `top` finite scores.
 
     The `top`-th largest of the groups' maxima is a floor that few scores pass, and finding it is
     several times faster than a partition of each row.
     """
-    groups = min(scores.shape[1], max(_GROUPS, 4 * top))
-    even = scores[:, : scores.shape[1] // groups * groups]
-    maxima = even.reshape(len(scores), -1, groups).max(axis=1)
-    floors = np.sort(maxima, axis=1)[:, -min(top, groups), None]
-    passed = scores >= np.maximum(floors, np.finfo(np.float32).min)
-    at, columns = np.divmod(np.flatnonzero(passed), scores.shape[1])
-    order = np.lexsort((-scores[at, columns], at))
-    at, columns = at[order], columns[order]
-    ranks = np.arange(len(at)) - np.searchsorted(at, at) + 1
+    height, width = scores.shape
+    groups = min(width, max(_GROUPS, 4 * top))
+    grouped = scores[:, : width // groups * groups].reshape(height, -1, groups)
+    floors = np.sort(grouped.max(axis=1), axis=1)[:, -min(top, groups), None]
+    passes = scores >= np.maximum(floors, np.finfo(np.float32).min)
+    rows, columns = np.divmod(np.flatnonzero(passes), width)
+
+    order = np.lexsort((-scores[rows, columns], rows))
+    rows, columns = rows[order], columns[order]
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
     kept = ranks <= top
-    return at[kept], columns[kept], ranks[kept]
+    return rows[kept], columns[kept], ranks[kept]

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,128 +9,194 @@ from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
 from trainer.model.side import Features
-from trainer.recommend.signals.past import OWN, Past, links_of, past_of
+from trainer.recommend.signals.past import REPEAT_SIGNALS, Past, past_of
+from trainer.recommend.signals.stored import links_of
 
-Amounts = dict[str, float]
+Reasons = dict[str, float]
+"""Each reason in words, with what it adds to a cell's score."""
 
-_SHOWN, _SHOWN_FEATURES = 3, 2
+_SHOWN_REASONS = 3
+_SHOWN_FEATURES = 2
+# A smaller amount would be shown as 0.
+_LEAST_SHOWN = 0.005
 _REST = "the rest of its past"
-_LEAST = 0.005  # less would be shown as 0
+# The values that decide which group's weights score a cell.
+_GROUP_SIGNALS = ("new", *REPEAT_SIGNALS)
 
 
 def explain(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[str]:
-    """For each pair, its largest reasons in words, with what each adds to the score."""
-    found = []
-    for own in amounts(model, rows, columns):
-        own.pop(_REST, None)
-        largest = collections.Counter(own).most_common(_SHOWN)
-        found.append("; ".join(f"{text} ({x:+.2f})" for text, x in largest if x >= _LEAST))
-    return found
+    """For each of `[n]` cells, its largest reasons in words, with what each adds to the score."""
+    texts = []
+    for reasons in all_reasons(model, rows, columns):
+        reasons.pop(_REST, None)
+        largest = collections.Counter(reasons).most_common(_SHOWN_REASONS)
+        shown = [f"{text} ({amount:+.2f})" for text, amount in largest if amount >= _LEAST_SHOWN]
+        texts.append("; ".join(shown))
+    return texts
 
 
-def amounts(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[Amounts]:
-    """They add up to the score, less that of an average column which the row has no tie to."""
+def all_reasons(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[Reasons]:
+    """Every reason of each of `[n]` cells, which are given by position.
+
+    A cell's reasons add up to its score, less that of an average column which its row has no tie
+    to.
+    """
     if not len(rows):
         return []
     cells = model.cells(rows, columns, np.float64)
-    steps = _steps(model, cells)
-    of_past: list[Amounts] = []
-    for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows)) + 1):
-        of_past += _of_past(
-            model, rows[run[0]], columns[run], {n: x[run] for n, x in steps.items()}
-        )
+    gains = _score_gains(model, cells)
+
+    found: list[Reasons] = []
+    row_starts = np.flatnonzero(np.diff(rows)) + 1
+    for run in np.split(np.arange(len(rows)), row_starts):
+        gains_of_run = {step: gain[run] for step, gain in gains.items()}
+        found += _reasons_in_past(model, rows[run[0]], columns[run], gains_of_run)
+
+    for index, reasons in enumerate(found):
+        is_new = model.columns.frequencies[columns[index]] == 0
+        times = round(np.expm1(cells.pair["times"][index])) if "times" in cells.pair else 0
+        texts = {
+            "level": "its features" if is_new else "popular",
+            "trend": "its features" if is_new else "trending",
+            "group": _group_text(times),
+        }
+        for step, text in texts.items():
+            reasons[text] = reasons.get(text, 0.0) + float(gains[step][index])
+    return [{text: amount for text, amount in reasons.items() if amount} for reasons in found]
+
+
+def _group_text(times: int) -> str:
+    """A column that the row has never had is in a group apart only if it is new."""
+    if times == 0:
+        return "its features"
+    return "had once" if times == 1 else f"had {times} times"
+
+
+def _score_gains(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
+    """What `[n]` scores gain as each thing in turn goes from its average value to its true one.
+
+    Within a group the score is a sum, so only the first step, into the group, depends on the order.
+
+    Returns:
+        The `[n]` gains of `group`, `level`, `trend`, each kind of link, and `match`, which is θ·β.
+    """
+    has_cells = model.columns.frequencies > 0
+    averages = {
+        name: array[has_cells].mean(dtype=float) for name, array in model.columns.numbers.items()
+    }
+    without_trend = dict(cells.column)
+    if "sales" in without_trend:  # a trend is against all the column's events, and not its rows
+        without_trend["demand"] = without_trend["sales"] + averages["demand"] - averages["sales"]
+
+    # One mapping can hold a column's values and a pair's, as they have different names.
+    true_values = {**cells.column, **cells.pair}
+    steps = {
+        "group": {name: true_values[name] for name in _GROUP_SIGNALS if name in true_values},
+        "level": without_trend,
+        "trend": cells.column,
+    }
+    for kind in links_of(model):
+        if kind in cells.pair:
+            steps[kind] = {kind: cells.pair[kind]}
+
+    def score_with(values: dict[str, np.ndarray]) -> np.ndarray:
+        no_match = 0 * cells.products
+        return dataclasses.replace(cells, products=no_match, column=values, pair=values).score
+
+    values = averages | {name: 0 * signal for name, signal in cells.pair.items()}
+    score = score_with(values)
+    gains = {}
+    for step, changes in steps.items():
+        values.update(changes)
+        next_score = score_with(values)
+        gains[step] = next_score - score
+        score = next_score
+    gains["match"] = cells.score - score
+    return gains
+
+
+def _reasons_in_past(
+    model: Factorization, row: int, columns: np.ndarray, gains: dict[str, np.ndarray]
+) -> list[Reasons]:
+    """Traces the gains of θ·β and of the links, for one row's `[n]` columns, to its past columns.
+
+    A link's gain is shared out by what each past column adds to it, and that of θ·β by their β·β.
+    """
+    nothing = np.empty(0, int)
+    past = past_of(model, np.array([row])) if model.seen else Past(1, nothing, nothing, {})
+    weights = past.numbers.get("weight", 1.0)
+    factors = model.columns.factors
+    likeness = np.maximum(factors[columns] @ factors[past.columns].T, 0) * weights
+    likeness *= past.columns != columns[:, None]
+
+    def through_links(kind: str) -> np.ndarray:
+        if kind not in gains:
+            return np.zeros(likeness.shape)
+        return _shared_out(gains[kind], _link_weights(model, kind, past, columns) * weights)
+
+    by_use = _shared_out(gains["match"], likeness) + through_links("neighbours")
+    by_features = through_links("kinship")
+
     found = []
-    for at, column in enumerate(columns.tolist()):
-        own = {name: float(x[at]) for name, x in steps.items()}
-        is_new = model.columns.frequencies[column] == 0
-        times = round(np.expm1(cells.pair["times"][at])) if "times" in cells.pair else 0
-        reasons = collections.defaultdict(float, of_past[at])
-        reasons["its features" if is_new else "popular"] += own["level"]
-        reasons["its features" if is_new else "trending"] += own["trend"]
-        had = {0: "its features", 1: "had once"}.get(times, f"had {times} times")
-        reasons[had] += own["group"]
-        found.append({text: x for text, x in reasons.items() if x})
+    for index, column in enumerate(columns):
+        reasons = _name_past_columns(model, column, past, by_use[index], by_features[index])
+        if not likeness[index].any():  # no past column has taken a share of θ·β
+            reasons = {_taste_text(model, row): gains["match"][index]} | reasons
+        found.append(reasons)
     return found
 
 
-def _steps(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
-    """What the score gains as each thing in turn goes from its plain value to its true one.
+def _name_past_columns(
+    model: Factorization, column: int, past: Past, by_use: np.ndarray, by_features: np.ndarray
+) -> Reasons:
+    """Names the past columns that add the most to a column's score, and sums the others.
 
-    Within a group the score is a sum, so only the first step, into the group, depends on the order.
+    Args:
+        by_use, by_features: `[past]`, what each adds through shared rows and shared features.
     """
-    had = model.columns.frequencies > 0
-    plain = {name: x[had].mean(dtype=float) for name, x in model.columns.numbers.items()}
-    level = dict(cells.column)
-    if "sales" in level:  # a trend is against all the column's events, and not its rows
-        level["demand"] = level["sales"] + plain["demand"] - plain["sales"]
-    changes = {
-        "group": {
-            name: x for name, x in (*level.items(), *cells.pair.items()) if name in ("new", *OWN)
-        },
-        "level": level,
-        "trend": cells.column,
-        **{name: {name: cells.pair[name]} for name in links_of(model) if name in cells.pair},
-    }
-    known = plain | {name: 0 * x for name, x in cells.pair.items()}
-    # One mapping can stand for both, as a column's numbers and a pair's have different names.
-    growing = dataclasses.replace(cells, products=0 * cells.products, column=known, pair=known)
-    scores = [growing.score]
-    for change in changes.values():
-        known.update(change)
-        scores.append(growing.score)
-    return dict(zip([*changes, "match"], np.diff([*scores, cells.score], axis=0), strict=True))
+    amounts = by_use + by_features
+    order = np.argsort(-amounts, kind="stable")
+    reasons: Reasons = collections.defaultdict(float)
+    for place in order[:_SHOWN_REASONS].tolist():
+        past_column = past.columns[place]
+        tie = "goes"
+        if model.columns.features and by_features[place] > abs(by_use[place]):
+            tie = f"shares {_rarest_shared(model.columns.features, past_column, column)}"
+        reasons[f"{tie} with {model.columns.label(past_column)}"] += float(amounts[place])
+    reasons[_REST] = float(amounts[order[_SHOWN_REASONS:]].sum())
+    return reasons
 
 
-def _of_past(
-    model: Factorization, row: int, columns: np.ndarray, steps: dict[str, np.ndarray]
-) -> Iterator[Amounts]:
-    """A link's amount is dealt out by what each past column adds to it, and θ·β by their β·β."""
-    nothing = np.empty(0, int)
-    past = past_of(model, np.array([row])) if model.seen else Past(1, nothing, nothing, {})
-    factors, weights = model.columns.factors, past.numbers.get("weight", 1.0)
-    likeness = np.maximum(factors[columns] @ factors[past.columns].T, 0) * weights
-    likeness *= past.columns != columns[:, None]
-    linked = {
-        name: _dealt(steps[name], _leads(model, name, past, columns) * weights)
-        for name in links_of(model).keys() & steps.keys()
-    }
-    likes = _dealt(steps["match"], likeness) + linked.get("neighbours", 0)
-    kins = linked.get("kinship", 0 * likes)
-    for at, (column, like, kin) in enumerate(zip(columns, likes, kins, strict=True)):
-        reasons, both = collections.defaultdict[str, float](float), like + kin
-        if not likeness[at].any():
-            traits = model.rows.features and _rarest(model.rows.features, row, row)
-            reasons[f"rows with {traits}" if traits else "this row's taste"] = steps["match"][at]
-        order = np.argsort(-both, kind="stable")
-        for place in order[:_SHOWN].tolist():
-            other, tie = past.columns[place], "goes"
-            if model.columns.features and kin[place] > abs(like[place]):
-                tie = f"shares {_rarest(model.columns.features, other, column)}"
-            reasons[f"{tie} with {model.columns.label(other)}"] += float(both[place])
-        yield reasons | {_REST: float(both[order[_SHOWN:]].sum())}
+def _taste_text(model: Factorization, row: int) -> str:
+    traits = _rarest_shared(model.rows.features, row, row) if model.rows.features else ""
+    return f"rows with {traits}" if traits else "this row's taste"
 
 
-def _leads(model: Factorization, kind: str, past: Past, columns: np.ndarray) -> np.ndarray:
-    """`[columns, past]`: the links from each past column."""
-    links, (distinct, order) = links_of(model)[kind], np.unique_inverse(columns)
-    slots = np.full(len(model.columns), len(distinct))  # the last takes all other links
+def _link_weights(model: Factorization, kind: str, past: Past, columns: np.ndarray) -> np.ndarray:
+    """`[columns, past]`: the weight of the link from each past column to each of `columns`."""
+    links = links_of(model)[kind]
+    distinct, order = np.unique_inverse(columns)
+    slots = np.full(len(model.columns), len(distinct))  # the last slot takes all other links
     slots[distinct] = np.arange(len(distinct))
-    owners, places = ops.spans(links.starts, past.columns)
-    cells = slots[links.columns[places]], owners
-    return ops.spread(*cells, links.weights[places], (len(distinct) + 1, len(past.columns)))[order]
+    sources, places = ops.spans(links.starts, past.columns)
+    shape = len(distinct) + 1, len(past.columns)
+    by_slot = ops.spread(slots[links.columns[places]], sources, links.weights[places], shape)
+    return by_slot[order]
 
 
-def _dealt(amounts: np.ndarray, claims: np.ndarray) -> np.ndarray:
-    """Each of `[n]` amounts, in proportion to its `[n, past]` claims."""
+def _shared_out(amounts: np.ndarray, claims: np.ndarray) -> np.ndarray:
+    """Divides each of `[n]` amounts in proportion to its `[n, past]` claims."""
     claims = claims.astype(float)
-    return amounts[:, None] * claims / np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)
+    totals = np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)
+    return amounts[:, None] * claims / totals
 
 
-def _rarest(features: Features, one: int, other: int) -> str:
-    """Of the features that two keys share, those that the fewest others have too."""
+def _rarest_shared(features: Features, first: int, second: int) -> str:
+    """Names the features that two keys share, and that the fewest other keys have."""
     starts, entries = features.lists
-    first, second = (entries[starts[key] : starts[key + 1]] for key in (one, other))
-    both = np.intersect1d(first, second)
-    both = both[features.holders[both] > 1]
-    rarest = both[np.argsort(features.holders[both], kind="stable")[:_SHOWN_FEATURES]]
-    return ", ".join(features.names[at] for at in rarest)
+    of_first = entries[starts[first] : starts[first + 1]]
+    of_second = entries[starts[second] : starts[second + 1]]
+    shared = np.intersect1d(of_first, of_second)
+    shared = shared[features.holders[shared] > 1]
+    rarest = shared[np.argsort(features.holders[shared], kind="stable")[:_SHOWN_FEATURES]]
+    return ", ".join(features.names[feature] for feature in rarest)

@@ -12,12 +12,13 @@ from trainer.model.scorer import Cells
 from trainer.model.serving.lookup import TOP, Lookup, Outputs, signature, strings, without_cells
 from trainer.recommend import baskets
 from trainer.recommend.signals.blend import blend_of
-from trainer.recommend.signals.past import Links, Past
+from trainer.recommend.signals.past import Past
 from trainer.recommend.signals.scorer import BlendedScorer
+from trainer.recommend.signals.stored import Links
 
 
 def ranking_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
-    """`recommend`; for counts also `recommend_basket`, and for a log `recommend_repeats`."""
+    """Makes `recommend`; for counts also `recommend_basket`, and for a log `recommend_repeats`."""
     graph = _Ranking(model, lookup)
     signatures = {"recommend": signature(graph.recommend, strings("rows"), TOP)}
     if model.specification.kind.ranked:
@@ -49,58 +50,68 @@ class _Ranking:
         queries, positions = self._lookup.find_known("rows", rows)
         if self._model.seen is None:
             return self._best(queries, self._grid(positions).score, top)
-        past = self._past(positions)
-        # Its own columns are left out, so the signals of repeats need not be computed.
-        weights = {name: x for name, x in past.numbers.items() if name == "weight"}
-        past = Past(past.count, past.owners, past.columns, weights)
-        return self._best(queries, _unseen(self._scores(self._grid(positions), past), past), top)
+        past = self._past(positions).without_repeats()
+        scores = self._scores(self._grid(positions), past)
+        return self._best(queries, _without_past(scores, past), top)
 
     def recommend_repeats(self, rows: tf.Tensor, top: tf.Tensor) -> Outputs:
         """The best columns for each row, its own among them."""
         queries, positions = self._lookup.find_known("rows", rows)
-        return self._best(queries, self._scores(self._grid(positions), self._past(positions)), top)
+        scores = self._scores(self._grid(positions), self._past(positions))
+        return self._best(queries, scores, top)
 
     def recommend_basket(
         self,
         keys: tf.Tensor,
         values: tf.Tensor,
-        numbers: tf.Tensor,
+        basket_ids: tf.Tensor,
         exclude: tf.Tensor,
         top: tf.Tensor,
     ) -> Outputs:
-        """The best columns for baskets. Item `i` is `values[i]` of `keys[i]` in `numbers[i]`."""
+        """The best columns for baskets. Basket `basket_ids[i]` holds `values[i]` of `keys[i]`."""
         lookup = self._lookup
         columns = lookup.encode("columns")
         width = columns.factors.shape[0]
-        queries, owners = tf.unique(tf.cast(numbers, tf.int64), tf.int64)
+        queries, owners = tf.unique(tf.cast(basket_ids, tf.int64), tf.int64)
         queries = tf.pad(queries, [[0, tf.maximum(1 - tf.size(queries), 0)]])  # no keys: basket 0
+        past = self._basket_past(tf.size(queries), owners, keys, values)
 
-        positions = lookup.find("columns", keys)
-        kept = tf.reshape(tf.where((positions >= 0) & (values > 0) & (values < np.inf)), [-1])
-        codes, places = tf.unique(tf.gather(owners * width + positions, kept))
-        sums = ops.sums_by(tf.gather(values, kept), places, tf.size(codes))
-        past = baskets.basket_past(tf.size(queries), codes // width, codes % width, sums)
-
-        rows = baskets.basket_rows(past, columns.factors, lookup.table("baskets.turn"))
-        demand = {"demand": lookup.table("baskets.demand")}
+        rows = baskets.encode_baskets(past, columns.factors, lookup.table("baskets.turn"))
+        parameters = {**columns.numbers, "demand": lookup.table("baskets.demand")}
         scorer = BlendedScorer(weights=blend_of(self._model).baskets)
-        cells = scorer.grid(rows, Encoded(columns.factors, {**columns.numbers, **demand}), {})
-        scores = _unseen(self._scores(cells, past), past)
+        cells = scorer.grid(rows, Encoded(columns.factors, parameters), {})
+        scores = _without_past(self._scores(cells, past), past)
 
-        _, barred = lookup.find_known("columns", exclude)
-        scores += tf.scatter_nd(barred[:, None], tf.fill(tf.shape(barred), -np.inf), [width])
+        _, excluded = lookup.find_known("columns", exclude)
+        scores += tf.scatter_nd(excluded[:, None], tf.fill(tf.shape(excluded), -np.inf), [width])
         return lookup.best("columns", queries, scores, top)
 
+    def _basket_past(
+        self, count: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor, values: tf.Tensor
+    ) -> Past:
+        """Leaves out unknown keys and unusable values, and sums what a basket holds twice."""
+        width = len(self._model.columns)
+        positions = self._lookup.find("columns", keys)
+        is_usable = (positions >= 0) & (values > 0) & (values < np.inf)
+        usable = tf.reshape(tf.where(is_usable), [-1])
+        codes, places = tf.unique(tf.gather(owners * width + positions, usable))
+        sums = ops.sums_by(tf.gather(values, usable), places, tf.size(codes))
+        return baskets.basket_past(count, codes // width, codes % width, sums)
+
     def _grid(self, positions: tf.Tensor) -> Cells:
-        sides = self._lookup.encode("rows", positions), self._lookup.encode("columns")
-        return self._model.scorer.grid(*sides, self._model.specification.likelihood.shared)
+        """The cells of these rows with every column."""
+        rows = self._lookup.encode("rows", positions)
+        columns = self._lookup.encode("columns")
+        return self._model.scorer.grid(rows, columns, self._model.specification.likelihood.shared)
 
     def _past(self, positions: tf.Tensor) -> Past:
+        """Does what `past_of` does."""
         lookup = self._lookup
         owners, places = ops.spans(lookup.table("seen.starts"), positions)
-        numbers = {name: tf.gather(x, places) for name, x in lookup.tables_under("past.").items()}
+        stored = lookup.tables_under("past.")
+        values = {name: tf.gather(table, places) for name, table in stored.items()}
         columns = tf.cast(lookup.take("seen.columns", places), tf.int64)
-        return Past(tf.size(positions), owners, columns, numbers)
+        return Past(tf.size(positions), owners, columns, values)
 
     def _scores(self, cells: Cells, past: Past) -> tf.Tensor:
         """The `[rows, columns]` scores of a grid whose rows have had this `past`."""
@@ -117,5 +128,5 @@ class _Ranking:
         return best | {"scores": self._model.specification.in_units(best["scores"])}
 
 
-def _unseen(scores: tf.Tensor, past: Past) -> tf.Tensor:
+def _without_past(scores: tf.Tensor, past: Past) -> tf.Tensor:
     return without_cells(scores, tf.stack([past.owners, past.columns], axis=1))

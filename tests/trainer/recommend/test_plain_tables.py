@@ -9,7 +9,7 @@ import trainer
 from tests.trainer.model.serving.test_signatures import call, ranking
 from tests.trainer.recommend.test_shop import assert_same, keys
 from trainer.errors import InputError
-from trainer.recommend.signals.past import links_of
+from trainer.recommend.signals.stored import links_of
 
 ITEMS, QUICK = 200, {"dim": 2, "block_size": 256, "epochs": 8}
 

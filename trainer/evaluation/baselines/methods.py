@@ -20,7 +20,9 @@ Scores = Callable[[np.ndarray], np.ndarray]
 LARGEST_INVERSE = 20_000
 """EASE inverts a square with the table's shorter side: at this size, 1.6 GB."""
 
+# The cosines that each column keeps in `item_neighbours`.
 _NEIGHBOURS = 200
+# The most entries of a dense batch.
 _DENSE_AT_ONCE = 2**23
 
 
@@ -34,15 +36,16 @@ class History:
 
     @functools.cached_property
     def ages(self) -> np.ndarray:
-        """Of the events, in days."""
+        """The age of each event at the end of the log, in days."""
         assert self.events is not None
         return np.maximum(end_of(self.events["time"]) - self.events["time"], 0) / DAY
 
     @functools.cached_property
-    def ties(self) -> np.ndarray:
+    def tie_breakers(self) -> np.ndarray:
         """`[columns]`: too small to outweigh a score, and largest for the most popular."""
         rows = np.bincount(self.cells["column"], minlength=self.shape[1])
-        return ((rows - np.arange(len(rows)) / len(rows)) * 1e-9 / rows.max()).astype(np.float32)
+        by_position = np.arange(len(rows)) / len(rows)
+        return ((rows - by_position) * 1e-9 / rows.max()).astype(np.float32)
 
     def times(self, half_life: float | None = None) -> Matrix:
         """How often each row had each column. An event fades with `half_life`."""
@@ -61,59 +64,78 @@ class History:
 
 
 def popular(history: History, half_life: float | None = None) -> Scores:
-    """By the rows that have had each column."""
-    sums = history.had(half_life).sum(axis=0) + history.ties
+    """Scores a column by the rows that have had it."""
+    sums = history.had(half_life).sum(axis=0) + history.tie_breakers
     return lambda rows: np.tile(sums, (len(rows), 1))
 
 
 def own_history(history: History, half_life: float | None = None) -> Scores:
+    """Scores a column by how often the row itself has had it."""
     times = history.times(half_life)
-    return lambda rows: times[rows].toarray() + history.ties
+    return lambda rows: times[rows].toarray() + history.tie_breakers
 
 
 def item_neighbours(history: History, damping: float, half_life: float | None = None) -> Scores:
-    """The sum of a column's cosines with a row's own. A large row counts for less in a cosine."""
+    """Scores a column by the sum of its cosines with the row's own columns.
+
+    Args:
+        damping: in a cosine, a row counts by its size to the power `-damping`.
+    """
     had = history.had(half_life)
-    damped = had.multiply(np.maximum(had.sum(axis=1), 1)[:, None] ** -damping)
-    units = Matrix(damped.multiply(np.maximum(damped.power(2).sum(axis=0), 1e-30) ** -0.5))
-    cosines = strongest(units.T.tocsr(), units, _NEIGHBOURS)
-    return lambda rows: (had[rows] @ cosines).toarray() + history.ties
+    row_sizes = np.maximum(had.sum(axis=1), 1)
+    damped = had.multiply(row_sizes[:, None] ** -damping)
+    squared_lengths = np.maximum(damped.power(2).sum(axis=0), 1e-30)
+    unit_columns = Matrix(damped.multiply(squared_lengths**-0.5))
+    cosines = strongest(unit_columns.T.tocsr(), unit_columns, _NEIGHBOURS)
+    return lambda rows: (had[rows] @ cosines).toarray() + history.tie_breakers
 
 
 def ease(history: History, penalty: float, half_life: float | None = None) -> Scores:
-    """`X - X P / diag P` with `P = (XᵀX + penalty I)⁻¹`: Steck, "Embarrassingly Shallow
-    Autoencoders for Sparse Data" (2019).
+    """Scores each column by its ridge regression on the others.
 
-    With fewer rows than columns, `X P` is `(X Xᵀ + penalty I)⁻¹ X`, which inverts less.
+    That is `X - X P / diag P` with `P = (XᵀX + penalty I)⁻¹`: Steck, "Embarrassingly Shallow
+    Autoencoders for Sparse Data" (2019).
     """
     had = history.had(half_life)
-    back = had.T.tocsr()
     if had.shape[1] <= had.shape[0]:
-        inverse = _inverse(back, had, penalty)
-        diagonal = inverse.diagonal().copy()
-        return lambda rows: had[rows].toarray() - had[rows] @ inverse / diagonal
-    inverse = _inverse(had, back, penalty)
-    explained = [
-        back[part].multiply(back[part] @ inverse).sum(axis=1) for part in parts(back.shape)
-    ]
+        return _ease_by_columns(had, penalty)
+    return _ease_by_rows(had, penalty)
+
+
+def dense_batches(shape: tuple[int, int]) -> list[slice]:
+    """Divides the rows of a matrix into batches that are small enough to be dense."""
+    size = max(1, _DENSE_AT_ONCE // shape[1])
+    return [slice(start, start + size) for start in range(0, shape[0], size)]
+
+
+def _ease_by_columns(had: Matrix, penalty: float) -> Scores:
+    inverse = _inverse(had.T.tocsr(), had, penalty)
+    diagonal = inverse.diagonal().copy()
+    return lambda rows: had[rows].toarray() - had[rows] @ inverse / diagonal
+
+
+def _ease_by_rows(had: Matrix, penalty: float) -> Scores:
+    """`X P` is also `(X Xᵀ + penalty I)⁻¹ X`, which inverts less if there are fewer rows."""
+    transposed = had.T.tocsr()
+    inverse = _inverse(had, transposed, penalty)
+    explained = []
+    for batch in dense_batches(transposed.shape):
+        columns = transposed[batch]
+        explained.append(columns.multiply(columns @ inverse).sum(axis=1))
     diagonal = (1 - np.concatenate(explained)) / np.float32(penalty)
-    return lambda rows: had[rows].toarray() - (back @ inverse[:, rows]).T / diagonal
-
-
-def parts(shape: tuple[int, int]) -> list[slice]:
-    """Of the rows of a matrix, each small enough to be dense."""
-    step = max(1, _DENSE_AT_ONCE // shape[1])
-    return [slice(start, start + step) for start in range(0, shape[0], step)]
+    return lambda rows: had[rows].toarray() - (transposed @ inverse[:, rows]).T / diagonal
 
 
 def _inverse(left: Matrix, right: Matrix, penalty: float) -> np.ndarray:
-    """Of `left right + penalty I`, which is symmetric, in the memory of one such square."""
-    square = np.empty((left.shape[0],) * 2, np.float32)
-    for part in parts(square.shape):
-        (left[part] @ right).toarray(out=square[part])
-    square.flat[:: len(square) + 1] += penalty
-    factor, _ = scipy.linalg.lapack.spotrf(square.T, overwrite_a=True)
-    square = scipy.linalg.lapack.spotri(factor, overwrite_c=True)[0].T
-    for part in parts(square.shape):  # only the lower triangle has been filled
-        square[part] += np.triu(square[:, part].T, part.start + 1)
-    return square
+    """Inverts `left right + penalty I`, which is symmetric, in the memory of one such square."""
+    size = left.shape[0]
+    square = np.empty((size, size), np.float32)
+    for batch in dense_batches((size, size)):
+        (left[batch] @ right).toarray(out=square[batch])
+    square.flat[:: size + 1] += penalty
+    cholesky, _ = scipy.linalg.lapack.spotrf(square.T, overwrite_a=True)
+    triangle, _ = scipy.linalg.lapack.spotri(cholesky, overwrite_c=True)
+    inverse = triangle.T
+    for batch in dense_batches((size, size)):  # only the lower triangle has been filled
+        inverse[batch] += np.triu(inverse[:, batch].T, batch.start + 1)
+    return inverse

@@ -20,7 +20,12 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Catalogue:
-    """By key. `names` are the columns'."""
+    """Names and features, by key.
+
+    Attributes:
+        names: those of the columns.
+        rows, columns: their features.
+    """
 
     names: dict[str, str] = dataclasses.field(default_factory=dict)
     rows: Features = dataclasses.field(default_factory=dict)
@@ -28,34 +33,27 @@ class Catalogue:
 
     @classmethod
     def of(cls, model: Factorization) -> Self:
-        names = dict(zip(model.columns.keys, model.columns.names or (), strict=False))
-        return cls(names, _stored(model.rows), _stored(model.columns))
+        """What a model holds."""
+        return cls(_names_of(model.columns), _features_of(model.rows), _features_of(model.columns))
 
     def extended(self, counts: Counts, options: LogOptions, encoding: str) -> Self:
         """With the names that the counts hold, and with the files that the options name."""
-        names = dict(zip(counts.columns.keys, counts.columns.names or (), strict=False))
-        names = {key: name for own in (names, self.names) for key, name in own.items() if name}
+        names = _names_of(counts.columns) | self.names
         if options.names:
             listed = read_names(options.names, encoding=encoding)
             _check_overlap(options.names, listed, counts.columns, "column", self.columns)
             names |= listed
-        return type(self)(
-            names,
-            self.rows | _read(options.row_features, counts.rows, "row", encoding, self.rows),
-            self.columns
-            | _read(options.features, counts.columns, "column", encoding, self.columns),
-        )
+        rows = _with_file(self.rows, options.row_features, counts.rows, "row", encoding)
+        columns = _with_file(self.columns, options.features, counts.columns, "column", encoding)
+        return type(self)(names, rows, columns)
 
     def within(self, counts: Counts) -> Self:
         """The features of these counts' keys, and of no others."""
-        rows, columns = (
-            {key: own[key] for key in keys.keys if key in own}
-            for own, keys in ((self.rows, counts.rows), (self.columns, counts.columns))
-        )
-        return type(self)({}, rows, columns)
+        return type(self)({}, _only(self.rows, counts.rows), _only(self.columns, counts.columns))
 
     @property
     def has_features(self) -> bool:
+        """Whether any row or column has features."""
         return bool(self.rows or self.columns)
 
     def describe(self, model: Factorization) -> Factorization:
@@ -63,7 +61,8 @@ class Catalogue:
         rows, columns, seen = model.rows, model.columns, model.seen
         if self.rows and seen:
             rows = with_features(rows, self.rows)
-            seen = np.pad(seen[0], (0, len(rows) - len(model.rows)), "edge"), seen[1]
+            starts, entries = seen
+            seen = np.pad(starts, (0, len(rows) - len(model.rows)), "edge"), entries
         if self.columns:
             columns = with_features(columns, self.columns)
         if self.names:
@@ -72,33 +71,59 @@ class Catalogue:
         return dataclasses.replace(model, rows=rows, columns=columns, seen=seen)
 
 
-def _stored(side: Side) -> Features:
-    own = side.features
-    return {key: x for at, key in enumerate(side.keys) if (x := own.of(at))} if own else {}
+def _names_of(side: Side | Keys) -> dict[str, str]:
+    """The names of the keys that have one."""
+    return {key: name for key, name in zip(side.keys, side.names or (), strict=False) if name}
 
 
-def _read(path: str | None, keys: Keys, noun: str, encoding: str, earlier: Features) -> Features:
-    if not path:
+def _features_of(side: Side) -> Features:
+    """The features of the keys that have any."""
+    if not side.features:
         return {}
+    lists = map(side.features.of, range(len(side)))
+    return {key: features for key, features in zip(side.keys, lists, strict=True) if features}
+
+
+def _only(features: Features, keys: Keys) -> Features:
+    return {key: features[key] for key in keys.keys if key in features}
+
+
+def _with_file(
+    earlier: Features, path: str | None, keys: Keys, noun: str, encoding: str
+) -> Features:
+    """The `earlier` features of a side, and in their place those of a file, if one is given.
+
+    Args:
+        keys: the table's on that side.
+        noun: what a message calls one of them.
+    """
+    if not path:
+        return earlier
     known = set(keys.keys)
-    found = read_features(path, known, encoding)
-    _check_overlap(path, found, keys, noun, earlier)
-    if blank := [key for key, own in found.items() if not own and key not in known]:
+    listed = read_features(path, known, encoding)
+    _check_overlap(path, listed, keys, noun, earlier)
+    blank = [key for key, features in listed.items() if not features and key not in known]
+    if blank:
         message = (
             "%s of the %ss in %s have neither cells nor features, such as %r, and are left out."
         )
         logger.warning(message, f"{len(blank):,}", noun, path, blank[0])
-    found = {key: own for key, own in found.items() if own}
+
+    found = {key: features for key, features in listed.items() if features}
     if not found:
         raise InputError(f"{path} has identifiers, but all its other cells are empty.")
-    had = len(known & found.keys())
+    in_table = len(known & found.keys())
+    only_listed = len(found) - in_table
     message = "Read features of %s of the table's %s %ss from %s, and of %s more."
-    logger.info(message, f"{had:,}", f"{len(known):,}", noun, path, f"{len(found) - had:,}")
-    return found
+    logger.info(message, f"{in_table:,}", f"{len(known):,}", noun, path, f"{only_listed:,}")
+    return earlier | found
 
 
 def _check_overlap(path: str, found: dict, keys: Keys, noun: str, earlier: Features) -> None:
-    """A model that has features may get those of new keys alone."""
+    """Refuses a file with none of the table's keys, unless the model has features already.
+
+    Such a model may get those of new keys alone.
+    """
     if not earlier and found.keys().isdisjoint(keys.keys):
         raise InputError(
             f"{path} has no {noun} of the table, such as {keys.keys[0]!r}. "

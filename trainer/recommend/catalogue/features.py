@@ -1,87 +1,139 @@
-"""Gives a side its features, and from them a guess at the factors of keys with few cells."""
+"""Gives a side its features, and from them an estimate of the factors of keys with few cells."""
 
 import dataclasses
-import itertools
 
 import numpy as np
 import scipy.sparse
 
 from trainer.model.side import NUDGES, Features, Side
-from trainer.recommend.catalogue import feature_files as reading
+from trainer.recommend.catalogue import feature_files
 
+# The penalty of the regression of what keys have learned on their features.
 _RIDGE = 1.0
-_WORTH = 2.0  # the cells that say as much of a key as its features do
-_MOST_STEPS, _TOLERANCE = 50, 1e-2
+# This many cells say as much of a key as its features do.
+_FEATURES_WORTH = 2.0
+# These end the conjugate gradients that solve the regression.
+_MOST_STEPS = 50
+_TOLERANCE = 1e-2
 
 
-def with_features(side: Side, found: reading.Features) -> Side:
-    """The same keys, and then those that only `found` has. These have a frequency of 0."""
-    keys = [*side.keys, *(key for key in found if key not in side.positions)]
-    lists = [found.get(key, []) for key in keys]
-    numbers = dict(zip(dict.fromkeys(itertools.chain(*lists)), itertools.count()))
-    entries = np.fromiter((numbers[name] for own in lists for name in own), np.int32)
-    features = Features(list(numbers), (np.cumsum([0, *map(len, lists)]), entries))
-    added = len(keys) - len(side)
-    frequencies = np.pad(side.frequencies, (0, added))
+def with_features(side: Side, features_by_key: feature_files.Features) -> Side:
+    """The side with these features.
+
+    A key that only `features_by_key` has is added at the end, with a frequency of 0 and with the
+    factors that its features predict. The other keys move towards their predictions: the fewer
+    their cells, the further.
+    """
+    new_keys = [key for key in features_by_key if key not in side.positions]
+    keys = [*side.keys, *new_keys]
+    features = _indexed([features_by_key.get(key, []) for key in keys])
+    frequencies = _padded(side.frequencies, len(keys))
+    has_cells = frequencies > 0
 
     learned = {"factors": side.factors, "biases": side.biases[:, None]}
     if side.vectors is not side.factors:
         learned["vectors"] = side.vectors
-    guesses = _guess(unit_rows(features), np.hstack(list(learned.values())), side.frequencies > 0)
-    ends = np.cumsum([x.shape[1] for x in learned.values()])
-    # A prior about the guess, and not about 0, would have moved a key by about this share of it.
-    shares = (_WORTH / (_WORTH + frequencies[:, None])).astype(np.float32)
-    arrays = {}
-    for (name, own), guess in zip(learned.items(), np.hsplit(guesses, ends[:-1]), strict=True):
-        own = np.pad(own, ((0, added), (0, 0)))
-        moved = own if name == "biases" else own + shares * guess
-        arrays[name] = np.where(frequencies[:, None] > 0, moved, guess)
-    nudges = (arrays["factors"] - np.pad(side.factors, ((0, added), (0, 0)))) * (frequencies > 0)[
-        :, None
-    ]
+    predicted = _predict_each(unit_rows(features), learned, side.frequencies > 0)
+
+    # A prior about the prediction, and not about 0, would have moved a key by about this share.
+    shares = (_FEATURES_WORTH / (_FEATURES_WORTH + frequencies[:, None])).astype(np.float32)
+
+    def moved(name: str) -> np.ndarray:
+        nudged = _padded(learned[name], len(keys)) + shares * predicted[name]
+        return np.where(has_cells[:, None], nudged, predicted[name])
+
+    factors = moved("factors")
+    extras = {name: _with_typical(array, len(new_keys)) for name, array in side.extras.items()}
+    extras[NUDGES] = (factors - _padded(side.factors, len(keys))) * has_cells[:, None]
     return dataclasses.replace(
         side,
         keys=keys,
-        factors=arrays["factors"],
-        vectors=arrays.get("vectors", arrays["factors"]),
-        biases=arrays["biases"][:, 0],
+        factors=factors,
+        vectors=moved("vectors") if "vectors" in learned else factors,
+        biases=np.where(has_cells, _padded(side.biases, len(keys)), predicted["biases"][:, 0]),
         frequencies=frequencies,
-        extras={name: _extended(x, added) for name, x in side.extras.items()} | {NUDGES: nudges},
-        names=side.names and [*side.names, *[""] * added],
+        extras=extras,
+        names=[*side.names, *("" for _ in new_keys)] if side.names else None,
         features=features,
     )
 
 
 def unit_rows(features: Features) -> scipy.sparse.csr_array:
-    """`[keys, features]` by inverse frequency. A feature of one key alone says nothing."""
+    """`[keys, features]`, weighted by inverse frequency, with rows of length 1.
+
+    A feature of one key alone says nothing, and is left out.
+    """
     starts, entries = features.lists
-    count, keys = len(starts) - 1, features.holders
-    weights = np.where(keys > 1, np.log((count + 1) / np.maximum(keys, 1)), 0)[entries]
-    owners = np.repeat(np.arange(count), np.diff(starts))
-    weights /= np.maximum(np.sqrt(np.bincount(owners, weights**2)), 1e-30)[owners]
-    shape = count, len(features.names)
-    matrix = scipy.sparse.csr_array((weights.astype("f4"), entries, starts), shape, copy=True)
+    key_count = len(starts) - 1
+    rarities = np.log((key_count + 1) / np.maximum(features.holders, 1))
+    weights = np.where(features.holders > 1, rarities, 0)[entries]
+    owners = np.repeat(np.arange(key_count), np.diff(starts))
+    lengths = np.sqrt(np.bincount(owners, weights**2))
+    weights /= np.maximum(lengths, 1e-30)[owners]
+
+    shape = key_count, len(features.names)
+    matrix = scipy.sparse.csr_array((weights.astype(np.float32), entries, starts), shape, copy=True)
     matrix.eliminate_zeros()
     return matrix
 
 
-def _guess(features: scipy.sparse.csr_array, learned: np.ndarray, is_had: np.ndarray) -> np.ndarray:
-    """Every key's ridge regression of `learned` on its features, fitted on the keys with cells."""
+def _indexed(lists: list[list[str]]) -> Features:
+    """Numbers the features of each key, in the order in which they first appear."""
+    positions: dict[str, int] = {}
+    entries = (positions.setdefault(name, len(positions)) for names in lists for name in names)
+    starts = np.cumsum([0, *map(len, lists)])
+    indexed_lists = starts, np.fromiter(entries, np.int32)
+    return Features(list(positions), indexed_lists)
+
+
+def _predict_each(
+    features: scipy.sparse.csr_array, learned: dict[str, np.ndarray], has_cells: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Does `_predict` for several arrays in one regression."""
+    predicted = _predict(features, np.hstack(list(learned.values())), has_cells)
+    ends = np.cumsum([array.shape[1] for array in learned.values()])
+    return dict(zip(learned, np.hsplit(predicted, ends[:-1]), strict=True))
+
+
+def _predict(
+    features: scipy.sparse.csr_array, learned: np.ndarray, has_cells: np.ndarray
+) -> np.ndarray:
+    """Predicts what each key would learn from its features, by ridge regression in its dual form.
+
+    Args:
+        features: `[keys, features]`.
+        learned: `[trained keys, width]`. Those keys come first.
+        has_cells: `[trained keys]`, the ones that the regression is fitted to.
+
+    Returns:
+        `[keys, width]`.
+    """
     import scipy.sparse.linalg  # every job imports this module, and few have features
 
-    known, mean = features[np.flatnonzero(is_had)], learned[is_had].mean(axis=0)
-    targets, back = learned[is_had] - mean, known.T.tocsr()
+    design = features[np.flatnonzero(has_cells)]
+    transposed = design.T.tocsr()
+    mean = learned[has_cells].mean(axis=0)
+    targets = learned[has_cells] - mean
 
-    def times(flat: np.ndarray) -> np.ndarray:
-        weights = flat.reshape(targets.shape)
-        return (known @ (back @ weights) + np.float32(_RIDGE) * weights).ravel()
+    def multiply(flat: np.ndarray) -> np.ndarray:
+        dual = flat.reshape(targets.shape)
+        return (design @ (transposed @ dual) + np.float32(_RIDGE) * dual).ravel()
 
-    system = scipy.sparse.linalg.LinearOperator((targets.size,) * 2, times, dtype=np.float32)
+    shape = targets.size, targets.size
+    system = scipy.sparse.linalg.LinearOperator(shape, multiply, dtype=np.float32)
     dual, _ = scipy.sparse.linalg.cg(system, targets.ravel(), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
-    return (features @ (back @ dual.reshape(targets.shape)) + mean).astype(np.float32)
+    coefficients = transposed @ dual.reshape(targets.shape)
+    return (features @ coefficients + mean).astype(np.float32)
 
 
-def _extended(numbers: np.ndarray, added: int) -> np.ndarray:
-    """A new key is a typical one, but its deviations are as wide as any."""
-    usual = np.median(numbers) if numbers.ndim == 1 else numbers.max(axis=0)
-    return np.concatenate([numbers, np.broadcast_to(usual, (added, *numbers.shape[1:]))])
+def _padded(array: np.ndarray, length: int) -> np.ndarray:
+    """With zeros for the new keys."""
+    padded = np.zeros((length, *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded
+
+
+def _with_typical(array: np.ndarray, added: int) -> np.ndarray:
+    """With values for `added` new keys: typical ones, but deviations as wide as any."""
+    typical = np.median(array) if array.ndim == 1 else array.max(axis=0)
+    return np.concatenate([array, np.broadcast_to(typical, (added, *array.shape[1:]))])

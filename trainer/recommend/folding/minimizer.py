@@ -7,29 +7,42 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 Objective = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""The `[n]` values and `[n, width]` gradients of the functions with these numbers, at points."""
+"""From `[n]` functions' indices and `[n, width]` points, to their values and gradients there."""
 
-_MOST_STEPS, _MOST_TRIALS = 500, 40
-# A search ends where its gradient and its step are this small, or a step could gain only this.
-_FLAT, _LEAST_GAIN = 1e-4, 1e-9
+_MOST_STEPS = 500
+# The most points that are tried along one direction.
+_MOST_TRIALS = 40
+# A search ends where its gradient and its step are this small.
+_FLAT = 1e-4
+# It also ends where a step could gain only this.
+_LEAST_GAIN = 1e-9
+# The constants of the Wolfe conditions.
+_SUFFICIENT_DECREASE = 1e-4
+_CURVATURE = 0.9
 
 
 def minimize(objective: Objective, starts: np.ndarray) -> np.ndarray:
-    """Each function's minimum near its start. Units should make its curvatures about 1."""
-    found = starts.copy()
-    searches = {number: _search(start) for number, start in enumerate(starts)}
-    asked = {number: next(search) for number, search in searches.items()}
+    """Finds each function's minimum near its start.
+
+    Args:
+        objective: its units should make the curvatures about 1.
+        starts: `[functions, width]`, which is the shape of the result too.
+    """
+    minima = starts.copy()
+    searches = [_search(start) for start in starts]
+    wanted = {index: next(search) for index, search in enumerate(searches)}
     # A trial may overflow, and is then refused like any other that is too long.
     with np.errstate(all="ignore"):
-        while asked:
-            answers = objective(np.array(list(asked)), np.array(list(asked.values())))
-            for number, value, gradient in zip(list(asked), *answers, strict=True):
+        while wanted:
+            indices = list(wanted)
+            values, gradients = objective(np.array(indices), np.array(list(wanted.values())))
+            for index, value, gradient in zip(indices, values, gradients, strict=True):
                 try:
-                    asked[number] = searches[number].send((value, gradient))
+                    wanted[index] = searches[index].send((value, gradient))
                 except StopIteration as end:
-                    found[number] = end.value
-                    del asked[number]
-    return found
+                    minima[index] = end.value
+                    del wanted[index]
+    return minima
 
 
 def _search(point: np.ndarray) -> Generator[np.ndarray, tuple[float, np.ndarray], np.ndarray]:
@@ -39,35 +52,44 @@ def _search(point: np.ndarray) -> Generator[np.ndarray, tuple[float, np.ndarray]
     has at its knot (Lewis and Overton, 2013).
     """
     value, gradient = yield point
-    inverse = np.eye(len(point)) / max(1, math.hypot(*gradient))
+    inverse_hessian = np.eye(len(point)) / max(1, math.hypot(*gradient))
     for _ in range(_MOST_STEPS):
-        direction = -inverse @ gradient
-        slope = direction @ gradient
-        if not slope < 0 or (abs(gradient).max() < _FLAT and abs(direction).max() < _FLAT):
+        direction = -inverse_hessian @ gradient
+        derivative = direction @ gradient
+        is_flat = abs(gradient).max() < _FLAT and abs(direction).max() < _FLAT
+        if is_flat or not derivative < 0:
             break
-        short, length, long = 0.0, 1.0, math.inf
+
+        length = 1.0
+        too_short = 0.0
+        too_long = math.inf
         for trial in itertools.count():
-            if trial == _MOST_TRIALS or -length * slope < _LEAST_GAIN + 1e-13 * abs(value):
-                return point + short * direction
+            promised_gain = -length * derivative
+            if trial == _MOST_TRIALS or promised_gain < _LEAST_GAIN + 1e-13 * abs(value):
+                return point + too_short * direction
             new_value, new_gradient = yield point + length * direction
-            if not new_value < value + 1e-4 * length * slope:
-                long = length
-            elif new_gradient @ direction < 0.9 * slope:
-                short = length
+            if not new_value < value + _SUFFICIENT_DECREASE * length * derivative:
+                too_long = length
+            elif new_gradient @ direction < _CURVATURE * derivative:
+                too_short = length
             else:
                 break
-            length = min(4 * length, (short + long) / 2)
-        step, change = length * direction, new_gradient - gradient
-        point, value, gradient = point + step, new_value, new_gradient
-        inverse = _updated(inverse, step, change)
+            length = min(4 * length, (too_short + too_long) / 2)
+
+        step = length * direction
+        inverse_hessian = _updated(inverse_hessian, step, new_gradient - gradient)
+        point = point + step
+        value, gradient = new_value, new_gradient
     return point
 
 
-def _updated(inverse: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+def _updated(inverse_hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
     """The inverse Hessian, corrected so that it maps the gradient's `change` to the `step`."""
-    curvature, mapped = step @ change, inverse @ change
+    curvature = step @ change
+    mapped = inverse_hessian @ change
     # BFGS is slow to lengthen steps that are too short, unless the whole matrix grows.
     growth = max(1, curvature / (change @ mapped))
     mapped *= growth
-    half = np.outer(step / curvature, (1 + change @ mapped / curvature) / 2 * step - mapped)
-    return growth * inverse + half + half.T
+    along_step = (1 + change @ mapped / curvature) / 2
+    half = np.outer(step / curvature, along_step * step - mapped)
+    return growth * inverse_hessian + half + half.T

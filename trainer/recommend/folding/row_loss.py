@@ -1,7 +1,7 @@
 """The loss of some rows against fixed columns, and its derivatives.
 
 They are finite differences, so a likelihood or a term has none to state. A cell's loss depends on
-its own θ·β alone, so one nudge of all the products gives every cell's slope.
+its own θ·β alone, so one nudge of all the products gives every cell's derivative.
 """
 
 import dataclasses
@@ -13,11 +13,18 @@ from trainer.model.encoder import Encoded
 from trainer.model.likelihoods.base import Likelihood
 from trainer.model.scorer import Cells, Numbers, Scorer
 
-_FOR_SLOPES, _FOR_CURVATURES = 1e-6, 1e-4
+# The steps of the first and of the second differences.
+_GRADIENT_STEP = 1e-6
+_CURVATURE_STEP = 1e-4
 
 
 class RowLoss:
-    """`cells` are the filled ones, of rows that are numbered from 0."""
+    """The likelihood's loss of some rows.
+
+    Args:
+        columns: all of the model's.
+        cells: the filled cells of the rows, which are counted from 0.
+    """
 
     def __init__(
         self, likelihood: Likelihood, scorer: Scorer, columns: Encoded, cells: np.ndarray
@@ -25,48 +32,62 @@ class RowLoss:
         if not likelihood.has_empty_loss:  # then only the columns with a value matter
             cells = cells.copy()
             used, cells["column"] = np.unique(cells["column"], return_inverse=True)
-            numbers = {name: x[used] for name, x in columns.numbers.items()}
-            columns = Encoded(columns.factors[used], numbers)
-        self._likelihood, self._scorer = likelihood, scorer
-        self._columns, self._cells = columns, cells
+            parameters = {name: array[used] for name, array in columns.numbers.items()}
+            columns = Encoded(columns.factors[used], parameters)
+        self._likelihood = likelihood
+        self._scorer = scorer
+        self._columns = columns
+        self._cells = cells
 
-    def with_slopes(
-        self, which: np.ndarray, rows: Encoded, shared: Numbers, offsets: Iterable[str]
+    def with_gradients(
+        self, indices: np.ndarray, rows: Encoded, shared: Numbers, offsets: Iterable[str]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The loss of each row, and its slopes in the factors and then in the `offsets`.
+        """The losses of `n` of the rows, and their gradients.
 
-        `which` are the rows' numbers, in rising order.
+        Args:
+            indices: `[n]`, which rows these are, in rising order.
+            rows: their factors and other parameters.
+            shared: the parameters of the whole table.
+            offsets: the names of the rows' other parameters to differentiate in.
+
+        Returns:
+            The `[n]` losses, and their `[n, dim + offsets]` gradients.
         """
-        cells = self._cells[np.isin(self._cells["row"], which)]
-        cells["row"] = np.searchsorted(which, cells["row"])
+        cells = self._cells[np.isin(self._cells["row"], indices)]
+        cells["row"] = np.searchsorted(indices, cells["row"])
         grid = self._scorer.grid(rows, self._columns, shared)
         losses = self._losses(grid, cells)
         totals = losses.sum(1)
-        rises = [(self._losses(_nudged(grid, _FOR_SLOPES), cells) - losses) @ self._columns.factors]
+
+        rise_by_cell = self._losses(_nudged(grid, _GRADIENT_STEP), cells) - losses
+        rises = [rise_by_cell @ self._columns.factors]
         for name in offsets:
-            nudged = dataclasses.replace(grid, row={**grid.row, name: grid.row[name] + _FOR_SLOPES})
-            rises.append(self._losses(nudged, cells).sum(1) - totals)
-        return totals, np.column_stack(rises) / _FOR_SLOPES
+            nudged_row = {**grid.row, name: grid.row[name] + _GRADIENT_STEP}
+            nudged_losses = self._losses(dataclasses.replace(grid, row=nudged_row), cells)
+            rises.append(nudged_losses.sum(1) - totals)
+        return totals, np.column_stack(rises) / _GRADIENT_STEP
 
     def curvatures(self, rows: Encoded, shared: Numbers) -> np.ndarray:
-        """Every row's `[dim]` second derivatives in its factors."""
-        grid, step = self._scorer.grid(rows, self._columns, shared), _FOR_CURVATURES
-        low, middle, high = (self._losses(_nudged(grid, x), self._cells) for x in (-step, 0, step))
-        return (low - 2 * middle + high) @ self._columns.factors**2 / step**2
+        """`[rows, dim]`: the second derivatives of every row's loss in its factors."""
+        grid = self._scorer.grid(rows, self._columns, shared)
+        below = self._losses(_nudged(grid, -_CURVATURE_STEP), self._cells)
+        middle = self._losses(grid, self._cells)
+        above = self._losses(_nudged(grid, _CURVATURE_STEP), self._cells)
+        return (below - 2 * middle + above) @ self._columns.factors**2 / _CURVATURE_STEP**2
 
     def _losses(self, grid: Cells, cells: np.ndarray) -> np.ndarray:
-        """`[rows, columns]`."""
-        i, j = cells["row"], cells["column"]
+        """`[rows, columns]`: the loss of each cell of a grid, of which `cells` are filled."""
+        rows, columns = cells["row"], cells["column"]
         if self._likelihood.has_empty_loss:
             losses = np.require(self._likelihood.empty_loss(grid), requirements="W")
-            losses[i, j] = 0
+            losses[rows, columns] = 0
         else:
             losses = np.zeros(grid.products.shape)
-        row = {name: x[i, 0] for name, x in grid.row.items()}
-        column = {name: x[j] for name, x in grid.column.items()}
-        filled = Cells(grid.products[i, j], row, column, grid.shared, self._scorer)
-        # A real value can stand twice.
-        np.add.at(losses, (i, j), self._likelihood.filled_loss(filled, cells["value"].copy()))
+        of_rows = {name: array[rows, 0] for name, array in grid.row.items()}
+        of_columns = {name: array[columns] for name, array in grid.column.items()}
+        filled = Cells(grid.products[rows, columns], of_rows, of_columns, grid.shared, self._scorer)
+        filled_losses = self._likelihood.filled_loss(filled, cells["value"].copy())
+        np.add.at(losses, (rows, columns), filled_losses)  # a real value can stand twice
         return losses
 
 

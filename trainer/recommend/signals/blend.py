@@ -1,13 +1,13 @@
-"""What a table's score holds beside μ: signals, and the weights that validation gave them."""
+"""The blend: which signals a score holds beside μ, and their weights, as a manifest has them."""
 
 import dataclasses
 from typing import TypeVar
 
 from trainer.model.factorization import Factorization
 
-M = TypeVar("M", bound=Factorization)
+SomeModel = TypeVar("SomeModel", bound=Factorization)
 Weights = dict[str, dict[str, float]]
-"""By group of cells, and then by signal.
+"""Weights by group of cells, and then by signal.
 
 A cell is `own` if its row has had its column, `new` if no row has, and else `other`. A cell of a
 group without weights is scored as `other`.
@@ -19,7 +19,7 @@ _PLAIN_BASKETS = {"match": 1.0, "demand": 1.0}
 
 @dataclasses.dataclass(frozen=True)
 class Blend:
-    """Times are in days. Without `rows`, the score is μ.
+    """The settings of a model's score. Times are in days. Without `rows`, the score is μ.
 
     Attributes:
         rows: the weights for a row, trained or folded in.
@@ -42,7 +42,9 @@ class Blend:
     @property
     def summary(self) -> str:
         """What it adds to μ, in words."""
-        parts = ["neighbours", *["features"] * ("kinship" in self.reach)]
+        parts = ["neighbours"]
+        if "kinship" in self.reach:
+            parts.append("features")
         if self.half_life:
             parts += [
                 f"repeats, a past with a half-life of {self.half_life:.3g} days",
@@ -63,8 +65,10 @@ class Blending:
 
 
 def blend_of(model: Factorization) -> Blend:
+    """A model's blend. That of a model without signals has no `rows`."""
     return model.specification.state[Blending].blend
 
 
-def with_blend(model: M, blend: Blend) -> M:
+def with_blend(model: SomeModel, blend: Blend) -> SomeModel:
+    """The model with another blend, and with its signals as they are."""
     return model.with_state(Blending, blend=blend)

@@ -1,108 +1,153 @@
-"""Links between columns: each keeps its few strongest, so memory grows with the filled cells."""
+"""Links between columns. Each keeps its few strongest, so memory grows with the filled cells."""
 
-import functools
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
-import numba
 import numpy as np
 import scipy.sparse
 
+from trainer import threads
 from trainer.compiled import compiled
 from trainer.model.factorization import Factorization
-from trainer.recommend.signals.past import Links
+from trainer.recommend.signals.stored import Links
 
 Matrix: TypeAlias = scipy.sparse.csr_array
 
+# The links of kinship that lead to each column.
 _KIN = 50
-# A column keeps this many neighbours for each of its cells; in a large table, fewer.
-_LINKS_A_CELL, _LEAST_LINKS_A_CELL, _MOST_LINKS = 20, 2, 2**24
+# A column keeps this many neighbours for each of its cells.
+_LINKS_PER_CELL = 20
+# In a large table it keeps fewer, so that there are about `_MOST_LINKS` in all.
+_LEAST_LINKS_PER_CELL = 2
+_MOST_LINKS = 2**24
 # A row or a feature that is shared by more columns leads only to the most frequent of them.
 _WIDEST = 2000
-# The powers of the source's cells, of the row's, and of the target's share.
-_OF_SOURCE, _OF_ROW, _OF_TARGET = -0.9, -1.25, -0.4
+# A walk is weighted by these powers of its source's cells, its row's, and its target's.
+_SOURCE_POWER = -0.9
+_ROW_POWER = -1.25
+_TARGET_POWER = -0.4
 
 
 def neighbours(model: Factorization) -> Links:
-    """About the chance that a walk from a column, through one of its rows, ends at another.
+    """About the probability that a walk from a column, through one of its rows, ends at another.
 
-    It is lowered for a popular end, or it would mostly find best sellers. A sample of the rows
+    It is lowered for a popular target, or it would mostly find best sellers. A sample of the rows
     leaves all that nearly as it is.
     """
     assert model.seen is not None
     starts, columns = model.seen
-    sizes, counts = np.diff(starts), np.bincount(columns, minlength=len(model.columns))
-    shares = (np.maximum(counts, 1) / len(columns)).astype(np.float32)
-    out = np.repeat(np.maximum(sizes, 1, dtype=np.float32) ** _OF_ROW, sizes)
-    out *= (shares**_OF_TARGET)[columns]
-    back = (shares**_OF_SOURCE / np.float32(len(columns)))[columns]
-    left, right = (Matrix((x, columns, starts), model.shape) for x in (back, out))
-    each = np.clip(_MOST_LINKS / len(columns), _LEAST_LINKS_A_CELL, _LINKS_A_CELL)
-    most = np.minimum(np.ceil(each * counts), _WIDEST).astype(np.int64)
-    return _as_links(strongest(left.T.tocsr(), right, most))
+    filled = len(columns)
+    row_sizes = np.diff(starts)
+    column_sizes = np.bincount(columns, minlength=len(model.columns))
+    shares = (np.maximum(column_sizes, 1) / filled).astype(np.float32)
+
+    # Each filled cell is a step from its column to its row, and a step from its row to its column.
+    to_row = (shares**_SOURCE_POWER / np.float32(filled))[columns]
+    to_column = np.repeat(np.maximum(row_sizes, 1, dtype=np.float32) ** _ROW_POWER, row_sizes)
+    to_column *= (shares**_TARGET_POWER)[columns]
+    first_steps = Matrix((to_row, columns, starts), model.shape).T.tocsr()
+    second_steps = Matrix((to_column, columns, starts), model.shape)
+
+    links_per_cell = np.clip(_MOST_LINKS / filled, _LEAST_LINKS_PER_CELL, _LINKS_PER_CELL)
+    most = np.minimum(np.ceil(links_per_cell * column_sizes), _WIDEST).astype(np.int64)
+    return _as_links(strongest(first_steps, second_steps, most))
 
 
-def kinship(features: Matrix, is_had: np.ndarray) -> Links:
-    """The cosines of `[columns, features]` unit rows, from the columns that some row has had.
+def kinship(features: Matrix, has_cells: np.ndarray) -> Links:
+    """The cosines between columns' features, from the columns that some row has had.
 
-    Here it is the far end that keeps its strongest, so that every new column can be reached.
+    Here it is the target that keeps its strongest, so that every new column can be reached.
+
+    Args:
+        features: `[columns, features]`, with rows of length 1.
+        has_cells: `[columns]`, whether some row has had each.
     """
-    sources = Matrix(features.multiply(is_had[:, None])).T.tocsr()
+    sources = Matrix(features.multiply(has_cells[:, None])).T.tocsr()
     sources.eliminate_zeros()
-    return _as_links(strongest(features, sources, _KIN).T.tocsr())
-
-
-def _as_links(matrix: Matrix) -> Links:
-    whole = np.int32 if matrix.nnz < 2**31 else np.int64
-    return Links(matrix.indptr.astype(whole), matrix.indices.astype(whole), matrix.data)
+    by_target = strongest(features, sources, _KIN)
+    return _as_links(by_target.T.tocsr())
 
 
 def strongest(left: Matrix, right: Matrix, most: int | np.ndarray) -> Matrix:
-    """The `most` largest of each row of a square product, without its diagonal."""
-    reached = np.append(0, np.cumsum(np.minimum(np.diff(right.indptr), _WIDEST)[left.indices]))
-    starts = np.append(0, np.cumsum(np.minimum(np.diff(reached[left.indptr]), most)))
-    out = starts, np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
-    arrays = [
-        (x.indptr.astype(np.int64), x.indices.astype(np.int32), x.data.astype(np.float32))
-        for x in (left, right)
-    ]
-    threads = numba.config.NUMBA_NUM_THREADS
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(functools.partial(_fill, *arrays, out, threads), range(threads)))
-    product = Matrix(out[::-1], (left.shape[0],) * 2)
+    """The largest entries in each row of `left @ right`, without its diagonal.
+
+    Args:
+        left, right: `[n, m]` and `[m, n]`, with positive entries.
+        most: how many entries a row keeps; one number, or `[n]`.
+    """
+    # A row has no more entries than its product has terms.
+    terms_by_entry = np.minimum(np.diff(right.indptr), _WIDEST)[left.indices]
+    terms_before = np.append(0, np.cumsum(terms_by_entry))
+    terms_by_row = np.diff(terms_before[left.indptr])
+    starts = np.append(0, np.cumsum(np.minimum(terms_by_row, most)))
+    columns = np.zeros(starts[-1], np.int32)
+    values = np.zeros(starts[-1], np.float32)
+
+    matrices = _csr_arrays(left), _csr_arrays(right), (starts, columns, values)
+    cores = threads.cores()
+    threads.run_all(_fill_rows, [(*matrices, first, cores) for first in range(cores)])
+
+    size = left.shape[0]
+    product = Matrix((values, columns, starts), (size, size))
     product.eliminate_zeros()
     return product
 
 
+def _as_links(matrix: Matrix) -> Links:
+    index_type = np.int32 if matrix.nnz < 2**31 else np.int64
+    return Links(matrix.indptr.astype(index_type), matrix.indices.astype(index_type), matrix.data)
+
+
+def _csr_arrays(matrix: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In fixed types, so that the loop is compiled once."""
+    return (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32),
+        matrix.data.astype(np.float32),
+    )
+
+
 @compiled
-def _fill(left: tuple, right: tuple, out: tuple, step: int, first: int) -> None:
-    count = len(left[0]) - 1
-    sums, touched = np.zeros(count, np.float32), np.zeros(count + 1, np.int32)
-    for row in range(first, count, step):
-        found = 0
-        for at in range(left[0][row], left[0][row + 1]):
-            start, weight = right[0][left[1][at]], left[2][at]
-            for place in range(start, min(right[0][left[1][at] + 1], start + _WIDEST)):
-                column = right[1][place]
-                touched[found] = column
-                found += sums[column] == 0
-                sums[column] += weight * right[2][place]
+def _fill_rows(left: tuple, right: tuple, out: tuple, first: int, stride: int) -> None:
+    """Fills every `stride`-th row of `out`. Each matrix is `(starts, columns, values)`."""
+    left_starts, left_columns, left_values = left
+    right_starts, right_columns, right_values = right
+    out_starts, out_columns, out_values = out
+    size = len(left_starts) - 1
+    sums = np.zeros(size, np.float32)
+    touched = np.zeros(size + 1, np.int32)
+    for row in range(first, size, stride):
+        touched_count = 0
+        for entry in range(left_starts[row], left_starts[row + 1]):
+            middle, weight = left_columns[entry], left_values[entry]
+            start = right_starts[middle]
+            for place in range(start, min(right_starts[middle + 1], start + _WIDEST)):
+                column = right_columns[place]
+                # This keeps a column on its first visit only, without a branch.
+                touched[touched_count] = column
+                touched_count += sums[column] == 0
+                sums[column] += weight * right_values[place]
         sums[row] = 0
-        columns, heap = out[1][out[0][row] : out[0][row + 1]], out[2][out[0][row] : out[0][row + 1]]
-        for column in touched[:found]:
+
+        heap = out_values[out_starts[row] : out_starts[row + 1]]
+        heap_columns = out_columns[out_starts[row] : out_starts[row + 1]]
+        for column in touched[:touched_count]:
             if sums[column] > heap[0]:
-                _replace_least(heap, columns, sums[column], column)
+                _replace_least(heap, heap_columns, sums[column], column)
             sums[column] = 0
 
 
 @compiled
 def _replace_least(heap: np.ndarray, columns: np.ndarray, value: float, column: int) -> None:
-    at = 0
-    while 2 * at + 1 < len(heap):
-        child = 2 * at + 1
+    """Puts `value` in place of the root of a min-heap. `columns` moves along with the heap."""
+    parent = 0
+    while 2 * parent + 1 < len(heap):
+        child = 2 * parent + 1
         if child + 1 < len(heap) and heap[child + 1] < heap[child]:
             child += 1
         if heap[child] >= value:
             break
-        heap[at], columns[at], at = heap[child], columns[child], child
-    heap[at], columns[at] = value, column
+        heap[parent] = heap[child]
+        columns[parent] = columns[child]
+        parent = child
+    heap[parent] = value
+    columns[parent] = column

@@ -1,153 +1,139 @@
-"""The signals that follow from what some rows have had. For arrays and tensors alike."""
+"""The signals that follow from the columns that a row has had."""
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from trainer.counting.cells import codes_of
 from trainer.model import ops
 from trainer.model.factorization import Factorization
-from trainer.model.parts import Part
 from trainer.reading.table import DAY
 from trainer.recommend.signals.blend import Blend
+from trainer.recommend.signals.stored import Links, past_values
 
-OWN = ("times", "lately", "just")
+REPEAT_SIGNALS = ("times", "lately", "just")
 """A row's events with a column: all, those within about a half-life, and the very last ones."""
 
-_JUST = 1 / 6  # of the half-life
+# The half-life of `just`, as a share of that of `lately`.
+_JUST = 1 / 6
 # A row whose past has faded is rare in the future, but not impossible.
 _LEAST_ACTIVITY = 0.1
-_LEAST_SHARE = 0.05  # of an average column's
-
-
-class Links(NamedTuple):
-    """Column `j` leads to `columns[starts[j]:starts[j + 1]]`, with those `weights`."""
-
-    starts: Any
-    columns: Any
-    weights: Any
-
-
-@dataclasses.dataclass(frozen=True)
-class StoredLinks(Part):
-    """A model's links between columns, by their kind."""
-
-    prefix = "links"
-
-    by_kind: dict[str, Links]
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {
-            f"{kind}.{field}": array
-            for kind, links in self.by_kind.items()
-            for field, array in links._asdict().items()
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        by_kind = {}
-        for kind in dict.fromkeys(name.partition(".")[0] for name in arrays):
-            by_kind[kind] = Links(*(arrays[f"{kind}.{field}"] for field in Links._fields))
-        return cls(by_kind)
-
-
-@dataclasses.dataclass(frozen=True)
-class StoredPast(Part):
-    """What a model knows of each cell in `seen`: its `weight` and, in a log, those of `OWN`."""
-
-    prefix = "past"
-
-    by_name: dict[str, np.ndarray]
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return self.by_name
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(dict(arrays))
+# Every column counts as selling at least this share of what an average one sells.
+_LEAST_SHARE = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
 class Past:
-    """The filled cells of `count` rows: their `owners` from 0, `columns`, and `numbers` by name."""
+    """The `n` filled cells of some rows, as arrays or as tensors.
+
+    Attributes:
+        count: the number of rows.
+        owners: `[n]`, each cell's row, counted from 0.
+        columns: `[n]`, each cell's column.
+        numbers: `[n]` arrays by name: `weight` and, in a log, the `REPEAT_SIGNALS`.
+    """
 
     count: Any
     owners: Any
     columns: Any
     numbers: Mapping[str, Any]
 
+    def without_repeats(self) -> Self:
+        """Without the `REPEAT_SIGNALS`, which only the scores of the rows' own columns need."""
+        kept = {name: array for name, array in self.numbers.items() if name not in REPEAT_SIGNALS}
+        return dataclasses.replace(self, numbers=kept)
+
     def signals(self, links: Mapping[str, Links], width: int) -> dict[str, Any]:
-        """`[count, width]` each. They are 0 for a column that nothing in the past leads to."""
-        cells, shape = (self.owners, self.columns), (self.count, width)
-        signals = {
-            name: ops.log1p(ops.sparse_product(*cells, self.numbers["weight"], own, shape))
-            for name, own in links.items()
-        }
-        own = {name: self.numbers[name] for name in OWN if name in self.numbers}
-        return signals | {name: ops.spread(*cells, x, shape) for name, x in own.items()}
+        """The `[count, width]` signals of these rows with every column, by name.
+
+        A signal is 0 for a column that nothing in the row's past leads to.
+        """
+        shape = self.count, width
+        signals = {}
+        for kind, links_of_kind in links.items():
+            weights = self.numbers["weight"]
+            sums = ops.sparse_product(self.owners, self.columns, weights, links_of_kind, shape)
+            signals[kind] = ops.log1p(sums)
+        for name in REPEAT_SIGNALS:
+            if name in self.numbers:
+                signals[name] = ops.spread(self.owners, self.columns, self.numbers[name], shape)
+        return signals
 
     def taste(self, factors: Any) -> Any:
-        """`[count, dim]`: the weighted sum of these columns' `factors`."""
+        """`[count, dim]`: each row's weighted sum of its columns' `[columns, dim]` factors."""
         weighted = ops.take(factors, self.columns) * self.numbers["weight"][:, None]
         return ops.sums_by(weighted, self.owners, self.count)
 
 
-def links_of(model: Factorization) -> dict[str, Links]:
-    """By their kind. A model without signals has none."""
-    stored = model.part(StoredLinks)
-    return stored.by_kind if stored else {}
-
-
-def past_values(model: Factorization) -> dict[str, np.ndarray]:
-    """Those of `StoredPast`. A model without signals has none."""
-    stored = model.part(StoredPast)
-    return stored.by_name if stored else {}
-
-
-def past_of(model: Factorization, rows: np.ndarray, own: bool = True) -> Past:
-    """Of the rows at some positions. Without `own`, it says nothing of repeats."""
+def past_of(model: Factorization, rows: np.ndarray) -> Past:
+    """The past of a model's rows at these positions."""
     assert model.seen is not None
-    owners, places = ops.spans(model.seen[0], rows)
-    numbers = {name: x[places] for name, x in past_values(model).items() if own or name == "weight"}
-    return Past(len(rows), owners, model.seen[1][places], numbers)
+    starts, columns = model.seen
+    owners, places = ops.spans(starts, rows)
+    values = {name: array[places] for name, array in past_values(model).items()}
+    return Past(len(rows), owners, columns[places], values)
 
 
-def weigh(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:
-    """How much each of a row's columns says of its taste: more if it is large, or recent."""
-    sizes, ones = ops.log1p(values), 0 * values + 1
-    mean = ops.sums_by(sizes, owners, count) / ops.maximum(ops.sums_by(ones, owners, count), 1.0)
-    weights = freshness * ops.sqrt(sizes / ops.take(mean, owners))
+def cell_weights(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:
+    """How much each cell says of its row's taste: more if it is large, or recent.
+
+    Args:
+        owners, values: `[n]` arrays or tensors, each cell's row and its positive value.
+        count: the number of rows.
+        freshness: `[n]`, from 0 for a cell that has faded to 1 for a recent one.
+    """
+    sizes = ops.log1p(values)
+    ones = 0 * values + 1
+    cells_by_row = ops.maximum(ops.sums_by(ones, owners, count), 1.0)
+    mean_sizes = ops.sums_by(sizes, owners, count) / cells_by_row
+    weights = freshness * ops.sqrt(sizes / ops.take(mean_sizes, owners))
     totals = ops.maximum(ops.sums_by(weights, owners, count), 1.0)
     return weights / ops.take(ops.sqrt(totals), owners)
 
 
-def recall(
+def summarize_past(
     cells: np.ndarray, events: np.ndarray | None, count: int, blend: Blend
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """The numbers of each of some rows' `cells`, and of each row. Both are in the cells' order."""
+    """Computes what a model keeps of the past of `count` rows.
+
+    Args:
+        cells: their distinct filled cells, in order.
+        events: in a log, the events of those cells, in the same order.
+
+    Returns:
+        The `[cells]` arrays of a `StoredPast`, and the rows' `[count]` signals, both by name.
+    """
     rows, values = cells["row"], cells["value"]
     of_rows = {"breadth": np.log1p(np.bincount(rows, minlength=count))}
     if events is None or blend.half_life is None:
-        of_cells = {"weight": weigh(rows, values, count)}
-    else:
-        places = np.cumsum(np.diff(codes_of(events), prepend=-1) != 0) - 1
-        lately, just = (
-            np.bincount(places, faded(events, blend, blend.half_life * x)) for x in (1, _JUST)
-        )
-        of_cells = dict(zip(OWN, np.log1p([np.bincount(places), lately, just]), strict=True))
-        of_cells["weight"] = weigh(rows, values, count, np.minimum(lately, 1))
-        of_rows["activity"] = np.log(_LEAST_ACTIVITY + np.bincount(rows, lately, count))
-    of_cells, of_rows = ({n: x.astype("f4") for n, x in own.items()} for own in (of_cells, of_rows))
-    return of_cells, of_rows
+        of_cells = {"weight": cell_weights(rows, values, count)}
+        return _as_float32(of_cells), _as_float32(of_rows)
+
+    starts_a_cell = np.diff(codes_of(events), prepend=-1) != 0
+    cell_of_event = np.cumsum(starts_a_cell) - 1
+    lately = np.bincount(cell_of_event, faded(events, blend, blend.half_life))
+    just = np.bincount(cell_of_event, faded(events, blend, blend.half_life * _JUST))
+    of_cells = {
+        "times": np.log1p(np.bincount(cell_of_event)),
+        "lately": np.log1p(lately),
+        "just": np.log1p(just),
+        "weight": cell_weights(rows, values, count, freshness=np.minimum(lately, 1)),
+    }
+    of_rows["activity"] = np.log(_LEAST_ACTIVITY + np.bincount(rows, lately, count))
+    return _as_float32(of_cells), _as_float32(of_rows)
 
 
 def faded(events: np.ndarray, blend: Blend, half_life: float) -> np.ndarray:
-    """What is left of each event now."""
+    """The share of each event that is left at `blend.now`, with a `half_life` in days."""
     return np.exp2(np.minimum(events["time"] - blend.now, 0) / (half_life * DAY))
 
 
-def relative(amounts: np.ndarray) -> np.ndarray:
-    """The logarithm of each column's share, which a sample of the rows leaves as it is."""
+def log_shares(amounts: np.ndarray) -> np.ndarray:
+    """The logarithm of each amount over their mean, which a sample of the rows leaves as it is."""
     return np.log(amounts / max(amounts.mean(), 1e-300) + _LEAST_SHARE).astype(np.float32)
+
+
+def _as_float32(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: array.astype(np.float32) for name, array in arrays.items()}

@@ -11,13 +11,16 @@ from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells, Numbers, Scorer
 from trainer.recommend.signals.blend import Weights, blend_of
-from trainer.recommend.signals.past import StoredPast, links_of, past_of
+from trainer.recommend.signals.past import Past, past_of
+from trainer.recommend.signals.stored import StoredPast, links_of
 
+# The cells of a grid of scores.
 _SCORES_AT_ONCE = 2**23
 # A blend passes over its grids many times, so they should stay in the cache.
 _BLENDED_AT_ONCE = 2**21
 
-# The smaller come first, so that few sums are as large as a grid.
+# How each signal is read from some cells. The smaller come first,
+# so that few sums are as large as a grid.
 SIGNALS: dict[str, Callable[[Cells], Any]] = {
     "one": lambda cells: 1.0,
     "column_bias": lambda cells: cells.column["bias"],
@@ -61,48 +64,61 @@ class BlendedScorer(Scorer):
 
 
 def blended_scorer(model: Factorization) -> BlendedScorer | None:
-    """`None` if the model's score is μ alone."""
+    """The scorer of a model's blend, or `None` if its score is μ alone."""
     blend = blend_of(model)
     signals = set().union(*blend.rows.values(), *blend.baskets.values())
-    if unknown := signals - SIGNALS.keys():
+    unknown = signals - SIGNALS.keys()
+    if unknown:
         raise InputError(f"The model's score has the new term {min(unknown)}. Upgrade tfp-lambert.")
     return BlendedScorer(model.specification.terms, blend.rows) if blend.rows else None
 
 
-def grids(
-    model: Factorization, rows: np.ndarray, own: bool = True
-) -> Iterator[tuple[np.ndarray, Cells]]:
-    """Some of `rows` at a time, with every column. Without `own`, seen cells are not told apart."""
-    columns = model.columns.encode(slice(None))
-    scorer, shared = model.scorer, model.specification.likelihood.shared
-    for part in _batches(model, len(rows)):
-        cells = scorer.grid(model.rows.encode(rows[part]), columns, shared)
-        signals = _signals(model, rows[part], own) if isinstance(scorer, BlendedScorer) else {}
-        yield rows[part], cells.paired(signals)
+def all_scores(model: Factorization, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yields some of `rows` at a time, with their `[rows, columns]` scores."""
+    return _score_batches(model, rows, lambda batch: past_of(model, batch))
+
+
+def unseen_scores(
+    model: Factorization, rows: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Like `all_scores` and faster, but right only for the columns that a row has not had."""
+    return _score_batches(model, rows, lambda batch: past_of(model, batch).without_repeats())
 
 
 def pair_signals(
     model: Factorization, rows: np.ndarray, columns: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """The `Cells.pair` of `[n]` cells."""
-    distinct, owners = np.unique_inverse(rows)
-    order = np.argsort(owners, kind="stable")
-    ordered = owners[order]
-    found: dict[str, np.ndarray] = {}
-    for part in _batches(model, len(distinct)):
-        at = order[slice(*np.searchsorted(ordered, [part.start, part.stop]))]
-        for name, grid in _signals(model, distinct[part], own=True).items():
-            found.setdefault(name, np.zeros(len(rows), np.float32))
-            found[name][at] = grid[owners[at] - part.start, columns[at]]
-    return found
+    """The signals of `[n]` cells that depend on both their row and their column, by name."""
+    distinct_rows, owners = np.unique_inverse(rows)
+    by_owner = np.argsort(owners, kind="stable")
+    sorted_owners = owners[by_owner]
+    signals: dict[str, np.ndarray] = {}
+    for batch in _batches(model, len(distinct_rows)):
+        start, stop = np.searchsorted(sorted_owners, [batch.start, batch.stop])
+        cells = by_owner[start:stop]
+        grids = past_of(model, distinct_rows[batch]).signals(links_of(model), len(model.columns))
+        for name, grid in grids.items():
+            if name not in signals:
+                signals[name] = np.zeros(len(rows), np.float32)
+            signals[name][cells] = grid[owners[cells] - batch.start, columns[cells]]
+    return signals
 
 
-def _signals(model: Factorization, rows: np.ndarray, own: bool) -> dict[str, np.ndarray]:
-    return past_of(model, rows, own).signals(links_of(model), len(model.columns))
+def _score_batches(
+    model: Factorization, rows: np.ndarray, read_past: Callable[[np.ndarray], Past]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    columns = model.columns.encode(slice(None))
+    shared = model.specification.likelihood.shared
+    for batch in _batches(model, len(rows)):
+        cells = model.scorer.grid(model.rows.encode(rows[batch]), columns, shared)
+        if isinstance(model.scorer, BlendedScorer):
+            past = read_past(rows[batch])
+            cells = cells.paired(past.signals(links_of(model), len(model.columns)))
+        yield rows[batch], cells.score
 
 
 def _batches(model: Factorization, count: int) -> Iterator[slice]:
-    step = max(
-        1, (_BLENDED_AT_ONCE if model.part(StoredPast) else _SCORES_AT_ONCE) // len(model.columns)
-    )
-    return (slice(start, start + step) for start in range(0, count, step))
+    """Divides `count` rows into batches whose grids are small enough."""
+    most_cells = _BLENDED_AT_ONCE if model.part(StoredPast) else _SCORES_AT_ONCE
+    size = max(1, most_cells // len(model.columns))
+    return (slice(start, start + size) for start in range(0, count, size))

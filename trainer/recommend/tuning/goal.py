@@ -14,8 +14,8 @@ from trainer.recommend.metrics import TOP, Wanted
 from trainer.recommend.options import LogOptions
 from trainer.recommend.ranking import rank
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
-from trainer.recommend.signals.blending import find_blend, for_whole, with_unsold
-from trainer.recommend.splits import split_for_ranking
+from trainer.recommend.tuning.splits import split_for_ranking
+from trainer.recommend.tuning.weights import find_blend, for_whole, with_unsold
 
 # Ranking every column for more rows would take longer than a trial.
 _RANKED_CELLS = 2**28
@@ -41,11 +41,13 @@ class Ranking(Goal):
         return self.ndcg(model.factorization(), _RANKED_CELLS)
 
     def ndcg(self, model: Factorization, most_cells: int) -> float:
-        """The mean over a sample of the rows, which has about `most_cells` cells to rank."""
-        wanted = self._wanted.sample(max(_FEWEST_RANKED_ROWS, most_cells // len(model.columns)))
+        """The mean NDCG over a sample of the rows, which has about `most_cells` cells to rank."""
+        row_count = max(_FEWEST_RANKED_ROWS, most_cells // len(model.columns))
+        wanted = self._wanted.sample(row_count)
         if not len(wanted.rows):  # a small log may end in nothing but repeats
             return 0.0
-        return float(wanted.hits(rank(model, wanted.rows, TOP, model.seen)).ndcg.mean())
+        lists = rank(model, wanted.rows, TOP, model.seen)
+        return float(wanted.hits(lists).ndcg.mean())
 
     @functools.cached_property
     def _wanted(self) -> Wanted:
@@ -69,7 +71,8 @@ def choose_blend(job: Job, trials: Trials) -> Config:
     trained = catalogue.within(trials.counts).describe(trials.best_model())
     blended = find_blend(trained, goal.split, job.config[LogOptions].half_life)
     blend = blend_of(blended)
-    before, after = (goal.ndcg(model, _RANKED_CELLS // 4) for model in (trained, blended))
+    before = goal.ndcg(trained, _RANKED_CELLS // 4)
+    after = goal.ndcg(blended, _RANKED_CELLS // 4)
     logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, before, after)
     if is_needed or after > before:
         blend = for_whole(blend, trials.counts.filled / goal.training.filled)
@@ -78,4 +81,5 @@ def choose_blend(job: Job, trials: Trials) -> Config:
 
     only_listed = len(catalogue.columns.keys() - job.counts.columns.keys)
     sampled_share = trials.counts.shape[1] / job.counts.shape[1]
-    return Config.of(Blending(with_unsold(blend, goal.split, only_listed * sampled_share)))
+    blend = with_unsold(blend, goal.split, only_listed * sampled_share)
+    return Config.of(Blending(blend))

@@ -1,0 +1,1 @@
+"""Chooses the weights of the signals, on the validation split of a trial."""
