@@ -13,16 +13,18 @@ from trainer.features import FeatureQueries
 from trainer.model import format, neighbours, sphere
 from trainer.model.factorization import Factorization
 from trainer.model.keys import Keys, is_list, listed, paired
-from trainer.model.side import Side
+from trainer.model.side import VECTOR_DEVIATIONS, Side
 
+# The number of draws from a posterior from which the deviation of a cosine is estimated.
 _POSTERIOR_DRAWS = 400
-_SCORED_AT_ONCE = 8192
+# Pairs are scored in batches, so that their factors take little memory.
+_SCORE_BATCH_SIZE = 8192
 
 logger = logging.getLogger(__name__)
 
 
 def load(path: store.PathLike) -> "Model":
-    """Open a model in a local folder or at a URL. Its arrays are memory-mapped."""
+    """Opens a model in a local folder or at a URL. Its arrays are memory-mapped."""
     return Model.open(path)
 
 
@@ -37,7 +39,8 @@ class Model(FeatureQueries, Factorization):
         return cls(**{field.name: getattr(model, field.name) for field in fields})
 
     def __repr__(self) -> str:
-        return f"<Model {self.path}: {len(self.rows):,} x {len(self.columns):,}, dim {self.dim}>"
+        rows, columns = self.shape
+        return f"<Model {self.path or 'in memory'}: {rows:,} x {columns:,}, dim {self.dim}>"
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -52,7 +55,7 @@ class Model(FeatureQueries, Factorization):
         return self.vectors(keys)
 
     def vectors(self, keys: Keys, side: str = "row") -> np.ndarray:
-        """`[dim]` for one key, `[n, dim]` for several."""
+        """The vectors of rows or of columns: `[dim]` for one key, and `[n, dim]` for several."""
         stored = self.side(side)
         vectors = stored.vectors[stored.locate(listed(keys))]
         return vectors if is_list(keys) else vectors[0]
@@ -69,99 +72,146 @@ class Model(FeatureQueries, Factorization):
     ) -> list[tuple[str, float]]:
         """The keys nearest to the sum of the unit vectors of `words`, less those of `minus`.
 
-        Returns `(key, cosine)` pairs, best first, without the keys of the query. With `guess`, an
-        unknown word or text gets the vector that `embed` would give it. In a `period`, only
-        the words that occur there are listed. `min_support` is the least frequency of a listed key.
+        Args:
+            words, minus: keys, or lists of keys.
+            top: the most keys to list.
+            side: "row" or "column".
+            guess: whether an unknown word or text gets the vector that `embed` would give it.
+            period: the one whose vectors are compared. Only the words that occur in it are listed.
+            min_support: the least frequency of a listed key.
+
+        Returns:
+            `(key, cosine)` pairs, best first, without the keys of the query.
         """
-        stored = (self if period is None else self.in_period(period)).side(side)
-        keys, signs = _query(stored, words, minus)
+        model = self if period is None else self.in_period(period)
+        stored = model.side(side)
+        keys, signs = _signed_keys(stored, words, minus)
         positions = stored.find(keys) if guess else stored.locate(keys)
         units = sphere.unit(stored.vectors[positions])
         if guess:
             unknown = np.flatnonzero(positions < 0)
-            units[unknown] = self.guess_vectors(stored, [keys[at] for at in unknown])
+            units[unknown] = self.guess_vectors(stored, [keys[index] for index in unknown])
         cosines = neighbours.cosines(stored, signs @ units)
-        if self.specification.kind.symmetric:
-            positions = _with_unused(stored, positions)
+
+        left_out = positions
+        if self.specification.kind.symmetric:  # a period may lack some words
+            _warn_of_absent_words(stored, positions)
+            left_out = np.append(left_out, np.flatnonzero(stored.frequencies == 0))
         if min_support:
-            positions = np.append(positions, np.flatnonzero(stored.frequencies < min_support))
-        return neighbours.best(stored, cosines, top, without=positions)
+            left_out = np.append(left_out, np.flatnonzero(stored.frequencies < min_support))
+        return neighbours.best(stored, cosines, top, without=left_out)
 
     def analogy(
         self, a: str, b: str, c: str, top: int = 10, method: str = "3cosadd", side: str = "row"
     ) -> list[tuple[str, float]]:
-        """`a` is to `b` as `c` is to what? The score is a cosine, or 3CosMul's ratio."""
+        """`a` is to `b` as `c` is to what?
+
+        Args:
+            method: "3cosadd", whose score is a cosine, or "3cosmul", whose score is a ratio.
+
+        Returns:
+            `(key, score)` pairs, best first, without the three keys of the question.
+        """
         if neighbours.checked_method(method) == "3cosadd":
             return self.similar(b, c, minus=[a], top=top, side=side)
         stored = self.side(side)
         positions = stored.locate([a, b, c])
         cosines = neighbours.cosines_with_each(stored, stored.vectors[positions])
-        of_a, of_b, of_c = neighbours.analogy_terms(cosines, "3cosmul")
-        return neighbours.best(stored, np.exp(of_b - of_a + of_c), top, without=positions)
+        log_a, log_b, log_c = neighbours.analogy_terms(cosines, "3cosmul")
+        ratios = np.exp(log_b - log_a + log_c)
+        return neighbours.best(stored, ratios, top, without=positions)
 
     def score(self, rows: Keys, columns: Keys) -> np.ndarray:
         """μ for each pair, in the data's units. A single key is paired with all the others."""
         rows, columns = paired(rows, columns)
-        i, j = self.rows.locate(rows), self.columns.locate(columns)
-        scorer, shared = self.specification.scorer, self.specification.likelihood.shared
-        scores = np.empty(len(i), np.float32)
-        for start in range(0, len(scores), _SCORED_AT_ONCE):
-            part = slice(start, start + _SCORED_AT_ONCE)
-            sides = self.rows.encode(i[part]), self.columns.encode(j[part])
-            scores[part] = scorer.pairs(*sides, shared).mu
-        return self.specification.in_units(scores)
+        row_positions = self.rows.locate(rows)
+        column_positions = self.columns.locate(columns)
+        specification = self.specification
+        scores = np.empty(len(rows), np.float32)
+        for start in range(0, len(scores), _SCORE_BATCH_SIZE):
+            batch = slice(start, start + _SCORE_BATCH_SIZE)
+            cells = specification.scorer.pairs(
+                self.rows.encode(row_positions[batch]),
+                self.columns.encode(column_positions[batch]),
+                specification.likelihood.shared,
+            )
+            scores[batch] = cells.mu
+        return specification.in_units(scores)
 
     def chance(self, side: str = "row", metric: str = "cosine") -> float:
-        """The distance at which the nearest neighbour would lie if the vectors were random."""
-        return sphere.expected_nearest_distance(max(len(self.side(side)) - 1, 1), self.dim, metric)
+        """The distance at which the nearest neighbour would lie if the vectors were random.
+
+        Args:
+            metric: "cosine", "angular" or "euclidean".
+        """
+        other_keys = max(len(self.side(side)) - 1, 1)
+        return sphere.expected_nearest_distance(other_keys, self.dim, metric)
 
     def cosine_deviations(
         self, words: Keys, others: Keys, minus: Keys = (), side: str = "row"
     ) -> np.ndarray | None:
         """The posterior standard deviation of the cosine of a query with each of `others`.
 
-        It is `None` for a model without a posterior. It is estimated from draws seeded by the
-        key, as the cosine is far from linear in a rare word's vector.
+        It is estimated from draws, as the cosine is far from linear in a rare word's vector.
+
+        Args:
+            words, minus: the query, as for `similar`.
+
+        Returns:
+            `[others]` deviations, or `None` for a model without a posterior.
         """
         stored = self.side(side)
-        if "vector_deviations" not in stored.extras:
+        if VECTOR_DEVIATIONS not in stored.extras:
             return None
-
-        def draws(position: int) -> np.ndarray:
-            noise = np.random.default_rng(position).normal(size=(_POSTERIOR_DRAWS, self.dim))
-            deviations = stored.extras["vector_deviations"][position]
-            return sphere.unit(stored.vectors[position] + deviations * noise)
-
-        keys, signs = _query(stored, [words], minus)
-        query = sphere.unit(np.tensordot(signs, [draws(at) for at in stored.locate(keys)], 1))
-        targets = stored.locate(listed(others))
-        return np.array([np.vecdot(query, draws(position)).std(ddof=1) for position in targets])
+        keys, signs = _signed_keys(stored, [words], minus)
+        draws_by_key = [_draw_unit_vectors(stored, position) for position in stored.locate(keys)]
+        queries = sphere.unit(np.tensordot(signs, draws_by_key, 1))
+        deviations = []
+        for position in stored.locate(listed(others)):
+            cosines = np.vecdot(queries, _draw_unit_vectors(stored, position))
+            deviations.append(cosines.std(ddof=1))
+        return np.array(deviations)
 
     def evaluate(
         self, table: Any = None, top: int = 10, level: float = 0.9, **options: Any
     ) -> dict[str, Any]:
-        """The likelihood, coverage and ranking metrics on a test table, given as for `fold_in`.
+        """The likelihood, coverage and ranking metrics on a test table.
 
-        Without a table, the test is what training held out. `baselines=True` adds `baselines` and
-        a `verdict`. With `repeats=True`, a row's own columns are ranked too. `by_size=True` adds
-        `coverage_by_size`.
+        Args:
+            table: given as for `fold_in`. By default, the test is what training held out.
+            top: the length of the lists that the ranking metrics judge.
+            level: that of the intervals whose coverage is measured.
+            options: those for reading the table, and three more. `baselines=True` adds `baselines`
+                and a `verdict`. With `repeats=True`, the columns that a row has are ranked too.
+                `by_size=True` adds `coverage_by_size`.
         """
         from trainer.evaluation.tables import evaluate_table
 
         return evaluate_table(self, table, top, level, **options)
 
 
-def _with_unused(words: Side, query: np.ndarray) -> np.ndarray:
-    """The positions that no list of neighbours holds: a query's, and those that a period lacks."""
-    for at in query[(query >= 0) & (words.frequencies[query] == 0)]:
-        message = "%r does not occur in this period, so its vector there comes from the others."
-        logger.warning(message, words.keys[at])
-    return np.append(query, np.flatnonzero(words.frequencies == 0))
+def _warn_of_absent_words(words: Side, positions: np.ndarray) -> None:
+    known = positions[positions >= 0]
+    for position in known[words.frequencies[known] == 0]:
+        logger.warning(
+            "%r does not occur in this period, so its vector there comes from the others.",
+            words.keys[position],
+        )
 
 
-def _query(side: Side, words: Sequence[Keys], minus: Keys) -> tuple[list[str], np.ndarray]:
+def _draw_unit_vectors(side: Side, position: int) -> np.ndarray:
+    """`[draws, dim]` directions from a key's posterior. The key is the seed, so answers repeat."""
+    mean = side.vectors[position]
+    deviations = side.extras[VECTOR_DEVIATIONS][position]
+    noise = np.random.default_rng(position).normal(size=(_POSTERIOR_DRAWS, len(mean)))
+    return sphere.unit(mean + deviations * noise)
+
+
+def _signed_keys(side: Side, words: Sequence[Keys], minus: Keys) -> tuple[list[str], np.ndarray]:
     """A query's keys, and the sign of each."""
-    added, taken = [key for keys in words for key in listed(keys)], listed(minus)
-    if not added and not taken:
+    added = [key for keys in words for key in listed(keys)]
+    subtracted = listed(minus)
+    if not added and not subtracted:
         raise InputError(f"Give at least one {side.noun}.")
-    return added + taken, np.array([1] * len(added) + [-1] * len(taken), np.float32)
+    signs = np.repeat(np.array([1, -1], np.float32), [len(added), len(subtracted)])
+    return added + subtracted, signs

@@ -1,24 +1,28 @@
-"""Arrays that TensorFlow can use where they lie, so that saving a model copies none of them."""
+"""Arrays that TensorFlow can use in place, so that saving a model copies none of them."""
 
 import math
 
 import numpy as np
 
-_BYTES = 64
+# TensorFlow needs a tensor's address to be a multiple of this many bytes.
+_ALIGNMENT = 64
 
 
 def empty(shape: tuple[int, ...]) -> np.ndarray:
-    """An unfilled float32 array."""
-    size = 4 * math.prod(shape)
-    room = np.empty(size + _BYTES, np.uint8)
-    return room[-room.ctypes.data % _BYTES :][:size].view(np.float32).reshape(shape)
+    """An aligned float32 array that is not initialized."""
+    byte_count = np.dtype(np.float32).itemsize * math.prod(shape)
+    buffer = np.empty(byte_count + _ALIGNMENT, np.uint8)
+    start = -buffer.ctypes.data % _ALIGNMENT
+    return buffer[start : start + byte_count].view(np.float32).reshape(shape)
 
 
 def copy(array: np.ndarray) -> np.ndarray:
-    out = empty(array.shape)
-    out[...] = array
-    return out
+    """An aligned float32 copy."""
+    aligned = empty(array.shape)
+    aligned[...] = array
+    return aligned
 
 
 def is_aligned(array: np.ndarray) -> bool:
-    return array.flags.carray and array.size > 0 and array.ctypes.data % _BYTES == 0
+    """Whether TensorFlow can use the array's memory: it must also be contiguous and writable."""
+    return array.flags.carray and array.size > 0 and array.ctypes.data % _ALIGNMENT == 0

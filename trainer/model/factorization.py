@@ -15,7 +15,7 @@ from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.parts import Part
 from trainer.model.scorer import Cells, Scorer
-from trainer.model.side import Lists, Side
+from trainer.model.side import DEVIATIONS, Lists, Side
 from trainer.model.specification import Specification
 
 SomePart = TypeVar("SomePart", bound=Part)
@@ -42,7 +42,12 @@ class Record(Part):
 
 @dataclasses.dataclass(frozen=True)
 class Strongest(Part):
-    """A text's cells, of the lower triangle, whose counts are above the `[1]` floor."""
+    """A text's largest counts.
+
+    Attributes:
+        cells: those of the lower triangle whose counts are above the floor.
+        floor: `[1]`.
+    """
 
     prefix = "strongest"
 
@@ -56,11 +61,12 @@ class Factorization:
 
     Attributes:
         rows, columns: the two sides. For text, they are words and contexts.
+        specification: all that is not an array.
         seen: the columns that each row of a table has.
         record: the data behind a table's model.
         strongest: a text's largest counts.
         parts: the components' arrays, by their class. See `part`.
-        path: the local folder that it was opened from.
+        path: the local folder that it was opened from; `None` for a model in memory.
         is_stored: whether that folder holds these very rows, and not those that were folded in.
     """
 
@@ -71,7 +77,7 @@ class Factorization:
     record: Record | None = None
     strongest: Strongest | None = None
     parts: Mapping[type[Part], Part] = dataclasses.field(default_factory=dict)
-    path: Path = Path()
+    path: Path | None = None
     is_stored: bool = False
 
     @property
@@ -86,19 +92,44 @@ class Factorization:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return len(self.rows), len(self.columns)
+
+    @property
+    def label(self) -> str:
+        """What a message calls it, at the start of a sentence."""
+        return "The model" if self.path is None else str(self.path)
+
+    @property
+    def has_same_keys(self) -> bool:
+        """Whether the rows and the columns have the same keys, in the same order."""
+        return list(self.rows.keys) == list(self.columns.keys)
+
+    @property
+    def has_posterior(self) -> bool:
+        """Whether its factors have standard deviations."""
+        return DEVIATIONS in self.rows.extras
+
+    def at_posterior_mean(self) -> Self:
+        """Without the standard deviations of its factors, so that predictions take the mean."""
+        if not self.has_posterior:
+            return self
+        rows = _without_deviations(self.rows)
+        columns = _without_deviations(self.columns)
+        return dataclasses.replace(self, rows=rows, columns=columns)
 
     def specified(self, **changes: Any) -> Self:
         """With these fields of its specification changed."""
-        own = dataclasses.replace(self.specification, **changes)
-        return dataclasses.replace(self, specification=own)
+        specification = dataclasses.replace(self.specification, **changes)
+        return dataclasses.replace(self, specification=specification)
 
     def filled_cells(self) -> np.ndarray:
-        """A table's. Without a `record`, each has the value 1."""
+        """The filled cells of a table, by row. Without a `record`, each has the value 1."""
         assert self.seen is not None
-        rows = np.repeat(np.arange(len(self.rows), dtype=np.int32), np.diff(self.seen[0]))
+        starts, columns = self.seen
+        rows = np.repeat(np.arange(len(self.rows), dtype=np.int32), np.diff(starts))
         values = self.record.values if self.record else np.ones(len(rows))
-        return make_cells(rows, self.seen[1], values)
+        return make_cells(rows, columns, values)
 
     def side(self, side: str) -> Side:
         """`rows` for "row", and `columns` for "column"."""
@@ -127,13 +158,19 @@ class Factorization:
     @functools.cached_property
     def scorer(self) -> Scorer:
         """What gives its cells their whole score: a component's scorer, or else that of μ."""
-        offered = (component.scorer(self) for component in components())
-        return next(filter(None, offered), self.specification.scorer)
+        for component in components():
+            scorer = component.scorer(self)
+            if scorer is not None:
+                return scorer
+        return self.specification.scorer
 
     def cells(self, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float32) -> Cells:
         """The `[n]` cells at these positions, with all that their score reads."""
-        sides = self.rows.encode(rows, dtype), self.columns.encode(columns, dtype)
-        cells = self.scorer.pairs(*sides, self.specification.likelihood.shared)
+        cells = self.scorer.pairs(
+            self.rows.encode(rows, dtype),
+            self.columns.encode(columns, dtype),
+            self.specification.likelihood.shared,
+        )
         return cells.paired(self.scorer.pair_parameters(self, rows, columns))
 
 
@@ -144,6 +181,12 @@ def as_lists(rows: np.ndarray, columns: np.ndarray, count: int) -> Lists:
 
 
 def listed_cells(lists: Lists, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell that these rows list: its row's place in `rows`, and its column."""
-    owners, places = ops.spans(lists[0], rows)
-    return owners, lists[1][places]
+    """For each cell that these rows list: its row's index in `rows`, and its column."""
+    starts, columns = lists
+    row_indices, entry_indices = ops.spans(starts, rows)
+    return row_indices, columns[entry_indices]
+
+
+def _without_deviations(side: Side) -> Side:
+    extras = {name: array for name, array in side.extras.items() if name != DEVIATIONS}
+    return dataclasses.replace(side, extras=extras)

@@ -1,7 +1,7 @@
 """What turns a text into a vector, apart from the vectors: weights, phrases and n-grams.
 
 It all follows from the keys and their frequencies, so every stored model of text has it.
-`query.embedding` applies it to arrays, and `export.text_graph` to tensors.
+`trainer.text.embedding` applies it to arrays, and `trainer.text.graph` to tensors.
 
 1. A text is split into words. A phrase among the keys stands in for its words, unless it lies
    inside a longer one. What remains are the tokens.
@@ -23,42 +23,62 @@ LONGEST_GUESSED = 100
 """A longer run of letters is no word, and gets no guess."""
 
 LEAST_SCORE = 0.2
-"""A word counts by the square of what its score, as a share of the best one's, has above this."""
+"""A known word's weight in a guess is `(score / best score - LEAST_SCORE) ** 2`, if it is above."""
 
+# A known word's score is multiplied by this power of its length.
 _LENGTH_POWER = -0.5
 # A word with this share of the text has half the weight of a rare one (Arora, Liang and Ma 2017).
-_HALF_WEIGHT = 3e-4
+_HALF_WEIGHT_SHARE = 3e-4
+# The same in the context of a word's use. Small words say more about a use than about a text.
+_CONTEXT_HALF_WEIGHT_SHARE = 1e-2
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Lexicon:
+    """A vocabulary. Each of its tables is computed when it is first used.
+
+    Attributes:
+        keys: `n` words and phrases, by falling frequency.
+        frequencies: their `[n]` occurrences.
+    """
+
     keys: Sequence[str]
     frequencies: np.ndarray
 
     @functools.cached_property
     def weights(self) -> np.ndarray:
-        """`[keys + 1]` float32. The last is that of an unseen word, as if it were the rarest."""
+        """The `[n + 1]` float32 weights of tokens in a text.
+
+        The last is that of an unseen word, which counts as the rarest known one.
+        """
         counts = np.maximum(self.frequencies, 1)
         shares = np.append(counts, counts.min()) / counts.sum()
-        return (_HALF_WEIGHT / (_HALF_WEIGHT + shares)).astype(np.float32)
+        return _inverse_frequency_weights(shares, _HALF_WEIGHT_SHARE)
 
     @functools.cached_property
     def context_weights(self) -> np.ndarray:
-        """`[keys]` float32, for `model.uses`. Small words say more of a use than of a text."""
-        return (1e-2 / (1e-2 + self.frequencies / self.frequencies.sum())).astype(np.float32)
+        """The `[n]` float32 weights of tokens in the context of a word's use."""
+        shares = self.frequencies / self.frequencies.sum()
+        return _inverse_frequency_weights(shares, _CONTEXT_HALF_WEIGHT_SHARE)
 
     @functools.cached_property
     def phrase_starts(self) -> frozenset[tuple[str, ...]]:
         """The first two words of each phrase."""
-        split = (key.split(" ") for key in self.keys if " " in key)
-        return frozenset(tuple(words[:2]) for words in split if len(words) <= LONGEST_PHRASE)
+        phrases = (key.split(" ") for key in self.keys if " " in key)
+        return frozenset(tuple(words[:2]) for words in phrases if len(words) <= LONGEST_PHRASE)
 
     @functools.cached_property
     def ngrams(self) -> NgramIndex:
+        """Which of the frequent words have which n-grams."""
         return NgramIndex.of(self.keys)
 
     @functools.cached_property
     def scales(self) -> np.ndarray:
-        """float32 factors on the indexed words' scores: a long word shares much by chance."""
-        indexed = self.keys[: self.ngrams.positions.max(initial=0) + 1]
-        return np.array([len(key) + 2 for key in indexed], np.float32) ** _LENGTH_POWER
+        """float32 factors on the indexed words' scores, as a long word shares much by accident."""
+        indexed_count = self.ngrams.positions.max(initial=0) + 1
+        padded_lengths = [len(key) + 2 for key in self.keys[:indexed_count]]
+        return np.array(padded_lengths, np.float32) ** _LENGTH_POWER
+
+
+def _inverse_frequency_weights(shares: np.ndarray, half_weight_share: float) -> np.ndarray:
+    return (half_weight_share / (half_weight_share + shares)).astype(np.float32)

@@ -13,6 +13,7 @@ from trainer.config.options import refuse
 from trainer.counting.cells import make_cells, summed
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
+from trainer.model.side import Side
 from trainer.reading.columnar import is_frame
 from trainer.reading.folders import kinds_in
 from trainer.reading.headings import swapped
@@ -22,100 +23,141 @@ from trainer.reading.tables import Pairs, read_pairs, read_table
 
 
 def read_like(model: Factorization, source: Any, options: dict[str, Any]) -> Table:
-    """Read counts or real values, as the model has. A pair may stand more than once.
+    """Reads counts or real values, whichever the model has. A pair may stand more than once.
 
-    A file whose suffix says nothing is read as the model's own table was, or else as pairs.
+    A file whose suffix says nothing is read as the model's table was, or else as pairs.
+
+    Args:
+        source: what `read_table` takes, or `{row: {column: value}}`.
+        options: the user's keywords: `input`, `encoding`, and those of `TableOptions`.
     """
-    specification = model.specification
-    if specification.kind.symmetric:
+    if model.specification.kind.symmetric:
         raise InputError("This needs the model of a table, and that one is of text.")
-    config, stored = _parse(options), model.config.table
-    is_picked = config.table.columns or config.table.further_columns
-    is_file = isinstance(source, str | os.PathLike)
-    if is_file and stored.time and not (_headings(model) or is_picked):  # a log without a header
-        config = config.replace(
-            TableOptions, columns=stored.columns, time=stored.time, name_column=stored.name_column
-        )
-    kind, reading = _reading(model, config)
+    config = _reading_config(model, options)
+    if isinstance(source, str | os.PathLike):
+        config = _with_columns_of_log(model, config)
+
     if isinstance(source, Mapping):
-        source, kind = _as_pairs(source), "pairs"
-    kind = kind or _kind_like(model, source, reading["options"])
-    table = read_table(source, input=kind, **reading)
-    _check_order(model, table.headings, reading["options"])
+        source = _as_pairs(source)
+        input_kind: str | None = "pairs"
+    else:
+        input_kind = config.counting.input or _guess_input(model, source, config.table)
+    table = read_table(
+        source,
+        input=input_kind,
+        real=not model.specification.kind.absent_is_zero,
+        encoding=config.counting.encoding,
+        options=config.table,
+        headings=_trained_headings(model),
+    )
+    _check_order(model, table.headings, config.table)
     return table
 
 
 def read_pairs_like(model: Factorization, source: Any, options: dict[str, Any]) -> Pairs:
-    """Every pair of a table, in order, with its count or real value if it has one."""
-    kind, reading = _reading(
-        model, _parse(options).replace(TableOptions, time=None, name_column=None)
+    """Reads every pair of a table, in order, with its count or real value if it has one.
+
+    The arguments are those of `read_like`. Times and names are not read.
+    """
+    config = _reading_config(model, options).replace(TableOptions, time=None, name_column=None)
+    trained_headings = _trained_headings(model)
+    pairs, headings = read_pairs(
+        source,
+        input=config.counting.input or "pairs",
+        real=not model.specification.kind.absent_is_zero,
+        encoding=config.counting.encoding,
+        options=config.table,
+        headings={role: name for role, name in trained_headings.items() if role != "time"},
     )
-    reading["headings"] = {role: x for role, x in reading["headings"].items() if role != "time"}
-    pairs, headings = read_pairs(source, input=kind or "pairs", **reading)
-    _check_order(model, headings, reading["options"])
+    _check_order(model, headings, config.table)
     return pairs
 
 
 def cells_in(model: Factorization, table: Table) -> np.ndarray:
-    """The table's cells, with a pair's counts summed. Unknown keys come after the model's."""
-    sides = []
-    for side, keys in ((model.rows, table.row_keys), (model.columns, table.column_keys)):
-        positions = side.find(keys)
-        sides.append(np.where(positions < 0, len(side) + np.arange(len(keys)), positions))
-    cells = make_cells(sides[0][table.rows], sides[1][table.columns], table.values)
+    """The table's cells by their positions in the model, with a pair's counts summed.
+
+    An unknown key gets a position past those of the model's keys.
+    """
+    rows = _positions_in(model.rows, table.row_keys)[table.rows]
+    columns = _positions_in(model.columns, table.column_keys)[table.columns]
+    cells = make_cells(rows, columns, table.values)
     return summed(cells) if model.specification.kind.absent_is_zero else cells
 
 
-def _parse(options: dict[str, Any]) -> Config:
+def _positions_in(side: Side, keys: list[str]) -> np.ndarray:
+    positions = side.find(keys)
+    past_the_end = len(side) + np.arange(len(keys))
+    return np.where(positions < 0, past_the_end, positions)
+
+
+def _reading_config(model: Factorization, options: dict[str, Any]) -> Config:
+    """The user's options. Dates are in the order of the model's table, unless the user says so."""
     config = Config.parse(options, [CountOptions, TableOptions])
     unused = config.replace(CountOptions, input=None, encoding=None).given(CountOptions)
     refuse(unused, "does not apply here")
-    return config
+    date_order = config.table.date_order or model.config.table.date_order
+    return config.replace(TableOptions, date_order=date_order)
 
 
-def _headings(model: Factorization) -> dict[str, str]:
+def _with_columns_of_log(model: Factorization, config: Config) -> Config:
+    """If the model's table was a log without a header, a new file has its columns."""
+    trained = model.config.table
+    if not trained.time or _trained_headings(model) or _picks_columns(config.table):
+        return config
+    return config.replace(
+        TableOptions, columns=trained.columns, time=trained.time, name_column=trained.name_column
+    )
+
+
+def _trained_headings(model: Factorization) -> dict[str, str]:
+    """The headings of the model's table, by role."""
     return model.config[TableHeadings].headings or {}
 
 
-def _reading(model: Factorization, config: Config) -> tuple[str | None, dict[str, Any]]:
-    """The `input` that the user gave, and the readers' other arguments."""
-    date_order = config.table.date_order or model.config.table.date_order
-    return config.counting.input, {
-        "real": not model.specification.kind.absent_is_zero,
-        "encoding": config.counting.encoding,
-        "options": config.replace(TableOptions, date_order=date_order).table,
-        "headings": _headings(model),
-    }
+def _picks_columns(options: TableOptions) -> bool:
+    return bool(options.columns or options.further_columns)
 
 
-def _kind_like(model: Factorization, source: Any, layout: TableOptions) -> str | None:
-    first = source[0] if isinstance(source, list | tuple) and source else source
-    if is_frame(source) or layout.columns or layout.further_columns:
+def _guess_input(model: Factorization, source: Any, options: TableOptions) -> str | None:
+    """The `--input` of a source, or `None` to leave it to the reader."""
+    if is_frame(source) or _picks_columns(options):
         return "pairs"
-    own = model.config.counting.input
-    if not isinstance(first, str | os.PathLike):
-        return own if own in ("lists", "baskets") and is_list_of_lists(source) else None
-    kinds = kinds_in(first)
-    return kinds.pop() if kinds in ({"pairs"}, {"matrix"}) else own or "pairs"
+    trained_input = model.config.counting.input
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    if isinstance(first, str | os.PathLike):
+        kinds_by_suffix = kinds_in(first)
+        if kinds_by_suffix in ({"pairs"}, {"matrix"}):
+            return kinds_by_suffix.pop()
+        return trained_input or "pairs"
+    if trained_input in ("lists", "baskets") and is_list_of_lists(source):
+        return trained_input
+    return None
 
 
-def _check_order(model: Factorization, headings: dict[str, str], layout: TableOptions) -> None:
+def _check_order(model: Factorization, headings: dict[str, str], options: TableOptions) -> None:
     """Numbered users and items are found on either side, so a swap would give wrong answers."""
-    ours, theirs = (
-        [own.get(role, "").casefold() for role in ("row", "column")]
-        for own in (_headings(model), headings)
-    )
-    if layout.columns is None and all(ours) and theirs != ours == theirs[::-1]:
-        row, column = headings["row"], headings["column"]
+    row, column = _folded_key_headings(_trained_headings(model))
+    if options.columns is not None or not row or not column or row == column:
+        return
+    if _folded_key_headings(headings) == (column, row):
         raise InputError(
-            f"The model's rows are {column!r}, and this table begins with {row!r}. "
+            f"The model's rows are {headings['column']!r}, "
+            f"and this table begins with {headings['row']!r}. "
             f"Give --columns {swapped(headings)!r}."
         )
 
 
-def _as_pairs(rows: Mapping[Any, Any]) -> pa.Table:
-    if not all(isinstance(own, Mapping) for own in rows.values()):
-        raise InputError("Give each row's values by column: {row: {column: value}}.")
-    cells = [(str(row), str(key), x) for row, own in rows.items() for key, x in own.items()]
-    names = ("row", "column", "value")
-    return pa.table({name: [cell[index] for cell in cells] for index, name in enumerate(names)})
+def _folded_key_headings(headings: dict[str, str]) -> tuple[str, str]:
+    return headings.get("row", "").casefold(), headings.get("column", "").casefold()
+
+
+def _as_pairs(values_by_row: Mapping[Any, Any]) -> pa.Table:
+    rows, columns, values = [], [], []
+    for row, values_by_column in values_by_row.items():
+        if not isinstance(values_by_column, Mapping):
+            raise InputError("Give each row's values by column: {row: {column: value}}.")
+        for column, value in values_by_column.items():
+            rows.append(str(row))
+            columns.append(str(column))
+            values.append(value)
+    return pa.table({"row": rows, "column": columns, "value": values})

@@ -1,36 +1,48 @@
 """The score. Training, queries and the SavedModel all get it here.
 
-μ is θ·β plus some terms, and is what training learns. On a table of counts, validation may then
-blend it with other signals.
+μ is θ·β plus some terms, and is what training learns. A component may add to it afterwards: on a
+table of counts, validation may blend it with other signals.
 """
+
+from __future__ import annotations
 
 import abc
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from trainer.counting.counts import Counts
 from trainer.model import ops
 from trainer.model.encoder import Encoded
 
+if TYPE_CHECKING:
+    from trainer.counting.counts import Counts
+    from trainer.model.factorization import Factorization
+
 Numbers = Mapping[str, Any]
+"""Parameters by name, as floats, arrays or tensors."""
+
 Constants = dict[str, np.ndarray]
+"""One side's fixed `[keys]` parameters, by name."""
 
 
 class Parametrized:
-    """A term or a likelihood. It names the numbers that it reads, and the model holds them."""
+    """A term or a likelihood. It names the parameters that it reads, and the model holds them.
 
-    # The numbers that are learned for each key, from 0, with their priors' precisions.
+    Attributes:
+        offsets: the parameters that are learned for each key, with the precisions of their priors.
+            They start at 0.
+    """
+
     offsets: ClassVar[Mapping[str, float]] = {}
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
-        """Fixed `[keys]` numbers of the rows and of the columns."""
+        """The fixed parameters of the rows, and those of the columns."""
         return {}, {}
 
     def shared(self, counts: Counts) -> dict[str, float]:
-        """The starting values of the numbers that are learned for the whole matrix."""
+        """The starting values of the parameters that are learned for the whole matrix."""
         return {}
 
 
@@ -38,21 +50,23 @@ class Term(Parametrized, abc.ABC):
     """Something that is added to θ·β."""
 
     def applies(self, counts: Counts) -> bool:
+        """Whether a model of these counts has the term."""
         return True
 
     @abc.abstractmethod
-    def value(self, cells: "Cells") -> Any:
-        """For arrays and tensors alike: see `trainer.model.ops`."""
+    def value(self, cells: Cells) -> Any:
+        """The term of each cell. It must work on arrays and tensors: see `trainer.model.ops`."""
 
 
 class Biases(Term):
-    """a + b. The likelihood says where they start, and whether they are learned."""
+    """The row's bias plus the column's. The likelihood says where they start, and if they learn."""
 
-    def value(self, cells: "Cells") -> Any:
+    def value(self, cells: Cells) -> Any:
         return cells.row["bias"] + cells.column["bias"]
 
 
 TERMS: dict[str, Term] = {"biases": Biases()}
+"""All the terms, by the names that a manifest stores."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,39 +79,50 @@ class Scorer:
 
     terms: tuple[str, ...] = ("biases",)
 
-    def score(self, cells: "Cells") -> Any:
+    def score(self, cells: Cells) -> Any:
         """What `cells.score` gives."""
         return cells.mu
 
-    def pair_parameters(self, model: Any, rows: np.ndarray, columns: np.ndarray) -> Numbers:
+    def pair_parameters(
+        self, model: Factorization, rows: np.ndarray, columns: np.ndarray
+    ) -> Numbers:
         """What `score` reads from `cells.pair`, for a trained model's `[n]` cells by position."""
         return {}
 
-    def pairs(self, rows: Encoded, columns: Encoded, shared: Numbers) -> "Cells":
+    def pairs(self, rows: Encoded, columns: Encoded, shared: Numbers) -> Cells:
         """`[n]` cells: each row with its column."""
         products = ops.paired_products(rows.factors, columns.factors)
         return Cells(products, rows.numbers, columns.numbers, shared, self)
 
-    def grid(self, rows: Encoded, columns: Encoded, shared: Numbers) -> "Cells":
+    def grid(self, rows: Encoded, columns: Encoded, shared: Numbers) -> Cells:
         """`[rows, columns]` cells: every row with every column."""
-        down = {name: x[:, None] for name, x in rows.numbers.items()}
+        row_parameters = {name: values[:, None] for name, values in rows.numbers.items()}
         products = ops.all_products(rows.factors, columns.factors)
-        return Cells(products, down, columns.numbers, shared, self)
+        return Cells(products, row_parameters, columns.numbers, shared, self)
 
 
 @dataclasses.dataclass(frozen=True)
 class Cells:
-    """Some cells' `products` θ·β, and the numbers by name that broadcast against those."""
+    """Some cells, with all that their score and their likelihood read.
+
+    Attributes:
+        products: θ·β, in any shape. All the parameters broadcast against it.
+        row, column: the parameters of each cell's row and column.
+        shared: those of the whole matrix.
+        scorer: what computes `score`.
+        pair: those of the cells themselves.
+    """
 
     products: Any
     row: Numbers
     column: Numbers
     shared: Numbers
     scorer: Scorer = dataclasses.field(default_factory=Scorer)
-    pair: Numbers = dataclasses.field(default_factory=dict)  # of the cells themselves
+    pair: Numbers = dataclasses.field(default_factory=dict)
 
-    def paired(self, numbers: Numbers) -> "Cells":
-        return dataclasses.replace(self, pair=numbers)
+    def paired(self, parameters: Numbers) -> Cells:
+        """With these parameters as `pair`."""
+        return dataclasses.replace(self, pair=parameters)
 
     @property
     def mu(self) -> Any:
@@ -109,5 +134,5 @@ class Cells:
 
     @property
     def score(self) -> Any:
-        """What ranks the cells, and sets the chance that each is filled."""
+        """What ranks the cells, and sets the probability that each is filled."""
         return self.scorer.score(self)

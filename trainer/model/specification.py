@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Self
 
+import msgspec
+
 from trainer.component import components
 from trainer.config import Config
 from trainer.counting.kinds import Kind
@@ -12,9 +14,29 @@ from trainer.model.scorer import TERMS, Scorer
 from trainer.reading.tokens import WordRules
 
 
+class ValueScale(msgspec.Struct, frozen=True):
+    """The settings of a likelihood that say what scale the values are on. Counts have none.
+
+    Attributes:
+        centre, unit: a score μ stands for the value `centre + unit * μ`.
+        range: the ends of a bounded scale, as `LOW,HIGH`.
+    """
+
+    centre: float = 0.0
+    unit: float = 1.0
+    range: str | None = None
+
+
 @dataclasses.dataclass(frozen=True)
 class LikelihoodState:
-    """A likelihood's `settings`, the `shared` numbers, and what those stand for (`learned`)."""
+    """A trained likelihood.
+
+    Attributes:
+        settings: its fixed values, as they are stored. The likelihood's class gives them types.
+        shared: the parameters that were learned for the whole matrix.
+        learned: what those stand for, such as a scale for its logarithm.
+        prior_power: the power of a key's frequency in the precision of its prior.
+    """
 
     settings: dict[str, Any]
     shared: dict[str, float]
@@ -22,7 +44,13 @@ class LikelihoodState:
     prior_power: float = 0.0
 
     @property
+    def value_scale(self) -> ValueScale:
+        """The scale that the values are on."""
+        return msgspec.convert(self.settings, ValueScale, strict=False)
+
+    @property
     def units(self) -> dict[str, float]:
+        """The `centre` and the `unit` if it has them, for a model that must keep the same ones."""
         return {name: self.settings[name] for name in ("centre", "unit") if name in self.settings}
 
 
@@ -56,7 +84,8 @@ class Specification:
     def from_manifest(cls, manifest: Mapping[str, Any]) -> Self:
         """The inverse of `to_manifest`. What an older manifest lacks gets its default."""
         terms = tuple(manifest.get("terms", cls.terms))
-        if unknown := set(terms) - TERMS.keys():
+        unknown = set(terms) - TERMS.keys()
+        if unknown:
             raise InputError(
                 f"The model's score has the new term {min(unknown)}. Upgrade tfp-lambert."
             )
@@ -96,17 +125,19 @@ class Specification:
 
     @property
     def trained_shared(self) -> dict[str, float]:
-        """The shared numbers before calibration."""
-        return {name: x - self.shifts.get(name, 0.0) for name, x in self.likelihood.shared.items()}
+        """The shared parameters before calibration."""
+        shared = self.likelihood.shared
+        return {name: value - self.shifts.get(name, 0.0) for name, value in shared.items()}
 
     @property
     def word_rules(self) -> WordRules | None:
+        """How the words were split and normalized; `None` for a table."""
         return self.kind.word_rules(self.config)
 
     def in_units(self, score: Any) -> Any:
-        """Users see `centre + unit μ`, which for real values is their median."""
-        units = self.likelihood.units
-        return units.get("centre", 0.0) + units.get("unit", 1.0) * score
+        """μ in the data's units, as users see it. For real values, that is their median."""
+        scale = self.likelihood.value_scale
+        return scale.centre + scale.unit * score
 
 
 def _state_sections() -> list[type]:

@@ -1,4 +1,4 @@
-"""Distances between unit vectors, and how near the nearest one comes by chance.
+"""Distances between unit vectors, and how near the nearest one comes if they are random.
 
 After Klumpp, "Neural Word Embeddings as Matrix Factorization" (2020).
 """
@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 from trainer.errors import InputError
 
 # Each grows with the angle, so all three rank neighbours alike.
-_OF_ANGLE = {
+_DISTANCE_OF_ANGLE = {
     "cosine": lambda angle: 2 * np.sin(angle / 2) ** 2,  # 1 - cos, exact for small angles
     "angular": lambda angle: angle,
     "euclidean": lambda angle: 2 * np.sin(angle / 2),
 }
-METRICS = tuple(_OF_ANGLE)
+METRICS = tuple(_DISTANCE_OF_ANGLE)
+
+# The number of angles in each of the two grids that the expected distance is integrated over.
+_GRID_POINTS = 20_000
 
 
 def norms(vectors: np.ndarray) -> np.ndarray:
@@ -30,7 +33,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def distance(cosine: ArrayLike, metric: str = "cosine") -> np.ndarray:
     """The distance between unit vectors with this cosine: `1 - cos`, the angle, or the chord."""
-    return _of_angle(np.arccos(np.clip(np.asarray(cosine, np.float64), -1, 1)), metric)
+    clipped = np.clip(np.asarray(cosine, np.float64), -1, 1)
+    return _distance_of_angle(np.arccos(clipped), metric)
 
 
 def expected_nearest_distance(n: int, dim: int, metric: str = "cosine") -> float:
@@ -41,18 +45,24 @@ def expected_nearest_distance(n: int, dim: int, metric: str = "cosine") -> float
     """
     if n < 1 or dim < 1:
         raise InputError(f"n and dim must be at least 1, not {n} and {dim}.")
-    if dim == 1:  # The sphere is two points.
-        return float(_of_angle(np.array(np.pi), metric)) * 0.5**n
+    if dim == 1:  # The sphere is two points, and the distance is 0 unless all are on the far one.
+        return float(_distance_of_angle(np.array(np.pi), metric)) * 0.5**n
+
     # In few dimensions the nearest angle is tiny; in many it is sharply just under a right angle.
-    angles = np.sort(np.r_[np.geomspace(1e-14, 3, 20_000), np.linspace(0, np.pi, 20_000)])
-    density = np.sin((angles[1:] + angles[:-1]) / 2) ** (dim - 2)
-    within = np.r_[0, np.cumsum(density * np.diff(angles))]
+    tiny_angles = np.geomspace(1e-14, 3, _GRID_POINTS)
+    even_angles = np.linspace(0, np.pi, _GRID_POINTS)
+    angles = np.sort(np.concatenate([tiny_angles, even_angles]))
+
+    midpoints = (angles[1:] + angles[:-1]) / 2
+    masses = np.sin(midpoints) ** (dim - 2) * np.diff(angles)
+    cumulative = np.concatenate([[0], np.cumsum(masses)])
+    cdf = cumulative / cumulative[-1]
     with np.errstate(divide="ignore"):
-        none_within = np.exp(n * np.log1p(-within / within[-1]))
-    return float(np.trapezoid(none_within, _of_angle(angles, metric)))
+        none_is_nearer = np.exp(n * np.log1p(-cdf))
+    return float(np.trapezoid(none_is_nearer, _distance_of_angle(angles, metric)))
 
 
-def _of_angle(angle: np.ndarray, metric: str) -> np.ndarray:
+def _distance_of_angle(angle: np.ndarray, metric: str) -> np.ndarray:
     if metric not in METRICS:
         raise InputError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}.")
-    return _OF_ANGLE[metric](angle)
+    return _DISTANCE_OF_ANGLE[metric](angle)

@@ -19,16 +19,25 @@ def encode(keys: Iterable[str]) -> tf.Tensor:
 
 
 def build(keys: Sequence[str], rules: WordRules | None) -> Table:
-    """A table of positions. TensorFlow cannot normalize Unicode, so words are also there in NFD."""
-    aliases = {
-        unicodedata.normalize("NFD", key): position
-        for position, key in enumerate(keys if rules else ())
-        if not unicodedata.is_normalized("NFD", key)
-    }
+    """A table of each key's position.
+
+    Args:
+        rules: those of words; `None` for identifiers, which must match exactly.
+    """
+    aliases = _decomposed_words(keys) if rules else {}
     table = Table(tf.string, tf.int64, -1)
     table.insert(encode(aliases), np.array([*aliases.values()], np.int64))
     table.insert(encode(keys), np.arange(len(keys), dtype=np.int64))
     return table
+
+
+def _decomposed_words(words: Sequence[str]) -> dict[str, int]:
+    """TensorFlow cannot normalize Unicode, so the table also holds the words in NFD."""
+    return {
+        unicodedata.normalize("NFD", word): position
+        for position, word in enumerate(words)
+        if not unicodedata.is_normalized("NFD", word)
+    }
 
 
 def find(table: Table, keys: tf.Tensor, rules: WordRules | None) -> tf.Tensor:
@@ -40,13 +49,14 @@ def find(table: Table, keys: tf.Tensor, rules: WordRules | None) -> tf.Tensor:
         missed = tf.where(flat < 0)
         words = tf.gather_nd(tf.reshape(keys, [-1]), missed)
         words = tf.strings.regex_replace(words, f"^{SPACE_PATTERN}|{SPACE_PATTERN}$", "")
-        flat = tf.tensor_scatter_nd_update(flat, missed, table.lookup(normalize(words, rules)))
+        found = table.lookup(normalize(words, rules))
+        flat = tf.tensor_scatter_nd_update(flat, missed, found)
         positions = tf.reshape(flat, tf.shape(keys))
     return tf.ensure_shape(positions, keys.shape)
 
 
 def normalize(words: tf.Tensor, rules: WordRules) -> tf.Tensor:
-    """As `WordRules.normalize`, but for NFC."""
+    """As `WordRules.normalize`, but without the conversion to NFC."""
     words = _replace(words, rules.respelled)
     if not rules.keep_case:
         words = tf.strings.lower(words, encoding="utf-8")
@@ -60,12 +70,12 @@ def _replace(strings: tf.Tensor, replacements: dict[str, str]) -> tf.Tensor:
 
 
 def split(sentences: tf.Tensor, rules: WordRules) -> tuple[tf.Tensor, tf.Tensor]:
-    """The words of `[n]` sentences in one list, and the number of the sentence that each is in."""
+    """The words of `[n]` sentences in one list, and the index of the sentence that each is in."""
     sentences = _replace(sentences, rules.unprinted)
     if rules.tokenizer == "words":
         # There is no "find all": keep each word, and turn anything else into a space.
         spaced = tf.strings.regex_replace(sentences, f"({WORD_PATTERN})|(?s:.)", r"\1 ")
     else:
         spaced = tf.strings.regex_replace(sentences, SPACE_PATTERN, " ")
-    places, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")
-    return words, tf.gather(places, 0, axis=1)
+    indices, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")
+    return words, tf.gather(indices, 0, axis=1)

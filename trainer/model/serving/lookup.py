@@ -1,6 +1,5 @@
-"""The TensorFlow graph of a saved model. It uses core operations only, so any server runs it."""
+"""Builds the TensorFlow graph of a saved model. It has core operations only, for any server."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,12 +11,15 @@ from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
 from trainer.model.serving import key_table
-from trainer.model.serving.tokens import Tokenizer
+from trainer.model.serving.tokens import Tokenizer, true_indices
 from trainer.reading.tokens import WordRules
 
 Outputs = dict[str, tf.Tensor]
 
 TOP = tf.TensorSpec([], tf.int32, "top")
+"""A signature's input that says how many keys to list."""
+
+# The arrays of a side that the graph always holds, beside its parameters.
 _SIDE_ARRAYS = ("vectors", "norms", "factors", "biases")
 
 
@@ -38,91 +40,84 @@ def without_cells(scores: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
 
 
 class _Vocabulary(tf.Module):
+    """A side's `keys` by position, and their `positions` by key."""
+
     def __init__(self, keys: Sequence[str], rules: WordRules | None) -> None:
         super().__init__()
         self.keys = tf.Variable(key_table.encode(keys), trainable=False)
         self.positions = key_table.build(keys, rules)
 
 
-class Lookup(tf.Module):
-    """The object that `tf.saved_model.load` gives back. docs/saved-model.md lists its signatures.
+class _SavedModule(tf.Module):
+    """The object that `tf.saved_model.load` gives back. Whatever it holds is saved."""
 
-    A component builds its own signatures from the public methods. A `side` is "rows" or "columns".
+    def __init__(
+        self, tables: dict[str, tf.Variable], vocabularies: dict[str, _Vocabulary], call: Any
+    ) -> None:
+        super().__init__()
+        self.tables = tables
+        self.vocabularies = vocabularies
+        self.__call__ = call
+
+
+class Lookup:
+    """Builds a SavedModel's variables and signatures. docs/saved-model.md lists the signatures.
+
+    A component builds its signatures from the public methods. A `side` is "rows" or "columns".
 
     Args:
         arrays: the model's, by their stored names. Equal arrays are one object.
     """
 
     def __init__(self, model: Factorization, arrays: dict[str, np.ndarray]) -> None:
-        super().__init__()
-        self._specification = model.specification
+        self._model = model
+        self._arrays = arrays
         self._rules = model.specification.word_rules
-        # Closures, as a `tf.Module` would track and save what its attributes hold.
-        self._model: Callable[[], Factorization] = lambda: model
-        self._stored: Callable[[], dict[str, np.ndarray]] = lambda: arrays
-        variables: dict[int, tuple[np.ndarray, tf.Variable]] = {}
-        self._variables_by_id = lambda: variables
-        self.tables: dict[str, tf.Variable] = {}
+        self._tables: dict[str, tf.Variable] = {}
+        # The array is kept too: while it lives, no other has its id.
+        self._variables_by_id: dict[int, tuple[np.ndarray, tf.Variable]] = {}
+
         for name, array in arrays.items():
-            side, _, part = name.partition(".")
-            is_parameter = part.startswith("extras.") and array.ndim == 1
-            if side in ("rows", "columns") and (part in _SIDE_ARRAYS or is_parameter):
+            if _is_core_table(name, array):
                 self.add_table(name, array)
-        if model.columns.names:  # the last is that of an unknown column
-            self.add_table("names", key_table.encode([*model.columns.names, ""]).numpy())
+        if model.columns.names:
+            names = [*model.columns.names, ""]  # the last is that of an unknown column
+            self.add_table("names", key_table.encode(names).numpy())
         with tf.device("CPU"):
             rows = _Vocabulary(model.rows.keys, self._rules)
-            has_same_keys = list(model.rows.keys) == list(model.columns.keys)
-            columns = rows if has_same_keys else _Vocabulary(model.columns.keys, self._rules)
-        self.vocabularies = {"rows": rows, "columns": columns}
-        any_shape = tf.TensorSpec(None, tf.string, "keys")
-        self.__call__ = signature(lambda keys: self._vectors("rows", keys), any_shape)
+            columns = rows if model.has_same_keys else _Vocabulary(model.columns.keys, self._rules)
+        self._vocabularies = {"rows": rows, "columns": columns}
 
-    def named_signatures(self) -> dict[str, Any]:
-        """The core's signatures and the components', for `tf.saved_model.save`."""
-        keys = strings("keys")
-        signatures = {
-            "serving_default": signature(
-                lambda keys: {"vectors": self._vectors("rows", keys)}, keys
-            ),
-            "column_vectors": signature(
-                lambda keys: {"vectors": self._vectors("columns", keys)}, keys
-            ),
-            "known": signature(self._known, keys),
-            "neighbours": signature(lambda keys, top: self._nearest("rows", keys, top), keys, TOP),
-            "column_neighbours": signature(
-                lambda keys, top: self._nearest("columns", keys, top), keys, TOP
-            ),
-            "score": signature(self._score, strings("rows"), strings("columns")),
-        }
-        if "names" in self.tables:
-            signatures["column_names"] = signature(self._names, keys)
+    def build(self) -> tuple[tf.Module, dict[str, Any]]:
+        """The object and the signatures that `tf.saved_model.save` takes."""
+        signatures = self._core_signatures()
         for component in components():
-            signatures |= component.signatures(self._model(), self)
-        return signatures
+            signatures |= component.signatures(self._model, self)
+        any_shape = tf.TensorSpec(None, tf.string, "keys")
+        call = signature(lambda keys: self._vectors("rows", keys), any_shape)
+        return _SavedModule(self._tables, self._vocabularies, call), signatures
 
     def add_table(self, name: str, array: np.ndarray) -> None:
         """Makes an array a variable of the graph. Call it outside any `tf.function`."""
-        variables = self._variables_by_id()
-        if id(array) not in variables:
+        if id(array) not in self._variables_by_id:
             with tf.device("CPU"):
                 variable = tf.Variable(_in_place(array), trainable=False, name=name)
-            variables[id(array)] = array, variable  # while the array lives, no other has its id
-        self.tables[name] = variables[id(array)][1]
+            self._variables_by_id[id(array)] = array, variable
+        _, self._tables[name] = self._variables_by_id[id(array)]
 
     def add_stored(self, *prefixes: str) -> None:
         """`add_table` for each of the model's stored arrays whose name starts with a prefix."""
-        for name, array in self._stored().items():
+        for name, array in self._arrays.items():
             if name.startswith(prefixes):
                 self.add_table(name, array)
 
     def table(self, name: str) -> tf.Tensor:
         """A whole table. This copies nothing, but a gather on its variable would from then on."""
-        return self.tables[name].value()
+        return self._tables[name].value()
 
     def tables_under(self, prefix: str) -> Outputs:
         """The tables whose names start with `prefix`, by the rest of their names."""
-        names = [name for name in self.tables if name.startswith(prefix)]
+        names = [name for name in self._tables if name.startswith(prefix)]
         return {name.removeprefix(prefix): self.table(name) for name in names}
 
     def take(self, name: str, positions: tf.Tensor) -> tf.Tensor:
@@ -131,49 +126,75 @@ class Lookup(tf.Module):
 
     def find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
         """The int64 position of each key, or -1 if it is unknown."""
-        return key_table.find(self.vocabularies[side].positions, keys, self._rules)
+        return key_table.find(self._vocabularies[side].positions, keys, self._rules)
 
     def find_known(self, side: str, keys: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The indices of the known ones among `[n]` keys, and their positions in the side."""
         positions = self.find(side, keys)
-        indices = tf.reshape(tf.where(positions >= 0), [-1])
+        indices = true_indices(positions >= 0)
         return indices, tf.gather(positions, indices)
 
     def encode(self, side: str, positions: tf.Tensor | None = None) -> Encoded:
         """The factors and parameters of some keys of a side, or of all."""
-        read = (
-            self.table if positions is None else functools.partial(self.take, positions=positions)
-        )
+
+        def read(name: str) -> tf.Tensor:
+            return self.table(name) if positions is None else self.take(name, positions)
+
         prefix = f"{side}.extras."
-        extras = [name for name in self.tables if name.startswith(prefix)]
+        extras = [name for name in self._tables if name.startswith(prefix)]
         parameters = {name.removeprefix(prefix): read(name) for name in extras}
         return Encoded(read(f"{side}.factors"), {"bias": read(f"{side}.biases"), **parameters})
 
     def tokenizer(self) -> Tokenizer:
         """What splits texts into the words and phrases of a model of text."""
         assert self._rules is not None
-        has_phrases = bool(self._model().rows.lexicon.phrase_starts)
-        return Tokenizer(self.vocabularies["rows"].positions, self._rules, has_phrases)
+        has_phrases = bool(self._model.rows.lexicon.phrase_starts)
+        return Tokenizer(self._vocabularies["rows"].positions, self._rules, has_phrases)
 
     def best(self, side: str, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
-        """The best of `[queries, keys]` scores as flat lists, which need no padding.
+        """The `top` keys of each query, as flat lists, which need no padding.
 
         Args:
-            queries: for each row of `scores`, the index by which the result names it.
+            queries: `[m]`, for each row of `scores` the index by which the result names it.
+            scores: `[m, keys]`. A key whose score is -inf is never listed.
+
+        Returns:
+            `queries`, `keys` and `scores`, all of one length.
         """
-        best, positions = tf.math.top_k(scores, tf.clip_by_value(top, 0, tf.shape(scores)[1]))
-        kept = tf.where(best > -np.inf)
-        keys = self.vocabularies[side].keys.value()
+        count = tf.clip_by_value(top, 0, tf.shape(scores)[1])
+        best_scores, positions = tf.math.top_k(scores, count)
+        kept = tf.where(best_scores > -np.inf)
+        keys = self._vocabularies[side].keys.value()
         return {
             "queries": tf.gather(queries, tf.gather(kept, 0, axis=1)),
             "keys": tf.gather(keys, tf.gather_nd(positions, kept)),
-            "scores": tf.gather_nd(best, kept),
+            "scores": tf.gather_nd(best_scores, kept),
         }
 
+    def _core_signatures(self) -> dict[str, Any]:
+        keys = strings("keys")
+        signatures = {
+            "serving_default": signature(lambda keys: self._named_vectors("rows", keys), keys),
+            "column_vectors": signature(lambda keys: self._named_vectors("columns", keys), keys),
+            "known": signature(self._known, keys),
+            "neighbours": signature(lambda keys, top: self._nearest("rows", keys, top), keys, TOP),
+            "column_neighbours": signature(
+                lambda keys, top: self._nearest("columns", keys, top), keys, TOP
+            ),
+            "score": signature(self._score, strings("rows"), strings("columns")),
+        }
+        if "names" in self._tables:
+            signatures["column_names"] = signature(self._names, keys)
+        return signatures
+
     def _vectors(self, side: str, keys: tf.Tensor) -> tf.Tensor:
+        """Zeros for an unknown key."""
         positions = self.find(side, keys)
         vectors = self.take(f"{side}.vectors", positions)
         return tf.where(tf.expand_dims(positions >= 0, -1), vectors, 0.0)
+
+    def _named_vectors(self, side: str, keys: tf.Tensor) -> Outputs:
+        return {"vectors": self._vectors(side, keys)}
 
     def _known(self, keys: tf.Tensor) -> Outputs:
         return {"row": self.find("rows", keys) >= 0, "column": self.find("columns", keys) >= 0}
@@ -184,24 +205,38 @@ class Lookup(tf.Module):
         units = self.take(f"{side}.vectors", positions) / lengths
         products = tf.matmul(units, self.table(f"{side}.vectors"), transpose_b=True)
         cosines = products / self.table(f"{side}.norms")
-        itself = tf.stack([tf.range(tf.size(positions, tf.int64)), positions], axis=1)
-        return self.best(side, queries, without_cells(cosines, itself), top)
+        with_itself = tf.stack([tf.range(tf.size(positions, tf.int64)), positions], axis=1)
+        return self.best(side, queries, without_cells(cosines, with_itself), top)
 
     def _score(self, rows: tf.Tensor, columns: tf.Tensor) -> Outputs:
-        specification = self._specification
-        i, j = self.find("rows", rows), self.find("columns", columns)
-        sides = self.encode("rows", i), self.encode("columns", j)
-        cells = specification.scorer.pairs(*sides, specification.likelihood.shared)
+        """NaN for a pair with an unknown key."""
+        specification = self._model.specification
+        row_positions = self.find("rows", rows)
+        column_positions = self.find("columns", columns)
+        cells = specification.scorer.pairs(
+            self.encode("rows", row_positions),
+            self.encode("columns", column_positions),
+            specification.likelihood.shared,
+        )
         scores = specification.in_units(cells.mu)
-        return {"scores": tf.where(tf.minimum(i, j) >= 0, scores, np.nan)}
+        is_known = tf.minimum(row_positions, column_positions) >= 0
+        return {"scores": tf.where(is_known, scores, np.nan)}
 
     def _names(self, keys: tf.Tensor) -> Outputs:
         names = self.table("names")
-        return {"names": tf.gather(names, self.find("columns", keys) % tf.size(names, tf.int64))}
+        positions = self.find("columns", keys) % tf.size(names, tf.int64)  # -1 is the last
+        return {"names": tf.gather(names, positions)}
+
+
+def _is_core_table(name: str, array: np.ndarray) -> bool:
+    """Whether the core's signatures read this stored array."""
+    side, _, part = name.partition(".")
+    is_parameter = part.startswith("extras.") and array.ndim == 1
+    return side in ("rows", "columns") and (part in _SIDE_ARRAYS or is_parameter)
 
 
 def _in_place(array: np.ndarray) -> Any:
-    """A tensor in the array's own memory, if TensorFlow can use that."""
+    """A tensor in the array's memory, if TensorFlow can use that; or else the array."""
     if array.dtype == object or not alignment.is_aligned(array):
         return array
     return tf.experimental.dlpack.from_dlpack(array.__dlpack__())

@@ -10,7 +10,13 @@ from trainer.reading.tokens import LONGEST_PHRASE, WordRules
 
 
 class Tokens(NamedTuple):
-    """Those of all texts in one list: their spellings, their texts, and their positions or -1."""
+    """The tokens of several texts, in one list.
+
+    Attributes:
+        words: `[n]` normalized spellings. For a phrase, that of its first word.
+        owners: `[n]`, the index of the text that each is in.
+        positions: `[n]` positions among the model's keys; -1 for an unknown word.
+    """
 
     words: tf.Tensor
     owners: tf.Tensor
@@ -19,34 +25,58 @@ class Tokens(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Tokenizer:
-    """Does for tensors what `WordRules.split` and `Side.with_phrases` do for strings."""
+    """Does for tensors what `WordRules.split` and `Side.with_phrases` do for strings.
+
+    Attributes:
+        table: the positions of the model's keys.
+        rules: those that the model's text was counted with.
+        has_phrases: whether any key is a phrase.
+    """
 
     table: key_table.Table
     rules: WordRules
     has_phrases: bool
 
     def tokens(self, texts: tf.Tensor) -> Tokens:
+        """The tokens of `[m]` strings."""
         words, owners = key_table.split(texts, self.rules)
         words = key_table.normalize(words, self.rules)
-        tokens = Tokens(words, owners, tf.ensure_shape(self.table.lookup(words), [None]))
+        tokens = Tokens(words, owners, self._find(words))
         return self._with_phrases(tokens) if self.has_phrases else tokens
+
+    def _find(self, keys: tf.Tensor) -> tf.Tensor:
+        return tf.ensure_shape(self.table.lookup(keys), [None])
 
     def _with_phrases(self, tokens: Tokens) -> Tokens:
         """Each word starts its longest key, which stays if it ends after all that start earlier."""
-        words, owners, positions = tokens
-        places = tf.range(size := tf.size(words))
-        joined, ends = words, places
-        for more in range(1, LONGEST_PHRASE):
-            last = tf.minimum(places + more, size - 1)
-            joined = tf.strings.join([joined, tf.gather(words, last)], " ")
-            phrases = tf.ensure_shape(self.table.lookup(joined), [None])
-            found = (phrases >= 0) & (places + more < size) & (tf.gather(owners, last) == owners)
-            positions, ends = tf.where(found, phrases, positions), tf.where(found, last, ends)
-        earlier = [
-            tf.pad(ends, [[n, 0]], constant_values=-1)[:size] for n in range(1, LONGEST_PHRASE)
+        count = tf.size(tokens.words)
+        positions, ends = self._longest_keys(tokens, count)
+        earlier_ends = [
+            tf.pad(ends, [[distance, 0]], constant_values=-1)[:count]
+            for distance in range(1, LONGEST_PHRASE)
         ]
-        kept = true_indices(ends > tf.reduce_max(earlier, axis=0))
-        return Tokens(*(tf.gather(own, kept) for own in (words, owners, positions)))
+        kept = true_indices(ends > tf.reduce_max(earlier_ends, axis=0))
+        return Tokens(
+            words=tf.gather(tokens.words, kept),
+            owners=tf.gather(tokens.owners, kept),
+            positions=tf.gather(positions, kept),
+        )
+
+    def _longest_keys(self, tokens: Tokens, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """For each word: the position of the longest key that it starts, and where that ends."""
+        words, owners, positions = tokens
+        starts = tf.range(count)
+        ends = starts
+        phrases = words
+        for added_words in range(1, LONGEST_PHRASE):
+            last = tf.minimum(starts + added_words, count - 1)
+            phrases = tf.strings.join([phrases, tf.gather(words, last)], " ")
+            phrase_positions = self._find(phrases)
+            is_in_one_text = (starts + added_words < count) & (tf.gather(owners, last) == owners)
+            is_found = (phrase_positions >= 0) & is_in_one_text
+            positions = tf.where(is_found, phrase_positions, positions)
+            ends = tf.where(is_found, last, ends)
+        return positions, ends
 
 
 def lists_of_items(splits: tf.Tensor) -> tf.Tensor:
@@ -55,4 +85,5 @@ def lists_of_items(splits: tf.Tensor) -> tf.Tensor:
 
 
 def true_indices(flags: tf.Tensor) -> tf.Tensor:
+    """The int64 indices at which `[n]` booleans are true."""
     return tf.reshape(tf.where(flags), [-1])

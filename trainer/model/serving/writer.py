@@ -14,15 +14,22 @@ from trainer.store.failures import tensorflow_reason
 
 
 def save(model: Factorization, path: store.PathLike) -> None:
-    """Publish a model at a local path or a URL, replacing an earlier model there."""
+    """Publishes a model at a local path or a URL, replacing an earlier model there."""
     release_memory()
     arrays = format.named_arrays(model)
-    lookup = Lookup(model, arrays)
+    module, signatures = Lookup(model, arrays).build()
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     with store.publishing(path, "model") as folder, format.writing(model, arrays, folder):
         try:
-            tf.saved_model.save(lookup, str(folder), lookup.named_signatures(), options)
+            tf.saved_model.save(module, str(folder), signatures, options)
         except tf.errors.OpError as error:
-            reason = tensorflow_reason(error)  # a full disk, for one
-            number = next((n for n in errno.errorcode if os.strerror(n) == reason), errno.EIO)
-            raise OSError(number, reason) from error
+            raise _as_os_error(error) from error
+
+
+def _as_os_error(error: tf.errors.OpError) -> OSError:
+    """The system's error, such as a full disk, of which TensorFlow keeps only the message."""
+    reason = tensorflow_reason(error)
+    for code in errno.errorcode:
+        if os.strerror(code) == reason:
+            return OSError(code, reason)
+    return OSError(errno.EIO, reason)
