@@ -14,17 +14,21 @@ def is_probabilistic(specification: Specification) -> bool:
 
 
 def probabilistic_likelihood(specification: Specification) -> Probabilistic:
-    """Raises `InputError` if the model has only a loss."""
-    settings = specification.likelihood.settings
-    family = find_likelihood(specification.model, specification.kind, settings.get("range"))
+    """The model's likelihood, with the settings that it was trained with.
+
+    Raises:
+        InputError: if the model has only a loss.
+    """
+    state = specification.likelihood
+    family = find_likelihood(specification.model, specification.kind, state.value_scale.range)
     if not issubclass(family, Probabilistic):
-        families = likelihoods_for(specification.kind).items()
-        names = [name for name, other in families if issubclass(other, Probabilistic)]
+        families = likelihoods_for(specification.kind)
+        names = [name for name, other in families.items() if issubclass(other, Probabilistic)]
         raise InputError(
             f"--model {specification.model} has scores but no probabilities. "
             f"Train with one of: {', '.join(names)}."
         )
-    return family(settings)
+    return family(state.settings)
 
 
 def check_values(specification: Specification, values: np.ndarray) -> None:

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 
 class Predict(Component):
-    """It corrects the likelihood's parameters, so that intervals hold on unseen cells."""
+    """Corrects the likelihood's parameters, so that intervals hold on unseen cells."""
 
     state = Calibration
 
     def prepare(self, job: Job) -> Job:
         if job.unseen is not None:
-            from trainer.predict.calibration import check_unseen
+            from trainer.predict.calibration.samples import check_unseen
 
             check_unseen(job.unseen, job.counts)
         return job
@@ -38,17 +38,17 @@ class Predict(Component):
         return UnseenLikelihood(training, validation, job.fitter)
 
     def tune(self, job: Job, trials: Trials) -> Config:
-        from trainer.predict.planning import plan_calibration
+        from trainer.predict.calibration.planning import plan_calibration
 
         return Config.of(plan_calibration(job, trials))
 
     def reserve(self, job: Job) -> Job:
-        from trainer.predict.planning import reserve_cells
+        from trainer.predict.calibration.planning import reserve_cells
 
         return reserve_cells(job)
 
     def finish(self, model: Factorization, job: Job) -> Factorization:
-        from trainer.predict.planning import calibrate
+        from trainer.predict.calibration.planning import calibrate
 
         return calibrate(model, job)
 

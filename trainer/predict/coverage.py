@@ -1,7 +1,7 @@
 """How often a model's intervals hold filled cells that training did not see.
 
-A count's interval is the one given that it is not zero: nearly every plain one is `[0, 0]`.
-A whole number on an interval's end counts in part, by the part of its probability that the
+A count's interval is the one given that it is not zero, as nearly every plain one is `[0, 0]`.
+A whole number on an interval's end counts in part, by the share of its probability that the
 interval needs. So a true model scores the level however coarse the values are.
 """
 
@@ -12,58 +12,96 @@ import numpy as np
 from trainer.predict.predictive import Predictive, tails
 
 LEVELS = (0.5, 0.8, 0.9, 0.99, 0.999)
+"""The levels of the intervals in a `coverage_table`."""
+
 BY_SIZE = "coverage_by_size"
+"""The name of that table among a model's metrics."""
+
 Coverage = list[dict[str, Any]]
 """For each `group` of cells: its number of `cells`, its `lowest` and `highest` predicted median,
 and the share that is `covered`, by level."""
 
-_LARGEST = 1000
+# With fewer cells, the table has no tenths.
 _FEWEST_FOR_TENTHS = 200
+# This many of the largest predictions are a group too, if a tenth is more.
+_LARGEST_CELLS = 1000
 
 
 def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
-    """The share of the cells inside their central intervals."""
-    return float(_inside(*_place(predictive, cells), level).mean())
+    """The share of the cells that lie inside their central intervals."""
+    below, up_to = _cumulative_probabilities(predictive, cells)
+    return float(_share_inside(below, up_to, level).mean())
 
 
 def coverage_table(predictive: Predictive, cells: np.ndarray) -> Coverage:
-    """Of all the cells, of each tenth by predicted size, and of the very largest."""
-    start, end = _place(predictive, cells)
-    inside = {f"{level:g}": _inside(start, end, level) for level in LEVELS}
-    order = np.argsort(predictive.sizes(cells["row"], cells["column"]), kind="stable")
+    """The coverage of all the cells, of each tenth by predicted size, and of the very largest."""
+    below, up_to = _cumulative_probabilities(predictive, cells)
+    inside = {f"{level:g}": _share_inside(below, up_to, level) for level in LEVELS}
+    groups = _groups_by_size(predictive.sizes(cells["row"], cells["column"]))
+    group_ends = np.concatenate([members[[0, -1]] for members in groups.values()])
+    median_ranges = _medians(predictive, cells[group_ends]).reshape(-1, 2).tolist()
+
+    table = []
+    for (name, members), (lowest, highest) in zip(groups.items(), median_ranges, strict=True):
+        covered = {level: float(shares[members].mean()) for level, shares in inside.items()}
+        table.append(
+            {
+                "group": name,
+                "cells": len(members),
+                "lowest": lowest,
+                "highest": highest,
+                "covered": covered,
+            }
+        )
+    return table
+
+
+def _groups_by_size(sizes: np.ndarray) -> dict[str, np.ndarray]:
+    """The indices of each group's cells, from the smallest prediction to the largest."""
+    order = np.argsort(sizes, kind="stable")
     groups = {"all": order}
-    if len(cells) >= _FEWEST_FOR_TENTHS:
-        groups |= {f"tenth {n}": own for n, own in enumerate(np.array_split(order, 10), 1)}
-    if len(cells) > 10 * _LARGEST:
-        groups[f"largest {_LARGEST:,}"] = order[-_LARGEST:]
-    ends = cells[np.concatenate([own[[0, -1]] for own in groups.values()])]
-    twin = predictive.twin(predictive.cells(ends["row"], ends["column"]))
-    medians = twin.inverse_survival(0.5 * _filled_chance(predictive, twin)).reshape(-1, 2).tolist()
-    return [
-        {"group": name, "cells": len(own), "lowest": lowest, "highest": highest}
-        | {"covered": {level: float(x[own].mean()) for level, x in inside.items()}}
-        for (name, own), (lowest, highest) in zip(groups.items(), medians, strict=True)
-    ]
+    if len(sizes) >= _FEWEST_FOR_TENTHS:
+        for number, tenth in enumerate(np.array_split(order, 10), start=1):
+            groups[f"tenth {number}"] = tenth
+    if len(sizes) > 10 * _LARGEST_CELLS:
+        groups[f"largest {_LARGEST_CELLS:,}"] = order[-_LARGEST_CELLS:]
+    return groups
 
 
-def _place(predictive: Predictive, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The probability below each cell's value, and that with the value's own."""
-    start, end = np.empty((2, len(cells)))
-    for part, batch in predictive.batches(cells["row"], cells["column"]):
-        values, filled = cells["value"][part].copy(), _filled_chance(predictive, batch)
-        start[part] = 1 - batch.at_least(values) / filled
-        end[part] = 1 - batch.survival(np.ceil(values) if batch.discrete else values) / filled
-    return start, end
+def _medians(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
+    """Each cell's predicted median, given that it is filled."""
+    twin = predictive.twin(predictive.cells(cells["row"], cells["column"]))
+    return twin.inverse_survival(0.5 * _filled_probability(predictive, twin))
 
 
-def _filled_chance(predictive: Predictive, twin: Any) -> Any:
+def _cumulative_probabilities(
+    predictive: Predictive, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`P(X < value)` and `P(X <= value)` for each cell, given that it is filled."""
+    below = np.empty(len(cells))
+    up_to = np.empty(len(cells))
+    for batch, twin in predictive.batches(cells["row"], cells["column"]):
+        values = cells["value"][batch].copy()
+        filled = _filled_probability(predictive, twin)
+        below[batch] = 1 - twin.at_least(values) / filled
+        up_to[batch] = 1 - twin.survival(np.ceil(values) if twin.discrete else values) / filled
+    return below, up_to
+
+
+def _filled_probability(predictive: Predictive, twin: Any) -> Any:
+    """The probability that a count is not 0, which is safe to divide by; 1 for real values."""
     if not predictive.kind.absent_is_zero:
         return 1.0
     return np.maximum(twin.survival(0.0), np.finfo(float).tiny)
 
 
-def _inside(start: np.ndarray, end: np.ndarray, level: float) -> np.ndarray:
+def _share_inside(below: np.ndarray, up_to: np.ndarray, level: float) -> np.ndarray:
+    """The share of each value's probability mass that lies inside the central interval.
+
+    A continuous value has no mass, and gets 0 or 1.
+    """
     lower, upper = tails(level)
-    inside = np.clip(end, lower, upper) - np.clip(start, lower, upper)
-    on_point = ((lower <= end) & (end <= upper)).astype(float)
-    return np.divide(inside, end - start, out=on_point, where=end > start)
+    mass = up_to - below
+    mass_inside = np.clip(up_to, lower, upper) - np.clip(below, lower, upper)
+    is_point_inside = (lower <= up_to) & (up_to <= upper)
+    return np.divide(mass_inside, mass, out=is_point_inside.astype(float), where=up_to > below)

@@ -1,4 +1,4 @@
-"""Corrections of a likelihood's numbers that vary with the size of the prediction."""
+"""What calibration stores: in a model's manifest, and before that in a checkpoint."""
 
 import dataclasses
 from typing import Any
@@ -10,15 +10,22 @@ from trainer.model.scorer import Numbers
 
 @dataclasses.dataclass(frozen=True)
 class Curves:
-    """What each number gains at each of some sizes: straight between those, and flat beyond."""
+    """Corrections of a likelihood's shared parameters that vary with the size of the prediction.
+
+    Attributes:
+        sizes: the rising knots. A curve is straight between them, and flat beyond.
+        gains: for each parameter by name, what is added to it at each knot.
+    """
 
     sizes: list[float] = dataclasses.field(default_factory=list)
     gains: dict[str, list[float]] = dataclasses.field(default_factory=dict)
 
     def added_to(self, shared: Numbers, sizes: np.ndarray) -> dict[str, Any]:
-        """The numbers of cells of these sizes. One that training did not have starts at 0."""
-        own = {name: np.interp(sizes, self.sizes, gains) for name, gains in self.gains.items()}
-        return {**shared, **{name: shared.get(name, 0.0) + gain for name, gain in own.items()}}
+        """The parameters of cells of these sizes. One that training did not have starts at 0."""
+        corrected = dict(shared)
+        for name, gains in self.gains.items():
+            corrected[name] = shared.get(name, 0.0) + np.interp(sizes, self.sizes, gains)
+        return corrected
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Calibration:
     """The component's entries in a model's manifest.
 
     Attributes:
+        curves: the corrections that every prediction applies.
         coverage: the `coverage_table` of any held-out cells.
     """
 
@@ -39,7 +47,7 @@ class CalibrationPlan:
 
     Attributes:
         shifts, curves: those of a trial, which carry over to a model that is trained alike.
-        calibrates: whether it is calibrated on its own cells instead, as a text is.
+        calibrates: whether the trained model itself is calibrated instead, as that of a text is.
     """
 
     shifts: dict[str, float] = dataclasses.field(default_factory=dict)

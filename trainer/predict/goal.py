@@ -11,7 +11,7 @@ from trainer.fit.model import MatrixFactorization
 from trainer.fit.trials import Goal
 from trainer.model.factorization import Factorization
 from trainer.model.probabilities import is_probabilistic
-from trainer.predict.calibration import find_shifts, with_shifts
+from trainer.predict.calibration.shifts import find_shifts, with_shifts
 from trainer.predict.metrics import log_probs
 from trainer.predict.predictive import Predictive
 
@@ -27,7 +27,7 @@ class UnseenLikelihood(Goal):
         self._fitter = fitter
 
     def score(self, model: MatrixFactorization) -> float:
-        """That of the model with the shifts that suit these cells best."""
+        """The log-likelihood of the model with the shifts that suit these cells best."""
         trained = model.factorization()
         if not (is_probabilistic(trained.specification) and len(self.cells)):
             return self.log_likelihood(model)
@@ -35,27 +35,31 @@ class UnseenLikelihood(Goal):
         return self.calibrated_log_likelihood(model, trained, shifted)
 
     def log_likelihood(self, model: MatrixFactorization) -> float:
-        """That of the model as it was trained, at any posterior's mean; or else minus its loss."""
+        """The log-likelihood of the model as it was trained, at the mean of any posterior.
+
+        For a model without probabilities, it is the negative loss.
+        """
         if self.validation.kind.absent_is_zero:
             return -model.evaluate(self._shards, verbose=0)
-        return self._mean_log_prob(model.factorization(), posterior=False)
+        return self._mean_log_prob(model.factorization().at_posterior_mean())
 
     def calibrated_log_likelihood(
         self, model: MatrixFactorization, trained: Factorization, calibrated: Factorization
     ) -> float:
-        """That of a calibrated model. Only for real values is it integrated over a posterior.
+        """The same after calibration. Only for real values is it integrated over a posterior.
 
         Args:
             trained, calibrated: the arrays of `model`, before and after calibration.
         """
         if not self.validation.kind.absent_is_zero:  # filled cells are all there is
-            return self._mean_log_prob(calibrated, posterior=True)
+            return self._mean_log_prob(calibrated)
         # Calibration changes the filled cells alone.
-        gain = self._mean_log_prob(calibrated, False) - self._mean_log_prob(trained, False)
-        return self.log_likelihood(model) + gain
+        after = self._mean_log_prob(calibrated.at_posterior_mean())
+        before = self._mean_log_prob(trained.at_posterior_mean())
+        return self.log_likelihood(model) + (after - before)
 
-    def _mean_log_prob(self, model: Factorization, posterior: bool) -> float:
-        return float(log_probs(Predictive(model, posterior), self.cells).mean())
+    def _mean_log_prob(self, model: Factorization) -> float:
+        return float(log_probs(Predictive(model), self.cells).mean())
 
     @functools.cached_property
     def _shards(self) -> tf.data.Dataset:

@@ -1,22 +1,26 @@
-"""How well a model predicts filled cells that training did not see."""
+"""How well a model predicts filled cells that training did not see.
+
+The `cells` here are records of `trainer.counting.cells.CELL`.
+"""
 
 import numpy as np
 
 from trainer.predict.predictive import Predictive
 
 LEVEL = 0.9
+"""The level of the intervals whose coverage is reported by default."""
 
 
 def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
-    """The log-probability of each of some `trainer.counting.cells.CELL` records."""
+    """The log-probability of each cell's value."""
     batches = predictive.batches(cells["row"], cells["column"])
-    return np.concatenate([batch.log_prob(cells["value"][part]) for part, batch in batches])
+    return np.concatenate([twin.log_prob(cells["value"][batch]) for batch, twin in batches])
 
 
 def errors(predictive: Predictive, cells: np.ndarray) -> dict[str, float]:
-    """The `rmse` of the predicted means. Only bounded values are sure to have those."""
+    """The `rmse` of the predicted means, or nothing: only bounded values are sure to have means."""
     if not predictive.likelihood.range:
         return {}
     batches = predictive.batches(cells["row"], cells["column"])
-    means = np.concatenate([batch.mean() for _, batch in batches])
+    means = np.concatenate([twin.mean() for _, twin in batches])
     return {"rmse": float(np.sqrt(np.mean((means - cells["value"]) ** 2)))}

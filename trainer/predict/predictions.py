@@ -1,20 +1,29 @@
 """Predicts cells, by key."""
 
+from __future__ import annotations
+
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.keys import Keys, paired
+from trainer.model.probabilities import check_values
 from trainer.predict.predictive import Predictive, tails
+
+if TYPE_CHECKING:
+    from trainer.model.distributions.arrays import Twin
 
 logger = logging.getLogger(__name__)
 
 
 def distribution(model: Factorization, rows: Keys, columns: Keys) -> Any:
-    """The float64 predictive distribution of each pair, as a batch of shape `[pairs]`."""
+    """The float64 predictive distribution of each pair, as a TFP batch of shape `[pairs]`.
+
+    A single key is paired with all the others.
+    """
     rows, columns = paired(rows, columns)
     predictive = Predictive(model)
     cells = predictive.cells(model.rows.locate(rows), model.columns.locate(columns))
@@ -29,60 +38,83 @@ def predict(
     level: float = 0.9,
     if_nonzero: bool = False,
 ) -> dict[str, np.ndarray]:
-    """`[pairs]` arrays `median`, `lower` and `upper`; NaN for a pair with an unknown key.
+    """Predicts the value of each pair. A single key is paired with all the others.
 
-    With `values` there is also `log_prob`, and for counts `prob_nonzero`. `if_nonzero` makes the
-    median and the interval those of a count given that it is not 0. Bounded values have a `mean`.
+    Args:
+        values: `[pairs]` observed values, whose log-probabilities are wanted. NaN is a missing one.
+        level: the probability of the central interval.
+        if_nonzero: whether the median and the interval are those of a count given that it is not 0.
+
+    Returns:
+        `[pairs]` arrays, with NaN for a pair that has an unknown key: `median`, `lower` and
+        `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; for bounded values, `mean`.
     """
-    above = 1 - np.append(0.5, tails(level))[:, None]
-    predictive, has_zeros = Predictive(model), model.specification.kind.absent_is_zero
+    survivals = 1 - np.append(0.5, tails(level))[:, None]  # at the median and at the two ends
+    predictive = Predictive(model)
+    has_zeros = model.specification.kind.absent_is_zero
     if if_nonzero and not has_zeros:
         raise InputError("--if-nonzero is for counts, and this model is of real values.")
-    i, j = _positions(model, *paired(rows, columns))
+    row_positions, column_positions = _positions(model, *paired(rows, columns))
+    count = len(row_positions)
+
     names = ["median", "lower", "upper"]
     if values is not None:
-        values = np.atleast_1d(np.asarray(values, np.float64))
-        if values.shape != i.shape:
-            raise InputError(f"There are {values.size} values for {len(i)} pairs.")
-        predictive.check_values(values)
+        values = _checked_values(model, values, count)
         names.append("log_prob")
     if has_zeros:
         names.append("prob_nonzero")
     if predictive.likelihood.range:
         names.append("mean")
+    result = {name: np.full(count, np.nan) for name in names}
 
-    result = {name: np.full(len(i), np.nan) for name in names}
-    known = np.flatnonzero((i >= 0) & (j >= 0))
-    for part, batch in predictive.batches(i[known], j[known]):
-        at, wanted = known[part], above
+    known = np.flatnonzero((row_positions >= 0) & (column_positions >= 0))
+    for batch, twin in predictive.batches(row_positions[known], column_positions[known]):
+        pairs = known[batch]
         if has_zeros:
-            result["prob_nonzero"][at] = nonzero = batch.survival(0.0)
-            wanted = above * nonzero if if_nonzero else above
-        for name, ends in zip(names[:3], batch.inverse_survival(wanted), strict=True):
-            result[name][at] = ends
+            result["prob_nonzero"][pairs] = twin.survival(0.0)
+        wanted = survivals * result["prob_nonzero"][pairs] if if_nonzero else survivals
+        median, lower, upper = twin.inverse_survival(wanted)
+        result["median"][pairs] = median
+        result["lower"][pairs] = lower
+        result["upper"][pairs] = upper
         if "mean" in result:
-            result["mean"][at] = batch.mean()
+            result["mean"][pairs] = twin.mean()
         if values is not None:
-            log_probs = batch.log_prob(np.nan_to_num(values[at]))
-            result["log_prob"][at] = np.where(np.isnan(values[at]), np.nan, log_probs)
+            result["log_prob"][pairs] = _log_probs(twin, values[pairs])
     return result
+
+
+def _checked_values(model: Factorization, values: Any, count: int) -> np.ndarray:
+    array = np.atleast_1d(np.asarray(values, np.float64))
+    if array.shape != (count,):
+        raise InputError(f"There are {array.size} values for {count} pairs.")
+    check_values(model.specification, array)
+    return array
+
+
+def _log_probs(twin: Twin, values: np.ndarray) -> np.ndarray:
+    """NaN for a missing value."""
+    log_probs = twin.log_prob(np.nan_to_num(values))
+    return np.where(np.isnan(values), np.nan, log_probs)
 
 
 def _positions(
     model: Factorization, rows: list[str], columns: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """-1 for an unknown key. If no pair is known, that is an error about the first."""
-    i, j = model.rows.resolve(rows), model.columns.resolve(columns)
-    unknown = np.minimum(i, j) < 0
-    if unknown.all():
+    row_positions = model.rows.resolve(rows)
+    column_positions = model.columns.resolve(columns)
+    is_unknown = (row_positions < 0) | (column_positions < 0)
+    if is_unknown.all():
+        # One of these raises the error, with its suggestions.
         model.rows.locate(rows[:1])
         model.columns.locate(columns[:1])
-    elif unknown.any():
-        first = unknown.argmax()
+    elif is_unknown.any():
+        first = is_unknown.argmax()
         logger.warning(
             "%d of %d pairs get no prediction, as the model lacks a key, such as %r.",
-            unknown.sum(),
-            len(i),
-            rows[first] if i[first] < 0 else columns[first],
+            is_unknown.sum(),
+            len(rows),
+            rows[first] if row_positions[first] < 0 else columns[first],
         )
-    return i, j
+    return row_positions, column_positions

@@ -1,4 +1,10 @@
-"""The predictive distribution of cells, by position."""
+"""The predictive distribution of cells, by position.
+
+Under a posterior, θ·β is uncertain and close to normal. The distribution is then a mixture of the
+likelihood over some values of θ·β, which are called nodes.
+"""
+
+from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator
@@ -8,134 +14,178 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.model import distributions
-from trainer.model.distributions.quantiles import NAMES
+from trainer.model.distributions.quantiles import NAMES as QUANTILE_NAMES
 from trainer.model.factorization import Factorization
-from trainer.model.probabilities import check_values, probabilistic_likelihood
-from trainer.model.scorer import Cells
+from trainer.model.probabilities import probabilistic_likelihood
+from trainer.model.scorer import Cells, Numbers
+from trainer.model.side import DEVIATIONS
 from trainer.predict.curves import Calibration
 
 if TYPE_CHECKING:
     from trainer.model.distributions.arrays import Twin
 
-# A posterior's θ·β is close to normal. Even steps, unlike Gauss-Hermite's, leave no gaps in the
-# density where the likelihood is several times narrower than that.
+# In standard deviations. Even steps, unlike Gauss-Hermite's, leave no gaps in the density where the
+# likelihood is several times narrower than the posterior.
 _NODES = np.linspace(-4.0, 4.0, 41)
-_LOGITS = -(_NODES**2) / 2
-_NUMBERS_AT_ONCE, _FACTORS_AT_ONCE = 2**18, 2**20
-# The log of a factor on a posterior's deviations. A mean field misses how the factors covary.
-_DOUBT = "log_doubt"
+_NODE_LOGITS = -(_NODES**2) / 2
+
+# These bound the memory of a batch: the values in each of its arrays, and the factors of one side.
+_VALUES_PER_BATCH = 2**18
+_FACTORS_PER_BATCH = 2**20
+# What one pair counts for without a posterior. With one, it has a value for each node.
+_VALUES_PER_PAIR = 4
+
+# The stored name of the log of a factor on a posterior's deviations. Calibration fits it, as a mean
+# field misses how the factors covary.
+_LOG_WIDENING = "log_doubt"
+
+
+def tails(level: float) -> np.ndarray:
+    """The cumulative probabilities at the two ends of a central interval."""
+    if not 0 < level < 1:
+        raise InputError(f"--level must be between 0 and 1, such as 0.9, not {level:g}.")
+    return np.array([1 - level, 1 + level]) / 2
 
 
 class Predictive:
-    """A trained model's likelihood with its learned numbers, in float64."""
+    """A trained model's likelihood with its learned parameters and its calibration, in float64.
 
-    def __init__(self, model: Factorization, posterior: bool = True) -> None:
-        """With `posterior=False`, a posterior's mean stands for all of it."""
-        own, self.kind = model.specification, model.specification.kind
-        self.likelihood = probabilistic_likelihood(own)
-        self._curves = own.state[Calibration].curves
-        self._is_measured = NAMES[0] in self._curves.gains
-        self.shared: dict[str, Any] = {n: np.float64(x) for n, x in own.likelihood.shared.items()}
-        self.rows, self.columns, self._model = model.rows, model.columns, model
-        self.has_posterior = posterior and "deviations" in self.rows.extras
-        self.batch_size = _NUMBERS_AT_ONCE // (len(_NODES) if self.has_posterior else 4)
+    `cells` scores some pairs, and `distribution` or `twin` then gives their distributions.
+    `batches` does both for any number of pairs. `rows` and `columns` are `[pairs]` positions.
+
+    Attributes:
+        kind: that of the model's data.
+        likelihood: the model's.
+        shared: the likelihood's shared parameters.
+        batch_size: the most pairs that `cells` should be given.
+
+    Raises:
+        InputError: if the model has no probabilities.
+    """
+
+    def __init__(self, model: Factorization) -> None:
+        specification = model.specification
+        self._model = model
+        self._curves = specification.state[Calibration].curves
+        self._has_measured_quantiles = QUANTILE_NAMES[0] in self._curves.gains
+        self.kind = specification.kind
+        self.likelihood = probabilistic_likelihood(specification)
+        self.shared: dict[str, Any] = {
+            name: np.float64(value) for name, value in specification.likelihood.shared.items()
+        }
+        values_per_pair = len(_NODES) if model.has_posterior else _VALUES_PER_PAIR
+        self.batch_size = _VALUES_PER_BATCH // values_per_pair
+
+    @property
+    def curved(self) -> tuple[str, ...]:
+        """The parameters that calibration may correct by size. Filled cells alone decide them."""
+        candidates = self.likelihood.curved or self.likelihood.calibrated
+        names = tuple(name for name in candidates if name in self.shared)
+        if names and self._model.has_posterior and not self.likelihood.has_empty_loss:
+            return (*names, _LOG_WIDENING)
+        return names
 
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
         """`[pairs]` cells, or under a posterior `[pairs, nodes]`, with θ·β at each node."""
         cells = self._model.cells(rows, columns, np.float64)
-        cells = dataclasses.replace(cells, shared=self.shared)
-        if not self.has_posterior:
-            return cells
-        theta, beta = self.rows.factors[rows].astype(float), self.columns.factors[columns]
-        of_theta = self.rows.extras["deviations"][rows] ** 2
-        of_beta = self.columns.extras["deviations"][columns] ** 2
-        variances = np.vecdot(of_theta, beta**2 + of_beta) + np.vecdot(theta**2, of_beta)
-        grid = cells.products[:, None] + np.sqrt(variances)[:, None] * _NODES
-        row, column, pair = (
-            {name: x[:, None] for name, x in own.items()}
-            for own in (cells.row, cells.column, cells.pair)
+        if not self._model.has_posterior:
+            return dataclasses.replace(cells, shared=self.shared)
+        deviations = np.sqrt(self._product_variances(rows, columns))
+        return Cells(
+            products=cells.products[:, None] + deviations[:, None] * _NODES,
+            row=_with_node_axis(cells.row),
+            column=_with_node_axis(cells.column),
+            shared=self.shared,
+            scorer=cells.scorer,
+            pair=_with_node_axis(cells.pair),
         )
-        return Cells(grid, row, column, self.shared, cells.scorer, pair)
 
-    @property
-    def curved(self) -> tuple[str, ...]:
-        """The numbers that calibration may correct by size. Filled cells alone must decide them."""
-        own = self.likelihood
-        names = tuple(name for name in own.curved or own.calibrated if name in self.shared)
-        return (
-            (*names, _DOUBT) if names and self.has_posterior and not own.has_empty_loss else names
-        )
+    def distribution(self, cells: Cells) -> Any:
+        """The TFP distributions of some `cells`, as a batch of `[pairs]`."""
+        tensors = distributions.with_tensorflow()
+        cells = self._calibrated(cells)
+        cells = dataclasses.replace(cells, products=tensors.tf.constant(cells.products))
+        distribution = self._given_products(cells)
+        if self._model.has_posterior:
+            return tensors.Mixture(tensors.tfd.Categorical(_NODE_LOGITS), distribution)
+        return distribution
+
+    def twin(self, cells: Cells) -> Twin:
+        """The same distributions on arrays. Only a likelihood without a twin needs TensorFlow."""
+        cells = self._calibrated(cells)
+        arrays = distributions.like(cells.products)
+        twin = self._given_products(cells)
+        if not isinstance(twin, arrays.Twin):
+            twin = distributions.with_tensorflow().OnArrays(twin)
+        if self._model.has_posterior:
+            return arrays.Mixture(_NODE_LOGITS, twin)
+        return twin
+
+    def batches(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, Twin]]:
+        """The twins of many pairs in bounded memory, each with the slice of its pairs."""
+        for batch in self._slices(len(rows)):
+            yield batch, self.twin(self.cells(rows[batch], columns[batch]))
 
     def size_of(self, cells: Cells) -> np.ndarray:
-        """`[pairs]` sizes of the predictions, or under a posterior `[pairs, 1]`, at its mean."""
-        if self.has_posterior:
-            cells = dataclasses.replace(cells, products=_middle(cells.products))
+        """The `[pairs]` sizes of the predictions; under a posterior `[pairs, 1]`, at its mean."""
+        if self._model.has_posterior:
+            cells = dataclasses.replace(cells, products=_middle_node(cells.products))
         return self.likelihood.size(cells)
 
     def sizes(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The same of many pairs, as `[pairs]`."""
-        parts = (
-            self._model.specification.scorer.pairs(
-                self.rows.encode(rows[part]), self.columns.encode(columns[part]), self.shared
+        """The `[pairs]` sizes of the predictions of many pairs, in bounded memory."""
+        model = self._model
+        sizes = []
+        for batch in self._slices(len(rows)):
+            cells = model.specification.scorer.pairs(
+                model.rows.encode(rows[batch]), model.columns.encode(columns[batch]), self.shared
             )
-            for part in self._parts(len(rows))
-        )
-        return np.concatenate([self.likelihood.size(cells) for cells in parts], dtype=np.float64)
+            sizes.append(self.likelihood.size(cells))
+        return np.concatenate(sizes, dtype=np.float64)
 
-    def distribution(self, cells: Cells) -> Any:
-        """A batch of `[pairs]` TFP distributions. Under a posterior, each is a mixture over θ·β."""
-        tensors, cells = distributions.with_tensorflow(), self._calibrated(cells)
-        products = tensors.tf.constant(cells.products)
-        own = self._distribution(dataclasses.replace(cells, products=products))
-        return tensors.Mixture(tensors.tfd.Categorical(_LOGITS), own) if self.has_posterior else own
+    def _slices(self, count: int) -> Iterator[slice]:
+        dim = self._model.rows.factors.shape[1]
+        size = min(self.batch_size, max(1, _FACTORS_PER_BATCH // dim))
+        return (slice(start, start + size) for start in range(0, count, size))
 
-    def twin(self, cells: Cells) -> "Twin":
-        """The same on arrays."""
-        cells = self._calibrated(cells)
-        arrays, own = distributions.like(cells.products), self._distribution(cells)
-        if not isinstance(own, arrays.Twin):
-            own = distributions.with_tensorflow().OnArrays(own)
-        return arrays.Mixture(_LOGITS, own) if self.has_posterior else own
+    def _product_variances(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The `[pairs]` posterior variances of θ·β, whose factors are all independent."""
+        model = self._model
+        theta = model.rows.factors[rows].astype(float)
+        beta = model.columns.factors[columns]
+        theta_variances = model.rows.extras[DEVIATIONS][rows] ** 2
+        beta_variances = model.columns.extras[DEVIATIONS][columns] ** 2
+        due_to_theta = np.vecdot(theta_variances, beta**2 + beta_variances)
+        due_to_beta = np.vecdot(theta**2, beta_variances)
+        return due_to_theta + due_to_beta
 
-    def batches(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, "Twin"]]:
-        """The twins of many pairs, in bounded memory."""
-        for part in self._parts(len(rows)):
-            yield part, self.twin(self.cells(rows[part], columns[part]))
+    def _calibrated(self, cells: Cells) -> Cells:
+        """The cells with the curves applied, so that each has shared parameters to itself."""
+        if self._curves.gains:
+            sizes = self.size_of(cells)
+            shared = dict(cells.shared)
+            if self._has_measured_quantiles:  # they were measured from the trend
+                shared |= dict.fromkeys(QUANTILE_NAMES, self.likelihood.trend(sizes))
+            cells = dataclasses.replace(cells, shared=self._curves.added_to(shared, sizes))
+        if self._model.has_posterior and _LOG_WIDENING in cells.shared:
+            mean = _middle_node(cells.products)
+            widened = mean + (cells.products - mean) * np.exp(cells.shared[_LOG_WIDENING])
+            cells = dataclasses.replace(cells, products=widened)
+        return cells
 
-    def check_values(self, values: np.ndarray) -> None:
-        """Refuse values that the model cannot give a probability. NaN is a missing value."""
-        check_values(self._model.specification, values)
-
-    def _distribution(self, cells: Cells) -> Any:
-        if not self._is_measured:
+    def _given_products(self, cells: Cells) -> Any:
+        """The distribution at each θ·β: on arrays or on tensors, as the products are."""
+        if not self._has_measured_quantiles:
             return self.likelihood.distribution(cells)
-        quantiles = np.stack([cells.shared[name] for name in NAMES], axis=-1)
+        quantiles = np.stack([cells.shared[name] for name in QUANTILE_NAMES], axis=-1)
         family = distributions.like(cells.products).MeasuredCounts
         return family(cells.score, quantiles, self.likelihood.is_whole)
 
-    def _parts(self, count: int) -> Iterator[slice]:
-        step = min(self.batch_size, max(1, _FACTORS_AT_ONCE // self.rows.factors.shape[1]))
-        return (slice(at, at + step) for at in range(0, count, step))
 
-    def _calibrated(self, cells: Cells) -> Cells:
-        if self._curves.gains:
-            sizes = self.size_of(cells)
-            trends = dict.fromkeys(NAMES, self.likelihood.trend(sizes)) if self._is_measured else {}
-            shared = self._curves.added_to({**cells.shared, **trends}, sizes)
-            cells = dataclasses.replace(cells, shared=shared)
-        if self.has_posterior and _DOUBT in cells.shared:
-            mean = _middle(cells.products)
-            products = mean + (cells.products - mean) * np.exp(cells.shared[_DOUBT])
-            cells = dataclasses.replace(cells, products=products)
-        return cells
+def _with_node_axis(parameters: Numbers) -> Numbers:
+    return {name: values[:, None] for name, values in parameters.items()}
 
 
-def _middle(nodes: np.ndarray) -> np.ndarray:
-    return nodes[:, len(_NODES) // 2, None]
-
-
-def tails(level: float) -> np.ndarray:
-    """The probabilities at the ends of a central interval."""
-    if not 0 < level < 1:
-        raise InputError(f"--level must be between 0 and 1, such as 0.9, not {level:g}.")
-    return np.array([1 - level, 1 + level]) / 2
+def _middle_node(products: np.ndarray) -> np.ndarray:
+    """The `[pairs, 1]` posterior means among `[pairs, nodes]` products."""
+    return products[:, len(_NODES) // 2, None]

@@ -3,37 +3,41 @@
 import dataclasses
 import logging
 
+import msgspec
+
 from trainer.fit.job import Job
 from trainer.fit.trials import VALIDATION_SHARE, Trials
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.predict import calibration
+from trainer.predict.calibration import samples, steps
+from trainer.predict.calibration.shifts import with_shifts
 from trainer.predict.curves import Calibration, CalibrationPlan
 
 logger = logging.getLogger(__name__)
 
 
 def plan_calibration(job: Job, trials: Trials) -> CalibrationPlan:
-    """A table is calibrated on the best trial's validation cells, and a text on its own."""
-    family = find_likelihood(job.config.model.model, job.counts.kind, job.config.likelihood.range)
+    """A table is calibrated on the best trial's validation cells, and a text on its own cells."""
+    options = job.config.likelihood
+    family = find_likelihood(job.config.model.model, job.counts.kind, options.range)
     if not issubclass(family, Probabilistic):
         return CalibrationPlan()
     if job.counts.symmetric:
-        return CalibrationPlan(calibrates=family(job.config.to_dict()).is_measured)
+        # The options decide this, so the settings that take a pass over the data are left out.
+        likelihood = family(msgspec.structs.asdict(options))
+        return CalibrationPlan(calibrates=likelihood.is_measured)
     if not family.calibrated:
         return CalibrationPlan()
     if job.unseen is not None:
         return CalibrationPlan(calibrates=True)
-    if job.counts.filled * VALIDATION_SHARE < calibration.FEWEST_UNSEEN:
+    if job.counts.filled * VALIDATION_SHARE < samples.FEWEST_UNSEEN:
         logger.warning("The table is too small to calibrate: intervals will be too narrow.")
         return CalibrationPlan()
     if trials.goal is None or not len(trials.goal.cells) or trials.has_diverged():
         return CalibrationPlan()
-    trial = calibration.calibrated(trials.best_model(), trials.goal.cells)
-    return CalibrationPlan(
-        trial.specification.shifts, trial.specification.state[Calibration].curves
-    )
+    trial = steps.calibrated(trials.best_model(), trials.goal.cells).specification
+    return CalibrationPlan(trial.shifts, trial.state[Calibration].curves)
 
 
 def reserve_cells(job: Job) -> Job:
@@ -46,7 +50,7 @@ def reserve_cells(job: Job) -> Job:
         return job
     if job.is_trained or job.unseen is not None:
         return job
-    training, unseen = calibration.set_aside(job.counts, job.config.model.seed)
+    training, unseen = samples.set_aside(job.counts, job.config.model.seed)
     return dataclasses.replace(job, counts=training, unseen=unseen)
 
 
@@ -54,12 +58,12 @@ def calibrate(model: Factorization, job: Job) -> Factorization:
     """Carries out the job's `CalibrationPlan` on its trained model."""
     plan = job.config[CalibrationPlan]
     if not plan.calibrates:
-        shifted = calibration.with_shifts(model, plan.shifts) if plan.shifts else model
+        shifted = with_shifts(model, plan.shifts) if plan.shifts else model
         return shifted.with_state(Calibration, curves=plan.curves)
     if job.unseen is not None:
-        return calibration.calibrated(model, calibration.sample_unseen(job.unseen))
+        return steps.calibrated(model, samples.sample_unseen(job.unseen))
     if job.counts.selection is None:
-        return model.with_state(Calibration, curves=calibration.text_curves(model, job.counts))
+        return steps.with_curves(model, samples.sample_seen(model, job.counts))
     logger.warning(
         "The model's intervals are not calibrated, and will be too narrow. "
         "Give calibrate_on some cells that training did not see."
