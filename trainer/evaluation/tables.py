@@ -11,7 +11,7 @@ from trainer.counting.cells import codes_of
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in, read_like
-from trainer.model.probabilities import is_probabilistic
+from trainer.model.probabilities import check_values, is_probabilistic
 from trainer.model.summary import stored_metrics
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
 from trainer.predict.curves import Calibration
@@ -149,7 +149,7 @@ def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -
     metrics: dict[str, float] = {"cells": len(cells), "known_cells": len(known)}
     if len(known) and is_probabilistic(model.specification):
         predictive = Predictive(model)
-        predictive.check_values(known["value"])
+        check_values(model.specification, known["value"])
         label = "filled_log_likelihood" if predictive.kind.absent_is_zero else "log_likelihood"
         metrics[label] = float(log_probs(predictive, known).mean())
         metrics["coverage"] = coverage(predictive, known, level)
@@ -182,7 +182,7 @@ def _comparison(
 
 def _stored_figures(model: Factorization, baselines: bool, by_size: bool) -> dict[str, Any]:
     """The figures that training measured on a random hold-out."""
-    metrics: dict[str, Any] = dict(stored_metrics(model, model.path))
+    metrics: dict[str, Any] = dict(stored_metrics(model, model.label))
     if baselines:
         metrics |= _stored_comparison(model)
     if by_size:
@@ -194,7 +194,7 @@ def _stored_comparison(model: Factorization) -> dict[str, Any]:
     """The baselines beside the stored lists, which are of a second model without the hold-out."""
     record = model.record
     if not record or record.test is None or record.tested is None:
-        raise InputError(f"{model.path} did not keep its test. Name a test table, or train again.")
+        raise InputError(f"{model.label} did not keep its test. Name a test table, or train again.")
     cells = model.filled_cells()
     training = cells[~np.isin(codes_of(cells), codes_of(record.test))]
 

@@ -15,6 +15,7 @@ from trainer.model import sphere
 from trainer.model.format import open_model
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
+from trainer.store.paths import is_within
 from trainer.text.embedding import words_of
 
 __all__ = ["embed_file", "export", "keyed_vectors", "lookup_layer", "text_layer"]
@@ -32,7 +33,7 @@ def export(model: Source, out: PathLike, format: str, **options: Any) -> None:
     if format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     model, path = open_model(model), os.fspath(out)
-    if os.path.realpath(path).startswith(os.path.join(os.path.realpath(model.path), "")):
+    if model.path and is_within(path, model.path):
         raise InputError(f"{out} is inside the model, which training replaces. Put it elsewhere.")
     FORMATS[format](select(model, options), path)
 

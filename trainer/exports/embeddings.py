@@ -37,7 +37,7 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
     side, write = words_of(model), _WRITERS.get(os.path.splitext(path)[1].lower())
     if not write:
         raise InputError(f"--out must end in .npy or .parquet, and is {path}.")
-    if is_within(path, model.path):
+    if model.path and is_within(path, model.path):
         raise InputError(f"{out} is inside the model, which training replaces. Put it elsewhere.")
     if isinstance(texts, str | os.PathLike) and canonical(texts) == canonical(path):
         raise InputError(f"--out would replace the texts in {out}. Name another file.")

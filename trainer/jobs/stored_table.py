@@ -48,7 +48,7 @@ class StoredTable(StoredData):
             )
         if model.record is None:
             raise InputError(
-                f"{model.path} is from a release that did not store its cells. Train once on all "
+                f"{model.label} is from a release that did not store its cells. Train once on all "
                 "the data, the old and the new. That model can be updated."
             )
         self._model = model

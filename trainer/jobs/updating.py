@@ -91,6 +91,8 @@ def _data_of(
         from trainer.jobs.stored_text import StoredText
 
         place = earlier.path if isinstance(model, Factorization) else model
+        if place is None:
+            raise InputError("This model is only in memory. Export it, and update the one on disk.")
         return StoredText(earlier, place, counts)
     from trainer.jobs.stored_table import StoredTable
 

@@ -8,7 +8,7 @@ import trainer
 from tests.trainer import samples, tables
 from trainer.counting.cells import make_cells
 from trainer.fit import trials as tuning
-from trainer.predict.calibration import find_shifts
+from trainer.predict.calibration.shifts import find_shifts
 
 
 def trials(run):

@@ -37,7 +37,7 @@ def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
         return {
             **_strict(own.to_manifest()),
             **outline(model),
-            "name": model.path.resolve().name,
+            "name": model.path.resolve().name if model.path else "model",
             "examples": examples,
             "periods": period_names(model),
             "has_senses": mixtures is not None,

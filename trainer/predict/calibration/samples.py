@@ -43,7 +43,7 @@ def check_unseen(unseen: Counts, training: Counts) -> None:
 
 def sample_unseen(unseen: Counts) -> np.ndarray:
     """As many of the filled cells as calibration has use for."""
-    return _even_sample(unseen, _UNSEEN_CELLS)
+    return unseen.sample_cells(_UNSEEN_CELLS)
 
 
 def sample_seen(model: Factorization, counts: Counts) -> np.ndarray:
@@ -52,17 +52,16 @@ def sample_seen(model: Factorization, counts: Counts) -> np.ndarray:
     An even sample would miss the few largest predictions, so those are added. Scoring every cell
     would take seconds, so they are looked for among the largest counts.
     """
-    sample = _even_sample(counts, _SEEN_CELLS)
-    stored = counts.filled / 2  # a triangle
-    if stored <= _SEEN_CELLS:
+    sample = counts.sample_cells(_SEEN_CELLS)
+    if counts.stored_cells <= _SEEN_CELLS:
         return sample
 
-    large_share = min(1, _LARGE_CELLS / stored)
+    large_share = min(1, _LARGE_CELLS / counts.stored_cells)
     threshold = max(1.0, np.quantile(sample["value"], 1 - large_share))
     large = np.concatenate([cells[cells["value"] > threshold] for cells in counts.parts()])
     if not len(large):
         return sample
-    # Nearly all cells of these sizes have a count above the threshold, so the choice has no bias.
+    # Hardly any cell of these sizes has a count below the threshold, so few are missed.
     sizes = Predictive(model).sizes(large["row"], large["column"])
     return np.concatenate([sample, large[sizes > np.log(threshold) + _LARGEST_SHORTFALL]])
 
@@ -80,10 +79,3 @@ def _are_disjoint(first: Counts, second: Counts) -> bool:
     if one is None or other is None or one.seed != other.seed:
         return False
     return min(one.upper, other.upper) <= max(one.lower, other.lower)
-
-
-def _even_sample(counts: Counts, most: int) -> np.ndarray:
-    """About `most` of the stored cells or fewer, at even steps."""
-    stored = counts.filled // 2 if counts.symmetric else counts.filled
-    step = 1 + stored // most
-    return np.concatenate([cells[::step].copy() for cells in counts.parts()])
