@@ -8,10 +8,15 @@ import numpy as np
 from trainer.reading.table import DAY
 
 Array = np.ndarray
+
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
-_LONGEST_PAUSE = 366 * DAY
+"""A filled cell, by the positions of its keys."""
+
 EVENT = np.dtype([*CELL.descr, ("time", "<f8")])
 """A line of a log, at some seconds since 1970. A cell is the sum of its events."""
+
+# However short a log is, an event this long after the others is no stray.
+_LONGEST_PAUSE = 366 * DAY
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,54 +28,71 @@ class Marginals:
 
 
 def make_cells(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """An array of `CELL` from three arrays of one length."""
     cells = np.empty(len(values), CELL)
-    cells["row"], cells["column"], cells["value"] = rows, columns, values
+    cells["row"] = rows
+    cells["column"] = columns
+    cells["value"] = values
     return cells
 
 
 def codes_of(cells: np.ndarray) -> np.ndarray:
-    """One number for each cell, in the order of rows and then of columns."""
+    """One int64 for each cell, which sorts the cells by row and then by column."""
     return cells["row"].astype(np.int64) << 32 | cells["column"]
 
 
 def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """In the order of their cells, and then of time. A pair's lines of one moment are one event."""
+    """An array of `EVENT`, in the order of their cells and then of time.
+
+    A pair's lines of one moment become one event, with the sum of their values.
+    """
     order = np.lexsort((times, codes_of(cells)))
     cells, times = cells[order], times[order]
-    firsts = np.flatnonzero(np.diff(codes_of(cells), prepend=-1) | (np.diff(times, prepend=0) != 0))
+    is_new_cell = np.diff(codes_of(cells), prepend=-1) != 0
+    is_new_time = np.diff(times, prepend=0) != 0
+    firsts = np.flatnonzero(is_new_cell | is_new_time)
+
     events = np.empty(len(firsts), EVENT)
-    events["row"], events["column"] = cells["row"][firsts], cells["column"][firsts]
-    events["value"], events["time"] = np.add.reduceat(cells["value"], firsts), times[firsts]
+    events["row"] = cells["row"][firsts]
+    events["column"] = cells["column"][firsts]
+    events["value"] = np.add.reduceat(cells["value"], firsts)
+    events["time"] = times[firsts]
     return events
 
 
 def end_of(times: np.ndarray) -> float:
     """The last time, but for a few that lie beyond the rest by a year, and by the log's length."""
-    early, late = (
-        np.quantile(times, 0.01, method="higher"),
-        np.quantile(times, 0.99, method="lower"),
-    )
-    return float(times[times <= late + max(late - early, _LONGEST_PAUSE)].max())
+    early = np.quantile(times, 0.01, method="higher")
+    late = np.quantile(times, 0.99, method="lower")
+    latest_plausible = late + max(late - early, _LONGEST_PAUSE)
+    return float(times[times <= latest_plausible].max())
 
 
 def summed(cells: np.ndarray) -> np.ndarray:
-    """One cell for each pair among some cells or events, in order."""
-    codes, places = np.unique_inverse(codes_of(cells))
-    return make_cells(codes >> 32, codes & 0xFFFFFFFF, np.bincount(places, cells["value"]))
+    """One cell for each pair among some cells or events, in order, with the sum of its values."""
+    codes, inverse = np.unique_inverse(codes_of(cells))
+    return make_cells(codes >> 32, codes & 0xFFFFFFFF, np.bincount(inverse, cells["value"]))
 
 
 def marginals(parts: Iterable[Array], shape: tuple[int, int], symmetric: bool) -> list[Marginals]:
-    """Of the rows and of the columns. A symmetric matrix is given as its lower triangle."""
-    totals = [np.zeros((2, keys)) for keys in shape]
+    """The marginals of the rows and of the columns.
+
+    Args:
+        parts: arrays of cells. Those of a symmetric matrix are its lower triangle.
+    """
     if symmetric:
         from trainer.counting.triangle import add_marginals  # a table's query cannot wait for numba
 
+        sums, filled = np.zeros((2, shape[0]))
         for cells in parts:
-            add_marginals(cells, *totals[0])
-        return [Marginals(*totals[0])] * 2
+            add_marginals(cells, sums, filled)
+        return [Marginals(sums, filled), Marginals(sums, filled)]
+
+    totals = {"row": np.zeros((2, shape[0])), "column": np.zeros((2, shape[1]))}
     for cells in parts:
         values = cells["value"].copy()
-        for total, side in zip(totals, ("row", "column"), strict=True):
-            keys = cells[side].astype(int)
-            total += [np.bincount(keys, weights, total.shape[1]) for weights in (values, None)]
-    return [Marginals(*total) for total in totals]
+        for side, (sums, filled) in totals.items():
+            ids = cells[side].astype(int)
+            sums += np.bincount(ids, values, minlength=len(sums))
+            filled += np.bincount(ids, minlength=len(filled))
+    return [Marginals(*totals["row"]), Marginals(*totals["column"])]

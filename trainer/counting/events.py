@@ -15,42 +15,65 @@ logger = logging.getLogger(__name__)
 
 
 def report_span(counts: Counts) -> None:
-    """A mistyped year would otherwise go unseen."""
-    if counts.events is None:
+    """Logs when a dated log starts and ends, as a mistyped year would otherwise go unseen."""
+    events = counts.events
+    if events is None:
         return
-    times, end = counts.events["time"], end_of(counts.events["time"])
+    times = events["time"]
+    end = end_of(times)
     logger.info("The log runs from %s to %s.", show_time(times.min()), show_time(end))
-    if strays := int((times > end).sum()):
+    strays = np.count_nonzero(times > end)
+    if strays:
         message = "%d events lie far beyond that, up to %s. They count as of its end."
         logger.warning(message, strays, show_time(times.max()))
 
 
 def split_by_time(counts: Counts, test_after: str | None, fraction: float) -> tuple[Counts, Table]:
-    """The counts of a log's earlier events, without later keys; and the later events."""
-    events = counts.events
-    assert events is not None
-    times, flag = events["time"], f"--holdout {fraction}"
+    """Divides a dated log into its earlier and its later events.
+
+    Args:
+        test_after: the first moment of the later events, as `--test-after` gives it.
+        fraction: without `test_after`, about this share of the events are the later ones.
+
+    Returns:
+        The counts of the earlier events, without the keys that come only later; and the later
+        events, under all the keys.
+    """
+    log = _as_table(counts)
+    times = log.times
+    assert times is not None
     if test_after is None:
+        flag = f"--holdout {fraction}"
         cut = time_cut(times, fraction)
     else:
         flag = f"--test-after {test_after}"
         cut = read_moment(test_after, counts.config.table.date_order, "--test-after")
-    if not times.min() < cut <= times.max():
+    first, last = times.min(), times.max()
+    if not first < cut <= last:
+        purpose = "test on" if cut > last else "train on"
         raise InputError(
-            f"{flag} leaves nothing to {'test on' if cut > times.max() else 'train on'}: the log "
-            f"runs from {show_time(times.min())} to {show_time(times.max())}."
+            f"{flag} leaves nothing to {purpose}: the log runs from {show_time(first)} to "
+            f"{show_time(last)}."
         )
-    names = dict(zip(counts.columns.keys, counts.columns.names or (), strict=False))
-    cells = events["row"], events["column"], events["value"]
-    log = Table(counts.rows.keys, counts.columns.keys, *cells, times=times, names=names)
-    training, test = log.only(times < cut).trimmed(), log.only(times >= cut)
-    sizes = (f"{len(own.values):,}" for own in (training, test))
+
+    training = log.only(times < cut).trimmed()
+    test = log.only(times >= cut)
+    sizes = f"{len(training.values):,}", f"{len(test.values):,}"
     logger.info("Training on %s events, and testing on %s from %s on.", *sizes, show_time(cut))
     return counts_of(training, counts.kind, counts.config), test
 
 
 def time_cut(times: np.ndarray, fraction: float) -> float:
     """The first moment of about the last `fraction`. The events of one moment stay together."""
-    later = times[times > times.min()]
     cut = np.quantile(times, 1 - fraction, method="higher")
-    return float(max(cut, later.min()) if len(later) else cut)
+    after_the_first = times[times > times.min()]
+    if len(after_the_first):  # leave something before the cut
+        cut = max(cut, after_the_first.min())
+    return float(cut)
+
+
+def _as_table(log: Counts) -> Table:
+    events = log.records()
+    names = dict(zip(log.columns.keys, log.columns.names or (), strict=False))
+    cells = events["row"], events["column"], events["value"]
+    return Table(log.rows.keys, log.columns.keys, *cells, times=events["time"], names=names)

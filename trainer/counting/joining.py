@@ -1,7 +1,6 @@
 """Adds a new table to an old one."""
 
 import dataclasses
-import itertools
 import logging
 
 import numpy as np
@@ -14,12 +13,11 @@ logger = logging.getLogger(__name__)
 
 
 def joined(old: Table, new: Table) -> Table:
-    """Both, under the old keys and then the new. A log's events are not counted twice."""
-    (row_keys, rows), (column_keys, columns) = (
-        _extended(*keys)
-        for keys in ((old.row_keys, new.row_keys), (old.column_keys, new.column_keys))
-    )
-    added, times = make_cells(rows[new.rows], columns[new.columns], new.values), None
+    """Both tables, under the old keys and then the new. A log's events are not counted twice."""
+    row_keys, row_ids = _extended(old.row_keys, new.row_keys)
+    column_keys, column_ids = _extended(old.column_keys, new.column_keys)
+    added = make_cells(row_ids[new.rows], column_ids[new.columns], new.values)
+    times = None
     if old.times is not None and new.times is not None:
         added = _unseen(make_events(added, new.times), old)
         times = np.concatenate([old.times, added["time"]])
@@ -36,25 +34,38 @@ def joined(old: Table, new: Table) -> Table:
 
 def _extended(old: list[str], new: list[str]) -> tuple[list[str], np.ndarray]:
     """All the keys, and the position of each new one."""
-    positions = dict(zip(dict.fromkeys([*old, *new]), itertools.count()))
-    return list(positions), np.array([positions[key] for key in new], np.int32)
+    keys = list(dict.fromkeys([*old, *new]))
+    positions = {key: position for position, key in enumerate(keys)}
+    return keys, np.array([positions[key] for key in new], np.int32)
 
 
 def _unseen(events: np.ndarray, old: Table) -> np.ndarray:
     """Exports often overlap, so a pair and moment that both have keeps its larger value."""
-    late = old.only(old.times >= events["time"].min())
-    assert late.times is not None
-    had = make_cells(late.rows, late.columns, late.values)
-    moments = [
-        np.c_[codes_of(x), t.view(np.int64)]
-        for x, t in ((had, late.times), (events, events["time"].copy()))
-    ]
-    places = np.unique(np.concatenate(moments), axis=0, return_inverse=True)[1].ravel()
-    earlier = np.bincount(places[: len(had)], had["value"], len(places))[places[len(had) :]]
-    events["value"] -= earlier
-    if not (events["value"] > 0).any():
+    old_values = _values_in(old, events)
+    events["value"] -= old_values
+    is_unseen = events["value"] > 0
+    if not is_unseen.any():
         raise InputError("The model has all these events already, so there is nothing to add.")
-    if known := np.count_nonzero(earlier):
+    repeated = np.count_nonzero(old_values)
+    if repeated:
         message = "The model has %s of the events already. Each keeps the larger of its two values."
-        logger.warning(message, f"{known:,}")
-    return events[events["value"] > 0]
+        logger.warning(message, f"{repeated:,}")
+    return events[is_unseen]
+
+
+def _values_in(log: Table, events: np.ndarray) -> np.ndarray:
+    """`[events]`: the value that a log has for each event's pair and moment, or 0."""
+    overlap = log.only(log.times >= events["time"].min())
+    assert overlap.times is not None
+    lines = make_cells(overlap.rows, overlap.columns, overlap.values)
+    identities = np.concatenate(
+        [_identities(lines, overlap.times), _identities(events, events["time"].copy())]
+    )
+    ids = np.unique(identities, axis=0, return_inverse=True)[1].ravel()
+    line_ids, event_ids = ids[: len(lines)], ids[len(lines) :]
+    return np.bincount(line_ids, lines["value"], minlength=len(ids))[event_ids]
+
+
+def _identities(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """`[cells, 2]` int64, equal for the same pair at the same moment."""
+    return np.column_stack([codes_of(cells), times.view(np.int64)])

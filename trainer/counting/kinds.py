@@ -15,9 +15,13 @@ class Kind(enum.StrEnum):
 
     @property
     def label(self) -> str:
-        return {"text": "text", "counts": "a table of counts", "real": "a table of real values"}[
-            self
-        ]
+        """What a message calls this kind of data."""
+        labels = {
+            Kind.TEXT: "text",
+            Kind.COUNTS: "a table of counts",
+            Kind.REAL: "a table of real values",
+        }
+        return labels[self]
 
     @property
     def nouns(self) -> tuple[str, str]:

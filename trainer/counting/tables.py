@@ -1,6 +1,7 @@
 """Turns a table into stored counts."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.counting.cells import codes_of, make_cells, make_events
 from trainer.counting.counts import EVENTS, Counts, Keys, shard_name
 from trainer.counting.kinds import Kind
-from trainer.counting.writing import SHARD_CELLS, NewCounts, creating
+from trainer.counting.writing import SHARD_CELLS, NewCounts, creating, most_frequent
 from trainer.errors import InputError
 from trainer.reading.headings import warn_of_order
 from trainer.reading.table import Table
@@ -22,7 +23,7 @@ from trainer.store import PathLike
 def count_table(
     source: Any, out: PathLike | None = None, *, real: bool = False, **options: Any
 ) -> Counts:
-    """Read pairs, lists, baskets or a matrix as counts, or as real values.
+    """Reads pairs, lists, baskets or a matrix as counts, or as real values.
 
     Args:
         source: a path or several, a pandas frame of pairs, a SciPy sparse matrix, a NumPy array
@@ -37,71 +38,79 @@ def count_table(
 
 def count_cells(source: Any, out: PathLike | None, real: bool, config: Config) -> Counts:
     """`count_table`, with its options parsed."""
-    kept, layout = config.counting, config.table
-    if kept.text_column is not None:
+    options, layout = config.counting, config.table
+    if options.text_column is not None:
         raise InputError("text_column does not apply to a table's cells. Call count_text.")
     if real and layout.time:
         raise InputError("--time applies to counts, not to real values. Leave one of them out.")
     with creating(out) as new:
         table = read_table(
-            source, input=kept.input, real=real, encoding=kept.encoding, options=layout
+            source, input=options.input, real=real, encoding=options.encoding, options=layout
         )
         if layout.columns is None:
             warn_of_order(table.headings)
-        settings = Config.of(kept, layout, TableHeadings(table.headings))
-        settings = settings.replace(TableOptions, date_order=table.date_order)
-        _write(new, table, Kind.REAL if real else Kind.COUNTS, settings, kept)
+        stored_config = Config.of(options, layout, TableHeadings(table.headings))
+        stored_config = stored_config.replace(TableOptions, date_order=table.date_order)
+        _write(new, table, Kind.REAL if real else Kind.COUNTS, stored_config, options)
     return new.open()
 
 
-def counts_of(table: Table, kind: Kind, settings: Config) -> Counts:
-    """Of all the keys of a table in memory, which was read with these `settings`."""
+def counts_of(table: Table, kind: Kind, config: Config) -> Counts:
+    """Temporary counts of a table in memory, which was read under `config`. Every key is kept."""
     with creating(None) as new:
-        _write(new, table, kind, settings, CountOptions())
+        _write(new, table, kind, config, CountOptions())
     return new.open()
 
 
-def _write(new: NewCounts, table: Table, kind: Kind, settings: Config, kept: CountOptions) -> None:
+def _write(new: NewCounts, table: Table, kind: Kind, config: Config, limits: CountOptions) -> None:
+    """Stores the keys that `limits` keep, with their cells and any events."""
     shape = len(table.row_keys), len(table.column_keys)
     matrix = scipy.sparse.coo_array((table.values, (table.rows, table.columns)), shape=shape)
     if kind.absent_is_zero:
         matrix = matrix.tocsr().tocoo()  # sums a pair's counts
-    rows, row_numbers = _by_frequency("row", table.row_keys, matrix.row, kept)
-    columns, column_numbers = _by_frequency("column", table.column_keys, matrix.col, kept)
+
+    rows, row_ids = _choose_keys("row", table.row_keys, matrix.row, limits)
+    columns, column_ids = _choose_keys("column", table.column_keys, matrix.col, limits)
     if table.names:
         names = [table.names.get(key, "") for key in columns.keys]
         columns = dataclasses.replace(columns, names=names)
-    cells = make_cells(row_numbers[matrix.row], column_numbers[matrix.col], matrix.data)
+
+    cells = make_cells(row_ids[matrix.row], column_ids[matrix.col], matrix.data)
     del matrix
     cells = cells[_is_kept(cells)]
     if not len(cells):
         raise InputError("No cell lies in a kept row and a kept column. Lower --min-count.")
-    order, starts = np.argsort(codes_of(cells), kind="stable"), range(0, len(cells), SHARD_CELLS)
-    for index, start in enumerate(starts):
-        np.save(new.folder / shard_name(index), cells[order[start : start + SHARD_CELLS]])
+    shards = _write_shards(new.folder, cells)
+
     if table.times is not None:
-        lines = make_cells(row_numbers[table.rows], column_numbers[table.columns], table.values)
+        lines = make_cells(row_ids[table.rows], column_ids[table.columns], table.values)
         is_kept = _is_kept(lines)
         np.save(new.folder / EVENTS, make_events(lines[is_kept], table.times[is_kept]))
-    new.finish(kind, rows, columns, len(starts), settings)
+    new.finish(kind, rows, columns, shards, config)
+
+
+def _write_shards(folder: Path, cells: np.ndarray) -> int:
+    """Stores cells by row and then by column. Returns the number of shards."""
+    order = np.argsort(codes_of(cells), kind="stable")
+    starts = range(0, len(cells), SHARD_CELLS)
+    for index, start in enumerate(starts):
+        np.save(folder / shard_name(index), cells[order[start : start + SHARD_CELLS]])
+    return len(starts)
 
 
 def _is_kept(cells: np.ndarray) -> np.ndarray:
     return (cells["row"] >= 0) & (cells["column"] >= 0)
 
 
-def _by_frequency(
-    side: str, keys: list[str], numbers: np.ndarray, options: CountOptions
+def _choose_keys(
+    side: str, keys: list[str], ids: np.ndarray, limits: CountOptions
 ) -> tuple[Keys, np.ndarray]:
-    """The kept keys, and each old number's new one or -1."""
-    filled = np.bincount(numbers, minlength=len(keys))
-    order = np.argsort(-filled, kind="stable")
-    order = order[filled[order] >= (options.min_count or 0)][: options.max_vocab]
-    if not len(order):
+    """`most_frequent` of a side's keys, by how many of the filled cells' `ids` are theirs."""
+    filled = np.bincount(ids, minlength=len(keys))
+    kept, new_ids = most_frequent(keys, filled, limits)
+    if not len(kept):
         raise InputError(
-            f"No {side} has --min-count {options.min_count} filled cells: the highest count is "
+            f"No {side} has --min-count {limits.min_count} filled cells: the highest count is "
             f"{filled.max()}. Lower --min-count."
         )
-    new_numbers = np.full(len(keys), -1, np.int32)
-    new_numbers[order] = np.arange(len(order))
-    return Keys([keys[i] for i in order], filled[order].astype(np.float64)), new_numbers
+    return kept, new_ids

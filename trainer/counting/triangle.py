@@ -7,7 +7,7 @@ from trainer.compiled import compiled
 
 @compiled
 def add_marginals(cells: np.ndarray, sums: np.ndarray, filled: np.ndarray) -> None:
-    """Add cells of the lower triangle, and their mirror images, to each row's totals."""
+    """Adds cells of the lower triangle, and their mirror images, to each row's totals."""
     for cell in cells:
         sums[cell["row"]] += cell["value"]
         filled[cell["row"]] += 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from trainer import store
 from trainer.config import Config
+from trainer.config.counting import CountOptions
 from trainer.counting.cells import Marginals, marginals
 from trainer.counting.counts import EVENTS, FORMAT_VERSION, Counts, Keys, open_folder, shard_name
 from trainer.counting.kinds import Kind
@@ -21,6 +22,22 @@ SHARD_CELLS = 2**21
 
 # These say which tokens belong to which period, so the checksum covers them.
 _PERIOD_FILES = ("documents.npy", "periods.npy")
+
+
+def most_frequent(
+    keys: list[str], frequencies: np.ndarray, limits: CountOptions
+) -> tuple[Keys, np.ndarray]:
+    """Chooses the keys to store, by `--min-count` and `--max-vocab`.
+
+    Returns:
+        The kept keys by falling frequency, and each given key's position among them, or -1.
+    """
+    order = np.argsort(-frequencies, kind="stable")
+    is_frequent = frequencies[order] >= (limits.min_count or 0)
+    order = order[is_frequent][: limits.max_vocab]
+    new_ids = np.full(len(keys), -1, np.int32)
+    new_ids[order] = np.arange(len(order))
+    return Keys([keys[index] for index in order], frequencies[order].astype(np.float64)), new_ids
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,7 +15,8 @@ from trainer.config.counting import CountOptions, TableOptions
 from trainer.config.options import Option
 from trainer.config.training import RunOptions
 from trainer.counting.counts import Counts, load_counts
-from trainer.counting.sources import count_any_text, input_kind
+from trainer.counting.inputs import InputKind, input_kind
+from trainer.counting.sources import count_any_text
 from trainer.counting.writing import NewCounts
 from trainer.errors import InputError
 from trainer.jobs.counting import count_while_importing
@@ -115,12 +116,12 @@ def _as_flags(config: Config) -> str:
 
 def _counting_config(old: Counts, new: Any, given: Config) -> Config:
     """The new text is read and split as the old was, unless the user says otherwise."""
-    if input_kind(new, given) == "table":
+    if input_kind(new, given) is InputKind.TABLE:
         given = Config().replace(CountOptions, text_column=old.config.counting.text_column) | given
     kind = input_kind(new, given)
-    if kind == "stored":
+    if kind is InputKind.STORED:
         raise InputError("NEW is the new text itself. The earlier counts go after --counts.")
-    if kind != "text":
+    if kind is not InputKind.TEXT:
         raise InputError("The model is of text, and this is a table. Give --text-column.")
     rules = Config().replace(WordRules, plain_letters=old.config[WordRules].plain_letters)
     return _what_is_counted(old.config) | rules | given.only(*counting_sections())

@@ -8,8 +8,9 @@ from trainer.backend import require_tensorflow
 from trainer.component import counting_sections, training_sections
 from trainer.config import Config
 from trainer.config.training import ModelOptions, Provenance
-from trainer.counting import sources
+from trainer.counting import inputs, sources
 from trainer.counting.counts import Counts
+from trainer.counting.inputs import InputKind
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError, import_extra
 from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
@@ -25,7 +26,11 @@ from trainer.reading.tokens import WordRules
 from trainer.store import scratch
 from trainer.store.paths import is_within
 
-_KINDS_OF_INPUTS = {"text": Kind.TEXT, "glove": Kind.TEXT, "table": Kind.COUNTS}
+_KINDS_OF_INPUTS = {
+    InputKind.TEXT: Kind.TEXT,
+    InputKind.GLOVE: Kind.TEXT,
+    InputKind.TABLE: Kind.COUNTS,
+}
 
 
 def train(source: Any, out: store.PathLike, **options: Any) -> Model | None:
@@ -57,12 +62,12 @@ def train_with(source: Any, out: store.PathLike, config: Config) -> Factorizatio
     with scratch.using(config.resources.scratch):
         if task.chief:
             store.check_output(out, "model")
-        sources.check_exists(source)
+        inputs.check_exists(source)
         earlier = _earlier_model(out, config)
         _check_before_counting(source, earlier, config)
         counts = _count(source, out, config)
         config = _checked_for(counts, config)
-        config = config.replace(Provenance, source=sources.names_of(source) or None)
+        config = config.replace(Provenance, source=inputs.names_of(source) or None)
 
         from trainer.jobs.run import run_pipeline  # TensorFlow was imported during the counting
 
@@ -97,7 +102,7 @@ def _check_before_counting(source: Any, earlier: Factorization | None, config: C
     """What would fail after the counting fails now. Stored counts must be opened first."""
     if config.run.tensorboard:
         import_extra("tensorboard", "tensorboard")
-    if kind := _KINDS_OF_INPUTS.get(sources.input_kind(source, config)):
+    if kind := _KINDS_OF_INPUTS.get(inputs.input_kind(source, config)):
         if kind is not Kind.TEXT:
             sources.refuse_text_options(config)
         check_options(Kind.REAL if _needs_real_values(config) else kind, config, Config())
@@ -115,7 +120,7 @@ def _count(source: Any, out: store.PathLike, config: Config) -> Counts:
     is_real = _needs_real_values(config)
     return count_while_importing(
         lambda folder: sources.obtain_counts(source, folder, is_real, counting),
-        is_stored=sources.input_kind(source, config) == "stored",
+        is_stored=inputs.input_kind(source, config) is InputKind.STORED,
         is_capped=config.resources.memory is not None,
     )
 

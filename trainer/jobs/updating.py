@@ -15,7 +15,7 @@ from trainer.config.training import (
     VectorOptions,
 )
 from trainer.counting.counts import Counts
-from trainer.counting.sources import check_exists, names_of
+from trainer.counting.inputs import check_exists, names_of
 from trainer.errors import InputError
 from trainer.fit.checks import check_options
 from trainer.jobs.stored_data import StoredData

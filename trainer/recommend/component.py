@@ -44,7 +44,7 @@ class Recommend(Component):
             raise InputError(f"{flag} applies to --model {BLENDED} on counts. Leave it out.")
         if flag and config.run.tune == "likelihood":
             raise InputError(f"With {flag}, the trials rank. Leave out --tune likelihood.")
-        from trainer.counting.sources import check_exists
+        from trainer.counting.inputs import check_exists
 
         check_exists(options.files)
 

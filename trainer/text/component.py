@@ -25,6 +25,7 @@ class Text(Component):
     counting_options = (PhraseOptions,)
 
     def counting_step(self, config: Config) -> CountingStep | None:
+        """Finds phrases, under `--phrases`."""
         if not config[PhraseOptions].phrases:
             return None
         from trainer.text.counting import FindPhrases
@@ -32,6 +33,7 @@ class Text(Component):
         return FindPhrases(config.counting.min_count or 0)
 
     def signatures(self, model: Factorization, lookup: Lookup) -> Mapping[str, Any]:
+        """`embed` and `sentences`, for a model of text."""
         if not model.specification.word_rules:
             return {}
         from trainer.text.signatures import text_signatures
@@ -48,6 +50,6 @@ class Queries(Factorization):
 
     def guess_vectors(self, side: Side, texts: Sequence[str]) -> np.ndarray:
         """The `[texts, dim]` unit vectors that `similar(guess=True)` takes for unknown keys."""
-        embedding.words_of(self)
+        embedding.words_of(self)  # refuses a model of a table
         vectors = [embedding.query_vector(side, text) for text in texts]
         return np.reshape(vectors, (len(texts), self.dim))

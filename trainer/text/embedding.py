@@ -1,27 +1,28 @@
-"""A vector for any text, without TensorFlow. `model.lexicon` has the recipe."""
+"""A vector for any text, without TensorFlow. `model.lexicon` describes the method."""
 
 import itertools
 import logging
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from trainer.config.counting import ResourceOptions
+from trainer import threads
 from trainer.errors import InputError
 from trainer.model import lexicon
 from trainer.model.factorization import Factorization
-from trainer.model.ngrams import hashed_ngrams
+from trainer.model.ngrams import NgramIndex, hashed_ngrams
 from trainer.model.side import Side
 from trainer.reading.tokens import WordRules
 
 Text = str | Sequence[str]
 """Raw text, or its words."""
 
+# Texts are embedded in batches of about this length, which bounds the memory of their tokens.
 _CHARACTERS_AT_ONCE = 2**22
-_CORES, _ROWS_A_THREAD = ResourceOptions().cores, 256
+# A thread is given at least this many texts, or unseen words.
+_ROWS_A_THREAD = 256
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +35,8 @@ def embed(model: Factorization, texts: str | Iterable[Text]) -> np.ndarray:
     side = words_of(model)
     if isinstance(texts, str):
         return embed_texts(side, [texts])[0]
-    if (
-        isinstance(texts, bytes | Mapping)
-        or hasattr(texts, "columns")
-        or not isinstance(texts, Iterable)
-    ):
+    is_table = isinstance(texts, Mapping) or hasattr(texts, "columns")
+    if is_table or isinstance(texts, bytes) or not isinstance(texts, Iterable):
         raise InputError(f"Give a string or a list of them, not a {type(texts).__name__}.")
     return embed_texts(side, list(texts))
 
@@ -48,21 +46,24 @@ def similarity(model: Factorization, one: str | Iterable[Text], other: str | Ite
     first, second = embed(model, one), embed(model, other)
     if first.ndim == second.ndim == 2 and len(first) != len(second):
         raise InputError(f"There are {len(first)} texts for {len(second)}. Give as many of each.")
-    if empty := sum(np.count_nonzero(~own.any(axis=-1)) for own in (first, second)):
+    empty = sum(np.count_nonzero(~vectors.any(axis=-1)) for vectors in (first, second))
+    if empty:
         logger.warning("%s of the texts have no word with a vector: their cosines are 0.", empty)
     cosines = np.clip(np.vecdot(first, second), -1, 1)
     return cosines if cosines.ndim else float(cosines)
 
 
 def words_of(model: Factorization) -> Side:
+    """The words of a model of text. Raises `InputError` for a model of a table."""
     if not model.specification.kind.symmetric:
         raise InputError("This needs a model of text, and that one is of a table.")
     return model.rows
 
 
 def query_vector(side: Side, text: str) -> np.ndarray:
-    """The vector of a text that must have one."""
-    if not (vector := embed_texts(side, [text])[0]).any():
+    """The `[dim]` unit vector of a text. Raises `InputError` if it has none."""
+    vector = embed_texts(side, [text])[0]
+    if not vector.any():
         raise InputError(
             f"{reprlib.repr(text)} has no word that the model knows, or that is spelled like one."
         )
@@ -70,19 +71,34 @@ def query_vector(side: Side, text: str) -> np.ndarray:
 
 
 def embed_texts(side: Side, texts: Sequence[Text], first: int = 0) -> np.ndarray:
-    """`[texts, dim]`. A message calls the first text by the number `first`."""
+    """`[texts, dim]` unit vectors, or zeros for a text with nothing to go by.
+
+    Args:
+        side: the words of a model of text.
+        first: the index that an error message gives to the first text.
+    """
     out = np.zeros((len(texts), side.vectors.shape[1]), np.float32)
-    rules, has_phrases = side.word_rules or WordRules(), bool(side.lexicon.phrase_starts)
-    tokens: list[str] = []
-    bounds, start, size = [0], 0, 0
-    for index, text in enumerate(texts):
-        words = rules.split(text) if isinstance(text, str) else _given(text, rules, first + index)
-        tokens += side.with_phrases(words) if has_phrases else words
-        bounds.append(len(tokens))
-        size += len(text)
-        if size >= _CHARACTERS_AT_ONCE or index == len(texts) - 1:
-            _pool(side, tokens, np.array(bounds), out[start : index + 1])
-            tokens, bounds, start, size = [], [0], index + 1, 0
+    rules = side.word_rules or WordRules()
+    has_phrases = bool(side.lexicon.phrase_starts)
+    start = 0
+    while start < len(texts):
+        tokens: list[str] = []
+        bounds = [0]
+        characters = 0
+        for index in range(start, len(texts)):
+            text = texts[index]
+            if isinstance(text, str):
+                words = rules.split(text)
+            else:
+                words = _normalized_tokens(text, rules, first + index)
+            tokens += side.with_phrases(words) if has_phrases else words
+            bounds.append(len(tokens))
+            characters += len(text)
+            if characters >= _CHARACTERS_AT_ONCE:
+                break
+        stop = start + len(bounds) - 1
+        _pool(side, tokens, np.array(bounds), out[start:stop])
+        start = stop
     return out
 
 
@@ -91,18 +107,15 @@ def guess(side: Side, words: Sequence[str]) -> np.ndarray:
     from trainer.text.kernels import add_guesses  # other queries cannot wait for numba
 
     out = np.zeros((len(words), side.vectors.shape[1]), np.float32)
-    if not words or not len((index := side.lexicon.ngrams).hashes):
+    if not words:  # before the index is built, which takes a while
         return out
-    words = [word if len(word) <= lexicon.LONGEST_GUESSED else "" for word in words]
-    owners, hashes = map(np.concatenate, zip(*hashed_ngrams(words), strict=True))
-    order = np.argsort(hashes)  # a search for sorted values stays in the cache
-    owners, hashes = owners[order], hashes[order]
-    ngrams = np.searchsorted(index.hashes[:-1], hashes)
-    found = np.flatnonzero(index.hashes[ngrams] == hashes)
-    owners, ngrams = np.divmod(np.sort(owners[found] * np.int64(2**32) + ngrams[found]), 2**32)
+    index = side.lexicon.ngrams
+    if not len(index.hashes):
+        return out
+    bounds, ngrams = _indexed_ngrams(index, words)
     _on_threads(
         add_guesses,
-        np.searchsorted(owners, np.arange(len(words) + 1)),
+        bounds,
         out,
         ngrams,
         index.starts,
@@ -115,36 +128,61 @@ def guess(side: Side, words: Sequence[str]) -> np.ndarray:
     return out
 
 
-def _given(text: Any, rules: WordRules, index: int) -> list[str]:
-    if not isinstance(text, list | tuple | np.ndarray) or not all(isinstance(x, str) for x in text):
+def _indexed_ngrams(index: NgramIndex, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """`bounds` and `ngrams`: word `w` has `ngrams[bounds[w]:bounds[w + 1]]` of the index."""
+    words = [word if len(word) <= lexicon.LONGEST_GUESSED else "" for word in words]
+    owners, hashes = map(np.concatenate, zip(*hashed_ngrams(words), strict=True))
+    order = np.argsort(hashes)  # a search for sorted values stays in the cache
+    owners, hashes = owners[order], hashes[order]
+    ngrams = np.searchsorted(index.hashes[:-1], hashes)
+    found = np.flatnonzero(index.hashes[ngrams] == hashes)
+
+    # Sort by word, and then by n-gram.
+    codes = np.sort(owners[found] * np.int64(2**32) + ngrams[found])
+    owners, ngrams = np.divmod(codes, 2**32)
+    return np.searchsorted(owners, np.arange(len(words) + 1)), ngrams
+
+
+def _normalized_tokens(text: Any, rules: WordRules, index: int) -> list[str]:
+    is_list = isinstance(text, list | tuple | np.ndarray)
+    if not is_list or not all(isinstance(token, str) for token in text):
         raise InputError(
             f"texts[{index}] is {reprlib.repr(text)}. Give a string or a list of tokens, and '' "
             "for a missing text."
         )
-    return [rules.normalize(word) for word in text]
+    return [rules.normalize(token) for token in text]
 
 
-def _pool(side: Side, words: list[str], bounds: np.ndarray, out: np.ndarray) -> None:
+def _pool(side: Side, tokens: list[str], bounds: np.ndarray, out: np.ndarray) -> None:
+    """Fills `out[t]` with the vector of the text `tokens[bounds[t]:bounds[t + 1]]`."""
     from trainer.text.kernels import add_tokens
 
-    tokens = np.fromiter(map(side.positions.get, words, itertools.repeat(-1)), np.int64, len(words))
-    missed, unseen = np.flatnonzero(tokens < 0), dict[str, int]()
-    tokens[missed] = [
-        len(side) + unseen.setdefault(words[at], len(unseen)) for at in missed.tolist()
-    ]
+    positions = map(side.positions.get, tokens, itertools.repeat(-1))
+    ids = np.fromiter(positions, np.int64, len(tokens))
+
+    # The distinct unseen words get the ids after the known ones.
+    missed = np.flatnonzero(ids < 0)
+    unseen: dict[str, int] = {}
+    ids[missed] = [unseen.setdefault(tokens[at], len(unseen)) for at in missed.tolist()]
+    ids[missed] += len(side)
     guesses = guess(side, list(unseen))
-    tables = side.lexicon.weights, side.vectors, side.norms, guesses
-    _on_threads(add_tokens, bounds, out, tokens, *tables)
+
+    weights = side.lexicon.weights
+    _on_threads(add_tokens, bounds, out, ids, weights, side.vectors, side.norms, guesses)
 
 
-def _on_threads(loop: Callable[..., None], bounds: np.ndarray, out: np.ndarray, *rest: Any) -> None:
-    """Give each thread some rows of `out`, and their `bounds`."""
-    if (parts := min(_CORES, len(out) // _ROWS_A_THREAD)) < 2:
-        return loop(bounds, out, *rest)
-    edges = itertools.pairwise(len(out) * part // parts for part in range(parts + 1))
-    own, *others = ((bounds[first : end + 1], out[first:end], *rest) for first, end in edges)
-    with ThreadPoolExecutor(parts - 1) as pool:
-        running = [pool.submit(loop, *call) for call in others]
-        loop(*own)
-    for other in running:
-        other.result()
+def _on_threads(
+    kernel: Callable[..., None], bounds: np.ndarray, out: np.ndarray, *shared: Any
+) -> None:
+    """Calls `kernel(bounds, out, *shared)`, with some of the rows of `out` on each thread."""
+    most_threads = len(out) // _ROWS_A_THREAD
+    if most_threads < 2:
+        kernel(bounds, out, *shared)
+        return
+    parts = min(threads.cores(), most_threads)
+    edges = [len(out) * part // parts for part in range(parts + 1)]
+    calls = [
+        (bounds[start : stop + 1], out[start:stop], *shared)
+        for start, stop in itertools.pairwise(edges)
+    ]
+    threads.run_all(kernel, calls)

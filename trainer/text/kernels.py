@@ -1,4 +1,7 @@
-"""The compiled loops of `embedding`. Each fills `out`, which starts as zeros, with unit vectors."""
+"""The compiled loops of `embedding`. Each fills `out`, which starts as zeros, with unit vectors.
+
+In both, `vectors` divided by `norms` are the known keys' unit vectors.
+"""
 
 import numpy as np
 
@@ -16,30 +19,50 @@ def add_guesses(
     starts: Array,
     positions: Array,
     scales: Array,
-    least: float,
+    least_score: float,
     vectors: Array,
     norms: Array,
 ) -> None:
-    """Unseen word `u` has `ngrams[bounds[u]:bounds[u + 1]]` of the index."""
-    shared, touched = np.zeros(len(scales), np.uint16), np.empty(len(scales) + 1, np.uint32)
+    """Guesses the vectors of unseen words from the known words that share their n-grams.
+
+    Args:
+        bounds: unseen word `u` has the indexed n-grams `ngrams[bounds[u]:bounds[u + 1]]`.
+        out: `[unseen words, dim]`.
+        starts: n-gram `n` is in the known words `positions[starts[n]:starts[n + 1]]`.
+        scales: each known word's score for one shared n-gram.
+        least_score: see `lexicon.LEAST_SCORE`.
+    """
+    shared = np.zeros(len(scales), np.uint16)
+    similar = np.empty(len(scales) + 1, np.uint32)
     weights = np.empty(len(scales), np.float32)
     for unseen in range(len(out)):
-        found, kept, best = 0, 0, np.float32(0)
+        # Count the n-grams that each known word shares with it.
+        found = 0
         for ngram in ngrams[bounds[unseen] : bounds[unseen + 1]]:
             for word in positions[starts[ngram] : starts[ngram + 1]]:
-                touched[found] = word
+                similar[found] = word
                 found += shared[np.uint32(word)] == 0
                 shared[np.uint32(word)] += 1
+
+        # Score those words, and clear the counts for the next round.
+        best = np.float32(0)
         for at in range(found):
-            weights[at] = shared[touched[at]] * scales[touched[at]]
-            best, shared[touched[at]] = max(best, weights[at]), 0
-        floor = np.float32(least) * best
-        for at in range(found):  # the next overwrites what is not wanted
-            touched[kept], weights[kept] = touched[at], weights[at] - floor
+            weights[at] = shared[similar[at]] * scales[similar[at]]
+            best = max(best, weights[at])
+            shared[similar[at]] = 0
+
+        # Keep those above the floor. The next overwrites what is not wanted.
+        floor = np.float32(least_score) * best
+        kept = 0
+        for at in range(found):
+            excess = weights[at] - floor
+            similar[kept] = similar[at]
+            weights[kept] = excess
             kept += weights[kept] > 0
+
         for at in range(kept):
-            weights[at] *= weights[at] / norms[touched[at]]
-        _add(out[unseen], weights[:kept], touched[:kept], vectors)
+            weights[at] *= weights[at] / norms[similar[at]]
+        _add_rows(out[unseen], weights[:kept], similar[:kept], vectors)
         _normalize(out[unseen])
 
 
@@ -53,42 +76,56 @@ def add_tokens(
     norms: Array,
     guesses: Array,
 ) -> None:
-    """Text `t` has `tokens[bounds[t]:bounds[t + 1]]`: rows of `vectors`, then of unit `guesses`."""
+    """Gives each text the direction of the weighted sum of its tokens' unit vectors.
+
+    Args:
+        bounds: text `t` has `tokens[bounds[t]:bounds[t + 1]]`.
+        out: `[texts, dim]`.
+        tokens: rows of `vectors`, or beyond those, of `guesses`.
+        weights: `[keys + 1]`. The last is that of every unseen word.
+        guesses: `[unseen words, dim]` unit vectors.
+    """
     longest = np.diff(bounds).max()
-    rows, shares = np.empty(longest, np.uint32), np.empty(longest, np.float32)
+    rows = np.empty(longest, np.uint32)
+    row_weights = np.empty(longest, np.float32)
     for text in range(len(out)):
-        known, total = 0, out[text]
+        total = out[text]
+        known = 0
         for token in tokens[bounds[text] : bounds[text + 1]]:
             if token < len(vectors):
-                rows[known], shares[known] = token, weights[token] / norms[token]
+                rows[known] = token
+                row_weights[known] = weights[token] / norms[token]
                 known += 1
             else:
-                guess, share = guesses[token - len(vectors)], weights[-1]
+                guess = guesses[token - len(vectors)]
+                weight = weights[-1]
                 for dim in range(len(total)):
-                    total[dim] += share * guess[dim]
-        _add(total, shares[:known], rows[:known], vectors)
+                    total[dim] += weight * guess[dim]
+        _add_rows(total, row_weights[:known], rows[:known], vectors)
         _normalize(total)
 
 
 @compiled(**_FAST)
-def _add(total: Array, weights: Array, rows: Array, table: Array) -> None:
-    """Four rows at once, as the time goes into waiting for them."""
+def _add_rows(total: Array, weights: Array, rows: Array, table: Array) -> None:
+    """`total += weights @ table[rows]`, four rows at once, as the time goes into fetching them."""
     for at in range(0, len(rows) - 3, 4):
-        a, b, c, d = table[rows[at]], table[rows[at + 1]], table[rows[at + 2]], table[rows[at + 3]]
-        p, q, r, s = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+        x0, w0 = table[rows[at]], weights[at]
+        x1, w1 = table[rows[at + 1]], weights[at + 1]
+        x2, w2 = table[rows[at + 2]], weights[at + 2]
+        x3, w3 = table[rows[at + 3]], weights[at + 3]
         for dim in range(len(total)):
-            total[dim] += p * a[dim] + q * b[dim] + r * c[dim] + s * d[dim]
+            total[dim] += w0 * x0[dim] + w1 * x1[dim] + w2 * x2[dim] + w3 * x3[dim]
     for at in range(len(rows) // 4 * 4, len(rows)):
-        a, p = table[rows[at]], weights[at]
+        x0, w0 = table[rows[at]], weights[at]
         for dim in range(len(total)):
-            total[dim] += p * a[dim]
+            total[dim] += w0 * x0[dim]
 
 
 @compiled(**_FAST)
 def _normalize(vector: Array) -> None:
-    square = np.float32(0)
+    squared_norm = np.float32(0)
     for dim in range(len(vector)):
-        square += vector[dim] * vector[dim]
-    scale = np.float32(1) / np.sqrt(square) if square else np.float32(0)
+        squared_norm += vector[dim] * vector[dim]
+    scale = np.float32(1) / np.sqrt(squared_norm) if squared_norm else np.float32(0)
     for dim in range(len(vector)):
         vector[dim] *= scale

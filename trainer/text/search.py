@@ -12,7 +12,12 @@ from trainer.text.embedding import embed_texts, query_vector, words_of
 
 
 class Match(NamedTuple):
-    """`line` counts from 1: a file's lines, a table's rows, or the items of a list."""
+    """A text that `search` found.
+
+    Attributes:
+        line: counted from 1, among a file's lines, a table's rows, or the items of a list.
+        cosine: with the query.
+    """
 
     line: int
     cosine: float
@@ -30,16 +35,18 @@ def search(
     """
     from trainer.reading.texts import read_texts  # other queries need not wait for a reader
 
-    side, top = words_of(model), whole("--top", top, 1)
+    side = words_of(model)
+    top = whole("--top", top, 1)
     wanted = query_vector(side, query)
 
-    def matches() -> Iterator[Match]:
-        for lines, own in read_texts(texts, options):
-            vectors = embed_texts(side, own, lines[0] - 1)
+    def best_of_each_batch() -> Iterator[Match]:
+        for lines, batch in read_texts(texts, options):
+            vectors = embed_texts(side, batch, first=lines[0] - 1)
             # Unlike a matrix product, this gives equal texts equal cosines wherever they stand.
             cosines = np.clip(np.einsum("ij,j->i", vectors, wanted), -1, 1)
             order = np.argsort(-cosines, kind="stable")
-            for at in order[np.any(vectors[order], axis=1)][:top].tolist():
-                yield Match(lines[at], float(cosines[at]), own[at])
+            has_vector = np.any(vectors, axis=1)
+            for at in order[has_vector[order]][:top].tolist():
+                yield Match(lines[at], float(cosines[at]), batch[at])
 
-    return heapq.nlargest(top, matches(), key=lambda match: match.cosine)
+    return heapq.nlargest(top, best_of_each_batch(), key=lambda match: match.cosine)

@@ -17,7 +17,9 @@ def text_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
     tokenizer = lookup.tokenizer()
 
     def embed(texts: tf.Tensor) -> Outputs:
-        vectors, norms = lookup.table("rows.vectors"), lookup.table("rows.norms")
+        """The unit vectors that `Model.embed` gives."""
+        vectors = lookup.table("rows.vectors")
+        norms = lookup.table("rows.norms")
         graph = TextGraph(tokenizer, lookup.tables_under("lexicon."), vectors, norms)
         return {"vectors": graph.embed(texts)}
 

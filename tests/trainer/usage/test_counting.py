@@ -11,7 +11,6 @@ import trainer
 from tests.trainer import drift
 from tests.trainer.samples import text_factors
 from tests.trainer.text.test_embedding import in_memory
-from trainer.counting.text import corpus as text
 from trainer.reading import text as reader
 from trainer.text.embedding import with_phrases
 
@@ -37,7 +36,7 @@ def lines_of(counts):
 @pytest.mark.parametrize("task_tokens", [500, 10**6], ids=["spilled", "in memory"])
 def test_each_period_has_the_counts_of_its_own_lines(monkeypatch, task_tokens):
     monkeypatch.setattr(reader, "PIECE_CHARACTERS", 3000)
-    monkeypatch.setattr(text, "_MOST_TOKENS_A_TASK", task_tokens)
+    monkeypatch.setattr("trainer.counting.text.matrix._MOST_TOKENS_A_TASK", task_tokens)
     table = drift.speeches()[:600].sample(frac=1, random_state=0, ignore_index=True)
     # A cell may be empty, hold several lines, or be longer than a piece.
     table.loc[[0, 7, 9], "text"] = "", "wolf bear\r\n\nlynx rarity otter", "iron zinc tin " * 600

@@ -1,13 +1,10 @@
-"""Counts a corpus: words first, then pairs, then a merge into shards."""
+"""Counts a corpus: first its words, then the pairs of those that are kept."""
 
-import itertools
 import os
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,35 +20,32 @@ from trainer.config.counting import (
     TextOptions,
 )
 from trainer.config.options import refuse
-from trainer.counting.counts import Counts, Keys, shard_name
+from trainer.counting.counts import Counts, Keys
 from trainer.counting.kinds import Kind
-from trainer.counting.text import pairs, words
-from trainer.counting.text.earlier import spill_counts
+from trainer.counting.text import words
+from trainer.counting.text.matrix import PairCounter, plan_tasks
+from trainer.counting.text.pairs import Vocabulary
 from trainer.counting.text.steps import Corpus, CountingStep
-from trainer.counting.text.vocabulary import (
-    choose_words,
-    for_counting,
-    summed,
-    with_known,
-)
-from trainer.counting.text.workers import Workers, start_workers
-from trainer.counting.writing import SHARD_CELLS, creating
+from trainer.counting.text.vocabulary import choose_words, for_counting, summed, with_known
+from trainer.counting.text.workers import Workers, check_shared, start_workers
+from trainer.counting.writing import creating
 from trainer.errors import InputError
-from trainer.process import release_memory
+from trainer.heap import release_memory
 from trainer.reading.columnar import is_frame
 from trainer.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
 from trainer.store.scratch import shared_folder, using
 
-# Past this, a task's words no longer stay near the processor, and counting slows down.
-_MOST_TOKENS_A_TASK = 2**24
-_BYTES_A_TOKEN = 24
-_NO_PAIRS = "No line holds two kept words. Windows never cross the end of a line."
+# The pieces' word counts are added up once they have more rows than this, and than the last sum.
+_WORDS_BEFORE_A_SUM = 2**21
+
+Encoder = Callable[[words.Piece, Any, WordRules], pa.Table]
+"""Tokenizes and stores one piece of the input. Returns each word's count."""
 
 
 def count_text(paths: Any, out: PathLike | None = None, **options: Any) -> Counts:
-    """Count the co-occurrences in text files, folders or URLs; `-` is standard input.
+    """Counts the co-occurrences in text files, folders or URLs; `-` is standard input.
 
     Args:
         paths: one or several. `.gz`, `.bz2` and `.xz` files are unpacked as they are read. With
@@ -66,7 +60,13 @@ def count_text(paths: Any, out: PathLike | None = None, **options: Any) -> Count
 def count_tokens(
     sentences: Iterable[Sequence[str]], out: PathLike | None = None, **options: Any
 ) -> Counts:
-    """Count lists of tokens, in one pass. Tokens are normalized, but never split."""
+    """Counts lists of tokens, in one pass. Tokens are normalized, but never split.
+
+    Args:
+        sentences: each a list of strings. A window never crosses the end of one.
+        out: the folder to keep the counts in. By default they last as long as the result.
+        **options: those of `lambert count`, such as `min_count=20`.
+    """
     config = Config.parse(options, [CountOptions, *text_sections(), ResourceOptions])
     return count_token_lists(sentences, out, config)
 
@@ -80,22 +80,20 @@ def count_files(
         earlier: counts of the same options. The result is then the sum, and has all their keys.
     """
     config = _with_defaults(config)
-    column, encoding = config.counting.text_column, config.counting.encoding
-    allowed = COLUMN_OPTIONS if column is not None else ()
-    unused = (option for option in config.given(TableOptions) if option.name not in allowed)
+    has_column = config.counting.text_column is not None
+    allowed = COLUMN_OPTIONS if has_column else ()
+    unused = [option for option in config.given(TableOptions) if option.name not in allowed]
     refuse(unused, "does not apply here")
-    sources = [source] if isinstance(source, str | os.PathLike) or is_frame(source) else [*source]
-    if column is None and not all(isinstance(path, str | os.PathLike) for path in sources):
+
+    is_single = isinstance(source, str | os.PathLike) or is_frame(source)
+    sources = [source] if is_single else list(source)
+    if not has_column and not all(isinstance(path, str | os.PathLike) for path in sources):
         raise InputError(
             "Text comes in files, or in a frame's text_column. For lists of tokens, call "
             "count_tokens."
         )
     steps = _steps(config)
-    pieces = next(filter(None, (step.read(sources) for step in steps)), None)
-    if pieces is None and column is not None:
-        pieces = column_pieces(sources, column, encoding, config.table)
-    elif pieces is None:
-        pieces = text_pieces(sources, encoding, config.counting.input == "text")
+    pieces = _read(sources, config, steps)
     return _count(words.encode_text, pieces, out, config, steps, earlier)
 
 
@@ -124,171 +122,147 @@ def _with_defaults(config: Config) -> Config:
 
 
 def _steps(config: Config) -> list[CountingStep]:
+    """What the features add to counting under this config."""
     steps = (component.counting_step(config) for component in components())
     return [step for step in steps if step]
 
 
+def _read(sources: list[Any], config: Config, steps: list[CountingStep]) -> Iterable[str]:
+    """The text in pieces, from the first step that reads it, or else from the usual readers."""
+    for step in steps:
+        pieces = step.read(sources)
+        if pieces is not None:
+            return pieces
+    options = config.counting
+    if options.text_column is not None:
+        return column_pieces(sources, options.text_column, options.encoding, config.table)
+    return text_pieces(sources, options.encoding, options.input == "text")
+
+
 def _count(
-    encode: Callable[..., pa.Table],
+    encode: Encoder,
     pieces: Iterable[Any],
     out: PathLike | None,
     config: Config,
     steps: list[CountingStep],
     earlier: Counts | None,
 ) -> Counts:
-    kept, text, resources = config.counting, config.text, config.resources
-    rules = config[WordRules]
+    resources = config.resources
     with (
         using(resources.scratch),
         creating(out) as new,
         shared_folder(resources.scratch) as scratch,
         start_workers(resources) as workers,
     ):
-        if resources.scheduler:
-            _check_shared(scratch, workers)
-        calls = ((words.Piece(scratch, i), piece, rules) for i, piece in enumerate(pieces))
-        totals, sizes = _total_words(workers.map(encode, calls))
-        for step in steps:
-            step.after_reading()
-        known = earlier.rows if earlier else None
-        chosen = choose_words(totals, kept, known)
-        del totals
+        if not workers.are_threads:
+            check_shared(scratch, workers)
+        job = _Job(config, steps, earlier, scratch, workers)
+        chosen, sizes = job.count_words(encode, pieces)
         _release_memory()
-        for step in steps:
-            alone = pairs.Vocabulary(chosen["word"].combine_chunks())
-            corpus = Corpus(scratch, sizes, _tasks(sizes, workers, each=2), alone)
-            chosen = step.add_keys(chosen, corpus, known, workers)
-            _release_memory()
-        chosen = with_known(chosen, kept, known)
-        tokens = sum(sizes) + (known.frequencies.sum() if known else 0)
-        has_phrases = any(step.adds_phrases for step in steps)
-        vocabulary = for_counting(chosen, text.subsample, tokens, has_phrases)
+        chosen = job.complete_keys(chosen, sizes)
+        vocabulary = job.vocabulary_of(chosen, sizes)
 
-        def count_pairs(place: str, sizes: list[int], folder: Path) -> int:
-            """Count the pieces in `place` into shards, and return their number."""
-            if resources.scheduler is None and _rounds(sizes, workers) == 1 and not earlier:
-                return _count_in_memory(place, sizes, vocabulary, text, workers, folder)
-            spills, lengths = _spill_pairs(place, sizes, vocabulary, text, workers)
-            stored = spill_counts(earlier, vocabulary.words, place, text) if earlier else ()
-            for spill, own in stored:
-                spills.append(spill)
-                lengths += own
-            return _merge(place, spills, lengths, text, workers, folder)
-
-        shards, period_shards = count_pairs(scratch, sizes, new.folder), list[int]()
-        settings = Config.of(kept, *(config[section] for section in text_sections()), rules)
-        settings = settings.replace(CountOptions, input="text")
-        for step in steps:
-            corpus = Corpus(scratch, sizes, [], vocabulary)
-            added, further_shards = step.write(corpus, count_pairs, new.folder)
-            settings |= added
-            period_shards += further_shards
+        counter = PairCounter(vocabulary, config.text, workers, earlier)
+        shards = counter.count(scratch, sizes, new.folder)
+        stored_config, period_shards = job.write_extras(counter, sizes, new.folder)
         _release_memory()
-        keys = Keys(vocabulary.words.to_pylist(), chosen["count"].to_numpy().astype(np.float64))
-        new.finish(Kind.TEXT, keys, keys, shards, settings, period_shards)
+
+        frequencies = chosen["count"].to_numpy().astype(np.float64)
+        keys = Keys(vocabulary.words.to_pylist(), frequencies)
+        new.finish(Kind.TEXT, keys, keys, shards, stored_config, period_shards)
     return new.open()
 
 
-def _release_memory() -> None:
-    pa.default_memory_pool().release_unused()
-    release_memory()
+class _Job:
+    """The stages of counting one text that the features' steps take part in.
+
+    `chosen` is a table of each key's `word` and `count`, and `sizes` each piece's number of tokens.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        steps: list[CountingStep],
+        earlier: Counts | None,
+        scratch: str,
+        workers: Workers,
+    ) -> None:
+        self._config = config
+        self._steps = steps
+        self._known = earlier.rows if earlier else None
+        self._scratch = scratch
+        self._workers = workers
+
+    def count_words(self, encode: Encoder, pieces: Iterable[Any]) -> tuple[pa.Table, list[int]]:
+        """Stores the pieces in the scratch folder. Returns the `chosen` words, and the `sizes`."""
+        rules = self._config[WordRules]
+        calls = (
+            (words.Piece(self._scratch, index), content, rules)
+            for index, content in enumerate(pieces)
+        )
+        totals, sizes = _total_words(self._workers.map(encode, calls))
+        for step in self._steps:
+            step.after_reading()
+        return choose_words(totals, self._config.counting, self._known), sizes
+
+    def complete_keys(self, chosen: pa.Table, sizes: list[int]) -> pa.Table:
+        """Adds the keys that the steps find, and the counts of those that are known already."""
+        tasks = plan_tasks(sizes, self._workers, at_once=2)
+        for step in self._steps:
+            vocabulary = Vocabulary(chosen["word"].combine_chunks())
+            corpus = Corpus(self._scratch, sizes, tasks, vocabulary)
+            chosen = step.add_keys(chosen, corpus, self._known, self._workers)
+            _release_memory()
+        return with_known(chosen, self._config.counting, self._known)
+
+    def vocabulary_of(self, chosen: pa.Table, sizes: list[int]) -> Vocabulary:
+        """The final keys, in the form that counts their pairs."""
+        earlier_tokens = self._known.frequencies.sum() if self._known else 0
+        vocabulary = for_counting(chosen, self._config.text.subsample, sum(sizes) + earlier_tokens)
+        for step in self._steps:
+            vocabulary = step.prepare(vocabulary)
+        return vocabulary
+
+    def write_extras(
+        self, counter: PairCounter, sizes: list[int], folder: Path
+    ) -> tuple[Config, list[int]]:
+        """Lets the steps add their files to the counts' `folder`.
+
+        Returns:
+            The config to store, and the number of shards of each further matrix.
+        """
+        config = self._config
+        sections = [config[section] for section in text_sections()]
+        stored_config = Config.of(config.counting, *sections, config[WordRules])
+        stored_config = stored_config.replace(CountOptions, input="text")
+        corpus = Corpus(self._scratch, sizes, [], counter.vocabulary)
+        further_shards = []
+        for step in self._steps:
+            added_config, shards = step.write(corpus, counter.count, folder)
+            stored_config |= added_config
+            further_shards += shards
+        return stored_config, further_shards
 
 
-def _check_shared(scratch: str, workers: Workers) -> None:
-    system, folder = fsspec.url_to_fs(scratch)
-    system.touch(f"{folder}/probe")
-    if not all(workers.map(system.exists, [(f"{folder}/probe",)] * workers.slots)):
-        raise InputError("The Dask workers cannot see the scratch folder. Share one: --scratch DIR")
-
-
-def _total_words(pieces: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]:
+def _total_words(piece_counts: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]:
     """Every word's count, and the number of tokens in each piece."""
-    tables, sizes, waiting = [], [], 0
+    tables: list[pa.Table] = []
+    sizes: list[int] = []
+    unsummed_rows = 0
     with tqdm(desc="Reading", unit=" words", unit_scale=True, disable=None, leave=False) as bar:
-        for table in pieces:
+        for table in piece_counts:
             tables.append(table)
             sizes.append(pc.sum(table["count"]).as_py() or 0)
             bar.update(sizes[-1])
-            waiting += len(table)
-            if waiting > max(2**21, len(tables[0])):
-                tables, waiting = [summed(tables)], 0
+            unsummed_rows += len(table)
+            if unsummed_rows > max(_WORDS_BEFORE_A_SUM, len(tables[0])):
+                tables = [summed(tables)]
+                unsummed_rows = 0
     if not sum(sizes):
         raise InputError("The input is empty: it holds no words.")
     return summed(tables), sizes
 
 
-def _rounds(sizes: list[int], workers: Workers) -> int:
-    """How many times the corpus fills all the workers' memory."""
-    most = min(_MOST_TOKENS_A_TASK, workers.task_bytes // _BYTES_A_TOKEN)
-    return -(-sum(sizes) // (most * workers.slots))
-
-
-def _tasks(sizes: list[int], workers: Workers, each: int = 1) -> list[range]:
-    """Runs of pieces, of which `each` fit in a worker's memory."""
-    return _cut(np.array(sizes), sum(sizes) / (each * _rounds(sizes, workers) * workers.slots))
-
-
-def _count_in_memory(
-    scratch: str,
-    sizes: list[int],
-    vocabulary: pairs.Vocabulary,
-    options: TextOptions,
-    workers: Workers,
-    folder: Path,
-) -> int:
-    """Write the shards into `folder`, and return their number."""
-    pieces = ((words.Piece(scratch, index), vocabulary) for index in range(len(sizes)))
-    rows = range(len(vocabulary.words))
-    text = pairs.Occurrences(np.empty(0, np.int32), workers.map(pairs.numbered, pieces), vocabulary)
-    # A frequent word's row is short, but takes long.
-    tasks = _cut(text.most_cells(rows, options.window) + text.frequencies, SHARD_CELLS)
-    calls = ((text, own, folder / shard_name(i), options) for i, own in enumerate(tasks))
-    results = workers.map(pairs.count_shard, calls)
-    if not sum(tqdm(results, "Counting", len(tasks), disable=None, leave=False)):
-        raise InputError(_NO_PAIRS)
-    return len(tasks)
-
-
-def _spill_pairs(
-    scratch: str,
-    sizes: list[int],
-    vocabulary: pairs.Vocabulary,
-    options: TextOptions,
-    workers: Workers,
-) -> tuple[list[str], np.ndarray]:
-    """The spills, and each row's total number of entries in them."""
-    tasks = _tasks(sizes, workers)
-    results = workers.map(pairs.count_pairs, ((scratch, t, vocabulary, options) for t in tasks))
-    spills, lengths = [], np.zeros(len(vocabulary.words), np.int64)
-    for spill, own in tqdm(results, "Counting", len(tasks), disable=None, leave=False):
-        spills.append(spill)
-        lengths += own
-    if not lengths.any():
-        raise InputError(_NO_PAIRS)
-    return spills, lengths
-
-
-def _merge(
-    scratch: str,
-    spills: list[str],
-    lengths: np.ndarray,
-    options: TextOptions,
-    workers: Workers,
-    folder: Path,
-) -> int:
-    """Write the shards into `folder`, and return their number."""
-    tasks = _cut(lengths + len(spills), SHARD_CELLS)  # a row also costs an offset in each spill
-    calls = ((spills, rows, f"{scratch}/{shard_name(i)}", options) for i, rows in enumerate(tasks))
-    results = workers.map(pairs.merge_spills, calls)
-    system, inner = fsspec.url_to_fs(scratch)
-    fetch = shutil.move if "file" in system.protocol else system.get_file
-    for index, _ in enumerate(tqdm(results, "Merging", len(tasks), disable=None, leave=False)):
-        fetch(f"{inner}/{shard_name(index)}", str(folder / shard_name(index)))
-    return len(tasks)
-
-
-def _cut(sizes: np.ndarray, target: float) -> list[range]:
-    """Consecutive runs whose sizes add up to about `target`."""
-    run = (np.cumsum(sizes) - sizes / 2) // target
-    edges = [0, *(np.flatnonzero(np.diff(run)) + 1), len(sizes)]
-    return [range(start, stop) for start, stop in itertools.pairwise(edges)]
+def _release_memory() -> None:
+    pa.default_memory_pool().release_unused()
+    release_memory()

@@ -22,36 +22,50 @@ _SHARDS_A_SPILL = 4
 def spill_counts(
     counts: Counts, words: pa.Array, folder: str, options: TextOptions
 ) -> Iterator[tuple[str, Array]]:
-    """As `pairs.count_pairs` does, by the numbers that the keys have among `words`."""
-    numbers = pc.index_in(pa.array(counts.rows.keys, pa.string()), words).to_numpy()
-    unit, parts = float(pairs.window_weights(options)[0]), counts.parts()
+    """Writes counts as the spills that `pairs.count_pairs` would have written.
+
+    Args:
+        words: the new vocabulary, which has all the keys of `counts`.
+        folder: where the spills go.
+
+    Yields:
+        Each spill's name, and the `[words]` lengths of its rows.
+    """
+    new_ids = pc.index_in(pa.array(counts.rows.keys, pa.string()), words).to_numpy()
+    unit = pairs.units_in_a_count(options)
+    parts = counts.parts()
     for index in itertools.count():
-        if not (shards := list(itertools.islice(parts, _SHARDS_A_SPILL))):
+        shards = list(itertools.islice(parts, _SHARDS_A_SPILL))
+        if not shards:
             return
         lengths = np.zeros(len(words), np.int64)
         for cells in shards:
-            _measure_rows(cells, numbers, lengths)
-        entries, places = np.empty(lengths.sum(), ENTRY), np.cumsum(lengths) - lengths
+            _measure_rows(cells, new_ids, lengths)
+
+        entries = np.empty(lengths.sum(), ENTRY)
+        next_free = np.cumsum(lengths) - lengths
         for cells in shards:
-            _deal(cells, numbers, unit, places, entries)
-        with fsspec.open(name := f"{folder}/earlier-{index}", "wb") as file:
+            _place_entries(cells, new_ids, unit, next_free, entries)
+
+        name = f"{folder}/earlier-{index}"
+        with fsspec.open(name, "wb") as file:
             file.write(entries.view(np.uint8).data)
         pairs.write_starts(name, lengths)
         yield name, lengths
 
 
 @compiled
-def _measure_rows(cells: Array, numbers: Array, lengths: Array) -> None:
+def _measure_rows(cells: Array, new_ids: Array, lengths: Array) -> None:
     for cell in cells:
-        lengths[max(numbers[cell["row"]], numbers[cell["column"]])] += 1
+        lengths[max(new_ids[cell["row"]], new_ids[cell["column"]])] += 1
 
 
 @compiled
-def _deal(cells: Array, numbers: Array, unit: float, places: Array, out: Array) -> None:
+def _place_entries(cells: Array, new_ids: Array, unit: float, next_free: Array, out: Array) -> None:
     """Two words may have changed places, and then their cell is mirrored."""
     for cell in cells:
-        one, other = numbers[cell["row"]], numbers[cell["column"]]
+        one, other = new_ids[cell["row"]], new_ids[cell["column"]]
         row = max(one, other)
-        out[places[row]]["column"] = min(one, other)
-        out[places[row]]["units"] = np.rint(cell["value"] * unit)
-        places[row] += 1
+        out[next_free[row]]["column"] = min(one, other)
+        out[next_free[row]]["units"] = np.rint(cell["value"] * unit)
+        next_free[row] += 1

@@ -1,7 +1,11 @@
-"""The compiled loops of text counting. They release the GIL, so threads use every core.
+"""The compiled loops that count pairs. They release the GIL, so threads use every core.
 
 Counts are whole multiples of a small unit, in int64. Sums are then exact, and do not depend on how
 the input was cut or in what order the pieces finished.
+
+Two habits recur. An index is cast to uint64, which spares numba's check for a negative one. And an
+item is written whether it is wanted or not, and the length grows only if it is: the next item then
+overwrites it, which costs less than a branch that the processor could not predict.
 """
 
 from typing import Any
@@ -17,100 +21,42 @@ from trainer.counting.cells import Array
 from trainer.reading.tokens import LONGEST_PHRASE
 
 BREAK = -1
-"""In a stream of word numbers, the end of a line."""
+"""In a stream of word ids, the end of a line."""
 
-MARK_BITS, MARKED_WORD = 3, 7
-"""In a stream with phrases, each stands before its first word, and a key's number is shifted left.
+MARK_BITS = 3
+"""In a marked stream, a key's id is shifted left by this, and a phrase precedes its first word."""
 
-The low bits hold `MARKED_WORD`, or how many of the stream's words the phrase covers.
-"""
+MARKED_WORD = 7
+"""The low bits of a word in a marked stream. A phrase's say how many of the words it covers."""
 
 ENTRY = np.dtype([("column", "<i4"), ("units", "<i8")])
+"""A cell of a known row, with its count in the units of `pairs.window_weights`."""
 
-_AHEAD, _BATCH = 8, 512
-_ZERO, _ONE, _LONG, _SCRAMBLE = np.array([0, 1, 2**63, 0x9E3779B97F4A7C15], np.uint64)
-
-
-@compiled
-def number_chunks(
-    text: Array, line_starts: Array, chunks: Array, offsets: Array, spellings: Array, slots: Array
-) -> tuple[int, int]:
-    """Cut bytes at ASCII spaces, and number the chunks in order of their first appearance.
-
-    `text` ends with a newline. Writes where each line starts among the `chunks`, and the `offsets`
-    and `spellings` of the distinct ones. Returns how many chunks there are, and how many distinct,
-    or gives up when `offsets` is full. `slots` is `[2^n, 2]` zeros, for hashes and their numbers.
-    """
-    lines, size, distinct, start, own = 0, 0, 0, 0, _ZERO
-    last = np.uint64(len(slots) - 1)
-    for end in range(len(text)):
-        byte = text[end]
-        if byte > 32 or byte < 9 or (byte > 13 and byte < 32):
-            own = own * np.uint64(257) + np.uint64(byte) + _ONE
-            continue
-        length = end - start
-        if length:
-            # A short chunk's hash has not overflowed, so it is no other chunk's.
-            own |= _LONG if length > 7 else _ZERO
-            slot = own * _SCRAMBLE >> np.uint64(32) & last
-            while slots[slot, 0]:
-                same = slots[slot, 0] == own
-                if same and length > 7:
-                    first = np.uint64(offsets[slots[slot, 1]])
-                    same = offsets[slots[slot, 1] + _ONE] - np.int64(first) == length
-                    for at in range(np.uint64(length * same)):
-                        same &= spellings[first + at] == text[np.uint64(start) + at]
-                if same:
-                    break
-                slot = slot + _ONE & last
-            if not slots[slot, 0]:
-                slots[slot, 0], slots[slot, 1] = own, distinct
-                for place in range(length):
-                    spellings[offsets[distinct] + place] = text[start + place]
-                offsets[distinct + 1] = offsets[distinct] + length
-                distinct += 1
-                if distinct == len(offsets) - 1:
-                    break
-            chunks[size] = slots[slot, 1]
-            size += 1
-        if byte == 10:
-            lines += 1
-            line_starts[lines] = size
-        start, own = end + 1, _ZERO
-    return size, distinct
-
-
-@compiled
-def expand(line_starts: Array, chunks: Array, chunk_starts: Array, words: Array, out: Array) -> int:
-    """Replace each chunk by its words, with `BREAK` between lines. Returns the length written."""
-    size = 0
-    for line in range(len(line_starts) - 1):
-        if line:
-            out[size] = BREAK
-            size += 1
-        for position in range(line_starts[line], line_starts[line + 1]):
-            chunk = chunks[position]
-            for word in range(chunk_starts[chunk], chunk_starts[chunk + 1]):
-                out[size] = words[word]
-                size += 1
-    return size
+# The text around an occurrence is prefetched this many occurrences before it is read.
+_AHEAD = 8
+# About this many neighbours are gathered before they are added to their row's sums.
+_BATCH = 512
+# If a row fills more than one in so many of its cells, a scan is quicker than a sort.
+_SCAN_RATIO = 50
 
 
 @compiled
 def index_occurrences(stream: Array, starts: Array, positions: Array) -> None:
-    """A counting sort, after which word `w` stands at `positions[starts[w]:starts[w + 1]]`.
+    """A counting sort, after which key `k` stands at `positions[starts[k]:starts[k + 1]]`.
 
-    `starts` is zeros, two longer than the vocabulary.
+    Args:
+        starts: `[keys + 2]` zeros.
+        positions: as long as `stream`.
     """
-    for word in stream:
-        if word != BREAK:
-            starts[word + 2] += 1
-    for word in range(2, len(starts)):
-        starts[word] += starts[word - 1]
-    for position, word in enumerate(stream):
-        if word != BREAK:
-            positions[starts[word + 1]] = position
-            starts[word + 1] += 1
+    for key in stream:
+        if key != BREAK:
+            starts[key + 2] += 1
+    for key in range(2, len(starts)):
+        starts[key] += starts[key - 1]
+    for position, key in enumerate(stream):
+        if key != BREAK:
+            positions[starts[key + 1]] = position
+            starts[key + 1] += 1
 
 
 @compiled
@@ -125,58 +71,83 @@ def count_rows(
     lengths: Array,
     out: Array,
 ) -> tuple[int, int]:
-    """Count the lower triangle from `first_row` on, until `out` may not hold another row.
+    """Counts the lower triangle from `first_row` on, until `out` may not hold another row.
 
-    Going row by row keeps the sums in the processor's cache. `stream` starts and ends with `BREAK`.
-    Words before `first_new` are only context: pairs among them belong to the previous piece.
-    `lengths` has a place for each wanted row's number of entries. A stream with phrases has a
-    `reach`, the most keys that one side of a window can hold.
-    Returns the number of rows, and of entries, written.
+    Going row by row keeps the sums in the processor's cache.
+
+    Args:
+        stream: ids that start and end with `BREAK`.
+        first_new: the items before this are only context. Pairs among them belong to the previous
+            piece.
+        starts: from `index_occurrences`.
+        positions: from `index_occurrences`.
+        weights: `[window]`, the units that a pair at each distance counts for.
+        reach: for a marked stream, the most keys that one side of a window can hold; else `None`.
+            Numba compiles each case apart.
+        lengths: receives each wanted row's number of entries.
+        out: receives the rows' `ENTRY` items, in no order within a row.
+
+    Returns:
+        The number of rows, and of entries, written.
     """
-    window, stop = len(weights), first_row + len(lengths)
-    sums, touched = np.zeros(stop, np.int64), np.empty(stop + 1, np.uint32)
-    most = 2 * (window if reach is None else reach)
-    columns, units = np.empty(most + _BATCH, np.uint32), np.empty(most + _BATCH, np.int64)
+    window = len(weights)
+    stop_row = first_row + len(lengths)
+    most_neighbours = 2 * (window if reach is None else reach)
+    sums = np.zeros(stop_row, np.int64)
+    touched = np.empty(stop_row + 1, np.uint32)  # the columns whose sums are not zero
+    columns = np.empty(most_neighbours + _BATCH, np.uint32)
+    units = np.empty(most_neighbours + _BATCH, np.int64)
     padded = np.zeros(window + 2 * LONGEST_PHRASE + 1, np.int64)
     padded[LONGEST_PHRASE : LONGEST_PHRASE + window] = weights
+
     size = 0
-    for row in range(first_row, stop):
-        if size + min(row + 1, most * (starts[row + 1] - starts[row])) > len(out):
+    for row in range(first_row, stop_row):
+        most_entries = min(row + 1, most_neighbours * (starts[row + 1] - starts[row]))
+        if size + most_entries > len(out):
             return row - first_row, size
-        found, waiting = np.uint64(0), np.uint64(0)
+
+        filled = np.uint64(0)
+        batched = np.uint64(0)
         for occurrence in range(starts[row], starts[row + 1]):
             # Occurrences lie far apart, and waiting for memory would take most of the time.
             ahead = positions[min(occurrence + _AHEAD, starts[-1] - 1)]
             prefetch(stream, ahead - window)
             prefetch(stream, ahead + window)
+
+            # Gather the neighbours that belong to the lower triangle.
             centre = np.int64(positions[occurrence])
             if reach is not None:
-                waiting = _meet_marked(stream, centre, first_new, padded, columns, units, waiting)
+                batched = _gather_marked(stream, centre, first_new, padded, columns, units, batched)
             for direction in (-1, 1):
-                for distance in range(window if reach is None else 0):
-                    other = centre + direction * (distance + 1)
-                    if stream[np.uint64(other)] == BREAK:
+                for gap in range(window if reach is None else 0):
+                    other = centre + direction * (gap + 1)
+                    neighbour = stream[np.uint64(other)]
+                    if neighbour == BREAK:
                         break
-                    # The next overwrites what is not wanted: a branch could not be predicted.
-                    columns[waiting], units[waiting] = stream[np.uint64(other)], weights[distance]
+                    columns[batched] = neighbour
+                    units[batched] = weights[gap]
                     is_new = centre >= first_new or other >= first_new
-                    waiting += np.uint64((stream[np.uint64(other)] <= row) & is_new)
-            if waiting >= _BATCH or occurrence == starts[row + 1] - 1:
-                for at in range(waiting):
-                    touched[found] = columns[at]
-                    found += np.uint64(sums[columns[at]] == 0)
+                    batched += np.uint64((neighbour <= row) & is_new)
+
+            # Add them to the row's sums.
+            if batched >= _BATCH or occurrence == starts[row + 1] - 1:
+                for at in range(batched):
+                    touched[filled] = columns[at]
+                    filled += np.uint64(sums[columns[at]] == 0)
                     sums[columns[at]] += units[at]
-                waiting = np.uint64(0)
-        for column in touched[:found]:
-            out[size]["column"], out[size]["units"] = column, sums[column]
+                batched = np.uint64(0)
+
+        for column in touched[:filled]:
+            out[size]["column"] = column
+            out[size]["units"] = sums[column]
             sums[column] = 0
             size += 1
-        lengths[row - first_row] = found
+        lengths[row - first_row] = filled
     return len(lengths), size
 
 
 @compiled(inline="always")
-def _meet_marked(
+def _gather_marked(
     stream: Array,
     centre: int,
     first_new: int,
@@ -185,53 +156,55 @@ def _meet_marked(
     units: Array,
     size: np.uint64,
 ) -> np.uint64:
-    """Append the keys up to the centre's own that lie within its window, and do not overlap it.
+    """Appends the keys up to the centre's id that lie within its window, and do not overlap it.
 
-    `padded[LONGEST_PHRASE + gap]` is the weight of a key with so many words in between, or 0.
+    Args:
+        padded: at `LONGEST_PHRASE + gap`, the weight of a key with so many words in between, or 0.
+        size: how many `columns` and `units` are in use.
+
+    Returns:
+        Their new number.
     """
     window = len(padded) - 2 * LONGEST_PHRASE - 1
-    row, own = stream[centre] >> MARK_BITS, stream[centre] & MARKED_WORD
-    other, passed = centre - 1, 0
-    while passed < window + LONGEST_PHRASE and stream[np.uint64(other)] != BREAK:
+    row = stream[centre] >> MARK_BITS
+    centre_mark = stream[centre] & MARKED_WORD
+
+    # Leftwards, a phrase may start beyond the window and still end within it.
+    other = centre - 1
+    words_passed = 0
+    while words_passed < window + LONGEST_PHRASE and stream[np.uint64(other)] != BREAK:
         item = stream[np.uint64(other)]
         is_word = item & MARKED_WORD == MARKED_WORD
-        passed += is_word
-        gap = passed - (1 if is_word else item & MARKED_WORD)
-        columns[size], units[size] = item >> MARK_BITS, padded[np.uint64(LONGEST_PHRASE + gap)]
+        words_passed += is_word
+        gap = words_passed - (1 if is_word else item & MARKED_WORD)
+        weight = padded[np.uint64(LONGEST_PHRASE + gap)]
+        columns[size] = item >> MARK_BITS
+        units[size] = weight
         size += np.uint64((columns[size] <= row) & (units[size] > 0) & (centre >= first_new))
         other -= 1
-    other, gap = centre + 1, 0 if own == MARKED_WORD else -own
+
+    # Rightwards, the gap is negative until the centre's own words have been passed.
+    other = centre + 1
+    gap = 0 if centre_mark == MARKED_WORD else -centre_mark
     while gap < window and stream[np.uint64(other)] != BREAK:
         item = stream[np.uint64(other)]
-        columns[size], units[size] = item >> MARK_BITS, padded[np.uint64(LONGEST_PHRASE + gap)]
+        weight = padded[np.uint64(LONGEST_PHRASE + gap)]
+        columns[size] = item >> MARK_BITS
+        units[size] = weight
         size += np.uint64((columns[size] <= row) & (gap >= 0) & (other >= first_new))
         gap += item & MARKED_WORD == MARKED_WORD
         other += 1
     return size
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to load `array[index]` into the cache. An index outside it does no harm."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.gep(
-            context.make_array(array)(context, builder, values[0]).data, values[1:]
-        )
-        arguments = [builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
-        own = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, own, "llvm.prefetch.p0"), arguments
-        )
-
-    return numba.void(array, numba.intp), generate
-
-
 @compiled
 def merge_rows(entries: Array, starts: Array, first_row: int, unit: float, out: Array) -> int:
-    """Add up spills into sorted cells, and return their number.
+    """Adds up spills into sorted cells, and returns their number.
 
-    Spill `s` holds row `first_row + r` in `entries[starts[s, r]:starts[s, r + 1]]`.
+    Args:
+        starts: spill `s` holds row `first_row + r` in `entries[starts[s, r]:starts[s, r + 1]]`.
+        unit: how many of the entries' units make a count of 1.
+        out: receives the cells.
     """
     rows = starts.shape[1] - 1
     sums = np.zeros(first_row + rows, np.int64)
@@ -239,24 +212,43 @@ def merge_rows(entries: Array, starts: Array, first_row: int, unit: float, out: 
     size = 0
     for offset in range(rows):
         row = first_row + offset
-        found = 0
+        filled = 0
         for spill in range(len(starts)):
             for index in range(starts[spill, offset], starts[spill, offset + 1]):
                 column = entries[index]["column"]
-                touched[found] = column
-                found += sums[column] == 0
+                touched[filled] = column
+                filled += sums[column] == 0
                 sums[column] += entries[index]["units"]
-        if found * 50 > row:  # a scan is then quicker than a sort
-            found = 0
+
+        # Put the filled columns in order.
+        if filled * _SCAN_RATIO > row:
+            filled = 0
             for column in range(row + 1):
-                touched[found] = column
-                found += sums[column] != 0
+                touched[filled] = column
+                filled += sums[column] != 0
         else:
-            touched[:found].sort()
-        for column in touched[:found]:
+            touched[:filled].sort()
+
+        for column in touched[:filled]:
             out[size]["row"] = row
             out[size]["column"] = column
             out[size]["value"] = sums[column] / unit
             sums[column] = 0
             size += 1
     return size
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts to load `array[index]` into the cache. An index outside it does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, values[1:]), cgutils.voidptr_t)
+        for_reading, keep_in_every_cache, is_data = map(cgutils.int32_t, (0, 3, 1))
+        arguments = [address, for_reading, keep_in_every_cache, is_data]
+        function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, arguments)
+
+    return numba.void(array, numba.intp), generate

@@ -9,34 +9,36 @@ import pyarrow as pa
 
 from trainer.config import Config
 from trainer.counting.counts import Keys
-from trainer.counting.text import pairs
+from trainer.counting.text.pairs import Vocabulary
 from trainer.counting.text.workers import Workers
 
 CountPairs = Callable[[str, list[int], Path], int]
-"""Counts the pieces in a place, which have so many tokens, into a folder. Gives its shards."""
+"""Counts stored pieces into the shards of one matrix: see `matrix.PairCounter.count`."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    """Stored pieces with so many tokens each, in `tasks` that fit in a worker's memory."""
+    """A text that has been tokenized and stored in pieces.
+
+    Attributes:
+        folder: where the pieces are: see `words.Piece`.
+        sizes: each piece's number of tokens.
+        tasks: runs of pieces that fit in a worker's memory.
+        words: the keys that are kept so far.
+    """
 
     folder: str
     sizes: list[int]
     tasks: list[range]
-    words: pairs.Vocabulary
+    words: Vocabulary
 
     def tokens(self, pieces: range) -> int:
+        """The number of tokens in a run of pieces."""
         return sum(self.sizes[pieces.start : pieces.stop])
 
 
 class CountingStep:
-    """One feature's part in counting one text. The methods stand in the order of their calls.
-
-    Attributes:
-        adds_phrases: whether `add_keys` adds keys of several words, which are then counted too.
-    """
-
-    adds_phrases = False
+    """One feature's part in counting one text. The methods stand in the order of their calls."""
 
     def read(self, sources: list[Any]) -> Iterator[str] | None:
         """The pieces of text in some files or frames, if it reads them in the core's place."""
@@ -57,6 +59,10 @@ class CountingStep:
             known: in an update, the keys of the earlier counts.
         """
         return chosen
+
+    def prepare(self, vocabulary: Vocabulary) -> Vocabulary:
+        """The final vocabulary, with whatever it takes to find the added keys in the text."""
+        return vocabulary
 
     def write(
         self, corpus: Corpus, count_pairs: CountPairs, folder: Path

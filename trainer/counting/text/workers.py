@@ -7,27 +7,39 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import fsspec
+
 from trainer.config.counting import ResourceOptions
 from trainer.errors import InputError, import_extra
 
-T = TypeVar("T")
+Result = TypeVar("Result")
 
 # Python, the libraries and the compiled kernels, and the text being read.
 _BASE_BYTES = 512 * 2**20
+# Under a low cap on memory, fewer threads work, so that each has at least this much.
 _SMALLEST_TASK_BYTES = 128 * 2**20
 
 
 @dataclasses.dataclass(frozen=True)
 class Workers:
-    """`slots` tasks run at once, and each may use `task_bytes` of memory."""
+    """Threads or Dask workers, behind one `map`.
+
+    Attributes:
+        slots: how many tasks run at once.
+        task_bytes: the memory that each task may use.
+        are_threads: whether they share this process's memory and files.
+    """
 
     executor: Executor
     slots: int
     task_bytes: int
+    are_threads: bool
 
-    def map(self, task: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """Yield results in order, reading `calls` only a little ahead of them."""
-        running: collections.deque[Future[T]] = collections.deque()
+    def map(
+        self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
+    ) -> Iterator[Result]:
+        """Yields `task(*arguments)` for each of `calls` in order, reading only a little ahead."""
+        running: collections.deque[Future[Result]] = collections.deque()
         try:
             for arguments in calls:
                 running.append(self.executor.submit(task, *arguments))
@@ -40,21 +52,39 @@ class Workers:
                 future.cancel()
 
 
-@contextlib.contextmanager
-def start_workers(resources: ResourceOptions) -> Iterator[Workers]:
-    """On a cluster, `--memory` is the allowance of each worker thread."""
-    spare = resources.memory_bytes - _BASE_BYTES
+def start_workers(resources: ResourceOptions) -> contextlib.AbstractContextManager[Workers]:
+    """The workers that `resources` ask for. On a cluster, `--memory` is each thread's allowance."""
+    spare_bytes = resources.memory_bytes - _BASE_BYTES
     if resources.scheduler is None:
-        slots = min(resources.cores, spare // _SMALLEST_TASK_BYTES)
-        with ThreadPoolExecutor(slots) as executor:
-            yield Workers(executor, slots, spare // slots)
-        return
+        return _threads(resources.cores, spare_bytes)
+    return _cluster(resources.scheduler, spare_bytes)
+
+
+def check_shared(scratch: str, workers: Workers) -> None:
+    """Raises `InputError` unless the workers see a file that is written to `scratch` here."""
+    system, folder = fsspec.url_to_fs(scratch)
+    probe = f"{folder}/probe"
+    system.touch(probe)
+    if not all(workers.map(system.exists, [(probe,)] * workers.slots)):
+        raise InputError("The Dask workers cannot see the scratch folder. Share one: --scratch DIR")
+
+
+@contextlib.contextmanager
+def _threads(cores: int, total_bytes: int) -> Iterator[Workers]:
+    slots = min(cores, total_bytes // _SMALLEST_TASK_BYTES)
+    with ThreadPoolExecutor(slots) as executor:
+        yield Workers(executor, slots, total_bytes // slots, are_threads=True)
+
+
+@contextlib.contextmanager
+def _cluster(address: str, task_bytes: int) -> Iterator[Workers]:
     distributed = import_extra("distributed", "dask")
     try:
-        client = distributed.Client(resources.scheduler, set_as_default=False, timeout=10)
+        client = distributed.Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {resources.scheduler}: {error}") from error
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
-        if not (slots := sum(client.nthreads().values())):
-            raise InputError(f"The Dask scheduler at {resources.scheduler} has no workers yet.")
-        yield Workers(client.get_executor(pure=False), slots, spare)
+        slots = sum(client.nthreads().values())
+        if not slots:
+            raise InputError(f"The Dask scheduler at {address} has no workers yet.")
+        yield Workers(client.get_executor(pure=False), slots, task_bytes, are_threads=False)
