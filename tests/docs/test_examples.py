@@ -13,7 +13,8 @@ from unittest import mock
 import pytest
 
 from tests.docs import stand_ins
-from trainer.cli.main import COMMANDS, build_parser, main
+from trainer.cli.commands import command_parser
+from trainer.cli.main import main
 
 ROOT = Path(__file__).parents[2]
 # Later pages ask the models that earlier ones train.
@@ -45,7 +46,7 @@ def run(words, page):
     elif words[0] != "lambert":
         assert words[0] in NOT_RUN
     elif ONLY_PARSED & set(words) or page == "docs/benchmarks.md":
-        build_parser(COMMANDS).parse_args(words[1:])
+        command_parser(words[1]).parse(words[2:])
     else:
         with mock.patch("uvicorn.Server.run"), mock.patch("trainer.explorer._listen"):
             assert main(words[1:]) == 0, shlex.join(words)

@@ -14,7 +14,7 @@ _STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right
 
 
 def check_figure(path: Path) -> None:
-    """Refuse, before any work, a plot that could not be written."""
+    """Refuses, before any work, a plot that could not be written."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"--plot must end in {', '.join(_FORMATS)}, not {path.name!r}.")
     if not path.parent.is_dir():
@@ -27,7 +27,8 @@ def drawing(path: Path, inches: tuple[float, float]) -> Iterator[Any]:
     """A Matplotlib figure, which is written once it is whole."""
     image = io.BytesIO()
     with import_extra("matplotlib", "plot").rc_context(_STYLE):
-        figure = import_extra("matplotlib.figure", "plot").Figure(inches, layout="constrained")
+        figures = import_extra("matplotlib.figure", "plot")
+        figure = figures.Figure(inches, layout="constrained")
         yield figure
         figure.savefig(image, format=path.suffix[1:].lower(), dpi=120)
     path.write_bytes(image.getvalue())

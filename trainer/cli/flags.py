@@ -1,9 +1,10 @@
-"""Turns an options dataclass into command-line flags."""
+"""Turns sections of options into flags, and the flags that were typed into a config."""
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from trainer.cli.parser import Parser
 from trainer.config import Config
 from trainer.config.options import Option, Options, declared
 
@@ -16,55 +17,62 @@ _SHARED: dict[str, dict[str, Any]] = {
 }
 
 
-def add_shared(parser: argparse.ArgumentParser, *names: str) -> None:
+def add_shared(parser: Parser, *names: str) -> None:
+    """Adds some of the arguments that many commands have: `model`, `--top`, `--side`, `--json`."""
     for name in names:
         parser.add_argument(name, **_SHARED[name])
 
 
-def add_options(parser: argparse.ArgumentParser, section: type[Options], title: str) -> None:
+def add_group(parser: Parser, title: str, options: Iterable[Option]) -> None:
+    """Adds a group of flags. One that the user leaves out is absent from the parsed arguments."""
+    group = parser.add_argument_group(title)
+    for option in options:
+        parser.add_to_group(group, option.flag, default=argparse.SUPPRESS, **_settings(option))
+
+
+def add_options(parser: Parser, section: type[Options], title: str) -> None:
     """Adds a group with a flag for each option of a section."""
-    add_flags(parser.add_argument_group(title), declared(section))
+    add_group(parser, title, declared(section))
 
 
 def add_sections(
-    parser: argparse.ArgumentParser,
+    parser: Parser,
     sections: Sequence[type[Options]],
     is_wanted: Callable[[Option], bool] = lambda option: True,
 ) -> None:
     """Adds the wanted options of some sections. Sections of one title share a group."""
     groups: dict[str, list[Option]] = {}
     for section in sections:
-        groups.setdefault(section.title, []).extend(filter(is_wanted, declared(section)))
+        wanted = filter(is_wanted, declared(section))
+        groups.setdefault(section.title, []).extend(wanted)
     for title, options in groups.items():
-        add_flags(parser.add_argument_group(title), options)
-
-
-def add_flags(group: Any, options: Iterable[Option]) -> None:
-    """Adds a flag for each option. A flag that the user leaves out is absent from the result."""
-    for option in options:
-        text = option.help.text.replace("%", "%%")
-        settings: dict[str, Any]
-        if option.type is bool:
-            is_switch = option.default is False
-            settings = {"action": "store_true" if is_switch else argparse.BooleanOptionalAction}
-        else:
-            choices = _choices(option)
-            metavar = option.help.metavar or (None if choices else _PLACEHOLDERS[option.type])
-            settings = {"type": option.type, "choices": choices, "metavar": metavar}
-            if option.default is not None:
-                text += f" (default: {option.default})"
-        group.add_argument(option.flag, default=argparse.SUPPRESS, help=text, **settings)
+        add_group(parser, title, options)
 
 
 def given(arguments: argparse.Namespace, *sections: type[Options]) -> dict[str, Any]:
-    """The options of these sections that the user typed, as keywords."""
+    """The options of these sections that the user typed, as keywords for a public function."""
     names = {option.name for option in declared(*sections)}
     return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def config(arguments: argparse.Namespace, sections: Sequence[type[Options]]) -> Config:
-    """The same as a checked config."""
+    """The options of these sections that the user typed, as a checked config."""
     return Config.parse(given(arguments, *sections), sections)
+
+
+def _settings(option: Option) -> dict[str, Any]:
+    """The keywords of `add_argument` for an option."""
+    text = option.help.text.replace("%", "%%")
+    if option.type is bool:
+        is_switch = option.default is False
+        action = "store_true" if is_switch else argparse.BooleanOptionalAction
+        return {"action": action, "help": text}
+    if option.default is not None:
+        text += f" (default: {option.default})"
+    choices = _choices(option)
+    placeholder = None if choices else _PLACEHOLDERS[option.type]
+    metavar = option.help.metavar or placeholder
+    return {"type": option.type, "choices": choices, "metavar": metavar, "help": text}
 
 
 def _choices(option: Option) -> list[str] | None:

@@ -4,11 +4,14 @@ import argparse
 
 from trainer import process
 from trainer.cli import flags
+from trainer.cli.parser import Parser
 from trainer.config.counting import TABLE_INPUTS, TableOptions
-from trainer.queries import Model
+from trainer.optional import require_feature
+from trainer.queries import Model, load
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: Parser) -> None:
+    """Adds `--fold-in` and `--input`. The command adds `--encoding` and the `TableOptions`."""
     parser.add_argument(
         "--fold-in", metavar="TABLE", help="answer for this table's rows, without retraining"
     )
@@ -17,11 +20,14 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def open_model(arguments: argparse.Namespace) -> Model:
     """MODEL, with the rows of `--fold-in` in place of its own."""
-    model = Model.open(arguments.model)
+    model = load(arguments.model)
     if not arguments.fold_in:
         return model
-    from trainer.recommend.folding.rows import fold_in
-
+    require_feature("recommend", "--fold-in")
     process.start_arrow_without_pandas()
-    reading = {"input": arguments.input, "encoding": arguments.encoding}
-    return fold_in(model, arguments.fold_in, **reading, **flags.given(arguments, TableOptions))
+    return model.fold_in(
+        arguments.fold_in,
+        input=arguments.input,
+        encoding=arguments.encoding,
+        **flags.given(arguments, TableOptions),
+    )

@@ -8,9 +8,11 @@ from typing import Any
 
 # Line breaks would break a table, and escape sequences would command the terminal.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNLIMITED_WIDTH = 2**20
 
 
 def print_json(result: Any) -> None:
+    """Prints `as_json(result)`."""
     print(as_json(result))
 
 
@@ -20,24 +22,31 @@ def as_json(result: Any) -> str:
 
 
 def as_neighbours(pairs: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:
-    """As JSON lists them."""
+    """`(word, cosine)` pairs as the JSON of a command lists them."""
     return [{"word": word, "cosine": cosine} for word, cosine in pairs]
 
 
+def as_records(columns: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """A dict for each row, from named columns of one length."""
+    rows = zip(*columns.values(), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
-    """Print aligned columns, numbers to the right. Nothing is wrapped or cut."""
+    """Prints aligned columns, with numbers to the right. Nothing is wrapped or cut."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     body = [list(row) for row in rows]
+    titles = header or ["" for _ in body[0]]
     table = Table(box=None, pad_edge=False, show_header=bool(header), header_style=None)
-    for at, title in enumerate(header or [""] * len(body[0])):
-        numeric = all(isinstance(_plain(row[at]), int | float | None) for row in body)
-        table.add_column(Text(show(title)), justify="right" if numeric else "left")
+    for index, title in enumerate(titles):
+        is_numeric = all(isinstance(_plain(row[index]), int | float | None) for row in body)
+        table.add_column(Text(show(title)), justify="right" if is_numeric else "left")
     for row in body:
         table.add_row(*(Text(show(value)) for value in row))
-    for line in Console(width=2**20).render_lines(table, pad=False):
+    for line in Console(width=_UNLIMITED_WIDTH).render_lines(table, pad=False):
         print("".join(segment.text for segment in line).rstrip())
 
 
@@ -52,14 +61,21 @@ def show(value: Any) -> str:
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:,.3f}"
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+    return _UNPRINTABLE.sub(_escape, str(value))
+
+
+def _escape(character: re.Match[str]) -> str:
+    return ascii(character[0]).strip("'")
 
 
 def _plain(value: Any) -> Any:
+    """A copy made of Python's own types, with `None` for a number that is not finite."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

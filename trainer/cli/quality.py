@@ -8,36 +8,40 @@ _COMPARISON = ("baselines", "verdict")
 
 
 def print_metrics(title: str, by_model: dict[str, dict[str, Any]]) -> None:
-    """The models side by side, and then each beside its baselines."""
-    names = dict.fromkeys(name for own in by_model.values() for name in own)
+    """Prints the models side by side, and then each beside its baselines.
+
+    Args:
+        title: heads the column of the metrics' names.
+        by_model: what `Model.evaluate` gave, by the model's path.
+    """
+    names = dict.fromkeys(name for metrics in by_model.values() for name in metrics)
     rows = [
-        [name, *(own.get(name) for own in by_model.values())]
+        [name, *(metrics.get(name) for metrics in by_model.values())]
         for name in names
         if name not in _COMPARISON
     ]
     output.print_table([title, *by_model], rows)
-    for path, own in by_model.items():
-        if lines := own.get("baselines"):
+    for path, metrics in by_model.items():
+        if metrics.get("baselines"):
             print()
-            _print_baselines(path, lines)
-            print(f"\n{own['verdict']}")
+            _print_baselines(path, metrics["baselines"])
+            print(f"\n{metrics['verdict']}")
     if "baselines" in names:
         print("Intervals are 95%, over rows. Baselines got their best settings on this very test.")
 
 
-def _print_baselines(path: str, lines: dict[str, dict[str, Any]]) -> None:
-    ndcg, recall, *_ = lines["model"]
-    rows = [
-        [
-            path if name == "model" else name,
-            "{:.3f} [{:.3f}, {:.3f}]".format(own[ndcg], *own["interval"]),
-            own[recall],
-            own["catalogue_coverage"],
-            "{:+.3f} [{:+.3f}, {:+.3f}]".format(own["lead"], *own["lead_interval"])
-            if "lead" in own
-            else "",
-            ", ".join(f"{key} {x:g}" for key, x in own.get("settings", {}).items()),
-        ]
-        for name, own in lines.items()
-    ]
-    output.print_table(["method", ndcg, recall, "catalogue", "model's lead", "settings"], rows)
+def _print_baselines(path: str, by_method: dict[str, dict[str, Any]]) -> None:
+    ndcg_name, recall_name, *_ = by_method["model"]
+    rows = []
+    for method, metrics in by_method.items():
+        label = path if method == "model" else method
+        ndcg = "{:.3f} [{:.3f}, {:.3f}]".format(metrics[ndcg_name], *metrics["interval"])
+        lead = ""
+        if "lead" in metrics:
+            lead = "{:+.3f} [{:+.3f}, {:+.3f}]".format(metrics["lead"], *metrics["lead_interval"])
+        chosen = metrics.get("settings", {})
+        settings = ", ".join(f"{name} {value:g}" for name, value in chosen.items())
+        coverage = metrics["catalogue_coverage"]
+        rows.append([label, ndcg, metrics[recall_name], coverage, lead, settings])
+    header = ["method", ndcg_name, recall_name, "catalogue", "model's lead", "settings"]
+    output.print_table(header, rows)

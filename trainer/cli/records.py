@@ -11,17 +11,20 @@ from typing import Any
 import numpy as np
 
 from trainer.cli import flags, output
+from trainer.cli.parser import Parser
 from trainer.errors import InputError
 
-# One batch's columns, all of one length: lists of keys, and arrays of numbers.
 Batch = Sequence[list[str] | np.ndarray]
+"""Some lines by column. The columns have one length, and are lists of keys or arrays of numbers."""
 
 _LINES_AT_ONCE = 2**14
+_CACHED_KEYS = 2**17
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|\A\s|\s\Z')
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: Parser) -> None:
+    """Adds the flags that `write` reads."""
     parser.add_argument("--out", metavar="CSV", help="write here, not to standard output")
     parser.add_argument(
         "--spreadsheet",
@@ -32,43 +35,47 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def check_flags(arguments: argparse.Namespace) -> None:
+    """Raises `InputError` if the flags ask for both JSON and CSV."""
     if arguments.json and (arguments.out or arguments.spreadsheet):
         raise InputError("--out and --spreadsheet are for CSV. Leave them out, or --json.")
 
 
 def write(header: Sequence[str], batches: Iterable[Batch], arguments: argparse.Namespace) -> None:
+    """Writes each batch as it comes, in the form and to the place that the flags say."""
     batches = _in_parts(batches)
     if arguments.json:
-        _write_json(header, batches, sys.stdout.write)
+        _write_json(header, batches)
         return
-    escapes: list[Callable[[str], str]] = [_as_text] if arguments.spreadsheet else []
+    escapes: list[Callable[[str], str]] = []
+    if arguments.spreadsheet:
+        escapes.append(_disarm_formula)
     if arguments.out:
         from trainer.store.destination import writing
 
         with writing(arguments.out) as stream:
             _write_csv(header, batches, escapes, lambda text: stream.write(text.encode()))
-    else:
-        escapes += [output.show] if sys.stdout.isatty() else []
-        _write_csv(header, batches, escapes, sys.stdout.write)
+        return
+    if sys.stdout.isatty():
+        escapes.append(output.show)
+    _write_csv(header, batches, escapes, sys.stdout.write)
 
 
 def _in_parts(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """As text, a batch takes many times the memory of its arrays."""
+    """Cuts the batches up, as text takes many times the memory of the arrays."""
     for batch in batches:
         for start in range(0, len(batch[0]), _LINES_AT_ONCE):
-            yield [own[start : start + _LINES_AT_ONCE] for own in batch]
+            yield [column[start : start + _LINES_AT_ONCE] for column in batch]
 
 
-def _write_json(
-    header: Sequence[str], batches: Iterable[Batch], emit: Callable[[str], Any]
-) -> None:
-    """What `output.print_json` would print for a list of all the lines."""
-    opening = "["  # held back, so that an early error leaves no output
+def _write_json(header: Sequence[str], batches: Iterable[Batch]) -> None:
+    """Prints what `output.print_json` would print for a list of all the lines."""
+    has_begun = False  # the bracket is held back, so that an early error leaves no output
     for batch in batches:
-        lines = [dict(zip(header, line, strict=True)) for line in zip(*batch, strict=True)]
-        emit(opening + output.as_json(lines).removeprefix("[").removesuffix("\n]"))
-        opening = ","
-    emit("[]\n" if opening == "[" else "\n]\n")
+        lines = output.as_records(dict(zip(header, batch, strict=True)))
+        items = output.as_json(lines).removeprefix("[").removesuffix("\n]")
+        sys.stdout.write(("," if has_begun else "[") + items)
+        has_begun = True
+    sys.stdout.write("\n]\n" if has_begun else "[]\n")
 
 
 def _write_csv(
@@ -78,27 +85,38 @@ def _write_csv(
     emit: Callable[[str], Any],
 ) -> None:
     # The csv module would leave a carriage return unquoted in lines that end in a line feed.
-    @functools.lru_cache(2**17)
-    def field(key: str) -> str:
+    @functools.lru_cache(_CACHED_KEYS)
+    def key_field(key: str) -> str:
         for escape in escapes:
             key = escape(key)
-        return '"' + key.replace('"', '""') + '"' if _NEEDS_QUOTES.search(key) else key
+        if _NEEDS_QUOTES.search(key):
+            return '"' + key.replace('"', '""') + '"'
+        return key
 
     pending = ",".join(header) + "\n"  # held back, so that an early error leaves no output
     for batch in batches:
-        fields = [map(field, own) if isinstance(own, list) else _numbers(own) for own in batch]
-        emit(pending + "".join(",".join(line) + "\n" for line in zip(*fields, strict=True)))
+        fields = [
+            map(key_field, column) if isinstance(column, list) else _number_fields(column)
+            for column in batch
+        ]
+        lines = (",".join(line) + "\n" for line in zip(*fields, strict=True))
+        emit(pending + "".join(lines))
         pending = ""
     emit(pending)
 
 
-def _numbers(values: np.ndarray) -> list[str]:
+def _number_fields(values: np.ndarray) -> list[str]:
     """Seven digits, but all of a whole number's. NaN is an empty field."""
-    return [
-        "" if math.isnan(x) else f"{x:.0f}" if 1e7 <= abs(x) < 1e17 else f"{x:.7g}"
-        for x in values.tolist()
-    ]
+    fields = []
+    for value in values.tolist():
+        if math.isnan(value):
+            fields.append("")
+        elif 1e7 <= abs(value) < 1e17:
+            fields.append(f"{value:.0f}")
+        else:
+            fields.append(f"{value:.7g}")
+    return fields
 
 
-def _as_text(key: str) -> str:
+def _disarm_formula(key: str) -> str:
     return "'" + key if _FORMULA.match(key) else key

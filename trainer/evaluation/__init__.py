@@ -24,19 +24,27 @@ _SCORERS: dict[type, Callable[..., Score]] = {
 
 
 def evaluate(model: Any, benchmarks: Paths = (), **options: Any) -> Report:
-    """Score one model: `evaluate("saved_models/wiki", "sets/")["SimLex-999"].score`.
+    """Scores one model: `evaluate("saved_models/wiki", "sets/")["SimLex-999"].score`.
 
     Args:
         model: a loaded model, the path of one or of a word2vec or GloVe file, gensim's
             `KeyedVectors`, or a tuple of `n` words and `[n, dim]` vectors.
         benchmarks: files or folders; by default the three sets in gensim's wheel.
-        options: the fields of `EvaluationOptions`.
+        **options: the fields of `EvaluationOptions`.
     """
     return compare({"model": model}, benchmarks, **options)["model"]
 
 
 def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -> dict[str, Report]:
-    """As `evaluate`, for several models by name."""
+    """Scores several models on the same benchmarks.
+
+    Args:
+        models: by any label, each as `evaluate` takes it.
+        benchmarks, **options: as for `evaluate`.
+
+    Returns:
+        Each model's report, by its label.
+    """
     settings = EvaluationOptions.parse(options)
     paths = [benchmarks] if isinstance(benchmarks, str | os.PathLike) else benchmarks
     tasks = read_benchmarks(paths, settings.encoding)
@@ -46,9 +54,10 @@ def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -
         embeddings = list(embeddings)
         shared = set.intersection(*(set(embedding.positions) for embedding in embeddings))
         embeddings = (embedding.restricted(shared) for embedding in embeddings)
-    return {
-        label: Report(
-            (name, _SCORERS[type(task)](embedding, task, settings)) for name, task in tasks.items()
-        )
-        for label, embedding in zip(models, embeddings, strict=True)
-    }
+    reports = {}
+    for label, embedding in zip(models, embeddings, strict=True):
+        reports[label] = Report()
+        for name, task in tasks.items():
+            score = _SCORERS[type(task)]
+            reports[label][name] = score(embedding, task, settings)
+    return reports

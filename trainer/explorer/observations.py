@@ -4,22 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from trainer.model.factorization import Factorization
+from trainer.model.factorization import Factorization, Strongest
 
 
 def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
-    """Its `values`, none if it was empty; or that it was `filled`, or `below` some; or nothing."""
+    """What is known of the cell at these positions.
+
+    Returns:
+        One of: its `values`, of which an empty cell has none; a count that it is `below`, if a
+        text's model kept only larger ones; that it was `filled`, if a table's model kept no
+        values; or nothing.
+    """
     if model.strongest is not None:
-        cells = model.strongest.cells
-        values = cells["value"][
-            (cells["row"] == max(row, column)) & (cells["column"] == min(row, column))
-        ]
-        floor = float(model.strongest.floor[0])
-        return {"values": values.tolist()} if len(values) or not floor else {"below": floor}
+        return _in_text(model.strongest, row, column)
     if model.seen is None:
         return {}
-    start, end = model.seen[0][row : row + 2]
-    places = start + np.flatnonzero(model.seen[1][start:end] == column)
+    starts, columns = model.seen
+    start, end = starts[row], starts[row + 1]
+    indices = start + np.flatnonzero(columns[start:end] == column)
     if model.record:
-        return {"values": model.record.values[places].tolist()}
-    return {"filled": True} if len(places) else {"values": []}
+        return {"values": model.record.values[indices].tolist()}
+    return {"filled": True} if len(indices) else {"values": []}
+
+
+def _in_text(strongest: Strongest, row: int, column: int) -> dict[str, Any]:
+    cells = strongest.cells  # of the lower triangle
+    is_wanted = (cells["row"] == max(row, column)) & (cells["column"] == min(row, column))
+    floor = float(strongest.floor[0])
+    if floor and not is_wanted.any():
+        return {"below": floor}
+    return {"values": cells["value"][is_wanted].tolist()}

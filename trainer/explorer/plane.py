@@ -15,15 +15,19 @@ def project(vectors: np.ndarray) -> tuple[np.ndarray, float]:
     """
     centred = sphere.unit(vectors.astype(np.float64))
     centred -= centred.mean(axis=0)
-    directions, lengths, _ = np.linalg.svd(np.pad(centred, [(0, 1), (0, 1)]), full_matrices=False)
-    points, variances = directions[:-1, :2] * lengths[:2], lengths**2
+    # With a row and a column of zeros, even one vector or one dimension gives two components.
+    padded = np.pad(centred, [(0, 1), (0, 1)])
+    directions, singular_values, _ = np.linalg.svd(padded, full_matrices=False)
+    points = directions[:-1, :2] * singular_values[:2]
     # An axis's sign is arbitrary: put the first vector to the left and below, to keep it steady.
     points *= np.where(points[0] > 0, -1, 1)
-    return points, float(variances[:2].sum() / variances.sum()) if variances.any() else 1.0
+    variances = singular_values**2
+    kept = float(variances[:2].sum() / variances.sum()) if variances.any() else 1.0
+    return points, kept
 
 
 def picture(vectors: np.ndarray, entries: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """What the page draws a map from: each entry with its place."""
+    """What the page draws a map from: each of `n` entries at the place of its `[n, dim]` vector."""
     points, kept = project(vectors)
     placed = zip(entries, points.tolist(), strict=True)
     return {"points": [{**entry, "x": x, "y": y} for entry, (x, y) in placed], "kept": kept}

@@ -20,12 +20,13 @@ from trainer.store.paths import canonical, is_within
 from trainer.text.embedding import embed_texts, words_of
 
 Batches = Iterator[tuple[Texts, np.ndarray]]
+"""Some texts at a time, with their `[texts, dim]` vectors."""
 
 logger = logging.getLogger(__name__)
 
 
 def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None:
-    """Do what `lambert embed` does: write a vector for each text, in bounded memory.
+    """Does what `lambert embed` does: writes a vector for each text, in bounded memory.
 
     Args:
         model: a loaded model, or its path.
@@ -33,8 +34,11 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
         out: a `.npy` or `.parquet` file, local or a URL.
         **options: the command's reading options.
     """
-    model, path = open_model(model), os.fspath(out)
-    side, write = words_of(model), _WRITERS.get(os.path.splitext(path)[1].lower())
+    model = open_model(model)
+    words = words_of(model)
+    path = os.fspath(out)
+    _, suffix = os.path.splitext(path)
+    write = _WRITERS.get(suffix.lower())
     if not write:
         raise InputError(f"--out must end in .npy or .parquet, and is {path}.")
     if model.path and is_within(path, model.path):
@@ -45,10 +49,11 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
 
     def batches() -> Batches:
         nonlocal total, empty
-        for own in read_texts(texts, options):
-            vectors = embed_texts(side, own.texts, total)
-            total, empty = total + len(vectors), empty + int((~vectors.any(axis=1)).sum())
-            yield own, vectors
+        for batch in read_texts(texts, options):
+            vectors = embed_texts(words, batch.texts, total)
+            total += len(vectors)
+            empty += int((~vectors.any(axis=1)).sum())
+            yield batch, vectors
         if not total:
             raise InputError("The input is empty: it holds no texts.")
 
@@ -60,17 +65,20 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
     logger.info("Saved %s x %s numbers in %s", f"{total:,}", model.dim, path)
 
 
-def _npy(batches: Batches, dim: int, stream: BinaryIO) -> None:
+def _write_npy(batches: Batches, dim: int, stream: BinaryIO) -> None:
     """The header holds the number of rows, so they wait in a temporary file."""
     with scratch.folder() as folder, (folder / "rows").open("w+b") as rows:
-        size = sum(rows.write(vectors.data) for _, vectors in batches)
-        header = {"descr": "<f4", "fortran_order": False, "shape": (size // (4 * dim), dim)}
+        count = 0
+        for _, vectors in batches:
+            rows.write(vectors.data)
+            count += len(vectors)
+        header = {"descr": "<f4", "fortran_order": False, "shape": (count, dim)}
         np.lib.format.write_array_header_1_0(stream, header)
         rows.seek(0)
         shutil.copyfileobj(rows, stream)
 
 
-def _parquet(batches: Batches, dim: int, stream: BinaryIO) -> None:
+def _write_parquet(batches: Batches, dim: int, stream: BinaryIO) -> None:
     schema = pa.schema({"line": pa.int64(), "vector": pa.list_(pa.float32(), dim)})
     with pyarrow.parquet.ParquetWriter(stream, schema, use_dictionary=False) as writer:
         for texts, vectors in batches:
@@ -78,4 +86,4 @@ def _parquet(batches: Batches, dim: int, stream: BinaryIO) -> None:
             writer.write_table(pa.table([np.array(texts.lines), lists], schema=schema))
 
 
-_WRITERS = {".npy": _npy, ".parquet": _parquet}
+_WRITERS = {".npy": _write_npy, ".parquet": _write_parquet}

@@ -1,7 +1,7 @@
 """A model's vectors in other tools' files."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,11 @@ from trainer.store.destination import writing
 from trainer.store.failures import explaining
 from trainer.store.systems import locate_file, type_of
 
-_PROJECTOR_CONFIG = """\
+# Keys that would break a line whose fields stand between spaces, and one of the projector's.
+_UNFIT_BETWEEN_SPACES = r"\s|\A\Z"
+_UNFIT_FOR_PROJECTOR = r"[\t\r\n]|\A\s*\Z"
+
+_PROJECTOR_CONFIG = b"""\
 # Written by tfp-lambert.
 embeddings {
   tensor_name: "vectors"
@@ -24,66 +28,100 @@ embeddings {
 """
 
 
-def _lists(vectors: np.ndarray) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+def _write_word2vec(selection: Selection, path: str) -> None:
+    selection.refuse(_UNFIT_BETWEEN_SPACES, "word2vec")
+    with writing(path) as stream:
+        stream.write(_word2vec_header(selection))
+        _write_lines(selection, stream, _as_text)
+
+
+def _write_word2vec_binary(selection: Selection, path: str) -> None:
+    selection.refuse(_UNFIT_BETWEEN_SPACES, "word2vec")
+    with writing(path) as stream:
+        stream.write(_word2vec_header(selection))
+        _write_lines(selection, stream, lambda vectors: vectors.astype("<f4"))
+
+
+def _write_glove(selection: Selection, path: str) -> None:
+    selection.refuse(_UNFIT_BETWEEN_SPACES, "GloVe")
+    with writing(path) as stream:
+        _write_lines(selection, stream, _as_text)
+
+
+def _word2vec_header(selection: Selection) -> bytes:
+    return f"{len(selection.keys)} {selection.dim}\n".encode()
+
+
+def _write_lines(
+    selection: Selection, stream: BinaryIO, encode: Callable[[np.ndarray], Iterable[bytes]]
+) -> None:
+    """Writes each key, a space, and its vector. `encode` gives the bytes of each of `[n, dim]`."""
+    for rows in selection.batches():
+        lines = zip(selection.keys[rows], encode(selection.vectors(rows)), strict=True)
+        stream.write(b"".join(b"%b %b\n" % (key.encode(), vector) for key, vector in lines))
+
+
+def _as_text(vectors: np.ndarray) -> Iterable[bytes]:
+    return map(str.encode, _joined(vectors, " "))
 
 
 def _joined(vectors: np.ndarray, separator: str) -> list[str]:
     """Each vector as text. Arrow gives the shortest digits that read back exactly, and fast."""
-    return pc.binary_join(_lists(vectors).cast(pa.list_(pa.string())), separator).to_pylist()
+    digits = _as_lists(vectors).cast(pa.list_(pa.string()))
+    return pc.binary_join(digits, separator).to_pylist()
 
 
-def _word2vec(selection: Selection, path: str, header: bool = True, binary: bool = False) -> None:
-    """Without its header, this is GloVe's format."""
-    selection.refuse(r"\s|\A\Z", "word2vec" if header else "GloVe")
-    with writing(path) as stream:
-        stream.write(f"{len(selection.keys)} {selection.dim}\n".encode() if header else b"")
-        for rows in selection.batches():
-            vectors = selection.vectors(rows)
-            numbers = vectors.astype("<f4") if binary else map(str.encode, _joined(vectors, " "))
-            lines = zip(selection.keys[rows], numbers, strict=True)
-            stream.write(b"".join(b"%b %b\n" % (key.encode(), row) for key, row in lines))
+def _as_lists(vectors: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
 
 
-def _projector(selection: Selection, path: str) -> None:
-    """Three files in a folder that may also hold TensorBoard's logs."""
-    selection.refuse(r"[\t\r\n]|\A\s*\Z", "The projector")
+def _write_projector(selection: Selection, path: str) -> None:
+    """Writes three files in a folder that may also hold TensorBoard's logs."""
+    selection.refuse(_UNFIT_FOR_PROJECTOR, "The projector")
     with explaining("write", path):
-        system, inner = locate_file(path)
-        if type_of(system, inner) == "file":
-            raise InputError(f"{path} is a file. The projector needs a folder.")
-        config = f"{inner}/projector_config.pbtxt"
-        if not (type_of(system, config) and system.cat_file(config) == _PROJECTOR_CONFIG.encode()):
-            for name in ("projector_config.pbtxt", "vectors.tsv", "metadata.tsv"):
-                if type_of(system, f"{inner}/{name}"):
-                    raise InputError(f"{path} has another program's {name}. Name another folder.")
+        _check_projector_folder(path)
     with writing(f"{path}/projector_config.pbtxt") as stream:
-        stream.write(_PROJECTOR_CONFIG.encode())
+        stream.write(_PROJECTOR_CONFIG)
     with writing(f"{path}/vectors.tsv") as vectors, writing(f"{path}/metadata.tsv") as labels:
         labels.write(f"{selection.noun}\tfrequency\n".encode())
         for rows in selection.batches():
-            vectors.write("\n".join([*_joined(selection.vectors(rows), "\t"), ""]).encode())
-            lines = zip(selection.keys[rows], selection.frequencies[rows], strict=True)
-            labels.write("".join(f"{key}\t{count:.15g}\n" for key, count in lines).encode())
+            lines = _joined(selection.vectors(rows), "\t")
+            vectors.write("\n".join([*lines, ""]).encode())
+            counts = zip(selection.keys[rows], selection.frequencies[rows], strict=True)
+            labels.write("".join(f"{key}\t{count:.15g}\n" for key, count in counts).encode())
 
 
-def _parquet(selection: Selection, path: str) -> None:
-    vector = pa.list_(pa.float32(), selection.dim)
-    schema = pa.schema({"key": pa.string(), "frequency": pa.float64(), "vector": vector})
+def _check_projector_folder(path: str) -> None:
+    """Refuses to replace files that an earlier export did not write."""
+    system, folder = locate_file(path)
+    if type_of(system, folder) == "file":
+        raise InputError(f"{path} is a file. The projector needs a folder.")
+    config = f"{folder}/projector_config.pbtxt"
+    if type_of(system, config) and system.cat_file(config) == _PROJECTOR_CONFIG:
+        return
+    for name in ("projector_config.pbtxt", "vectors.tsv", "metadata.tsv"):
+        if type_of(system, f"{folder}/{name}"):
+            raise InputError(f"{path} has another program's {name}. Name another folder.")
+
+
+def _write_parquet(selection: Selection, path: str) -> None:
+    vector_type = pa.list_(pa.float32(), selection.dim)
+    schema = pa.schema({"key": pa.string(), "frequency": pa.float64(), "vector": vector_type})
     with (
         writing(path) as stream,
         pyarrow.parquet.ParquetWriter(stream, schema, use_dictionary=False) as writer,
     ):
         for rows in selection.batches():
-            vectors = _lists(selection.vectors(rows))
+            vectors = _as_lists(selection.vectors(rows))
             columns = [selection.keys[rows], selection.frequencies[rows], vectors]
             writer.write_table(pa.table(columns, schema=schema))
 
 
 FORMATS: dict[str, Callable[[Selection, str], None]] = {
-    "word2vec": _word2vec,
-    "word2vec-binary": functools.partial(_word2vec, binary=True),
-    "glove": functools.partial(_word2vec, header=False),
-    "projector": _projector,
-    "parquet": _parquet,
+    "word2vec": _write_word2vec,
+    "word2vec-binary": _write_word2vec_binary,
+    "glove": _write_glove,
+    "projector": _write_projector,
+    "parquet": _write_parquet,
 }
+"""What writes a selection to a path, by the name that `--format` takes."""

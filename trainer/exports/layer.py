@@ -19,16 +19,23 @@ __all__ = ["TextVectors", "VectorLookup"]
 
 @keras.saving.register_keras_serializable("tfp_lambert")
 class VectorLookup(keras.layers.Layer):
-    """Strings `[...]` to vectors `[..., dim]`, or zeros. `word_rules` are fields of `WordRules`."""
+    """Strings `[...]` to vectors `[..., dim]`, or to zeros. `lookup_layer` makes and fills one.
+
+    Args:
+        keys: the strings that have a vector.
+        dim: the length of a vector.
+        word_rules: the fields of the `WordRules` that normalize a word; `None` for a table's keys.
+        **settings: those of any Keras layer.
+    """
 
     def __init__(
         self, keys: Sequence[str], dim: int, word_rules: dict[str, Any] | None, **settings: Any
     ) -> None:
         super().__init__(**settings)
         self.supports_jit = False  # XLA has no strings.
-        # A closure, as Keras would search an attribute's million strings for weights and layers.
-        vocabulary = list(keys)
         self._rules = None if word_rules is None else WordRules(**word_rules)
+        vocabulary = list(keys)
+        # A closure, as Keras would search an attribute's million strings for weights and layers.
         self._arguments: Callable[[], dict[str, Any]] = lambda: {
             "keys": vocabulary,
             "dim": dim,
@@ -42,7 +49,8 @@ class VectorLookup(keras.layers.Layer):
         positions = key_table.find(self._positions, keys, self._rules)
         vectors = tf.gather(self.vectors.value, tf.maximum(positions, 0))
         vectors = tf.cast(vectors, self.compute_dtype)
-        return tf.where(tf.expand_dims(positions >= 0, -1), vectors, tf.zeros([], vectors.dtype))
+        is_known = tf.expand_dims(positions >= 0, -1)
+        return tf.where(is_known, vectors, tf.zeros([], vectors.dtype))
 
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
         return (*input_shape, self.vectors.shape[1])
@@ -55,7 +63,15 @@ class VectorLookup(keras.layers.Layer):
 class TextVectors(keras.layers.Layer):
     """`[n]` or `[n, 1]` strings to masked `[n, tokens, dim]` vectors, or `pooled` to `[n, dim]`.
 
-    `word_rules` are fields of `WordRules`.
+    `text_layer` makes and fills one.
+
+    Args:
+        keys: the words and phrases that have a vector.
+        frequencies: their occurrences, which weigh them in a pooled vector.
+        dim: the length of a vector.
+        word_rules: the fields of the `WordRules` that split a text.
+        pooled: whether a text gets one vector, and not one for each token.
+        **settings: those of any Keras layer.
     """
 
     def __init__(
@@ -69,7 +85,8 @@ class TextVectors(keras.layers.Layer):
     ) -> None:
         super().__init__(autocast=False, **settings)
         self.supports_jit = False  # XLA has no strings.
-        self.pooled, self._rules = pooled, WordRules(**word_rules)
+        self.pooled = pooled
+        self._rules = WordRules(**word_rules)
         lexicon = Lexicon(list(keys), np.array(frequencies, np.float64))
         # A closure, as Keras would search an attribute's million strings for weights and layers.
         self._arguments: Callable[[], dict[str, Any]] = lambda: {
@@ -82,22 +99,23 @@ class TextVectors(keras.layers.Layer):
         self._has_phrases = bool(lexicon.phrase_starts)
         self._positions = key_table.build(lexicon.keys, self._rules)
         with tf.device("CPU"):
-            self._arrays = {name: tf.constant(x) for name, x in arrays_of(lexicon).items()}
+            self._arrays = {name: tf.constant(array) for name, array in arrays_of(lexicon).items()}
         self.vectors = self.add_weight(
             shape=(len(keys), dim), initializer="zeros", dtype="float32", name="vectors"
         )
         self.built = True
 
     def call(self, texts: tf.Tensor) -> tf.Tensor:
-        graph, texts = self._graph(), _flat(texts)
+        graph = self._graph()
+        texts = _flat(texts)
         if self.pooled:
             vectors = graph.embed(texts)
         else:
             tokens = graph.tokenizer.tokens(texts)
-            vectors = _rows(graph.token_vectors(tokens), tokens, texts).to_tensor()
-            vectors = tf.pad(
-                vectors, [[0, 0], [0, tf.maximum(1 - tf.shape(vectors)[1], 0)], [0, 0]]
-            )
+            vectors = _by_text(graph.token_vectors(tokens), tokens, texts).to_tensor()
+            # If all texts are empty, each still gets the one vector that its mask keeps.
+            padding = tf.maximum(1 - tf.shape(vectors)[1], 0)
+            vectors = tf.pad(vectors, [[0, 0], [0, padding], [0, 0]])
         vectors = tf.ensure_shape(vectors, self.compute_output_shape(texts.shape))
         return tf.cast(vectors, self.compute_dtype)
 
@@ -106,20 +124,23 @@ class TextVectors(keras.layers.Layer):
         # While a model is being built, a mask would have to be an operation of its own.
         if self.pooled or isinstance(texts, keras.KerasTensor):
             return None
-        tokens = self._graph().tokenizer.tokens(texts := _flat(texts))
-        return tf.sequence_mask(tf.maximum(_rows(tokens.owners, tokens, texts).row_lengths(), 1))
+        texts = _flat(texts)
+        tokens = self._graph().tokenizer.tokens(texts)
+        lengths = _by_text(tokens.owners, tokens, texts).row_lengths()
+        return tf.sequence_mask(tf.maximum(lengths, 1))
 
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, ...]:
         _check_shape(input_shape)
-        return (input_shape[0], *([] if self.pooled else [None]), self.vectors.shape[1])
+        count, dim = input_shape[0], self.vectors.shape[1]
+        return (count, dim) if self.pooled else (count, None, dim)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self._arguments()
 
     def _graph(self) -> TextGraph:
-        vectors, norms = self.vectors.value, tf.ones(self.vectors.shape[0])
+        norms = tf.ones(self.vectors.shape[0])  # `text_layer` stores unit vectors
         tokenizer = Tokenizer(self._positions, self._rules, self._has_phrases)
-        return TextGraph(tokenizer, self._arrays, vectors, norms)
+        return TextGraph(tokenizer, self._arrays, self.vectors.value, norms)
 
 
 def _check_shape(shape: Sequence[int | None]) -> None:
@@ -131,10 +152,12 @@ def _check_shape(shape: Sequence[int | None]) -> None:
 
 
 def _flat(texts: Any) -> tf.Tensor:
-    _check_shape((texts := tf.convert_to_tensor(texts)).shape)
+    texts = tf.convert_to_tensor(texts)
+    _check_shape(texts.shape)
     return tf.reshape(texts, [-1])
 
 
-def _rows(values: tf.Tensor, tokens: Tokens, texts: tf.Tensor) -> tf.RaggedTensor:
+def _by_text(values: tf.Tensor, tokens: Tokens, texts: tf.Tensor) -> tf.RaggedTensor:
+    """The tokens' `[tokens, ...]` values, with a row for each text."""
     size = tf.size(texts, tf.int64)
     return tf.RaggedTensor.from_value_rowids(values, tokens.owners, size, validate=False)

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -12,14 +12,12 @@ from trainer import store
 from trainer.config.options import Help, Options
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
-from trainer.recommend.signals.blend import blend_of
-from trainer.usage.periods.queries import in_period
-from trainer.usage.senses.mixtures import Mixtures
-from trainer.usage.senses.queries import mixtures_of
+from trainer.optional import has_feature, require_feature
+from trainer.queries import Model
 
 Source = Factorization | store.PathLike
 
-_NUMBERS_AT_ONCE = 2**21
+_VALUES_AT_ONCE = 2**21
 
 logger = logging.getLogger(__name__)
 
@@ -49,15 +47,22 @@ class ExportOptions(Options, frozen=True):
 
 @dataclasses.dataclass(frozen=True)
 class Selection:
-    """One side of a model."""
+    """The `n` keys of an export, with their vectors.
+
+    Attributes:
+        frequencies: `[n]`.
+        parts: `[n, width]` each. Side by side, they make the vectors.
+        noun: what a message calls a key.
+    """
 
     keys: Sequence[str]
     frequencies: np.ndarray
-    parts: Sequence[np.ndarray]  # `[n, width]` each; side by side, they make the vectors
+    parts: Sequence[np.ndarray]
     noun: str
 
     @property
     def dim(self) -> int:
+        """The length of a vector."""
         return sum(part.shape[1] for part in self.parts)
 
     def vectors(self, rows: slice = slice(None)) -> np.ndarray:
@@ -66,62 +71,89 @@ class Selection:
 
     def batches(self) -> Iterator[slice]:
         """Slices small enough that a model larger than memory can be exported."""
-        step = max(_NUMBERS_AT_ONCE // self.dim, 1)
+        step = max(_VALUES_AT_ONCE // self.dim, 1)
         return (slice(start, start + step) for start in range(0, len(self.keys), step))
 
     def refuse(self, pattern: str, format: str) -> None:
-        """Stop if a key matches what `format` cannot hold."""
-        if bad := list(filter(re.compile(pattern).search, self.keys)):
+        """Raises `InputError` if a key matches the `pattern` of what `format` cannot hold."""
+        bad = list(filter(re.compile(pattern).search, self.keys))
+        if bad:
             raise InputError(
                 f"{format} cannot hold the {self.noun} {bad[0][:60]!r} ({len(bad):,} in all), "
                 "which is empty or has white space. Add --replace-spaces _ or use --format parquet."
             )
 
 
-def select(model: Factorization, given: dict[str, Any]) -> Selection:
-    """Apply `ExportOptions`."""
-    options = ExportOptions.parse(given)
-    model = model if options.period is None else in_period(model, options.period)
-    side, first = model.side(options.side), slice(options.max_vocab)
+def select(model: Model, options: ExportOptions) -> Selection:
+    """The keys and vectors that the options ask for."""
+    if options.period is not None:
+        require_feature("usage", "--period")
+        model = model.in_period(options.period)
+    side = model.side(options.side)
     parts = [side.vectors]
     if options.fold_biases:
-        parts = _folded(model, options.side)
-        if (blend := blend_of(model)).rows:
-            logger.warning(
-                "These vectors give θ·β + a + b. `recommend` adds %s, so it ranks differently.",
-                blend.summary,
-            )
-    own = Selection(side.keys[first], side.frequencies[first], [x[first] for x in parts], side.noun)
+        parts = _with_biases(model, options.side)
+        _warn_of_a_blend(model)
+    first = slice(options.max_vocab)
+    parts = [part[first] for part in parts]
+    selection = Selection(side.keys[first], side.frequencies[first], parts, side.noun)
     if options.senses:
-        own = _with_senses(own, mixtures_of(model))
+        selection = _with_senses(selection, model)
     if options.replace_spaces is not None:
-        own = dataclasses.replace(own, keys=_without_spaces(own.keys, options.replace_spaces))
-    return own
+        keys = _without_spaces(selection.keys, options.replace_spaces)
+        selection = dataclasses.replace(selection, keys=keys)
+    return selection
 
 
-def _with_senses(words: Selection, mixtures: Mixtures) -> Selection:
-    """A sense's frequency is its share of its word's."""
-    starts = mixtures.starts[: len(words.keys) + 1]
-    owners = np.repeat(np.arange(len(words.keys)), np.diff(starts))
-    senses = [f"{words.keys[int(word)]}#{at - starts[word] + 1}" for at, word in enumerate(owners)]
-    for key in set(senses).intersection(words.keys):
-        raise InputError(f"{key!r} is a word, and would be a sense too. Leave out --senses.")
-    order = np.argsort(np.append(np.arange(len(words.keys)), owners), kind="stable")
-    keys, shares = [*words.keys, *senses], mixtures.shares[: len(owners)]
-    frequencies = np.append(words.frequencies, np.rint(words.frequencies[owners] * shares))
-    vectors = np.concatenate([words.parts[0], mixtures.vectors[: len(owners)]])
-    return Selection([keys[at] for at in order], frequencies[order], [vectors[order]], words.noun)
-
-
-def _folded(model: Factorization, side: str) -> list[np.ndarray]:
+def _with_biases(model: Factorization, side: str) -> list[np.ndarray]:
     """`[θ, a, 1] · [β, 1, b] = θ·β + a + b`. The rows also carry the units of real values."""
     stored = model.side(side)
-    biases, ones = stored.biases[:, None], np.ones((len(stored), 1), np.float32)
+    biases = stored.biases[:, None]
+    ones = np.ones((len(stored), 1), np.float32)
     if side == "column":
         return [stored.factors, ones, biases]
     unit = model.specification.likelihood.units.get("unit", 1.0)
     factors = stored.factors if unit == 1 else unit * stored.factors  # a copy only if need be
     return [factors, model.specification.in_units(biases), unit * ones]
+
+
+def _warn_of_a_blend(model: Factorization) -> None:
+    if not has_feature("recommend"):
+        return
+    from trainer.recommend.signals.blend import blend_of
+
+    blend = blend_of(model)
+    if blend.rows:
+        message = "These vectors give θ·β + a + b. `recommend` adds %s, so it ranks differently."
+        logger.warning(message, blend.summary)
+
+
+def _with_senses(words: Selection, model: Factorization) -> Selection:
+    """Each word, followed by its senses. A sense's frequency is its share of its word's."""
+    require_feature("usage", "--senses")
+    from trainer.usage.senses.queries import mixtures_of
+
+    mixtures = mixtures_of(model)
+    word_positions = np.arange(len(words.keys))
+    sense_counts = np.diff(mixtures.starts[: len(words.keys) + 1])
+    senses = [
+        f"{word}#{number}"
+        for word, count in zip(words.keys, sense_counts.tolist(), strict=True)
+        for number in range(1, count + 1)
+    ]
+    clashes = set(senses).intersection(words.keys)
+    if clashes:
+        clash = min(clashes)
+        raise InputError(f"{clash!r} is a word, and would be a sense too. Leave out --senses.")
+
+    word_of_sense = np.repeat(word_positions, sense_counts)
+    sense_frequencies = np.rint(words.frequencies[word_of_sense] * mixtures.shares[: len(senses)])
+    keys = [*words.keys, *senses]
+    frequencies = np.append(words.frequencies, sense_frequencies)
+    vectors = np.concatenate([words.parts[0], mixtures.vectors[: len(senses)]])
+    order = np.argsort(np.append(word_positions, word_of_sense), kind="stable")
+    ordered_keys = [keys[index] for index in order]
+    return Selection(ordered_keys, frequencies[order], [vectors[order]], words.noun)
 
 
 def _without_spaces(keys: Sequence[str], replacement: str) -> list[str]:

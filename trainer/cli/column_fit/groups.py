@@ -23,9 +23,12 @@ class GroupFit:
     """One group's complete rows, and their fit or the reason that there is none.
 
     Attributes:
-        result: What `tfp_lambert.fit` returned or, with predictors, `tfp_lambert.regress`.
-        problem: Why there is no fit that converged.
-        warning: Why a fit that converged is poor.
+        group: its value in the column of `--by`, or `None` without that flag.
+        missing: how many incomplete rows were left out.
+        result: what `tfp_lambert.fit` returned or, with predictors, `tfp_lambert.regress`.
+        symmetry: the `statistic` and `p_value` of the test of symmetry, if the kind has one.
+        problem: why there is no fit that converged.
+        warning: why a fit that converged is poor.
     """
 
     group: str | None
@@ -38,31 +41,41 @@ class GroupFit:
 
     @property
     def values(self) -> np.ndarray:
+        """The `[rows]` numbers that were fitted."""
         return self.rows.values
 
     @property
     def normal(self) -> tuple[float, float]:
         """The mean and standard deviation of the best normal distribution."""
         unit = np.abs(self.values).max()  # squares of the values themselves could overflow
-        return float((self.values / unit).mean() * unit), float((self.values / unit).std() * unit)
+        scaled = self.values / unit
+        return float(scaled.mean() * unit), float(scaled.std() * unit)
 
     @property
     def normal_aic(self) -> float:
-        """Of that distribution or, with predictors, of least squares."""
-        parameters, stddev = 2, self.normal[1]
+        """The AIC of that distribution or, with predictors, of least squares."""
+        parameters = 2
+        _, stddev = self.normal
+        size = len(self.values)
         if self.rows.predictors:
             from tfp_lambert.estimation.design import Design
 
             design = Design.between(self.rows.predictors, self.values)
-            rest, white = design.values[:, 0], design.values[:, 1:]
-            parameters += white.shape[1]
-            stddev = design.spread * np.std(rest - white @ (rest @ white) / len(rest))
-        size = len(self.values)
-        return 2.0 * parameters + size * (math.log(2 * math.pi) + 2 * math.log(stddev) + 1)
+            response, whitened = design.values[:, 0], design.values[:, 1:]
+            residuals = response - whitened @ (response @ whitened) / size
+            parameters += whitened.shape[1]
+            stddev = design.spread * np.std(residuals)
+        deviance = size * (math.log(2 * math.pi) + 2 * math.log(stddev) + 1)
+        return 2.0 * parameters + deviance
 
 
 def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> list[GroupFit]:
-    """Fit each group without its incomplete rows. One that fails does not stop the others."""
+    """Fits each group without its incomplete rows. One that fails does not stop the others.
+
+    Args:
+        samples: the rows of each group, as `read_observations` gives them.
+        **options: keywords of `tfp_lambert.fit` or, with predictors, of `tfp_lambert.regress`.
+    """
     import tfp_lambert
     from tfp_lambert.estimation.options import FitOptions
 
@@ -74,7 +87,8 @@ def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> 
         for category in (tfp_lambert.ConvergenceWarning, tfp_lambert.PoorFitWarning):
             warnings.simplefilter("ignore", category)  # kept in `problem` and `warning`
         fits = [_fit_group(group, sample, options) for group, sample in samples.items()]
-    if missing := sum(fit.missing for fit in fits):
+    missing = sum(fit.missing for fit in fits)
+    if missing:
         what = "incomplete row" if fits[0].rows.predictors else "missing value"
         logger.warning("Left out %s %s%s.", missing, what, "" if missing == 1 else "s")
     return fits

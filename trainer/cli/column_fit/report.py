@@ -8,22 +8,22 @@ import numpy as np
 
 from trainer.cli.column_fit.groups import GroupFit
 
-_MEMBERS = (
-    *("kind", "method", "base", "converged", "params", "standard_errors", "covariance"),
-    *("log_likelihood", "aic", "bic"),
-)
-
 
 def as_text(fit: GroupFit, level: float, quantiles: Sequence[float]) -> str:
+    """The summary that `lambert fit` prints.
+
+    Args:
+        level: that of the confidence intervals.
+        quantiles: the probabilities whose quantiles are estimated.
+    """
     if fit.result is None:
         return f"Not fitted. {fit.problem}"
     rival = "Least squares" if fit.rows.predictors else "A normal distribution"
     lines = [fit.result.summary(level), f"{rival} has AIC {fit.normal_aic:.2f} (lower is better)."]
     if fit.symmetry:
-        test = "Symmetry: likelihood ratio {statistic:.2f}, p = {p_value:.3g}".format(
-            **fit.symmetry
-        )
-        lines.append(test + (" (not to be trusted, as the fit is poor)" if fit.warning else ""))
+        statistic, p_value = fit.symmetry["statistic"], fit.symmetry["p_value"]
+        caution = " (not to be trusted, as the fit is poor)" if fit.warning else ""
+        lines.append(f"Symmetry: likelihood ratio {statistic:.2f}, p = {p_value:.3g}{caution}")
     if quantiles:
         lines += _quantile_table(fit, level, quantiles)
     return "\n".join(lines)
@@ -32,21 +32,33 @@ def as_text(fit: GroupFit, level: float, quantiles: Sequence[float]) -> str:
 def as_json(
     fit: GroupFit, level: float, quantiles: Sequence[float], is_chosen: bool
 ) -> dict[str, Any]:
-    """`is_chosen` says that the kind was `auto`."""
-    result, record = (
-        fit.result,
-        {"group": fit.group, "size": len(fit.values), "missing": fit.missing},
-    )
+    """The record that `lambert fit --json` prints.
+
+    Args:
+        level, quantiles: as for `as_text`.
+        is_chosen: whether the kind was `auto`, so that there are other fits to compare with.
+    """
+    record = {"group": fit.group, "size": len(fit.values), "missing": fit.missing}
+    result = fit.result
     if result is None:
         return record | {"converged": False, "problem": fit.problem}
     comparison = result.comparison if is_chosen else {}
     return {
         **record,
-        **{name: getattr(result, name) for name in _MEMBERS},
+        "kind": result.kind,
+        "method": result.method,
+        "base": result.base,
+        "converged": result.converged,
+        "params": result.params,
+        "standard_errors": result.standard_errors,
+        "covariance": result.covariance,
+        "log_likelihood": result.log_likelihood,
+        "aic": result.aic,
+        "bic": result.bic,
         "level": level,
         "confidence_intervals": result.confidence_intervals(level),
         "p_values": result.p_values if fit.rows.predictors else {},
-        "quantiles": _quantiles(fit, level, quantiles),
+        "quantiles": [_quantile(fit, level, probability) for probability in quantiles],
         "normal_aic": fit.normal_aic,
         "comparison": [
             {"kind": kind, "base": base, "aic": aic} for (kind, base), aic in comparison.items()
@@ -58,26 +70,23 @@ def as_json(
     }
 
 
-def _quantiles(fit: GroupFit, level: float, levels: Sequence[float]) -> list[dict[str, float]]:
-    """Each beside the data's own, unless not even one value is expected beyond it."""
+def _quantile(fit: GroupFit, level: float, probability: float) -> dict[str, float]:
+    """The estimate beside the data's own, unless not even one value is expected beyond it."""
     data = fit.result.residuals if fit.rows.predictors else fit.values
-    return [
-        {
-            "p": p,
-            **fit.result.quantile(p, level)._asdict(),
-            "observed": np.quantile(data, p) if min(p, 1 - p) * len(data) > 0.999 else math.nan,
-        }
-        for p in levels
-    ]
+    expected_beyond = min(probability, 1 - probability) * len(data)
+    observed = np.quantile(data, probability) if expected_beyond > 0.999 else math.nan
+    estimate = fit.result.quantile(probability, level)
+    return {"p": probability, **estimate._asdict(), "observed": observed}
 
 
-def _quantile_table(fit: GroupFit, level: float, levels: Sequence[float]) -> list[str]:
+def _quantile_table(fit: GroupFit, level: float, quantiles: Sequence[float]) -> list[str]:
     from tfp_lambert.estimation.tables import aligned, figure
 
     title = "Error's quantile" if fit.rows.predictors else "Quantile"
     rows = [[title, "estimate", f"{100 * level:g}% from", "to", "observed"]]
-    for record in _quantiles(fit, level, levels):
-        p, estimate, lower, upper, observed = record.values()
-        reach = min(estimate - lower, upper - estimate)
-        rows.append([f"{p:.12g}", *(figure(x, reach) for x in (estimate, lower, upper, observed))])
+    for probability in quantiles:
+        _, estimate, lower, upper, observed = _quantile(fit, level, probability).values()
+        uncertainty = min(estimate - lower, upper - estimate)
+        figures = [figure(value, uncertainty) for value in (estimate, lower, upper, observed)]
+        rows.append([f"{probability:.12g}", *figures])
     return aligned(rows)

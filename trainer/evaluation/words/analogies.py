@@ -25,12 +25,12 @@ def score_analogies(
     correct = np.zeros_like(covered)
     answers = _answer(embedding, positions[covered, :3], options.method)
     correct[covered] = answers == positions[covered, 3]
-    names = np.array(questions.sections)
-    sections = {
-        name: _accuracy(correct[names == name], covered[names == name], options)
-        for name in dict.fromkeys(questions.sections)
-        if name
-    }
+    section_of_question = np.array(questions.sections)
+    sections = {}
+    for name in dict.fromkeys(questions.sections):
+        if name:
+            is_inside = section_of_question == name
+            sections[name] = _accuracy(correct[is_inside], covered[is_inside], options)
     return dataclasses.replace(_accuracy(correct, covered, options), sections=sections)
 
 
@@ -40,18 +40,26 @@ def _answer(embedding: Embedding, questions: np.ndarray, method: str) -> np.ndar
     Thousands of questions share a few hundred words. Their cosines with a slice of the vocabulary
     are found once; a question then costs a sum of rows that fit in the processor's cache.
     """
-    words, places = np.unique(questions, return_inverse=True)
-    places, units = places.reshape(questions.shape), embedding.units(words)
-    order = np.lexsort((places[:, 1], places[:, 0]))
-    work = list(zip(order.tolist(), places[order].tolist(), questions[order].tolist(), strict=True))
-    best, answers = np.full(len(questions), -np.inf), np.full(len(questions), -1)
+    words, indices = np.unique(questions, return_inverse=True)
+    indices = indices.reshape(questions.shape)  # of each question's words in `words`
+    units = embedding.units(words)
+    # In this order, the questions that share a and b follow one another.
+    order = np.lexsort((indices[:, 1], indices[:, 0]))
+    work = list(
+        zip(order.tolist(), indices[order].tolist(), questions[order].tolist(), strict=True)
+    )
+    best_scores = np.full(len(questions), -np.inf)
+    answers = np.full(len(questions), -1)
+
     step = max(_COSINES_AT_ONCE // max(len(words), 1), 1)
     for start in range(0, len(embedding.keys), step):
-        part = slice(start, start + step)
-        cosines = units @ embedding.vectors[part].T
-        cosines /= embedding.norms[part]
-        terms, canonical = analogy_terms(cosines, method), embedding.canonical[part].tolist()
-        offset, scores = np.empty((2, len(canonical)), np.float32)
+        candidates = slice(start, start + step)
+        cosines = units @ embedding.vectors[candidates].T
+        cosines /= embedding.norms[candidates]
+        terms = analogy_terms(cosines, method)
+        canonical = embedding.canonical[candidates].tolist()
+        offset = np.empty(len(canonical), np.float32)
+        scores = np.empty(len(canonical), np.float32)
         relation = None
         for question, (a, b, c), given in work:
             if relation != (a, b):
@@ -62,22 +70,24 @@ def _answer(embedding: Embedding, questions: np.ndarray, method: str) -> np.ndar
             for position in given:
                 if 0 <= position - start < len(scores):
                     scores[position - start] = -np.inf
-            while scores[top := scores.argmax()] > best[question]:
-                if canonical[top] not in given:
-                    best[question], answers[question] = scores[top], canonical[top]
-                    break
+            top = scores.argmax()
+            while canonical[top] in given and scores[top] > best_scores[question]:
                 scores[top] = -np.inf
+                top = scores.argmax()
+            if scores[top] > best_scores[question]:
+                best_scores[question] = scores[top]
+                answers[question] = canonical[top]
     return answers
 
 
 def _accuracy(correct: np.ndarray, covered: np.ndarray, options: EvaluationOptions) -> Score:
-    n = int(covered.sum())
-    if n == 0:
+    """From two `[questions]` masks."""
+    count = int(covered.sum())
+    if count == 0:
         return Score("analogy", None, None, None, 0, len(covered))
-    accuracy, lower, upper = int(correct.sum()) / n, None, None
-    if options.resamples:
-        # Resampling n right-or-wrong answers is one binomial draw.
-        resampled = np.random.default_rng(options.seed).binomial(n, accuracy, options.resamples) / n
-        tails = [(1 - options.level) / 2, (1 + options.level) / 2]
-        lower, upper = np.quantile(resampled, tails).tolist()
-    return Score("analogy", accuracy, lower, upper, n, len(covered))
+    accuracy = int(correct.sum()) / count
+    # Resampling right-or-wrong answers is one binomial draw.
+    random = np.random.default_rng(options.seed)
+    resampled = random.binomial(count, accuracy, options.resamples) / count
+    lower, upper = options.interval(resampled)
+    return Score("analogy", accuracy, lower, upper, count, len(covered))

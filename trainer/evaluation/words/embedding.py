@@ -24,6 +24,7 @@ class Embedding:
     """Vectors whose words are matched without regard to case, unless `keep_case`.
 
     Attributes:
+        keys, vectors, norms: `n` words, their `[n, dim]` vectors, and the `[n]` lengths of those.
         positions: the first word with each folded spelling; words come by falling frequency.
         canonical: `[n]`, for each word the position of the first with its folded spelling.
         origin: the words of the model that these are from, if they are from one.
@@ -38,14 +39,19 @@ class Embedding:
         origin: Side | None = None,
         has_phrases: bool = False,
     ) -> None:
+        self.keys = keys
+        self.vectors = vectors
+        self.keep_case = keep_case
+        self.origin = origin
         self.has_phrases = has_phrases
-        self.keys, self.vectors, self.keep_case, self.origin = keys, vectors, keep_case, origin
         self.norms = sphere.norms(vectors)
         if not np.isfinite(self.norms).all():
             word = keys[int(np.isfinite(self.norms).argmin())]
             raise InputError(f"The vector of {word!r} holds NaN or infinity. Remove it.")
         self.positions: dict[str, int] = {}
-        firsts = (self.positions.setdefault(self.fold(key), i) for i, key in enumerate(keys))
+        firsts = (
+            self.positions.setdefault(self.fold(key), position) for position, key in enumerate(keys)
+        )
         self.canonical = np.fromiter(firsts, np.int64, len(keys))
 
     @functools.cached_property
@@ -55,8 +61,10 @@ class Embedding:
             keys, vectors, rules = self.keys, self.vectors, self.origin.word_rules
             frequencies = self.origin.frequencies[self.origin.find(keys)]
         else:
-            rules, firsts = WordRules("words", self.keep_case, True), [*self.positions.values()]
-            keys, vectors = [rules.normalize(self.keys[at]) for at in firsts], self.vectors[firsts]
+            rules = WordRules("words", self.keep_case, plain_letters=True)
+            firsts = list(self.positions.values())
+            keys = [rules.normalize(self.keys[position]) for position in firsts]
+            vectors = self.vectors[firsts]
             frequencies = len(keys) / np.arange(1.0, len(keys) + 1)
         return Side(keys, vectors, vectors, np.zeros(len(keys)), frequencies, word_rules=rules)
 
@@ -77,21 +85,20 @@ class Embedding:
 
     def restricted(self, folded: Collection[str]) -> "Embedding":
         """Only the words with one of these folded spellings."""
-        kept = [i for i, key in enumerate(self.keys) if self.fold(key) in folded]
-        keys = [self.keys[i] for i in kept]
+        kept = [position for position, key in enumerate(self.keys) if self.fold(key) in folded]
+        keys = [self.keys[position] for position in kept]
         return Embedding(keys, self.vectors[kept], self.keep_case, self.origin, self.has_phrases)
 
 
 def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
     """From a model, a path, gensim's `KeyedVectors`, or a `(words, vectors)` pair."""
     if isinstance(source, str | os.PathLike):
-        path = os.fspath(source)
-        if os.path.isdir(path) or store.kind_of(path):
-            source = open_model(path)
-        else:
-            source = read_vectors(path, options.encoding, options.max_vocab)
-    has_phrases = isinstance(source, Factorization) and source.config[PhraseOptions].phrases
-    if origin := source.rows if isinstance(source, Factorization) else None:
+        source = _read(os.fspath(source), options)
+    origin = None
+    has_phrases = False
+    if isinstance(source, Factorization):
+        origin = source.rows
+        has_phrases = source.config[PhraseOptions].phrases
         source = origin.keys, origin.vectors
     elif hasattr(source, "index_to_key"):
         source = source.index_to_key, source.vectors
@@ -104,4 +111,11 @@ def as_embedding(source: Any, options: EvaluationOptions) -> Embedding:
     if vectors.ndim != 2 or len(keys) != len(vectors):
         raise InputError(f"There are {len(keys)} words for vectors of shape {vectors.shape}.")
     first = slice(options.max_vocab)
-    return Embedding(keys[first], vectors[first], options.keep_case, origin, bool(has_phrases))
+    return Embedding(keys[first], vectors[first], options.keep_case, origin, has_phrases)
+
+
+def _read(path: str, options: EvaluationOptions) -> Any:
+    """The model in a folder, or the words and vectors in a file."""
+    if os.path.isdir(path) or store.kind_of(path):
+        return open_model(path)
+    return read_vectors(path, options.encoding, options.max_vocab)

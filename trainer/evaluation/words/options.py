@@ -2,6 +2,9 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from trainer.config.options import Help, Options
 
 
@@ -29,3 +32,11 @@ class EvaluationOptions(Options, frozen=True):
     ] = 0.95
     seed: Annotated[int, Help("seed of the bootstrap", minimum=0)] = 0
     encoding: Annotated[str, Help("encoding of benchmark and vector files")] = "utf-8"
+
+    def interval(self, resampled: ArrayLike) -> tuple[float | None, float | None]:
+        """The ends of the central `level` of a statistic's bootstrap values, if there are any."""
+        values = np.asarray(resampled)
+        if not values.size:
+            return None, None
+        lower, upper = np.quantile(values, [(1 - self.level) / 2, (1 + self.level) / 2]).tolist()
+        return lower, upper

@@ -3,72 +3,84 @@
 import dataclasses
 import functools
 import json
-from typing import Any
 
-import numpy as np
 from fastapi import FastAPI
 
 from trainer.errors import InputError
 from trainer.evaluation import evaluate
-from trainer.evaluation.tables import evaluate_table
 from trainer.evaluation.words.benchmark_files import bundled
-from trainer.explorer.directory import Directories, Directory
-from trainer.explorer.routes import Json
+from trainer.explorer.directory import Directory, Entry
+from trainer.explorer.routes import Json, Site
 from trainer.model.summary import outline
+from trainer.optional import require_feature
 from trainer.predict.curves import Calibration
 from trainer.queries import Model
-from trainer.usage.periods.queries import period_names
-from trainer.usage.senses.mixtures import Mixtures
 
 # Scoring more words would delay the start by seconds.
 _SCORED_WORDS = 200_000
+_RESAMPLES = 200
+# The most frequent words are the dullest, so the first that the page shows has about this rank.
+_EXAMPLE_RANK = 500
 
 
-def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
-    own = model.specification
-    benchmarks = _benchmarks(model) if own.kind.symmetric else {}
+def add_routes(app: FastAPI, site: Site) -> None:
+    """Adds `/api/model` and `/api/quality`."""
+    model = site.model
+    specification = model.specification
+    benchmarks = _benchmarks(model) if specification.kind.symmetric else {}
+    site.description.update(_describe(site))
 
     @app.get("/api/model")
     def describe() -> Json:
-        examples = {side: _example(directory) for side, directory in directories.items()}
-        mixtures = model.part(Mixtures)
-        if mixtures and len(split := np.flatnonzero(np.diff(mixtures.starts) > 1)):
-            examples["senses"] = directories["row"].entry(model.rows.keys[split[len(split) // 8]])
-        return {
-            **_strict(own.to_manifest()),
-            **outline(model),
-            "name": model.path.resolve().name if model.path else "model",
-            "examples": examples,
-            "periods": period_names(model),
-            "has_senses": mixtures is not None,
-            "total": float(model.rows.frequencies.sum()),
-        }
+        return site.description
 
     @app.get("/api/quality")
     @functools.cache
     def quality(repeats: bool = False) -> Json:
         answer: Json = {
-            "holdout": own.holdout,
-            "coverage": own.state[Calibration].coverage,
+            "holdout": specification.holdout,
+            "coverage": specification.state[Calibration].coverage,
             **benchmarks,
+            **_baselines(model, repeats),
         }
-        if own.kind.ranked and model.record and model.record.test is not None:
-            try:
-                found = evaluate_table(model, baselines=True, repeats=repeats)
-                answer |= {name: found[name] for name in ("baselines", "verdict", "rows")}
-            except InputError as error:
-                answer["note"] = str(error)
         return _strict(answer)
 
 
+def _describe(site: Site) -> Json:
+    model = site.model
+    return {
+        **_strict(model.specification.to_manifest()),
+        **outline(model),
+        "name": model.path.resolve().name if model.path else "model",
+        "examples": {"row": _example(site.rows), "column": _example(site.columns)},
+        # The page reads these two of every model. The routes of `usage` replace them.
+        "periods": [],
+        "has_senses": False,
+        "total": float(model.rows.frequencies.sum()),
+    }
+
+
 def _benchmarks(model: Model) -> Json:
-    """The sets of word pairs that come with gensim, if it is installed."""
+    """The scores on the sets of word pairs that come with gensim, if it is installed."""
     try:
         paths = [path for path in bundled() if "questions" not in path]
     except InputError:
         return {}
-    report = evaluate(model, paths, max_vocab=_SCORED_WORDS, resamples=200)
+    report = evaluate(model, paths, max_vocab=_SCORED_WORDS, resamples=_RESAMPLES)
     return {"benchmarks": {name: dataclasses.asdict(score) for name, score in report.items()}}
+
+
+def _baselines(model: Model, repeats: bool) -> Json:
+    """The ranking beside simple methods, if the model ranks and has kept its test."""
+    has_test = model.record is not None and model.record.test is not None
+    if not (model.specification.kind.ranked and has_test):
+        return {}
+    try:
+        require_feature("recommend", "The comparison with baselines")
+        metrics = model.evaluate(baselines=True, repeats=repeats)
+    except InputError as error:
+        return {"note": str(error)}
+    return {name: metrics[name] for name in ("baselines", "verdict", "rows")}
 
 
 def _strict(answer: Json) -> Json:
@@ -76,7 +88,8 @@ def _strict(answer: Json) -> Json:
     return json.loads(json.dumps(answer), parse_constant=lambda name: None)
 
 
-def _example(directory: Directory) -> Any:
-    """A key to show first. The most frequent words are the dullest."""
+def _example(directory: Directory) -> Entry:
+    """A key to show first."""
     side = directory.side
-    return directory.entry(side.keys[min(500, len(side) // 3) if side.noun == "word" else 0])
+    rank = min(_EXAMPLE_RANK, len(side) // 3) if side.noun == "word" else 0
+    return directory.entry(side.keys[rank])

@@ -6,52 +6,54 @@ import numpy as np
 from fastapi import FastAPI
 
 from trainer.explorer import plane
-from trainer.explorer.directory import Directories
-from trainer.explorer.routes import Json, SideName, Top
+from trainer.explorer.routes import Json, SideName, Site, Top, scored
 from trainer.model.side import Side
-from trainer.queries import Model
 
 # A neighbour is well supported with this share of the query's cells, within these bounds.
-_SHARE, _BOUNDS = 1 / 10, (5, 20)
+_SUPPORT_SHARE = 1 / 10
+_SUPPORT_BOUNDS = (5, 20)
 
 
-def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
-    chance = {side: 1 - model.chance(side) for side in directories}
+def add_routes(app: FastAPI, site: Site) -> None:
+    """Adds `/api/complete`, `/api/find`, `/api/neighbours` and `/api/analogy`."""
+    model = site.model
+    chance_cosines = {side: 1 - model.chance(side) for side in ("row", "column")}
 
-    def picture(side: str, keys: Sequence[str]) -> Json:
-        return plane.picture(model.vectors(keys, side), list(map(directories[side].entry, keys)))
+    def picture(side: SideName, keys: Sequence[str]) -> Json:
+        entries = [site.directory(side).entry(key) for key in keys]
+        return plane.picture(model.vectors(keys, side), entries)
 
     @app.get("/api/complete")
     def complete(text: str, side: SideName = "row", top: Top = 8) -> Json:
-        return {"matches": directories[side].complete(text, top)}
+        return {"matches": site.directory(side).complete(text, top)}
 
     @app.get("/api/find")
     def find(text: str, side: SideName = "row") -> Json:
-        return {"match": directories[side].typed(text)}
+        return {"match": site.directory(side).typed(text)}
 
     @app.get("/api/neighbours")
     def neighbours(
         key: str, side: SideName = "row", top: Top = 20, supported: bool = False
     ) -> Json:
-        directory = directories[side]
+        directory = site.directory(side)
         key = directory.resolve(key)
-        least = _least_support(directory.side, directory.support(key), top) if supported else 0
-        nearest = model.similar(key, top=top, side=side, min_support=least)
+        support = directory.support(key)
+        least_support = _least_support(directory.side, support, top) if supported else 0
+        nearest = model.similar(key, top=top, side=side, min_support=least_support)
         others = [other for other, _ in nearest]
-        results = [
-            {**directory.entry(other), "score": cosine, "support": directory.support(other)}
-            for other, cosine in nearest
-        ]
+        results = scored(directory, nearest)
+        for result in results:
+            result["support"] = directory.support(result["key"])
         deviations = model.cosine_deviations(key, others, side=side)
         if deviations is not None:
             for result, deviation in zip(results, deviations.tolist(), strict=True):
                 result["deviation"] = deviation
         return {
             "asked": {"key": directory.entry(key)},
-            "frequency": directory.support(key),
-            "least_support": least,
+            "frequency": support,
+            "least_support": least_support,
             "results": results,
-            "chance": chance[side],
+            "chance": chance_cosines[side],
             "map": picture(side, [key, *others]),
         }
 
@@ -59,20 +61,23 @@ def add_routes(app: FastAPI, model: Model, directories: Directories) -> None:
     def analogy(
         a: str, b: str, c: str, method: str = "3cosadd", side: SideName = "row", top: Top = 10
     ) -> Json:
-        directory = directories[side]
+        directory = site.directory(side)
         a, b, c = map(directory.resolve, (a, b, c))
         answers = model.analogy(a, b, c, top, method, side)
+        best = [key for key, _ in answers[:1]]
         return {
             "asked": {"a": directory.entry(a), "b": directory.entry(b), "c": directory.entry(c)},
-            "results": [{**directory.entry(key), "score": score} for key, score in answers],
-            "map": picture(side, [a, b, c, *(key for key, _ in answers[:1])]),
+            "results": scored(directory, answers),
+            "map": picture(side, [a, b, c, *best]),
         }
 
-    for side, directory in directories.items():  # reads the vectors now, and not in a request
-        neighbours(directory.side.keys[0], "row" if side == "row" else "column")
+    # Reads the vectors now, and not in the first request.
+    neighbours(site.rows.side.keys[0], "row")
+    neighbours(site.columns.side.keys[0], "column")
 
 
-def _least_support(side: Side, support: float, top: int) -> int:
-    """0 if too few keys would be left to choose from."""
-    least = int(np.clip(support * _SHARE, *_BOUNDS))
-    return least if np.count_nonzero(side.frequencies >= least) > 2 * top else 0
+def _least_support(side: Side, query_support: float, top: int) -> int:
+    """The least frequency of a well-supported neighbour, or 0 if too few keys have that much."""
+    least = int(np.clip(query_support * _SUPPORT_SHARE, *_SUPPORT_BOUNDS))
+    candidates = np.count_nonzero(side.frequencies >= least)
+    return least if candidates > 2 * top else 0

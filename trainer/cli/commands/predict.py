@@ -4,11 +4,12 @@ import argparse
 
 from trainer import process
 from trainer.cli import flags, new_rows, records
+from trainer.cli.parser import Parser
 from trainer.config.counting import TableOptions
-from trainer.predict.predictions import predict
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     flags.add_shared(parser, "model")
     parser.add_argument(
         "pairs",
@@ -30,17 +31,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Writes a line of predictions for each pair."""
     from trainer.model.matching import read_pairs_like
 
     records.check_flags(arguments)
     process.start_arrow_without_pandas()
     model = new_rows.open_model(arguments)
     reading = {
+        # With --fold-in, --input describes that table, and not PAIRS.
         "input": None if arguments.fold_in else arguments.input,
         "encoding": arguments.encoding,
+        **flags.given(arguments, TableOptions),
     }
-    pairs = read_pairs_like(model, arguments.pairs, reading | flags.given(arguments, TableOptions))
-    result = predict(model, *pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
+    pairs = read_pairs_like(model, arguments.pairs, reading)
+    predictions = model.predict(*pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
     names = model.columns.names_of(pairs.columns)
-    columns: records.Batch = [pairs.rows, pairs.columns, *result.values(), *names.values()]
-    records.write(["row", "column", *result, *names], [columns], arguments)
+    batch: records.Batch = [pairs.rows, pairs.columns, *predictions.values(), *names.values()]
+    records.write(["row", "column", *predictions, *names], [batch], arguments)

@@ -4,11 +4,13 @@ import argparse
 from typing import Any
 
 from trainer.cli import flags, output
+from trainer.cli.parser import Parser
 from trainer.model.neighbours import METHODS
-from trainer.queries import Model
+from trainer.queries import load
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top", "--side", "--json")
     for name, example in {"a": "man", "b": "king", "c": "woman"}.items():
         parser.add_argument(name, metavar=name.upper(), help=f"such as {example}")
@@ -22,13 +24,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, side = Model.open(arguments.model), arguments.side
+    """Prints the best answers, with their scores."""
+    model = load(arguments.model)
     question = arguments.a, arguments.b, arguments.c
-    answers = model.analogy(*question, top=arguments.top, method=arguments.method, side=side)
-    keys, scores = [key for key, _ in answers], [score for _, score in answers]
-    columns: dict[str, Any] = {"word": keys, **model.side(side).names_of(keys), "score": scores}
-    rows = list(zip(*columns.values(), strict=True))
+    answers = model.analogy(
+        *question, top=arguments.top, method=arguments.method, side=arguments.side
+    )
+    side = model.side(arguments.side)
+    keys = [key for key, _ in answers]
+    details: dict[str, Any] = {**side.names_of(keys), "score": [score for _, score in answers]}
     if arguments.json:
-        output.print_json({"answers": [dict(zip(columns, row, strict=True)) for row in rows]})
+        output.print_json({"answers": output.as_records({"word": keys, **details})})
     else:
-        output.print_table([model.side(side).noun, *list(columns)[1:]], rows)
+        output.print_table([side.noun, *details], zip(keys, *details.values(), strict=True))

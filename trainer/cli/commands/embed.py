@@ -3,11 +3,13 @@
 import argparse
 
 from trainer.cli import flags
+from trainer.cli.parser import Parser
 from trainer.exports.embeddings import embed_file
 from trainer.reading.texts import TextsOptions
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     flags.add_shared(parser, "model")
     parser.add_argument("file", metavar="FILE", help="a text on each line: a file, a URL or -")
     parser.add_argument(
@@ -17,5 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Writes the vector of each text in the file."""
     options = flags.given(arguments, TextsOptions)
     embed_file(arguments.model, arguments.file, arguments.out, **options)

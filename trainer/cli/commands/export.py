@@ -3,12 +3,14 @@
 import argparse
 
 from trainer.cli import flags
+from trainer.cli.parser import Parser
 from trainer.exports import export
 from trainer.exports.formats import FORMATS
 from trainer.exports.selection import ExportOptions
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     flags.add_shared(parser, "model")
     parser.add_argument(
         "--format", required=True, choices=list(FORMATS), help="the format to write"
@@ -20,6 +22,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    export(
-        arguments.model, arguments.out, arguments.format, **flags.given(arguments, ExportOptions)
-    )
+    """Writes the vectors."""
+    options = flags.given(arguments, ExportOptions)
+    export(arguments.model, arguments.out, arguments.format, **options)

@@ -3,15 +3,16 @@
 import argparse
 
 from trainer.cli import flags, output
+from trainer.cli.parser import Parser
 from trainer.errors import InputError
-from trainer.queries import Model
+from trainer.queries import load
 from trainer.reading.texts import TextsOptions
-from trainer.text.search import search
 
 _SHOWN_CHARACTERS = 200
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top", "--json")
     parser.add_argument("file", metavar="FILE", help="a text on each line: a file, a URL or -")
     parser.add_argument("query", metavar="QUERY", nargs="+", help="what to look for")
@@ -19,9 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, query = Model.open(arguments.model), " ".join(arguments.query)
+    """Prints the nearest lines, with their numbers and cosines."""
+    model = load(arguments.model)
+    query = " ".join(arguments.query)
     options = flags.given(arguments, TextsOptions)
-    if not (matches := search(model, arguments.file, query, arguments.top, **options)):
+    matches = model.search(arguments.file, query, arguments.top, **options)
+    if not matches:
         raise InputError(f"No text in {arguments.file} has a word with a vector.")
     if arguments.json:
         output.print_json({"matches": [match._asdict() for match in matches]})

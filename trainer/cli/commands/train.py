@@ -3,17 +3,31 @@
 import argparse
 
 from trainer.cli import flags, output
+from trainer.cli.parser import Parser
 from trainer.component import counting_sections, training_sections
 from trainer.config.options import declared
 from trainer.jobs.training import train_with
 
-_COMMON = (
-    *("dim", "preset", "min_count", "text_column", "columns", "time", "name_column"),
-    *("skip_bad_rows", "input", "model", "holdout", "test_after", "resume"),
+# These flags come first in the help, in this order.
+_COMMON_FLAGS = (
+    "--dim",
+    "--preset",
+    "--min-count",
+    "--text-column",
+    "--columns",
+    "--time",
+    "--name-column",
+    "--skip-bad-rows",
+    "--input",
+    "--model",
+    "--holdout",
+    "--test-after",
+    "--resume",
 )
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     parser.usage = "%(prog)s INPUT... --out MODEL [options]"
     parser.add_argument(
         "inputs", nargs="+", metavar="INPUT", help="files, folders, URLs, - or stored counts"
@@ -21,16 +35,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="MODEL", help="the folder to write")
     flags.add_shared(parser, "--json")
     sections = [*counting_sections(), *training_sections()]
-    options = {option.name: option for option in declared(*sections)}
-    common = parser.add_argument_group("what most jobs need")
-    flags.add_flags(common, [options[name] for name in _COMMON])
-    flags.add_sections(parser, sections, lambda option: option.name not in _COMMON)
+    options = {option.flag: option for option in declared(*sections)}
+    flags.add_group(parser, "what most jobs need", [options[flag] for flag in _COMMON_FLAGS])
+    flags.add_sections(parser, sections, lambda option: option.flag not in _COMMON_FLAGS)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Trains and saves a model, and prints its held-out metrics."""
     config = flags.config(arguments, [*counting_sections(), *training_sections()])
     saved = train_with(arguments.inputs, arguments.out, config)
-    if not saved:
+    if saved is None:  # in a cluster, only the chief saves
         return
     metrics = saved.specification.holdout
     if arguments.json:

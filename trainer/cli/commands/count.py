@@ -3,10 +3,12 @@
 import argparse
 
 from trainer.cli import flags
+from trainer.cli.parser import Parser
 from trainer.component import counting_sections
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, URLs or -")
     parser.add_argument("--out", required=True, metavar="COUNTS", help="the folder to write")
     parser.add_argument(
@@ -16,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Counts the inputs, and stores the counts."""
     from trainer.counting.sources import obtain_counts
 
     config = flags.config(arguments, counting_sections())

@@ -3,11 +3,13 @@
 import argparse
 
 from trainer.cli import flags
+from trainer.cli.parser import Parser
 from trainer.component import counting_sections, training_sections
 from trainer.jobs.updating import update_with
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
+    """Adds the command's arguments."""
     parser.add_argument("folder", metavar="MODEL", help="a model's folder")
     parser.add_argument("new", nargs="+", metavar="NEW", help="files, folders, URLs or -")
     parser.add_argument("--out", required=True, metavar="MODEL2", help="the folder to write")
@@ -22,5 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Adds the new data to the model, and saves the result as a second model."""
     given = flags.config(arguments, [*counting_sections(), *training_sections()])
     update_with(arguments.folder, arguments.new, arguments.out, arguments.counts, given)
