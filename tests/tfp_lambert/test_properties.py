@@ -53,10 +53,10 @@ def test_strictly_increasing(bijector, start, step):
 @given(bijectors, vectors(-20, 20))
 def test_jacobians_agree_with_autodiff(bijector, x):
     x = tf.constant(x)
-    _, slope = tfp.math.value_and_gradient(bijector.forward, x)
-    assert_allclose(bijector.forward_log_det_jacobian(x), np.log(slope), atol=1e-11)
-    _, slope = tfp.math.value_and_gradient(bijector.inverse, x)
-    assert_allclose(bijector.inverse_log_det_jacobian(x), np.log(slope), atol=1e-11)
+    _, derivative = tfp.math.value_and_gradient(bijector.forward, x)
+    assert_allclose(bijector.forward_log_det_jacobian(x), np.log(derivative), atol=1e-11)
+    _, derivative = tfp.math.value_and_gradient(bijector.inverse, x)
+    assert_allclose(bijector.inverse_log_det_jacobian(x), np.log(derivative), atol=1e-11)
 
 
 @quick

@@ -59,11 +59,11 @@ def test_mode_is_the_highest_point_even_at_the_knot():
 
 
 def test_statistics_have_the_right_gradient_at_zero_skewness():
-    for name, slope in {"mean": 1, "skewness_coefficient": 6, "mode": -2, "variance": 0}.items():
+    for name, expected in {"mean": 1, "skewness_coefficient": 6, "mode": -2, "variance": 0}.items():
         _, gradient = tfp.math.value_and_gradient(
             lambda gamma, name=name: getattr(SkewLambertWNormal(0.0, 1.0, gamma), name)(), 0.0
         )
-        assert_allclose(gradient, slope, atol=1e-6, err_msg=name)
+        assert_allclose(gradient, expected, atol=1e-6, err_msg=name)
 
 
 def test_moments_that_do_not_exist():
@@ -88,9 +88,9 @@ def test_allow_nan_stats_is_taken_and_kept(allow):
         TailLambertW(normal, *arguments, allow_nan_stats=allow),
         TailLambertWNormal(*arguments, allow_nan_stats=allow),
     ]
-    for own in made:
-        rebuilt = tf.function(lambda distribution: distribution, autograph=False)(own)
-        assert {x.allow_nan_stats for x in (own, own.copy(), own[1], rebuilt)} == {allow}
+    for each in made:
+        rebuilt = tf.function(lambda distribution: distribution, autograph=False)(each)
+        assert {x.allow_nan_stats for x in (each, each.copy(), each[1], rebuilt)} == {allow}
     for heavy in made[2:]:
         assert heavy[0].mean() == 0
         if allow:

@@ -13,6 +13,7 @@ from trainer.explorer.forecast import forecast
 from trainer.model.distributions import arrays, tensors
 from trainer.model.likelihoods.bounded import suggest_range
 from trainer.model.range import Range
+from trainer.predict.curves import Calibration
 
 quick = pytest.mark.quick
 
@@ -120,7 +121,8 @@ def test_a_new_row_and_the_explorer_keep_to_the_scale(model):
 def test_an_update_keeps_the_scale_and_its_calibration(model, tmp_path):
     new = tables.write(tmp_path / "new.csv", [("late", f"i{j}", FRESH[0, j]) for j in range(100)])
     updated = trainer.update(model, new, tmp_path / "updated")
-    assert updated.specification.curves == model.specification.curves
+    curves = model.specification.state[Calibration].curves
+    assert updated.specification.state[Calibration].curves == curves
     assert updated.specification.likelihood.learned["scale"] == pytest.approx(
         model.specification.likelihood.learned["scale"]
     )

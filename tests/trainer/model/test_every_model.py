@@ -93,8 +93,8 @@ def test_the_saved_model_serves_the_same_vectors(saved, name):
     vectors = lookup(tf.constant(["wolf", "no such word"])).numpy()
     np.testing.assert_array_equal(vectors, [saved["wolf"], np.zeros(DIM)])
     assert saved.specification.model == name
-    assert saved.specification.options["window"] == 5
-    assert takes(name) <= saved.specification.options.keys()
+    assert saved.specification.config.text.window == 5
+    assert takes(name) <= saved.specification.config.to_dict().keys()
 
 
 def test_all_its_options_together_still_find_the_topics(name, flat_counts, topics):
@@ -104,7 +104,7 @@ def test_all_its_options_together_still_find_the_topics(name, flat_counts, topic
     model = fitted(name, flat_counts, vectors="context", power=0.7, **options)
     assert share_of_neighbours_in_topic(model.rows, topics) > 0.95
     expected = {"weighting": "flat", "subsample": 0.01, "power": 0.7, **options}
-    assert expected.items() <= model.specification.options.items()
+    assert expected.items() <= model.specification.config.to_dict().items()
 
 
 def test_shift_and_smoothing_make_the_product_a_shifted_smoothed_pmi(name, text_counts):
