@@ -10,10 +10,10 @@ import tensorflow as tf
 
 import trainer
 from trainer.cli.main import main
-from trainer.evaluation.holdout import HeldOut
+from trainer.evaluation.holdout import RandomCells
 from trainer.fit.checkpoints import format
 from trainer.fit.fitter import Fitter
-from trainer.jobs import job
+from trainer.jobs import run
 from trainer.model import format as model_format
 
 OPTIONS = {"dim": 4, "epochs": 2, "holdout": 0.1}
@@ -53,16 +53,19 @@ def only_home_has_room(patch, out):
 
 
 def failing_figures(patch, out):
-    patch.setattr(HeldOut, "metrics", raising(MemoryError()))
+    patch.setattr(RandomCells, "record", raising(MemoryError()))
 
 
 def files_appear(patch, out):
-    def put_files(*_):
+    finish = run.finish
+
+    def put_files(*arguments):
         for folder in (out, out.with_suffix(".checkpoint")):
             folder.mkdir()
             (folder / "notes").touch()
+        return finish(*arguments)
 
-    patch.setattr(job, "apply_shifts", put_files)
+    patch.setattr(run, "finish", put_files)
 
 
 @pytest.mark.parametrize(
@@ -120,15 +123,11 @@ def test_a_kept_run_is_calibrated_once_and_need_not_have_taken_steps(tmp_path, m
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(
-            job,
-            "choose_settings",
-            lambda *_: {"shifts": {"log_scale": 0.5}} if name == "real" else {},
-        )
-        patch.setattr(job, "save", note_and_fail)
+        patch.setattr(run, "save", note_and_fail)
         with pytest.raises(KeyboardInterrupt, match="Continue with --resume"):
             trainer.train(values, tmp_path / "model", **options)
     model = trainer.train(values, tmp_path / "model", resume=True, **options)
+    assert bool(model.specification.shifts) == (name == "real")
     assert model.specification.likelihood == saved[0].specification.likelihood
     np.testing.assert_array_equal(model.rows.factors, saved[0].rows.factors)
 
@@ -147,7 +146,7 @@ def test_tensorboards_failures_cost_only_its_logs(stored_counts, tmp_path, unbro
         trainer.train(stored_counts, tmp_path / "model", tensorboard=tmp_path / "file" / "logs")
     full = tf.errors.ResourceExhaustedError(None, None, "events; No space left on device")
     monkeypatch.setattr(tf.summary, "scalar", raising(full))
-    monkeypatch.setattr("trainer.exports.formats.export", raising(OSError("full")))
+    monkeypatch.setattr("trainer.exports.export", raising(OSError("full")))
     logs = tmp_path / "model-logs"
     model = trainer.train(stored_counts, tmp_path / "model", tensorboard=logs, **OPTIONS)
     np.testing.assert_array_equal(model.rows.vectors, unbroken.rows.vectors)

@@ -55,7 +55,7 @@ def test_a_model_keeps_its_options_and_its_column(corpus, new, tmp_path):
     counts = trainer.count_text(tmp_path / "old.csv", **counting)
     first = trainer.train(counts, tmp_path / "first", epochs=1, **training)
     model = trainer.update(first, tmp_path / "new.csv", tmp_path / "second", counts, epochs=1)
-    assert (counting | training).items() <= model.specification.options.items()
+    assert (counting | training).items() <= model.config.to_dict().items()
     assert {"Blue Nile", "nickel"} <= set(model)
 
 

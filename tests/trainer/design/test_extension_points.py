@@ -1,9 +1,9 @@
-"""Three things that the design must keep easy."""
+"""A likelihood, a term of the score and an option are each written in one place."""
 
 import dataclasses
 import subprocess
 import sys
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import pytest
@@ -13,12 +13,12 @@ from tensorflow_probability.python import distributions as tfd
 import trainer
 from tests.trainer import samples
 from tests.trainer.fit.test_checkpoints import OPTIONS, stop_at_first_checkpoint
-from trainer.config.options import option
-from trainer.config.training import ModelOptions
+from trainer import features
+from trainer.component import Component
+from trainer.config.options import Help, Options
 from trainer.counting.kinds import Kind
 from trainer.exports import export, keyed_vectors, lookup_layer
 from trainer.exports.formats import FORMATS
-from trainer.jobs import train as run
 from trainer.model import ops
 from trainer.model.likelihoods import LIKELIHOODS
 from trainer.model.likelihoods.base import Probabilistic
@@ -104,9 +104,12 @@ def test_a_new_term_is_written_once(monkeypatch, tmp_path):
         trainer.load(tmp_path / "model")
 
 
-@dataclasses.dataclass(frozen=True)
-class LaterOptions(ModelOptions):
-    momentum: float = option(0.0, "an option that a later release adds")
+class LaterOptions(Options, frozen=True):
+    momentum: Annotated[float, Help("an option of a later release", decides_weights=True)] = 0.0
+
+
+class Later(Component):
+    training_options = (LaterOptions,)
 
 
 def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
@@ -114,10 +117,7 @@ def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
 ):
     unbroken = trainer.train(stored_counts, tmp_path / "unbroken", **OPTIONS)
     stop_at_first_checkpoint(stored_counts, tmp_path / "model")
-    for module in ("fit.model_config", "fit.checkpoints.keeper"):
-        monkeypatch.setattr(f"trainer.{module}.ModelOptions", LaterOptions)
-    stages = {LaterOptions if own is ModelOptions else own: "" for own in run.TRAINING}
-    monkeypatch.setattr(run, "TRAINING", stages)
+    monkeypatch.setattr(features, "COMPONENTS", [*features.COMPONENTS, Later()])
     # A default that has changed since does no harm either.
     lambert = LIKELIHOODS["lmf"][0]
     recipe = lambert.default_rules[Kind.TEXT]
@@ -127,7 +127,7 @@ def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
     with pytest.raises(trainer.InputError, match=r"--momentum 0\.0, not 0\.9"):
         trainer.train(stored_counts, tmp_path / "model", resume=True, momentum=0.9, **OPTIONS)
     resumed = trainer.train(stored_counts, tmp_path / "model", resume=True, **OPTIONS)
-    assert resumed.specification.options["momentum"] == 0
+    assert resumed.config.to_dict()["momentum"] == 0
     np.testing.assert_array_equal(resumed.rows.vectors, unbroken.rows.vectors)
 
 

@@ -50,7 +50,7 @@ def test_the_model_refuses_a_misspelled_keyword(model, tmp_path):
         model.export(out, format="onnx")
     assert not out.exists()
     model.export(out, format="tf_saved_model", verbose=False)
-    assert trainer.load(out).specification.options["seed"] == 1
+    assert trainer.load(out).config.model.seed == 1
 
 
 def test_evaluate_takes_the_keywords_of_keras(model):

@@ -1,0 +1,110 @@
+"""A toy component gets a flag, a keyword, stored arrays, a signature and an update."""
+
+import dataclasses
+import json
+from typing import Annotated
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tests.trainer.command import lambert
+
+import trainer
+from trainer import features
+from trainer.component import Component
+from trainer.config.options import Help, Options
+from trainer.model.parts import Part
+from trainer.model.serving.lookup import signature, strings
+
+PLAYS = {"ann": ["abba", "blur"], "bo": ["blur", "cure"], "cy": ["abba", "cure", "doors"]}
+SMALL = {"dim": 2, "epochs": 1, "input": "lists"}
+
+
+class SeniorityOptions(Options, frozen=True):
+    title = "seniority"
+
+    seniority_step: Annotated[
+        float, Help("what a row's seniority gains in an update", minimum=0, in_update=True)
+    ] = 1.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Seniorities(Part):
+    prefix = "seniorities"
+
+    rows: np.ndarray
+
+
+class Seniority(Component):
+    """A row's seniority is one step when it is first trained, and grows in each update."""
+
+    training_options = (SeniorityOptions,)
+    parts = (Seniorities,)
+
+    def finish(self, model, job):
+        rows = np.full(len(model.rows), job.config[SeniorityOptions].seniority_step, np.float32)
+        if job.updated:
+            rows[model.rows.find(job.updated.rows.keys)] += job.updated.part(Seniorities).rows
+        return model.with_parts(Seniorities(rows))
+
+    def signatures(self, model, lookup):
+        lookup.add_stored("seniorities.")
+
+        def seniority(keys):
+            return {"seniority": lookup.take("seniorities.rows", lookup.find("rows", keys))}
+
+        return {"seniority": signature(seniority, strings("keys"))}
+
+
+@pytest.fixture(autouse=True)
+def _registered(monkeypatch):
+    monkeypatch.setattr(features, "COMPONENTS", [*features.COMPONENTS, Seniority()])
+
+
+@pytest.fixture
+def plays(tmp_path):
+    path = tmp_path / "plays.txt"
+    path.write_text("".join(f"{row} {' '.join(items)}\n" for row, items in PLAYS.items()))
+    return path
+
+
+def served(path, *keys):
+    function = tf.saved_model.load(str(path)).signatures["seniority"]
+    return function(keys=tf.constant(keys))["seniority"].numpy().tolist()
+
+
+def test_it_has_a_flag_stored_arrays_a_signature_and_an_update(plays, tmp_path):
+    model, new = tmp_path / "model", tmp_path / "new.txt"
+    flags = [f"--{name}={value}" for name, value in SMALL.items()]
+    assert "what a row's seniority gains" in " ".join(lambert("train", "--help").split())
+    lambert("train", plays, *flags, "--seniority-step", 2, "--out", model)
+    assert json.loads(lambert("info", model, "--json"))["options"]["seniority_step"] == 2
+    assert trainer.load(model).part(Seniorities).rows.tolist() == [2, 2, 2]
+    assert served(model, "ann") == [2]
+
+    new.write_text("dee abba doors\n")
+    lambert("update", model, new, "--out", model)
+    assert served(model, "ann", "dee") == [4, 2]
+    new.write_text("eve blur\n")
+    lambert("update", model, new, "--seniority-step", 0.5, "--out", model)
+    assert served(model, "ann", "dee", "eve") == [4.5, 2.5, 0.5]
+
+
+def test_it_has_a_keyword_on_both_routes(plays, tmp_path):
+    trainer.train(plays, tmp_path / "trained", seniority_step=3, **SMALL)
+    assert served(tmp_path / "trained", "bo") == [3]
+
+    counts = trainer.count_table(plays, input="lists")
+    model = trainer.MatrixFactorization(counts, dim=2, seniority_step=5)
+    model.export(tmp_path / "exported")
+    assert served(tmp_path / "exported", "bo") == [5]
+
+    with pytest.raises(trainer.InputError, match="--seniority-step must be at least 0, not -1"):
+        trainer.train(plays, tmp_path / "refused", seniority_step=-1, **SMALL)
+
+
+def test_its_model_is_refused_where_it_is_missing(plays, tmp_path, monkeypatch):
+    trainer.MatrixFactorization(trainer.count_table(plays, input="lists"), 2).export(tmp_path / "m")
+    monkeypatch.undo()
+    with pytest.raises(trainer.InputError, match="feature that this program lacks: seniorities"):
+        trainer.load(tmp_path / "m")
