@@ -1,15 +1,14 @@
 """A toy component gets a flag, a keyword, stored arrays, a signature and an update."""
 
 import dataclasses
-import json
 from typing import Annotated
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from tests.trainer.command import lambert
 
 import trainer
+from tests.trainer.command import lambert
 from trainer import features
 from trainer.component import Component
 from trainer.config.options import Help, Options
@@ -76,9 +75,9 @@ def served(path, *keys):
 def test_it_has_a_flag_stored_arrays_a_signature_and_an_update(plays, tmp_path):
     model, new = tmp_path / "model", tmp_path / "new.txt"
     flags = [f"--{name}={value}" for name, value in SMALL.items()]
-    assert "what a row's seniority gains" in " ".join(lambert("train", "--help").split())
+    assert "what a row's seniority gains" in " ".join(lambert("train", "--help").out.split())
     lambert("train", plays, *flags, "--seniority-step", 2, "--out", model)
-    assert json.loads(lambert("info", model, "--json"))["options"]["seniority_step"] == 2
+    assert lambert("info", model, "--json").json()["options"]["seniority_step"] == 2
     assert trainer.load(model).part(Seniorities).rows.tolist() == [2, 2, 2]
     assert served(model, "ann") == [2]
 
