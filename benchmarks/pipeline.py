@@ -10,21 +10,30 @@ import argparse
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 
 import trainer
 
+# A shard's cell has a row, a column and a value, of four bytes each.
+_BYTES_A_CELL = 12
 
-def rate(job, count: int) -> float:
-    """The median of five runs, after one that warms up."""
+
+def rate(job: Callable[[], object], count: int) -> float:
+    """Shards a second, if `job` makes `count`: the median of five runs, after one that warms up."""
     seconds = []
     for _ in range(6):
         start = time.perf_counter()
         job()
         seconds.append(time.perf_counter() - start)
     return count / statistics.median(seconds[1:])
+
+
+def draining(dataset: tf.data.Dataset) -> Callable[[], tf.Tensor]:
+    """A graph that draws every shard, and does next to nothing with it."""
+    return tf.function(lambda: dataset.reduce(0.0, lambda total, shard: total + shard["weight"]))
 
 
 def main() -> None:
@@ -35,10 +44,10 @@ def main() -> None:
     counts = trainer.load_counts(arguments.counts)
     for mode in ("dense", "sampled"):
         dataset = counts.dataset(mode=mode, block_size=arguments.block_size)
-        drain = tf.function(lambda own=dataset: own.reduce(0.0, lambda n, x: n + x["weight"]))
-        print(f"{mode:8} {rate(drain, len(dataset)):8,.0f} shards a second")
+        print(f"{mode:8} {rate(draining(dataset), len(dataset)):8,.0f} shards a second")
 
-    size, count = 12 * dataset.element_spec["values"].shape[0], len(dataset)
+    size = _BYTES_A_CELL * dataset.element_spec["values"].shape[0]
+    count = len(dataset)
     with tempfile.NamedTemporaryFile() as file:
         np.ones(size * count, np.uint8).tofile(file.name)
 

@@ -20,6 +20,7 @@ from trainer.cli.output import print_table
 
 
 def write_copies(lines: list[list[str]], copies: int, path: Path) -> None:
+    """Writes the corpus as it is, and then further copies with their words exchanged."""
     frequencies = collections.Counter(word for line in lines for word in line)
     words = np.array([word for word, _ in frequencies.most_common()], object)
     # Ranks 20 to 39, 40 to 79, and so on.
@@ -27,7 +28,7 @@ def write_copies(lines: list[list[str]], copies: int, path: Path) -> None:
     random = np.random.default_rng(0)
     with path.open("w") as file:
         for copy in range(copies):
-            shuffled = [bands[0], *(random.permutation(b) if copy else b for b in bands[1:])]
+            shuffled = [bands[0], *map(random.permutation, bands[1:])] if copy else bands
             exchange = dict(zip(words, np.concatenate(shuffled), strict=True)).__getitem__
             file.writelines(" ".join(map(exchange, line)) + "\n" for line in lines)
 
@@ -41,6 +42,7 @@ def main() -> None:
     with fsspec.open(arguments.corpus, "rt", compression="infer") as file:
         lines = [line.split() for line in file]
     rows = []
+    seconds = []
     for copies in (1, arguments.times):
         with tempfile.TemporaryDirectory() as folder:
             text, out = Path(folder, "text.txt"), Path(folder, "counts")
@@ -49,8 +51,8 @@ def main() -> None:
             usage = measure(*LAMBERT, "count", text, *options)
             manifest = json.loads((out / "manifest.json").read_text())
         sizes = copies * sum(map(len, lines)), manifest["shape"][0], manifest["cells"]
-        ratio = usage.seconds / rows[0][3] if rows else 1.0
-        rows.append([*sizes, usage.seconds, ratio, usage.gigabytes])
+        seconds.append(usage.seconds)
+        rows.append([*sizes, usage.seconds, usage.seconds / seconds[0], usage.gigabytes])
     print_table(["tokens", "words", "filled cells", "seconds", "ratio", "peak GB"], rows)
 
 

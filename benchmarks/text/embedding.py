@@ -27,6 +27,7 @@ from trainer.evaluation.words.benchmarks import read_benchmark
 from trainer.exports import keyed_vectors, text_layer
 from trainer.model import sphere
 
+# How many of the corpus's lines are timed.
 _LINES = 5000
 
 
@@ -38,11 +39,14 @@ def correlation(path: Path, vector: Callable[[str], np.ndarray], measure: Any) -
 
 
 def quality(model: Any, words: Path, sentences: Path, fasttext: str | None) -> list[list[Any]]:
+    """A row for each way to get a vector: its correlations on the words and on the sentences."""
     split = model.rows.word_rules.split
 
-    def figures(vector: Callable[[str], np.ndarray]) -> list[float]:
-        both = zip((words, sentences), (stats.spearmanr, stats.pearsonr), strict=True)
-        return [correlation(path, vector, measure) for path, measure in both]
+    def correlations(vector: Callable[[str], np.ndarray]) -> list[float]:
+        return [
+            correlation(words, vector, stats.spearmanr),
+            correlation(sentences, vector, stats.pearsonr),
+        ]
 
     def evaluated(vectors: Any) -> list[float]:
         report = evaluate(vectors, [words, sentences], guess=True, resamples=0)
@@ -51,20 +55,24 @@ def quality(model: Any, words: Path, sentences: Path, fasttext: str | None) -> l
     def plain_sum(text: str) -> np.ndarray:
         return model[[word for word in split(text) if word in model]].sum(axis=0)
 
-    rows = [["the sum of the known words", *figures(plain_sum)], ["embed", *evaluated(model)]]
-    if fasttext:
-        from gensim.models.fasttext import load_facebook_vectors
+    rows = [["the sum of the known words", *correlations(plain_sum)], ["embed", *evaluated(model)]]
+    if not fasttext:
+        return rows
+    from gensim.models.fasttext import load_facebook_vectors
 
-        theirs = load_facebook_vectors(fasttext)
-        rows.append(["fastText", *figures(lambda text: theirs.get_sentence_vector(split(text)))])
-        pairs = [
-            pair for own in (words, sentences) for pair in read_benchmark(str(own), "utf-8").words
-        ]
-        needed = (word for pair in pairs for text in pair for word in split(text))
-        keys = list(dict.fromkeys([*theirs.index_to_key, *needed]))
-        centred = theirs[keys] - theirs.vectors.mean(axis=0)
-        rows.append(["the same, centred and with our weights", *evaluated((keys, centred))])
+    theirs = load_facebook_vectors(fasttext)
+    rows.append(["fastText", *correlations(lambda text: theirs.get_sentence_vector(split(text)))])
+
+    needed = [word for text in texts_in(words) + texts_in(sentences) for word in split(text)]
+    keys = list(dict.fromkeys([*theirs.index_to_key, *needed]))
+    centred = theirs[keys] - theirs.vectors.mean(axis=0)
+    rows.append(["the same, centred and with our weights", *evaluated((keys, centred))])
     return rows
+
+
+def texts_in(benchmark: Path) -> list[str]:
+    """Both texts of each of a benchmark's pairs."""
+    return [text for pair in read_benchmark(str(benchmark), "utf-8").words for text in pair]
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -81,7 +89,7 @@ def speed(model: Any, texts: list[str]) -> list[Any]:
     """gensim gets its words split off the clock, and skips unseen ones."""
     keyed = keyed_vectors(model)
     split = [model.rows.word_rules.split(text) or [""] for text in texts]
-    theirs = seconds(lambda: [keyed.get_mean_vector(own) for own in split])
+    theirs = seconds(lambda: [keyed.get_mean_vector(words) for words in split])
     ours = seconds(lambda: model.embed(texts))
     return [sum(map(len, split)), ours, theirs, theirs / ours]
 
@@ -111,22 +119,20 @@ def main() -> None:
     parser.add_argument("--fasttext", metavar="MODEL.bin")
     arguments = parser.parse_args()
     model = trainer.load(arguments.model)
-    words, sentences = (
-        arguments.benchmarks / own for own in ("EN-RW-STANFORD.txt", "stsb-dev.csv")
-    )
+    words = arguments.benchmarks / "EN-RW-STANFORD.txt"
+    sentences = arguments.benchmarks / "stsb-dev.csv"
     rows = quality(model, words, sentences, arguments.fasttext)
     print_table(["vectors", "Rare Words, Spearman", "STS, Pearson"], rows)
 
-    pairs = read_benchmark(str(sentences), "utf-8").words
-    texts = {"STS sentences": [text for pair in pairs for text in pair]}
+    texts = {"STS sentences": texts_in(sentences)}
     if arguments.corpus:
         with fsspec.open(arguments.corpus, "rt", compression="infer", encoding="utf-8") as file:
             texts["corpus lines"] = [line.rstrip("\n") for line in itertools.islice(file, _LINES)]
     print()
-    rows = [[name, *speed(model, own)] for name, own in texts.items()]
+    rows = [[name, *speed(model, group)] for name, group in texts.items()]
     print_table(["texts", "words", "embed, seconds", "gensim", "ratio"], rows)
     print()
-    found = differences(model, [text for own in texts.values() for text in own])
+    found = differences(model, [text for group in texts.values() for text in group])
     print_table(["form", "largest difference"], [[name, f"{x:.1e}"] for name, x in found.items()])
 
 

@@ -12,8 +12,21 @@ from pathlib import Path
 
 import trainer
 from benchmarks import quality
-from benchmarks.processes import LAMBERT, measure
+from benchmarks.processes import LAMBERT, Usage, measure
 from trainer.cli.output import print_table
+
+
+def measure_counting(
+    corpus: str, folder: Path, min_count: int, repeats: int
+) -> dict[str, list[Usage]]:
+    """Counts into the folders `words` and `phrases`, in turn, as the machine's speed drifts."""
+    flags = {"words": [], "phrases": ["--phrases"]}
+    usages: dict[str, list[Usage]] = {name: [] for name in flags}
+    for _ in range(repeats):
+        for name in flags:
+            options = *flags[name], "--min-count", min_count, "--out", folder / name
+            usages[name].append(measure(*LAMBERT, "count", corpus, *options))
+    return usages
 
 
 def main() -> None:
@@ -27,19 +40,18 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        out, runs = Path(folder, "model"), {"words": [], "phrases": []}
-        for name in [*runs] * arguments.repeats:  # in turn, as the machine's speed drifts
-            options = "--min-count", arguments.min_count, "--out", Path(folder, name)
-            flags = ["--phrases"] if name == "phrases" else []
-            runs[name].append(measure(*LAMBERT, "count", arguments.corpus, *flags, *options))
+        out = Path(folder, "model")
+        runs = measure_counting(
+            arguments.corpus, Path(folder), arguments.min_count, arguments.repeats
+        )
         for name, counting in runs.items():
             counts = Path(folder, name)
             training = measure(*LAMBERT, "train", counts, "--dim", arguments.dim, "--out", out)
             model = trainer.load(out)
             seconds = statistics.median(usage.seconds for usage in counting)
-            costs = seconds, max(usage.gigabytes for usage in counting), training.seconds
+            gigabytes = max(usage.gigabytes for usage in counting)
             figures = quality.figures(quality.score(model, arguments.benchmarks, resamples=0))
-            rows.append([name, len(model), *costs, *figures])
+            rows.append([name, len(model), seconds, gigabytes, training.seconds, *figures])
         header = ["keys", "number", "counting, seconds", "its peak GB", "training, seconds"]
         print_table([*header, *quality.FIGURES], rows)
         print()

@@ -20,6 +20,7 @@ from trainer.model import sphere
 
 
 def write_parts(corpus: str, folder: Path) -> None:
+    """Writes the first nine tenths to `old.txt`, the rest to `new.txt`, and both to `all.txt`."""
     with fsspec.open(corpus, "rb", compression="infer") as file:
         text = file.read()
     cut = text.rfind(b"\n", 0, len(text) * 9 // 10) + 1
@@ -34,24 +35,31 @@ def main() -> None:
     parser.add_argument("--dim", type=int, default=300)
     parser.add_argument("--min-count", type=int, default=20)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        write_parts(arguments.corpus, folder := Path(name))
-        counts, dim = folder / "counts", ("--dim", arguments.dim)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        write_parts(arguments.corpus, folder)
+        counts = folder / "counts"
+        dim = "--dim", arguments.dim
         trainer.count_text(folder / "old.txt", counts, min_count=arguments.min_count)
         commands = {
             "nine tenths": ("train", counts, *dim),
             "updated": ("update", folder / "nine tenths", folder / "new.txt", "--counts", counts),
             "all anew": ("train", folder / "all.txt", *dim, "--min-count", arguments.min_count),
         }
-        usages = {own: measure(*LAMBERT, *commands[own], "--out", folder / own) for own in commands}
-        models = {own: trainer.load(folder / own) for own in commands}
-        keys = [key for key in models["nine tenths"] if all(key in own for own in models.values())]
-        before, rows = sphere.unit(models["nine tenths"][keys]), []
-        for own, model in models.items():
+        usages = {
+            name: measure(*LAMBERT, *command, "--out", folder / name)
+            for name, command in commands.items()
+        }
+        models = {name: trainer.load(folder / name) for name in commands}
+        first = models["nine tenths"]
+        keys = [key for key in first if all(key in model for model in models.values())]
+        before = sphere.unit(first[keys])
+        rows = []
+        for name, model in models.items():
             scores = quality.score((keys, model[keys]), arguments.benchmarks, resamples=0)
-            kept = np.median(np.vecdot(before, sphere.unit(model[keys])))
-            usage = usages[own].seconds, usages[own].gigabytes
-            rows.append([own, len(model), *quality.figures(scores), kept, *usage])
+            median_cosine = np.median(np.vecdot(before, sphere.unit(model[keys])))
+            costs = usages[name].seconds, usages[name].gigabytes
+            rows.append([name, len(model), *quality.figures(scores), median_cosine, *costs])
     header = ["model", "words", *quality.FIGURES, "median cosine with before", "seconds", "peak GB"]
     print_table(header, rows)
 

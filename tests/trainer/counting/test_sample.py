@@ -1,3 +1,5 @@
+"""The sample of a large table that the trials run on, against the dense matrix."""
+
 import numpy as np
 import pytest
 

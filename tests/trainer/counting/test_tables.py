@@ -1,3 +1,5 @@
+"""`count_table`, on every kind of source."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +15,8 @@ CELLS = {(str(i), str(j)): MATRIX[i, j] for i, j in np.argwhere(MATRIX)}
 
 
 def cells(counts):
-    own = np.concatenate(list(counts.parts())).tolist()
-    return sorted((counts.rows.keys[i], counts.columns.keys[j], value) for i, j, value in own)
+    stored = counts.all_cells().tolist()
+    return sorted((counts.rows.keys[i], counts.columns.keys[j], value) for i, j, value in stored)
 
 
 @pytest.fixture

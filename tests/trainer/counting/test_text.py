@@ -1,3 +1,8 @@
+"""`count_text` and `count_tokens`, against a brute-force count.
+
+Some tests shrink the sizes of pieces, tasks and shards, so that a small text has many of each.
+"""
+
 import bz2
 import collections
 import gzip
@@ -14,8 +19,7 @@ from hypothesis import strategies as st
 
 import trainer
 from tests.trainer.samples import tokenize
-from trainer.counting.text import corpus as counting
-from trainer.counting.text import words
+from trainer.counting.text import chunks, matrix, pairs, words
 from trainer.reading import text as reading
 
 CLEAN = "the cat sat on the mat\nthe dog sat\ncafé au lait the cat\n"
@@ -23,20 +27,20 @@ CLEAN = "the cat sat on the mat\nthe dog sat\ncafé au lait the cat\n"
 
 def brute_force(lines, window=10, weighting="harmonic", min_count=1):
     seen = collections.Counter(word for line in lines for word in line)
-    pairs = collections.Counter()
+    counts = collections.Counter()
     for line in lines:
         kept = [word for word in line if seen[word] >= min_count]
         for i, word in enumerate(kept):
             for j in range(max(0, i - window), i):
                 weight = 1 / (i - j) if weighting == "harmonic" else 1
-                pairs[word, kept[j]] += weight
-                pairs[kept[j], word] += weight
-    return dict(pairs)
+                counts[word, kept[j]] += weight
+                counts[kept[j], word] += weight
+    return dict(counts)
 
 
 def as_dict(counts):
-    matrix, keys = counts.to_scipy().tocoo(), counts.rows.keys
-    return {(keys[i], keys[j]): x for i, j, x in zip(*matrix.coords, matrix.data, strict=True)}
+    cells, keys = counts.to_scipy().tocoo(), counts.rows.keys
+    return {(keys[i], keys[j]): x for i, j, x in zip(*cells.coords, cells.data, strict=True)}
 
 
 def count(tmp_path, content, name="text.txt", **options):
@@ -50,8 +54,8 @@ def small_pieces(monkeypatch):
     """Many pieces, tasks and shards from a small text."""
     monkeypatch.setattr(reading, "PIECE_CHARACTERS", 40)
     monkeypatch.setattr(words, "PIECE_TOKENS", 7)
-    monkeypatch.setattr(counting, "_MOST_TOKENS_A_TASK", 20)
-    monkeypatch.setattr(counting, "SHARD_CELLS", 100)
+    monkeypatch.setattr(matrix, "_MOST_TOKENS_A_TASK", 20)
+    monkeypatch.setattr(matrix, "SHARD_CELLS", 100)
 
 
 @pytest.mark.parametrize("weighting", ["harmonic", "flat"])
@@ -60,7 +64,7 @@ def small_pieces(monkeypatch):
 @pytest.mark.usefixtures("small_pieces")
 @pytest.mark.quick
 def test_counts_equal_a_brute_force_count(tmp_path, monkeypatch, window, weighting, task_tokens):
-    monkeypatch.setattr(counting, "_MOST_TOKENS_A_TASK", task_tokens)
+    monkeypatch.setattr(matrix, "_MOST_TOKENS_A_TASK", task_tokens)
     random = np.random.default_rng(window)
     lines = [[f"w{n}" for n in random.zipf(1.3, size) % 90] for size in (0, 1, 300, 5, 40, 2)]
     options = {"window": window, "weighting": weighting, "min_count": 3}
@@ -90,7 +94,9 @@ def test_a_corpus_on_one_line_is_read_in_bounded_pieces(tmp_path):
 
 @pytest.mark.usefixtures("small_pieces")
 def test_a_corpus_on_one_line_is_counted_by_all_threads_at_once(tmp_path, monkeypatch):
-    together, threads, count_pairs = threading.Barrier(3), set(), counting.pairs.count_pairs
+    together = threading.Barrier(3)
+    threads = set()
+    count_pairs = pairs.count_pairs
 
     def after_meeting(*arguments):
         if threading.get_ident() not in threads:
@@ -98,14 +104,14 @@ def test_a_corpus_on_one_line_is_counted_by_all_threads_at_once(tmp_path, monkey
             together.wait(60)
         return count_pairs(*arguments)
 
-    monkeypatch.setattr(counting.pairs, "count_pairs", after_meeting)
+    monkeypatch.setattr(pairs, "count_pairs", after_meeting)
     line = ["one", "two", "three"] * 60
     assert as_dict(count(tmp_path, " ".join(line), threads=3)) == pytest.approx(brute_force([line]))
     assert len(threads) == 3
 
 
 def test_words_stay_apart_when_their_hashes_agree_or_outgrow_their_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(words, "_FIRST_DISTINCT", 2)
+    monkeypatch.setattr(chunks, "_FIRST_DISTINCT", 2)
     # Thue and Morse's word and its complement agree in any polynomial hash of 64 bits.
     twins = ["".join(letters[n.bit_count() % 2] for n in range(2048)) for letters in ("ab", "ba")]
     line = [*twins, *("a" * n for n in range(1, 40)), twins[1]]

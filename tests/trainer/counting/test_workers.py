@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import trainer
-from trainer.counting.text import corpus as text
-from trainer.counting.text import workers
+from trainer.counting.text import matrix, pairs, workers
 from trainer.reading import text as reader
 
 ADDRESS = "tcp://127.0.0.1:8786"
@@ -26,9 +25,11 @@ kernels.count_rows = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 
 SMALL_TASKS = """
 from trainer.cli.main import main
-from trainer.counting.text import corpus as text
+from trainer.counting.text import matrix
 from trainer.reading import text as reader
-reader.PIECE_CHARACTERS, text._MOST_TOKENS_A_TASK, text.SHARD_CELLS = 8000, 4000, 8000
+reader.PIECE_CHARACTERS = 8000
+matrix._MOST_TOKENS_A_TASK = 4000
+matrix.SHARD_CELLS = 8000
 sys.exit(main(sys.argv[1:]))
 """
 
@@ -45,17 +46,16 @@ def test_dask_counts_equal_local_ones_after_a_worker_is_killed(
     scheduler.until_it_says("Scheduler at")
     worker = "worker", ADDRESS, "--nthreads", 1, "--no-nanny", "--no-dashboard"
     survivor, doomed = (cluster.start(*worker, code=code) for code in (DASK, DOOMED + DASK))
-    for own in (survivor, doomed):
-        own.until_it_says("Registered to")
+    for process in (survivor, doomed):
+        process.until_it_says("Registered to")
     options = "--window", 5, "--scheduler", ADDRESS, "--out", tmp_path / "counts"
     run = cluster.start("count", corpus, *options, code=SMALL_TASKS)
     assert run.wait() == 0, run.output
     assert doomed.wait() == -signal.SIGKILL
     assert_equal(trainer.load_counts(tmp_path / "counts"), text_counts)
 
-    (phrased := tmp_path / "a.txt").write_text(
-        corpus.read_text().replace("nile", "blue nile delta")
-    )
+    phrased = tmp_path / "a.txt"
+    phrased.write_text(corpus.read_text().replace("nile", "blue nile delta"))
     run = cluster.start("count", phrased, "--phrases", *options, code=SMALL_TASKS)
     assert run.wait() == 0, run.output
     counts = trainer.load_counts(tmp_path / "counts")
@@ -64,15 +64,16 @@ def test_dask_counts_equal_local_ones_after_a_worker_is_killed(
 
 
 def test_less_memory_means_spills_and_the_same_counts(corpus, text_counts, monkeypatch):
-    merge, spills = text._merge, []
+    merge_spills = pairs.merge_spills
+    spills = []
 
-    def noting(scratch, names, *rest):
+    def noting(names, *rest):
         spills.append(len(names))
-        return merge(scratch, names, *rest)
+        return merge_spills(names, *rest)
 
-    monkeypatch.setattr(text, "_merge", noting)
+    monkeypatch.setattr(pairs, "merge_spills", noting)
     monkeypatch.setattr(reader, "PIECE_CHARACTERS", 4000)
-    monkeypatch.setattr(text, "_BYTES_A_TOKEN", workers._SMALLEST_TASK_BYTES // 1000)
+    monkeypatch.setattr(matrix, "_BYTES_A_TOKEN", workers._SMALLEST_TASK_BYTES // 1000)
     for memory in ("8G", "1G"):
         assert_equal(trainer.count_text(corpus, window=5, threads=1, memory=memory), text_counts)
         assert bool(spills) == (memory == "1G")

@@ -1,4 +1,4 @@
-"""`embed`, `similarity`, `search` and guessing, against the recipe written out plainly."""
+"""`embed`, `similarity`, `search` and guessing, against the method written out plainly."""
 
 import collections
 import dataclasses
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import trainer
 from tests.trainer import samples
 from tests.trainer.released.answers import unpack
+from trainer import threads
 from trainer.model import ngrams
 from trainer.queries import Model
 from trainer.reading.tokens import WordRules
@@ -46,14 +47,9 @@ def in_memory(factors):
 
 
 def factors():
-    own = samples.text_factors(KEYS, plain_letters=True)
+    plain = samples.text_factors(KEYS, plain_letters=True)
     frequencies = 1e5 / np.arange(1.0, len(KEYS) + 1) ** 3
-    return dataclasses.replace(own, rows=dataclasses.replace(own.rows, frequencies=frequencies))
-
-
-@pytest.fixture(scope="module")
-def model():
-    return in_memory(factors())
+    return dataclasses.replace(plain, rows=dataclasses.replace(plain.rows, frequencies=frequencies))
 
 
 def unit(vector):
@@ -100,7 +96,7 @@ def plain_embed(model, text):
 
 
 @pytest.mark.parametrize("at_once", [20, 10**6])
-def test_embed_follows_the_recipe(model, monkeypatch, at_once):
+def test_embed_follows_the_method(model, monkeypatch, at_once):
     monkeypatch.setattr(embedding, "_CHARACTERS_AT_ONCE", at_once)
     vectors = model.embed(iter(TEXTS))
     assert vectors.dtype == np.float32
@@ -193,10 +189,9 @@ def test_search_ranks_across_batches_and_skips_texts_without_a_vector(model, mon
     expected.sort(key=lambda match: -match[1])
     for top in (2, 100):
         found = model.search(texts, "friends in New York", top)
-        assert [(own.line, own.text) for own in found] == [own[::2] for own in expected[:top]]
-        assert [own.cosine for own in found] == pytest.approx(
-            [own[1] for own in expected[:top]], abs=1e-6
-        )
+        lines, cosines, best = zip(*expected[:top], strict=True)
+        assert [(match.line, match.text) for match in found] == list(zip(lines, best, strict=True))
+        assert [match.cosine for match in found] == pytest.approx(cosines, abs=1e-6)
     frame = pd.DataFrame({"id": 0, "body": texts})
     assert model.search(frame, "friends in New York", 100, text_column="body") == found
 
@@ -211,8 +206,9 @@ def test_a_released_model_embeds(tmp_path):
     np.testing.assert_allclose(model.embed(texts), expected, atol=1e-6)
 
 
-def test_threads_change_no_vector(model, monkeypatch):
-    alone = model.embed(TEXTS)
-    monkeypatch.setattr(embedding, "_CORES", 3)
-    monkeypatch.setattr(embedding, "_ROWS_A_THREAD", 2)
-    np.testing.assert_array_equal(model.embed(TEXTS), alone)
+def test_threads_change_no_vector(model):
+    many = [f"{text} {index}king" for index in range(80) for text in TEXTS]  # enough for three
+    with threads.limited_to(1):
+        alone = model.embed(many)
+    with threads.limited_to(3):
+        np.testing.assert_array_equal(model.embed(many), alone)

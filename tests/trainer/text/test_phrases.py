@@ -7,10 +7,10 @@ import pytest
 
 import trainer
 from tests.trainer.counting.test_text import as_dict, brute_force
+from trainer.config import Config
 from trainer.counting.sources import count_any_text
-from trainer.counting.text import corpus as text
-from trainer.counting.text import earlier, words
-from trainer.text import phrases
+from trainer.counting.text import earlier, matrix, words
+from trainer.text import runs
 
 PLANTED = ["new york", "new york city", "world war", "world war ii", "rio de la plata"]
 
@@ -51,8 +51,8 @@ def frequencies_of(counts):
 @pytest.mark.parametrize("task_tokens", [200, 10**6], ids=["spilled", "in memory"])
 def test_planted_phrases_are_found_and_counted_exactly(monkeypatch, window, task_tokens):
     monkeypatch.setattr(words, "PIECE_TOKENS", 100)
-    monkeypatch.setattr(text, "_MOST_TOKENS_A_TASK", task_tokens)
-    monkeypatch.setattr(phrases, "_TOKENS_A_REDUCE", 500)
+    monkeypatch.setattr(matrix, "_MOST_TOKENS_A_TASK", task_tokens)
+    monkeypatch.setattr(runs, "_TOKENS_A_REDUCE", 500)
     lines = planted_lines()
     counts = trainer.count_tokens(lines, phrases=True, window=window)
     assert {key for key in counts.rows.keys if " " in key} == set(PLANTED)
@@ -65,7 +65,7 @@ def test_planted_phrases_are_found_and_counted_exactly(monkeypatch, window, task
 
 def test_a_line_that_is_cut_between_tasks_loses_no_pair(monkeypatch):
     monkeypatch.setattr(words, "PIECE_TOKENS", 12)
-    monkeypatch.setattr(text, "_MOST_TOKENS_A_TASK", 12)
+    monkeypatch.setattr(matrix, "_MOST_TOKENS_A_TASK", 12)
     random = np.random.default_rng(0)
     line = [word for n in random.integers(30, size=40) for word in ("new", "york", f"w{n}")]
     counts = trainer.count_tokens([line], phrases=True, min_count=1, window=5)
@@ -96,12 +96,14 @@ def test_subsampling_thins_a_phrase_as_it_does_a_word_of_its_frequency():
 
 @pytest.mark.parametrize("with_them", [False, True], ids=["words", "phrases"])
 def test_new_text_is_added_to_stored_counts(monkeypatch, with_them):
-    monkeypatch.setattr(text, "SHARD_CELLS", 150)
+    monkeypatch.setattr(matrix, "SHARD_CELLS", 150)
     monkeypatch.setattr(earlier, "_SHARDS_A_SPILL", 2)
     options = {"window": 3, "phrases": with_them}
     old = planted_lines()
     new = [*planted_lines(1, planted=["hong kong", "w7", "w7"]), ["a", "world", "war"]]
-    total = count_any_text(new, None, options, True, before := trainer.count_tokens(old, **options))
+    before = trainer.count_tokens(old, **options)
+    # The sum that `trainer.update` makes, without the training after it.
+    total = count_any_text(new, None, Config(options), earlier=before)
 
     added = {"hong", "kong", "hong kong"} if with_them else {"hong", "kong"}
     assert set(total.rows.keys) == set(before.rows.keys) | added

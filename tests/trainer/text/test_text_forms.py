@@ -11,23 +11,10 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-import trainer
 from tests.trainer import samples
-from tests.trainer.text.test_embedding import TEXTS, factors, in_memory, plain_tokens
-from trainer.cli.main import main
+from tests.trainer.command import lambert, refusal
+from tests.trainer.text.test_embedding import TEXTS, in_memory, plain_tokens
 from trainer.exports import text_layer
-from trainer.model.serving.writer import save
-
-
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    save(factors(), path := tmp_path_factory.mktemp("text") / "model")
-    return trainer.load(path)
-
-
-def lambert(capsys, *words, status=0):
-    assert main(list(map(str, words))) == status
-    return capsys.readouterr()
 
 
 @pytest.mark.parametrize("texts", [TEXTS, TEXTS[::-1], [""], ["king"], ["kings"], ["a"], []])
@@ -51,11 +38,11 @@ def test_they_agree_on_whitespace_tokens_and_with_no_ngram_at_all(keys):
 def test_the_layer_gives_each_token_its_vector_and_masks_the_rest(model):
     layer = text_layer(model)
     vectors, mask = layer(tf.constant(TEXTS)).numpy(), layer.compute_mask(tf.constant(TEXTS))
-    for text, own, flags in zip(TEXTS, vectors, mask.numpy(), strict=True):
+    for text, row, flags in zip(TEXTS, vectors, mask.numpy(), strict=True):
         tokens = plain_tokens(model, text) or [""]
         assert flags.tolist() == [at < len(tokens) for at in range(len(flags))]
-        np.testing.assert_allclose(own[flags], model.embed(tokens), atol=1e-6)
-        assert not own[~flags].any()
+        np.testing.assert_allclose(row[flags], model.embed(tokens), atol=1e-6)
+        assert not row[~flags].any()
     with pytest.raises(ValueError, match="lookup_layer"):
         layer(tf.constant([["the", "king"]]))
 
@@ -65,12 +52,12 @@ def test_padding_changes_no_output(model, pooling):
     keras.utils.set_random_seed(0)
     pool = keras.layers.GRU(3) if pooling == "GRU" else keras.layers.GlobalAveragePooling1D()
     texts = keras.Input((), dtype="string")
-    own = keras.Model(
+    network = keras.Model(
         texts, pool(keras.layers.Dense(4, bias_initializer="ones")(text_layer(model)(texts)))
     )
-    alone = [own(tf.constant([text]))[0] for text in TEXTS[:4]]
+    alone = [network(tf.constant([text]))[0] for text in TEXTS[:4]]
     assert np.isfinite(alone).all()
-    np.testing.assert_allclose(own.predict(tf.constant(TEXTS), verbose=0)[:4], alone, atol=1e-6)
+    np.testing.assert_allclose(network.predict(tf.constant(TEXTS), verbose=0)[:4], alone, atol=1e-6)
 
 
 @pytest.mark.parametrize(("pooled", "trainable"), [(False, False), (False, True), (True, True)])
@@ -78,12 +65,12 @@ def test_a_classifier_trains_saves_and_exports(model, tmp_path, pooled, trainabl
     keras.utils.set_random_seed(0)
     layer = text_layer(model, pooled=pooled, trainable=trainable)
     pooling = [] if pooled else [keras.layers.GlobalAveragePooling1D()]
-    own = keras.Sequential(
+    network = keras.Sequential(
         [keras.Input((), dtype="string"), layer, *pooling, keras.layers.Dense(1)]
     )
-    own.compile(keras.optimizers.SGD(0.3), "mse")
+    network.compile(keras.optimizers.SGD(0.3), "mse")
     before, texts = layer.vectors.numpy(), tf.constant(["King, man!", "bananas", "", "123 queen"])
-    losses = own.fit(texts, np.array([1.0, -1, 0, 0]), epochs=10, verbose=0).history["loss"]
+    losses = network.fit(texts, np.array([1.0, -1, 0, 0]), epochs=10, verbose=0).history["loss"]
     assert losses[-1] < losses[0] / 2
     moved = {
         model.rows.keys[at]
@@ -91,30 +78,30 @@ def test_a_classifier_trains_saves_and_exports(model, tmp_path, pooled, trainabl
     }
     assert moved == ({"king", "man", "banana", "queen"} if trainable else set())
 
-    own.save(tmp_path / "own.keras")
-    restored = keras.saving.load_model(tmp_path / "own.keras")
-    np.testing.assert_allclose(restored(texts), own(texts), atol=1e-6)
-    own.export(str(tmp_path / "own"), verbose=False)
-    served = tf.saved_model.load(tmp_path / "own")
-    np.testing.assert_allclose(served.serve(texts), own(texts), atol=1e-6)
+    network.save(tmp_path / "network.keras")
+    restored = keras.saving.load_model(tmp_path / "network.keras")
+    np.testing.assert_allclose(restored(texts), network(texts), atol=1e-6)
+    network.export(str(tmp_path / "network"), verbose=False)
+    served = tf.saved_model.load(tmp_path / "network")
+    np.testing.assert_allclose(served.serve(texts), network(texts), atol=1e-6)
 
 
-def test_the_command_keeps_a_row_for_every_line(model, tmp_path, capsys):
-    (file := tmp_path / "a.txt.gz").write_bytes(
-        gzip.compress("\r\n".join(TEXTS).encode("utf-8-sig"))
-    )
-    said = lambert(capsys, "embed", model.path, file, "--out", tmp_path / "a.npy").err
+def test_the_command_keeps_a_row_for_every_line(model, tmp_path):
+    file = tmp_path / "a.txt.gz"
+    file.write_bytes(gzip.compress("\r\n".join(TEXTS).encode("utf-8-sig")))
+    said = lambert("embed", model.path, file, "--out", tmp_path / "a.npy").err
     np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), model.embed(TEXTS))
     assert "3 of 11 texts" in said
 
 
 @pytest.mark.parametrize(("suffix", "lines"), [("csv", [2, 4, 5]), ("parquet", [1, 2, 3])])
-def test_the_command_keeps_a_row_for_every_cell(model, tmp_path, capsys, suffix, lines):
+def test_the_command_keeps_a_row_for_every_cell(model, tmp_path, suffix, lines):
     frame = pd.DataFrame({"id": [7, 8, 9], "body": ['The "king",\nand queen', None, "new york"]})
-    getattr(frame, f"to_{suffix}")(file := tmp_path / f"a.{suffix}", index=False)
+    file = tmp_path / f"a.{suffix}"
+    getattr(frame, f"to_{suffix}")(file, index=False)
     words = "embed", model.path, file, "--out", tmp_path / "out.parquet"
-    assert "--text-column" in lambert(capsys, *words, status=1).err
-    lambert(capsys, *words, "--text-column", "body")
+    assert "--text-column" in refusal(*words)
+    lambert(*words, "--text-column", "body")
     written = pd.read_parquet(tmp_path / "out.parquet")
     np.testing.assert_array_equal(
         np.stack(written["vector"]), model.embed(frame["body"].fillna(""))
@@ -131,24 +118,22 @@ def test_the_command_keeps_a_row_for_every_cell(model, tmp_path, capsys, suffix,
         ("king".encode("utf-16-le"), "a.npy", "utf-16-le"),
     ],
 )
-def test_a_failure_leaves_the_earlier_vectors(model, tmp_path, capsys, content, out, message):
+def test_a_failure_leaves_the_earlier_vectors(model, tmp_path, content, out, message):
     (tmp_path / "a.txt").write_bytes(content)
     (tmp_path / out).write_text("earlier")
-    said = lambert(
-        capsys, "embed", model.path, tmp_path / "a.txt", "--out", tmp_path / out, status=1
-    )
-    assert message in said.err
+    assert message in refusal("embed", model.path, tmp_path / "a.txt", "--out", tmp_path / out)
     assert (tmp_path / out).read_text() == "earlier"
 
 
-def test_search_and_guess_print_what_python_gives(model, tmp_path, capsys):
-    (file := tmp_path / "a.txt").write_text("\n".join([*TEXTS, "king \x1b[2J"]), "utf-8")
-    printed = lambert(capsys, "search", model.path, file, "new", "york", "--top", 2, "--json").out
+def test_search_and_guess_print_what_python_gives(model, tmp_path):
+    file = tmp_path / "a.txt"
+    file.write_text("\n".join([*TEXTS, "king \x1b[2J"]), "utf-8")
+    printed = lambert("search", model.path, file, "new", "york", "--top", 2, "--json").out
     expected = model.search(TEXTS, "new york", top=2)
     assert json.loads(printed) == {"matches": [match._asdict() for match in expected]}
     assert (expected[0].line, expected[0].text) == (3, "New York")
-    assert "king \\x1b[2J" in lambert(capsys, "search", model.path, file, "king").out
-    printed = lambert(capsys, "similar", model.path, "bananas", "--guess", "--json").out
+    assert "king \\x1b[2J" in lambert("search", model.path, file, "king").out
+    printed = lambert("similar", model.path, "bananas", "--guess", "--json").out
     assert json.loads(printed)["neighbours"][0]["word"] == "banana"
 
 
