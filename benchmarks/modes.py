@@ -1,4 +1,4 @@
-"""What an epoch costs in each mode. `trainer.counting.shards.blocks` takes its fixed costs from this.
+"""What an epoch costs in each mode. `trainer.counting.shards.blocks` has its costs from this.
 
     python -m benchmarks.modes COUNTS [--dim 300] [--steps 48]
 
@@ -26,7 +26,8 @@ WAYS = {
 
 def epoch_seconds(counts: trainer.Counts, way: str, dim: int, steps: int) -> float:
     mode, kernels, precision = WAYS[way]
-    dataset = make_dataset(counts, choose_layout(counts, ShardOptions(mode), kernels))
+    options = ShardOptions(mode=mode)
+    dataset = make_dataset(counts, options, choose_layout(counts, options, kernels))
     model = trainer.MatrixFactorization(counts, dim, precision=precision)
     model.compile()
     seconds = []
@@ -46,8 +47,10 @@ def main() -> None:
     counts = trainer.load_counts(arguments.counts)
     seconds = {way: epoch_seconds(counts, way, arguments.dim, arguments.steps) for way in WAYS}
     cells_a_filled_one = counts.shape[0] * counts.shape[1] / counts.filled
-    ratios = {way: own / seconds["dense"] for way, own in seconds.items()}
-    rows = [[way, seconds[way], own, own * cells_a_filled_one] for way, own in ratios.items()]
+    rows = []
+    for way in WAYS:
+        ratio = seconds[way] / seconds["dense"]
+        rows.append([way, seconds[way], ratio, ratio * cells_a_filled_one])
     print_table(["way", "seconds an epoch", "/ dense", "dense cells a filled one"], rows)
 
 

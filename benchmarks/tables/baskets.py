@@ -20,15 +20,16 @@ from benchmarks.tables import listeners
 from benchmarks.tables.ndcg import TOP
 from trainer.cli.output import print_table
 
-BASKETS, SIZE = 200, 5
+BASKETS = 200
+SIZE = 5
 
 
 def milliseconds(call: Callable[..., object], inputs: list[dict]) -> np.ndarray:
     """The median and the 99th percentile, after a first call."""
     times = []
-    for own in [inputs[0], *inputs]:
+    for keywords in [inputs[0], *inputs]:
         started = time.perf_counter()
-        call(**own)
+        call(**keywords)
         times.append(1000 * (time.perf_counter() - started))
     return np.quantile(times[1:], [0.5, 0.99])
 
@@ -56,11 +57,11 @@ def main() -> None:
             [name, *milliseconds(call, inputs)]
             for name, call in (("recommend_basket", signature), ("a bare product", bare))
         ]
-        same = sum(
-            [key.decode() for key in signature(**own)["keys"].numpy()]
-            == [key for key, _ in model.recommend(basket=basket, exclude=exclude)]
-            for own, (basket, exclude) in zip(inputs, drawn, strict=True)
-        )
+        same = 0
+        for keywords, (basket, exclude) in zip(inputs, drawn, strict=True):
+            from_signature = [key.decode() for key in signature(**keywords)["keys"].numpy()]
+            from_python = [key for key, _ in model.recommend(basket=basket, exclude=exclude)]
+            same += from_signature == from_python
     print_table([f"{len(model.columns):,} items", "median ms", "99% ms"], rows)
     print(f"\nThe same lists: {same} of {BASKETS}")
 

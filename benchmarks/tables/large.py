@@ -22,7 +22,8 @@ from benchmarks.tables.listeners import generate
 from benchmarks.tables.ndcg import most_popular, ndcg, ours, testable
 from trainer.cli.output import print_table
 
-DIM, TESTED_USERS = 64, 5000
+DIM = 64
+TESTED_USERS = 5000
 
 
 def main() -> None:

@@ -34,19 +34,21 @@ def as_pairs(matrix: scipy.sparse.csr_array) -> pd.DataFrame:
 
 
 def split(path: Path, seed: int) -> list[scipy.sparse.csr_array]:
+    """The training table and the test table, with positions for identifiers."""
     users, artists, plays = pd.read_csv(path, sep="\t").to_numpy().T
     users, artists = (np.unique_inverse(keys)[1].astype(np.int32) for keys in (users, artists))
     shape = users.max() + 1, artists.max() + 1
     held = np.random.default_rng(seed).random(len(plays)) < TEST_SHARE
     return [
-        scipy.sparse.csr_array((plays[own], (users[own], artists[own])), shape)
-        for own in (~held, held)
+        scipy.sparse.csr_array((plays[part], (users[part], artists[part])), shape)
+        for part in (~held, held)
     ]
 
 
 def als_rows(
     training: scipy.sparse.csr_array, test: scipy.sparse.csr_array, rows: np.ndarray, dim: int
 ) -> list[list[object]]:
+    """The lines of ALS: with its defaults, at its best, and the time of the search for that."""
     results = {}
 
     def run(settings: als.Settings) -> float:
@@ -92,14 +94,14 @@ def main() -> None:
 
         late = rows[::5]
         is_late = pairs["user"].isin(late)
-        counts, chosen = trainer.count_table(pairs[~is_late]), model.specification.options
-        early = trainer.MatrixFactorization(counts, dim, prior=chosen["prior"])
+        counts = trainer.count_table(pairs[~is_late])
+        early = trainer.MatrixFactorization(counts, dim, prior=model.config.model.prior)
         early.compile()
-        early.fit(counts.dataset(), epochs=chosen["epochs"], verbose=0)
+        early.fit(counts.dataset(), epochs=model.config.run.epochs, verbose=0)
         early.export(Path(scratch, "early"))
         folded = trainer.load(Path(scratch, "early")).fold_in(pairs[is_late])
-        for name, own in (("trained", model), ("folded in", folded)):
-            table.append([f"{len(late)} users, {name}", ndcg(ours(own, late), test, late), None])
+        for name, ranker in (("trained", model), ("folded in", folded)):
+            table.append([f"{len(late)} users, {name}", ndcg(ours(ranker, late), test, late), None])
     print_table(["recommender", "NDCG@10", "seconds"], table)
 
 

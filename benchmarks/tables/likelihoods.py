@@ -3,8 +3,8 @@
     python -m benchmarks.tables.likelihoods user_artists.dat [--dim 64] [--models lmf negbin]
 
 20% of the cells, empty or not, are masked. The figure is their log-probability, divided by the
-filled ones among them. lmf keeps its recipe's prior and is not calibrated. The others run with
-several multiples of their recipes' priors, as their validation trials do.
+filled ones among them. lmf keeps its default prior and is not calibrated. The others run with
+several multiples of their default priors, as their validation trials do.
 """
 
 import argparse

@@ -8,7 +8,10 @@ and the sizes of counts are log-normal.
 import numpy as np
 import scipy.sparse
 
-ITEMS_A_GENRE, SPHERE, CLOSENESS, STRAY = 200, 8, 8.0, 0.1
+ITEMS_A_GENRE = 200
+SPHERE = 8  # the dimensions of the space that genres lie in
+CLOSENESS = 8.0  # how strongly a pick keeps near a home genre
+STRAY = 0.1  # the share of picks from any genre
 
 
 def generate(
@@ -36,13 +39,13 @@ def generate(
             codes, rows * items + _draw(popularity, picked, random) * genres + picked
         )
     codes = random.permutation(codes)[:wanted]
-    rows, columns = (own.astype(np.int32) for own in np.divmod(codes, items))
+    rows, columns = (keys.astype(np.int32) for keys in np.divmod(codes, items))
     at_home = (homes[rows] == columns[:, None] % genres).any(axis=1)
     sizes = random.normal(0, 0.5, users)[rows] + 0.7 * at_home + random.normal(1, 0.8, wanted)
     values = np.ceil(np.exp(sizes)).astype(np.float32)
     training, test = (
-        scipy.sparse.csr_array((values[own], (rows[own], columns[own])), (users, items))
-        for own in (slice(pairs), slice(pairs, None))
+        scipy.sparse.csr_array((values[part], (rows[part], columns[part])), (users, items))
+        for part in (slice(pairs), slice(pairs, None))
     )
     return training, test
 

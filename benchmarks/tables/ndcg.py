@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import scipy.sparse
 
-from trainer.queries import Model
+from trainer import Model
 
 TOP = 10
 
@@ -31,6 +31,7 @@ def ours(model: Model, rows: np.ndarray) -> list[list[int]]:
 
 
 def most_popular(training: scipy.sparse.csr_array, rows: np.ndarray) -> list[np.ndarray]:
+    """For each of `rows`, the columns with the most cells that it does not have."""
     order = np.argsort(-np.bincount(training.indices), kind="stable")
     lists = []
     for row in rows:
@@ -44,10 +45,11 @@ def of_lists(
     lists: Mapping[str, Sequence[str]], wanted: Mapping[str, set[str]], top: int = TOP
 ) -> tuple[float, float]:
     """The mean NDCG and recall over the rows that want something."""
-    discounts, scores = 1 / np.log2(np.arange(top) + 2), []
-    for row, own in wanted.items():
-        if own:
-            hits = np.array([key in own for key in lists[row]])
+    discounts = 1 / np.log2(np.arange(top) + 2)
+    scores = []
+    for row, columns in wanted.items():
+        if columns:
+            hits = np.array([key in columns for key in lists[row]])
             gain = discounts[: len(hits)] @ hits
-            scores.append([gain / discounts[: len(own)].sum(), hits.sum() / len(own)])
+            scores.append([gain / discounts[: len(columns)].sum(), hits.sum() / len(columns)])
     return tuple(np.mean(scores, axis=0).tolist())

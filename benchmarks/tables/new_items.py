@@ -20,13 +20,15 @@ from trainer.cli.output import print_table
 
 
 def by_cosines(saves: pd.DataFrame, tags: pd.Series, new: list[str]) -> dict[str, list[str]]:
+    """The baseline's list of `new` articles for each user."""
     vectorizer = TfidfVectorizer(
         analyzer=lambda cell: list(filter(None, cell.split("|"))), min_df=2
     )
     units = vectorizer.fit_transform(tags)
-    targets, lists = units[tags.index.get_indexer(new)], {}
-    for user, own in saves.groupby("user")["article"]:
-        scores = targets @ np.ravel(units[tags.index.get_indexer(own)].sum(axis=0))
+    targets = units[tags.index.get_indexer(new)]
+    lists = {}
+    for user, saved in saves.groupby("user")["article"]:
+        scores = targets @ np.ravel(units[tags.index.get_indexer(saved)].sum(axis=0))
         lists[user] = [new[at] for at in np.argsort(-scores)[:TOP]]
     return lists
 

@@ -21,11 +21,12 @@ def main() -> None:
     options = vars(parser.parse_args())
     values = trainer.count_table(options.pop("matrix"), input="matrix", real=True)
     rows = []
-    for name, own in VARIANTS.items():
+    for name, variant in VARIANTS.items():
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch, "model")
-            result = trainer.train(values, out, model="real", dim=10, **options, **own).description
-        figures, learned = result["holdout"], result["likelihood"]["learned"]
+            model = trainer.train(values, out, model="real", dim=10, **options, **variant)
+        figures = model.specification.holdout
+        learned = model.specification.likelihood.learned
         rows.append([name, *figures.values(), learned["skewness"], learned["df"]])
     print_table(["options", "log-likelihood", "90% coverage", "skewness", "df"], rows)
 

@@ -18,18 +18,18 @@ from benchmarks.processes import LAMBERT, measure
 from benchmarks.tables.ndcg import of_lists
 from trainer.cli.output import print_table
 from trainer.cli.quality import print_metrics
-from trainer.queries import Model
 
 ROW, COLUMN, VALUE, TIME = "CustomerID", "StockCode", "Quantity", "InvoiceDate"
 READING = ["--columns", f"{ROW},{COLUMN},{VALUE}", "--time", TIME, "--skip-bad-rows"]
 
 
-def figures(model: Model, before: pd.DataFrame, after: pd.DataFrame) -> list[float]:
+def figures(model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame) -> list[float]:
     """NDCG@10 of new items, and with repeats, over the customers who were seen before."""
-    had, later = (own.groupby(ROW)[COLUMN].agg(set) for own in (before, after))
+    had = before.groupby(ROW)[COLUMN].agg(set)
+    later = after[after[ROW].isin(had.index)].groupby(ROW)[COLUMN].agg(set)
     found = []
     for repeats in (False, True):
-        wanted = {x: own if repeats else own - had[x] for x, own in later.items() if x in had}
+        wanted = {row: bought if repeats else bought - had[row] for row, bought in later.items()}
         lists = {row: [key for key, _ in model.recommend(row, repeats=repeats)] for row in wanted}
         found.append(of_lists(lists, wanted)[0])
     return found
@@ -67,7 +67,7 @@ def main() -> None:
                 found.setdefault(name, []).append(
                     [*figures(trainer.load(out), known, after), seconds]
                 )
-        rows = [[name, *np.mean(own, axis=0)] for name, own in found.items()]
+        rows = [[name, *np.mean(runs, axis=0)] for name, runs in found.items()]
         print_table(["model", "new items", "with repeats", "seconds"], rows)
         for title, repeats in (("new items", False), ("with repeats", True)):
             print()

@@ -4,19 +4,18 @@ Each customer keeps to one aisle and has a few staples. One product of each aisl
 in the last weeks, and the first of each is withdrawn. The products in `UNSOLD` have features alone.
 """
 
-import contextlib
 import functools
-import io
 
 import numpy as np
 import pandas as pd
 
-import trainer
-from tests.trainer.tables import Trained, scratch
-from trainer.cli.main import main
+from tests.trainer.tables import scratch, train
 
 AISLES = ["garden", "kitchen", "toys", "bath"]
-CUSTOMERS, EACH, DAYS, CUT = 240, 30, 120, "2024-04-18"
+CUSTOMERS = 240
+EACH = 30  # the products of an aisle
+DAYS = 120
+CUT = "2024-04-18"  # the first day of the test
 UNSOLD = {f"new-{aisle}": aisle for aisle in AISLES}
 READING = "--columns customer,product,quantity --time when --name-column title"
 TRAINING = "--dim 4 --block-size 128"
@@ -40,7 +39,8 @@ def title_of(key):
 
 @functools.cache
 def log():
-    random, lines = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    lines = []
     for customer in range(CUSTOMERS):
         staples = random.integers(1, EACH - 1, 2)
         for day in np.flatnonzero(random.random(DAYS) < 0.1):
@@ -81,10 +81,7 @@ def files():
 @functools.cache
 def run():
     """With time, names and features, and tested from `CUT` on."""
-    folder, said = files(), io.StringIO()
-    command = ["train", folder / "log.csv", "--out", folder / "model", "--test-after", CUT]
-    command += ["--features", folder / "products.csv", "--row-features", folder / "customers.csv"]
-    with contextlib.redirect_stderr(said), contextlib.redirect_stdout(io.StringIO()):
-        status = main([*map(str, command), *READING.split(), *TRAINING.split()])
-    assert status == 0, said.getvalue()
-    return Trained(trainer.load(folder / "model"), said.getvalue().splitlines())
+    folder = files()
+    features = ["--features", folder / "products.csv", "--row-features", folder / "customers.csv"]
+    options = [*READING.split(), *TRAINING.split(), *features, "--test-after", CUT]
+    return train(folder / "log.csv", *options)

@@ -1,11 +1,9 @@
 """Tables drawn from the models, and models trained on them once a process. Do not change them."""
 
 import atexit
-import contextlib
 import csv
 import dataclasses
 import functools
-import io
 import shutil
 import tempfile
 from pathlib import Path
@@ -13,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 import trainer
-from trainer.cli.main import main
+from tests.trainer.command import lambert
 
 USERS = ["007", "7", "1e5", "nan", "NA", "null", "12345678901234567890", "Ann Lee", "=1+1"]
 ITEMS = ['say "hi", twice', "tab\there", "two\nlines", "cr\rhere", "<script>", "@home", "Björk"]
-RANK, NEW_USERS = 3, 100
+RANK = 3
+NEW_USERS = 100
 PLAYS = {"skewness": 0.1, "scale": 0.5, "slope": 0.4}
 TIMES = {"skewness": -0.15, "scale": 2.0}
 
@@ -40,6 +39,8 @@ class Drawn:
 
 @dataclasses.dataclass(frozen=True)
 class Trained:
+    """A model, and the lines that `lambert train` wrote to standard error."""
+
     model: object
     log: list[str]
 
@@ -102,25 +103,33 @@ def scratch():
     return folder
 
 
-def _train(lines, options):
-    folder, log = scratch(), io.StringIO()
-    command = ["train", str(write(folder / "table.csv", lines)), "--out", str(folder / "model")]
-    with contextlib.redirect_stderr(log), contextlib.redirect_stdout(io.StringIO()):
-        status = main([*command, "--dim", str(RANK), "--block-size", "100", *options.split()])
-    assert status == 0, log.getvalue()
-    return Trained(trainer.load(folder / "model"), log.getvalue().splitlines())
+def train(source, *options):
+    """Runs `lambert train`, into a folder that lasts as long as the process."""
+    out = scratch() / "model"
+    result = lambert("train", source, "--out", out, *options)
+    return Trained(trainer.load(out), result.err.splitlines())
+
+
+def described(model):
+    """What `lambert info --json` says of a model."""
+    return lambert("info", model.path, "--json").json()
+
+
+def _train_on_lines(lines, options):
+    table = write(scratch() / "table.csv", lines)
+    return train(table, "--dim", RANK, "--block-size", 100, *options.split())
 
 
 @functools.cache
 def plays_run():
     """Every default. The last `NEW_USERS` rows are left out."""
-    return _train(plays().lines(plays().values, slice(-NEW_USERS)), "")
+    return _train_on_lines(plays().lines(plays().values, slice(-NEW_USERS)), "")
 
 
 @functools.cache
 def times_run():
     options = "--model real --base normal --posterior --holdout 0.2 --prior 2 --epochs 120"
-    return _train(times().lines(times().values), options)
+    return _train_on_lines(times().lines(times().values), options)
 
 
 @functools.cache
@@ -129,5 +138,6 @@ def plays_posterior():
     model = trainer.MatrixFactorization(counts, RANK, posterior=True)
     model.compile()
     model.fit(counts.dataset(block_size=100), epochs=30, verbose=0)
-    model.export(folder := scratch() / "model")
+    folder = scratch() / "model"
+    model.export(folder)
     return trainer.load(folder)

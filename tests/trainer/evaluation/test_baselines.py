@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
-import scipy.sparse
 
 from trainer.counting.cells import make_cells, make_events
 from trainer.evaluation.baselines import methods
 from trainer.reading.table import DAY
-from trainer.recommend.signals.links import strongest
 
 pytestmark = pytest.mark.quick
 
@@ -19,8 +17,8 @@ def history(shape):
 @pytest.mark.parametrize("shape", [(60, 25), (25, 60)])
 def test_ease_is_each_columns_ridge_regression_on_the_others(shape, monkeypatch):
     monkeypatch.setattr(methods, "_DENSE_AT_ONCE", 200)
-    own, had = history(shape)
-    scores = methods.ease(own, penalty=3)(np.arange(shape[0]))
+    table, had = history(shape)
+    scores = methods.ease(table, penalty=3)(np.arange(shape[0]))
     for column in range(shape[1]):
         others = np.delete(had, column, axis=1)
         gram = others.T @ others + 3 * np.eye(shape[1] - 1)
@@ -29,22 +27,14 @@ def test_ease_is_each_columns_ridge_regression_on_the_others(shape, monkeypatch)
 
 
 def test_item_neighbours_sum_cosines():
-    own, had = history((60, 25))
+    table, had = history((60, 25))
     units = had / np.linalg.norm(had, axis=0)
     expected = had @ (units.T @ units - np.eye(25))
-    assert methods.item_neighbours(own, 0.0)(np.arange(60)) == pytest.approx(expected, abs=1e-5)
+    assert methods.item_neighbours(table, 0.0)(np.arange(60)) == pytest.approx(expected, abs=1e-5)
 
 
 def test_recent_popularity_halves_with_each_half_life():
     cells = make_cells([0, 1, 2, 3], [0, 0, 0, 1], np.ones(4))
-    own = methods.History(cells, make_events(cells, np.array([0, 0, 2, 4]) * DAY), (4, 2))
-    assert methods.popular(own)(np.arange(1))[0] == pytest.approx([3, 1])
-    assert methods.popular(own, half_life=2)(np.arange(1))[0] == pytest.approx([1, 1])
-
-
-def test_strongest_keeps_each_rows_largest_products():
-    left = scipy.sparse.random_array((40, 30), density=0.3, rng=0, format="csr")
-    whole = (left @ left.T).toarray()
-    np.fill_diagonal(whole, 0)
-    expected = whole * (whole >= np.sort(whole)[:, -5, None])
-    assert strongest(left, left.T.tocsr(), 5).toarray() == pytest.approx(expected, abs=1e-5)
+    table = methods.History(cells, make_events(cells, np.array([0, 0, 2, 4]) * DAY), (4, 2))
+    assert methods.popular(table)(np.arange(1))[0] == pytest.approx([3, 1])
+    assert methods.popular(table, half_life=2)(np.arange(1))[0] == pytest.approx([1, 1])

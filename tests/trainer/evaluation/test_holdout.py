@@ -4,10 +4,11 @@ from scipy import stats
 
 import trainer
 from tests.trainer import tables
-from trainer.evaluation import holdout
-from trainer.recommend.ranking import rank
+from tests.trainer.tables import described
 
-SHAPE, FILLED, SHARE = (150, 100), 0.2, 0.25
+SHAPE = (150, 100)
+FILLED = 0.2
+SHARE = 0.25
 OPTIONS = {"model": "poisson", "dim": 40, "prior": 0.3, "epochs": 60, "block_size": 64}
 
 
@@ -22,6 +23,10 @@ def in_table_order(counts):
     return np.ix_(*order)
 
 
+def all_scores(model):
+    return np.array([model.score(row, model.columns.keys) for row in model.rows.keys])
+
+
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     return trainer.train(noise(), tmp_path_factory.mktemp("noise") / "m", holdout=SHARE, **OPTIONS)
@@ -32,19 +37,15 @@ def split():
     return trainer.count_table(noise()).split(SHARE)
 
 
-def test_held_out_values_reach_neither_the_marginals_nor_the_weights(model, split):
+def test_held_out_values_reach_neither_the_marginals_nor_the_weights(model, split, tmp_path):
     test = split[1].to_scipy().toarray()[in_table_order(split[1])]
     training, _ = trainer.count_table(noise() + 1000 * test).split(SHARE)
     options = {name: OPTIONS[name] for name in ("dim", "prior")}
     other = trainer.MatrixFactorization(training, likelihood="poisson", **options)
     other.compile()
     other.fit(training.dataset(block_size=64), epochs=60, verbose=0)
-    for ours, theirs in (
-        (model.rows, other.factorization().rows),
-        (model.columns, other.factorization().columns),
-    ):
-        np.testing.assert_array_equal(ours.factors, theirs.factors)
-        np.testing.assert_array_equal(ours.biases, theirs.biases)
+    other.export(tmp_path / "other")
+    np.testing.assert_array_equal(all_scores(trainer.load(tmp_path / "other")), all_scores(model))
 
 
 def test_the_likelihood_is_that_of_all_held_out_cells_empty_ones_too(model):
@@ -52,25 +53,29 @@ def test_the_likelihood_is_that_of_all_held_out_cells_empty_ones_too(model):
     held = trainer.count_table(np.ones(SHAPE)).split(SHARE)[1].to_scipy().toarray() > 0
     values = trainer.count_table(noise()).to_scipy().toarray()[held]
     assert held.mean() == pytest.approx(SHARE, abs=0.01)
-    scores = np.array([model.score(row, model.columns.keys) for row in model.rows.keys])[held]
+    scores = all_scores(model)[held]
     expected = stats.poisson.logpmf(values, np.exp(scores)).sum() / np.count_nonzero(values)
-    assert model.specification.holdout["log_likelihood"] == pytest.approx(expected, rel=1e-4)
-    assert len(model.specification.history["test_log_likelihood"]) == OPTIONS["epochs"]
+    assert described(model)["holdout"]["log_likelihood"] == pytest.approx(expected, rel=1e-4)
+    assert len(described(model)["history"]["test_log_likelihood"]) == OPTIONS["epochs"]
 
 
 def test_the_ranking_is_not_told_where_the_held_out_cells_are(model, split):
     chance = 10 / (SHAPE[1] * (1 - FILLED * (1 - SHARE)))
-    assert model.specification.holdout["recall@10"] == pytest.approx(chance, abs=0.04)
-    wanted, seen = holdout.UnseenCells(*split, fitter=None).wanted, split[0].to_scipy()
-    masked = wanted.hits(rank(model, wanted.rows, 10, (seen.indptr, seen.indices)))
-    assert masked.recall.mean() > 1.5 * chance
+    assert described(model)["holdout"]["recall@10"] == pytest.approx(chance, abs=0.04)
+
+    # The saved model was trained with the held-out cells masked, which gives them away.
+    seen, wanted = (part.to_scipy().toarray() > 0 for part in split)
+    lists = np.argsort(-np.where(seen, -np.inf, all_scores(model)))[:, :10]
+    hits = np.take_along_axis(wanted, lists, axis=1).sum(axis=1)
+    is_judged = wanted.any(axis=1)
+    assert np.mean(hits[is_judged] / wanted.sum(axis=1)[is_judged]) > 1.5 * chance
 
 
 def test_baselines_get_the_same_split_and_find_nothing_in_noise(model):
     found = model.evaluate(baselines=True)
-    assert found["baselines"]["model"]["ndcg@10"] == model.specification.holdout["ndcg@10"]
-    for own in found["baselines"].values():
-        assert own["recall@10"] == pytest.approx(found["recall@10"], abs=0.06)
+    assert found["baselines"]["model"]["ndcg@10"] == described(model)["holdout"]["ndcg@10"]
+    for line in found["baselines"].values():
+        assert line["recall@10"] == pytest.approx(found["recall@10"], abs=0.06)
 
 
 def test_a_held_out_item_is_still_not_recommended(model):
@@ -79,7 +84,7 @@ def test_a_held_out_item_is_still_not_recommended(model):
 
 def test_real_values_report_what_a_fresh_draw_confirms():
     run, drawn = tables.times_run(), tables.times()
-    figures = run.model.specification.holdout
+    figures = described(run.model)["holdout"]
     fresh = np.where(np.isnan(drawn.values), np.nan, drawn.fresh)
     confirmed = run.model.evaluate(tables.by_row(drawn.lines(fresh)[::5]))
     assert 0.87 < figures["coverage"] < 0.93

@@ -1,40 +1,25 @@
 import re
-import types
 
 import numpy as np
 import pytest
 
 import trainer
 from tests.trainer import samples, tables
+from tests.trainer.tables import described
 from trainer.counting.cells import make_cells
-from trainer.fit import trials as tuning
 from trainer.predict.calibration.shifts import find_shifts
 
 
 def trials(run):
+    """The prior, the epochs and the score of each trial that a run reported."""
     found = (re.fullmatch(r"Trial with prior (\S+) and (\d+) epochs: .* (\S+)", x) for x in run.log)
     return [tuple(map(float, match.groups())) for match in found if match]
 
 
-@pytest.mark.parametrize(
-    ("score", "end"),
-    [(lambda n: -n, 0), (lambda n: -abs(n - 3), 3), (lambda n: n, 4), (lambda n: n * 1e-4, 0)],
-    ids=["falls at once", "has a peak", "rises past the reach", "rises within the noise"],
-)
-def test_a_walk_stops_at_its_first_round_without_a_gain(score, end):
-    def run(start, factor, epochs):
-        rounds.append(start.epochs + epochs)
-        return tuning._Trial(start.ratio * factor, rounds[-1], {}, score(rounds[-1]))
-
-    rounds, best = [], tuning._Trial(1.0, 0, {}, score(0))
-    walker = types.SimpleNamespace(best=best, _run=run, _round=1, _goal="ranking")
-    assert tuning._Trials.walk(walker, 2.0, reach=4) == (end > 0)
-    assert (walker.best.ratio, len(rounds)) == (2**end, min(end + 1, 4))
-
-
 def test_by_default_the_best_trials_settings_are_used():
     run = tables.plays_run()
-    tried, options = trials(run), run.model.specification.options
+    tried = trials(run)
+    options = described(run.model)["options"]
     assert len({prior for prior, _, _ in tried}) > 1 < len({epochs for _, epochs, _ in tried})
     assert f"Chose --prior {options['prior']:g} --epochs {options['epochs']}." in run.log
     # The prior grows a little with the validation cells that the last run has back.
@@ -49,18 +34,16 @@ def test_by_default_the_best_trials_settings_are_used():
 def test_given_settings_are_kept_and_only_calibrated():
     run = tables.times_run()
     assert [trial[:2] for trial in trials(run)] == [(2, 120)]
-    assert len(run.model.specification.history["loss"]) == 120
+    assert len(described(run.model)["history"]["loss"]) == 120
 
 
 def test_tuning_by_likelihood_strengthens_the_prior_on_noise(tmp_path, caplog):
     noise = np.random.default_rng(0).negative_binomial(0.3, 0.1, (100, 80))
-    usual = trainer.MatrixFactorization(
-        trainer.count_table(noise), 8, "poisson"
-    ).model_config.recipe.prior
     with caplog.at_level("INFO", "trainer"):
         model = trainer.train(noise, tmp_path / "model", model="poisson", dim=8, epochs=30)
     assert "validation log-likelihood" in caplog.text
-    assert model.specification.options["prior"] > 1.5 * usual
+    first_prior = float(re.search(r"Trial with prior (\S+)", caplog.text)[1])
+    assert described(model)["options"]["prior"] > 1.5 * first_prior
 
 
 def test_only_counts_have_a_choice_of_goal(tmp_path):
@@ -86,7 +69,7 @@ def test_intervals_of_counts_cover_a_fresh_draw():
 
 def test_a_large_table_is_tuned_and_calibrated_on_a_sample(tmp_path, monkeypatch, caplog):
     drawn = tables.plays()
-    monkeypatch.setattr(tuning, "_MOST_CELLS", np.count_nonzero(drawn.values) // 2 + 1)
+    monkeypatch.setattr("trainer.fit.trials._MOST_CELLS", np.count_nonzero(drawn.values) // 2 + 1)
     with caplog.at_level("INFO", "trainer"):
         model = trainer.train(drawn.values, tmp_path / "model", dim=tables.RANK)
     assert "on a sample" in caplog.text

@@ -6,7 +6,7 @@ from scipy import optimize, stats
 
 import trainer
 from tests.trainer import samples, tables
-from tests.trainer.test_design import Logistic
+from tests.trainer.design.test_extension_points import Logistic
 from trainer.model.likelihoods import LIKELIHOODS
 from trainer.model.specification import LikelihoodState
 
@@ -63,9 +63,9 @@ def test_unseen_users_get_their_true_scores_and_none_of_their_own_items():
     folded = model.fold_in(new)
     scores = np.array([folded.score(row, drawn.columns) for row in new])
     assert np.corrcoef(scores.ravel(), drawn.scores[-20:].ravel())[0, 1] > 0.9
-    for row, own in new.items():
+    for row, had in new.items():
         assert row not in model
-        assert {key for key, _ in folded.recommend(row, 1000)} == set(drawn.columns) - own.keys()
+        assert {key for key, _ in folded.recommend(row, 1000)} == set(drawn.columns) - had.keys()
 
 
 def test_a_row_of_counts_gets_about_its_trained_posterior():

@@ -6,19 +6,24 @@ import pytest
 import tensorflow as tf
 
 import trainer
-from tests.trainer.model.serving.test_signatures import call, ranking
-from tests.trainer.recommend.test_shop import assert_same, keys
-from trainer.errors import InputError
+from tests.trainer.recommend.answers import assert_same, call, keys, ranking
+from tests.trainer.tables import described
+from trainer import InputError
 from trainer.recommend.signals.stored import links_of
 
-ITEMS, QUICK = 200, {"dim": 2, "block_size": 256, "epochs": 8}
+ITEMS = 200
+QUICK = {"dim": 2, "block_size": 256, "epochs": 8}
 
 
 def baskets(count, seed):
     """Items come in fours, of which there are far more than two dimensions can tell apart."""
     random = np.random.default_rng(seed)
     fours = random.integers(ITEMS // 4, size=(count, 2))
-    return [[f"i{4 * x + y}" for x in own for y in random.permutation(4)[:3]] for own in fours]
+
+    def three_of(four):
+        return [f"i{4 * four + place}" for place in random.permutation(4)[:3]]
+
+    return [three_of(first) + three_of(second) for first, second in fours]
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +34,14 @@ def model(tmp_path_factory):
 
 def test_neighbours_find_what_a_low_rank_cannot(model):
     found = []
-    for number, own in enumerate(baskets(600, 0)[:50], 1):
-        lacking = {f"i{int(key[1:]) // 4 * 4 + y}" for key in own for y in range(4)} - set(own)
+    for number, basket in enumerate(baskets(600, 0)[:50], 1):
+        lacking = {f"i{int(key[1:]) // 4 * 4 + y}" for key in basket for y in range(4)} - set(
+            basket
+        )
         found.append(lacking <= set(keys(model.recommend(str(number), 2))))
     assert np.mean(found) > 0.9
     assert set(keys(model.recommend(basket=["i8"], top=3))) == {"i9", "i10", "i11"}
-    assert len(links_of(model)["neighbours"].weights) <= 20 * len(model.seen[1])
+    assert len(links_of(model)["neighbours"].weights) <= 20 * described(model)["cells"]
 
 
 def test_a_folded_in_row_and_the_saved_model_have_them_too(model):
@@ -63,7 +70,7 @@ def test_real_values_get_new_observations_and_no_baskets(tmp_path):
     frame["x"] = 100 + frame["c"] + random.normal(0, 0.1, 300)
     old = trainer.train(frame, tmp_path / "old", model="real", dim=1, epochs=40)
     new = trainer.update(old, frame[:40].assign(r="late"), tmp_path / "new")
-    assert len(new.seen[1]) == 340
+    assert described(new)["cells"] == 340
     assert new.score("late", ["1", "8"]) == pytest.approx([101, 108], abs=1.5)
     with pytest.raises(InputError, match="needs the model of a table of counts"):
         new.recommend(basket=["1"])

@@ -4,8 +4,8 @@ import tensorflow as tf
 from sklearn.metrics import ndcg_score
 
 import trainer
-from tests.trainer import samples, tables
-from trainer.recommend.signals import scorer as cells
+from tests.trainer import tables
+from tests.trainer.recommend.answers import assert_same
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def test_recommendations_are_the_best_scores_that_a_row_lacks(model, top):
         scores = model.score(row, drawn.columns)
         best = [j for j in np.argsort(-scores) if not drawn.values[at, j]][:top]
         expected = [(drawn.columns[j], scores[j]) for j in best]
-        samples.assert_same_ranking(model.recommend(row, top), expected)
+        assert_same(model.recommend(row, top), expected)
 
 
 def test_allowed_and_excluded_items(model, caplog):
@@ -54,7 +54,7 @@ def test_the_saved_model_scores_and_recommends_as_python_does(run):
     np.testing.assert_allclose(scores, model.score(rows, columns), atol=1e-4)
     best = signatures["recommend"](rows=tf.constant(rows), top=tf.constant(4))
     found = zip(map(bytes.decode, best["keys"].numpy()), best["scores"].numpy(), strict=True)
-    samples.assert_same_ranking(list(found), [x for row in rows for x in model.recommend(row, 4)])
+    assert_same(list(found), [x for row in rows for x in model.recommend(row, 4)])
 
 
 def test_similar_rows_and_columns_have_similar_true_scores(model):
@@ -69,13 +69,14 @@ def test_similar_rows_and_columns_have_similar_true_scores(model):
 
 
 def test_figures_on_a_test_table_are_scikit_learns(model, monkeypatch):
-    monkeypatch.setattr(cells, "_BLENDED_AT_ONCE", 5000)
+    # The rows are then ranked in several batches.
+    monkeypatch.setattr("trainer.recommend.signals.scorer._BLENDED_AT_ONCE", 5000)
     drawn = tables.plays()
     seen, test = drawn.values[:50] > 0, drawn.fresh * (drawn.values == 0)
     lines = drawn.lines(test, slice(50))
     figures = model.evaluate(tables.by_row(lines), top=7)
     ranked = (dict(model.recommend(row, 1000, repeats=True)) for row in drawn.rows[:50])
-    scores = np.where(seen, -99, [[own[key] for key in drawn.columns] for own in ranked])
+    scores = np.where(seen, -99, [[by_key[key] for key in drawn.columns] for by_key in ranked])
     wanted = test[:50] > 0
     assert figures["ndcg@7"] == pytest.approx(ndcg_score(wanted, scores, k=7))
     hits = np.take_along_axis(wanted, np.argsort(-scores)[:, :7], axis=1).sum(axis=1)

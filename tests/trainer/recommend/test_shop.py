@@ -1,9 +1,6 @@
 """A shop's whole job, on one model. They share a file so that one process trains it."""
 
-import csv
 import dataclasses
-import io
-import json
 import subprocess
 import sys
 
@@ -14,13 +11,11 @@ import tensorflow as tf
 
 import trainer
 from tests.trainer import shop
-from tests.trainer.model.serving.test_signatures import call, ranking
-from trainer.cli.main import main
-from trainer.counting.cells import end_of
-from trainer.counting.events import report_span
-from trainer.errors import InputError
-from trainer.recommend import reasons
-from trainer.recommend.signals.blend import blend_of
+from tests.trainer.command import lambert, run
+from tests.trainer.recommend.answers import assert_same, call, keys, ranking
+from tests.trainer.tables import described
+from trainer import InputError
+from trainer.recommend.reasons import all_reasons
 
 SOME = [f"c{number}" for number in range(0, shop.CUSTOMERS, 7)]
 PAIRS = ["customer", "product"]
@@ -36,43 +31,40 @@ def served(model):
     return tf.saved_model.load(str(model.path))
 
 
-@pytest.fixture
-def lambert(capsys):
-    def run(*words, status=0):
-        capsys.readouterr()
-        assert main(list(map(str, words))) == status
-        return capsys.readouterr()
-
-    return run
-
-
-def keys(answers):
-    return [key for key, *_ in answers]
-
-
-def assert_same(ours, theirs, tolerance=1e-4):
-    assert keys(ours) == keys(theirs)
-    assert [x for _, x in ours] == pytest.approx([x for _, x in theirs], abs=tolerance)
+def error_of(*words):
+    result = run(*words)
+    assert result.status == 1
+    return result.err
 
 
 def had_by(customer):
     return set(shop.before().query("customer == @customer")["product"])
 
 
-def ndcg(model, repeats):
-    gains, discounts = [], 1 / np.log2(np.arange(10) + 2)
-    for customer, own in shop.after().groupby("customer"):
-        if wanted := set(own["product"]) - (set() if repeats else had_by(customer)):
-            hits = [key in wanted for key in keys(model.recommend(customer, repeats=repeats))]
+def stored_quantities(model):
+    cells = model.filled_cells().tolist()
+    return {(model.rows.keys[i], model.columns.keys[j]): value for i, j, value in cells}
+
+
+def ndcg(recommend, repeats):
+    """On the later events. `recommend` gives a customer's ten products."""
+    discounts = 1 / np.log2(np.arange(10) + 2)
+    gains = []
+    for customer, products in shop.after().groupby("customer")["product"]:
+        wanted = set(products) if repeats else set(products) - had_by(customer)
+        if wanted:
+            hits = [key in wanted for key in recommend(customer)]
             gains.append(discounts @ hits / discounts[: len(wanted)].sum())
     return np.mean(gains)
 
 
+def ndcg_of(model, repeats):
+    return ndcg(lambda customer: keys(model.recommend(customer, repeats=repeats)), repeats)
+
+
 class TestTime:
     def test_events_are_divided_before_they_are_summed(self, model):
-        cells = model.filled_cells().tolist()
-        stored = {(model.rows.keys[i], model.columns.keys[j]): x for i, j, x in cells}
-        assert stored == shop.before().groupby(PAIRS)["quantity"].sum().to_dict()
+        assert stored_quantities(model) == shop.before().groupby(PAIRS)["quantity"].sum().to_dict()
         assert model.record.test["value"].sum() == shop.after()["quantity"].sum()
 
     def test_what_is_in_demand_now_outranks_an_old_best_seller(self, model):
@@ -95,18 +87,18 @@ class TestTime:
         assert np.mean(found) > 0.5  # an aisle has 30
 
     def test_stored_figures_are_those_of_the_lists(self, model):
-        stored = model.specification.holdout
-        assert stored["ndcg@10"] == pytest.approx(ndcg(model, False))
-        assert stored["ndcg@10_with_repeats"] == pytest.approx(ndcg(model, True))
+        stored = described(model)["holdout"]
+        assert stored["ndcg@10"] == pytest.approx(ndcg_of(model, repeats=False))
+        assert stored["ndcg@10_with_repeats"] == pytest.approx(ndcg_of(model, repeats=True))
         assert model.evaluate(shop.after())["ndcg@10"] == pytest.approx(stored["ndcg@10"])
 
-    def test_the_chances_foretell_the_next_days(self, model):
+    def test_the_probabilities_predict_the_next_days(self, model):
         grid = pd.MultiIndex.from_product([model.rows.keys[:200], model.columns.keys[:100]])
-        chances = model.predict(*map(grid.get_level_values, (0, 1)))["prob_nonzero"]
-        end = pd.Timestamp(shop.CUT) + pd.Timedelta(days=blend_of(model).horizon)
+        probabilities = model.predict(*map(grid.get_level_values, (0, 1)))["prob_nonzero"]
+        end = pd.Timestamp(shop.CUT) + pd.Timedelta(days=described(model)["blend"]["horizon"])
         bought = grid.isin(shop.after()[shop.after()["when"] < end].set_index(PAIRS).index)
-        for part in (chances < 0.05, chances >= 0.05):
-            assert chances[part].sum() == pytest.approx(bought[part].sum(), rel=0.4)
+        for part in (probabilities < 0.05, probabilities >= 0.05):
+            assert probabilities[part].sum() == pytest.approx(bought[part].sum(), rel=0.4)
 
     def test_a_test_from_the_past_is_pointed_out(self, model, caplog):
         model.evaluate(shop.log(), repeats=True)
@@ -116,8 +108,8 @@ class TestTime:
 class TestOneScore:
     def test_predict_agrees_with_recommend(self, model):
         answers = model.recommend("c1", 200, repeats=True)
-        chances = model.predict("c1", keys(answers))["prob_nonzero"]
-        assert chances == pytest.approx([-np.expm1(-np.exp(x)) for _, x in answers], rel=1e-3)
+        probabilities = model.predict("c1", keys(answers))["prob_nonzero"]
+        assert probabilities == pytest.approx([-np.expm1(-np.exp(x)) for _, x in answers], rel=1e-3)
 
     @pytest.mark.parametrize("name", ["recommend", "recommend_repeats"])
     def test_the_saved_model_agrees(self, model, served, name):
@@ -134,18 +126,22 @@ class TestOneScore:
     def test_a_folded_in_customer_gets_the_lists_of_a_trained_one(self, model):
         folded = model.fold_in(shop.before().query("customer in @SOME"))
         for repeats in (False, True):
-            lists = [
-                [keys(own.recommend(c, repeats=repeats)) for own in (model, folded)] for c in SOME
-            ]
-            assert np.mean([len(set(a) & set(b)) for a, b in lists]) > 8.5
+            overlaps = []
+            for customer in SOME:
+                trained = set(keys(model.recommend(customer, repeats=repeats)))
+                overlaps.append(
+                    len(trained & set(keys(folded.recommend(customer, repeats=repeats))))
+                )
+            assert np.mean(overlaps) > 8.5
 
     def test_a_folded_in_row_does_not_depend_on_the_others_dates(self, model):
-        own = shop.before().query("customer == 'c0'")
-        late = own[:1].assign(customer="other", when=pd.Timestamp("2099-01-01"))
-        alone, beside = (model.fold_in(x).recommend("c0") for x in (own, pd.concat([own, late])))
+        events = shop.before().query("customer == 'c0'")
+        late = events[:1].assign(customer="other", when=pd.Timestamp("2099-01-01"))
+        alone = model.fold_in(events).recommend("c0")
+        beside = model.fold_in(pd.concat([events, late])).recommend("c0")
         assert_same(alone, beside, 1e-2)
 
-    def test_the_export_warns_that_ranking_uses_more(self, model, lambert, tmp_path):
+    def test_the_export_warns_that_ranking_uses_more(self, model, tmp_path):
         command = ["export", model.path, "--format", "parquet", "--out", tmp_path / "v.parquet"]
         assert "ranks differently" in lambert(*command, "--fold-biases").err
         assert "ranks differently" not in lambert(*command).err
@@ -199,9 +195,9 @@ class TestBaskets:
         outputs = call(served, "recommend_basket", keys=none, exclude=none, **inputs)
         assert_same(ranking(outputs, 0), model.recommend(basket=[], top=3))
 
-    def test_the_command_takes_names(self, model, lambert):
-        out = lambert("recommend", model.path, "--basket", shop.title_of("p10").upper(), "p14").out
-        lines = list(csv.DictReader(io.StringIO(out)))
+    def test_the_command_takes_names(self, model):
+        basket = shop.title_of("p10").upper(), "p14"
+        lines = lambert("recommend", model.path, "--basket", *basket, "--json").json()
         assert [line["column"] for line in lines] == keys(model.recommend(basket=["p10", "p14"]))
 
     @pytest.mark.parametrize(
@@ -211,18 +207,17 @@ class TestBaskets:
             (["--basket", "toys thing"], "Did you mean 'Toys thing"),
         ],
     )
-    def test_mistakes(self, model, lambert, words, cause):
-        assert cause in lambert("recommend", model.path, *words, status=1).err
+    def test_mistakes(self, model, words, cause):
+        assert cause in error_of("recommend", model.path, *words)
 
 
 class TestNames:
-    def test_every_answer_shows_them(self, model, served, lambert, tmp_path):
-        (pairs := tmp_path / "pairs.csv").write_text(
-            f'customer,product\nc0,"{shop.title_of("p8")}"\n'
-        )
-        (line,) = json.loads(lambert("predict", model.path, pairs, "--json").out)
+    def test_every_answer_shows_them(self, model, served, tmp_path):
+        pairs = tmp_path / "pairs.csv"
+        pairs.write_text(f'customer,product\nc0,"{shop.title_of("p8")}"\n')
+        (line,) = lambert("predict", model.path, pairs, "--json").json()
         assert line["name"] == shop.title_of("p8")
-        lines = json.loads(lambert("recommend", model.path, "c0", "--json").out)
+        lines = lambert("recommend", model.path, "c0", "--json").json()
         assert list(lines[0]) == ["row", "column", "rank", "score", "name"]
         assert lines[0]["name"] == shop.title_of(lines[0]["column"])
         for words in (["similar", "p8"], ["analogy", "p8", "p9", shop.title_of("p12")]):
@@ -231,9 +226,9 @@ class TestNames:
         names = call(served, "column_names", keys=["p8", "?"])["names"]
         assert names.tolist() == [shop.title_of("p8").encode(), b""]
 
-    def test_they_stay_text_in_a_spreadsheet(self, model, lambert):
+    def test_they_stay_text_in_a_spreadsheet(self, model):
         words = "c1", "--top", 500, "--repeats", "--explain", "--spreadsheet"
-        lines = list(csv.reader(io.StringIO(lambert("recommend", model.path, *words).out)))
+        lines = lambert("recommend", model.path, *words).csv()
         assert [line[4] for line in lines if line[1] == "p5"] == ["'=HYPERLINK(1)"]
         assert not any(line[5].startswith("=") for line in lines)
 
@@ -247,11 +242,9 @@ class TestReasons:
     def test_they_add_up_to_the_score(self, model):
         answers = model.recommend("c2", 1000, repeats=True)
         columns = model.columns.find(keys(answers))
-        amounts = reasons.amounts(model, model.rows.find(["c2"] * len(columns)), columns)
-        rests = [
-            score - sum(own.values()) for (_, score), own in zip(answers, amounts, strict=True)
-        ]
-        assert np.ptp(rests) < 1e-3
+        reasons = all_reasons(model, model.rows.find(["c2"] * len(columns)), columns)
+        scores = np.array([score for _, score in answers])
+        assert np.ptp(scores - [sum(amounts.values()) for amounts in reasons]) < 1e-3
 
     def test_they_name_the_trend_the_past_and_the_features(self, model):
         because = {
@@ -272,21 +265,36 @@ class TestBaselines:
         lines = found["baselines"]
         names = ["model", "popular", "recently popular", "own history", "item neighbours", "EASE"]
         assert list(lines) == names
-        assert lines["model"]["ndcg@10"] == model.specification.holdout["ndcg@10_with_repeats"]
+        assert lines["model"]["ndcg@10"] == described(model)["holdout"]["ndcg@10_with_repeats"]
         assert lines["recently popular"]["ndcg@10"] > lines["popular"]["ndcg@10"] + 0.05
         assert lines["popular"]["catalogue_coverage"] == 10 / len(model.columns)
-        for own in lines.values():
-            assert own["interval"][0] < own["ndcg@10"] < own["interval"][1]
+        for line in lines.values():
+            assert line["interval"][0] < line["ndcg@10"] < line["interval"][1]
         assert lines["popular"]["lead_interval"][0] > 0
 
-    def test_a_ruined_model_is_said_to_lose(self, model):
-        blend = dataclasses.replace(blend_of(model), rows={"other": {"mu": -1.0}})
-        ruined = dataclasses.replace(
-            model, specification=dataclasses.replace(model.specification, blend=blend)
-        )
-        assert ruined.evaluate(baselines=True)["verdict"].startswith("The model loses to")
+    def test_ease_gets_a_penalty_that_no_neighbouring_one_beats(self, model):
+        line = model.evaluate(baselines=True)["baselines"]["EASE"]
+        age = (shop.before()["when"].max() - shop.before()["when"]) / pd.Timedelta(days=1)
+        events = shop.before().assign(left=2 ** -(age / line["settings"].get("half_life", np.inf)))
+        had = events.groupby(PAIRS)["left"].sum().clip(upper=1).unstack(fill_value=0)
 
-    def test_the_command_prints_the_verdict(self, model, lambert):
+        def ease(penalty):
+            inverse = np.linalg.inv(had.T @ had + penalty * np.eye(had.shape[1]))
+            scores = (had - had.to_numpy() @ inverse / inverse.diagonal()).where(had == 0)
+            return ndcg(lambda customer: scores.loc[customer].nlargest(10).index, repeats=False)
+
+        penalties = [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]
+        chosen = penalties.index(line["settings"]["penalty"])
+        best = max(map(ease, penalties[max(chosen - 1, 0) : chosen + 2]))
+        assert line["ndcg@10"] == pytest.approx(ease(penalties[chosen]), abs=1e-3)
+        assert line["ndcg@10"] == pytest.approx(best, abs=1e-3)
+
+    def test_the_model_loses_if_everyone_buys_old_best_sellers(self, model):
+        best_sellers = shop.before().groupby("product")["customer"].nunique().nlargest(8).index
+        test = {customer: dict.fromkeys(best_sellers, 1) for customer in SOME}
+        assert model.evaluate(test, baselines=True)["verdict"].startswith("The model loses to")
+
+    def test_the_command_prints_the_verdict(self, model):
         out = lambert("evaluate", model.path, "--baselines").out
         assert "recently popular" in out
         assert "own history" not in out
@@ -300,26 +308,22 @@ def updated(model, tmp_path_factory):
     new = shop.log().query("when >= '2024-04-17'").copy()
     new.loc[len(shop.log())] = ["stranger", "novelty", "A novelty", 3, new["when"].max()]
     new.to_csv(folder / "new.csv", index=False)
-    assert (
-        main(["update", str(model.path), str(folder / "new.csv"), "--out", str(folder / "m")]) == 0
-    )
+    lambert("update", model.path, folder / "new.csv", "--out", folder / "m")
     return trainer.load(folder / "m")
 
 
 class TestUpdate:
     def test_nothing_is_lost_or_counted_twice(self, model, updated):
-        cells = updated.filled_cells().tolist()
-        stored = {(updated.rows.keys[i], updated.columns.keys[j]): x for i, j, x in cells}
         expected = shop.log().groupby(PAIRS)["quantity"].sum().to_dict()
-        assert stored == expected | {("stranger", "novelty"): 3}
+        assert stored_quantities(updated) == expected | {("stranger", "novelty"): 3}
         assert set(model.rows.keys) | {"stranger"} == set(updated.rows.keys)
         assert set(model.columns.keys) | {"novelty"} == set(updated.columns.keys)
         names = updated.columns.names_of(["novelty", "p8"])["name"]
         assert names == ["A novelty", shop.title_of("p8")]
 
     def test_it_moves_on_in_time_and_keeps_its_axes(self, model, updated):
-        assert blend_of(updated).now == shop.log()["when"].max().timestamp()
-        old, new = (own.vectors(SOME) for own in (model, updated))
+        assert described(updated)["blend"]["now"] == shop.log()["when"].max().timestamp()
+        old, new = model.vectors(SOME), updated.vectors(SOME)
         assert np.corrcoef(old.ravel(), new.ravel())[0, 1] > 0.9
         assert updated.recommend("c2", 1, allow=shop.UNSOLD)[0][0] == "new-toys"
 
@@ -345,13 +349,13 @@ class TestUpdate:
                 when=shop.log()["when"].max() + pd.Timedelta(minutes=minutes)
             )
             latest = trainer.update(latest, new, tmp_path / "model")
-        before, after = (np.linalg.norm(own.vectors(SOME)) for own in (updated, latest))
-        assert after == pytest.approx(before, rel=0.06)
+        expected = np.linalg.norm(updated.vectors(SOME))
+        assert np.linalg.norm(latest.vectors(SOME)) == pytest.approx(expected, rel=0.06)
 
     def test_an_event_that_has_grown_keeps_its_larger_value(self, model, tmp_path):
         new = shop.before()[-1:].assign(quantity=50, title="A slip")
         grown = trainer.update(model, new, tmp_path / "model")
-        gain = grown.record.values.sum() - model.record.values.sum()
+        gain = sum(stored_quantities(grown).values()) - sum(stored_quantities(model).values())
         assert gain == 50 - shop.before()["quantity"].iloc[-1]
         assert "A slip" not in grown.columns.names
 
@@ -379,25 +383,24 @@ class TestUpdate:
         ("", "--time 'when'"),
     ],
 )
-def test_a_mistake_in_training_names_its_remedy(lambert, monkeypatch, tmp_path, words, cause):
+def test_a_mistake_in_training_names_its_remedy(monkeypatch, tmp_path, words, cause):
     monkeypatch.chdir(shop.files())
-    said = lambert("train", "log.csv", "--out", tmp_path / "model", *words.split(), status=1).err
-    assert cause in said
-
-
-def test_a_mistyped_year_is_reported_and_does_not_age_the_log(caplog):
-    lines = shop.log()[:30].copy()
-    lines.loc[0, "when"] = pd.Timestamp("2099-01-01")
-    counts = trainer.count_table(lines, columns="customer,product", time="when")
-    report_span(counts)
-    assert "1 events lie far beyond that, up to 2099-01-01" in caplog.text
-    assert end_of(counts.events["time"]) == lines["when"][1:].max().timestamp()
+    assert cause in error_of("train", "log.csv", "--out", tmp_path / "model", *words.split())
 
 
 def test_a_tiny_log_with_a_holdout_and_a_given_half_life(tmp_path):
     few = shop.log().query("customer in ['c0', 'c1', 'c4']")
     options = {"columns": "customer,product", "time": "when", "half_life": 3, "holdout": 0.25}
     model = trainer.train(few, tmp_path / "model", dim=2, **options)
-    assert blend_of(model).half_life == 3
+    assert described(model)["blend"]["half_life"] == 3
     assert model.record.test["value"].sum() == pytest.approx(len(few) / 4, abs=2)
     assert "too few rows" in model.evaluate(baselines=True, repeats=True)["verdict"]
+
+
+def test_a_mistyped_year_is_reported_and_does_not_age_the_log(tmp_path, caplog):
+    lines = shop.log()[:30].copy()
+    lines.loc[0, "when"] = pd.Timestamp("2099-01-01")
+    options = {"columns": "customer,product", "time": "when", "dim": 2, "epochs": 1}
+    model = trainer.train(lines, tmp_path / "model", **options)
+    assert "1 events lie far beyond that, up to 2099-01-01" in caplog.text
+    assert described(model)["blend"]["now"] == lines["when"][1:].max().timestamp()
