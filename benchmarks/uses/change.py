@@ -2,12 +2,13 @@
 
     python -m benchmarks.uses.change [--corpus FILE] [--sets FOLDER]
 
-In the corpus, lines are dealt to two periods at random, and some words' uses in the second are
+In the corpus, lines are assigned to two periods at random, and some words' uses in the second are
 replaced by another word's. FOLDER has one folder for each language, with `early.txt.xz`,
 `late.txt.xz` and `graded.txt`.
 """
 
 import argparse
+import itertools
 import logging
 import tempfile
 from pathlib import Path
@@ -21,7 +22,7 @@ from benchmarks.uses import planting
 from trainer.cli.output import print_table
 from trainer.model import sphere
 
-# Those of a word's uses in the second period that are another word's.
+# The shares of a word's uses in the second period that are another word's.
 SHARES = (0.0, 0.1, 0.25, 0.5)
 
 
@@ -31,8 +32,10 @@ def ours(files: list[Path], words: list[str], **options: Any) -> tuple[np.ndarra
         model = trainer.train(
             files, folder, periods="files", tokenizer="whitespace", input="text", **options
         )
-        found = {own.word: (own.change, own.p_value) for own in model.change(all=True)}
-    return tuple(np.array([found.get(word, (np.nan, None)) for word in words], float).T)
+        found = {change.word: change for change in model.change(all=True)}
+    changes = [found[word].change if word in found else None for word in words]
+    p_values = [found[word].p_value if word in found else None for word in words]
+    return np.array(changes, float), np.array(p_values, float)
 
 
 def skip_gram(
@@ -42,12 +45,18 @@ def skip_gram(
     from gensim.models import Word2Vec
 
     settings = {"vector_size": dim, "window": 10, "min_count": min_count, "epochs": epochs, "sg": 1}
-    models = [Word2Vec(own, sample=1e-4, workers=2, **settings).wv for own in periods]
-    shared = [key for key in models[0].index_to_key if key in models[1]]
-    one, other = (sphere.unit((x := sphere.unit(own[shared])) - x.mean(axis=0)) for own in models)
-    distances = 1 - np.vecdot(one @ linalg.orthogonal_procrustes(one, other)[0], other)
-    found = dict(zip(shared, distances, strict=True))
-    return np.array([found.get(word, np.nan) for word in words])
+    early, late = (Word2Vec(lines, sample=1e-4, workers=2, **settings).wv for lines in periods)
+    shared = [key for key in early.index_to_key if key in late]
+    before = _centred_units(early[shared])
+    after = _centred_units(late[shared])
+    rotation, _ = linalg.orthogonal_procrustes(before, after)
+    distances = dict(zip(shared, 1 - np.vecdot(before @ rotation, after), strict=True))
+    return np.array([distances.get(word, np.nan) for word in words])
+
+
+def _centred_units(vectors: np.ndarray) -> np.ndarray:
+    units = sphere.unit(vectors)
+    return sphere.unit(units - units.mean(axis=0))
 
 
 def agreement(name: str, truth: np.ndarray, changes: dict[str, np.ndarray]) -> list[list[Any]]:
@@ -56,16 +65,18 @@ def agreement(name: str, truth: np.ndarray, changes: dict[str, np.ndarray]) -> l
     A word that a method lacks gets its median.
     """
     draws = np.random.default_rng(0).integers(len(truth), size=(2000, len(truth)))
-    draws[0], found = np.arange(len(truth)), {}
-    for method, own in changes.items():
-        own = np.where(np.isnan(own), np.nanmedian(own), own)
-        found[method] = stats.pearsonr(
-            *(stats.rankdata(x[draws], axis=1) for x in (truth, own)), axis=1
-        )[0]
-    found["difference"] = np.subtract(*found.values())
+    draws[0] = np.arange(len(truth))  # the estimate itself
+    true_ranks = stats.rankdata(truth[draws], axis=1)
+    correlations = {}
+    for method, scores in changes.items():
+        filled = np.where(np.isnan(scores), np.nanmedian(scores), scores)
+        ranks = stats.rankdata(filled[draws], axis=1)
+        correlations[method] = stats.pearsonr(true_ranks, ranks, axis=1).statistic
+    first, second = correlations.values()
+    correlations["difference"] = first - second
     return [
-        [f"{name}, {method}", x[0], *np.nanquantile(x, [0.025, 0.975])]
-        for method, x in found.items()
+        [f"{name}, {method}", values[0], *np.nanquantile(values, [0.025, 0.975])]
+        for method, values in correlations.items()
     ]
 
 
@@ -78,23 +89,58 @@ def plant(
     """
     random = np.random.default_rng(0)
     is_late = random.random(len(lines)) < 0.5
-    periods = [
-        [line for line, own in zip(lines, is_late, strict=True) if own == late] for late in (0, 1)
-    ]
+    early = list(itertools.compress(lines, ~is_late))
+    late = list(itertools.compress(lines, is_late))
     shares = np.repeat(SHARES, count)
     drawn = planting.draw_words(lines, 2 * len(shares), uses, seed=0)
-    words, late = drawn[: len(shares)], periods[1]
+    words = drawn[: len(shares)]
     places = planting.find_places(late, drawn)
+
     # The most frequent words get the most frequent donors, which then have enough uses to give.
-    needs = np.array(
-        [round(share * len(places[word])) for word, share in zip(words, shares, strict=True)]
-    )
+    needs = np.round(shares * [len(places[word]) for word in words]).astype(int)
     donors = np.array(sorted(drawn[len(shares) :], key=lambda word: len(places[word])))
-    for word, need, donor in zip(words, needs, donors[np.argsort(np.argsort(needs))], strict=True):
+    ranks = np.argsort(np.argsort(needs))
+    for word, need, donor in zip(words, needs, donors[ranks], strict=True):
         for old, new in ((word, "_removed"), (donor, word)):
-            for line, at in random.permutation(places[old])[:need]:
-                late[line][at] = new
-    return periods, words, shares
+            for line, position in random.permutation(places[old])[:need]:
+                late[line][position] = new
+    return [early, late], words, shares
+
+
+def rank_graded(folder: Path, dim: int) -> list[list[Any]]:
+    """The `agreement` with one language's graded words."""
+    files = [folder / "early.txt.xz", folder / "late.txt.xz"]
+    graded = planting.read_lines(str(folder / "graded.txt"))
+    words = [word for word, _ in graded]
+    truth = np.array([grade for _, grade in graded], float)
+    changes, _ = ours(files, words, dim=dim)
+    periods = [planting.read_lines(str(file)) for file in files]
+    # So little text needs many passes.
+    theirs = skip_gram(periods, words, dim, min_count=3, epochs=30)
+    return agreement(folder.name, truth, {"change": changes, "skip-gram": theirs})
+
+
+def rank_planted(arguments: argparse.Namespace) -> list[list[Any]]:
+    """Prints the test's power on planted changes, and returns the `agreement` with them."""
+    lines = planting.read_lines(arguments.corpus, arguments.lines)
+    periods, words, shares = plant(lines, arguments.words, arguments.uses)
+    with tempfile.TemporaryDirectory() as folder:
+        files = [
+            planting.write_lines(period, Path(folder, f"{index}.txt"))
+            for index, period in enumerate(periods)
+        ]
+        changes, p_values = ours(files, words, dim=arguments.dim, min_count=arguments.min_count)
+
+    power = []
+    for share in SHARES:
+        found = [int((p_values[shares == share] < level).sum()) for level in (0.05, 0.001)]
+        power.append([f"{share:.0%}", *found])
+    print_table(["replaced", f"of {arguments.words} words, p < 0.05", "p < 0.001"], power)
+    print(flush=True)
+    if not arguments.epochs:
+        return []
+    theirs = skip_gram(periods, words, arguments.dim, arguments.min_count // 2, arguments.epochs)
+    return agreement("planted", shares, {"change": changes, "skip-gram": theirs})
 
 
 def main() -> None:
@@ -112,35 +158,11 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     rows = []
-    for folder in sorted(arguments.sets.iterdir()) if arguments.sets else ():
-        files = [folder / f"{name}.txt.xz" for name in ("early", "late")]
-        words, truth = zip(*planting.read_lines(str(folder / "graded.txt")), strict=True)
-        periods = [planting.read_lines(str(file)) for file in files]
-        changes = {
-            "change": ours(files, list(words), dim=arguments.dim)[0],
-            # So little text needs many passes.
-            "skip-gram": skip_gram(periods, list(words), arguments.dim, 3, epochs=30),
-        }
-        rows += agreement(folder.name, np.array(truth, float), changes)
+    if arguments.sets:
+        for folder in sorted(arguments.sets.iterdir()):
+            rows += rank_graded(folder, arguments.dim)
     if arguments.corpus:
-        lines = planting.read_lines(arguments.corpus, arguments.lines)
-        periods, targets, shares = plant(lines, arguments.words, arguments.uses)
-        with tempfile.TemporaryDirectory() as name:
-            files = [
-                planting.write_lines(own, Path(name, f"{at}.txt")) for at, own in enumerate(periods)
-            ]
-            found, p_values = ours(files, targets, dim=arguments.dim, min_count=arguments.min_count)
-        power = [
-            [f"{share:.0%}", *(int((p_values[shares == share] < x).sum()) for x in (0.05, 0.001))]
-            for share in SHARES
-        ]
-        print_table(["replaced", f"of {arguments.words} words, p < 0.05", "p < 0.001"], power)
-        print(flush=True)
-        if arguments.epochs:
-            theirs = skip_gram(
-                periods, targets, arguments.dim, arguments.min_count // 2, arguments.epochs
-            )
-            rows += agreement("planted", shares, {"change": found, "skip-gram": theirs})
+        rows += rank_planted(arguments)
     print_table(["ranking", "Spearman", "from", "to"], rows)
 
 

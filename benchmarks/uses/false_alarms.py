@@ -2,8 +2,8 @@
 
     python -m benchmarks.uses.false_alarms SPEECHES.csv [--deals 20] [--rows]
 
-The table has the columns `speech` and `text`. Each deal gives each speech to one of two periods at
-random, and trains a model anew.
+The table has the columns `speech` and `text`. Each of the `--deals` runs assigns each speech to one
+of two periods at random, and trains a model anew.
 """
 
 import argparse
@@ -26,36 +26,37 @@ def figures(model: Any) -> list[float]:
     found = pd.DataFrame(model.change(all=True))
     found["frequency"] = model.rows.frequencies[model.rows.locate(found["word"])]
     tested = found.dropna(subset="p_value")
-    shares = [
-        *(tested["p_value"] < level for level in (0.05, 0.01, 0.001)),
-        tested["q_value"] < 0.05,
-    ]
+    alarms = [tested["p_value"] < level for level in (0.05, 0.01, 0.001)]
+    alarms.append(tested["q_value"] < 0.05)
+    percentages = [100 * is_alarm.mean() for is_alarm in alarms]
     correlations = [
-        stats.spearmanr(own["change"], own["frequency"]).statistic for own in (tested, found)
+        abs(stats.spearmanr(words["change"], words["frequency"]).statistic)
+        for words in (tested, found)
     ]
-    return [len(tested), *(100 * own.mean() for own in shares), *np.abs(correlations)]
+    return [len(tested), *percentages, *correlations]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speeches")
     parser.add_argument("--deals", type=int, default=20)
-    parser.add_argument("--first", type=int, default=0, help="the first deal's seed")
+    parser.add_argument("--first", type=int, default=0, help="the first run's seed")
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--preset", default="balanced")
     parser.add_argument("--rows", action="store_true", help="take each row for a document")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    table, rows = pd.read_csv(arguments.speeches), []
+    table = pd.read_csv(arguments.speeches)
     speeches, names = pd.factorize(table["speech"])
     options = {"dim": arguments.dim, "preset": arguments.preset, "text_column": "text"}
     options["document"] = None if arguments.rows else "speech"
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(arguments.first, arguments.first + arguments.deals):
-            table["half"] = (np.random.default_rng(seed).permutation(len(names)) % 2)[speeches]
-            rows.append(
-                [str(seed), *figures(trainer.train(table, folder, periods="half", **options))]
-            )
+            halves = np.random.default_rng(seed).permutation(len(names)) % 2
+            table["half"] = halves[speeches]
+            model = trainer.train(table, folder, periods="half", **options)
+            rows.append([str(seed), *figures(model)])
     means = np.mean([row[1:] for row in rows], axis=0)
     print_table(["deal", "tested", *FIGURES], [*rows, ["mean", round(means[0]), *means[1:]]])
 

@@ -13,11 +13,13 @@ Lines = list[list[str]]
 
 
 def read_lines(path: str, most: int | None = None) -> Lines:
+    """The words of each line, or of the first `most` lines."""
     with fsspec.open(path, "rt", compression="infer", encoding="utf-8") as file:
         return [list(map(sys.intern, line.split())) for line in itertools.islice(file, most)]
 
 
 def write_lines(lines: Lines, path: Path) -> Path:
+    """Writes the lines as plain text, and returns the path."""
     path.write_text("".join(" ".join(line) + "\n" for line in lines), "utf-8")
     return path
 
@@ -25,7 +27,7 @@ def write_lines(lines: Lines, path: Path) -> Path:
 def draw_words(
     lines: Lines, count: int, uses: Collection[int], seed: int, but: Collection[str] = ()
 ) -> list[str]:
-    """Distinct words with between so many `uses`."""
+    """`count` distinct words whose frequencies lie between the two `uses`, and not in `but`."""
     counts = collections.Counter(itertools.chain.from_iterable(lines))
     fitting = [
         word for word, n in counts.items() if min(uses) <= n <= max(uses) and word not in but
@@ -37,7 +39,9 @@ def find_places(lines: Lines, words: Collection[str]) -> dict[str, list[tuple[in
     """Each word's lines, and its places in them."""
     places: dict[str, list[tuple[int, int]]] = {word: [] for word in words}
     for number, line in enumerate(lines):
-        for at, word in enumerate(line) if not places.keys().isdisjoint(line) else ():
+        if places.keys().isdisjoint(line):
+            continue
+        for position, word in enumerate(line):
             if word in places:
-                places[word].append((number, at))
+                places[word].append((number, position))
     return places

@@ -23,8 +23,11 @@ PERIODS = ["..1900", "1900..2000", "2000.."]
 
 @functools.cache
 def speeches():
-    random, rows = np.random.default_rng(0), []
-    filler, zipf = [f"w{n}" for n in range(60)], 1 / np.arange(1, 61)
+    """A frame of 120 speeches, each of 40 rows of text."""
+    random = np.random.default_rng(0)
+    filler = [f"w{n}" for n in range(60)]
+    zipf = 1 / np.arange(1, 61)
+    rows = []
     for speech in range(120):
         period = speech % 3
         for _ in range(40):
@@ -33,26 +36,24 @@ def speeches():
                 *random.choice(TOPICS[topic], 4),
                 *random.choice(filler, 5, p=zipf / zipf.sum()),
             ]
-            chances = {
+            probabilities = {
                 "mouse": {"beast": 1 - period / 2, "metal": period / 2}.get(topic, 0) / 2,
                 "bank": {"fruit": 0.6, "river": 0.3}.get(topic, 0),
                 "blog": (topic == "metal" and period == 2) / 4,
                 "dodo": topic == "beast" and speech < 9,
             }
-            words += [word for word, chance in chances.items() if random.random() < chance]
-            rows.append(
-                (
-                    f"s{speech}",
-                    1850 + 85 * period + speech // 3,
-                    " ".join(random.permutation(words)),
-                )
-            )
+            words += [
+                word for word, probability in probabilities.items() if random.random() < probability
+            ]
+            year = 1850 + 85 * period + speech // 3
+            rows.append((f"s{speech}", year, " ".join(random.permutation(words))))
     return pd.DataFrame(rows, columns=["speech", "year", "text"])
 
 
 @functools.cache
 def _folder():
-    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
     return Path(folder)
 
 

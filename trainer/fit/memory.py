@@ -8,10 +8,28 @@ from pathlib import Path
 
 from trainer.errors import InputError
 
-_BASE_BYTES = 3 * 2**29
+_GIB = 2**30
+# What a job needs beside its tables.
+_BASE_BYTES = 3 * _GIB // 2
+# Each weight is a float32, and is held four times: itself, Adagrad's sum, and twice at export.
+_BYTES_PER_WEIGHT = 4 * 4
+
 _PROCESS = Path("/proc/self")
+# A line of `mountinfo` that mounts cgroups: the mounted part of their tree, where, and the version.
+_CGROUP_MOUNT = re.compile(r"^\S+ \S+ \S+ (\S+) (\S+) .* - (cgroup2?) ", re.MULTILINE)
 # For each version of cgroups: the controller as a process's list names it, and the limit's file.
 _CGROUPS = {"cgroup": ("memory", "memory.limit_in_bytes"), "cgroup2": ("", "memory.max")}
+
+
+def check_memory(keys: int, width: int) -> None:
+    """Raises `InputError` if there is no room for `keys` rows and columns of `width` weights."""
+    needed = _BASE_BYTES + _BYTES_PER_WEIGHT * keys * width
+    available = available_bytes()
+    if needed > available:
+        raise InputError(
+            f"This needs about {needed / _GIB:.1f} GiB of memory, and there are "
+            f"{available / _GIB:.1f}. Lower --dim or --max-vocab, or raise --min-count."
+        )
 
 
 def available_bytes() -> int:
@@ -24,27 +42,22 @@ def available_bytes() -> int:
 
 
 def _limit_files() -> Iterator[Path]:
+    """The files that may limit the memory of this process's cgroup, or of one above it."""
     try:
-        groups, mounts = (os.fsdecode((_PROCESS / n).read_bytes()) for n in ("cgroup", "mountinfo"))
+        memberships = os.fsdecode((_PROCESS / "cgroup").read_bytes())
+        mounts = os.fsdecode((_PROCESS / "mountinfo").read_bytes())
     except OSError:
         return
-    entries = (line.split(":", 2) for line in groups.splitlines())
-    places = {name: Path(place) for _, names, place in entries for name in names.split(",")}
-    for root, folder, version in re.findall(
-        r"(?m)^\S+ \S+ \S+ (\S+) (\S+) .* - (cgroup2?) ", mounts
-    ):
-        controller, name = _CGROUPS[version]
+    groups = {}
+    for line in memberships.splitlines():
+        _, controllers, path = line.split(":", 2)
+        for controller in controllers.split(","):
+            groups[controller] = Path(path)
+
+    for root, mount_point, version in _CGROUP_MOUNT.findall(mounts):
+        controller, file_name = _CGROUPS[version]
+        group = groups.get(controller, Path(root))
         # A container may have only its own part of the tree mounted.
-        place = places.get(controller, Path(root))
-        inner = place.relative_to(root) if place.is_relative_to(root) else Path()
-        yield from (Path(folder, part, name) for part in (inner, *inner.parents))
-
-
-def check_memory(keys: int, width: int) -> None:
-    """For `keys` rows and columns together: the weights, Adagrad's sums, and two at export."""
-    needed, available = _BASE_BYTES + 4 * 4 * keys * width, available_bytes()
-    if needed > available:
-        raise InputError(
-            f"This needs about {needed / 2**30:.1f} GiB of memory, and there are "
-            f"{available / 2**30:.1f}. Lower --dim or --max-vocab, or raise --min-count."
-        )
+        relative = group.relative_to(root) if group.is_relative_to(root) else Path()
+        for folder in (relative, *relative.parents):
+            yield Path(mount_point, folder, file_name)

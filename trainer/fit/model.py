@@ -19,6 +19,7 @@ from trainer.config.training import ModelOptions, RunOptions, ShardOptions
 from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import shards_of
 from trainer.errors import InputError
+from trainer.fit.assembly import assemble
 from trainer.fit.distribute.devices import name_devices, warn_of_idle_gpu
 from trainer.fit.distribute.runners import explained_failures, make_runner
 from trainer.fit.distribute.strategies import check_table
@@ -32,7 +33,6 @@ from trainer.fit.run import Position, Run
 from trainer.fit.step.objective import as_graph
 from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.weights import Weights
-from trainer.fit.vectors import assemble
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
 from trainer.store import PathLike

@@ -1,6 +1,7 @@
 """Everything that fixes a Keras model's shapes and its step. It is the model's config."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -18,26 +19,38 @@ from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Likelihood
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.prior import PRECISION
-from trainer.model.scorer import TERMS, Parametrized
+from trainer.model.scorer import TERMS, Constants, Parametrized
 from trainer.model.specification import LikelihoodState, Specification
 
 
 @dataclasses.dataclass(frozen=True)
 class ModelConfig:
-    """The options, with what the counts decide filled in."""
+    """The options, with what the counts decide filled in.
+
+    Attributes:
+        shape: the numbers of rows and of columns.
+        vocabulary: the checksum of their keys.
+        recipe: the likelihood's training defaults, with the user's options in their place.
+        settings: the likelihood's.
+        terms: the names of what the score adds to θ·β.
+        constants: the names of each key's fixed parameters, for the rows and for the columns.
+        shared: the starting values of the parameters of the whole matrix.
+        periods: how many the counts have, or 0.
+        config: that of the counts, and the components' options.
+    """
 
     kind: Kind
     shape: tuple[int, int]
-    vocabulary: int  # its checksum
+    vocabulary: int
     options: ModelOptions
     vectors: VectorOptions
     recipe: TrainingDefaults
-    settings: dict[str, Any]  # the likelihood's
-    terms: tuple[str, ...]  # the score's
-    constants: tuple[tuple[str, ...], ...]  # their names, for the rows and for the columns
-    shared: dict[str, float]  # their starting values
+    settings: dict[str, Any]
+    terms: tuple[str, ...]
+    constants: tuple[tuple[str, ...], ...]
+    shared: dict[str, float]
     periods: int = 0
-    config: Config = dataclasses.field(default_factory=Config)  # the counts' and the components'
+    config: Config = dataclasses.field(default_factory=Config)
 
     def to_json(self) -> dict[str, Any]:
         """What the Keras model's `get_config` holds."""
@@ -65,20 +78,30 @@ class ModelConfig:
 
     @property
     def likelihood(self) -> Likelihood:
-        return find_likelihood(
-            self.options.model, self.kind, Config(self.settings).likelihood.range
-        )(self.settings)
+        """The likelihood, with its settings."""
+        bounds = Config(self.settings).likelihood.range
+        family = find_likelihood(self.options.model, self.kind, bounds)
+        return family(self.settings)
 
     @property
     def parts(self) -> list[Parametrized]:
+        """All that gives keys parameters beside their factors: the likelihood, and the terms."""
         return [self.likelihood, *(TERMS[name] for name in self.terms)]
 
     @property
     def encoders(self) -> list[TableEncoder]:
-        """Of the rows and of the columns."""
-        offsets = {name: x for part in self.parts for name, x in part.offsets.items()}
-        dim, posterior = self.options.dim, self.options.posterior
-        return [TableEncoder(dim, offsets, names, posterior) for names in self.constants]
+        """Those of the rows and of the columns."""
+        offsets: dict[str, float] = {}
+        for part in self.parts:
+            offsets |= part.offsets
+        return [
+            TableEncoder(self.options.dim, offsets, names, self.options.posterior)
+            for names in self.constants
+        ]
+
+    def part_constants(self, counts: Counts) -> list[Constants]:
+        """The values that the `parts` give to the constants of the rows and of the columns."""
+        return _constants_of(self.parts, counts)
 
     @property
     def settled(self) -> Config:
@@ -95,11 +118,80 @@ class ModelConfig:
     def specify(
         self, shared: dict[str, float], config: Config, history: dict[str, list[float]]
     ) -> Specification:
-        """Of the trained model, with the `config` of its counts and its run."""
-        learned = {name: float(x) for name, x in self.likelihood.parameters(shared).items()}
+        """The specification of the trained model.
+
+        Args:
+            shared: the trained parameters of the whole matrix.
+            config: that of its counts and its run.
+            history: each metric of training, by epoch.
+        """
+        learned = {name: float(value) for name, value in self.likelihood.parameters(shared).items()}
         state = LikelihoodState(self.settings, shared, learned, self.recipe.prior_power)
         config = config | self.settled | Config.of(self.vectors)
         return Specification(self.kind, self.options.model, state, config, self.terms, history)
+
+
+def make_model_config(counts: Counts, given: Config) -> ModelConfig:
+    """Fills in what the counts decide.
+
+    Args:
+        given: options of `model_sections`.
+
+    Raises:
+        InputError: if they do not suit the counts, or the counts are empty.
+    """
+    check_options(counts.kind, given, counts.config)
+    family = find_likelihood(given.model.model, counts.kind, given.likelihood.range)
+    if not counts.filled:
+        raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
+    settings = family.settings_for(counts, given.likelihood)
+    likelihood = family(settings)
+    defaults = _training_defaults(likelihood, counts, given.model)
+
+    terms = {name: term for name, term in TERMS.items() if term.applies(counts)}
+    parts = [likelihood, *terms.values()]
+    shared: dict[str, float] = {}
+    for part in parts:
+        shared |= part.shared(counts)
+    return ModelConfig(
+        kind=counts.kind,
+        shape=counts.shape,
+        vocabulary=counts.vocabulary_checksum,
+        options=given.model,
+        vectors=resolve_vectors(given.vectors, counts.kind, defaults),
+        recipe=defaults,
+        settings=settings,
+        terms=tuple(terms),
+        constants=tuple((*names, PRECISION) for names in _constants_of(parts, counts)),
+        shared=shared,
+        periods=len(counts.periods),
+        config=counts.config | given.only(*feature_sections()),
+    )
+
+
+def _training_defaults(
+    likelihood: Likelihood, counts: Counts, options: ModelOptions
+) -> TrainingDefaults:
+    """The likelihood's defaults for these counts, wherever the user gave no value."""
+    defaults = likelihood.training_defaults(counts, options.dim, options.preset)
+    return dataclasses.replace(
+        defaults,
+        learning_rate=options.learning_rate or defaults.learning_rate,
+        prior=defaults.prior if options.prior is None else options.prior,
+        clip=options.clip or defaults.clip,
+        # Smoothing makes the PMI asymmetric, which one table cannot fit.
+        tied=defaults.tied and likelihood.pmi.smoothing == 1,
+    )
+
+
+def _constants_of(parts: Sequence[Parametrized], counts: Counts) -> list[Constants]:
+    rows: Constants = {}
+    columns: Constants = {}
+    for part in parts:
+        of_rows, of_columns = part.constants(counts)
+        rows |= of_rows
+        columns |= of_columns
+    return [rows, columns]
 
 
 def _to_builtin(value: Any) -> Any:
@@ -109,38 +201,8 @@ def _to_builtin(value: Any) -> Any:
 def _from_version_2(stored: dict[str, Any]) -> dict[str, Any]:
     """Its `.keras` files had the components' settings among the core's."""
     stored = dict(stored)
-    order, prior = stored.pop("ordered", False), stored["options"].get("period_prior")
-    return stored | {"config": {"period_order": order, "period_prior": prior}}
-
-
-def make_model_config(counts: Counts, given: Config) -> ModelConfig:
-    """Fills in what the counts decide. `given` holds options of `model_sections`."""
-    check_options(counts.kind, given, counts.config)
-    options, vectors = given.model, given.vectors
-    family = find_likelihood(options.model, counts.kind, given.likelihood.range)
-    if not counts.filled:
-        raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
-    settings = family.settings_for(counts, given.likelihood)
-
-    recipe = family.training_defaults(counts, options.dim, options.preset)
-    chosen = {name: getattr(options, name) for name in ("learning_rate", "prior", "clip")}
-    chosen["tied"] = recipe.tied and family(settings).pmi.smoothing == 1
-    recipe = dataclasses.replace(recipe, **{name: x for name, x in chosen.items() if x is not None})
-
-    terms = {name: term for name, term in TERMS.items() if term.applies(counts)}
-    parts = [family(settings), *terms.values()]
-    sides = zip(*(part.constants(counts) for part in parts), strict=True)
-    return ModelConfig(
-        counts.kind,
-        counts.shape,
-        counts.vocabulary_checksum,
-        options,
-        resolve_vectors(vectors, counts.kind, recipe.context_weight, recipe.power),
-        recipe,
-        settings,
-        tuple(terms),
-        tuple((*(name for own in side for name in own), PRECISION) for side in sides),
-        {name: x for part in parts for name, x in part.shared(counts).items()},
-        len(counts.periods),
-        counts.config | given.only(*feature_sections()),
-    )
+    config = {
+        "period_order": stored.pop("ordered", False),
+        "period_prior": stored["options"].get("period_prior"),
+    }
+    return stored | {"config": config}

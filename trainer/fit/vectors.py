@@ -1,119 +1,97 @@
-"""From trained factors to what a saved model holds."""
+"""From trained factors to the vectors that are looked up."""
 
-import dataclasses
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from trainer.config.training import VectorOptions
-from trainer.counting.counts import Counts, Keys
 from trainer.counting.kinds import Kind
 from trainer.fit.spelling import add_spelling
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
-from trainer.model.factorization import Factorization, Record, Strongest
-from trainer.model.prior import PRECISION
-from trainer.model.side import Lists, Side
-from trainer.model.specification import Specification
-from trainer.process import release_memory
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
 
-_SPELLING = 0.7
-_STRONGEST, _SAMPLED = 250_000, 200_000
-# The multiples of θ and of β.
-_MIXES = {"word": (1.0, 0.0), "context": (0.0, 1.0)}
+_DEFAULT_SPELLING = 0.7
+
+
+class Vectors(NamedTuple):
+    """One side's `[keys, dim]` vectors and, under a posterior, their standard deviations."""
+
+    means: np.ndarray
+    deviations: np.ndarray | None
 
 
 def resolve_vectors(
-    options: VectorOptions, kind: Kind, context_weight: float, power: float | None = None
+    options: VectorOptions, kind: Kind, defaults: TrainingDefaults
 ) -> VectorOptions:
-    """Fill in the model's defaults. A table's rows and columns cannot be mixed."""
+    """The options with the model's defaults filled in. A table's sides cannot be mixed."""
     if not kind.symmetric:
         return options
     if options.vectors is None:  # a user who names a factor means it as it is
-        defaults: dict[str, Any] = {"power": power, "spelling": _SPELLING}
-        unset = {name: x for name, x in defaults.items() if getattr(options, name) is None}
-        options = msgspec.structs.replace(options, **unset)
-    if options.vectors in ("word", "context") or options.context_weight is not None:
-        return msgspec.structs.replace(options, vectors=options.vectors or "sum")
-    # A user who asks for the sum means the plain one.
-    weight = 1.0 if options.vectors == "sum" else context_weight
-    return msgspec.structs.replace(options, vectors="sum", context_weight=weight)
+        power = defaults.power if options.power is None else options.power
+        spelling = _DEFAULT_SPELLING if options.spelling is None else options.spelling
+        options = msgspec.structs.replace(options, power=power, spelling=spelling)
+    if options.vectors in ("word", "context"):
+        return options
+    context_weight = options.context_weight
+    if context_weight is None:  # a user who asks for the sum means the plain one
+        context_weight = 1.0 if options.vectors == "sum" else defaults.context_weight
+    return msgspec.structs.replace(options, vectors="sum", context_weight=context_weight)
 
 
-def assemble(
-    counts: Counts,
-    sides: Sequence[Encoded],
+def table_vectors(rows: Encoded, columns: Encoded, options: VectorOptions) -> list[Vectors]:
+    """The vectors of a table's rows and columns. Without `--power`, they are the factors."""
+    if options.power is None:
+        return [Vectors(side.factors, side.deviations) for side in (rows, columns)]
+    row_map, column_map = rebalancing(rows.factors, columns.factors, options.power)
+    return [_mapped(rows, row_map), _mapped(columns, column_map)]
+
+
+def text_vectors(
+    keys: list[str],
+    rows: Encoded,
+    columns: Encoded,
     options: VectorOptions,
-    specification: Specification,
     signs: np.ndarray | None,
-) -> Factorization:
-    """The model to save, by resolved `options`. If the sides are tied, `β = θ * signs`."""
-    release_memory()
-    sides = [dataclasses.replace(own, factors=alignment.copy(own.factors)) for own in sides]
-    rows, columns = sides
-    turns = [np.eye(rows.factors.shape[1], dtype=np.float32)] * 2
-    if options.power is not None:
-        turns = rebalancing(rows.factors, columns.factors, options.power)
-    deviations = [_deviations(own, turn) for own, turn in zip(sides, turns, strict=True)]
-    if counts.symmetric:
-        word, context = _MIXES.get(options.vectors or "", (1.0, options.context_weight or 0.0))
-        if signs is not None:  # θ and β are one random variable
-            turn = word * turns[0] + context * signs.T * turns[1]
-            mixed, deviations[0] = _turned(rows, turn), _deviations(rows, turn)
-        else:
-            mixed = _turned(rows, word * turns[0])
-            mixed += _turned(columns, context * turns[1])
-            if deviations[0] is not None and deviations[1] is not None:
-                deviations[0] = np.hypot(word * deviations[0], context * deviations[1])
-        _centre(mixed)
-        if options.spelling:  # before the columns' vectors, as it needs as much room
-            add_spelling(counts.rows.keys, mixed, options.spelling)
-        vectors = [mixed, _turned(columns, turns[1])]
-        _centre(vectors[1])
-    elif options.power is not None:
-        vectors = list(map(_turned, sides, turns))
+) -> list[Vectors]:
+    """The centred vectors of a text's words, which mix θ and β, and of its contexts.
+
+    Args:
+        options: as `resolve_vectors` gave them.
+        signs: `[1, dim]`, such that `β = θ * signs`, or `None` if the sides are not tied.
+    """
+    row_map, column_map = _maps(rows.factors, columns.factors, options.power)
+    word_weight, context_weight = _mix_weights(options)
+    if signs is not None:  # θ and β are one random variable
+        words = _mapped(rows, word_weight * row_map + context_weight * signs.T * column_map)
     else:
-        vectors = [rows.factors, columns.factors]
+        means = _product(rows.factors, word_weight * row_map)
+        means += _product(columns.factors, context_weight * column_map)
+        deviations = None
+        if rows.deviations is not None:
+            from_rows = word_weight * _mapped_deviations(rows.deviations, row_map)
+            from_columns = context_weight * _mapped_deviations(columns.deviations, column_map)
+            deviations = np.hypot(from_rows, from_columns)
+        words = Vectors(means, deviations)
+    _centre(words.means)
+    if options.spelling:  # before the contexts' vectors, as it needs as much room
+        add_spelling(keys, words.means, options.spelling)
 
-    # Only a table's new rows are fitted against the prior later.
-    dropped = ("bias", PRECISION) if counts.symmetric else ("bias",)
-
-    def finish(at: int, keys: Keys) -> Side:
-        side, names = sides[at], (counts.kind.nouns[at], specification.word_rules)
-        extras = {name: array for name, array in side.numbers.items() if name not in dropped}
-        if side.deviations is not None:
-            extras |= {"deviations": side.deviations, "vector_deviations": deviations[at]}
-        arrays = vectors[at], side.factors, side.numbers["bias"], keys.frequencies
-        return Side(keys.keys, *arrays, extras, *names, names=keys.names)
-
-    parts = finish(0, counts.rows), finish(1, counts.columns), specification
-    if counts.symmetric:
-        return Factorization(*parts, strongest=_strongest(counts))
-    return Factorization(*parts, *_cells(counts))
+    contexts = _mapped(columns, column_map)
+    _centre(contexts.means)
+    return [words, contexts]
 
 
-def tied_turns(factors: np.ndarray, signs: np.ndarray, options: VectorOptions) -> np.ndarray:
-    """`[2, dim, dim]` maps from a move of θ to that of the word's vector, and of its context's."""
-    turns = [np.eye(factors.shape[1], dtype=np.float32)] * 2
-    if options.power is not None:
-        turns = rebalancing(factors, factors * signs, options.power)
-    word, context = _MIXES.get(options.vectors or "", (1.0, options.context_weight or 0.0))
-    return np.stack([word * turns[0] + context * signs.T * turns[1], signs.T * turns[1]])
+def tied_maps(factors: np.ndarray, signs: np.ndarray, options: VectorOptions) -> np.ndarray:
+    """`[2, dim, dim]` maps from a move of θ to that of the word's vector, and of its context's.
 
-
-def _turned(side: Encoded, turn: np.ndarray) -> np.ndarray:
-    return np.matmul(side.factors, turn, out=alignment.empty(side.factors.shape))
-
-
-def _centre(vectors: np.ndarray) -> None:
-    vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-
-
-def _deviations(side: Encoded, turn: np.ndarray) -> Any:
-    """The standard deviations of `side.factors @ turn`."""
-    return None if side.deviations is None else np.sqrt(side.deviations**2 @ turn**2)
+    The arguments are those of `text_vectors`, for tied sides with these `[words, dim]` θ.
+    """
+    row_map, column_map = _maps(factors, factors * signs, options.power)
+    word_weight, context_weight = _mix_weights(options)
+    to_word = word_weight * row_map + context_weight * signs.T * column_map
+    return np.stack([to_word, signs.T * column_map])
 
 
 def rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.ndarray]:
@@ -122,34 +100,58 @@ def rebalancing(rows: np.ndarray, columns: np.ndarray, power: float) -> list[np.
     Both are then rotated back towards θ's own axes, which changes no cosine. The vectors of a
     warm-started model thus stay comparable with the earlier ones.
     """
-    roots, inverses = [], []
-    for factors in (rows, columns):
-        values, axes = np.linalg.eigh((factors.T @ factors).astype(np.float64))
-        root = np.sqrt(np.maximum(values, 0))
-        roots.append(axes * root)
-        inverses.append(axes / np.where(root > 1e-4 * root.max(), root, np.inf))
-    left, singular, right = np.linalg.svd(roots[0].T @ roots[1])
-    weights = np.where(singular > 1e-8 * singular[0], singular**power, 0)
-    turns = inverses[0] @ left * weights, inverses[1] @ right.T * weights
-    outer, _, inner = np.linalg.svd(turns[0])
-    return [(turn @ (outer @ inner).T).astype(np.float32) for turn in turns]
+    row_root, row_whitening = _gram_root(rows)
+    column_root, column_whitening = _gram_root(columns)
+    left, values, right = np.linalg.svd(row_root.T @ column_root)
+    weights = np.where(values > 1e-8 * values[0], values**power, 0)
+    row_map = row_whitening @ left * weights
+    column_map = column_whitening @ right.T * weights
+
+    outer, _, inner = np.linalg.svd(row_map)
+    back = (outer @ inner).T
+    return [(row_map @ back).astype(np.float32), (column_map @ back).astype(np.float32)]
 
 
-def _cells(counts: Counts) -> tuple[Lists, Record]:
-    """The cells that each row has, held out or not. Stored cells are in order of rows."""
-    whole = counts.whole()
-    starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
-    columns, values = (
-        np.concatenate([own[x] for own in whole.parts()]) for x in ("column", "value")
-    )
-    return (starts, columns), Record(values, whole.events)
+def _gram_root(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """R with `R Rᵀ = factorsᵀ factors`, and the map that makes the factors' columns orthonormal."""
+    eigenvalues, axes = np.linalg.eigh((factors.T @ factors).astype(np.float64))
+    lengths = np.sqrt(np.maximum(eigenvalues, 0))
+    is_used = lengths > 1e-4 * lengths.max()
+    return axes * lengths, axes / np.where(is_used, lengths, np.inf)
 
 
-def _strongest(counts: Counts) -> Strongest:
-    """About `_STRONGEST` of a text's cells, held out or not, or all if there are no more."""
-    whole, floor = counts.whole(), 0.0
-    if (stored := whole.stored_cells) > _STRONGEST:
-        some = [own["value"][:: 1 + stored // _SAMPLED].copy() for own in whole.parts()]
-        floor = np.quantile(np.concatenate(some), 1 - _STRONGEST / stored)
-    cells = np.concatenate([own[own["value"] > floor] for own in whole.parts()])
-    return Strongest(cells, np.array([floor]))
+def _maps(rows: np.ndarray, columns: np.ndarray, power: float | None) -> list[np.ndarray]:
+    """Those of `rebalancing`, or without a power the identity for each side."""
+    if power is None:
+        identity = np.eye(rows.shape[1], dtype=np.float32)
+        return [identity, identity]
+    return rebalancing(rows, columns, power)
+
+
+def _mix_weights(options: VectorOptions) -> tuple[float, float]:
+    """The multiples of θ and of β in a word's vector."""
+    if options.vectors == "word":
+        return 1.0, 0.0
+    if options.vectors == "context":
+        return 0.0, 1.0
+    return 1.0, options.context_weight or 0.0
+
+
+def _mapped(side: Encoded, linear_map: np.ndarray) -> Vectors:
+    means = _product(side.factors, linear_map)
+    if side.deviations is None:
+        return Vectors(means, None)
+    return Vectors(means, _mapped_deviations(side.deviations, linear_map))
+
+
+def _product(factors: np.ndarray, linear_map: np.ndarray) -> np.ndarray:
+    return np.matmul(factors, linear_map, out=alignment.empty(factors.shape))
+
+
+def _mapped_deviations(deviations: np.ndarray, linear_map: np.ndarray) -> np.ndarray:
+    """The standard deviations of `factors @ linear_map`, for independent factors."""
+    return np.sqrt(deviations**2 @ linear_map**2)
+
+
+def _centre(vectors: np.ndarray) -> None:
+    vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)

@@ -7,77 +7,109 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.fit.model import MatrixFactorization
 from trainer.model.factorization import Factorization
-from trainer.model.side import NUDGES
+from trainer.model.side import NUDGES, Side
 
-# The most frequent shared words are enough to find how two sets of axes relate.
+# So many of the most frequent shared words are enough to find how two sets of axes relate.
 _ANCHORS = 20_000
-_LEAVE = "leave out --warm-start."
+# So many words show whether, and by which signs, the earlier model's sides were tied.
+_SIGN_WITNESSES = 1000
+# A key without counts is taken to have this frequency, so that its log is finite.
+_MIN_FREQUENCY = 0.5
+_LEAVE_OUT = "leave out --warm-start."
 
 logger = logging.getLogger(__name__)
 
 
 def warm_start(model: MatrixFactorization, earlier: Factorization) -> None:
-    """Known keys keep what they learned, and new ones get a first guess on the same axes."""
-    tables, counts, recipe = model.tables, model.counts, model.model_config.recipe
+    """Gives known keys what they learned, and new ones a first guess on the same axes.
+
+    Raises:
+        InputError: if the earlier model does not suit this one, or its data.
+    """
+    counts = model.counts
     if earlier.specification.kind != counts.kind:
-        raise InputError(f"The earlier model is of another kind of data, so {_LEAVE}")
-    olds, news = (earlier.rows, earlier.columns), (counts.rows, counts.columns)
-    sources = [old.find(new.keys) for old, new in zip(olds, news, strict=True)]
-    if not any((own >= 0).any() for own in sources):
-        raise InputError(f"This data shares no key with the earlier model, so {_LEAVE}")
-    if recipe.tied:
-        tables.signs.assign(_signs(earlier)[None])
-    growth = np.log(counts.rows.frequencies.sum() / earlier.rows.frequencies.sum())
+        raise InputError(f"The earlier model is of another kind of data, so {_LEAVE_OUT}")
+    row_sources = earlier.rows.find(counts.rows.keys)
+    column_sources = earlier.columns.find(counts.columns.keys)
+    if not ((row_sources >= 0).any() or (column_sources >= 0).any()):
+        raise InputError(f"This data shares no key with the earlier model, so {_LEAVE_OUT}")
 
-    for side, (variable, constants) in enumerate(tables.sides[: 1 if recipe.tied else 2]):
-        old, weights, encoder = (
-            olds[side],
-            np.array(variable.numpy()),
-            model.model_config.encoders[side],
-        )
-        known = np.flatnonzero(sources[side] >= 0)
-        source = sources[side][known]
-        factors, offsets, log_deviations = encoder.split(weights[1:])
-        if recipe.start == "spectral":
-            _turn_onto(factors, known[:_ANCHORS], old.factors[source[:_ANCHORS]])
-        factors[known] = old.factors[source]
-        if NUDGES in old.extras:
-            factors[known] -= old.extras[NUDGES][source]
+    if model.model_config.recipe.tied:
+        model.tables.signs.assign(_signs(earlier)[None])
+    else:
+        _take_over(model, earlier, 1, column_sources)
+    _take_over(model, earlier, 0, row_sources)
+    model.tables.set_shared(earlier.specification.trained_shared)
 
-        numbers = encoder.encode(weights[1:], constants.numpy()[1:]).numbers
-        for index, name in enumerate(encoder.offsets):
-            target = old.numbers[name][source]
-            if name == "bias" and counts.kind.absent_is_zero:  # more data means larger counts
-                now, then = news[side].frequencies[known], old.frequencies[source]
-                target += np.log(np.maximum(now, 0.5) / np.maximum(then, 0.5))
-                target -= growth / 2
-            offsets[known, index] += target - numbers[name][known]
-        if log_deviations.size and "deviations" in old.extras:
-            log_deviations[known] = np.log(old.extras["deviations"][source])
-        variable.assign(weights)
-        if side and counts.symmetric:
-            continue
-        logger.info("Warm start: %d of %d %ss are known.", len(known), len(factors), old.noun)
-        if gone := len(np.setdiff1d(np.flatnonzero(old.frequencies), source)):
-            message = "%s of the earlier model's %ss are not in this data, and so are dropped."
-            logger.warning(message, f"{gone:,}", old.noun)
-    tables.set_shared(earlier.specification.trained_shared)
+    _report(earlier.rows, row_sources)
+    if not counts.symmetric:
+        _report(earlier.columns, column_sources)
 
 
-def _turn_onto(factors: np.ndarray, anchors: np.ndarray, targets: np.ndarray) -> None:
-    """Map the spectral guess, in place, by the ridge regression of `targets` on its `anchors`."""
+def _take_over(
+    model: MatrixFactorization, earlier: Factorization, side: int, sources: np.ndarray
+) -> None:
+    """Sets the weights of the rows (side 0) or of the columns (side 1).
+
+    Args:
+        sources: for each key, its position in the earlier model, or -1.
+    """
+    counts = model.counts
+    old = (earlier.rows, earlier.columns)[side]
+    known = np.flatnonzero(sources >= 0)
+    sources = sources[known]
+    variable, constants = model.tables.sides[side]
+    encoder = model.model_config.encoders[side]
+    weights = np.array(variable.numpy())
+    factors, offsets, log_deviations = encoder.split(weights[1:])
+
+    if model.model_config.recipe.start == "spectral":
+        _map_onto(factors, known[:_ANCHORS], old.factors[sources[:_ANCHORS]])
+    factors[known] = old.factors[sources]
+    if NUDGES in old.extras:
+        factors[known] -= old.extras[NUDGES][sources]
+
+    parameters = encoder.encode(weights[1:], constants.numpy()[1:]).numbers
+    for index, name in enumerate(encoder.offsets):
+        targets = old.numbers[name][sources]
+        if name == "bias" and counts.kind.absent_is_zero:  # more data means larger counts
+            frequencies = (counts.rows, counts.columns)[side].frequencies
+            now = np.maximum(frequencies[known], _MIN_FREQUENCY)
+            before = np.maximum(old.frequencies[sources], _MIN_FREQUENCY)
+            total_growth = counts.rows.frequencies.sum() / earlier.rows.frequencies.sum()
+            targets += np.log(now / before)
+            targets -= np.log(total_growth) / 2
+        offsets[known, index] += targets - parameters[name][known]
+
+    if log_deviations.size and "deviations" in old.extras:
+        log_deviations[known] = np.log(old.extras["deviations"][sources])
+    variable.assign(weights)
+
+
+def _report(old: Side, sources: np.ndarray) -> None:
+    known = sources[sources >= 0]
+    logger.info("Warm start: %d of %d %ss are known.", len(known), len(sources), old.noun)
+    dropped = len(np.setdiff1d(np.flatnonzero(old.frequencies), known))
+    if dropped:
+        message = "%s of the earlier model's %ss are not in this data, and so are dropped."
+        logger.warning(message, f"{dropped:,}", old.noun)
+
+
+def _map_onto(factors: np.ndarray, anchors: np.ndarray, targets: np.ndarray) -> None:
+    """Maps the spectral guess, in place, by the ridge regression of `targets` on its `anchors`."""
     guess = factors[anchors].astype(np.float64)
-    turn = np.linalg.solve(guess.T @ guess + np.eye(guess.shape[1]), guess.T @ targets)
-    factors[:] = factors @ turn.astype(np.float32)
+    mapping = np.linalg.solve(guess.T @ guess + np.eye(guess.shape[1]), guess.T @ targets)
+    factors[:] = factors @ mapping.astype(np.float32)
 
 
 def _signs(earlier: Factorization) -> np.ndarray:
     """`[dim]` signs such that the earlier β is θ times them."""
-    theta, beta = earlier.rows.factors[:1000], earlier.columns.factors[:1000]
+    theta = earlier.rows.factors[:_SIGN_WITNESSES]
+    beta = earlier.columns.factors[:_SIGN_WITNESSES]
     signs = np.where((theta * beta).sum(axis=0) < 0, -1, 1).astype(np.float32)
     if not np.array_equal(theta * signs, beta):
         raise InputError(
             "The earlier model has separate word and context vectors, and these options tie them. "
-            f"Give its --smoothing, or {_LEAVE}"
+            f"Give its --smoothing, or {_LEAVE_OUT}"
         )
     return signs

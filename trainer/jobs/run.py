@@ -14,7 +14,8 @@ from trainer.counting.counts import Counts
 from trainer.counting.shards.devices import has_kernels
 from trainer.evaluation.holdout import LaterEvents, RandomCells, Test
 from trainer.fit.checkpoints.interruption import holding_signals
-from trainer.fit.checkpoints.keeper import Checkpoints, Saver, has_finished
+from trainer.fit.checkpoints.keeper import Checkpoints, has_finished
+from trainer.fit.checkpoints.saving import Saver, kept_on_failure
 from trainer.fit.checks import check_earlier
 from trainer.fit.distribute.cluster import find_task
 from trainer.fit.distribute.runners import explained_failures
@@ -108,7 +109,7 @@ class TrainingRun(Pipeline):
         layout = self._checkpoints.layout(job.counts, job.fitter)
         fitter = dataclasses.replace(job.fitter, layout=layout)
         model = self._starting_model(job.counts, fitter)
-        with self._checkpoints.guarding(model):
+        with kept_on_failure(self._checkpoints, model):
             if not self._only_saves:
                 self._fit(model, fitter)
             yield model

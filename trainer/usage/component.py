@@ -34,10 +34,11 @@ class Usage(Component):
     parts = (Timeline, Mixtures)
 
     def check(self, kind: Kind, config: Config) -> None:
-        if config[UseOptions].periods is None:
-            if config[PeriodOptions].period_prior is not None:
-                raise InputError("--period-prior applies to --periods only. Leave it out.")
-        elif untying := _untying_flag(config):
+        has_periods = config[UseOptions].periods is not None
+        if not has_periods and config[PeriodOptions].period_prior is not None:
+            raise InputError("--period-prior applies to --periods only. Leave it out.")
+        untying = _untying_flag(config)
+        if has_periods and untying:
             raise InputError(f"{untying} does not go with --periods. Leave one of them out.")
 
     def counting_step(self, config: Config) -> CountingStep | None:
@@ -66,7 +67,7 @@ class Usage(Component):
             return model
         from trainer.usage.senses.clustering import with_senses
 
-        return with_senses(model, job.counts, job.config.resources.threads)
+        return with_senses(model, job.counts)
 
     def signatures(self, model: Factorization, lookup: Lookup) -> Mapping[str, Any]:
         from trainer.usage.graph import usage_signatures
@@ -84,7 +85,10 @@ class Usage(Component):
 
 
 def _untying_flag(config: Config) -> str | None:
-    """Offsets move a word and its context together, so no option may give them separate vectors."""
+    """The option, if any, that gives words and contexts separate vectors.
+
+    A period's offsets move a word and its context together, so periods cannot have that.
+    """
     if config.model.model in ("skipgram", "svd"):
         return f"--model {config.model.model}"
     if config.model.posterior:

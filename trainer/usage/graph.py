@@ -1,4 +1,7 @@
-"""The signatures of periods and senses. `query.periods` and `query.senses` have them for arrays."""
+"""The SavedModel's signatures of periods and senses.
+
+`periods.queries` and `senses.queries` give the same vectors from arrays.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +15,7 @@ from trainer.model.serving.tokens import Tokenizer, lists_of_items
 from trainer.usage.periods.queries import period_names
 from trainer.usage.periods.timeline import Timeline
 from trainer.usage.senses.mixtures import SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
-from trainer.usage.uses import UNPLACED, WINDOWS
+from trainer.usage.uses import TOPIC_REACH, UNPLACED, WINDOWS
 
 Tables = Mapping[str, tf.Tensor]
 
@@ -20,91 +23,132 @@ Tables = Mapping[str, tf.Tensor]
 def usage_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
     """`period_vectors` and `sense_vectors`, if the model has those. The text stays out of them."""
     signatures = {}
-
-    def paired(keys: tf.Tensor, others: tf.Tensor) -> list[tf.Tensor]:
-        """The keys' positions, and the others. A single one of either is paired with all."""
-        shape = tf.broadcast_dynamic_shape(tf.shape(keys), tf.shape(others))
-        return [tf.broadcast_to(x, shape) for x in (lookup.find("rows", keys), others)]
-
-    def in_periods(keys: tf.Tensor, periods: tf.Tensor) -> Outputs:
-        return {"vectors": period_vectors(lookup.tables_under(""), *paired(keys, periods))}
-
-    def in_sentences(keys: tf.Tensor, sentences: tf.Tensor) -> Outputs:
-        tables, tokenizer = lookup.tables_under(""), lookup.tokenizer()
-        return {"vectors": sense_vectors(tables, tokenizer, *paired(keys, sentences))}
-
     if model.part(Timeline):
-        lookup.add_stored("timeline.offsets", "timeline.turns")
-        names = np.array([name.encode() for name in period_names(model)], object)
-        lookup.add_table("timeline.names", names)
-        signatures["period_vectors"] = signature(in_periods, strings("keys"), strings("periods"))
+        signatures["period_vectors"] = _period_signature(model, lookup)
     if model.part(Mixtures):
-        lookup.add_stored("mixtures.")
-        near, far = model.rows.lexicon.context_weights, model.rows.lexicon.weights[:-1]
-        ones = np.ones_like(near)
-        lookup.add_table("mixtures.weights", np.stack([near, ones, ones, far], axis=1))
-        signatures["sense_vectors"] = signature(in_sentences, strings("keys"), strings("sentences"))
+        signatures["sense_vectors"] = _sense_signature(model, lookup)
     return signatures
 
 
-def period_vectors(tables: Tables, words: tf.Tensor, periods: tf.Tensor) -> tf.Tensor:
-    """`words` are positions or -1. An unknown word or period gets zeros."""
+def _period_signature(model: Factorization, lookup: Lookup) -> Any:
+    lookup.add_stored("timeline.offsets", "timeline.turns")
+    names = np.array([name.encode() for name in period_names(model)], object)
+    lookup.add_table("timeline.names", names)
+
+    def in_periods(keys: tf.Tensor, periods: tf.Tensor) -> Outputs:
+        words, periods = _paired(lookup.find("rows", keys), periods)
+        return {"vectors": _period_vectors(lookup.tables_under(""), words, periods)}
+
+    return signature(in_periods, strings("keys"), strings("periods"))
+
+
+def _sense_signature(model: Factorization, lookup: Lookup) -> Any:
+    lookup.add_stored("mixtures.")
+    # What each word counts for by its rarity, in each of the `WINDOWS`.
+    nearby = model.rows.lexicon.context_weights
+    adjacent = np.ones_like(nearby)
+    topic = model.rows.lexicon.weights[:-1]
+    lookup.add_table("mixtures.weights", np.stack([nearby, adjacent, adjacent, topic], axis=1))
+
+    def in_sentences(keys: tf.Tensor, sentences: tf.Tensor) -> Outputs:
+        words, sentences = _paired(lookup.find("rows", keys), sentences)
+        vectors = _sense_vectors(lookup.tables_under(""), lookup.tokenizer(), words, sentences)
+        return {"vectors": vectors}
+
+    return signature(in_sentences, strings("keys"), strings("sentences"))
+
+
+def _paired(words: tf.Tensor, others: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Both at one length. A single one of either is paired with all of the other."""
+    shape = tf.broadcast_dynamic_shape(tf.shape(words), tf.shape(others))
+    return tf.broadcast_to(words, shape), tf.broadcast_to(others, shape)
+
+
+def _period_vectors(tables: Tables, words: tf.Tensor, periods: tf.Tensor) -> tf.Tensor:
+    """`[n, dim]` vectors of `[n]` positions or -1. An unknown word or period gets zeros."""
     matches = periods[:, None] == tables["timeline.names"]
-    cells = tf.stack([tf.argmax(tf.cast(matches, tf.int32), 1), tf.maximum(words, 0)], axis=1)
-    moves = tf.gather_nd(tables["timeline.offsets"], cells) @ tables["timeline.turns"][0]
-    is_known = tf.reduce_any(matches, 1) & (words >= 0)
-    return tf.where(is_known[:, None], tf.gather(tables["rows.vectors"], cells[:, 1]) + moves, 0.0)
+    period_indices = tf.argmax(tf.cast(matches, tf.int32), axis=1)
+    safe_words = tf.maximum(words, 0)
+    offsets = tf.gather_nd(tables["timeline.offsets"], tf.stack([period_indices, safe_words], 1))
+    vectors = tf.gather(tables["rows.vectors"], safe_words) + offsets @ tables["timeline.turns"][0]
+    is_known = tf.reduce_any(matches, axis=1) & (words >= 0)
+    return tf.where(is_known[:, None], vectors, 0.0)
 
 
-def sense_vectors(
+def _sense_vectors(
     tables: Tables, tokenizer: Tokenizer, words: tf.Tensor, sentences: tf.Tensor
 ) -> tf.Tensor:
-    """`words` are positions or -1. An unknown word gets zeros."""
-    size, known = tf.size(words, tf.int64), tf.maximum(words, 0)
-    uses, topics = _read(tables, tokenizer, words, sentences)
-    first, end = (tf.gather(tables["mixtures.starts"], known + more) for more in (0, 1))
-    splits, senses = tf.raw_ops.RaggedRange(starts=first, limits=end, deltas=tf.ones_like(size))
-    owners = lists_of_items(splits)
+    """`[n, dim]` vectors of `[n]` positions or -1. An unknown word gets zeros."""
+    safe_words = tf.maximum(words, 0)
+    uses, topics = _read_sentences(tables, tokenizer, words, sentences)
+    expected, has_senses = _expected_senses(tables, safe_words, uses)
+    vectors = tf.gather(tables["rows.vectors"], safe_words)
+    vectors += SENSE_WEIGHT * tf.where(has_senses[:, None], expected - vectors, 0.0)
+    vectors += TOPIC_WEIGHT * tf.gather(tables["rows.norms"], safe_words)[:, None] * topics
+    return tf.where(words[:, None] >= 0, vectors, 0.0)
+
+
+def _expected_senses(
+    tables: Tables, words: tf.Tensor, uses: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The `[n, dim]` means of the words' senses given their uses, and which words have senses."""
+    size = tf.size(words, tf.int64)
+    firsts = tf.gather(tables["mixtures.starts"], words)
+    ends = tf.gather(tables["mixtures.starts"], words + 1)
+    splits, senses = tf.raw_ops.RaggedRange(starts=firsts, limits=ends, deltas=tf.ones_like(size))
+    queries = lists_of_items(splits)  # for each of `senses`, the index of its word in `words`
 
     def of_senses(name: str) -> tf.Tensor:
         return tf.gather(tables[f"mixtures.{name}"], senses)
 
-    own = tf.gather(uses, owners)
-    logits = tf.reduce_sum(of_senses("slopes") * own, 1) + of_senses("intercepts")
-    logits = tf.where(tf.reduce_any(own != 0, 1), logits, tf.math.log(of_senses("shares")))
-    chances = tf.exp(logits - tf.gather(tf.math.unsorted_segment_max(logits, owners, size), owners))
-    chances /= tf.gather(tf.math.unsorted_segment_sum(chances, owners, size), owners)
-    mixed = tf.math.unsorted_segment_sum(chances[:, None] * of_senses("vectors"), owners, size)
-    vectors = tf.gather(tables["rows.vectors"], known)
-    vectors += SENSE_WEIGHT * tf.where((end > first)[:, None], mixed - vectors, 0.0)
-    vectors += TOPIC_WEIGHT * tf.gather(tables["rows.norms"], known)[:, None] * topics
-    return tf.where(words[:, None] >= 0, vectors, 0.0)
+    sense_uses = tf.gather(uses, queries)
+    logits = tf.reduce_sum(of_senses("slopes") * sense_uses, axis=1) + of_senses("intercepts")
+    has_context = tf.reduce_any(sense_uses != 0, axis=1)
+    logits = tf.where(has_context, logits, tf.math.log(of_senses("shares")))
+
+    highest = tf.math.unsorted_segment_max(logits, queries, size)
+    probabilities = tf.exp(logits - tf.gather(highest, queries))
+    probabilities /= tf.gather(tf.math.unsorted_segment_sum(probabilities, queries, size), queries)
+    weighted = probabilities[:, None] * of_senses("vectors")
+    return tf.math.unsorted_segment_sum(weighted, queries, size), ends > firsts
 
 
-def _read(
+def _read_sentences(
     tables: Tables, tokenizer: Tokenizer, words: tf.Tensor, sentences: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """`[n, axes]` uses and `[n, dim]` topics, of length 1 or 0."""
-    found, size, reach = (
-        tokenizer.tokens(sentences),
-        tf.size(words, tf.int64),
-        WINDOWS.shape[1] // 2,
-    )
-    kept = tf.reshape(tf.where(found.positions >= 0), [-1])
-    tokens, owners = tf.gather(found.positions, kept), tf.gather(found.owners, kept)
-    is_word = tokens == tf.gather(words, owners)
-    # For each token, the sentence of those at each offset before it that are their sentence's word.
-    marks = tf.pad(tf.where(is_word, owners, -1), [[reach, reach]], constant_values=-1)
-    around = tf.gather(marks, tf.range(tf.size(tokens))[:, None] + tf.range(2 * reach, -1, -1))
-    near = tf.cast(around == owners[:, None], tf.float32) @ WINDOWS.T
-    has_word = tf.math.unsorted_segment_sum(tf.cast(is_word, tf.int32), owners, size) > 0
-    weights = tf.where(tf.gather(has_word, owners)[:, None], near, UNPLACED)
-    weights = tf.where(is_word[:, None], 0.0, weights)
-    weights *= tf.gather(tables["mixtures.weights"], tokens)
-    units = (
-        tf.gather(tables["rows.vectors"], tokens) / tf.gather(tables["rows.norms"], tokens)[:, None]
-    )
-    terms = weights[:, :, None] * (units - tables["mixtures.centre"])[:, None]
-    sums = tf.math.unsorted_segment_sum(terms, owners, size)
+    found = tokenizer.tokens(sentences)
+    known = tf.reshape(tf.where(found.positions >= 0), [-1])
+    tokens = tf.gather(found.positions, known)
+    owners = tf.gather(found.owners, known)
+
+    weights = _window_weights(words, tokens, owners) * tf.gather(tables["mixtures.weights"], tokens)
+    norms = tf.gather(tables["rows.norms"], tokens)
+    centred = tf.gather(tables["rows.vectors"], tokens) / norms[:, None] - tables["mixtures.centre"]
+    terms = weights[:, :, None] * centred[:, None]
+    sums = tf.math.unsorted_segment_sum(terms, owners, tf.size(words, tf.int64))
     uses = tf.einsum("npd,pda->na", sums[:, :-1], tables["mixtures.basis"])
-    return tf.math.l2_normalize(uses, axis=1), tf.math.l2_normalize(sums[:, -1], axis=1)
+    topics = sums[:, -1]
+    return tf.math.l2_normalize(uses, axis=1), tf.math.l2_normalize(topics, axis=1)
+
+
+def _window_weights(words: tf.Tensor, tokens: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+    """`[tokens, 4]` weights in the `WINDOWS` around all the places of each sentence's word.
+
+    Args:
+        words: `[n]`, each sentence's word.
+        tokens: the known tokens of all sentences, end to end.
+        owners: the sentence of each token.
+    """
+    is_word = tokens == tf.gather(words, owners)
+    # Each place of a word is marked with its sentence, so that no window reaches into the next.
+    marks = tf.where(is_word, owners, -1)
+    marks = tf.pad(marks, [[TOPIC_REACH, TOPIC_REACH]], constant_values=-1)
+    centres = tf.range(tf.size(tokens))[:, None] + tf.range(2 * TOPIC_REACH, -1, -1)
+    is_at_offset = tf.gather(marks, centres) == owners[:, None]
+    placed = tf.cast(is_at_offset, tf.float32) @ WINDOWS.T
+
+    size = tf.size(words, tf.int64)
+    has_word = tf.math.unsorted_segment_sum(tf.cast(is_word, tf.int32), owners, size) > 0
+    weights = tf.where(tf.gather(has_word, owners)[:, None], placed, UNPLACED)
+    return tf.where(is_word[:, None], 0.0, weights)

@@ -13,7 +13,9 @@ FILES = "files"
 def _spell_cuts(cuts: Any) -> str:
     if isinstance(cuts, str):
         return cuts
-    return ",".join(map(str, cuts if isinstance(cuts, Iterable) else [cuts]))
+    if isinstance(cuts, Iterable):
+        return ",".join(map(str, cuts))
+    return str(cuts)
 
 
 class UseOptions(Options, frozen=True):
@@ -58,6 +60,7 @@ class UseOptions(Options, frozen=True):
 
     @property
     def keeps_text(self) -> bool:
+        """Whether the counts keep the order of the words."""
         return self.periods is not None or self.senses is not None
 
 

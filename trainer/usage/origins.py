@@ -1,11 +1,12 @@
 """Notes each line's document and period while a corpus is read."""
 
 import array
+import functools
 import itertools
 import logging
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,160 +17,191 @@ from trainer.reading.report import shown
 from trainer.usage.options import FILES, UseOptions
 from trainer.usage.transcript import Calendar
 
-_ROWS_AT_ONCE = 1 << 10
+_BATCH_ROWS = 1024
 
 logger = logging.getLogger(__name__)
 
 
-class Origins:
-    """Without `--periods` and `--document` it reads as `reading.text` does, and notes nothing.
+class Origins(NamedTuple):
+    """Where a text's lines come from: each line's document, and each document's period."""
 
-    Attributes:
-        documents, periods: after `settle`, each line's document and each document's period.
+    calendar: Calendar
+    documents: np.ndarray
+    periods: np.ndarray
+
+
+class OriginReader:
+    """Reads a text as `reading.text` does, and notes what `--periods` and `--document` ask for.
+
+    While it reads, a document has only a label: its value in the periods' column, or the name of
+    its input. `finish` turns the labels into periods.
     """
 
     def __init__(self, options: UseOptions, layout: TableOptions) -> None:
-        self.options, self._layout = options, layout
-        self.is_noting = options.periods is not None or options.document is not None
-        self.calendar = Calendar()
-        self._columns = {
-            name: own
-            for name in ("periods", "document")
-            if (own := getattr(options, name)) not in (None, FILES)
-        }
-        self._input = ""  # the name of the one being read, under `--periods files`
-        self._values: dict[str, int] = {}  # those of the periods' column, or the inputs' names
-        self._places: list[tuple[Callable[[int], str], int]] = []  # where each first stands
-        self._named: dict[tuple[str, int], int] = {}  # the documents, by their names and values
-        self._of_lines, self._of_documents = array.array("i"), array.array("i")
-        self._skipped = 0
+        self._options = options
+        self._layout = layout
+        flags = {"--periods": options.periods, "--document": options.document}
+        self._columns = {flag: name for flag, name in flags.items() if name not in (None, FILES)}
+        self._input_name = ""  # of the one being read, under `--periods files`
+        self._labels: dict[str, int] = {}
+        self._label_places: list[Callable[[], str]] = []  # each says where a label first stands
+        self._named_documents: dict[tuple[str, int], int] = {}  # by name and label
+        self._line_documents = array.array("i")
+        self._document_labels = array.array("i")
+        self._skipped_rows = 0
 
     def read_text(self, paths: Sequence[Any], encoding: str, insisted: bool) -> Iterator[str]:
-        if not self.is_noting:
-            return text.text_pieces(paths, encoding, insisted)
-        for name, column in self._columns.items():
+        """The pieces of plain text files. See `reading.text.text_pieces`."""
+        if self._columns:
+            flag, column = next(iter(self._columns.items()))
             raise InputError(
-                f"--{name} {column} names a column, but this is read as plain text. "
-                f"Give --text-column, or --{name} files."
+                f"{flag} {column} names a column, but this is read as plain text. "
+                f"Give --text-column, or {flag} files."
             )
-        return self._each(paths, lambda own: text.text_pieces(own, encoding, insisted, self._piece))
-
-    def read_column(self, sources: list[Any], column: str, encoding: str) -> Iterator[str]:
-        if self.options.document == FILES:
-            raise InputError("--document files is for plain text. For a table, name a column.")
-        read = self._cells if self.is_noting else None
-        return self._each(
-            sources, lambda own: text.column_pieces(own, column, encoding, self._layout, read)
+        return self._read_inputs(
+            paths, lambda inputs: text.text_pieces(inputs, encoding, insisted, self._note_piece)
         )
 
-    def settle(self) -> None:
-        """Find the periods, once all the text has been read."""
-        if not self.is_noting:
-            return
-        from trainer.usage.periods import reading as periods
+    def read_column(self, sources: list[Any], column: str, encoding: str) -> Iterator[str]:
+        """The pieces of a table's text column. See `reading.text.column_pieces`."""
+        if self._options.document == FILES:
+            raise InputError("--document files is for plain text. For a table, name a column.")
 
-        if self._skipped:
-            named = " or ".join(map(repr, self._columns.values()))
-            logger.warning("Left out %s rows with an empty %s.", f"{self._skipped:,}", named)
-        values, column, cuts = list(self._values), self.options.periods, self.options.cuts
-        order = self._layout.date_order
-        of_values = np.arange(len(values))
+        def read(inputs: Any) -> Iterator[str]:
+            return text.column_pieces(inputs, column, encoding, self._layout, self._read_cells)
+
+        return self._read_inputs(sources, read)
+
+    def finish(self) -> Origins:
+        """Finds the periods, once all the text has been read."""
+        if self._skipped_rows:
+            columns = " or ".join(map(repr, self._columns.values()))
+            logger.warning("Left out %s rows with an empty %s.", f"{self._skipped_rows:,}", columns)
+        calendar, label_periods = self._find_periods()
+        periods = label_periods[np.array(self._document_labels, np.int32)].astype(np.int32)
+        origins = Origins(calendar, np.array(self._line_documents, np.int32), periods)
+        if self._named_documents and self._options.periods not in (None, FILES):
+            return _join_documents(origins, [name for name, _ in self._named_documents])
+        return origins
+
+    def _find_periods(self) -> tuple[Calendar, np.ndarray]:
+        """The periods, and the index of each label's."""
+        from trainer.usage.periods import reading
+
+        labels = list(self._labels)
+        column = self._options.periods
+        date_order = self._layout.date_order
+        if column is None:
+            return Calendar(), np.arange(len(labels))
         if column == FILES:
-            self.calendar = Calendar(values, True)
-        elif column is not None and cuts is None:
-            self.calendar, of_values = periods.of_values(values, column, order)
-        elif column is not None and cuts is not None:
-            edges = [cut.strip() for cut in cuts.split(",")]
-            self.calendar, of_values = periods.of_spans(values, edges, column, order, self._where)
-        self.periods = of_values[np.array(self._of_documents, np.int32)].astype(np.int32)
-        self.documents = np.array(self._of_lines, np.int32)
-        if self._named and column not in (None, FILES):
-            self._join_documents()
+            return Calendar(labels, period_order=True), np.arange(len(labels))
+        if self._options.cuts is None:
+            return reading.of_values(labels, column, date_order)
+        cuts = [cut.strip() for cut in self._options.cuts.split(",")]
+        return reading.of_spans(labels, cuts, column, date_order, self._first_place)
 
-    def _each(self, sources: Sequence[Any], read: Callable[[Any], Iterator[str]]) -> Iterator[str]:
-        if self.options.periods != FILES:
+    def _first_place(self, label: int) -> str:
+        return self._label_places[label]()
+
+    def _read_inputs(
+        self, sources: Sequence[Any], read: Callable[[Any], Iterator[str]]
+    ) -> Iterator[str]:
+        """Reads the sources together or, if each is a period, one at a time."""
+        if self._options.periods != FILES:
             yield from read(sources)
             return
         from trainer.usage.periods.reading import inputs_by_period
 
-        for self._input, source in inputs_by_period(sources).items():
-            self._values[self._input] = len(self._values)
+        for name, source in inputs_by_period(sources).items():
+            self._input_name = name
+            self._label_index(name)
             yield from read([source])
 
-    def _piece(self, file: str, piece: str) -> None:
-        lines, value = piece.count("\n"), self._values.setdefault(self._input, 0)
-        if self.options.document == FILES:
-            self._note(file, value, lines)
-        else:
-            first = len(self._of_documents)
-            self._of_lines.extend(range(first, first + lines))
-            self._of_documents.extend(itertools.repeat(value, lines))
+    def _note_piece(self, file: str, piece: str) -> None:
+        lines = piece.count("\n")
+        label = self._label_index(self._input_name)
+        if self._options.document == FILES:
+            self._note_document(file, label, lines)
+        else:  # each line is a document
+            first = len(self._document_labels)
+            self._line_documents.extend(range(first, first + lines))
+            self._document_labels.extend(itertools.repeat(label, lines))
 
-    def _cells(self, records: Any, positions: list[int], header: bool) -> Iterator[str]:
-        more, is_named = (
-            records.pick(list(self._columns.values())) if self._columns else ([], False)
-        )
-        for (flag, column), position in zip(self._columns.items(), more, strict=True):
+    def _read_cells(self, records: Any, positions: list[int], header: bool) -> Iterator[str]:
+        """Yields the text of each record, and notes its other columns."""
+        label_positions: list[int] = []
+        if self._columns:
+            label_positions, is_named = records.pick(list(self._columns.values()))
+            header = header or is_named
+        for (flag, column), position in zip(self._columns.items(), label_positions, strict=True):
             if position == positions[0]:
-                raise InputError(f"--{flag} {column} is the text itself. Name another column.")
-        batches = records.read([*more, *positions], header or is_named, _ROWS_AT_ONCE)
-        for line, labels, cell in _labelled(records, batches):
-            own = dict(zip(self._columns, labels, strict=True))
-            if not cell.strip():
-                cell, value = "", -1
-            elif not all(labels):
-                self._skip(records.where(line), self._columns[list(own)[labels.index("")]])
-                continue
-            else:
-                value = self._values.setdefault(own.get("periods", self._input), len(self._values))
-            if value == len(self._places):
-                self._places.append((records.where, line))
-            if value < 0:  # it has no words, and so needs no document of its own
-                self._of_lines.append(0)
-            else:
-                self._note(own.get("document"), value, 1 + cell.count("\n") + cell.count("\r"))
-            yield cell
+                raise InputError(f"{flag} {column} is the text itself. Name another column.")
 
-    def _note(self, name: str | None, value: int, lines: int) -> None:
-        new = len(self._of_documents)
-        document = new if name is None else self._named.setdefault((name, value), new)
-        if document == new:
-            self._of_documents.append(value)
-        self._of_lines.extend(itertools.repeat(document, lines))
+        batches = records.read([*label_positions, *positions], header, _BATCH_ROWS)
+        for line, values, cell in _labelled_cells(records, batches):
+            if not cell.strip():  # it has no words, and so needs no document of its own
+                self._line_documents.append(0)
+                yield ""
+            elif not all(values):
+                empty_column = list(self._columns.values())[values.index("")]
+                self._skip_row(records.where(line), empty_column)
+            else:
+                by_flag = dict(zip(self._columns, values, strict=True))
+                label = self._label_index(by_flag.get("--periods", self._input_name))
+                if label == len(self._label_places):
+                    self._label_places.append(functools.partial(records.where, line))
+                lines = 1 + cell.count("\n") + cell.count("\r")
+                self._note_document(by_flag.get("--document"), label, lines)
+                yield cell
 
-    def _skip(self, place: str, column: str) -> None:
+    def _label_index(self, label: str) -> int:
+        return self._labels.setdefault(label, len(self._labels))
+
+    def _note_document(self, name: str | None, label: int, lines: int) -> None:
+        """Gives the next lines to the document of this name, or to a new one if there is none."""
+        document = new_document = len(self._document_labels)
+        if name is not None:
+            document = self._named_documents.setdefault((name, label), new_document)
+        if document == new_document:
+            self._document_labels.append(label)
+        self._line_documents.extend(itertools.repeat(document, lines))
+
+    def _skip_row(self, place: str, column: str) -> None:
         if not self._layout.skip_bad_rows:
             raise InputError(
                 f"{place}: the column {column!r} is empty. Fill it in, or give --skip-bad-rows."
             )
-        self._skipped += 1
-
-    def _where(self, value: int) -> str:
-        where, line = self._places[value]
-        return where(line)
-
-    def _join_documents(self) -> None:
-        """A document's rows may have several dates within one period."""
-        joined: dict[tuple[str, int], int] = {}
-        parts = zip((name for name, _ in self._named), self.periods.tolist(), strict=True)
-        numbers = np.array([joined.setdefault(part, len(joined)) for part in parts], np.int32)
-        self.documents = numbers[self.documents]
-        self.periods = np.array([period for _, period in joined], np.int32)
-        firsts: dict[str, int] = {}
-        if split := {name: 0 for name, own in joined if firsts.setdefault(name, own) != own}:
-            logger.warning(
-                "%s documents, such as %s, lie in several periods. Each part counts as one.",
-                *(f"{len(split):,}", shown(next(iter(split)))),
-            )
+        self._skipped_rows += 1
 
 
-def _labelled(records: Any, batches: Iterator[Any]) -> Iterator[tuple[int, list[str], str]]:
-    """Each record's number, its labels without spaces around them, and its text."""
+def _join_documents(origins: Origins, names: list[str]) -> Origins:
+    """Joins the documents that have one name and one period, as their rows' dates may differ."""
+    joined: dict[tuple[str, int], int] = {}
+    new_indices = [
+        joined.setdefault((name, period), len(joined))
+        for name, period in zip(names, origins.periods.tolist(), strict=True)
+    ]
+
+    first_periods: dict[str, int] = {}
+    split = [name for name, period in joined if first_periods.setdefault(name, period) != period]
+    if split:
+        message = "%s documents, such as %s, lie in several periods. Each part counts as one."
+        logger.warning(message, f"{len(set(split)):,}", shown(split[0]))
+
+    documents = np.array(new_indices, np.int32)[origins.documents]
+    periods = np.array([period for _, period in joined], np.int32)
+    return Origins(origins.calendar, documents, periods)
+
+
+def _labelled_cells(records: Any, batches: Iterator[Any]) -> Iterator[tuple[int, list[str], str]]:
+    """Each record's number, its other values without spaces around them, and its text."""
     from trainer.reading.fields import as_keys
     from trainer.reading.records import as_lists
 
-    for (*labels, cells), lines in batches:
+    for (*other_columns, text_column), lines in batches:
         place = records.place(lines)
-        columns = [as_keys(own, place).to_pylist() for own in labels]
-        for line, words, *own in zip(lines.tolist(), as_lists(cells, place), *columns, strict=True):
-            yield line, [unicodedata.normalize("NFC", x.strip()) for x in own], " ".join(words)
+        columns = [as_keys(column, place).to_pylist() for column in other_columns]
+        texts = as_lists(text_column, place)
+        for line, words, *values in zip(lines.tolist(), texts, *columns, strict=True):
+            normalized = [unicodedata.normalize("NFC", value.strip()) for value in values]
+            yield line, normalized, " ".join(words)

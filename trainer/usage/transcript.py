@@ -8,7 +8,7 @@ import numpy as np
 from trainer.counting.counts import Counts
 
 FEWEST_DOCUMENTS = 5
-"""On each side of a test. With four, no deal of the documents is rarer than 1 in 35."""
+"""A test needs so many in each period. With four, no permutation is rarer than 1 in 35."""
 UNGROUPED = (
     "Each line or row counts as an independent document. If several come from one speech or "
     "article, chance will pass for change: group them with --document."
@@ -31,8 +31,12 @@ class Transcript:
 
     @classmethod
     def of(cls, counts: Counts) -> Self:
-        """That of a text which was counted with `--periods` or `--senses`."""
-        return cls(*(counts.array(f"{field.name}.npy") for field in dataclasses.fields(cls)))
+        """The transcript of a text which was counted with `--periods` or `--senses`."""
+        return cls(
+            tokens=counts.array("tokens.npy"),
+            documents=counts.array("documents.npy"),
+            periods=counts.array("periods.npy"),
+        )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,7 +15,7 @@ from trainer.explorer import plane
 from trainer.explorer.app import create_app
 from trainer.explorer.observations import observed
 from trainer.explorer.options import ExploreOptions
-from trainer.fit import vectors
+from trainer.fit import assembly
 from trainer.queries import load
 
 pytestmark = pytest.mark.quick
@@ -212,7 +212,7 @@ def test_well_supported_neighbours_keep_their_order(table):
 
 
 def test_a_text_keeps_its_strongest_counts(text_counts, monkeypatch):
-    monkeypatch.setattr(vectors, "_STRONGEST", 500)
+    monkeypatch.setattr(assembly, "_STRONGEST", 500)
     model = trainer.MatrixFactorization(text_counts, 2).factorization()
     counts, floor = text_counts.to_scipy().toarray(), model.strongest.floor[0]
     assert len(model.strongest.cells) == pytest.approx(500, rel=0.1)

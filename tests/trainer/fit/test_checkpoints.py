@@ -1,17 +1,20 @@
 """Runs that are stopped, killed, or left without disk."""
 
 import errno
+import itertools
 import json
 import random
+import shutil
 import signal
 import time
 
+import fsspec
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import trainer
-from trainer import store
-from trainer.fit.checkpoints import format, keeper
+from tests.trainer.command import lambert
 
 OPTIONS = {"dim": 8, "epochs": 60, "block_size": 15}
 
@@ -55,25 +58,40 @@ def test_ctrl_c_sigterm_and_sighup_save_first(processes, stored_counts, tmp_path
         run.send(number)
         assert run.wait() == 130
         assert run.output.splitlines()[-1].endswith("Continue with --resume.")
-        manifest = json.loads((tmp_path / "model.checkpoint/manifest.json").read_text())
-        assert manifest["position"]["step"] > steps[-1]
-        steps.append(manifest["position"]["step"])
+        steps.append(manifest_of(out)["position"]["step"])
+        assert steps[-1] > steps[-2]
     trainer.train(stored_counts, out, resume=True, **OPTIONS)
     assert_same(out, unbroken)
 
 
-def stop_at_first_checkpoint(counts, out):
-    save = keeper.Checkpoints.save
+def interrupt(counts, out, after_arrays, **options):
+    """Trains with a checkpoint before each batch, and presses Ctrl-C while one is written."""
+    write_array = np.lib.format.write_array
+    written = itertools.count(1)
 
-    def save_and_stop(self, model):
-        if model.position.step:
-            save(self, model)
-            raise KeyboardInterrupt
+    def write_and_signal(*arguments, **keywords):
+        write_array(*arguments, **keywords)
+        if next(written) == after_arrays:
+            signal.raise_signal(signal.SIGINT)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(keeper.Checkpoints, "save", save_and_stop)
-        with pytest.raises(KeyboardInterrupt):
-            trainer.train(counts, out, checkpoint_every=0, **OPTIONS)
+        patch.setattr(np.lib.format, "write_array", write_and_signal)
+        with pytest.raises(KeyboardInterrupt, match="Continue with --resume"):
+            trainer.train(counts, out, checkpoint_every=0, **options)
+
+
+def stop_at_first_checkpoint(counts, out):
+    interrupt(counts, out, after_arrays=1, **OPTIONS)
+
+
+def manifest_of(out):
+    return json.loads((out.with_suffix(".checkpoint") / "manifest.json").read_text())
+
+
+def copy_checkpoint(source, out, **changes):
+    """Gives `out` the checkpoint of `source`, with some entries of its manifest changed."""
+    folder = shutil.copytree(source.with_suffix(".checkpoint"), out.with_suffix(".checkpoint"))
+    (folder / "manifest.json").write_text(json.dumps(manifest_of(source) | changes))
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +115,7 @@ def stopped(stored_counts, tmp_path_factory):
 def test_resume_refuses_other_options(stored_counts, stopped, options, message):
     with pytest.raises(trainer.InputError, match=message):
         trainer.train(stored_counts, stopped, resume=True, **OPTIONS | options)
-    assert store.kind_of(stopped.with_suffix(".checkpoint")) == "checkpoint"
+    assert manifest_of(stopped)["position"]["step"] > 0
 
 
 def test_resume_refuses_other_data(corpus, stopped):
@@ -105,20 +123,39 @@ def test_resume_refuses_other_data(corpus, stopped):
         trainer.train(corpus, stopped, resume=True, window=4, **OPTIONS)
 
 
-def test_resume_refuses_a_newer_format(stored_counts, stopped, monkeypatch):
-    monkeypatch.setattr(format, "FORMAT_VERSION", 0)
+def test_resume_refuses_to_drop_an_option_that_was_given(stored_counts, stopped):
+    with pytest.raises(trainer.InputError, match=r"has --epochs 60\. Match it"):
+        trainer.train(stored_counts, stopped, resume=True, dim=8, block_size=15)
+
+
+def test_resume_refuses_a_newer_format(stored_counts, stopped, tmp_path):
+    copy_checkpoint(stopped, tmp_path / "model", version=99)
     with pytest.raises(trainer.InputError, match="newer"):
-        trainer.train(stored_counts, stopped, resume=True, **OPTIONS)
+        trainer.train(stored_counts, tmp_path / "model", resume=True, **OPTIONS)
+
+
+def test_a_run_that_forgets_resume_leaves_a_later_checkpoint(
+    stored_counts, stopped, tmp_path, monkeypatch
+):
+    later = manifest_of(stopped)["position"] | {"step": 500}
+    copy_checkpoint(stopped, tmp_path / "model", position=later)
+    # Ctrl-C comes with the first line of progress.
+    monkeypatch.setattr("tqdm.tqdm.write", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        trainer.train(stored_counts, tmp_path / "model", checkpoint_every=0, **OPTIONS)
+    assert manifest_of(tmp_path / "model")["position"] == later
 
 
 def test_a_full_disk_costs_neither_the_run_nor_the_last_checkpoint(
     stored_counts, tmp_path, unbroken, monkeypatch
 ):
-    out, write, failures = tmp_path / "model", np.lib.format.write_array, []
+    out = tmp_path / "model"
+    write = np.lib.format.write_array
+    failures = []
 
     def write_until_full(file, array, *more):
-        if not more and (kept := tmp_path / "model.checkpoint").exists():
-            failures.append(store.read_manifest(kept, "checkpoint", 2)["position"]["step"])
+        if not more and out.with_suffix(".checkpoint").exists():
+            failures.append(manifest_of(out)["position"]["step"])
             raise OSError(errno.ENOSPC, "No space left on device")
         write(file, array, *more)
 
@@ -129,14 +166,21 @@ def test_a_full_disk_costs_neither_the_run_nor_the_last_checkpoint(
     assert_same(out, unbroken)
 
 
-@pytest.mark.parametrize("root", ["memory://bucket", "ram://bucket"], ids=["fsspec", "tensorflow"])
-def test_counts_checkpoint_and_model_live_at_a_url(text_counts, unbroken, root):
+@pytest.mark.parametrize(
+    ("root", "exists"),
+    [
+        ("memory://bucket", fsspec.filesystem("memory").exists),
+        ("ram://bucket", tf.io.gfile.exists),
+    ],
+    ids=["fsspec", "tensorflow"],
+)
+def test_counts_checkpoint_and_model_live_at_a_url(text_counts, unbroken, root, exists):
     text_counts.save(f"{root}/counts")
     stop_at_first_checkpoint(f"{root}/counts", f"{root}/model")
-    assert store.kind_of(f"{root}/model.checkpoint") == "checkpoint"
+    assert exists(f"{root}/model.checkpoint/manifest.json")
     trainer.train(f"{root}/counts", f"{root}/model", resume=True, **OPTIONS)
     np.testing.assert_array_equal(trainer.load(f"{root}/model").rows.vectors, unbroken.rows.vectors)
-    assert store.kind_of(f"{root}/model.checkpoint") is None
+    assert not exists(f"{root}/model.checkpoint/manifest.json")
 
 
 def test_a_checkpoint_keeps_its_mode_and_the_kernels_resume_exactly(
@@ -146,6 +190,6 @@ def test_a_checkpoint_keeps_its_mode_and_the_kernels_resume_exactly(
         patch.setattr("trainer.counting.shards.blocks._is_dense", lambda *_: False)
         unbroken = trainer.train(stored_counts, tmp_path / "unbroken", **OPTIONS)
         stop_at_first_checkpoint(stored_counts, tmp_path / "model")
-    assert unbroken.specification.options["layout"][3] is True
+    assert lambert("info", unbroken.path, "--json").json()["options"]["layout"][3] is True
     trainer.train(stored_counts, tmp_path / "model", resume=True, **OPTIONS)
     assert_same(tmp_path / "model", unbroken)

@@ -8,7 +8,9 @@ import pytest
 import trainer
 from trainer.fit import memory
 
-V1, V2 = ("cgroup", "memory.limit_in_bytes"), ("cgroup2", "memory.max")
+V1 = "cgroup", "memory.limit_in_bytes"
+V2 = "cgroup2", "memory.max"
+MIB = 2**20
 
 
 @pytest.mark.parametrize(
@@ -18,25 +20,31 @@ V1, V2 = ("cgroup", "memory.limit_in_bytes"), ("cgroup2", "memory.max")
         (V2, "0::/pods/a:1/job", "/", {"pods": 900, "pods/a:1": 500, "pods/a:1/job": "max"}, 500),
         (V2, "0::/pods/a", "/", {"pods": 900, "pods/a": 300, "pods/other": 100}, 300),
         (V2, "0::/pods/a", "/", {"pods/a": "max"}, None),
-        (V1, "5:cpu:/b\n4:blkio,memory:/a/job\n0::/", "/", {"": 2**63, "a": 600, "b": 100}, 600),
+        (V1, "5:cpu:/b\n4:blkio,memory:/a/job\n0::/", "/", {"": 2**43, "a": 600, "b": 100}, 600),
         (V1, "4:memory:/docker/a/job", "/docker/a", {"": 800, "job": 400}, 400),
         (V1, "4:memory:/", "/docker/a", {"": 800}, 800),
     ],
 )
 def test_the_least_limit_above_the_process_counts(
-    tmp_path, monkeypatch, version, groups, root, limits, expected
+    text_counts, tmp_path, monkeypatch, version, groups, root, limits, expected
 ):
-    (kind, name), mount = version, tmp_path / "mount"
+    """The limits are in MiB."""
+    kind, name = version
+    mount = tmp_path / "mount"
     for group, limit in limits.items():
         (mount / group).mkdir(parents=True, exist_ok=True)
-        (mount / group / name).write_text(f"{limit}\n")
+        (mount / group / name).write_text("max\n" if limit == "max" else f"{limit * MIB}\n")
     (tmp_path / "cgroup").write_text(groups + "\n")
     (tmp_path / "mountinfo").write_text(
         "27 1 254:0 / / rw,relatime - ext4 /dev/sda rw\n"
         f"40 36 0:36 {root} {mount} rw,relatime shared:9 - {kind} {kind} rw\n"
     )
     monkeypatch.setattr(memory, "_PROCESS", tmp_path)
-    assert memory.available_bytes() == (expected or psutil.virtual_memory().total)
+    if expected is None:
+        assert memory.available_bytes() == psutil.virtual_memory().total
+        return
+    with pytest.raises(trainer.InputError, match=f"there are {expected / 1024:.1f}. Lower --dim"):
+        trainer.MatrixFactorization(text_counts, dim=3)
 
 
 def test_a_system_without_cgroups_has_all_its_memory(tmp_path, monkeypatch):

@@ -5,7 +5,6 @@ import pytest
 import scipy.sparse
 
 import trainer
-from trainer.fit.start.krylov import truncated_svd
 
 
 def factorize(counts, **options):
@@ -43,32 +42,47 @@ def test_more_dimensions_than_a_table_has_give_it_back(shape):
     np.testing.assert_allclose(products(factors), clipped(counts, 0, 1), atol=1e-3)
 
 
-@pytest.mark.parametrize("cores", [1, 3])
-def test_a_search_space_smaller_than_the_matrix_finds_the_singular_values(cores):
-    random = np.random.default_rng(0)
-    matrix = scipy.sparse.random_array((700, 900), density=0.02, rng=random, dtype=np.float32)
-    left, values, right = truncated_svd(matrix.tocsr(), 40, 4.0, 0, cores)
+def decompose(matrix, **options):
+    """The model of a table whose log counts are this sparse matrix of positive values."""
+    table = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    table.data = np.exp(table.data)
+    return factorize(trainer.count_table(table), shift=0, **options)
+
+
+def singular_values(factors):
+    return (factors.rows.factors**2).sum(axis=0)
+
+
+def test_a_search_space_smaller_than_the_matrix_finds_the_singular_values():
+    matrix = scipy.sparse.random_array((700, 900), density=0.02, rng=np.random.default_rng(0))
+    factors = decompose(matrix, dim=40, preset="best")
+    values = singular_values(factors)
     np.testing.assert_allclose(values, np.linalg.svdvals(matrix.toarray())[:40], rtol=1e-3)
-    for side in (left, right):
-        np.testing.assert_allclose(side.T @ side, np.eye(40), atol=1e-4)
+    for side in (factors.rows, factors.columns):
+        axes = side.factors / np.sqrt(values)
+        np.testing.assert_allclose(axes.T @ axes, np.eye(40), atol=1e-4)
 
 
 @pytest.mark.parametrize("diagonal", [[3.0, 2.0], [1.0] * 50])
 def test_low_rank_and_repeated_values_do_not_derail_the_search(diagonal):
-    padded = np.pad(np.float32(diagonal), (0, 600 - len(diagonal)))
-    left, values, right = truncated_svd(scipy.sparse.csr_array(np.diag(padded)), 60, 2.5, 0, 1)
-    np.testing.assert_allclose(left * values @ right.T, np.diag(padded), atol=1e-3)
+    matrix = np.diag(np.pad(diagonal, (0, 600 - len(diagonal))))
+    factors = decompose(matrix, dim=60)
+    assert factors.rows.factors.shape == (600, 60)
+    np.testing.assert_allclose(products(factors), matrix, atol=1e-3)
 
 
-def test_the_same_seed_gives_the_same_vectors_on_any_cores(text_counts, monkeypatch):
-    def on(cores):
-        monkeypatch.setattr(
-            "tensorflow.config.threading.get_intra_op_parallelism_threads", lambda: cores
-        )
-        return factorize(text_counts, dim=5, seed=3)
+def test_each_of_many_equal_blocks_gets_its_singular_value():
+    block = np.random.default_rng(0).random((30, 30))
+    factors = decompose(np.kron(np.eye(30), block), dim=60)
+    expected = np.repeat(np.linalg.svdvals(block)[:2], 30)
+    np.testing.assert_allclose(singular_values(factors), expected, rtol=1e-3)
 
-    first, second = on(1), on(2)
-    np.testing.assert_array_equal(first.rows.vectors, second.rows.vectors)
+
+def test_the_same_seed_gives_the_same_vectors_on_any_cores(text_counts, tmp_path):
+    options = {"model": "svd", "dim": 5, "seed": 3}
+    one = trainer.train(text_counts, tmp_path / "one", threads=1, **options)
+    three = trainer.train(text_counts, tmp_path / "three", threads=3, **options)
+    np.testing.assert_array_equal(one.rows.vectors, three.rows.vectors)
 
 
 def test_memory_follows_the_filled_cells():

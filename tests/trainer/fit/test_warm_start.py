@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial import distance
 
 import trainer
 from tests.trainer import tables
-from trainer.model import sphere
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def test_known_words_stay_in_place_and_new_ones_join_them(corpus, earlier, topic
     assert "nickel" not in earlier
     assert {word for word, _ in model.similar("nickel", top=6)} == set(topics["metal"])
     words = [word for topic in topics.values() for word in topic]
-    assert np.vecdot(sphere.unit(model[words]), sphere.unit(earlier[words])).min() > 0.9
+    assert max(distance.cosine(model[word], earlier[word]) for word in words) < 0.1
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,8 @@ def test_data_without_a_known_word_is_refused(earlier, tmp_path):
 def test_a_table_begins_where_the_earlier_one_ended(tmp_path, model, real):
     drawn = tables.times() if real else tables.plays()
     lines = drawn.lines(drawn.values, slice(200, 320))
-    old, new = (pd.DataFrame(own) for own in (lines[: len(lines) * 3 // 4], lines))
+    old = pd.DataFrame(lines[: len(lines) * 3 // 4])
+    new = pd.DataFrame(lines)
     options = {"model": model, "dim": tables.RANK, "preset": "fast"}
     earlier = trainer.train(old, tmp_path / "earlier", epochs=60, **options)
     later = trainer.train(
@@ -72,9 +73,11 @@ def test_a_table_begins_where_the_earlier_one_ended(tmp_path, model, real):
 
 def test_rows_that_are_empty_or_gone_do_no_harm(tmp_path, caplog):
     plays = tables.plays().values[:60, :40].copy()
-    plays[3], options = 0, {"dim": 2, "epochs": 2, "preset": "fast"}
+    plays[3] = 0
+    options = {"dim": 2, "epochs": 2, "preset": "fast"}
     earlier = trainer.train(plays, tmp_path / "earlier", **options)
-    plays[3, :5], plays[4] = 1, 0
+    plays[3, :5] = 1
+    plays[4] = 0
     later = trainer.train(plays[:45], tmp_path / "later", warm_start=earlier.path, **options)
     assert np.isfinite(later.rows.biases).all()
     assert "15 of the earlier model's rows" in caplog.text

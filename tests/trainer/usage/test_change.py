@@ -1,6 +1,5 @@
 """Periods and change, in Python, by command, in the SavedModel and in the exports."""
 
-import json
 import subprocess
 import sys
 
@@ -12,19 +11,13 @@ from scipy import stats
 
 import trainer
 from tests.trainer import drift, samples
+from tests.trainer.command import lambert
 from trainer import exports
-from trainer.cli.main import main
-from trainer.model import sphere
 
 
 @pytest.fixture(scope="module")
 def model():
     return drift.model()
-
-
-def lambert(capsys, *words):
-    assert main(list(map(str, words))) == 0
-    return capsys.readouterr().out
 
 
 def test_the_word_that_moved_leads_and_the_rare_ones_are_marked(model):
@@ -33,10 +26,12 @@ def test_the_word_that_moved_leads_and_the_rare_ones_are_marked(model):
     assert first.q_value < 1e-6
     assert first.change > 5 * others[0].change
     assert len(found) == len(model)
-    assert {own.word for own in found[-2:]} == {own.word for own in found if own.p_value is None}
-    assert {own.word: own.q_value for own in found[-2:]} == {"blog": None, "dodo": None}
-    assert all(np.isfinite(own.change) for own in found)
-    p_values, q_values = np.array([(own.p_value, own.q_value) for own in found[:-2]]).T
+    assert {change.word for change in found[-2:]} == {
+        change.word for change in found if change.p_value is None
+    }
+    assert {change.word: change.q_value for change in found[-2:]} == {"blog": None, "dodo": None}
+    assert all(np.isfinite(change.change) for change in found)
+    p_values, q_values = np.array([(change.p_value, change.q_value) for change in found[:-2]]).T
     np.testing.assert_allclose(q_values, stats.false_discovery_control(p_values))
     assert model.change(top=3) == found[:3]
 
@@ -63,7 +58,8 @@ def test_a_named_word_has_its_neighbours_and_contexts(model, topics):
 
 
 def test_periods_share_their_axes(model, caplog):
-    early, middle, late = (sphere.unit(model.in_period(x).rows.vectors) for x in model.periods)
+    vectors = np.array([model.in_period(period).rows.vectors for period in model.periods])
+    early, middle, late = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
     cosines, mouse = np.vecdot(early, late), model.rows.positions["mouse"]
     assert cosines[model.rows.locate(["wolf", "iron", "nile", "apple"])].min() > 0.9
     assert cosines[mouse] < 0.75 < min(early[mouse] @ middle[mouse], middle[mouse] @ late[mouse])
@@ -74,29 +70,24 @@ def test_periods_share_their_axes(model, caplog):
     assert scores[0] > scores[1] > scores[2]
 
 
-def test_the_commands(model, capsys, tmp_path):
-    lambert(capsys, "change", model.path, "--all", "--out", tmp_path / "all.csv")
-    table, found = pd.read_csv(tmp_path / "all.csv"), model.change(all=True)
+def test_the_commands(model, tmp_path):
+    lambert("change", model.path, "--all", "--out", tmp_path / "all.csv")
+    table = pd.read_csv(tmp_path / "all.csv")
+    found = model.change(all=True)
     assert list(table) == ["word", "change", "p_value", "q_value"]
-    assert table["word"].tolist() == [own.word for own in found]
-    np.testing.assert_allclose(
-        table["p_value"], np.array([own.p_value for own in found], float), 1e-6
-    )
+    assert table["word"].tolist() == [change.word for change in found]
+    p_values = np.array([change.p_value for change in found], float)
+    np.testing.assert_allclose(table["p_value"], p_values, 1e-6)
     assert (tmp_path / "all.csv").read_text().endswith(",,\n")
-    assert (
-        json.loads(lambert(capsys, "change", model.path, "--top", 2, "--json"))[0]["word"]
-        == "mouse"
-    )
+    assert lambert("change", model.path, "--top", 2, "--json").json()[0]["word"] == "mouse"
 
-    shown = lambert(capsys, "change", model.path, "mouse", "blog", "--between", 1850, "2000..")
+    shown = lambert("change", model.path, "mouse", "blog", "--between", 1850, "2000..").out
     for part in ("near in 1900..2000", "contexts gained", "too rare", "(not used)"):
         assert part in shown
-    (own,) = json.loads(lambert(capsys, "change", model.path, "mouse", "--json"))
-    near = json.loads(lambert(capsys, "similar", model.path, "mouse", "--period", 1850, "--json"))
-    shown, wanted = (
-        [x["word"] for x in y] for y in (own["neighbours"]["..1900"], near["neighbours"])
-    )
-    assert shown == wanted
+    (mouse,) = lambert("change", model.path, "mouse", "--json").json()
+    similar = lambert("similar", model.path, "mouse", "--period", 1850, "--json").json()
+    listed = [neighbour["word"] for neighbour in mouse["neighbours"]["..1900"]]
+    assert listed == [neighbour["word"] for neighbour in similar["neighbours"]]
 
 
 def test_no_query_imports_tensorflow(model):
@@ -111,7 +102,7 @@ def test_the_signature_and_the_exports_give_the_same_vectors(model, tmp_path):
     served = tf.saved_model.load(str(model.path)).signatures["period_vectors"]
     keys, periods = ["Mouse", "mouse", "absent", "mouse"], ["..1900", "2000..", "2000..", "never"]
     vectors = served(keys=tf.constant(keys), periods=tf.constant(periods))["vectors"].numpy()
-    expected = [model.in_period(own)["mouse"] for own in periods[:2]]
+    expected = [model.in_period(period)["mouse"] for period in periods[:2]]
     np.testing.assert_allclose(vectors[:2], expected, atol=1e-5)
     assert not vectors[2:].any()
     exports.export(model, tmp_path / "late.parquet", "parquet", period=2020)
@@ -140,11 +131,3 @@ def test_mistakes_are_explained(model, tmp_path):
         trainer.InputError, match=r"5 documents in each period, and '\.\.1900' has 4"
     ):
         few.change()
-
-
-@pytest.mark.parametrize("document", ["speech", None])
-def test_rows_taken_as_documents_get_a_warning(document, caplog):
-    model = trainer.load(drift.model().path)
-    model.specification.options["document"] = document
-    model.change()
-    assert ("group them with --document" in caplog.text) == (document is None)

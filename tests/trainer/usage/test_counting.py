@@ -2,6 +2,8 @@
 
 import collections
 import datetime
+import tempfile
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,9 @@ import pytest
 
 import trainer
 from tests.trainer import drift
+from tests.trainer.command import lambert
 from tests.trainer.samples import text_factors
-from tests.trainer.text.test_embedding import in_memory
 from trainer.reading import text as reader
-from trainer.text.embedding import with_phrases
 
 LINE = "one two three"
 
@@ -22,14 +23,30 @@ def count(labels, **options):
     return trainer.count_text(frame, text_column="text", periods="when", min_count=1, **options)
 
 
+class Line(NamedTuple):
+    words: list
+    document: object
+    period: int
+
+
+def options_of(counts):
+    with tempfile.TemporaryDirectory() as folder:
+        counts.save(folder)
+        return lambert("info", folder, "--json").json()["options"]
+
+
 def lines_of(counts):
-    """Each line with words, its document and its period."""
-    own = counts.transcript
-    split = np.split(own.tokens, np.flatnonzero(own.tokens < 0))[1:-1]
+    """Each line with words, from the files that docs/formats.md describes."""
+    with tempfile.TemporaryDirectory() as folder:
+        counts.save(folder)
+        tokens = np.load(f"{folder}/tokens.npy")
+        documents = np.load(f"{folder}/documents.npy")
+        periods = np.load(f"{folder}/periods.npy")
+    lines = np.split(tokens, np.flatnonzero(tokens < 0))[1:-1]
     return [
-        ([counts.rows.keys[at] for at in tokens[1:]], document, own.periods[document])
-        for tokens, document in zip(split, own.documents, strict=True)
-        if len(tokens) > 1
+        Line([counts.rows.keys[token] for token in line[1:]], document, periods[document])
+        for line, document in zip(lines, documents, strict=True)
+        if len(line) > 1
     ]
 
 
@@ -42,32 +59,28 @@ def test_each_period_has_the_counts_of_its_own_lines(monkeypatch, task_tokens):
     table.loc[[0, 7, 9], "text"] = "", "wolf bear\r\n\nlynx rarity otter", "iron zinc tin " * 600
     counts = trainer.count_text(table, window=2, **drift.OPTIONS)
     position = {key: at for at, key in enumerate(counts.rows.keys)}
-    expected, lines = np.zeros((3, *counts.shape)), []
+    lines = []
     for speech, year, cell in table.itertuples(index=False):
         for line in filter(None, cell.splitlines()):
-            lines.append(
-                (
-                    [x for x in line.split() if x in position],
-                    speech,
-                    (year >= 1900) + (year >= 2000),
-                )
-            )
-            for gap in (1, 2):
-                for one, other in zip(lines[-1][0], lines[-1][0][gap:], strict=False):
-                    expected[lines[-1][2], position[one], position[other]] += 1 / gap
-    total = 0
-    for at, own in enumerate(counts.periods):
-        total += (matrix := own.to_scipy().toarray())
-        np.testing.assert_allclose(matrix, expected[at] + expected[at].T)
-        uses = collections.Counter(
-            word for words, _, period in lines if period == at for word in words
-        )
-        assert own.rows.frequencies.tolist() == [uses[key] for key in position]
-    np.testing.assert_allclose(total, counts.to_scipy().toarray())
+            words = [word for word in line.split() if word in position]
+            lines.append(Line(words, speech, (year >= 1900) + (year >= 2000)))
+    expected = np.zeros((3, *counts.shape))
+    frequencies = collections.Counter()
+    for words, _, period in lines:
+        frequencies.update((period, word) for word in words)
+        for gap in (1, 2):
+            for one, other in zip(words, words[gap:], strict=False):
+                expected[period, position[one], position[other]] += 1 / gap
+    expected = expected + expected.transpose(0, 2, 1)
+
+    for period, part in enumerate(counts.periods):
+        np.testing.assert_allclose(part.to_scipy().toarray(), expected[period])
+        assert part.rows.frequencies.tolist() == [frequencies[period, key] for key in position]
+    np.testing.assert_allclose(counts.to_scipy().toarray(), expected.sum(axis=0))
     found = lines_of(counts)
-    assert [own[::2] for own in found] == [own[::2] for own in lines]
-    assert len({(a[1], b[1]) for a, b in zip(found, lines, strict=True)}) == 15
-    assert counts.options["period_documents"] == [5, 5, 5]
+    assert [(x.words, x.period) for x in found] == [(x.words, x.period) for x in lines]
+    assert len({(a.document, b.document) for a, b in zip(found, lines, strict=True)}) == 15
+    assert options_of(counts)["period_documents"] == [5, 5, 5]
 
 
 def test_the_transcript_holds_phrases_as_embed_finds_them():
@@ -75,11 +88,11 @@ def test_the_transcript_holds_phrases_as_embed_finds_them():
     for old, new in (("nile", "new york"), ("rhine", "new york city"), ("volga", "city hall")):
         table["text"] = table["text"].str.replace(old, new)
     counts = trainer.count_text(table, phrases=True, subsample=0.01, min_count=1, **drift.OPTIONS)
-    side = in_memory(text_factors(counts.rows.keys)).rows
+    side = text_factors(counts.rows.keys).rows
     assert {"new york", "city hall"} < set(side.keys)
-    expected = [with_phrases(side, line.split()) for line in table["text"]]
+    expected = [side.with_phrases(line.split()) for line in table["text"]]
     assert [words for words, _, _ in lines_of(counts)] == expected
-    frequencies = sum(own.rows.frequencies for own in counts.periods)
+    frequencies = sum(period.rows.frequencies for period in counts.periods)
     np.testing.assert_array_equal(frequencies, counts.rows.frequencies)
 
 
@@ -95,8 +108,9 @@ def test_the_transcript_holds_phrases_as_embed_finds_them():
 )
 def test_values_are_periods_and_numbers_or_dates_have_an_order(labels, names, ordered):
     counts = count(labels)
-    assert (counts.options["period_names"], counts.options["period_order"]) == (names, ordered)
-    assert [names[own[2]] for own in lines_of(counts)] == [
+    options = options_of(counts)
+    assert (options["period_names"], options["period_order"]) == (names, ordered)
+    assert [names[line.period] for line in lines_of(counts)] == [
         str(x).strip().removesuffix(".0") for x in labels
     ]
 
@@ -144,7 +158,7 @@ def test_unlabelled_rows_can_be_skipped_and_split_documents_are_reported(caplog)
     frame = pd.DataFrame({"year": [1, 2, None, 7, 8], "by": list("aabac"), "text": LINE})
     options = {"periods": "year", "cuts": 5, "document": "by", "skip_bad_rows": True}
     counts = trainer.count_text(frame, text_column="text", min_count=1, **options)
-    assert [own[1:] for own in lines_of(counts)] == [(0, 0), (0, 0), (1, 1), (2, 1)]
+    assert [line[1:] for line in lines_of(counts)] == [(0, 0), (0, 0), (1, 1), (2, 1)]
     for warning in ("Left out 1 rows", "such as 'a', lie in several periods", "cannot test '..5'"):
         assert warning in caplog.text
 
@@ -158,12 +172,13 @@ def test_files_and_folders_are_periods(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
     options = {"periods": "files", "min_count": 1}
-    by_line = trainer.count_text([tmp_path / "10.txt", tmp_path / "9"], **options).options
+    by_line = options_of(trainer.count_text([tmp_path / "10.txt", tmp_path / "9"], **options))
     assert (by_line["period_names"], by_line["period_documents"]) == (["10", "9"], [1, 3])
-    by_file = trainer.count_text(tmp_path, document="files", **options).options
+    by_file = options_of(trainer.count_text(tmp_path, document="files", **options))
     assert (by_file["period_names"], by_file["period_documents"]) == (["9", "10"], [2, 1])
 
-    (empty := tmp_path / "empty.txt").write_text("\n")
+    empty = tmp_path / "empty.txt"
+    empty.write_text("\n")
     mistakes = {
         "The period empty has no text": ([tmp_path / "9", empty], options),
         "only one period": (tmp_path / "10.txt", options),
@@ -186,8 +201,8 @@ def test_tables_are_periods_and_a_saved_copy_has_them(tmp_path):
     )
     counts.save(tmp_path / "copy")
     copy = trainer.load_counts(tmp_path / "copy")
-    assert [own[1:] for own in lines_of(copy)] == [(0, 0), (0, 0), (1, 0), (2, 1), (2, 1), (3, 1)]
-    assert [own.filled for own in copy.periods] == [12, 12]
+    assert [line[1:] for line in lines_of(copy)] == [(0, 0), (0, 0), (1, 0), (2, 1), (2, 1), (3, 1)]
+    assert [period.filled for period in copy.periods] == [12, 12]
 
 
 def test_other_labels_make_other_counts():
@@ -203,12 +218,13 @@ def test_other_labels_make_other_counts():
     ],
 )
 def test_periods_as_people_write_them_have_an_order(labels, names):
-    options = count(labels).options
+    options = options_of(count(labels))
     assert (options["period_names"], options["period_order"]) == (names, True)
 
 
 def test_old_compact_dates_are_cut():
-    assert count(["17900108", "19450106"], cuts="1900-01-01").options["period_documents"] == [1, 1]
+    counts = count(["17900108", "19450106"], cuts="1900-01-01")
+    assert options_of(counts)["period_documents"] == [1, 1]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,11 @@ import tensorflow as tf
 
 import trainer
 from tests.trainer import drift
+from tests.trainer.command import lambert
+from tests.trainer.fit.test_checkpoints import interrupt
 from tests.trainer.fit.test_strategies import TWO_DEVICES, tf_configs
 from tests.trainer.launcher import COMMAND
 from tfp_lambert import LambertCounts
-from trainer.fit.checkpoints import keeper
-from trainer.fit.fitter import Fitter
-from trainer.usage.periods import tuning as period_tuning
 from trainer.usage.periods.prior import OffsetPrior
 
 
@@ -24,9 +23,15 @@ def counts():
 @pytest.mark.parametrize("ordered", [False, True])
 @pytest.mark.parametrize("periods", [2, 4])
 def test_the_priors_gradient_is_that_of_its_density(ordered, periods):
-    prior, offsets = OffsetPrior(periods, ordered), np.random.default_rng(0).normal(size=periods)
+    def log_density(offsets):
+        if ordered:
+            return -(np.sum(np.diff(offsets) ** 2) + np.sum(offsets**2) / periods) / 2
+        return -np.sum(offsets**2) / 2
+
+    prior = OffsetPrior(periods, ordered)
+    offsets = np.random.default_rng(0).normal(size=periods)
     for at, step in enumerate(1e-5 * np.eye(periods)):
-        slope = (prior.log_density(offsets + step) - prior.log_density(offsets - step)) / 2e-5
+        slope = (log_density(offsets + step) - log_density(offsets - step)) / 2e-5
         adjacent = offsets[[max(at - 1, 0), min(at + 1, periods - 1)]]
         assert prior.gradient(offsets[at], adjacent) == pytest.approx(slope)
 
@@ -92,41 +97,34 @@ def test_keras_trains_saves_and_exports_it(counts, topics, tmp_path, likelihood,
     restored = keras.saving.load_model(tmp_path / "model.keras")
     restored.attach(counts)
     restored.export(tmp_path / "model")
-    assert_mouse_moves(saved := trainer.load(tmp_path / "model"), topics)
+    saved = trainer.load(tmp_path / "model")
+    assert_mouse_moves(saved, topics)
     assert len(saved.senses("bank")) == 2
     offsets = model.tables.offsets.numpy().reshape(3, len(saved) + 1, -1)[2, 1:, :8]
     np.testing.assert_allclose(saved.in_period(2020).rows.factors, saved.rows.factors + offsets)
 
 
-def test_held_out_cells_choose_a_weaker_prior_where_words_move():
-    def chosen(table):
-        counts = trainer.count_text(table, **drift.OPTIONS)
-        fitter = Fitter(tf.distribute.get_strategy(), drift.TRAINING)
-        return period_tuning.choose_period_prior(counts, fitter)["period_prior"]
+def options_of(model):
+    return lambert("info", model.path, "--json").json()["options"]
+
+
+def test_held_out_cells_choose_a_weaker_prior_where_words_move(tmp_path):
+    def chosen(text):
+        source = table.assign(text=text)
+        model = trainer.train(source, tmp_path / "model", **drift.OPTIONS, **drift.TRAINING)
+        return options_of(model)["period_prior"]
 
     table = drift.speeches()
-    still = table.assign(text=np.random.default_rng(0).permutation(table["text"]))
-    moved = (
-        table["text"].str.replace("wolf", "@").str.replace("iron", "wolf").str.replace("@", "iron")
-    )
-    assert (
-        chosen(table.assign(text=moved.where(table["year"] >= 2000, table["text"])))
-        < chosen(still) / 4
-    )
+    text = table["text"]
+    shuffled = np.random.default_rng(0).permutation(text)
+    swapped = text.str.replace("wolf", "@").str.replace("iron", "wolf").str.replace("@", "iron")
+    swapped_at_the_end = swapped.where(table["year"] >= 2000, text)
+    assert chosen(swapped_at_the_end) < chosen(shuffled) / 4
 
 
-def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, monkeypatch, caplog):
-    save, out = keeper.Checkpoints.save, tmp_path / "model"
-
-    def save_and_stop(self, model):
-        if model.position.step > 20:
-            save(self, model)
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(keeper.Checkpoints, "save", save_and_stop)
-        with pytest.raises(KeyboardInterrupt):
-            trainer.train(drift.counts_path(), out, checkpoint_every=0, **drift.TRAINING)
+def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, caplog):
+    out = tmp_path / "model"
+    interrupt(drift.counts_path(), out, after_arrays=50, **drift.TRAINING)
     unbroken = drift.model()
     with pytest.raises(trainer.InputError, match="The checkpoint has --period-prior"):
         trainer.train(drift.counts_path(), out, resume=True, period_prior=1.5, **drift.TRAINING)
@@ -135,16 +133,20 @@ def test_a_resumed_run_keeps_its_choice_and_ends_the_same(tmp_path, monkeypatch,
         resumed = trainer.train(drift.counts_path(), out, resume=True, **drift.TRAINING)
     assert "Resuming" in caplog.text
     assert "Trial" not in caplog.text
-    np.testing.assert_array_equal(resumed.timeline.offsets, unbroken.timeline.offsets)
-    np.testing.assert_array_equal(resumed.mixtures.vectors, unbroken.mixtures.vectors)
+    for period in drift.PERIODS:
+        factors = resumed.in_period(period).rows.factors
+        np.testing.assert_array_equal(factors, unbroken.in_period(period).rows.factors)
+    for ours, theirs in zip(resumed.senses("bank"), unbroken.senses("bank"), strict=True):
+        np.testing.assert_array_equal(ours.vector, theirs.vector)
 
 
 def test_mirrored_with_a_holdout(processes, topics, tmp_path):
     words = "train", drift.counts_path(), "--out", tmp_path / "model", "--dim", 8, "--holdout", 0.1
     run = processes.start(*words, "--strategy", "mirrored", code=TWO_DEVICES + COMMAND)
     assert run.wait() == 0, run.output
-    assert_mouse_moves(model := trainer.load(tmp_path / "model"), topics)
-    assert model.specification.options["replicas"] == 2
+    model = trainer.load(tmp_path / "model")
+    assert_mouse_moves(model, topics)
+    assert options_of(model)["replicas"] == 2
     assert -9 < model.specification.holdout["log_likelihood"] < 0
 
 

@@ -20,20 +20,23 @@ class Interruption:
     """Notes a request to stop. A second Ctrl-C stops at once."""
 
     def __init__(self) -> None:
-        self._since = math.inf
+        self._requested_at = math.inf
 
     @property
     def requested(self) -> bool:
-        return self._since < math.inf
+        """Whether a signal has come."""
+        return self._requested_at < math.inf
 
     def note(self, number: int, frame: Any) -> None:
-        if number == signal.SIGINT and time.monotonic() - self._since > _ECHO_SECONDS:
+        """The signal handler."""
+        if number == signal.SIGINT and time.monotonic() - self._requested_at > _ECHO_SECONDS:
             raise Abandoned("Stopped without saving. Any earlier checkpoint is whole.")
-        self._since = min(self._since, time.monotonic())
+        self._requested_at = min(self._requested_at, time.monotonic())
 
 
 @contextlib.contextmanager
 def holding_signals() -> Iterator[Interruption]:
+    """Notes the signals to stop, in place of acting on them."""
     interruption = Interruption()
     with handling_stops(interruption.note, signal.SIGINT):
         yield interruption
@@ -41,15 +44,17 @@ def holding_signals() -> Iterator[Interruption]:
 
 @contextlib.contextmanager
 def handling_stops(handler: Callable[[int, Any], Any], *more: int) -> Iterator[None]:
-    """Give `handler` SIGTERM, `more` signals, and SIGHUP unless `nohup` has it ignored.
+    """Gives `handler` SIGTERM, `more` signals, and SIGHUP unless `nohup` has it ignored.
 
     Python gives signals to the main thread alone, so elsewhere this does nothing.
     """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     numbers = [signal.SIGTERM, *more]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
-    main = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, handler) for number in numbers if main}
+    previous = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield
     finally:

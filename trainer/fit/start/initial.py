@@ -7,45 +7,69 @@ from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.spectral import spectral_start
 from trainer.fit.start.svd import svd_start
 from trainer.model.prior import PRECISION
+from trainer.model.scorer import Constants
+
+# Added to the precision that a posterior starts with, which bounds its first deviations.
+_BASE_PRECISION = 10
 
 
 def make_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarray]:
-    """A value for each variable of `Weights`, by its name."""
-    recipe, options = model_config.recipe, model_config.options
-    sizes = [np.maximum(marginals.cells, 1) for marginals in counts.marginals]
-    # One yardstick for both sides keeps θ and β alike in size, so that one rate suits both.
-    typical = np.sqrt(np.median(sizes[0]) * np.median(sizes[1]))
-    constants = [{PRECISION: recipe.prior * (n / typical) ** recipe.prior_power} for n in sizes]
-    for part in model_config.parts:
-        for own, more in zip(constants, part.constants(counts), strict=True):
-            own |= more
+    """A value for each variable of `Weights`, by its name. Row 0 of each table is padding."""
+    defaults = model_config.recipe
+    cells = [np.maximum(marginals.cells, 1) for marginals in counts.marginals]
+    constants = _constants(counts, model_config, cells)
+    guesses, signs = _guess_factors(counts, model_config, constants)
+    last_factors = model_config.likelihood.extra_direction(counts)
+    if last_factors:
+        signs[-1] = np.sign(last_factors[0][0] * last_factors[1][0]) or 1
 
-    guesses: list[np.ndarray] = []
-    signs = np.ones(options.dim, np.float32)
-    if recipe.start == "spectral":
-        guess, signs = spectral_start(counts, options.dim)
-        guesses = [guess] if recipe.tied else [guess, guess * signs]
-    elif recipe.start == "svd":
-        guesses = svd_start(counts, constants[0]["bias"], constants[1]["bias"], options)
-    if extra := model_config.likelihood.extra_direction(counts):
-        signs[-1] = np.sign(extra[0][0] * extra[1][0]) or 1
+    start = {"signs": (signs if defaults.tied else np.ones_like(signs))[None]}
+    for side, name in enumerate(("row_constants", "column_constants")):
+        columns = [constants[side][constant] for constant in model_config.constants[side]]
+        start[name] = np.pad(np.stack(columns, axis=1), ((1, 0), (0, 0))).astype(np.float32)
 
-    random = np.random.default_rng(options.seed)
-    start = {"signs": (signs if recipe.tied else np.ones_like(signs))[None]}
-    for side, (name, encoder) in enumerate(
-        zip(("row", "column"), model_config.encoders, strict=True)
-    ):
-        stacked = np.stack([constants[side][own] for own in encoder.constants], axis=1)
-        start[f"{name}_constants"] = np.pad(stacked, ((1, 0), (0, 0))).astype(np.float32)
-        if side and recipe.tied:
-            break
-        start[f"{name}s"] = np.zeros((counts.shape[side] + 1, encoder.width), np.float32)
-        factors, _, log_deviations = encoder.split(start[f"{name}s"][1:])
-        factors += recipe.noise * random.standard_normal(factors.shape, np.float32)
+    random = np.random.default_rng(model_config.options.seed)
+    for side, name in enumerate(["rows"] if defaults.tied else ["rows", "columns"]):
+        encoder = model_config.encoders[side]
+        start[name] = np.zeros((counts.shape[side] + 1, encoder.width), np.float32)
+        factors, _, log_deviations = encoder.split(start[name][1:])
+        factors += defaults.noise * random.standard_normal(factors.shape, np.float32)
         if guesses:
             factors += guesses[side]
-        if extra:
-            factors[:, -1] = extra[side]
-        information = constants[side][PRECISION] + recipe.information * sizes[side] + 10
-        log_deviations -= np.log(information)[:, None] / 2
-    return start | {"shared": np.array([list(model_config.shared.values())], np.float32)}
+        if last_factors:
+            factors[:, -1] = last_factors[side]
+        from_cells = defaults.information * cells[side]
+        precisions = constants[side][PRECISION] + from_cells + _BASE_PRECISION
+        log_deviations -= np.log(precisions)[:, None] / 2
+
+    start["shared"] = np.array([list(model_config.shared.values())], np.float32)
+    return start
+
+
+def _constants(
+    counts: Counts, model_config: ModelConfig, cells: list[np.ndarray]
+) -> list[Constants]:
+    """Each side's constants, with the prior's precision for keys that have so many `cells`."""
+    defaults = model_config.recipe
+    # One yardstick for both sides keeps θ and β alike in size, so that one rate suits both.
+    typical = np.sqrt(np.median(cells[0]) * np.median(cells[1]))
+    constants = model_config.part_constants(counts)
+    for side in range(2):
+        relative_cells = cells[side] / typical
+        constants[side][PRECISION] = defaults.prior * relative_cells**defaults.prior_power
+    return constants
+
+
+def _guess_factors(
+    counts: Counts, model_config: ModelConfig, constants: list[Constants]
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """`[keys, dim]` factors of each trained side, if there is a guess, and `[dim]` signs."""
+    defaults = model_config.recipe
+    options = model_config.options
+    if defaults.start == "spectral":
+        factors, signs = spectral_start(counts, options.dim)
+        return ([factors] if defaults.tied else [factors, factors * signs]), signs
+    signs = np.ones(options.dim, np.float32)
+    if defaults.start == "svd":
+        return svd_start(counts, constants[0]["bias"], constants[1]["bias"], options), signs
+    return [], signs

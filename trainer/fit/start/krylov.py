@@ -1,88 +1,114 @@
 """The leading singular vectors of a sparse matrix, by a randomized block Krylov method.
 
 SciPy's solvers multiply by one vector at a time on one core, and spend that time reading the
-matrix. Here each pass over it serves a block of vectors, on every core. See Musco and Musco (2015),
-"Randomized Block Krylov Methods for Stronger and Faster Approximate Singular Value Decomposition".
+matrix. Its PROPACK also misses repeated singular values without a warning, and fails on a matrix
+of low rank. Here each pass over the matrix serves a block of vectors, on every core. See Musco and
+Musco (2015), "Randomized Block Krylov Methods for Stronger and Faster Approximate Singular Value
+Decomposition".
 """
 
 import itertools
-from concurrent.futures import ThreadPoolExecutor
+import operator
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-# A row of a block is two cache lines.
-_BLOCK = 32
+from trainer import threads
+
+# The vectors in a block. A row of a block is then two cache lines.
+_BLOCK_SIZE = 32
+# The search space has so many blocks more than its depth asks for.
 _SPARE_BLOCKS = 8
-_MOST_PASSES = 6
+_MAX_ORTHOGONALIZATIONS = 6
+# The search squares the matrix, so float32 cannot tell a smaller share of the largest value from 0.
+_MIN_RELATIVE_VALUE = 1e-4
 
 
 def truncated_svd(
-    matrix: scipy.sparse.csr_array, rank: int, depth: float, seed: int, cores: int
+    matrix: scipy.sparse.csr_array, rank: int, depth: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`[rows, rank]` U, `[rank]` S and `[columns, rank]` V, with zeros past the matrix's own rank.
+    """The leading part of the singular value decomposition `U S Vᵀ` of a float32 matrix.
 
     Args:
-        matrix: in float32.
         depth: the search space has about this many times `rank` directions. If that is all there
             are, the result is exact.
+
+    Returns:
+        `[rows, rank]` U, `[rank]` S and `[columns, rank]` V, with zeros past the matrix's own rank.
     """
-    sides = [_in_parts(matrix, cores), _in_parts(matrix.T.tocsr(), cores)]
-    is_wide = matrix.shape[0] < matrix.shape[1]
-    tall, wide = sides[::-1] if is_wide else sides
-    size = min(*matrix.shape, _BLOCK * (round(depth * rank / _BLOCK) + _SPARE_BLOCKS))
-    basis, gram = _search_space(tall, wide, size, np.random.default_rng(seed))
+    direct = _ThreadedMatrix(matrix)
+    transposed = _ThreadedMatrix(matrix.T.tocsr())
+    if matrix.shape[0] >= matrix.shape[1]:
+        return _decompose(direct, transposed, rank, depth, seed)
+    right, values, left = _decompose(transposed, direct, rank, depth, seed)
+    return left, values, right
+
+
+class _ThreadedMatrix:
+    """A sparse matrix whose products run on every core, each with a like share of its cells."""
+
+    def __init__(self, matrix: scipy.sparse.csr_array) -> None:
+        self.shape = matrix.shape
+        cells_before_cuts = np.linspace(0, matrix.nnz, threads.cores() + 1)[1:-1]
+        edges = [0, *np.searchsorted(matrix.indptr, cells_before_cuts), matrix.shape[0]]
+        self._bands = [matrix[start:stop] for start, stop in itertools.pairwise(edges)]
+
+    def __matmul__(self, dense: np.ndarray) -> np.ndarray:
+        calls = [(band, dense) for band in self._bands]
+        return np.concatenate(threads.run_all(operator.matmul, calls))
+
+
+def _decompose(
+    tall: _ThreadedMatrix, transposed: _ThreadedMatrix, rank: int, depth: float, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`truncated_svd` of a matrix that has at least as many rows as columns."""
+    blocks = round(depth * rank / _BLOCK_SIZE) + _SPARE_BLOCKS
+    size = min(tall.shape[1], _BLOCK_SIZE * blocks)
+    basis, gram = _search_space(tall, transposed, size, np.random.default_rng(seed))
 
     found = min(rank, size)
-    axes = scipy.linalg.eigh(gram, lower=False, driver="evd")[1][:, ::-1][:, :found]
+    _, axes = scipy.linalg.eigh(gram, lower=False, driver="evd")
     right = np.zeros((len(basis), rank), np.float32)
-    right[:, :found] = basis @ axes.astype(np.float32)
+    right[:, :found] = basis @ axes[:, ::-1][:, :found].astype(np.float32)
     del basis
-    left = _multiply(tall, right)
+
+    left = tall @ right
     values = np.sqrt(np.einsum("ij,ij->j", left, left, dtype=np.float64)).astype(np.float32)
-    # The search squares the matrix, so float32 cannot tell smaller values from 0.
-    is_clear = values > 1e-4 * values[0]
-    left *= is_clear / np.where(is_clear, values, 1)
-    right *= is_clear
-    return (right, values * is_clear, left) if is_wide else (left, values * is_clear, right)
+    is_nonzero = values > _MIN_RELATIVE_VALUE * values[0]
+    left *= is_nonzero / np.where(is_nonzero, values, 1)
+    right *= is_nonzero
+    return left, values * is_nonzero, right
 
 
 def _search_space(
-    tall: list, wide: list, size: int, random: np.random.Generator
+    tall: _ThreadedMatrix, transposed: _ThreadedMatrix, size: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """An orthonormal `[columns, size]` Q, and the upper triangle of `(A Q)ᵀ A Q`."""
-    basis = np.empty((tall[0].shape[1], size), np.float32, order="F")
+    basis = np.empty((tall.shape[1], size), np.float32, order="F")
     gram = np.zeros((size, size))
-    block = np.zeros((len(basis), _BLOCK), np.float32)
-    for start in range(0, size, _BLOCK):
-        stop, known = min(start + _BLOCK, size), basis[:, :start]
+    block = np.zeros((len(basis), _BLOCK_SIZE), np.float32)
+    for start in range(0, size, _BLOCK_SIZE):
+        stop = min(start + _BLOCK_SIZE, size)
         block = block[:, : stop - start]
         # A trace of noise supplies new directions where a matrix of low rank has none left.
         block += 1e-6 * (block.std() or 1) * random.standard_normal(block.shape, np.float32)
-        basis[:, start:stop] = block = _orthonormal_to(known, block)
-        block = _multiply(wide, _multiply(tall, block))
+        block = _orthonormal_to(basis[:, :start], block)
+        basis[:, start:stop] = block
+        block = transposed @ (tall @ block)
         gram[:stop, start:stop] = basis[:, :stop].T @ block
     return basis, gram
 
 
 def _orthonormal_to(known: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """A pass that removes most of a column magnifies its rounding errors, so another follows."""
-    for turn in range(_MOST_PASSES):
+    """Orthonormal columns that span what `block` adds to the `known` ones.
+
+    A pass that removes most of a column magnifies its rounding errors, so another follows.
+    """
+    for passes in range(1, _MAX_ORTHOGONALIZATIONS + 1):
         overlap = known.T @ block
-        rest = block - known @ overlap
-        block = scipy.linalg.qr(rest, overwrite_a=True, mode="economic", check_finite=False)[0]
-        if turn and np.square(overlap).sum() < 0.1:
+        residual = block - known @ overlap
+        block, _ = scipy.linalg.qr(residual, overwrite_a=True, mode="economic", check_finite=False)
+        if passes > 1 and np.square(overlap).sum() < 0.1:
             break
     return block
-
-
-def _multiply(parts: list[scipy.sparse.csr_array], dense: np.ndarray) -> np.ndarray:
-    """The product of a matrix whose rows are in `parts`, with a core for each part."""
-    with ThreadPoolExecutor(len(parts)) as pool:
-        return np.concatenate(list(pool.map(lambda part: part @ dense, parts)))
-
-
-def _in_parts(matrix: scipy.sparse.csr_array, cores: int) -> list[scipy.sparse.csr_array]:
-    cuts = np.searchsorted(matrix.indptr, np.linspace(0, matrix.nnz, cores + 1)[1:-1])
-    return [matrix[start:stop] for start, stop in itertools.pairwise([0, *cuts, matrix.shape[0]])]

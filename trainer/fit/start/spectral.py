@@ -4,6 +4,8 @@ It takes under a second, and is worth several epochs. It also turns the vectors 
 axes, where Adagrad's rate for each coordinate acts as a preconditioner.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.linalg
 
@@ -15,8 +17,12 @@ from trainer.model.likelihoods.statistics import log_expected
 
 # Added to a count and to its expectation, so that an empty cell has a finite PMI.
 _PSEUDOCOUNT = 1.0
+# The most frequent words, whose block is decomposed: so many, or twice the dimensions.
 _LANDMARKS = 1024
+# The other words are placed so many at a time.
 _CHUNK_ROWS = 1024
+# An axis with a smaller eigenvalue is left at 0.
+_MIN_EIGENVALUE = 1e-4
 
 
 def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
@@ -28,51 +34,74 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
     words = len(counts.rows)
     landmarks = min(words, max(_LANDMARKS, 2 * dim))
     sums = counts.marginals[0].sums
-    scale = np.exp(log_expected(sums, sums)[0]).astype(np.float32)
+    scales = np.exp(log_expected(sums, sums)[0]).astype(np.float32)
 
-    def pmi(block: np.ndarray, start: int) -> np.ndarray:
-        _to_ratios(block, scale[start:], scale, np.float32(_PSEUDOCOUNT))
-        if hidden := _hidden(counts, slice(start, start + len(block)), landmarks):
-            block[hidden] = 1
-        return np.log(block, out=block)
+    landmark_pmi = _to_pmi(_landmark_counts(counts, landmarks), 0, counts, scales)
+    values, axes = _leading_eigenpairs(landmark_pmi, dim)
+    projection = axes * np.sign(values) / np.sqrt(np.abs(values))
+    rank = len(values)
 
-    head = np.zeros((landmarks, landmarks), np.float32)
-    for cells in counts.parts():
-        if _place(cells, 0, head) < len(cells):
-            break
-    head += np.tril(head, -1).T
-    values, axes = scipy.linalg.eigh(pmi(head, 0), driver="evd", check_finite=False)
-    kept = np.argsort(-abs(values), kind="stable")[:dim]
-    kept = kept[abs(values[kept]) > 1e-4]
-    values, axes = values[kept], axes[:, kept]
-    projection = axes * np.sign(values) / np.sqrt(abs(values))
-
-    factors, signs = np.zeros((words, dim), np.float32), np.ones(dim, np.float32)
-    signs[: len(kept)] = np.sign(values)
-    factors[:landmarks, : len(kept)] = head @ projection
-    start, room = landmarks, np.empty((_CHUNK_ROWS, landmarks), np.float32)
-    for cells in counts.parts():
-        # Stored shards hold whole rows, in order.
-        while len(cells) and start <= cells[-1]["row"]:
-            block = room[: cells[-1]["row"] + 1 - start]
-            block.fill(0)
-            cells = cells[_place(cells, start, block) :]
-            factors[start : start + len(block), : len(kept)] = pmi(block, start) @ projection
-            start += len(block)
+    factors = np.zeros((words, dim), np.float32)
+    factors[:landmarks, :rank] = landmark_pmi @ projection
+    for first_row, block in _counts_with_landmarks(counts, landmarks):
+        pmi = _to_pmi(block, first_row, counts, scales)
+        factors[first_row : first_row + len(block), :rank] = pmi @ projection
+    signs = np.ones(dim, np.float32)
+    signs[:rank] = np.sign(values)
     return factors, signs
 
 
-def _hidden(counts: Counts, rows: slice, columns: int) -> tuple[np.ndarray, ...]:
-    """The masked cells of a block. Taken for empty, the large ones would lead the start astray."""
-    if not (counts.selection and counts.selection.masked):
-        return ()
-    salts, _ = counts.selection.salts(counts.shape, symmetric=True)
-    return np.nonzero(~is_selected(salts[rows, None], salts[:columns], counts.selection.bounds))
+def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues that are largest in size, and their eigenvectors as columns."""
+    values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+    kept = np.argsort(-np.abs(values), kind="stable")[:count]
+    kept = kept[np.abs(values[kept]) > _MIN_EIGENVALUE]
+    return values[kept], vectors[:, kept]
+
+
+def _landmark_counts(counts: Counts, landmarks: int) -> Array:
+    """The landmarks' own symmetric block. Only its lower triangle is stored."""
+    block = np.zeros((landmarks, landmarks), np.float32)
+    for cells in counts.parts():
+        if _place(cells, 0, block) < len(cells):
+            break
+    block += np.tril(block, -1).T
+    return block
+
+
+def _counts_with_landmarks(counts: Counts, landmarks: int) -> Iterator[tuple[int, Array]]:
+    """The other words' `[rows, landmarks]` blocks, each with its first row. They share a buffer."""
+    buffer = np.empty((_CHUNK_ROWS, landmarks), np.float32)
+    first_row = landmarks
+    for cells in counts.parts():
+        # Stored shards hold whole rows, in order.
+        while len(cells) and first_row <= cells[-1]["row"]:
+            block = buffer[: cells[-1]["row"] + 1 - first_row]
+            block.fill(0)
+            cells = cells[_place(cells, first_row, block) :]
+            yield first_row, block
+            first_row += len(block)
+
+
+def _to_pmi(block: Array, first_row: int, counts: Counts, scales: Array) -> Array:
+    """Turns a block of counts into smoothed PMI, in place.
+
+    Args:
+        scales: `[words]`, whose products are the counts that independence would give.
+    """
+    _to_ratios(block, scales[first_row:], scales, np.float32(_PSEUDOCOUNT))
+    selection = counts.selection
+    if selection and selection.masked:
+        # Taken for empty, the large cells among the masked ones would lead the start astray.
+        salts, _ = selection.salts(counts.shape, symmetric=True)
+        row_salts = salts[first_row : first_row + len(block), None]
+        block[~is_selected(row_salts, salts[: block.shape[1]], selection.bounds)] = 1
+    return np.log(block, out=block)
 
 
 @compiled
 def _place(cells: Array, first_row: int, block: Array) -> int:
-    """Copy the cells that lie in `block`. Returns how many come before the row after it."""
+    """Copies the cells that lie in `block`. Returns how many come before the row after it."""
     for index, cell in enumerate(cells):
         if cell["row"] >= first_row + len(block):
             return index

@@ -5,10 +5,10 @@ import scipy.sparse
 
 from trainer.config.training import ModelOptions
 from trainer.counting.counts import Counts
-from trainer.counting.shards.devices import cores
 from trainer.errors import InputError
 from trainer.fit.start.krylov import truncated_svd
 
+# The solver's search space, as a multiple of `--dim`.
 _DEPTHS = {"fast": 1.5, "balanced": 2.5, "best": 4.0}
 
 
@@ -17,14 +17,14 @@ def svd_start(
 ) -> list[np.ndarray]:
     """`θ = U √S` and `β = V √S` of `max(log x - biases, 0)`. The preset sets how exact they are."""
     matrix = _clipped_matrix(counts, row_biases, column_biases)
-    if not matrix.nnz:
+    if not matrix.nnz and row_biases.any():
         raise InputError(
             "No PMI is above the log of the shift, so every vector would be 0. Lower --shift."
-            if row_biases.any()
-            else "No count is above 1, so every vector would be 0. Use --shift 1."
         )
+    if not matrix.nnz:
+        raise InputError("No count is above 1, so every vector would be 0. Use --shift 1.")
     depth = _DEPTHS[options.preset]
-    left, values, right = truncated_svd(matrix, options.dim, depth, options.seed, cores())
+    left, values, right = truncated_svd(matrix, options.dim, depth, options.seed)
     return [left * np.sqrt(values), right * np.sqrt(values)]
 
 

@@ -1,9 +1,9 @@
-"""Tests whether each word's uses differ between two periods, by dealing its documents anew.
+"""A permutation test of whether each word's uses differ between two periods.
 
 A document's uses of a word are averaged. The statistic is the squared distance between the two
 periods' means without any document's product with itself, which is unbiased. Its first three
-moments over all deals are known exactly (Mielke, Berry and Johnson 1976), and a gamma distribution
-with those moments gives the p-value. No deal need be drawn.
+moments over all permutations of the documents are known exactly (Mielke, Berry and Johnson 1976),
+and a gamma distribution with those moments gives the p-value. No permutation need be drawn.
 """
 
 from typing import NamedTuple
@@ -14,16 +14,30 @@ from scipy import special
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.model.side import Side
-from trainer.usage.sampling import dot, draw_documents, find_axes, for_all_words, lot, use_vectors
+from trainer.usage.discriminants import find_axes
+from trainer.usage.sampling import sample_documents, uniform_hash
 from trainer.usage.transcript import FEWEST_DOCUMENTS, Transcript
+from trainer.usage.use_vectors import dot, for_all_words, use_vectors
 
-_MOST_AXES, _MOST_DOCUMENTS = 100, 2000
+_MAX_AXES = 100
+# A word that is in more documents of a period is tested on a sample of about so many.
+_MAX_DOCUMENTS = 2000
 # Many documents are averaged in groups of one size, which are as exchangeable as they are.
-_FEWEST_GROUPS, _MOST_GROUPS = 40, 200
+# Grouping leaves each period at least and at most so many.
+_MIN_GROUPS = 40
+_MAX_GROUPS = 200
+# The gamma distribution needs a positive skewness. At this one it is all but normal.
+_MIN_SKEWNESS = 0.01
 
 
 class Differences(NamedTuple):
-    """For each word: the statistic and its p-value, or NaN, and `[2, words]` documents compared."""
+    """The test of every word.
+
+    Attributes:
+        distances: `[words]`, the statistic, or NaN.
+        p_values: `[words]`, or NaN for a word that is too rare.
+        documents: `[2, words]`, how many were compared in each period.
+    """
 
     distances: Array
     p_values: Array
@@ -33,123 +47,191 @@ class Differences(NamedTuple):
 def compare(
     words: Side, text: Transcript, periods: tuple[int, int], frequencies: Array
 ) -> Differences:
-    """`frequencies` is `[2, words]`, in these periods."""
-    contexts = find_axes(words, text, _MOST_AXES).contexts(words)
-    sizes = np.bincount(text.periods)[list(periods), None]
-    uses = draw_documents(text, periods, _MOST_DOCUMENTS / np.clip(frequencies, 1, sizes))
-    is_second, out = text.periods == periods[1], np.zeros((len(words), 7))
+    """Tests every word.
+
+    Args:
+        frequencies: `[2, words]`, in these periods.
+    """
+    contexts = find_axes(words, text, _MAX_AXES).contexts(words)
+    period_sizes = np.bincount(text.periods)[list(periods), None]
+    uses = sample_documents(text, periods, _MAX_DOCUMENTS / np.clip(frequencies, 1, period_sizes))
+    is_second = text.periods == periods[1]
+    documents = np.zeros((2, len(words)), np.int64)
+    groups = np.zeros((2, len(words)))
+    statistics = np.zeros((3, len(words)))
 
     def test(first: int, end: int) -> None:
-        _test_words(text.tokens, *uses.arrays, is_second, contexts, first, end, out)
+        inputs = text.tokens, uses.starts, uses.places, uses.documents, is_second, contexts
+        _test_words(first, end, *inputs, documents, groups, statistics)
 
     for_all_words(test, len(words), "Testing")
-    documents, (one, other, distances, variances, thirds) = out[:, :2].T.astype(int), out[:, 2:].T
-    distances[documents.min(axis=0) < 2] = np.nan
-    tested = documents.min(axis=0) >= FEWEST_DOCUMENTS
+    is_tested = documents.min(axis=0) >= FEWEST_DOCUMENTS
     p_values = np.full(len(words), np.nan)
-    p_values[tested] = upper_tail(*(x[tested] for x in (distances, variances, thirds, one, other)))
+    p_values[is_tested] = upper_tail(*statistics[:, is_tested], *groups[:, is_tested])
+    distances = np.where(documents.min(axis=0) < 2, np.nan, statistics[0])
     return Differences(distances, p_values, documents)
 
 
-def upper_tail(values: Array, variances: Array, thirds: Array, one: Array, other: Array) -> Array:
-    """The chance of so large a value, by these moments, of `one` against `other` groups."""
-    varies = variances > 1e-18  # if not, every deal gives the same
+def upper_tail(
+    values: Array, variances: Array, third_moments: Array, first_sizes: Array, second_sizes: Array
+) -> Array:
+    """The probability of so large a statistic, and at least that of the rarest permutation.
+
+    Args:
+        values, variances, third_moments: what `moments` gives.
+        first_sizes, second_sizes: the numbers of points in the two periods.
+    """
+    varies = variances > 1e-18  # if not, every permutation gives the same
     deviations = np.sqrt(np.where(varies, variances, 1))
-    shapes = 4 / np.maximum(thirds / deviations**3, 0.01) ** 2
-    tails = special.gammaincc(shapes, np.maximum(shapes + values / deviations * shapes**0.5, 0))
-    deals = special.binom(one + other, one) / np.where(one == other, 2, 1)
-    return np.where(varies, np.maximum(tails, 1 / deals), 1)
+    shapes = 4 / np.maximum(third_moments / deviations**3, _MIN_SKEWNESS) ** 2
+    gamma_values = shapes + values / deviations * shapes**0.5
+    tails = special.gammaincc(shapes, np.maximum(gamma_values, 0))
+    # Two parts of one size can swap places, which gives the same statistic.
+    symmetries = np.where(first_sizes == second_sizes, 2, 1)
+    partitions = special.binom(first_sizes + second_sizes, first_sizes) / symmetries
+    return np.where(varies, np.maximum(tails, 1 / partitions), 1)
 
 
 @compiled(fastmath=True, error_model="numpy")
-def moments(points: Array, one: int) -> tuple[float, float, float]:
-    """The statistic of the first `one` points against the rest, and its 2nd and 3rd moments."""
+def moments(points: Array, first: int) -> tuple[float, float, float]:
+    """The statistic of the `first` points against the rest, and its moments over permutations.
+
+    Args:
+        points: `[n, axes]` float32.
+
+    Returns:
+        The statistic, its variance and its third moment. Its mean is 0.
+    """
     size = len(points)
-    other = size - one
+    second = size - first
+    products = _centred_products(points)
+    within_first = squares = cubes = triangles = 0.0
+    for row in range(size):
+        for column in range(row):
+            product = np.float64(products[row, column])
+            within_first += 2 * product * (row < first)
+            squares += 2 * product**2
+            cubes += 2 * product**3
+            triangles += 6 * product * dot(products[row, :column], products[column, :column])
+
+    # `p[k]` is the probability that `k` given points all fall into the first part.
+    p = np.zeros(7)
+    p[0] = 1
+    for count in range(min(6, size)):
+        p[count + 1] = p[count] * (first - count) / (size - count)
+    variance = 2 * squares * (p[2] - 2 * p[3] + p[4])
+    third_moment = 8 * triangles * (p[3] - 3 * p[4] + 3 * p[5] - p[6])
+    third_moment += 4 * cubes * (p[2] - 6 * p[3] + 13 * p[4] - 12 * p[5] + 4 * p[6])
+    scale = 1 / (first * (first - 1)) + 1 / (second * (second - 1)) + 2 / (first * second)
+    return scale * within_first, scale**2 * variance, scale**3 * third_moment
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _centred_products(points: Array) -> Array:
+    """`[n, n]` dot products with a zero diagonal, shifted so that each row adds up to 0.
+
+    The statistic is then a multiple of their sum within the first part.
+    """
+    size = len(points)
     products = np.zeros((size, size), np.float32)
     for row in range(size):
         for column in range(row):
             products[row, column] = products[column, row] = dot(points[row], points[column])
-    # With rows that add up to 0, the statistic is a multiple of the sum within the first part.
-    means = products.sum(axis=1) / (size - 2)
-    middle = means.sum() / (size - 1)
+    row_means = products.sum(axis=1) / (size - 2)
+    grand_mean = row_means.sum() / (size - 1)
     for row in range(size):
         for column in range(size):
-            products[row, column] += middle - means[row] - means[column]
+            products[row, column] += grand_mean - row_means[row] - row_means[column]
         products[row, row] = 0
-    within = squares = cubes = triangles = 0.0
-    for row in range(size):
-        for column in range(row):
-            own = np.float64(products[row, column])
-            within += 2 * own * (row < one)
-            squares, cubes = squares + 2 * own**2, cubes + 2 * own**3
-            triangles += 6 * own * dot(products[row, :column], products[column, :column])
-    # The chance that so many given points all fall into the first part.
-    p = np.ones(7)
-    for count in range(min(6, size)):
-        p[count + 1] = p[count] * (one - count) / (size - count)
-    p[size + 1 :] = 0
-    second = 2 * squares * (p[2] - 2 * p[3] + p[4])
-    third = 8 * triangles * (p[3] - 3 * p[4] + 3 * p[5] - p[6])
-    third += 4 * cubes * (p[2] - 6 * p[3] + 13 * p[4] - 12 * p[5] + 4 * p[6])
-    scale = 1 / (one * (one - 1)) + 1 / (other * (other - 1)) + 2 / (one * other)
-    return scale * within, scale**2 * second, scale**3 * third
+    return products
 
 
 @compiled(fastmath=True, error_model="numpy")
 def _test_words(
+    first_word: int,
+    end_word: int,
     tokens: Array,
     starts: Array,
     places: Array,
     documents: Array,
     is_second: Array,
     contexts: Array,
-    first: int,
-    end: int,
-    out: Array,
+    document_counts: Array,
+    group_counts: Array,
+    statistics: Array,
 ) -> None:
-    """A word's row of `out` gets each period's documents, each one's groups, and the `moments`."""
-    for word in range(first, end):
-        own = slice(starts[word], starts[word + 1])
-        means, owners = _document_means(tokens, places[own], documents[own], contexts)
-        order = np.argsort(np.array([lot(word, owner) for owner in owners]))
-        sides = order[~is_second[owners[order]]], order[is_second[owners[order]]]
-        out[word, 0], out[word, 1] = len(sides[0]), len(sides[1])
-        fewest = min(len(sides[0]), len(sides[1]))
-        if fewest < 2:
-            continue
-        each = max(1, fewest // _FEWEST_GROUPS)
-        groups = min(len(sides[0]) // each, _MOST_GROUPS), min(len(sides[1]) // each, _MOST_GROUPS)
-        points = np.zeros((groups[0] + groups[1], contexts.shape[2]), np.float32)
+    """Fills these words' columns of the last three arrays.
+
+    Args:
+        starts, places, documents: those of the sampled `Uses`.
+        is_second: whether each document lies in the second period.
+        document_counts, group_counts: `[2, words]`, for each period.
+        statistics: `[3, words]`, for what `moments` gives.
+    """
+    for word in range(first_word, end_word):
+        uses = slice(starts[word], starts[word + 1])
+        means, owners = _document_means(tokens, places[uses], documents[uses], contexts)
+        shuffled = np.argsort(np.array([uniform_hash(word, owner) for owner in owners]))
+        in_second = is_second[owners[shuffled]]
+        members = shuffled[~in_second], shuffled[in_second]
         for side in range(2):
-            for at in range(groups[side] * each):
-                point, mean = points[side * groups[0] + at // each], means[sides[side][at]]
-                for axis in range(len(point)):
-                    point[axis] += mean[axis] / np.float32(each)
-        for axis in range(points.shape[1]):  # it changes nothing but the rounding
-            points[:, axis] -= points[:, axis].mean()
-        out[word, 2], out[word, 3] = groups
-        out[word, 4], out[word, 5], out[word, 6] = moments(points, groups[0])
+            document_counts[side, word] = len(members[side])
+        if min(len(members[0]), len(members[1])) < 2:
+            continue
+        points, first_groups = _group_means(means, members)
+        group_counts[0, word] = first_groups
+        group_counts[1, word] = len(points) - first_groups
+        for index, statistic in enumerate(moments(points, first_groups)):
+            statistics[index, word] = statistic
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _group_means(means: Array, members: tuple[Array, Array]) -> tuple[Array, int]:
+    """Averages each period's `members` of the documents' `means`, in groups of one size.
+
+    Returns:
+        `[groups, axes]` points, and how many of them are the first period's. Those come first.
+    """
+    group_size = max(1, min(len(members[0]), len(members[1])) // _MIN_GROUPS)
+    groups = (
+        min(len(members[0]) // group_size, _MAX_GROUPS),
+        min(len(members[1]) // group_size, _MAX_GROUPS),
+    )
+    points = np.zeros((groups[0] + groups[1], means.shape[1]), np.float32)
+    for side in range(2):
+        for index in range(groups[side] * group_size):
+            point = points[side * groups[0] + index // group_size]
+            mean = means[members[side][index]]
+            for axis in range(len(point)):
+                point[axis] += mean[axis] / np.float32(group_size)
+    for axis in range(points.shape[1]):  # centring changes nothing but the rounding
+        points[:, axis] -= points[:, axis].mean()
+    return points, groups[0]
 
 
 @compiled(fastmath=True)
 def _document_means(
     tokens: Array, places: Array, documents: Array, contexts: Array
 ) -> tuple[Array, Array]:
-    """The mean use in each document that has one, and those documents."""
+    """The `[n, axes]` mean use in each document that has one, and those `[n]` documents."""
     order = np.argsort(documents, kind="mergesort")
-    places, documents = places[order], documents[order]
-    most = 1 + np.count_nonzero(documents[1:] != documents[:-1])
-    means, owners = np.zeros((most, contexts.shape[2]), np.float32), np.empty(most, np.int32)
+    places = places[order]
+    documents = documents[order]
+    distinct = 1 + np.count_nonzero(documents[1:] != documents[:-1])
+    means = np.zeros((distinct, contexts.shape[2]), np.float32)
+    owners = np.empty(distinct, np.int32)
     size = start = 0
     for end in range(1, len(places) + 1):
         if end < len(places) and documents[end] == documents[start]:
             continue
-        uses = use_vectors(tokens, places[start:end], contexts)[0]
-        mean, share = means[size], np.float32(1 / max(len(uses), 1))
-        for use in uses:
-            for axis in range(len(mean)):
-                mean[axis] += share * use[axis]
-        owners[size] = documents[start]
-        size, start = size + (len(uses) > 0), end
+        uses, _ = use_vectors(tokens, places[start:end], contexts)
+        if len(uses):
+            mean = means[size]
+            share = np.float32(1 / len(uses))
+            for use in uses:
+                for axis in range(len(mean)):
+                    mean[axis] += share * use[axis]
+            owners[size] = documents[start]
+            size += 1
+        start = end
     return means[:size], owners[:size]

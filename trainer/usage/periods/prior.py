@@ -4,12 +4,10 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 
 @dataclasses.dataclass(frozen=True)
 class OffsetPrior:
-    """Of a key's offsets δ in all periods, at a precision of 1.
+    """The prior of a key's offsets δ in all periods, at a precision of 1.
 
     Unordered ones are independent normals. Ordered ones take a random walk, whose mean is as free
     as one step: the log-density is `-(Σ |δ[t + 1] - δ[t]|² + Σ |δ[t]|² / periods) / 2`.
@@ -18,14 +16,14 @@ class OffsetPrior:
     periods: int
     ordered: bool
 
-    def log_density(self, offsets: np.ndarray) -> Any:
-        """Of `[periods, ...]` offsets, less a constant."""
-        if not self.ordered:
-            return -np.sum(offsets**2) / 2
-        return -(np.sum(np.diff(offsets, axis=0) ** 2) + np.sum(offsets**2) / self.periods) / 2
+    def gradient(self, offsets: Any, adjacent: Sequence[Any]) -> Any:
+        """The gradient of the log-density in one period's offsets, as arrays or as tensors.
 
-    def gradient(self, own: Any, adjacent: Sequence[Any]) -> Any:
-        """In one period's offsets. The first and the last stand in for the neighbour they lack."""
+        Args:
+            adjacent: the offsets in the periods before and after, if they are ordered. The first
+                and the last period stand in for the neighbour that they lack.
+        """
         if not self.ordered:
-            return -own
-        return adjacent[0] + adjacent[1] - (2 + 1 / self.periods) * own
+            return -offsets
+        before, after = adjacent
+        return before + after - (2 + 1 / self.periods) * offsets

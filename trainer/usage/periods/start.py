@@ -1,12 +1,12 @@
 """The start of a model's periods, and what is saved of them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trainer.counting.counts import Counts
 from trainer.fit.model_config import ModelConfig
-from trainer.fit.vectors import tied_turns
+from trainer.fit.vectors import tied_maps
 from trainer.model import alignment
 from trainer.model.factorization import Factorization
 from trainer.model.prior import PRECISION
@@ -22,34 +22,34 @@ _STIFFNESS = 2.0
 
 
 def first_precision(model_config: ModelConfig) -> float:
-    """That of the offsets' prior, if it is not given or chosen on held-out cells."""
-    return model_config.config[PeriodOptions].period_prior or _STIFFNESS * max(
-        model_config.recipe.prior, 1.0
-    )
+    """The precision of the offsets' prior: the one in the config, or else a guess."""
+    guess = _STIFFNESS * max(model_config.recipe.prior, 1.0)
+    return model_config.config[PeriodOptions].period_prior or guess
 
 
 def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarray]:
     """A value for each variable that `PeriodWeights` adds, by its name.
 
-    A period's own frequencies give its biases, so a word that only becomes more common stays put.
+    Each period's own frequencies give its biases, so a word that only becomes more common stays
+    put. The tables have one period's rows after another's, each with a row of padding first.
     """
     height = counts.shape[0] + 1
-    tables = [
-        np.zeros((model_config.periods, height, len(x)), "f4") for x in model_config.constants
-    ]
-    for at, period in enumerate(counts.periods):
-        of_parts = [part.constants(period) for part in model_config.parts]
-        for side, names in enumerate(model_config.constants):
-            own = {name: x for part in of_parts for name, x in part[side].items()}
-            for place, name in enumerate(names):
-                tables[side][at, 1:, place] = (
-                    model_config.recipe.prior if name == PRECISION else own[name]
-                )
-    shape = model_config.periods * height, model_config.encoders[0].width
+    row_constants, column_constants = (
+        np.zeros((model_config.periods, height, len(names)), np.float32)
+        for names in model_config.constants
+    )
+    for period, period_counts in enumerate(counts.periods):
+        constants = model_config.part_constants(period_counts)
+        for side, table in enumerate((row_constants, column_constants)):
+            values = constants[side] | {PRECISION: model_config.recipe.prior}
+            for index, name in enumerate(model_config.constants[side]):
+                table[period, 1:, index] = values[name]
+
+    width = model_config.encoders[0].width
     return {
-        "offsets": np.zeros(shape, np.float32),
-        "period_row_constants": np.concatenate(tables[0]),
-        "period_column_constants": np.concatenate(tables[1]),
+        "offsets": np.zeros((model_config.periods * height, width), np.float32),
+        "period_row_constants": np.concatenate(row_constants),
+        "period_column_constants": np.concatenate(column_constants),
         "period_prior": np.full((1, 1), first_precision(model_config), np.float32),
     }
 
@@ -57,30 +57,33 @@ def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndar
 def with_periods(
     model: Factorization, counts: Counts, tables: "PeriodWeights", model_config: ModelConfig
 ) -> Factorization:
-    """The `model` of the shared weights, with its timeline."""
+    """The `model` of the shared weights, with its timeline and the precision that it had."""
 
-    def by_period(variable: object) -> np.ndarray:
+    def by_period(variable: Any) -> np.ndarray:
+        """`[periods, words, width]`, without the padding."""
         return np.asarray(variable).reshape(model_config.periods, len(model.rows) + 1, -1)[:, 1:]
 
-    shared, offsets, signs = (
-        tables.rows.numpy()[1:],
-        by_period(tables.offsets),
-        tables.signs.numpy(),
-    )
-    biases = [
-        [
-            encoder.encode(shared + x, y).numbers["bias"]
-            for x, y in zip(offsets, by_period(own), strict=True)
-        ]
-        for encoder, own in zip(model_config.encoders, tables.period_constants, strict=True)
-    ]
+    shared = tables.rows.numpy()[1:]
+    offsets = by_period(tables.offsets)
+    signs = tables.signs.numpy()
+
+    biases = np.empty((2, model_config.periods, len(model.rows)), np.float32)
+    for side, encoder in enumerate(model_config.encoders):
+        constants = by_period(tables.period_constants[side])
+        for period in range(model_config.periods):
+            encoded = encoder.encode(shared + offsets[period], constants[period])
+            biases[side, period] = encoded.numbers["bias"]
+
+    text = Transcript.of(counts)
     timeline = Timeline(
-        alignment.copy(offsets[..., : model.dim]),
-        signs[0],
-        tied_turns(model.rows.factors, signs, model_config.vectors),
-        np.array(biases, np.float32),
-        np.array([period.rows.frequencies for period in counts.periods]),
-        **vars(Transcript.of(counts)),
+        offsets=alignment.copy(offsets[..., : model.dim]),
+        signs=signs[0],
+        turns=tied_maps(model.rows.factors, signs, model_config.vectors),
+        biases=biases,
+        frequencies=np.array([period.rows.frequencies for period in counts.periods]),
+        tokens=text.tokens,
+        documents=text.documents,
+        periods=text.periods,
     )
     config = model.config.replace(PeriodOptions, period_prior=tables.precision.numpy().item())
     return model.specified(config=config).with_parts(timeline)

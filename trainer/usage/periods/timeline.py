@@ -35,6 +35,7 @@ class Timeline(Part):
 
     @property
     def transcript(self) -> Transcript:
+        """The text that the model was trained on."""
         return Transcript(self.tokens, self.documents, self.periods)
 
     def move(self, shared: Side, side: int, period: int) -> Side:

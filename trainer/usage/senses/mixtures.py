@@ -9,14 +9,17 @@ from trainer.model.parts import Part
 FEWEST_USES = 40
 """A rarer word is not tried for senses."""
 
-# How far a word's vector in a sentence follows its likely senses, and the sentence's topic.
-SENSE_WEIGHT, TOPIC_WEIGHT = 0.4, 0.3
+SENSE_WEIGHT = 0.4
+"""How far a word's vector in a sentence moves towards its likely senses."""
+TOPIC_WEIGHT = 0.3
+"""How far it moves towards the sentence's topic, in units of its length."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Mixtures(Part):
-    """Word `w` has the senses `starts[w]:starts[w + 1]`, most common first. None stands for one.
+    """The senses of all words. A word with only one sense has no entries.
 
+    Word `w` has the senses `starts[w]:starts[w + 1]`, most common first.
     A sense's log-probability for a use `x` is `slopes · x + intercept`, less a constant.
 
     Attributes:

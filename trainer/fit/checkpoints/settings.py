@@ -1,0 +1,77 @@
+"""The settings that a checkpoint records, and those with which a run continues from it."""
+
+from typing import Any
+
+from trainer.component import training_sections
+from trainer.config import Config
+from trainer.config.options import Option, declared
+from trainer.config.training import VectorOptions
+from trainer.counting.counts import Counts
+from trainer.errors import InputError
+from trainer.fit.checkpoints.format import Record
+from trainer.fit.model import MatrixFactorization
+from trainer.reading.tokens import WordRules
+
+_OR_START_AGAIN = "or start again without --resume."
+
+
+def deciding_values(given: Config) -> dict[Option, Any]:
+    """The user's options that decide the trained weights and differ from their defaults."""
+    return {
+        option: value
+        for option, value in given.given(*training_sections()).items()
+        if option.help.decides_weights and value != option.default
+    }
+
+
+def recorded_settings(model: MatrixFactorization, given: Config) -> Config:
+    """Every setting that the run depends on, whether it was `given`, chosen or a default."""
+    values = deciding_values(given)
+    settings = Config(
+        {option.name: values.get(option, option.default) for option in _deciding_options()}
+    )
+    # A model that takes no steps has no plan, and a rate of 0, which no user could give back.
+    if model.position.plan:
+        settings |= model.model_config.settled | Config(model.position.plan)
+    vectors = model.model_config.vectors
+    settings = settings.replace(VectorOptions, power=vectors.power, spelling=vectors.spelling)
+    return settings.replace(WordRules, plain_letters=model.counts.config[WordRules].plain_letters)
+
+
+def resumed_settings(record: Record, counts: Counts, given: Config) -> Config:
+    """What the checkpoint's run settled, for the options that the user leaves open.
+
+    Raises:
+        InputError: if the counts, or an option that decides the weights, are not that run's.
+    """
+    if record.counts != counts.fingerprint:
+        raise InputError(
+            f"The checkpoint is of other data. Give the same input and options, {_OR_START_AGAIN}"
+        )
+    stored_values = record.options.given(*training_sections())
+    given_values = deciding_values(given)
+    inherited = {}
+    for option in _deciding_options():
+        # An option that is newer than the checkpoint had its default then.
+        stored = stored_values.get(option, option.default)
+        wanted = given_values.get(option, option.default)
+        if wanted == stored:
+            continue
+        if wanted is not None or option.name in record.given:
+            raise _mismatch(option, stored, wanted)
+        inherited[option.name] = stored
+
+    settings = record.chosen | Config(inherited)
+    if counts.symmetric and not given.vectors.vectors:
+        settings |= record.options.only(VectorOptions)
+    return settings
+
+
+def _deciding_options() -> list[Option]:
+    return [option for option in declared(*training_sections()) if option.help.decides_weights]
+
+
+def _mismatch(option: Option, stored: Any, wanted: Any) -> InputError:
+    had = f"no {option.flag}" if stored is None else f"{option.flag} {stored}"
+    instead = "" if wanted is None else f", not {wanted}"
+    return InputError(f"The checkpoint has {had}{instead}. Match it, {_OR_START_AGAIN}")
