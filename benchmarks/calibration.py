@@ -17,34 +17,43 @@ import trainer
 from trainer.cli.output import print_table
 from trainer.model.factorization import Factorization
 from trainer.predict.coverage import coverage_table
-from trainer.predict.curves import Curves
+from trainer.predict.curves import Calibration, Curves
 from trainer.predict.predictive import Predictive
 
 LEVELS = np.array([0.9, 0.99, 0.999])
-LARGEST, MOST = 1000, 200_000
+LARGEST_CELLS = 1000  # the size of the last group
+MOST_CELLS_IN_PART = 200_000  # the column `in part` is from a sample of about this size
+GROUPS = ("all", *(f"tenth {number}" for number in range(1, 11)), "largest")
 
 
-def measure(model: Factorization, cells: np.ndarray) -> np.ndarray:
-    """For each cell: its median, its log-probability, and whether each interval holds it."""
-    predictive, found = Predictive(model), []
-    shares = np.r_[0.5, (1 + LEVELS) / 2, (1 - LEVELS) / 2][:, None]
-    for part, twin in predictive.batches(cells["row"], cells["column"]):
-        values = cells["value"][part]
+def figures_by_group(model: Factorization, cells: np.ndarray) -> list[list[float]]:
+    """For each of `GROUPS`: the percentage inside each interval, and the mean log-probability."""
+    predictive = Predictive(model)
+    survivals = np.concatenate([[0.5], (1 + LEVELS) / 2, (1 - LEVELS) / 2])[:, None]
+    medians = np.empty(len(cells))
+    log_probs = np.empty(len(cells))
+    is_inside = np.empty((len(LEVELS), len(cells)), bool)
+    for batch, twin in predictive.batches(cells["row"], cells["column"]):
+        values = cells["value"][batch]
         filled = twin.survival(0.0) if predictive.kind.absent_is_zero else 1.0
-        median, lower, upper = np.split(
-            twin.inverse_survival(shares * filled), [1, 1 + len(LEVELS)]
-        )
-        found.append(
-            np.vstack([median, twin.log_prob(values), (lower <= values) & (values <= upper)])
-        )
-    return np.hstack(found)
+        quantiles = twin.inverse_survival(survivals * filled)
+        lower, upper = np.split(quantiles[1:], 2)
+        medians[batch] = quantiles[0]
+        log_probs[batch] = twin.log_prob(values)
+        is_inside[:, batch] = (lower <= values) & (values <= upper)
+
+    order = np.argsort(medians, kind="stable")
+    groups = [order, *np.array_split(order, 10), order[-LARGEST_CELLS:]]
+    return [
+        [*(100 * is_inside[:, group].mean(axis=1)), log_probs[group].mean()] for group in groups
+    ]
 
 
-def groups(found: np.ndarray) -> list[np.ndarray]:
-    """The means of all cells, of each tenth, and of the largest."""
-    ordered = found[1:, np.argsort(found[0], kind="stable")]
-    parts = [ordered, *np.array_split(ordered, 10, axis=1), ordered[:, -LARGEST:]]
-    return [own.mean(axis=1) for own in parts]
+def coverage_in_part(model: Factorization, cells: np.ndarray) -> dict[str, float]:
+    """The percentage inside the 90% interval as `lambert evaluate` counts it, by group."""
+    sample = cells[:: 1 + len(cells) // MOST_CELLS_IN_PART]
+    table = coverage_table(Predictive(model), sample)
+    return {group["group"]: 100 * group["covered"]["0.9"] for group in table}
 
 
 def main() -> None:
@@ -54,30 +63,26 @@ def main() -> None:
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--preset", default="balanced")
     parser.add_argument("--seed", type=int, default=0)
-    options = vars(parser.parse_args())
-    counts = trainer.load_counts(options.pop("counts"))
-    training, test = counts.split(options.pop("holdout"), options["seed"])
+    arguments = parser.parse_args()
+
+    counts = trainer.load_counts(arguments.counts)
+    training, test = counts.split(arguments.holdout, arguments.seed)
     cells = np.concatenate(list(test.parts()))
     with tempfile.TemporaryDirectory() as folder:
-        model = trainer.train(training, Path(folder, "model"), **options)
-        after, before = (
-            groups(measure(own, cells)) for own in (model, model.specified(curves=Curves()))
+        model = trainer.train(
+            training,
+            Path(folder, "model"),
+            dim=arguments.dim,
+            preset=arguments.preset,
+            seed=arguments.seed,
         )
-        partly = [
-            own["covered"]["0.9"]
-            for own in coverage_table(Predictive(model), cells[:: 1 + len(cells) // MOST])
-        ]
-    names = ["all", *(f"tenth {n}" for n in range(1, 11)), "largest"]
+        with_curves = figures_by_group(model, cells)
+        without_curves = figures_by_group(model.with_state(Calibration, curves=Curves()), cells)
+        in_part = coverage_in_part(model, cells)
+
     rows = [
-        [
-            name,
-            100 * part if name != "largest" else None,
-            *(100 * new[1:]),
-            new[0],
-            *(100 * old[1:]),
-            old[0],
-        ]
-        for name, part, new, old in zip(names, [*partly, 0.0], after, before, strict=False)
+        [name, in_part.get(name), *after, *before]
+        for name, after, before in zip(GROUPS, with_curves, without_curves, strict=True)
     ]
     titles = [*(f"{100 * level:g}%" for level in LEVELS), "log-probability"]
     print(f"{len(cells):,} held-out cells. The last four columns are without calibration by size.")

@@ -22,33 +22,39 @@ MODELS = ("lmf", "swivel", "glove", "poisson", "negbin", "sgns", "skipgram", "sv
 
 @dataclasses.dataclass(frozen=True)
 class Run:
+    """A model's scores, its analogies by 3CosMul, and the time and memory of its training."""
+
     scores: Report
-    multiplied: Report  # the analogies by 3CosMul
+    by_3cosmul: Report
     usage: Usage
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments that all the benchmarks of word vectors take."""
     parser.add_argument("counts")
     parser.add_argument("benchmarks", type=Path)
     parser.add_argument("--dim", type=int, default=300)
 
 
 def run(model: str, arguments: argparse.Namespace) -> Run:
+    """Trains one model in a new process, and scores it."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "model")
-        options = "--model", model, "--dim", arguments.dim, "--spelling", 0, "--out", out
-        exact = () if model == "svd" else ("--mode", "dense", "--power", 0.4)
-        usage = measure(*LAMBERT, "train", arguments.counts, *options, *exact)
-        multiplied = quality.score(out, arguments.benchmarks, quality.ANALOGIES, method="3cosmul")
-        return Run(quality.score(out, arguments.benchmarks), multiplied, usage)
+        options = ["--model", model, "--dim", arguments.dim, "--spelling", 0, "--out", out]
+        if model != "svd":
+            options += ["--mode", "dense", "--power", 0.4]
+        usage = measure(*LAMBERT, "train", arguments.counts, *options)
+        by_3cosmul = quality.score(out, arguments.benchmarks, quality.ANALOGIES, method="3cosmul")
+        return Run(quality.score(out, arguments.benchmarks), by_3cosmul, usage)
 
 
 def print_runs(runs: dict[str, Run]) -> None:
+    """Prints a row for each model."""
     rows = []
-    for model, own in runs.items():
-        multiplied = [own.multiplied[name].score for name in quality.ANALOGIES]
-        usage = round(own.usage.seconds), own.usage.gigabytes
-        rows.append([model, *quality.figures(own.scores), *multiplied, *usage])
+    for model, result in runs.items():
+        by_3cosmul = [result.by_3cosmul[name].score for name in quality.ANALOGIES]
+        usage = round(result.usage.seconds), result.usage.gigabytes
+        rows.append([model, *quality.figures(result.scores), *by_3cosmul, *usage])
     print_table(["model", *quality.FIGURES, "Google mul", "MSR mul", "seconds", "peak GB"], rows)
 
 

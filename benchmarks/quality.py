@@ -11,10 +11,10 @@ FIGURES = ("similarity", "Google", "MSR")
 
 
 def score(vectors: Any, folder: Path, sets: tuple = SIMILARITY + ANALOGIES, **options) -> Report:
-    """`folder` holds each set as NAME.txt."""
+    """Evaluates vectors on some sets, each of which `folder` holds as NAME.txt."""
     return evaluate(vectors, [folder / f"{name}.txt" for name in sets], **options)
 
 
 def figures(report: Report) -> list[float]:
-    """In the order of `FIGURES`."""
+    """The mean similarity and the two analogy scores, in the order of `FIGURES`."""
     return [report.mean_similarity, *(report[name].score for name in ANALOGIES)]

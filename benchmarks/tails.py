@@ -1,4 +1,4 @@
-"""Trains word vectors under variants of the Lambert likelihood that need no clipped slopes.
+"""Trains word vectors under variants of the Lambert likelihood that need no clipped gradients.
 
     python -m benchmarks.tails COUNTS BENCHMARKS [--variants heavy] [--dim 300] [--seed 0]
 
@@ -22,16 +22,17 @@ from trainer.cli.output import print_table
 from trainer.model.likelihoods import LIKELIHOODS, lmf
 from trainer.model.scorer import Cells
 
-UNCLIPPED = 1e4
+UNCLIPPED = 1e4  # a `--clip` that no gradient reaches
 
 
 @dataclasses.dataclass(frozen=True)
 class Variant:
-    """The defaults are `lmf`'s.
+    """A variant of the likelihood and its training. The defaults are those of `lmf`.
 
     Attributes:
         tailweight: Goerg's δ for the log count.
-        shape: makes the rate of meeting a gamma variable, so an empty cell's slope is at most this.
+        shape: makes the rate of meeting a gamma variable, so an empty cell's gradient is at most
+            this.
         single: the typical weight of one meeting. With it, the log count's median falls to its
             logarithm for rare pairs, and they meet as much more often as it is below 1.
     """
@@ -55,31 +56,39 @@ VARIANTS = {
 
 
 class HeavyTailed(lmf.Lambert):
-    """A subclass sets `variant`."""
+    """The likelihood of a `variant`, which a subclass sets."""
 
     variant: Variant
 
     def empty_loss(self, cells: Cells) -> Any:
-        own = self.variant
-        log_rate = cells.score - math.log(own.single or 1.0)
-        if own.shape:
-            return own.shape * tf.nn.softplus(log_rate - math.log(own.shape))
+        variant = self.variant
+        log_rate = cells.score - math.log(variant.single or 1.0)
+        if variant.shape:
+            return variant.shape * tf.nn.softplus(log_rate - math.log(variant.shape))
         return tf.exp(tf.minimum(log_rate, 20.0))
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
-        own, score, logs = self.variant, cells.score, tf.math.log(values)
-        loc = tf.nn.elu(score)
-        if own.single:
-            loc = math.log(own.single) + tf.nn.softplus(score - math.log(own.single))
-        variance = 0.318 / tf.cosh(tf.clip_by_value(score - 1, -20, 20)) + own.scale_floor**2
-        base = TailLambertWNormal(0.0, 1.0, own.tailweight)
-        size = SkewLambertW(base, loc, tf.sqrt(variance), own.skewness)
-        filled = tf.math.log(1e-12 - tf.math.expm1(-self.empty_loss(cells)))
-        return logs - filled - size.log_prob(logs)
+        variant = self.variant
+        score = cells.score
+        if variant.single:
+            log_single = math.log(variant.single)
+            loc = log_single + tf.nn.softplus(score - log_single)
+        else:
+            loc = tf.nn.elu(score)
+        paper_variance = 0.318 / tf.cosh(tf.clip_by_value(score - 1, -20, 20))
+        scale = tf.sqrt(paper_variance + variant.scale_floor**2)
+        base = TailLambertWNormal(0.0, 1.0, variant.tailweight)
+        log_count = SkewLambertW(base, loc, scale, variant.skewness)
+
+        log_prob_filled = tf.math.log(1e-12 - tf.math.expm1(-self.empty_loss(cells)))
+        log_values = tf.math.log(values)
+        return log_values - log_prob_filled - log_count.log_prob(log_values)
 
 
-def run(variant: Variant, counts: Any, arguments: argparse.Namespace) -> list[float]:
-    with mock.patch.dict(LIKELIHOODS, lmf=[type("Own", (HeavyTailed,), {"variant": variant})]):
+def run(variant: Variant, counts: trainer.Counts, arguments: argparse.Namespace) -> list[float]:
+    """Trains with the variant in place of `lmf`, and returns `quality.FIGURES`."""
+    likelihood = type("VariantLikelihood", (HeavyTailed,), {"variant": variant})
+    with mock.patch.dict(LIKELIHOODS, lmf=[likelihood]):
         model = trainer.MatrixFactorization(
             counts, arguments.dim, clip=variant.clip, prior=variant.prior, seed=arguments.seed
         )

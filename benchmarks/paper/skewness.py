@@ -15,11 +15,14 @@ from matplotlib.figure import Figure
 import trainer
 from trainer.cli.output import print_table
 
-COLUMNS, RANK, SKEWNESS = 200, 5, -0.05
+COLUMNS = 200
+RANK = 5
+SKEWNESS = -0.05  # the true one
 FIXED = (-0.15, -0.1, -0.075, -0.05, -0.025, 0.0, 0.05)
 
 
 def sample(shape: tuple[int, int], random: np.random.Generator) -> np.ndarray:
+    """A matrix of the data."""
     rows, columns = (random.standard_normal((keys, RANK)) for keys in shape)
     z = random.standard_normal(shape)
     return rows @ columns.T + z * np.exp(SKEWNESS * z)
@@ -37,21 +40,8 @@ def fit(values: trainer.Counts, seed: int, **options: float) -> tuple[float, flo
     return learned["skewness"], -model.evaluate(dataset)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("docs/images"))
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--fixed", type=float, nargs="+", default=FIXED, metavar="SKEWNESS")
-    arguments = parser.parse_args()
-    matrix = sample((arguments.rows, COLUMNS), np.random.default_rng(arguments.seed))
-    values = trainer.count_table(matrix, real=True)
-    fixed = [fit(values, arguments.seed, skewness=skewness) for skewness in arguments.fixed]
-    learned = fit(values, arguments.seed, max_skewness=0.2)
-    rows = [*(["fixed", *own] for own in fixed), ["learned", *learned]]
-    header = ["skewness", "γ", "log-likelihood a cell"]
-    print_table(header, [[kind, f"{gamma:+.4f}", f"{value:.4f}"] for kind, gamma, value in rows])
-
+def draw(fixed: list[tuple[float, float]], learned: tuple[float, float]) -> Figure:
+    """The log-likelihood against the skewness, from the results of `fit`."""
     figure = Figure((5.5, 3.6), layout="constrained")
     axes = figure.subplots()
     axes.axvline(SKEWNESS, color="0.7", linestyle=":", label="true γ")
@@ -60,7 +50,26 @@ def main() -> None:
     axes.set(xlabel="skewness γ", xticks=[-0.15, -0.1, -0.05, 0, 0.05])
     axes.set(ylabel="log-likelihood a cell")
     axes.legend()
-    figure.savefig(arguments.out / "paper-section-4-1.png", dpi=90)
+    return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("docs/images"))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rows", type=int, default=1000)
+    parser.add_argument("--fixed", type=float, nargs="+", default=FIXED, metavar="SKEWNESS")
+    arguments = parser.parse_args()
+
+    matrix = sample((arguments.rows, COLUMNS), np.random.default_rng(arguments.seed))
+    values = trainer.count_table(matrix, real=True)
+    fixed = [fit(values, arguments.seed, skewness=skewness) for skewness in arguments.fixed]
+    learned = fit(values, arguments.seed, max_skewness=0.2)
+
+    results = [("fixed", *result) for result in fixed] + [("learned", *learned)]
+    rows = [[kind, f"{gamma:+.4f}", f"{likelihood:.4f}"] for kind, gamma, likelihood in results]
+    print_table(["skewness", "γ", "log-likelihood a cell"], rows)
+    draw(fixed, learned).savefig(arguments.out / "paper-section-4-1.png", dpi=90)
 
 
 if __name__ == "__main__":

@@ -27,9 +27,12 @@ def main() -> None:
     runs = {model: models.run(model, arguments) for model in ("swivel", "lmf")}
     rows = []
     for name, published in PUBLISHED.items():
-        scores = [run.scores[name] for run in runs.values()]
-        shown = [f"{own.score:.3f} [{own.lower:.2f}, {own.upper:.2f}]" for own in scores]
-        rows.append([name, f"{scores[0].covered} of {scores[0].total}", *shown, *published])
+        results = [run.scores[name] for run in runs.values()]
+        pairs = f"{results[0].covered} of {results[0].total}"
+        shown = [
+            f"{result.score:.3f} [{result.lower:.2f}, {result.upper:.2f}]" for result in results
+        ]
+        rows.append([name, pairs, *shown, *published])
     print_table(["set", "pairs", *runs, "paper's Swivel", "paper's LMF"], rows)
     print()
     models.print_runs(runs)

@@ -22,32 +22,41 @@ def simulate(words: int, dim: int, random: np.random.Generator) -> np.ndarray:
     return sphere.distance((points[:QUERIES] @ points[QUERIES:].T).max(axis=1))
 
 
+def draw(words: int, simulated_means: list[float]) -> Figure:
+    """The distance by the dimension, and by both the dimension and the number of vectors."""
+    figure = Figure((10, 3.8), layout="constrained")
+    by_dim, by_both = figure.subplots(1, 2)
+    dims = np.unique(np.geomspace(2, 500, 40).astype(int))
+    formula = [sphere.expected_nearest_distance(words, dim) for dim in dims]
+    by_dim.plot(dims, formula, label="formula")
+    by_dim.plot(SIMULATED_DIMS, simulated_means, "ko", label="simulation")
+    by_dim.set(xlabel="dimension", ylabel="cosine distance", title=f"Nearest of {words:,} vectors")
+    by_dim.legend()
+
+    sizes = np.geomspace(10, 10**6, 16)
+    grid = [[sphere.expected_nearest_distance(round(size), dim) for dim in dims] for size in sizes]
+    shades = by_both.contourf(dims, sizes, grid, np.linspace(0, 1, 11))
+    by_both.set(xlabel="dimension", ylabel="vectors", yscale="log", title="Nearest of any number")
+    figure.colorbar(shades, label="cosine distance")
+    return figure
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("docs/images"))
     parser.add_argument("--words", type=int, default=159_862)
     arguments = parser.parse_args()
-    out, words = arguments.out, arguments.words
-    random = np.random.default_rng(0)
-    samples = {dim: simulate(words, dim, random) for dim in SIMULATED_DIMS}
-    rows = [
-        [dim, sphere.expected_nearest_distance(words, dim), own.mean(), own.std() / QUERIES**0.5]
-        for dim, own in samples.items()
-    ]
-    print_table(["dim", "formula", "simulated", "standard error"], rows)
 
-    figure = Figure((10, 3.8), layout="constrained")
-    by_dim, by_both = figure.subplots(1, 2)
-    dims, sizes = np.unique(np.geomspace(2, 500, 40).astype(int)), np.geomspace(10, 10**6, 16)
-    by_dim.plot(dims, [sphere.expected_nearest_distance(words, d) for d in dims], label="formula")
-    by_dim.plot(SIMULATED_DIMS, [row[2] for row in rows], "ko", label="simulation")
-    by_dim.set(xlabel="dimension", ylabel="cosine distance", title=f"Nearest of {words:,} vectors")
-    by_dim.legend()
-    grid = [[sphere.expected_nearest_distance(round(n), d) for d in dims] for n in sizes]
-    shades = by_both.contourf(dims, sizes, grid, np.linspace(0, 1, 11))
-    by_both.set(xlabel="dimension", ylabel="vectors", yscale="log", title="Nearest of any number")
-    figure.colorbar(shades, label="cosine distance")
-    figure.savefig(out / "thesis-nearest.png", dpi=90)
+    random = np.random.default_rng(0)
+    rows = []
+    simulated_means = []
+    for dim in SIMULATED_DIMS:
+        distances = simulate(arguments.words, dim, random)
+        formula = sphere.expected_nearest_distance(arguments.words, dim)
+        rows.append([dim, formula, distances.mean(), distances.std() / QUERIES**0.5])
+        simulated_means.append(distances.mean())
+    print_table(["dim", "formula", "simulated", "standard error"], rows)
+    draw(arguments.words, simulated_means).savefig(arguments.out / "thesis-nearest.png", dpi=90)
 
 
 if __name__ == "__main__":

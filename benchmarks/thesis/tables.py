@@ -16,12 +16,14 @@ from trainer.evaluation import evaluate
 from trainer.evaluation.objectives import SkipGramObjective
 from trainer.model.factorization import Factorization
 
-SETS = ("EN-WS-353-ALL", "bruni_men", "questions-words", "msr")
+SIMILARITY = ("EN-WS-353-ALL", "bruni_men")
+ANALOGIES = ("questions-words", "msr")
 HEADERS = (
     ("clipped %", "SVD %", "NN %"),
     ("WordSim NN", "WordSim SVD", "MEN NN", "MEN SVD"),
     ("Google NN %", "Google SVD %", "MSR NN %", "MSR SVD %"),
 )
+# By the shift: the thesis's row in each of the three tables.
 PUBLISHED = {
     0: ("5.7 25.1 -", "- 0.601 - 0.655", "- 26.8 - 28.7"),
     1: ("29.3 38.8 22.7", "0.524 0.613 0.588 0.700", "27.3 30.6 32.3 19.6"),
@@ -30,7 +32,15 @@ PUBLISHED = {
 }
 
 
-def network(counts: trainer.Counts, shift: int, dim: int) -> Factorization:
+def train_svd(counts: trainer.Counts, shift: int, dim: int) -> Factorization:
+    """The thesis's "SVD"."""
+    options = {"smoothing": 1.0} if shift else {}
+    model = trainer.MatrixFactorization(counts, dim, "svd", shift=shift, vectors="word", **options)
+    return model.factorization()
+
+
+def train_network(counts: trainer.Counts, shift: int, dim: int) -> Factorization:
+    """The thesis's "NN"."""
     options = {"shift": shift, "smoothing": 1.0} if shift else {}
     likelihood = "sgns" if shift else "skipgram"
     options |= {"vectors": "word", "clip": 1e9}  # unclipped, to minimize the objective itself
@@ -42,18 +52,16 @@ def network(counts: trainer.Counts, shift: int, dim: int) -> Factorization:
 
 def measure(counts: trainer.Counts, shift: int, dim: int, benchmarks: Path) -> list[list[str]]:
     """One row of each table."""
-    options = {"smoothing": 1.0} if shift else {}
-    svd = trainer.MatrixFactorization(counts, dim, "svd", shift=shift, vectors="word", **options)
-    svd = svd.factorization()
-    trained = network(counts, shift, dim)
+    svd = train_svd(counts, shift, dim)
+    network = train_network(counts, shift, dim)
     objective = SkipGramObjective(counts, shift)
-    values = objective.clipped, objective.of(svd), objective.of(trained)
-    files = [benchmarks / f"{name}.txt" for name in SETS]
-    reports = [evaluate(model, files, resamples=0) for model in (trained, svd)]
+    values = objective.clipped, objective.of(svd), objective.of(network)
+    files = [benchmarks / f"{name}.txt" for name in SIMILARITY + ANALOGIES]
+    reports = [evaluate(model, files, resamples=0) for model in (network, svd)]
     return [
         [f"{objective.deviation(value):.1f}" for value in values],
-        [f"{report[name].score:.3f}" for name in SETS[:2] for report in reports],
-        [f"{100 * report[name].score:.1f}" for name in SETS[2:] for report in reports],
+        [f"{report[name].score:.3f}" for name in SIMILARITY for report in reports],
+        [f"{100 * report[name].score:.1f}" for name in ANALOGIES for report in reports],
     ]
 
 
@@ -68,18 +76,19 @@ def main() -> None:
     counts = trainer.count_text(
         arguments.corpus, window=2, weighting="flat", min_count=arguments.min_count
     )
-    words, own = len(counts.rows), counts.marginals[0]
-    empty = 1 - own.cells.sum() / words**2
-    print(f"{words:,} words, {own.sums.sum():,.0f} samples, {empty:.1%} of the cells empty")
+    words = len(counts.rows)
+    marginals = counts.marginals[0]
+    empty = 1 - marginals.cells.sum() / words**2
+    print(f"{words:,} words, {marginals.sums.sum():,.0f} samples, {empty:.1%} of the cells empty")
     results = {
         shift: measure(counts, shift, arguments.dim, arguments.benchmarks)
         for shift in arguments.shifts
     }
     for table, header in enumerate(HEADERS):
         rows = []
-        for shift, ours in results.items():
-            pairs = zip(ours[table], PUBLISHED[shift][table].split(), strict=True)
-            rows.append([shift, *(f"{here} ({there})" for here, there in pairs)])
+        for shift, result in results.items():
+            pairs = zip(result[table], PUBLISHED[shift][table].split(), strict=True)
+            rows.append([shift, *(f"{measured} ({published})" for measured, published in pairs)])
         print()
         print_table(["k", *header], rows)
 

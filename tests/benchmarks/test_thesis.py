@@ -3,7 +3,6 @@ import pytest
 
 from benchmarks.thesis.relations import RELATIONS
 from tests.trainer import samples
-from trainer.model.serving.writer import save
 
 
 def test_nearest(smoke, tmp_path):
@@ -20,8 +19,7 @@ def test_relations(smoke, tmp_path):
     vectors = factors.rows.vectors
     vectors[:, 0] = 1
     vectors[1::2] = vectors[::2] * np.r_[-1, np.ones(samples.DIM - 1)]
-    save(factors, tmp_path / "model")
-    printed = smoke("thesis.relations", tmp_path / "model", "--out", tmp_path)
+    printed = smoke("thesis.relations", samples.saved(factors), "--out", tmp_path)
     for name in RELATIONS:
         rightly, wrongly = printed.row(name)
         assert rightly == 1

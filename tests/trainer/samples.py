@@ -1,7 +1,6 @@
 """Small saved models with known contents. Each is written once a process; do not change them."""
 
 import atexit
-import dataclasses
 import functools
 import shutil
 import tempfile
@@ -16,6 +15,7 @@ from trainer.counting.kinds import Kind
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
+from trainer.predict.curves import Calibration, Curves
 from trainer.reading.tokens import WORD_PATTERN, WordRules
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -30,6 +30,7 @@ LAMBERT = {"skewness": -0.1, "scale_floor": 0.5, "literal": False}
 
 
 def side(keys, seed, **extras):
+    """Random vectors, factors and biases. The frequencies fall to 1."""
     random = np.random.default_rng(seed)
     vectors, factors = random.normal(size=(2, len(keys), DIM)).astype(np.float32)
     biases = random.normal(size=len(keys)).astype(np.float32)
@@ -37,6 +38,7 @@ def side(keys, seed, **extras):
 
 
 def text_factors(words=WORDS, **options):
+    """With the default words, `queen` is exactly `king - man + woman`."""
     options = {"tokenizer": "words", "keep_case": False, "dim": DIM, **options}
     specification = Specification(
         Kind.TEXT,
@@ -52,6 +54,7 @@ def text_factors(words=WORDS, **options):
 
 
 def table_factors():
+    """A Poisson model. Row `i` has `3 i` filled cells."""
     random = np.random.default_rng(2)
     seen = [np.sort(random.choice(len(ITEMS), size, replace=False)) for size in range(0, 33, 3)]
     specification = Specification(
@@ -78,9 +81,12 @@ def real_factors():
 
 
 def respecified(factorization, /, **changes):
-    return dataclasses.replace(
-        factorization, specification=dataclasses.replace(factorization.specification, **changes)
-    )
+    return factorization.specified(**changes)
+
+
+def without_curves(model):
+    """The model without its calibration by size, so that its likelihood's formulas hold."""
+    return model.with_state(Calibration, curves=Curves())
 
 
 def tokenize(text, tokenizer, keep_case, plain_letters=False):
@@ -90,7 +96,8 @@ def tokenize(text, tokenizer, keep_case, plain_letters=False):
     return [WordRules(tokenizer, keep_case, plain_letters).normalize(word) for word in words]
 
 
-def _saved(factors):
+def saved(factors):
+    """The path of a model in a folder that lasts as long as the process."""
     from trainer.model.serving.writer import save
 
     folder = tempfile.mkdtemp()
@@ -101,17 +108,17 @@ def _saved(factors):
 
 @functools.cache
 def text_model():
-    return _saved(text_factors())
+    return saved(text_factors())
 
 
 @functools.cache
 def table_model():
-    return _saved(table_factors())
+    return saved(table_factors())
 
 
 @functools.cache
 def real_model():
-    return _saved(real_factors())
+    return saved(real_factors())
 
 
 def keyed_vectors(keys, vectors):

@@ -6,9 +6,10 @@ from trainer.model.serving.lookup import Lookup
 
 
 def test_tensorflow_saves_a_trained_models_tables_without_copying_them(text_counts):
+    """A copy leaves no trace in the saved model, so this looks at the module before it is saved."""
     model = trainer.MatrixFactorization(text_counts, dim=5).factorization()
-    lookup = Lookup(model, format.named_arrays(model))
+    module, _ = Lookup(model, format.named_arrays(model)).build()
     for side in ("rows", "columns"):
         for part in ("vectors", "factors"):
             getattr(getattr(model, side), part)[:] = 7
-            np.testing.assert_array_equal(lookup.tables[f"{side}.{part}"], 7)
+            np.testing.assert_array_equal(module.tables[f"{side}.{part}"], 7)

@@ -1,42 +1,39 @@
-"""Tables that a trained model is asked about are read as its own was."""
+"""Tables that a trained model is asked about are read as the one that it was trained on."""
 
 import pytest
 
 import trainer
 from tests.trainer import samples
-from trainer.cli.main import main
-from trainer.model.matching import read_like
-from trainer.model.serving.writer import save
-from trainer.model.suggestions import suggest
+from tests.trainer.command import lambert
+from trainer.config import Config
 
 LISTS = "007 item1 item2\n7 item3\n"
 
 
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    options = {"input": "lists", "headings": {"row": "user", "column": "item"}}
-    path = tmp_path_factory.mktemp("matching") / "model"
-    save(samples.respecified(samples.table_factors(), options=options), path)
-    return trainer.load(path)
+def model():
+    config = Config({"input": "lists", "headings": {"row": "user", "column": "item"}})
+    return trainer.load(samples.saved(samples.table_factors().specified(config=config)))
 
 
-def test_a_file_without_a_suffix_is_read_as_the_models_own(model, tmp_path):
+def test_a_file_without_a_suffix_is_read_as_the_models_table_was(model, tmp_path):
     (tmp_path / "test.txt").write_text(LISTS)
-    table = read_like(model, tmp_path / "test.txt", {})
-    assert (table.row_keys, table.column_keys) == (["007", "7"], ["item1", "item2", "item3"])
+    same_cells = {"007": {"item1": 1, "item2": 1}, "7": {"item3": 1}}
+    assert model.evaluate(tmp_path / "test.txt") == model.evaluate(same_cells)
 
 
 def test_one_readers_long_titles_are_not_taken_for_sentences(model, tmp_path):
-    lines = (f"ann,The Curious Incident of Dog Number {n},1\n" for n in range(20))
-    (tmp_path / "new.csv").write_text("".join(lines))
-    assert len(read_like(model, tmp_path / "new.csv", {}).column_keys) == 20
+    lines = [f"007,The Curious Incident of Dog Number {n},1\n" for n in range(20)]
+    (tmp_path / "new.csv").write_text("".join(lines) + "007,item1,1\n")
+    metrics = model.evaluate(tmp_path / "new.csv")
+    assert (metrics["cells"], metrics["known_cells"]) == (21, 1)
 
 
 def test_swapped_headings_are_refused(model, tmp_path):
-    (tmp_path / "test.csv").write_text("Item,User,n\n7,007,1\n")
+    (tmp_path / "test.csv").write_text("Item,User,n\n7,item1,1\n")
     with pytest.raises(trainer.InputError, match="--columns 'User,Item,n'"):
-        read_like(model, tmp_path / "test.csv", {})
-    assert read_like(model, tmp_path / "test.csv", {"columns": "1,2,3"}).row_keys == ["7"]
+        model.evaluate(tmp_path / "test.csv")
+    assert model.evaluate(tmp_path / "test.csv", columns="1,2,3")["known_cells"] == 1
 
 
 @pytest.mark.parametrize(
@@ -46,17 +43,9 @@ def test_swapped_headings_are_refused(model, tmp_path):
         ("007,item1\n,item9\n007,item2\n7,item3\n", ["--skip-bad-rows"]),
     ],
 )
-def test_predict_and_evaluate_take_the_reading_flags(model, tmp_path, capsys, text, flags):
-    (path := tmp_path / "t.csv").write_text(text)
-    assert main(["predict", str(model.path), str(path), *flags]) == 0
-    pairs = [line.split(",")[:2] for line in capsys.readouterr().out.splitlines()[1:]]
-    assert pairs == [["007", "item1"], ["007", "item2"], ["7", "item3"]]
-    assert main(["evaluate", str(model.path), str(path), *flags, "--json"]) == 0
-    assert '"cells": 3' in capsys.readouterr().out
-
-
-def test_an_identifier_that_pandas_wrote_as_a_float_is_suggested_first():
-    keys = ["1785", "17851", "17852", "17850.0"]
-    positions = {key: position for position, key in enumerate(keys)}
-    assert suggest("17850", keys, positions)[0] == "17850.0"
-    assert suggest("17851.0", keys, positions)[0] == "17851"
+def test_predict_and_evaluate_take_the_reading_flags(model, tmp_path, text, flags):
+    path = tmp_path / "t.csv"
+    path.write_text(text)
+    _, *lines = lambert("predict", model.path, path, *flags).csv()
+    assert [line[:2] for line in lines] == [["007", "item1"], ["007", "item2"], ["7", "item3"]]
+    assert '"cells": 3' in lambert("evaluate", model.path, path, *flags, "--json").out

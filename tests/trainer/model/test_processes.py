@@ -16,7 +16,7 @@ def answers():
     folded = model.fold_in({"new": {"1": 30, "2": 4}})
     return [model.predict("5", ["1", "2"], [3, 0]), folded.predict("new", "3"), folded["new"]]
 
-def mean_chance():
+def mean_probability():
     return model.distribution("5", list(model.columns.keys) * 20).prob(0).numpy().mean()
 
 def in_child(job):
@@ -25,10 +25,10 @@ def in_child(job):
 
 expected = answers()
 import tensorflow as tf
-assert in_child(mean_chance) == mean_chance()
+assert in_child(mean_probability) == mean_probability()
 np.testing.assert_equal(in_child(answers), expected)
 try:
-    in_child(mean_chance)
+    in_child(mean_probability)
 except trainer.InputError as error:
     print(error)
 """
@@ -58,11 +58,13 @@ def test_predicting_folding_in_and_evaluating_import_nothing_slow(tmp_path):
     script = f"""
 import sys
 import trainer
-from trainer.cli.main import main
+from tests.trainer.command import lambert
 from trainer.explorer.forecast import forecast
-assert not any(main(words) for words in {commands[:-1]!r})
+for words in {commands[:-1]!r}:
+    lambert(*words)
 slow = {{"tensorflow", "numba", "pandas", "scipy.stats", "scipy.optimize"}} & set(sys.modules)
-assert not main({commands[-1]!r}) and forecast(trainer.load({plays!r}), "5", "1")["bins"]
+lambert(*{commands[-1]!r})
+assert forecast(trainer.load({plays!r}), "5", "1")["bins"]
 print(slow | {{"tensorflow"}} & set(sys.modules))
 """
     assert python(script).splitlines()[-1] == "set()"

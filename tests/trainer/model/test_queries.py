@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import pickle
@@ -8,8 +9,7 @@ import numpy as np
 import pytest
 
 from tests.trainer import samples
-from trainer.errors import InputError
-from trainer.queries import load
+from trainer import InputError, Model, exports, load
 
 pytestmark = pytest.mark.quick
 
@@ -38,7 +38,9 @@ def test_everything_comes_back_memory_mapped(table):
         np.testing.assert_equal(ours.extras, given.extras)
         assert isinstance(ours.vectors.base, np.memmap)
     np.testing.assert_equal(table.seen, factors.seen)
-    assert samples.respecified(table, libraries={}).specification == factors.specification
+    assert table.specified(libraries={}, state=factors.specification.state).specification == (
+        factors.specification
+    )
 
 
 def test_neighbours_are_gensims(text, gensim):
@@ -50,7 +52,7 @@ def test_neighbours_are_gensims(text, gensim):
 
 
 def test_analogies_are_gensims(text, gensim, monkeypatch):
-    monkeypatch.setattr("trainer.model.neighbours._CACHED_NUMBERS", 7 * samples.DIM)
+    monkeypatch.setattr("trainer.model.neighbours._CACHED_VALUES", 7 * samples.DIM)
     question = ["king", "woman"], ["man"]
     assert text.analogy("man", "king", "woman")[0][0] == "queen"
     samples.assert_same_ranking(
@@ -98,6 +100,24 @@ def test_identifiers_match_exactly(table):
 def test_an_unknown_word_gets_suggestions(text, typed, meant):
     with pytest.raises(InputError, match=f"'{typed}' is not in the model. Did you mean '{meant}'"):
         text.similar(typed)
+
+
+def test_an_identifier_that_pandas_wrote_as_a_float_is_suggested_first():
+    rows = samples.side(["1785", "17851", "17852", "17850.0"], seed=0)
+    model = Model.open(dataclasses.replace(samples.table_factors(), rows=rows))
+    for typed, meant in [("17850", "17850.0"), ("17851.0", "17851")]:
+        with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
+            model.vectors(typed)
+
+
+def test_a_model_in_memory_is_in_no_folder(tmp_path, monkeypatch):
+    model = Model.open(samples.text_factors())
+    assert model.path is None
+    monkeypatch.chdir(tmp_path)
+    exports.export(model, "vectors.txt", "word2vec")
+    assert (tmp_path / "vectors.txt").read_text().startswith(f"200 {samples.DIM}\nthe ")
+    with pytest.raises(InputError, match=r"^The model has no held-out metrics"):
+        model.evaluate()
 
 
 def test_an_unknown_word_is_a_key_error_that_crosses_processes(text):

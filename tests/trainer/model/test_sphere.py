@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special
 
-from trainer.errors import InputError
+from trainer import InputError
 from trainer.model import sphere
 
 pytestmark = pytest.mark.quick

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.trainer import tables
-from trainer.predict.curves import Curves
+from tests.trainer import samples, tables
 
 
 def widths(side):
@@ -38,17 +37,18 @@ def test_deviations_of_counts_fall_and_are_narrower_than_the_prior():
 
 
 def test_a_prediction_is_that_of_drawn_vectors():
-    model = tables.times_run().model.specified(curves=Curves())
+    model = samples.without_curves(tables.times_run().model)
     random, draws = np.random.default_rng(0), 400_000
     (i,), (j,) = model.rows.find(["r0"]), model.columns.find(["c0"])
     theta, beta = (
         random.normal(side.factors[at], side.extras["deviations"][at], (draws, tables.RANK))
         for side, at in ((model.rows, i), (model.columns, j))
     )
-    own = model.specification.likelihood.settings | model.specification.likelihood.learned
+    likelihood = model.specification.likelihood
+    fitted = likelihood.settings | likelihood.learned
     scores = np.vecdot(theta, beta) + model.rows.biases[i] + model.columns.biases[j]
-    noise = own["scale"] * tables.skewed(random.standard_normal(draws), own["skewness"])
-    values = own["centre"] + own["unit"] * scores + noise
+    noise = fitted["scale"] * tables.skewed(random.standard_normal(draws), fitted["skewness"])
+    values = fitted["centre"] + fitted["unit"] * scores + noise
     result = model.predict("r0", "c0")
     ends = np.concatenate([result[name] for name in ("lower", "median", "upper")])
     np.testing.assert_allclose(ends, np.quantile(values, [0.05, 0.5, 0.95]), atol=0.05)
@@ -66,7 +66,7 @@ def test_intervals_of_counts_are_whole_and_follow_the_mass():
 def test_similarities_of_sparse_rows_are_less_sure():
     model, others = tables.times_run().model, [f"r{n}" for n in range(380, 390)]
     sparse, full = (
-        np.mean([model.cosine_deviations(f"r{n}", others) for n in own])
-        for own in (range(10), range(390, 400))
+        np.mean([model.cosine_deviations(f"r{n}", others) for n in numbers])
+        for numbers in (range(10), range(390, 400))
     )
     assert sparse > 2 * full

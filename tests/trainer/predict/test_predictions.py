@@ -7,18 +7,17 @@ from tensorflow_probability.python import distributions as tfd
 
 import trainer
 from tests.trainer import samples, tables
-from trainer.predict.curves import Curves
 
 ROWS, COLUMNS = ["007", "7", "u20", "u21", "u22"], ["<script>", "i10", "i11", "i12", "i13"]
 
 
 @pytest.fixture
 def model():
-    return tables.plays_run().model.specified(curves=Curves())
+    return samples.without_curves(tables.plays_run().model)
 
 
 def link(model):
-    """The chance of 0, and the location of `log C`, from the stored arrays."""
+    """The probability of 0, and the location of `log C`, from the stored arrays."""
     learned = model.specification.likelihood.learned
     scores = model.score(ROWS, COLUMNS).astype(float)
     sizes = model.rows.extras["size"][model.rows.find(ROWS)]
@@ -54,13 +53,15 @@ def test_the_distribution_is_a_mass_that_gives_the_intervals(model):
         np.testing.assert_array_equal(given[name], ((cdf - cdf[0]) / (1 - cdf[0]) < p).sum(axis=0))
 
 
-def test_the_chances_of_a_filled_cell_hold_on_a_fresh_draw(model):
+def test_the_probabilities_of_a_filled_cell_hold_on_a_fresh_draw(model):
     drawn = tables.plays()
     i, j = np.indices((200, 300)).reshape(2, -1)
-    chances = model.predict(np.array(drawn.rows)[i], np.array(drawn.columns)[j])["prob_nonzero"]
-    for part in np.array_split(np.argsort(chances), 4):
+    probabilities = model.predict(np.array(drawn.rows)[i], np.array(drawn.columns)[j])[
+        "prob_nonzero"
+    ]
+    for part in np.array_split(np.argsort(probabilities), 4):
         filled = (drawn.fresh[i[part], j[part]] > 0).mean()
-        assert chances[part].mean() == pytest.approx(filled, abs=0.04)
+        assert probabilities[part].mean() == pytest.approx(filled, abs=0.04)
 
 
 def test_real_values_are_in_the_tables_units():
@@ -109,7 +110,8 @@ def test_a_count_that_is_all_but_impossible_has_a_size_all_the_same(model):
     biases = model.rows.biases.astype(float) - 50
     rows = dataclasses.replace(model.rows, biases=biases, extras=extras)
     rare = dataclasses.replace(model, rows=rows)
-    usual, found = (own.predict(ROWS, COLUMNS, if_nonzero=True) for own in (model, rare))
+    usual = model.predict(ROWS, COLUMNS, if_nonzero=True)
+    found = rare.predict(ROWS, COLUMNS, if_nonzero=True)
     assert 0 < found["prob_nonzero"].max() < 1e-20
     for name in ("lower", "median", "upper"):
         np.testing.assert_array_equal(found[name], usual[name])

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import subprocess
 import sys
@@ -9,9 +10,7 @@ import tensorflow as tf
 
 from tests.trainer import samples
 from tests.trainer.samples import tokenize
-from trainer.model.factorization import Factorization
-from trainer.model.serving.writer import save
-from trainer.queries import load
+from trainer import load
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +29,9 @@ def call(lookup, name, **inputs):
 
 
 def ranking(outputs, query):
-    own = outputs["queries"] == query
-    keys = [key.decode() for key in outputs["keys"][own]]
-    return list(zip(keys, outputs["scores"][own], strict=True))
+    is_of_query = outputs["queries"] == query
+    keys = [key.decode() for key in outputs["keys"][is_of_query]]
+    return list(zip(keys, outputs["scores"][is_of_query], strict=True))
 
 
 def sentence_vector(factors, words):
@@ -108,11 +107,10 @@ def test_sentences_are_split_as_in_counting(text):
     assert not call(text, "sentences", sentences=[""])["vectors"].any()
 
 
-def test_whitespace_tokens_keep_their_case_and_marks(tmp_path):
+def test_whitespace_tokens_keep_their_case_and_marks():
     words = ["C++", "c++", "<unk>", "new_york", "it’s"]
     factors = samples.text_factors(words, tokenizer="whitespace", keep_case=True)
-    save(Factorization(factors.rows, factors.rows, factors.specification), tmp_path / "model")
-    lookup = tf.saved_model.load(tmp_path / "model")
+    lookup = tf.saved_model.load(samples.saved(dataclasses.replace(factors, columns=factors.rows)))
     np.testing.assert_array_equal(lookup(tf.constant(words)), factors.rows.vectors)
     sentence = "C++\u3000<unk>\xa0NEW_YORK it’s\tc++,"
     vectors = call(lookup, "sentences", sentences=[sentence])["vectors"]
@@ -145,9 +143,8 @@ def test_the_signatures_without_top_can_be_batched(text):
     words = ["king", "unknown", "man", "woman"]
     for name in ("serving_default", "column_vectors", "known", "sentences", "embed", "score"):
         inputs = text.signatures[name].structured_input_signature[1]
-        joined, *parts = (
-            call(text, name, **dict.fromkeys(inputs, own)) for own in (words, words[:1], words[1:])
-        )
+        batches = words, words[:1], words[1:]
+        joined, *parts = (call(text, name, **dict.fromkeys(inputs, batch)) for batch in batches)
         for output, values in joined.items():
             assert len(values) == len(words)
             np.testing.assert_allclose(values, np.concatenate([p[output] for p in parts]), 1e-6)

@@ -9,9 +9,8 @@ import pytest
 import tensorflow as tf
 
 from tests.trainer import samples
-from trainer.errors import TrainingError
+from trainer import TrainingError, load
 from trainer.model.serving.writer import save
-from trainer.queries import load
 
 
 @pytest.fixture
