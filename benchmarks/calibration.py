@@ -16,8 +16,8 @@ import numpy as np
 import trainer
 from trainer.cli.output import print_table
 from trainer.model.factorization import Factorization
+from trainer.predict.calibration.state import Calibration, Curves
 from trainer.predict.coverage import coverage_table
-from trainer.predict.curves import Calibration, Curves
 from trainer.predict.predictive import Predictive
 
 LEVELS = np.array([0.9, 0.99, 0.999])

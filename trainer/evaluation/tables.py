@@ -13,8 +13,8 @@ from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in, read_like
 from trainer.model.probabilities import check_values, is_probabilistic
 from trainer.model.summary import stored_metrics
+from trainer.predict.calibration.state import Calibration
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
-from trainer.predict.curves import Calibration
 from trainer.predict.metrics import LEVEL, errors, log_probs
 from trainer.predict.predictive import Predictive, tails
 from trainer.reading.table import Table

@@ -11,8 +11,8 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.explorer.options import ExploreOptions
+from trainer.model.keys.suggestions import suggest
 from trainer.model.side import Side
-from trainer.model.suggestions import suggest
 from trainer.queries import Model
 from trainer.reading.labels import read_names
 

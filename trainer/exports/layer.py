@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.errors import InputError
-from trainer.model.lexicon import Lexicon
+from trainer.model.keys.lexicon import Lexicon
 from trainer.model.serving import key_table
 from trainer.model.serving.tokens import Tokenizer, Tokens
 from trainer.reading.tokens import WordRules

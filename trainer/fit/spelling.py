@@ -13,7 +13,7 @@ import scipy.sparse
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.model import sphere
-from trainer.model.ngrams import hashed_ngrams
+from trainer.model.keys.ngrams import hashed_ngrams
 from trainer.process import release_memory
 
 # An n-gram's mean is shrunk as if this many more words had it, with no direction in common.

@@ -11,7 +11,7 @@ import numpy as np
 from trainer.model import sphere
 from trainer.model.encoder import Encoded
 from trainer.model.keys.index import KeyIndex
-from trainer.model.lexicon import Lexicon
+from trainer.model.keys.lexicon import Lexicon
 from trainer.reading.tokens import LONGEST_PHRASE, WordRules
 
 NUDGES = "nudges"

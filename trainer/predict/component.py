@@ -9,7 +9,7 @@ from trainer.config import Config
 from trainer.model.factorization import Factorization
 from trainer.model.probabilities import is_probabilistic, probabilistic_likelihood
 from trainer.predict import predictions
-from trainer.predict.curves import Calibration, CalibrationPlan
+from trainer.predict.calibration.state import Calibration, CalibrationPlan
 
 if TYPE_CHECKING:
     from trainer.fit.job import Job

@@ -1,4 +1,4 @@
-"""A vector for any text, without TensorFlow. `model.lexicon` describes the method."""
+"""A vector for any text, without TensorFlow. See `model.keys.lexicon`."""
 
 import itertools
 import logging
@@ -10,9 +10,9 @@ import numpy as np
 
 from trainer import threads
 from trainer.errors import InputError
-from trainer.model import lexicon
 from trainer.model.factorization import Factorization
-from trainer.model.ngrams import NgramIndex, hashed_ngrams
+from trainer.model.keys import lexicon
+from trainer.model.keys.ngrams import NgramIndex, hashed_ngrams
 from trainer.model.side import Side
 from trainer.reading.tokens import WordRules
 

@@ -1,4 +1,4 @@
-"""A vector for any text, in core TensorFlow operations. `model.lexicon` describes the method.
+"""A vector for any text, in core TensorFlow operations. See `model.keys.lexicon`.
 
 Ragged lists are flat here. `owners` then says, for each item, which text or word it belongs to.
 """
@@ -9,8 +9,8 @@ from collections.abc import Mapping
 import numpy as np
 import tensorflow as tf
 
-from trainer.model import ngrams
-from trainer.model.lexicon import LEAST_SCORE, LONGEST_GUESSED, Lexicon
+from trainer.model.keys import ngrams
+from trainer.model.keys.lexicon import LEAST_SCORE, LONGEST_GUESSED, Lexicon
 from trainer.model.serving.tokens import Tokenizer, Tokens, lists_of_items, true_indices
 
 

@@ -14,7 +14,7 @@ import trainer
 from tests.trainer import samples
 from tests.trainer.released.answers import unpack
 from trainer import threads
-from trainer.model import ngrams
+from trainer.model.keys import ngrams
 from trainer.queries import Model
 from trainer.reading.tokens import WordRules
 from trainer.text import embedding

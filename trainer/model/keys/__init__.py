@@ -1,6 +1,8 @@
 """Keys: the strings that name a model's rows and columns.
 
-This module takes the keys of a query, which may be one string or several. `index` finds them.
+This module takes the keys of a query, which may be one string or several. `index` finds them,
+and `suggestions` offers others for one that is unknown. For words, `lexicon` and `ngrams` hold what
+turns any text into a vector.
 """
 
 from collections.abc import Iterable

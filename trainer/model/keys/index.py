@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.model.suggestions import MOST_SUGGESTIONS, suggest
+from trainer.model.keys.suggestions import MOST_SUGGESTIONS, suggest
 from trainer.reading.tokens import WordRules
 
 # The limits of what an error message shows.

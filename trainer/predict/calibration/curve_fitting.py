@@ -11,7 +11,7 @@ import scipy.linalg
 
 from trainer.model.factorization import Factorization
 from trainer.predict.calibration.samples import one_batch
-from trainer.predict.curves import Curves
+from trainer.predict.calibration.state import Curves
 from trainer.predict.predictive import Predictive
 
 _MOST_CELLS = 30_000

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainer.model.ngrams import NgramIndex
+from trainer.model.keys.ngrams import NgramIndex
 from trainer.reading.tokens import LONGEST_PHRASE
 
 LONGEST_GUESSED = 100
