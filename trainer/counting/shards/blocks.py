@@ -2,14 +2,16 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trainer.config.training import ShardOptions
-from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
+
+if TYPE_CHECKING:
+    from trainer.counting.counts import Counts
 
 # A dense shard's scores, 4 MB, stay near the processor.
 _DENSE_BLOCK = 1024
@@ -77,7 +79,7 @@ class Layout:
         return [self.rows.count, self.columns.count, self.draws, self.for_kernels]
 
     @classmethod
-    def of(cls, counts: Counts, *numbers: Any) -> "Layout":
+    def of(cls, counts: "Counts", *numbers: Any) -> "Layout":
         rows, columns = map(Blocks, counts.shape, numbers[:2])
         return cls(rows, columns, counts.symmetric, *numbers[2:])
 
@@ -100,7 +102,7 @@ def check_mode(options: ShardOptions, kind: Kind) -> None:
         raise InputError("--mode does not apply to real values, which have no empty cells.")
 
 
-def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layout:
+def choose_layout(counts: "Counts", options: ShardOptions, kernels: bool) -> Layout:
     """By fixed costs, so that the same counts are always cut alike. See `has_kernels`."""
     check_mode(options, counts.kind)
     # Periods are cut alike, and padded to the largest.
@@ -135,7 +137,7 @@ def choose_layout(counts: Counts, options: ShardOptions, kernels: bool) -> Layou
     return Layout.of(counts, *numbers, _draws(counts, layout, kernels), kernels)
 
 
-def _draws(counts: Counts, layout: Layout, kernels: bool) -> int:
+def _draws(counts: "Counts", layout: Layout, kernels: bool) -> int:
     if not counts.kind.absent_is_zero:
         return 0
     if kernels and counts.kind.ranked:  # few keys can afford more
@@ -158,7 +160,7 @@ def _sampled_table_blocks(shape: tuple[int, int], filled: float, kernels: bool) 
     return [round(middle * stretch), round(middle / stretch)]
 
 
-def _is_dense(counts: Counts, costs: _Costs, mode: str) -> bool:
+def _is_dense(counts: "Counts", costs: _Costs, mode: str) -> bool:
     if not counts.kind.absent_is_zero:
         return False
     if mode != "auto":

@@ -19,18 +19,20 @@ Every shard has the same shapes. It is a dict of
 import functools
 import itertools
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
 
 from trainer.config.training import ShardOptions
-from trainer.counting.counts import Counts
 from trainer.counting.shards.blocks import Layout, choose_layout
 from trainer.counting.shards.devices import has_kernels
 from trainer.counting.shards.sampling import Sampler
 from trainer.counting.shards.spool import Spool
 from trainer.errors import InputError
+
+if TYPE_CHECKING:
+    from trainer.counting.counts import Counts
 
 Shard = dict[str, Any]
 SIDES = ("rows", "columns")
@@ -42,7 +44,7 @@ _NUMBERS = itertools.count()
 
 
 def make_dataset(
-    counts: Counts, options: ShardOptions, layout: Layout | None = None, cells: int = 1
+    counts: "Counts", options: ShardOptions, layout: Layout | None = None, cells: int = 1
 ) -> tf.data.Dataset:
     """One epoch, in a new order each time. A `layout` overrules the `options`.
 
@@ -80,7 +82,7 @@ def shards_of(dataset: Any, vocabulary: int) -> "Shards":
 class Shards:
     """The shards of a matrix, readable in any order."""
 
-    def __init__(self, counts: Counts, options: ShardOptions, layout: Layout, cells: int) -> None:
+    def __init__(self, counts: "Counts", options: ShardOptions, layout: Layout, cells: int) -> None:
         self.counts, self.options = counts, options
         self.layout = layout
         self._pairs, self._matrices = self.layout.pairs(), counts.matrices

@@ -5,22 +5,24 @@ import os
 import tempfile
 import weakref
 from collections.abc import Sequence
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
-from trainer.counting.counts import Counts
 from trainer.counting.shards.blocks import Layout
 from trainer.store import scratch
+
+if TYPE_CHECKING:
+    from trainer.counting.counts import Counts
 
 
 class Spool:
     """Each part of the counts is sorted by shard and written, so a shard has a run in each part."""
 
     @scratch.explaining_full_disk()
-    def __init__(self, counts: Counts, layout: Layout) -> None:
+    def __init__(self, counts: "Counts", layout: Layout) -> None:
         grid = layout.rows.count, layout.columns.count
         self._column_blocks = layout.columns.count
         # The file has no name, so the system frees it however the process ends.
