@@ -16,7 +16,7 @@ SAMPLE = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 
 
 def write_sample(path: Path) -> list[str]:
-    """Write a text to train on, and return some of its words."""
+    """Writes a text to train on, and returns some of its words."""
     if importlib.util.find_spec("gensim"):
         path.write_text("\n".join(wikipedia_articles()), encoding="utf-8")
         return ["france", "music", "water", "three"]
@@ -37,16 +37,21 @@ def wikipedia_articles() -> list[str]:
 def common_words() -> list[str]:
     """Words that are frequent enough to be well learned, and rare enough to mean something."""
     words = trainer.load(MODEL).rows.keys
-    return list(dict.fromkeys(words[min(len(words), 2000) * n // 10] for n in range(1, 5)))
+    frequent = min(len(words), 2000)
+    chosen = [words[frequent * tenths // 10] for tenths in range(1, 5)]
+    return list(dict.fromkeys(chosen))
 
 
 def lambert(*arguments: str) -> None:
+    """Shows a command and runs it. If it fails, the demo ends."""
     print(f"\n$ lambert {shlex.join(arguments)}", flush=True)
-    if status := main(arguments):
+    status = main(arguments)
+    if status:
         sys.exit(status)
 
 
 def demo(corpus: str | None = None) -> None:
+    """Trains on the user's corpus, or else on a sample, and asks about four words."""
     with tempfile.TemporaryDirectory() as folder:
         sample = Path(folder, "sample.txt")
         words = [] if corpus else write_sample(sample)

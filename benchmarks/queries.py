@@ -26,12 +26,14 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 
 import trainer
+from trainer.config import Config
 from trainer.counting.kinds import Kind
 from trainer.exports import keyed_vectors
 from trainer.model.factorization import Factorization, listed_cells
 from trainer.model.probabilities import is_probabilistic
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
+from trainer.usage.senses.mixtures import Mixtures
 
 LAMBERT = [sys.executable, "-m", "trainer"]
 GENSIM = """
@@ -42,7 +44,15 @@ print(KeyedVectors.load(sys.argv[1], mmap="r").most_similar(sys.argv[2]))
 
 
 def report(name: str, job: Callable[[int], object], runs: int, peer: float | None = None) -> float:
-    """Print the first run's time, and the median and the longest of the `runs` after it."""
+    """Prints the first run's time, and the median and the longest of the `runs` after it.
+
+    Args:
+        job: takes the number of the run.
+        peer: gensim's median in milliseconds, if the ratio to it is wanted.
+
+    Returns:
+        The median in milliseconds.
+    """
     times = []
     for run in range(runs + 1):
         start = time.perf_counter()
@@ -55,10 +65,12 @@ def report(name: str, job: Callable[[int], object], runs: int, peer: float | Non
 
 
 def running(*words: object) -> Callable[[int], object]:
+    """A job that runs this command in a new process."""
     return lambda _: subprocess.run(list(map(str, words)), check=True, capture_output=True)
 
 
 def time_commands(path: str, folder: Path) -> None:
+    """Times the help and two queries, beside a script that asks gensim."""
     keyed = keyed_vectors(path)
     keyed.save(str(folder / "keyed"), separately=["vectors"])
     a, b, c = keyed.index_to_key[:3]
@@ -70,33 +82,38 @@ def time_commands(path: str, folder: Path) -> None:
     report("lambert analogy", running(*LAMBERT, "analogy", path, a, b, c), 5, peer)
 
 
+def write_cells(model: trainer.Model, row_count: int, path: Path) -> Path:
+    """Writes the cells of some rows, evenly spread by frequency. For text, a word and 50 others."""
+    positions = ((np.arange(row_count) + 0.5) * len(model.rows) / row_count).astype(int)
+    if model.seen is None:
+        cell_rows, cell_columns = np.zeros(50, int), np.arange(50) % len(model.columns)
+    else:
+        cell_rows, cell_columns = listed_cells(model.seen, positions)
+    rows = [model.rows.keys[position] for position in positions[cell_rows]]
+    columns = [model.columns.keys[position] for position in cell_columns]
+    predictions = model.predict(rows, columns, if_nonzero=model.specification.kind.absent_is_zero)
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        lines = zip(rows, columns, predictions["median"], strict=True)
+        csv.writer(stream).writerows([("row", "column", "value"), *lines])
+    return path
+
+
 def time_predictions(path: str, folder: Path) -> None:
+    """Times `lambert predict` and, for the model of a table, its `--fold-in`."""
     model = trainer.load(path)
-
-    def table(size: int) -> Path:
-        """The cells of some rows, evenly spread by frequency. For text, a word with 50 others."""
-        positions = ((np.arange(size) + 0.5) * len(model.rows) / size).astype(int)
-        owners, seen = np.zeros(50, int), np.arange(50) % len(model.columns)
-        if model.seen is not None:
-            owners, seen = listed_cells(model.seen, positions)
-        rows = [model.rows.keys[i] for i in positions[owners]]
-        columns = [model.columns.keys[j] for j in seen]
-        ends = model.predict(rows, columns, if_nonzero=model.specification.kind.absent_is_zero)
-        with (file := folder / f"{size}.csv").open("w", newline="", encoding="utf-8") as stream:
-            lines = zip(rows, columns, ends["median"], strict=True)
-            csv.writer(stream).writerows([("row", "column", "value"), *lines])
-        return file
-
-    predict = *LAMBERT, "predict", path, (one := table(1))
-    report("lambert predict", running(*predict), 5)
-    if model.seen is not None:
-        report("  --fold-in, 1 row", running(*predict, "--fold-in", one), 5)
-        many = table(size := min(300, len(model.rows)))
-        command = *LAMBERT, "predict", path, many, "--fold-in", many
-        report(f"  --fold-in, {size} rows", running(*command), 1)
+    predict = *LAMBERT, "predict", path
+    one_row = write_cells(model, 1, folder / "one.csv")
+    report("lambert predict", running(*predict, one_row), 5)
+    if model.seen is None:
+        return
+    report("  --fold-in, 1 row", running(*predict, one_row, "--fold-in", one_row), 5)
+    size = min(300, len(model.rows))
+    many_rows = write_cells(model, size, folder / "many.csv")
+    report(f"  --fold-in, {size} rows", running(*predict, many_rows, "--fold-in", many_rows), 1)
 
 
 def write_random_model(path: Path, size: int, dim: int) -> None:
+    """Saves a model of about `size` random words with random vectors."""
     from trainer.model.serving.writer import save
 
     random = np.random.default_rng(0)
@@ -107,17 +124,14 @@ def write_random_model(path: Path, size: int, dim: int) -> None:
     side = Side(keys, vectors, vectors, np.zeros(len(keys), np.float32), np.ones(len(keys)))
     settings = {"skewness": -0.1, "scale_floor": 0.5, "literal": False}
     likelihood = LikelihoodState(settings, {})
-    specification = Specification(Kind.TEXT, "lmf", likelihood, {})
+    specification = Specification(Kind.TEXT, "lmf", likelihood, Config())
     save(Factorization(side, side, specification), path)
 
 
-def time_page(path: Path, runs: int = 15) -> None:
-    model = trainer.load(path)
-    keys = model.rows.keys[: len(model) // 8 : max(1, len(model) // 400)] * 3 * (runs + 1)
-    a, b, c = keys[0::3], keys[1::3], keys[2::3]
-    keyed = keyed_vectors(path, replace_spaces="_")
-    peer = report("gensim most_similar", lambda i: keyed.most_similar(a[i], topn=20), runs)
-    keyed = None
+def page_queries(
+    model: trainer.Model, a: list[str], b: list[str], c: list[str]
+) -> dict[str, Callable[[int], tuple[str, dict[str, str]]]]:
+    """By name, what gives the route and the fields of a run. Run `i` takes each list's word `i`."""
     queries = {
         "neighbours and map": lambda i: ("neighbours", {"key": a[i]}),
         "analogy, 3CosAdd": lambda i: ("analogy", {"a": a[i], "b": b[i], "c": c[i]}),
@@ -134,8 +148,21 @@ def time_page(path: Path, runs: int = 15) -> None:
     }
     if model.periods:
         queries["change"] = lambda i: ("change", {"word": a[i]})
-    if model.mixtures:
+    if model.part(Mixtures):
         queries["senses"] = lambda i: ("senses", {"word": a[i], "sentence": f"{b[i]} {a[i]}"})
+    return queries
+
+
+def time_page(path: Path, runs: int = 15) -> None:
+    """Times each of the page's requests over HTTP, beside gensim's search for neighbours."""
+    model = trainer.load(path)
+    common_words = model.rows.keys[: len(model) // 8 : max(1, len(model) // 400)]
+    words = common_words * 3 * (runs + 1)
+    a, b, c = words[0::3], words[1::3], words[2::3]
+    keyed = keyed_vectors(path, replace_spaces="_")
+    peer = report("gensim most_similar", lambda i: keyed.most_similar(a[i], topn=20), runs)
+    keyed = None  # frees its copy of the vectors
+
     start = time.perf_counter()
     command = [*LAMBERT, "explore", str(path), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
@@ -143,7 +170,7 @@ def time_page(path: Path, runs: int = 15) -> None:
             address = urlsplit(server.stdout.readline().decode().strip())
             print(f"{'page, start':28}{1e3 * (time.perf_counter() - start):9.0f}")
             connection = http.client.HTTPConnection(address.netloc)
-            for name, query in queries.items():
+            for name, query in page_queries(model, a, b, c).items():
 
                 def ask(run: int, name: str = name, query: Callable = query) -> None:
                     route, fields = query(run)

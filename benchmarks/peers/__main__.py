@@ -19,6 +19,7 @@ import fsspec
 
 from benchmarks.peers import report, runs
 
+# The efforts at which each method runs: our presets, or a peer's epochs.
 PLAN = {
     "lmf": ["fast", "balanced", "best"],
     "swivel": ["fast", "balanced"],
@@ -50,7 +51,8 @@ def main() -> None:
         with fsspec.open(job.corpus, compression="infer") as packed, job.text.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
         for method in arguments.only:
-            for effort in arguments.fasttext_epochs if "fasttext" in method else PLAN[method]:
+            efforts = arguments.fasttext_epochs if "fasttext" in method else PLAN[method]
+            for effort in efforts:
                 for point in runs.run(job, method, effort, arguments.seeds):
                     print(json.dumps(dataclasses.asdict(point)), file=sys.stderr, flush=True)
                     points.append(point)

@@ -1,11 +1,12 @@
 """The benchmark's tables and plot. A figure of ours is the mean over the seeds."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
 from benchmarks import quality
-from benchmarks.peers.runs import Point
+from benchmarks.peers.runs import STAGES, Point
 from trainer.cli.output import print_table
 
 LABELS = {
@@ -18,48 +19,40 @@ LABELS = {
 
 
 def print_tables(points: list[Point]) -> None:
+    """Prints each method's quality and cost and, if we ran, each set's score and our stages."""
     groups = _grouped(points)
-    peer = groups.get(("gensim-sg", 5, ""))
-    rows, sets, stages = [], [], []
-    for (method, effort, variant), own in groups.items():
+    skip_gram = groups.get(("gensim-sg", 5, ""))
+    rows, set_rows, stage_rows = [], [], []
+    for (method, effort, variant), runs in groups.items():
         name = f"{method} {effort} {variant}"
-        seconds = _mean(own, "seconds")
-        ratio = seconds / peer[0].seconds if peer else None
-        peak, spread = max(p.gigabytes for p in own), np.ptp([p.figures for p in own], axis=0).max()
-        rows.append([name, *_mean(own, "figures"), spread, round(seconds), ratio, peak])
-        sets.append([name, *_mean(own, "sets")])
-        if own[0].stages and not variant:
-            stages.append([name, *np.mean([list(p.stages.values()) for p in own], axis=0)])
-            stage_names = list(own[0].stages)
+        seconds = _mean(runs, "seconds")
+        ratio = seconds / skip_gram[0].seconds if skip_gram else None
+        peak = max(run.gigabytes for run in runs)
+        spread = np.ptp([run.figures for run in runs], axis=0).max()
+        rows.append([name, *_mean(runs, "figures"), spread, round(seconds), ratio, peak])
+        set_rows.append([name, *_mean(runs, "sets")])
+        if runs[0].stages and not variant:
+            stage_seconds = np.mean([list(run.stages.values()) for run in runs], axis=0)
+            stage_rows.append([name, *stage_seconds])
     print_table(["run", *quality.FIGURES, "seeds' range", "seconds", "/ skip-gram", "GB"], rows)
-    if stages:
+    if stage_rows:
         print()
-        print_table(["run", *quality.SIMILARITY], sets)
+        print_table(["run", *quality.SIMILARITY], set_rows)
         print()
-        print_table(["seconds", *stage_names], stages)
+        print_table(["seconds", *STAGES, "save"], stage_rows)
 
 
 def plot(points: list[Point], path: str) -> None:
+    """Draws quality against time, with a panel for each figure and a curve for each method."""
     from matplotlib.figure import Figure
 
     figure = Figure((11, 4.2), layout="constrained")
     panels = figure.subplots(1, len(quality.FIGURES), sharex=True)
     titles = "Word similarity (mean of five sets)", "Google analogies", "MSR analogies"
-    groups = _grouped(points)
     for method, variant in itertools.product(LABELS, ("", "centred", "no spelling")):
-        curve = {key[1]: own for key, own in groups.items() if key[::2] == (method, variant)}
-        if not curve:
-            continue
-        label, colour = LABELS[method]
-        style = {"ls": ":", "mfc": "white"} if variant else {"label": label}
-        seconds = [_mean(own, "seconds") for own in curve.values()]
-        figures = np.array([_mean(own, "figures") for own in curve.values()])
-        for panel, scores in zip(panels, figures.T, strict=True):
-            ours = method == "lmf" and not variant
-            width = 2.5 if ours else 1.2
-            panel.plot(seconds, scores, marker="o", ms=5, lw=width, color=colour, **style)
-            for preset, *at in zip(curve, seconds, scores, strict=True) if ours else ():
-                panel.annotate(preset, at, (4, -12), textcoords="offset points", size=8)
+        curve = [point for point in points if (point.method, point.variant) == (method, variant)]
+        if curve:
+            _draw_curve(panels, curve)
     dotted = "peers centred; ours without spelling"
     panels[0].plot([], [], "o:", color="black", mfc="white", ms=5, lw=1, label=dotted)
     for panel, title in zip(panels, titles, strict=True):
@@ -73,6 +66,23 @@ def plot(points: list[Point], path: str) -> None:
     entries = panels[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside lower center", ncols=6, frameon=False, fontsize=9)
     figure.savefig(path, dpi=110)
+
+
+def _draw_curve(panels: Any, points: list[Point]) -> None:
+    """Draws one variant of one method, with a marker for each effort."""
+    method, variant = points[0].method, points[0].variant
+    label, colour = LABELS[method]
+    style = {"ls": ":", "mfc": "white"} if variant else {"label": label}
+    is_highlighted = method == "lmf" and not variant
+    width = 2.5 if is_highlighted else 1.2
+    by_effort = _grouped(points).values()
+    seconds = [_mean(runs, "seconds") for runs in by_effort]
+    figures = np.array([_mean(runs, "figures") for runs in by_effort])
+    for panel, scores in zip(panels, figures.T, strict=True):
+        panel.plot(seconds, scores, marker="o", ms=5, lw=width, color=colour, **style)
+        if is_highlighted:
+            for runs, x, y in zip(by_effort, seconds, scores, strict=True):
+                panel.annotate(runs[0].effort, (x, y), (4, -12), textcoords="offset points", size=8)
 
 
 def _grouped(points: list[Point]) -> dict[tuple, list[Point]]:

@@ -35,6 +35,8 @@ model.wv.save_word2vec_format(out, binary=True)
 
 @dataclasses.dataclass(frozen=True)
 class Job:
+    """What all runs share. `folder` is for their files, and `benchmarks` holds the sets."""
+
     corpus: str
     folder: Path
     benchmarks: Path
@@ -43,12 +45,20 @@ class Job:
 
     @property
     def text(self) -> Path:
+        """The unpacked corpus, for the peers."""
         return self.folder / "corpus.txt"
 
 
 @dataclasses.dataclass(frozen=True)
 class Point:
-    """`effort` is our preset, or a peer's epochs. `variant` is empty for vectors as they ship."""
+    """One run's cost and quality.
+
+    Attributes:
+        effort: our preset, or a peer's epochs.
+        variant: what was done to the vectors; empty for those that the method gives.
+        figures, sets: the scores that `quality.FIGURES` and `quality.SIMILARITY` name.
+        stages: the seconds of each stage of one of our runs.
+    """
 
     method: str
     effort: str | int
@@ -61,6 +71,8 @@ class Point:
 
 
 def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]:
+    """Two points for each run: ours once for each seed, and a peer once."""
+
     def point(usage: Usage, vectors: object, variant: str, stages: dict[str, float]) -> Point:
         scores = quality.score(vectors, job.benchmarks, resamples=0)
         sets = [scores[name].score for name in quality.SIMILARITY]
@@ -71,9 +83,7 @@ def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]
     if not mode:
         for seed in range(seeds):
             usage = _ours(job, method, effort, seed)
-            ends = [0, *map(usage.when, STAGES.values()), usage.seconds]
-            stages = zip([*STAGES, "save"], itertools.pairwise(ends), strict=True)
-            times = {name: end - start for name, (start, end) in stages}
+            times = _stage_seconds(usage)
             yield point(usage, job.folder / "model", "", times)
             yield point(usage, _without_spelling(job.folder / "model"), "no spelling", times)
         return
@@ -81,6 +91,12 @@ def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]
     words, vectors = read_vectors(str(path), "utf-8", None)
     yield point(usage, (words, vectors), "", {})
     yield point(usage, (words, vectors - np.mean(vectors, axis=0)), "centred", {})
+
+
+def _stage_seconds(usage: Usage) -> dict[str, float]:
+    ends = [0, *map(usage.when, STAGES.values()), usage.seconds]
+    stages = zip([*STAGES, "save"], itertools.pairwise(ends), strict=True)
+    return {name: end - start for name, (start, end) in stages}
 
 
 def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
@@ -92,9 +108,10 @@ def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
 def _without_spelling(path: Path) -> tuple[list[str], np.ndarray]:
     """The vectors that `--spelling 0` gives, from the same factors."""
     model = trainer.load(path)
-    options, theta, beta = model.specification.options, model.rows.factors, model.columns.factors
-    turns = rebalancing(theta, beta, options["power"])
-    vectors = theta @ turns[0] + options["context_weight"] * beta @ turns[1]
+    options = model.config.vectors
+    theta, beta = model.rows.factors, model.columns.factors
+    row_transform, column_transform = rebalancing(theta, beta, options.power)
+    vectors = theta @ row_transform + options.context_weight * beta @ column_transform
     return model.rows.keys, vectors - vectors.mean(axis=0)
 
 

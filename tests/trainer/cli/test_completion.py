@@ -1,16 +1,14 @@
 import shutil
 import subprocess
-import sys
 
 import pytest
 
-from trainer.cli.main import main
+from tests.trainer.command import lambert
 
 
 @pytest.fixture(scope="module")
 def script():
-    command = [sys.executable, "-m", "trainer", "completion", "bash"]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return lambert("completion", "bash").out
 
 
 @pytest.mark.parametrize(
@@ -20,6 +18,7 @@ def script():
         ("similar wi", ["wiki"]),
         ("similar wiki king --met", ["--metric"]),
         ("export wiki --format word", ["word2vec", "word2vec-binary"]),
+        ("train wiki --warm-start wi", ["wiki"]),
         ("train wiki --min-c", ["--min-count"]),
     ],
 )
@@ -36,8 +35,7 @@ def test_bash_completes_commands_flags_choices_and_paths(script, tmp_path, typed
 
 
 @pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
-def test_zsh_accepts_its_script(capsys):
-    assert main(["completion", "zsh"]) == 0
-    script = capsys.readouterr().out
+def test_zsh_accepts_its_script():
+    script = lambert("completion", "zsh").out
     assert "--fold-biases" in script
     subprocess.run(["zsh", "-n"], input=script, text=True, check=True)

@@ -1,6 +1,5 @@
 """`lambert fit`."""
 
-import json
 import sys
 from xml.etree import ElementTree
 
@@ -9,7 +8,7 @@ import pytest
 from scipy import stats
 
 import tfp_lambert
-from trainer.cli.main import main
+from tests.trainer.command import run
 
 Z = np.random.default_rng(0).normal(size=(2, 200))
 SAMPLES = {"007": 20 + 3 * Z[0] * np.exp(0.2 * Z[0]), "$a_b^$ <i>": -5 + 0.5 * Z[1]}
@@ -23,17 +22,18 @@ def table(tmp_path):
 
 
 @pytest.fixture
-def lambert_fit(capsys, table):
-    def run(*flags, status=0):
-        assert main(["fit", str(table), "--column", "size", *map(str, flags)]) == status
-        return capsys.readouterr()
+def lambert_fit(table):
+    def fit(*flags, status=0):
+        result = run("fit", table, "--column", "size", *flags)
+        assert result.status == status, result.err
+        return result
 
-    return run
+    return fit
 
 
 def test_each_group_is_fitted_beside_a_normal(lambert_fit):
     printed = lambert_fit("--by", "group", "--json")
-    fits = json.loads(printed.out)["fits"]
+    fits = printed.json()["fits"]
     assert [(fit["group"], fit["missing"]) for fit in fits] == list(
         zip(SAMPLES, [1, 0], strict=True)
     )
@@ -69,7 +69,7 @@ def test_the_plot_shows_both_fits_and_keeps_names_as_text(lambert_fit, tmp_path)
         printed = lambert_fit("--by", "group", "--json", "--plot", tmp_path / "fit.svg")
     texts = list(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
     assert texts.count("Q-Q plot") == 2
-    for fit in json.loads(printed.out)["fits"]:
+    for fit in printed.json()["fits"]:
         assert f"size where group is {fit['group']}: 200 values" in texts
         assert f"Lambert W (s), AIC {fit['aic']:,.1f}" in texts
         assert f"normal, AIC {fit['normal_aic']:,.1f}" in texts
@@ -85,7 +85,7 @@ def test_a_fit_that_did_not_converge_is_shown_and_fails(lambert_fit, tmp_path):
 def test_a_tiny_group_does_not_stop_the_others(lambert_fit, table):
     table.write_text(table.read_text() + "\nsmall,1,1\nsmall,2,1\n")
     printed = lambert_fit("--by", "group", "--json", status=1)
-    assert [fit["converged"] for fit in json.loads(printed.out)["fits"]] == [True, True, False]
+    assert [fit["converged"] for fit in printed.json()["fits"]] == [True, True, False]
     assert "size where group is small: Too few values" in printed.err
 
 
@@ -97,10 +97,10 @@ def test_a_poor_fit_warns_in_flags_and_auto_mends_it(lambert_fit, table):
     assert printed.err.startswith("warning: size: The fit is poor.")
     assert "better family is --kind h (heavy tails)" in printed.err
     assert "not to be trusted" in printed.out
-    assert json.loads(lambert_fit("--json").out)["fits"][0]["warning"] in printed.err
+    assert lambert_fit("--json").json()["fits"][0]["warning"] in printed.err
 
     printed = lambert_fit("--kind", "auto", "--json")
-    (fit,), expected = json.loads(printed.out)["fits"], tfp_lambert.fit(sample, "h")
+    (fit,), expected = printed.json()["fits"], tfp_lambert.fit(sample, "h")
     assert (printed.err, fit["warning"], fit["kind"]) == ("", None, "h")
     assert fit["comparison"][0] == {"kind": "h", "base": "normal", "aic": expected.aic}
     assert fit["goodness"]["p_value"] == expected.goodness.p_value
@@ -108,7 +108,7 @@ def test_a_poor_fit_warns_in_flags_and_auto_mends_it(lambert_fit, table):
 
 def test_quantiles_stand_beside_the_datas_own(lambert_fit):
     flags = "--by", "group", "--quantiles", "0.001, 0.9", "--level", 0.8
-    rare, common = json.loads(lambert_fit(*flags, "--json").out)["fits"][0]["quantiles"]
+    rare, common = lambert_fit(*flags, "--json").json()["fits"][0]["quantiles"]
     expected = [0.9, *tfp_lambert.fit(SAMPLES["007"]).quantile(0.9, 0.8)]
     expected.append(np.quantile(SAMPLES["007"], 0.9))
     assert list(common.values()) == expected
@@ -132,7 +132,7 @@ def test_regression_on_numbers_and_categories(lambert_fit, table, tmp_path):
     texts = list(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
     assert {"size on dose, arm: 200 values", "Residuals", "Spread", "Q-Q plot"} <= set(texts)
 
-    (fit,) = json.loads(lambert_fit("--on", "dose,arm", "--json").out)["fits"]
+    (fit,) = lambert_fit("--on", "dose,arm", "--json").json()["fits"]
     squares = np.linalg.lstsq(np.c_[np.ones(200), Z[1], arm == "$"], sizes)[1][0]
     assert (fit["params"], fit["p_values"]) == (expected.params, expected.p_values)
     assert fit["normal_aic"] == pytest.approx(8 + 200 * (np.log(2 * np.pi * squares / 200) + 1))

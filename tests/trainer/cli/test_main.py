@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from trainer.cli.main import build_parser, main
+from tests.trainer.command import lambert
 
 
 def python(code, *arguments, **environment):
@@ -29,25 +29,10 @@ def test_a_command_leaves_its_process_as_it_was(stored_counts, monkeypatch, capl
     caplog.set_level(logging.ERROR, "trainer")
     monkeypatch.setattr(logger, "propagate", False)
     handlers = [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)]
-    assert main(["info", str(stored_counts)]) == 0
+    lambert("info", stored_counts)
     assert (logger.level, logger.propagate, logger.handlers) == (logging.ERROR, False, [])
     assert [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)] == handlers
     assert os.environ["KERAS_BACKEND"] == "torch"
-
-
-@pytest.mark.parametrize(
-    ("line", "rows"),
-    [
-        ("m a b --top 2", ["a", "b"]),
-        ("m --top 2 a b", ["a", "b"]),
-        ("--top 2 m --explain a", ["a"]),
-        ("m --top 2 -- -a", ["-a"]),
-        ("m --all --top 2", []),
-    ],
-)
-def test_names_may_stand_before_or_after_the_options(line, rows):
-    arguments = build_parser(["recommend"]).parse_args(["recommend", *line.split()])
-    assert (arguments.model, arguments.rows, arguments.top) == ("m", rows, 2)
 
 
 def test_the_command_trains_whatever_backend_the_user_prefers(stored_counts, jax_home, tmp_path):
@@ -74,10 +59,9 @@ def test_the_distributions_explain_a_missing_backend(jax_home):
 @pytest.mark.parametrize(("before", "status"), [("SIG_DFL", 130), ("SIG_IGN", 0)])
 def test_a_hangup_stops_a_command_unless_it_runs_under_nohup(before, status):
     code = f"""
-import signal, sys
-from trainer.cli import completion, main
+import shtab, signal
 signal.signal(signal.SIGHUP, signal.{before})
-completion.run = lambda _: signal.raise_signal(signal.SIGHUP)
-sys.exit(main.main(["completion", "bash"]))
+shtab.complete = lambda *_: signal.raise_signal(signal.SIGHUP)
+import trainer.__main__
 """
-    assert python(code).returncode == status
+    assert python(code, "completion", "bash").returncode == status

@@ -1,3 +1,5 @@
+"""Streaming, which no command's output shows, and so is tested on the writer itself."""
+
 import argparse
 import json
 

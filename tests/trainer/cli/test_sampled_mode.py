@@ -6,7 +6,7 @@ from scipy import stats
 
 import trainer
 from tests.trainer import tables
-from trainer.cli.main import main
+from tests.trainer.command import lambert
 
 KEYS, RANK = 1000, 3
 
@@ -32,9 +32,7 @@ def as_table(folder, pairs):
 
 
 @pytest.mark.parametrize(("write", "epochs"), [(as_text, 15), (as_table, 100)])
-def test_it_finds_the_planted_rates_as_the_dense_mode_does(
-    planted, write, epochs, tmp_path, capsys
-):
+def test_it_finds_the_planted_rates_as_the_dense_mode_does(planted, write, epochs, tmp_path):
     scores, counts = planted
     source = write(tmp_path, zip(*counts.nonzero(), counts[counts > 0], strict=True))
     options = f"--dim {RANK} --block-size 250 --preset fast --epochs {epochs} --min-count 1".split()
@@ -42,10 +40,11 @@ def test_it_finds_the_planted_rates_as_the_dense_mode_does(
     found = {}
     for mode in ("dense", "sampled"):
         out = tmp_path / mode
-        assert main(["train", str(source), "--out", str(out), "--mode", mode, *options]) == 0
-        assert f"in the {mode} mode" in capsys.readouterr().err
+        trained = lambert("train", source, "--out", out, "--mode", mode, *options)
+        assert f"in the {mode} mode" in trained.err
         found[mode] = trainer.load(out).score([f"k{n}" for n in rows], [f"k{n}" for n in columns])
-    dense, sampled = (stats.pearsonr(own, scores[rows, columns])[0] for own in found.values())
+    truth = scores[rows, columns]
+    dense, sampled = (stats.pearsonr(estimate, truth)[0] for estimate in found.values())
     assert dense > 0.68  # the true biases alone reach about 0.56
     assert sampled > dense - 0.02
     # A sample with the wrong weights would move every rate, and one of every cell would move none.

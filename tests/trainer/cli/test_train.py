@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 
 import trainer
-from trainer.cli.main import main
+from tests.trainer.command import lambert, refusal
 
 WITHOUT_TENSORFLOW = """
 import sys
-from trainer.cli.main import main
 try:
-    status = main(sys.argv[1:])
+    import trainer.__main__
 except SystemExit as stop:
     status = stop.code
 sys.exit(status or "tensorflow" in sys.modules)
@@ -47,7 +46,7 @@ def test_count_train_and_look_up(corpus, topics, tmp_path):
     )
     model = trainer.load(out)
     assert {word for word, _ in model.similar("iron", top=5)} == set(topics["metal"]) - {"iron"}
-    options = model.specification.options
+    options = lambert("info", out, "--json").json()["options"]
     assert (options["window"], options["epochs"], options["dim"]) == (4, 6, 8)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["counts", "model"]
 
@@ -56,13 +55,14 @@ def test_count_train_and_look_up(corpus, topics, tmp_path):
 
 
 def test_the_command_and_the_keras_model_give_the_same_vectors(corpus, tmp_path):
-    assert main(["train", str(corpus), "--out", str(tmp_path / "model"), "--dim", "4"]) == 0
+    lambert("train", corpus, "--out", tmp_path / "model", "--dim", 4)
     counts = trainer.count_text([corpus])
     model = trainer.MatrixFactorization(counts, dim=4)
     model.compile()
     model.fit(counts.dataset(), verbose=0)
-    saved = trainer.load(tmp_path / "model").rows.vectors
-    np.testing.assert_array_equal(saved, model.factorization().rows.vectors)
+    model.export(tmp_path / "exported")
+    saved, exported = (trainer.load(tmp_path / name) for name in ("model", "exported"))
+    np.testing.assert_array_equal(saved.rows.vectors, exported.rows.vectors)
 
 
 def test_help_does_not_import_tensorflow():
@@ -71,10 +71,9 @@ def test_help_does_not_import_tensorflow():
     assert "--min-count" in result.stdout
 
 
-def test_a_folder_of_other_things_is_refused_before_the_input_is_read(tmp_path, capsys):
+def test_a_folder_of_other_things_is_refused_before_the_input_is_read(tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
-    assert main(["train", "no-such-file.txt", "--out", str(tmp_path)]) == 1
-    assert "thesis.tex" in capsys.readouterr().err
+    assert "thesis.tex" in refusal("train", "no-such-file.txt", "--out", tmp_path)
     assert (tmp_path / "thesis.tex").read_text() == "mine"
 
 
@@ -89,10 +88,8 @@ def test_a_folder_of_other_things_is_refused_before_the_input_is_read(tmp_path, 
     ],
 )
 @pytest.mark.quick
-def test_a_mistake_takes_one_line(tmp_path, capsys, monkeypatch, arguments, message):
+def test_a_mistake_takes_one_line(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     for name in ("a.txt", "b.csv"):
         (tmp_path / name).touch()
-    assert main(["train", *arguments, "--out", str(tmp_path / "model")]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert message in line
+    assert message in refusal("train", *arguments, "--out", tmp_path / "model")

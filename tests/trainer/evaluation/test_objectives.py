@@ -36,8 +36,8 @@ def model_with(counts, factors, shift):
     sides = zip((counts.rows, counts.columns), factors, biases, strict=True)
     return Factorization(
         *(
-            Side(keys.keys, own, own, bias + np.zeros(len(own)), keys.frequencies)
-            for keys, own, bias in sides
+            Side(keys.keys, vectors, vectors, bias + np.zeros(len(vectors)), keys.frequencies)
+            for keys, vectors, bias in sides
         ),
         samples.table_factors().specification,
     )

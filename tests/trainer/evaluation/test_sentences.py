@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from tests.trainer import samples
+from tests.trainer.command import lambert
 from tests.trainer.evaluation.test_benchmarks import PAIRS
 from tests.trainer.text.test_embedding import KEYS, TEXTS, factors, in_memory, plain_embed
-from trainer.cli.main import main
 from trainer.evaluation import evaluate
 from trainer.evaluation.words.benchmarks import SentencePairs, read_benchmark
 
@@ -81,20 +81,21 @@ def test_other_tools_vectors_are_matched_in_any_case(tmp_path):
     assert lower.covered == 6
 
 
-def test_the_command_shows_pearsons_correlation(tmp_path, capsys):
+def test_the_command_shows_pearsons_correlation(tmp_path):
     texts = ["the king is dead", "the queen of york", "a man and a woman"]
-    written(path := tmp_path / "set.txt", [(one, other) for one in texts for other in texts])
-    assert main(["evaluate", str(samples.text_model()), str(path)]) == 0
+    path = tmp_path / "set.txt"
+    written(path, [(one, other) for one in texts for other in texts])
+    printed = lambert("evaluate", samples.text_model(), path).out
     report = evaluate(samples.text_model(), path)
-    assert ["Pearson", f"{report['set'].pearson:.3f}"] == capsys.readouterr().out.split()[-2:]
+    assert ["Pearson", f"{report['set'].pearson:.3f}"] == printed.split()[-2:]
     assert report.mean_similarity is None
 
 
 @pytest.mark.parametrize(("phrases", "right"), [(True, 1), (False, 0)])
 def test_a_phrase_is_no_candidate_where_only_a_word_can_be_right(tmp_path, phrases, right):
-    own = samples.text_factors([*samples.WORDS[:5], "the queen"], phrases=phrases)
-    own.rows.vectors[:] = np.eye(6, samples.DIM)
-    own.rows.vectors[5] = own.rows.vectors[3] - own.rows.vectors[1] + own.rows.vectors[2]
-    own.rows.vectors[4] += own.rows.vectors[5]
+    model = samples.text_factors([*samples.WORDS[:5], "the queen"], phrases=phrases)
+    model.rows.vectors[:] = np.eye(6, samples.DIM)
+    model.rows.vectors[5] = model.rows.vectors[3] - model.rows.vectors[1] + model.rows.vectors[2]
+    model.rows.vectors[4] += model.rows.vectors[5]
     (tmp_path / "set.txt").write_text("man king woman queen\n")
-    assert evaluate(in_memory(own), tmp_path / "set.txt")["set"].score == right
+    assert evaluate(in_memory(model), tmp_path / "set.txt")["set"].score == right

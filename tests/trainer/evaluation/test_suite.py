@@ -3,10 +3,8 @@ import pytest
 from scipy import stats
 
 from tests.trainer import samples
-from trainer.errors import InputError
+from trainer import InputError, load
 from trainer.evaluation import compare, evaluate
-from trainer.evaluation.words import analogies
-from trainer.queries import load
 
 pytestmark = pytest.mark.quick
 
@@ -50,15 +48,16 @@ def test_similarity_equals_gensims(world, limit):
 @pytest.mark.parametrize("limit", [None, 70])
 @pytest.mark.parametrize("at_once", [2**24, 2000])
 def test_analogies_equal_gensims(world, monkeypatch, limit, at_once):
-    monkeypatch.setattr(analogies, "_COSINES_AT_ONCE", at_once)
+    monkeypatch.setattr("trainer.evaluation.words.analogies._COSINES_AT_ONCE", at_once)
     keyed, folder = world
     ours = evaluate(keyed, folder / "questions.txt", max_vocab=limit)["questions"]
     accuracy, sections = keyed.evaluate_word_analogies(folder / "questions.txt", limit or 300_000)
     assert 0.1 < ours.score == accuracy < 0.9
     for section in sections[:-1]:
         right, wrong = len(section["correct"]), len(section["incorrect"])
-        own = ours.sections[section["section"]]
-        assert (own.score, own.covered, own.total) == (right / (right + wrong), right + wrong, 200)
+        score = ours.sections[section["section"]]
+        assert (score.covered, score.total) == (right + wrong, 200)
+        assert score.score == right / (right + wrong)
 
 
 def test_3cosmul_equals_gensims(world):

@@ -12,8 +12,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
-from trainer.explorer.app import create_app
-from trainer.explorer.options import ExploreOptions
+from tests.trainer.explorer.client import app_of
 
 VIEW = "section:not([hidden])"
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 667}}
@@ -47,7 +46,7 @@ def launch(playwright, name):
 
 @contextlib.contextmanager
 def serving(model, **options):
-    config = uvicorn.Config(create_app(model, ExploreOptions(**options)), log_level="warning")
+    config = uvicorn.Config(app_of(model, **options), log_level="warning")
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

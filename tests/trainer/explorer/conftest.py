@@ -6,8 +6,8 @@ from tests.trainer.explorer.browsing import launch
 
 @pytest.fixture(scope="module")
 def playwright():
-    with sync_playwright() as own:
-        yield own
+    with sync_playwright() as driver:
+        yield driver
 
 
 @pytest.fixture(scope="module")

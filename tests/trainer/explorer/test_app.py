@@ -1,28 +1,20 @@
 """The JSON behind the page."""
 
+import dataclasses
 import socket
 import sys
 
 import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 from scipy import spatial, stats
 
 import trainer
 from tests.trainer import samples
-from trainer.cli.main import main
-from trainer.explorer import plane
-from trainer.explorer.app import create_app
-from trainer.explorer.observations import observed
-from trainer.explorer.options import ExploreOptions
-from trainer.fit import assembly
-from trainer.queries import load
+from tests.trainer.command import refusal
+from tests.trainer.explorer.client import client_of
+from trainer import load
 
 pytestmark = pytest.mark.quick
-
-
-def client_of(model, **options):
-    return TestClient(create_app(model, ExploreOptions(**options)), "http://127.0.0.1")
 
 
 @pytest.fixture(scope="module")
@@ -86,21 +78,39 @@ def test_display_names_are_searched_and_shown(table):
 def test_every_row_gets_the_best_columns_that_it_lacks(table, row):
     given = samples.table_factors()
     starts, seen = given.seen
-    own = seen[starts[row] : starts[row + 1]]
+    had = seen[starts[row] : starts[row + 1]]
     order = np.argsort(-given.columns.factors @ given.rows.factors[row] - given.columns.biases)
     answer = ask(table, "recommend", row=samples.USERS[row], top=200)
-    assert list(dict(ranking(answer))) == [samples.ITEMS[j] for j in order if j not in own]
-    assert [item["key"] for item in answer["seen"]] == [samples.ITEMS[j] for j in order if j in own]
+    assert list(dict(ranking(answer))) == [samples.ITEMS[j] for j in order if j not in had]
+    assert [item["key"] for item in answer["seen"]] == [samples.ITEMS[j] for j in order if j in had]
+
+
+def with_first_vectors(side, vectors):
+    """The other words never occur, and so are nobody's neighbours."""
+    replaced = np.concatenate([vectors, side.vectors[len(vectors) :]])
+    frequencies = np.where(np.arange(len(side)) < len(vectors), side.frequencies, 0)
+    return dataclasses.replace(side, vectors=replaced, frequencies=frequencies, stored_norms=None)
 
 
 def test_the_map_keeps_the_distances_of_vectors_in_a_plane():
     random = np.random.default_rng(0)
-    angles, basis = random.uniform(0, 6, 9), np.linalg.qr(random.normal(size=(20, 2)))[0]
+    angles, basis = random.uniform(0, 6, 9), np.linalg.qr(random.normal(size=(samples.DIM, 2)))[0]
     units = np.c_[np.cos(angles), np.sin(angles)] @ basis.T
-    points, kept = plane.project(units * random.uniform(1, 5, (9, 1)))
-    np.testing.assert_allclose(spatial.distance.pdist(points), spatial.distance.pdist(units))
-    assert kept == pytest.approx(1)
-    assert not plane.project(units[:1])[0].any()
+    vectors = (units * random.uniform(1, 5, (9, 1))).astype(np.float32)
+    model = load(samples.text_model())
+    model = dataclasses.replace(model, rows=with_first_vectors(model.rows, vectors))
+    picture = ask(client_of(model), "neighbours", key=samples.WORDS[0], top=8)["map"]
+    places = {point["key"]: (point["x"], point["y"]) for point in picture["points"]}
+    distances = spatial.distance.pdist([places[word] for word in samples.WORDS[:9]])
+    np.testing.assert_allclose(distances, spatial.distance.pdist(units), atol=1e-6)
+    assert picture["kept"] == pytest.approx(1)
+
+
+def test_the_map_of_a_key_without_neighbours_is_one_point():
+    model = load(samples.text_model())
+    rows = with_first_vectors(model.rows, model.rows.vectors[:1])
+    answer = ask(client_of(dataclasses.replace(model, rows=rows)), "neighbours", key="the")
+    assert answer["map"] == {"points": [{"key": "the", "name": "the", "x": 0, "y": 0}], "kept": 1}
 
 
 def bins_of(answer):
@@ -110,7 +120,8 @@ def bins_of(answer):
 @pytest.mark.parametrize("shift", [-8, 0, 9])
 def test_a_whole_count_is_drawn_given_that_it_is_not_zero(shift):
     model = load(samples.table_model())
-    object.__setattr__(model.rows, "biases", model.rows.biases + shift)
+    rows = dataclasses.replace(model.rows, biases=model.rows.biases + shift)
+    model = dataclasses.replace(model, rows=rows)
     answer = ask(client_of(model), "pair", row="7", column="item0")
     poisson = stats.poisson(np.exp(answer["score"]))
     lower, upper, shares = bins_of(answer)
@@ -153,11 +164,9 @@ def test_bad_requests_are_refused(text):
     assert "default-src 'self'" in text.get("/").headers["Content-Security-Policy"]
 
 
-def test_mistakes_at_the_start_give_one_line(capsys, tmp_path, monkeypatch):
+def test_mistakes_at_the_start_give_one_line(tmp_path, monkeypatch):
     def error_of(*words):
-        assert main(["explore", *map(str, words)]) == 1
-        (line,) = capsys.readouterr().err.splitlines()
-        return line
+        return refusal("explore", *words)
 
     names, text, table = tmp_path / "names.csv", samples.text_model(), samples.table_model()
     names.write_text("id,name\nother,Other\n")
@@ -207,15 +216,21 @@ def test_suggestions_know_names_beginnings_and_accents(artists, text):
 def test_well_supported_neighbours_keep_their_order(table):
     everything = ask(table, "neighbours", key="item0", side="column", top=200)["results"]
     answer = ask(table, "neighbours", key="item0", side="column", top=12, supported=True)
-    assert answer["results"] == [own for own in everything if own["support"] >= 5][:12]
+    assert answer["results"] == [result for result in everything if result["support"] >= 5][:12]
     assert answer["results"] != everything[:12]
 
 
 def test_a_text_keeps_its_strongest_counts(text_counts, monkeypatch):
-    monkeypatch.setattr(assembly, "_STRONGEST", 500)
-    model = trainer.MatrixFactorization(text_counts, 2).factorization()
-    counts, floor = text_counts.to_scipy().toarray(), model.strongest.floor[0]
-    assert len(model.strongest.cells) == pytest.approx(500, rel=0.1)
-    for i, j in np.random.default_rng(0).integers(40, size=(200, 2)):
-        expected = {"values": [counts[i, j]]} if counts[i, j] > floor else {"below": floor}
-        assert observed(model, i, j) == expected
+    monkeypatch.setattr("trainer.fit.assembly._STRONGEST", 500)
+    client = client_of(trainer.MatrixFactorization(text_counts, 2).factorization())
+    counts, words = text_counts.to_scipy().toarray(), text_counts.rows.keys
+    floors = set()
+    for i, j in np.random.default_rng(0).integers(40, size=(60, 2)):
+        observed = ask(client, "pair", row=words[i], column=words[j])["observed"]
+        if "below" in observed:
+            floors.add(observed["below"])
+            assert counts[i, j] <= observed["below"]
+        else:
+            assert observed == {"values": [counts[i, j]]}
+    (floor,) = floors
+    assert np.count_nonzero(np.tril(counts) > floor) == pytest.approx(500, rel=0.1)

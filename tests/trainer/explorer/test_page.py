@@ -18,7 +18,8 @@ from tests.trainer.explorer.browsing import (
     serving,
     visiting,
 )
-from trainer.queries import load
+from trainer import load
+from trainer.config import Config
 
 NAME = "<script>alert(2)</script>"
 STATUS, TITLE = f"{VIEW} [role=status]", f"{VIEW} h2"
@@ -30,9 +31,9 @@ def address():
     command = [sys.executable, "-m", "trainer", "explore", samples.text_model(), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
-            own = server.stdout.readline().decode().strip()
-            assert own.startswith("http://127.0.0.1:")
-            yield own
+            url = server.stdout.readline().decode().strip()
+            assert url.startswith("http://127.0.0.1:")
+            yield url
         finally:
             server.send_signal(signal.SIGINT)
         assert b"Traceback" not in server.stderr.read()
@@ -40,8 +41,8 @@ def address():
 
 @pytest.fixture
 def page(browser, address):
-    with visiting(browser, address) as own:
-        yield own
+    with visiting(browser, address) as visited:
+        yield visited
 
 
 def test_completions_follow_the_combobox_pattern(page):
@@ -149,9 +150,11 @@ def test_on_a_phone_nothing_covers_the_button_and_a_link_leads_to_the_top(browse
 
 def test_a_table_with_names_and_markup(browser, tmp_path):
     (tmp_path / "names.tsv").write_text(f"id\tname\nitem1\tBjork\nitem2\t{NAME}\nitem3\titem4\n")
-    model, names = load(samples.table_model()), {"item1": "Bjork", "item2": NAME, "item3": "item4"}
-    model.specification.options.update(note=samples.MARKUP, headings={"row": samples.MARKUP})
-    with serving(model, names=str(tmp_path / "names.tsv")) as own, visiting(browser, own) as page:
+    names = {"item1": "Bjork", "item2": NAME, "item3": "item4"}
+    model = load(samples.table_model())
+    markup = Config({"note": samples.MARKUP, "headings": {"row": samples.MARKUP}})
+    model = samples.respecified(model, config=model.config | markup)
+    with serving(model, names=str(tmp_path / "names.tsv")) as url, visiting(browser, url) as page:
         expect(page.locator(TITLE).first).to_have_text(f"Nearest to {samples.MARKUP}")
         expect(page.locator(f"{VIEW} svg .marked text")).to_have_text(samples.MARKUP)
         page.keyboard.insert_text("alert")

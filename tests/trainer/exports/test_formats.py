@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 from tests.trainer import samples
-from trainer.errors import InputError
-from trainer.exports import export, formats, selection
-from trainer.queries import load
+from trainer import InputError, load
+from trainer.exports import export
 
 pytestmark = pytest.mark.quick
 
@@ -27,7 +26,7 @@ def read_in_gensim(path, **settings):
 
 @pytest.fixture(autouse=True)
 def several_batches(monkeypatch):
-    monkeypatch.setattr(selection, "_NUMBERS_AT_ONCE", 100)
+    monkeypatch.setattr("trainer.exports.selection._VALUES_AT_ONCE", 100)
 
 
 @pytest.mark.parametrize("format", GENSIM_SETTINGS)
@@ -102,7 +101,7 @@ def test_a_failure_keeps_the_earlier_file(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "out").write_text("earlier")
-    monkeypatch.setattr(formats, "_joined", full_disk)
+    monkeypatch.setattr("pyarrow.compute.binary_join", full_disk)
     with pytest.raises(OSError, match=r"Cannot write .*out: No space left"):
         export(samples.text_model(), tmp_path / "out", "word2vec")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

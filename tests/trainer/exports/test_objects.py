@@ -7,9 +7,8 @@ import pytest
 import tensorflow as tf
 
 from tests.trainer import samples
-from trainer.errors import InputError
+from trainer import InputError, load
 from trainer.exports import keyed_vectors, lookup_layer
-from trainer.queries import load
 
 
 def test_keyed_vectors_work_in_gensim(tmp_path):
