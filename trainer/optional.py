@@ -1,15 +1,14 @@
 """Tells the ways in whether a feature is there, as its folder may have been deleted."""
 
-import importlib.util
+from pathlib import Path
 
 from trainer.errors import InputError
 
 
 def has_feature(name: str) -> bool:
     """Whether the package `trainer.NAME` exists. It is not imported."""
-    spec = importlib.util.find_spec(f"trainer.{name}")
-    # A folder that holds only leftover bytecode is found too, but has no origin.
-    return spec is not None and spec.origin is not None
+    # A folder that holds only leftover bytecode does not count.
+    return (Path(__file__).parent / name / "__init__.py").is_file()
 
 
 def require_feature(name: str, needed_by: str) -> None:

@@ -52,6 +52,7 @@ def test_a_value_may_start_with_a_minus(flag, value, message, tmp_path):
     ("line", "message"),
     [
         ("train", "the following arguments are required: INPUT, --out"),
+        ("recommend", "the following arguments are required: MODEL"),
         ("similar model king --top -1.5", "argument --top: invalid int value: '-1.5'"),
         ("info model -5x", "unrecognized arguments: -5x"),
     ],

@@ -20,7 +20,11 @@ def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top")
     parser.add_argument(
-        "words", metavar="WORD", nargs="*", help="show these, with their neighbours and contexts"
+        "words",
+        metavar="WORD",
+        nargs="*",
+        default=[],
+        help="show these, with their neighbours and contexts",
     )
     parser.add_argument(
         "--between", nargs=2, metavar=("A", "B"), help="two periods (default: the first and last)"

@@ -57,6 +57,7 @@ def configure(parser: Parser) -> None:
         "others",
         metavar="BENCHMARK",
         nargs="*",
+        default=[],
         help="files or folders of word pairs, sentence pairs and analogies (default: those in "
         "gensim's wheel); for the model of a table, a test table; further models and vector "
         "files are scored side by side",

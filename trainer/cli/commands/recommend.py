@@ -19,7 +19,9 @@ from trainer.recommend.recommendations import rankings, with_basket
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top")
-    parser.add_argument("rows", metavar="ROW", nargs="*", help="the rows to recommend to")
+    parser.add_argument(
+        "rows", metavar="ROW", nargs="*", default=[], help="the rows to recommend to"
+    )
     parser.add_argument("--all", action="store_true", help="every row")
     parser.add_argument(
         "--basket",
