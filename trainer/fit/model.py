@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
@@ -17,11 +17,18 @@ from trainer.config import Config
 from trainer.config.options import whole
 from trainer.config.training import ModelOptions, RunOptions, ShardOptions
 from trainer.counting.counts import Counts
-from trainer.counting.shards.dataset import shards_of
+from trainer.counting.shards.dataset import (
+    Order,
+    Shard,
+    mirror_image,
+    padded_stream,
+    shards_of,
+    source_of,
+)
 from trainer.errors import InputError
 from trainer.fit.assembly import assemble
 from trainer.fit.distribute.devices import name_devices, warn_of_idle_gpu
-from trainer.fit.distribute.runners import explained_failures, make_runner
+from trainer.fit.distribute.runners import Logs, StepFunction, explained_failures, make_runner
 from trainer.fit.distribute.strategies import check_table
 from trainer.fit.fitter import Fitter
 from trainer.fit.job import Job
@@ -29,27 +36,35 @@ from trainer.fit.memory import check_memory
 from trainer.fit.model_config import ModelConfig, make_model_config
 from trainer.fit.pipeline import Export
 from trainer.fit.progress import Progress
-from trainer.fit.run import Position, Run
-from trainer.fit.step.objective import as_graph
+from trainer.fit.run import Position, Run, Validation
+from trainer.fit.step.metrics import LossPerCell, predicted_values
 from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.weights import Weights
 from trainer.model.factorization import Factorization
-from trainer.model.scorer import Scorer
+from trainer.model.likelihoods.base import Probabilistic
 from trainer.store import PathLike
+
+# Keeps the replicas of runs with neighbouring seeds from drawing alike.
+_SEED_STRIDE = 4099
 
 
 @keras.saving.register_keras_serializable("tfp_lambert")
 class MatrixFactorization(keras.Model):
     """Learns a vector for each row and column of `counts`.
 
-    Build and compile it inside a strategy's scope to train under that strategy. The reported loss
-    is the likelihood's, over all cells and without the prior, divided by the filled cells.
+    It is an ordinary Keras model whose batches are the shards of `counts.dataset()`. A subclass may
+    override `compute_loss`, `compute_metrics`, `train_step` or `test_step`. Build and compile it
+    inside a strategy's scope to train under that strategy.
+
+    The reported `loss` is the sum of `compute_loss` over the shards, divided by their filled cells.
+    It covers all cells, filled or empty, and leaves out the prior.
 
     Args:
         counts: from `count_text`, `count_tokens`, `count_table` or `load_counts`.
         dim: the numbers in a vector.
         likelihood: a name that `lambert train --model` takes.
         **options: the model's options of `lambert train`, such as `preset`, `prior` or `seed`.
+            Without a `seed`, it takes that of `keras.utils.set_random_seed`, or else 0.
     """
 
     def __init__(
@@ -59,12 +74,14 @@ class MatrixFactorization(keras.Model):
         likelihood: str = ModelOptions().model,
         **options: Any,
     ) -> None:
-        super().__init__(name=options.pop("name", "matrix_factorization"))
+        # Sums of gradients need float32, whatever Keras's global policy is.
+        super().__init__(name=options.pop("name", "matrix_factorization"), dtype="float32")
         if not isinstance(counts, Counts | ModelConfig):
             raise InputError(
                 f"Give counts, as from count_text or load_counts, not a {type(counts).__name__}."
             )
-        given = Config.parse({"dim": dim, "model": likelihood, **options}, model_sections())
+        options = {"dim": dim, "model": likelihood, **_global_options(), **options}
+        given = Config.parse(options, model_sections())
         self.model_config = (
             make_model_config(counts, given) if isinstance(counts, Counts) else counts
         )
@@ -75,7 +92,9 @@ class MatrixFactorization(keras.Model):
         self.tables = next(filter(None, offered), Weights)(self.model_config)
         self.position = Position()
         self.counts: Any = None
-        self._measure = as_graph(self.tables.measure)
+        self._has_metrics = False
+        self._trained_ids: list[int] = []
+        self.loss_tracker = LossPerCell(self.distribute_strategy)
         self.built = True
         if isinstance(counts, Counts):
             self.attach(counts)
@@ -89,10 +108,14 @@ class MatrixFactorization(keras.Model):
         return cls(ModelConfig.from_json(config["blueprint"]), name=config["name"])
 
     def get_compile_config(self) -> dict[str, Any] | None:
-        return self._compiled_with if self.compiled else None
+        """The arguments of `compile`, serialized."""
+        if not self.compiled:
+            return None
+        return self._compile_arguments | {"optimizer": keras.optimizers.serialize(self.optimizer)}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**config)
+        """Compiles a restored model as the saved one was."""
+        self.compile(**keras.saving.deserialize_keras_object(config))
 
     def attach(self, counts: Counts) -> None:
         """Give a restored model its counts. `fit` does so too, with those of its dataset."""
@@ -105,97 +128,260 @@ class MatrixFactorization(keras.Model):
                 variable.assign(start.pop(variable.name))
             self._add_inertia()
 
-    @property
-    def metrics(self) -> list[Any]:
-        """The loss is summed on the host, the same way under every strategy."""
-        return []
-
     def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
         """The score μ of `(rows, columns)`: two `[n]` positions among the keys of the counts."""
-        sides = [self.tables.encode(side, inputs[side]) for side in (0, 1)]
-        table: Any = self.tables.shared
-        shared = {name: table[0, at] for at, name in enumerate(self.model_config.shared)}
-        return Scorer(self.model_config.terms).pairs(sides[0], sides[1], shared).score
+        return self.tables.cells(*inputs).score
 
-    def compile(self, *, steps_per_execution: int = 16, run_eagerly: bool = False) -> None:
-        """Set up the optimizer. The likelihood is the loss; `learning_rate` is a model option.
+    def distribution(self, inputs: Sequence[tf.Tensor]) -> Any:
+        """The likelihood of the cells at `(rows, columns)`: a TFP distribution of batch `[n]`.
+
+        For counts it includes the probability of an empty cell. It is not calibrated.
+        """
+        return self._probabilistic_likelihood().distribution(self.tables.cells(*inputs))
+
+    def filled_distribution(self, inputs: Sequence[tf.Tensor]) -> Any:
+        """The distribution behind the values of the cells at `(rows, columns)`, if they are filled.
+
+        For the Lambert models it is a `TransformedDistribution` of
+        `Chain([Shift, Scale, LambertWSkew])`: that of a count's logarithm, or of a real value.
+        """
+        return self._probabilistic_likelihood().filled_distribution(self.tables.cells(*inputs))
+
+    def forward(
+        self, shard: Shard, training: bool = False
+    ) -> tuple[Shard, tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Reads a shard's weights, and gives the arguments of `compute_loss` and `compute_metrics`.
 
         Args:
+            shard: an element of `counts.dataset()`.
+            training: whether a model with a posterior draws from it, or takes its mean.
+
+        Returns:
+            x: the shard, with the `parameters` of its two blocks, its filled `cells`, and `prior`:
+                a scalar that adds the prior's gradient when it is added to the loss.
+            y: `[cells]` values of the filled cells. Padding has 1.
+            y_pred: `[cells]` scores μ of the filled cells. Padding has 0, and no gradient.
+            sample_weight: `[cells]`: 1 for a cell, and 0 for padding. It is 1/2 in a shard on the
+                diagonal of a symmetric matrix, which holds each pair twice.
+        """
+        parameters, prior = self.tables.read(shard, self._posterior_seed() if training else None)
+        cells = self.tables.filled_cells(shard, parameters)
+        is_cell = shard["rows"]["places"] > 0
+        x = {**shard, "parameters": parameters, "prior": prior, "cells": cells}
+        y = tf.where(is_cell, shard["values"], 1.0)
+        y_pred = tf.where(is_cell, cells.score, 0.0)
+        sample_weight = tf.where(is_cell, shard["weight"], 0.0)
+        return x, y, y_pred, sample_weight
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: tf.Tensor | None = None,
+        y_pred: tf.Tensor | None = None,
+        sample_weight: tf.Tensor | None = None,
+        training: bool = True,
+    ) -> tf.Tensor:
+        """Minus the log-likelihood of a shard: a sum over all its cells, filled or empty.
+
+        For a model without probabilities, such as `glove`, it is that model's loss. The gradient in
+        each cell's score is limited by the option `clip`.
+
+        Args:
+            x: as `forward` gives it, or a bare shard.
+            y: the filled cells' values; by default the shard's.
+            y_pred: their scores, for a subclass's own loss. This one does not read them, as it
+                scores the filled cells in one program with the empty ones.
+            sample_weight: the weights of the filled cells' losses; by default those of `forward`.
+            training: whether a gradient will be taken, which is then found along with the loss.
+        """
+        shard = {key: x[key] for key in x.keys() - {"parameters", "prior", "cells"}}
+        parameters = x["parameters"] if "parameters" in x else self.tables.read(shard)[0]
+        if y is not None:
+            shard["values"] = y
+        shard["cell_weights"] = shard["weight"] if sample_weight is None else sample_weight
+        return tf.add_n([self.tables.loss(shard, parameters, training), *self.losses])
+
+    def compute_metrics(
+        self, x: Shard, y: tf.Tensor, y_pred: tf.Tensor, sample_weight: tf.Tensor | None = None
+    ) -> Logs:
+        """Updates the compiled metrics with the filled cells' values and their predicted values.
+
+        It takes what `forward` gives, and returns the results of all metrics.
+        """
+        if not self._has_metrics:
+            return self.get_metrics_result()
+        predicted = predicted_values(self.model_config, x["cells"])
+        predicted = tf.where(x["rows"]["places"] > 0, predicted, y)
+        return super().compute_metrics(x, y[:, None], predicted[:, None], sample_weight)
+
+    def train_step(self, shard: Shard) -> Logs:
+        """Updates the weights by the gradient of a shard's loss and of its share of the prior."""
+        variables = self.trainable_weights
+        with tf.GradientTape() as tape:
+            tape.watch([variable.value for variable in variables])
+            x, y, y_pred, sample_weight = self.forward(shard, training=True)
+            loss = self.compute_loss(x, y, y_pred, sample_weight, training=True)
+            objective = self.optimizer.scale_loss(loss + x["prior"])
+        if variables:
+            gradients = tape.gradient(objective, variables)
+            if not isinstance(self.optimizer, RowAdagrad):
+                # A row may stand in a sparse gradient twice, and Keras's optimizers do not sum it.
+                gradients = [None if g is None else tf.convert_to_tensor(g) for g in gradients]
+            self.optimizer.apply(gradients, variables)
+        self.loss_tracker.update_state(loss, tf.reduce_sum(sample_weight))
+        return self.compute_metrics(x, y, y_pred, sample_weight)
+
+    def test_step(self, shard: Shard) -> Logs:
+        """Adds a shard to the loss and the metrics."""
+        x, y, y_pred, sample_weight = self.forward(shard, training=False)
+        loss = self.compute_loss(x, y, y_pred, sample_weight, training=False)
+        self.loss_tracker.update_state(loss, tf.reduce_sum(sample_weight))
+        return self.compute_metrics(x, y, y_pred, sample_weight)
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        """As in Keras, but the loss is a mean over filled cells and not over batches."""
+        others = [metric for metric in super().metrics if metric.name != "loss"]
+        return [self.loss_tracker, *others]
+
+    @property
+    def updates_per_step(self) -> int:
+        """The calls of `train_step` for each shard: 2 if its mirror image takes one too."""
+        return 2 if self.tables.needs_mirror_images else 1
+
+    def compile(
+        self,
+        optimizer: keras.optimizers.Optimizer | str | None = None,
+        *,
+        metrics: Sequence[Any] | None = None,
+        weighted_metrics: Sequence[Any] | None = None,
+        run_eagerly: bool = False,
+        steps_per_execution: int = 16,
+        jit_compile: bool | str = "auto",
+    ) -> None:
+        """Sets up training. It takes no loss: that is the likelihood's, in `compute_loss`.
+
+        Args:
+            optimizer: any of Keras's, or its name. The default is a `RowAdagrad` at the model's
+                `learning_rate`.
+            metrics: of the filled cells' values, against their predictions in the same units.
+            weighted_metrics: the same, since all metrics get the `sample_weight` of `forward`.
+            run_eagerly: whether steps run as Python, for debugging.
             steps_per_execution: the steps that each worker takes between two batch callbacks.
+            jit_compile: has no effect, as XLA always compiles a step's arithmetic.
         """
         steps_per_execution = whole("steps_per_execution", steps_per_execution, 1)
-        self._compiled_with = {"steps_per_execution": steps_per_execution}
+        all_metrics = [*(metrics or ()), *(weighted_metrics or ())]
+        self._has_metrics = bool(all_metrics)
+        self._compile_arguments = keras.saving.serialize_keras_object(
+            {"metrics": all_metrics, "steps_per_execution": steps_per_execution}
+        )
+        self.runner = make_runner(self.distribute_strategy)
         with self.distribute_strategy.scope():
-            optimizer = RowAdagrad(self.model_config.recipe.learning_rate)
-            optimizer.build(self.trainable_weights)
-            step = functools.partial(self.tables.learn, optimizer)
-            self.runner = make_runner(self.distribute_strategy, step, run_eagerly)
             super().compile(
-                optimizer,
-                steps_per_execution=steps_per_execution * self.runner.workers,
+                optimizer or RowAdagrad(self.model_config.recipe.learning_rate),
+                weighted_metrics=all_metrics or None,  # only weights can leave out the padding
                 run_eagerly=run_eagerly,
-                jit_compile=False,  # the step compiles its own arithmetic
+                steps_per_execution=steps_per_execution * self.runner.workers,
+                jit_compile=False,
                 auto_scale_loss=False,
             )
-            self._add_inertia()
+            # Their variables must be made in the scope, and before a checkpoint is restored.
+            if all_metrics:
+                super().compute_metrics(None, tf.ones([1, 1]), tf.ones([1, 1]), tf.zeros([1]))
+            if not self.optimizer.built:
+                self.optimizer.build(self.trainable_weights)
+                self._add_inertia()
+
+    def make_train_function(self, force: bool = False) -> None:
+        """Makes the function that runs `train_step` under the model's strategy."""
+        trained = [id(variable) for variable in self.trainable_weights]
+        if force or self.train_function is None or trained != self._trained_ids:
+            self._trained_ids = trained
+            self.train_function = self._make_step_function(self.train_step)
+
+    def make_test_function(self, force: bool = False) -> None:
+        """Makes the function that runs `test_step` under the model's strategy."""
+        if force or self.test_function is None:
+            self.test_function = self._make_step_function(self.test_step)
 
     def fit(
         self,
         x: tf.data.Dataset,
         *,
+        batch_size: int | None = None,
         epochs: int | None = None,
         verbose: int | str = "auto",
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
         validation_data: tf.data.Dataset | None = None,
-        validation_freq: int = 1,
+        shuffle: bool = True,
         initial_epoch: int = 0,
         steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_freq: int | Sequence[int] = 1,
     ) -> keras.callbacks.History:
-        """Train on `counts.dataset()`, as `keras.Model.fit` does.
+        """Trains on `counts.dataset()`, as `keras.Model.fit` does.
 
-        The learning rate falls to 0 over the second half of `epochs`, whose default is the
-        recipe's. A step takes one shard on each replica.
+        A step takes one shard on each replica. The arguments are Keras's, with these differences.
+
+        Args:
+            batch_size: has no effect, as with any dataset.
+            epochs: by default, `default_epochs`. The default optimizer's rate falls to 0 over the
+                second half of them.
+            verbose: anything but 0 shows the progress on standard error.
+            shuffle: whether each epoch takes the shards in a new order. A dataset that has been
+                composed further keeps the order that it has.
         """
-        if not self.compiled:
-            raise InputError("You must call `compile()` before `fit()`.")
+        self._check_compiled("fit")
         shards = shards_of(x, self.model_config.vocabulary)
         self.attach(self.counts or shards.counts)
+        replicas = self.distribute_strategy.num_replicas_in_sync
         if steps_per_epoch is None and x.cardinality() <= 0:
             raise InputError("This dataset's length is not known. Give steps_per_epoch.")
-        replicas = self.distribute_strategy.num_replicas_in_sync
-        steps = whole("steps_per_epoch", steps_per_epoch or -(-int(x.cardinality()) // replicas), 1)
+        steps = steps_per_epoch or math.ceil(int(x.cardinality()) / replicas)
+        steps = whole("steps_per_epoch", steps, 1)
         epochs = self.default_epochs(x) if epochs is None else whole("epochs", epochs, 0)
-        initial_epoch = whole("initial_epoch", initial_epoch, 0)
-        validation_freq = whole("validation_freq", validation_freq, 1)
-        plan: dict[str, Any] = {"epochs": epochs, "replicas": replicas, "steps_per_epoch": steps}
-        plan["layout"] = shards.layout.numbers
-        self.position.begin(Config.of(shards.options).to_dict() | plan, initial_epoch)
+        plan = Config.of(shards.options).to_dict() | {
+            "epochs": epochs,
+            "replicas": replicas,
+            "steps_per_epoch": steps,
+            "layout": shards.layout.numbers,
+        }
+        position = self.position
+        if position.restored and not self.optimizer.iterations.numpy():
+            # Older checkpoints did not count them, and they seed a posterior's draws.
+            self.optimizer.iterations.assign(position.step * self.updates_per_step)
+        position.begin(plan, whole("initial_epoch", initial_epoch, 0))
 
-        stream = functools.partial(shards.epochs_of, x, self.model_config.options.seed, replicas)
-        run = Run(self.position, self.runner, stream)
-
-        def validate(epoch: int, logs: dict[str, float]) -> None:
-            if validation_data is not None and (epoch + 1) % validation_freq == 0:
-                logs["val_loss"] = self.evaluate(validation_data)
+        epoch_length = math.ceil(len(shards) / replicas) * replicas
+        order = Order(self.model_config.options.seed, epoch_length, shuffle)
+        run = Run(position)
+        stream = functools.partial(shards.stream, x, order, lambda: run.first_step * replicas)
+        validation = Validation(validation_data, validation_steps, validation_freq)
+        recorder = keras.callbacks.LambdaCallback(on_epoch_end=position.record_epoch)
+        all_callbacks = [run, validation, *(callbacks or ()), recorder]
 
         warn_of_idle_gpu()
-        self.train_function = run.take_steps
-        own = [keras.callbacks.LambdaCallback(on_epoch_end=validate), *(callbacks or []), run]
         with explained_failures(), contextlib.ExitStack() as stack:
             if verbose:
                 where = name_devices(self.distribute_strategy, self.tables.rows.value)
-                own.append(Progress(self.position.step, steps, epochs, shards.layout.mode, where))
-                stack.callback(own[-1].bar.close)
-            job = self.counts.fingerprint, self.model_config.settled, self.position.plan
-            self.runner.align(repr((job, self.position.step)), self.weights)
+                progress = Progress(position.step, steps, epochs, shards.layout.mode, where)
+                all_callbacks.append(progress)
+                stack.callback(progress.bar.close)
+            validation.listeners = keras.callbacks.CallbackList(
+                all_callbacks, add_history=True, model=self, verbose=0, epochs=epochs, steps=steps
+            )
+            job = self.counts.fingerprint, self.model_config.settled, position.plan
+            self.runner.align(repr((job, position.step)), self.weights)
+            self.make_train_function()
+            stack.callback(run.close)
             return super().fit(
-                self.runner.clock(),
+                self.train_function.feed(stream),
                 epochs=epochs,
-                initial_epoch=self.position.step // steps,
+                initial_epoch=position.step // steps,
                 steps_per_epoch=steps,
-                callbacks=own,
+                callbacks=validation.listeners,
                 shuffle=False,
-                verbose=0,
             )
 
     def evaluate(
@@ -205,21 +391,46 @@ class MatrixFactorization(keras.Model):
         batch_size: int | None = None,
         verbose: int | str = "auto",
         steps: int | None = None,
-        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        callbacks: Any = None,
         return_dict: bool = False,
     ) -> Any:
-        """The loss on a dataset of shards, such as that of the test part of `counts.split`.
+        """The loss and any metrics on a dataset, such as that of the test part of `counts.split`.
 
-        It prints nothing. As with any dataset in Keras, `batch_size` has no effect.
+        The arguments are Keras's, but it prints only if `verbose` is 1 or 2, and `batch_size` has
+        no effect. With several workers, all of them must call it.
         """
-        shards_of(x, self.model_config.vocabulary)
-        x = x if steps is None else x.take(whole("steps", steps, 1))
-        listeners = keras.callbacks.CallbackList(callbacks, model=self)
-        listeners.on_test_begin()
-        loss, filled = sum((self._measure(shard).numpy().astype(float) for shard in x), np.zeros(2))
-        mean = float(loss / filled) if filled else math.nan
-        listeners.on_test_end({"loss": mean})
-        return {"loss": mean} if return_dict else mean
+        self._check_compiled("evaluate")
+        shards = shards_of(x, self.model_config.vocabulary)
+        self.attach(self.counts or shards.counts)
+        replicas = self.distribute_strategy.num_replicas_in_sync
+        if steps is not None:
+            x = x.take(whole("steps", steps, 1) * replicas)
+        length = int(x.cardinality())
+        if length == tf.data.INFINITE_CARDINALITY:
+            raise InputError("This dataset has no end. Give steps.")
+        if length == tf.data.UNKNOWN_CARDINALITY:
+            length = sum(1 for _ in x)
+
+        self.make_test_function()
+        self.test_function.steps_left = math.ceil(length / replicas)
+        with explained_failures():
+            return super().evaluate(
+                self.test_function.feed(functools.partial(padded_stream, x, replicas)),
+                verbose=0 if verbose == "auto" else verbose,
+                steps=self.test_function.steps_left,
+                callbacks=callbacks,
+                return_dict=return_dict,
+            )
+
+    def train_on_batch(self, x: Shard, *, return_dict: bool = False) -> Any:
+        """Takes one step on one shard, and returns its loss and metrics from before the step."""
+        self._check_shard(x, "train_on_batch")
+        return super().train_on_batch(x, return_dict=return_dict)
+
+    def test_on_batch(self, x: Shard, *, return_dict: bool = False) -> Any:
+        """The loss and metrics of one shard."""
+        self._check_shard(x, "test_on_batch")
+        return super().test_on_batch(x, return_dict=return_dict)
 
     def factorization(self) -> Factorization:
         """The model as NumPy arrays."""
@@ -291,9 +502,50 @@ class MatrixFactorization(keras.Model):
         return round(epochs)
 
     def _add_inertia(self) -> None:
-        if self.compiled and self.counts and (inertia := self.model_config.recipe.inertia):
+        """Makes frequent keys slow to leave their start, if the recipe asks for that."""
+        inertia = self.model_config.recipe.inertia
+        if inertia and self.counts and self.compiled and isinstance(self.optimizer, RowAdagrad):
             squares = inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
             self.tables.add_inertia(self.optimizer, squares)
+
+    def _make_step_function(self, step: Callable[[Shard], Logs]) -> StepFunction:
+        def whole_step(shard: Shard) -> Logs:
+            logs = step(shard)
+            return step(mirror_image(shard)) if self.tables.needs_mirror_images else logs
+
+        return StepFunction(self.runner, whole_step, self.steps_per_execution, self.run_eagerly)
+
+    def _posterior_seed(self) -> tf.Tensor | None:
+        """`[2]`: another for each update, and for each replica."""
+        if not self.model_config.options.posterior:
+            return None
+        iteration = tf.cast(self.optimizer.iterations, tf.int32) if self.compiled else 0
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        # Every step has two numbers, whether or not a mirror image takes the second.
+        update = iteration * 2 // self.updates_per_step
+        return tf.stack([update, self.model_config.options.seed * _SEED_STRIDE % 2**30 + replica])
+
+    def _probabilistic_likelihood(self) -> Probabilistic:
+        likelihood = self.model_config.likelihood
+        if not isinstance(likelihood, Probabilistic):
+            name = self.model_config.options.model
+            raise InputError(f"--model {name} gives no probabilities. Train another, such as lmf.")
+        return likelihood
+
+    def _check_compiled(self, method: str) -> None:
+        if not self.compiled:
+            raise InputError(f"You must call `compile()` before `{method}()`.")
+
+    def _check_shard(self, shard: Shard, method: str) -> None:
+        self._check_compiled(method)
+        shards = source_of(shard)
+        if shards is not None:
+            if shards.counts.vocabulary_checksum != self.model_config.vocabulary:
+                raise InputError("This shard has other rows or columns than the model's counts.")
+            self.attach(self.counts or shards.counts)
+
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        """Keras would average the replicas' shards to build on, and `compile` has built it all."""
 
 
 def compiled_model(model_config: ModelConfig) -> MatrixFactorization:
@@ -301,3 +553,15 @@ def compiled_model(model_config: ModelConfig) -> MatrixFactorization:
     model = MatrixFactorization(model_config)
     model.compile()
     return model
+
+
+def _global_options() -> dict[str, Any]:
+    """The defaults that Keras's global seed and dtype policy set."""
+    options: dict[str, Any] = {}
+    global_seed, _ = tf.compat.v1.random.get_seed(None)
+    if global_seed is not None:
+        options["seed"] = global_seed
+    # Gradients would underflow in float16, so that policy leaves the precision at `auto`.
+    if keras.config.dtype_policy().compute_dtype == "bfloat16":
+        options["precision"] = "bfloat16"
+    return options

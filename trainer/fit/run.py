@@ -1,21 +1,22 @@
 """Keeps a run's place while Keras's `fit` counts its epochs and batches."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
+from trainer.config.options import whole
 from trainer.errors import InputError, TrainingError
-from trainer.fit.distribute.runners import Runner
-from trainer.fit.step.optimizer import decay
+from trainer.fit.step.optimizer import RowAdagrad
 
 
 @dataclass
 class Position:
-    """How far a run has come. With the weights, it is all that a checkpoint needs."""
+    """How far a run has come. With the variables, it is all that a checkpoint needs."""
 
     step: int = 0
     plan: dict[str, Any] = field(default_factory=dict)  # fixes each step's shard and rate
@@ -24,54 +25,119 @@ class Position:
     restored: bool = False  # the next `fit` continues this run, and does not start another
 
     def begin(self, plan: dict[str, Any], initial_epoch: int) -> None:
-        for name in ("replicas", "steps_per_epoch") if self.restored else ():
-            if self.plan[name] != plan[name]:
-                had = f"{name} {self.plan[name]}, not {plan[name]}"
-                raise InputError(f"The checkpoint has {had}. Match it, or leave out --resume.")
-        self.step = self.step if self.restored else initial_epoch * plan["steps_per_epoch"]
-        self.plan, self.restored = plan, False
+        """Starts a run at `initial_epoch`, or continues the restored one if the plan allows it."""
+        if self.restored:
+            for name in ("replicas", "steps_per_epoch"):
+                if self.plan[name] != plan[name]:
+                    raise InputError(
+                        f"The checkpoint has {name} {self.plan[name]}, not {plan[name]}. "
+                        "Match it, or leave out --resume."
+                    )
+        else:
+            self.step = initial_epoch * plan["steps_per_epoch"]
+        self.plan = plan
+        self.restored = False
+
+    def record_epoch(self, epoch: int, logs: dict[str, Any]) -> None:
+        """Adds an epoch's scalar logs to the history."""
+        for name, value in logs.items():
+            if np.ndim(value) == 0:
+                self.history.setdefault(name, []).append(float(value))
 
 
 class Run(keras.callbacks.Callback):
-    """Takes each batch's steps from `stream(start, reader, readers)`, and records the logs."""
+    """Keeps a `MatrixFactorization`'s position in step with `fit`, and stops a run that diverges.
 
-    def __init__(
-        self, position: Position, runner: Runner, stream: Callable[[int, int, int], tf.data.Dataset]
-    ) -> None:
+    It comes before the other callbacks, so that they see the position after each batch.
+
+    Attributes:
+        first_step: the step that this call of `fit` takes first, once its first epoch has begun.
+    """
+
+    def __init__(self, position: Position) -> None:
         super().__init__()
-        self._position, self._runner, self._stream = position, runner, stream
-        self._steps, self._epochs = position.plan["steps_per_epoch"], position.plan["epochs"]
-        self._shards: Any = None
+        self._position = position
+        self._steps_per_epoch = position.plan["steps_per_epoch"]
+        self._epoch: int | None = None
+        self.first_step = position.step
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._epoch, position = epoch, self._position
-        if position.step // self._steps != epoch:  # `BackupAndRestore` has skipped to it
-            position.step = epoch * self._steps
-        if position.step % self._steps == 0:
+        """Says how many steps the epoch has left. A resumed one has taken some already."""
+        position = self._position
+        if position.step // self._steps_per_epoch != epoch:  # `BackupAndRestore` has skipped to it
+            position.step = epoch * self._steps_per_epoch
+        if self._epoch is None:
+            self.first_step = position.step
+            self._plan_decay()
+        self._epoch = epoch
+
+        steps_taken = position.step % self._steps_per_epoch
+        self.model.train_function.steps_left = self._steps_per_epoch - steps_taken
+        if steps_taken:
+            self.model.loss_tracker.total.assign(position.totals[0])
+            self.model.loss_tracker.count.assign(position.totals[1])
+        else:
             position.totals = [0.0, 0.0]
-        if self._shards is None:
-            start = position.step * position.plan["replicas"]
-            self._shards = self._runner.feed(lambda *reader: self._stream(start, *reader))
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        done = min(batch + self.model.steps_per_execution, self._steps)
-        self._end = self._epoch * self._steps + done
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        """Moves the position on, unless the loss is no longer finite."""
+        assert self._epoch is not None
+        loss = logs.get("loss", 0.0)
+        if not math.isfinite(loss):
+            learning_rate = float(self.model.optimizer.learning_rate)
+            raise TrainingError(
+                f"The loss became {loss} in epoch {self._epoch + 1}. Train again with a "
+                f"--learning-rate below {learning_rate:g}, or a larger --prior."
+            )
+        tracker = self.model.loss_tracker
+        self._position.totals = [float(tracker.total.numpy()), float(tracker.count.numpy())]
+        end_of_epoch = (self._epoch + 1) * self._steps_per_epoch
+        self._position.step = end_of_epoch - self.model.train_function.steps_left
 
-    def take_steps(self, _: Any) -> dict[str, float]:
-        position, rate = self._position, float(self.model.optimizer.learning_rate.numpy())
-        # A resumed epoch has taken its first steps already.
-        if steps := range(position.step, self._end):
-            rates = [rate * decay(step / (self._steps * self._epochs)) for step in steps]
-            loss, filled = self._runner.run(self._shards, position.step, rates)
-            if not math.isfinite(loss):
-                raise TrainingError(
-                    f"The loss became {loss} in epoch {self._epoch + 1}. Train again with a "
-                    f"--learning-rate below {rate:g}, or a larger --prior."
-                )
-            position.totals = [position.totals[0] + float(loss), position.totals[1] + float(filled)]
-            position.step = self._end
-        return {"loss": position.totals[0] / max(1.0, position.totals[1])}
+    def close(self) -> None:
+        """Ends the fall of the learning rate, so that `train_on_batch` trains at the whole rate."""
+        if isinstance(self.model.optimizer, RowAdagrad):
+            self.model.optimizer.plan_decay(steps=0)
+
+    def _plan_decay(self) -> None:
+        optimizer = self.model.optimizer
+        if isinstance(optimizer, RowAdagrad):
+            steps = self._steps_per_epoch * self._position.plan["epochs"]
+            optimizer.plan_decay(steps, self._position.step, self.model.updates_per_step)
+
+
+class Validation(keras.callbacks.Callback):
+    """Adds `val_` logs to an epoch's. Keras's own validation would split shards among replicas.
+
+    Args:
+        dataset: the `validation_data` of `fit`, or `None` to do nothing.
+        steps: its `validation_steps`.
+        frequency: its `validation_freq`: every so many epochs, or a list of epochs counted from 1.
+
+    Attributes:
+        listeners: the run's callbacks, which get the `on_test_*` calls.
+    """
+
+    def __init__(
+        self, dataset: tf.data.Dataset | None, steps: int | None, frequency: int | Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.listeners: keras.callbacks.CallbackList | None = None
+        self._dataset = dataset
+        self._steps = None if steps is None else whole("validation_steps", steps, 1)
+        is_list = isinstance(frequency, list | tuple | range)
+        self._frequency: Any = frequency if is_list else whole("validation_freq", frequency, 1)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        for name, value in logs.items():
-            self._position.history.setdefault(name, []).append(float(value))
+        """Evaluates, if this epoch is due."""
+        if self._dataset is None or not self._is_due(epoch + 1):
+            return
+        results = self.model.evaluate(
+            self._dataset, steps=self._steps, callbacks=self.listeners, return_dict=True
+        )
+        logs.update({f"val_{name}": value for name, value in results.items()})
+
+    def _is_due(self, epochs_done: int) -> bool:
+        if isinstance(self._frequency, int):
+            return epochs_done % self._frequency == 0
+        return epochs_done in self._frequency

@@ -61,7 +61,7 @@ def test_a_sweep_compiles_once_and_keeps_no_model(text_counts):
 
     changes = [{}, {"seed": 1}, {"prior": 1.0}, {"learning_rate": 0.01}, {}]
     models, programs, weights = zip(*(fit(**own) for own in changes), strict=True)
-    assert len(set(programs)) == programs[0].propose.experimental_get_tracing_count() == 1
+    assert len(set(programs)) == programs[0]._gradient_program.experimental_get_tracing_count() == 1
     assert [np.array_equal(weights[0], own) for own in weights] == [not own for own in changes]
     gc.collect()
     assert not any(model() for model in models)

@@ -10,14 +10,20 @@ from tensorflow_probability.python import distributions as tfd
 import trainer
 from trainer.counting.kinds import Kind
 from trainer.counting.selection import is_selected
-from trainer.fit.step.objective import Objective
 from trainer.model.encoder import Encoded, TableEncoder
 from trainer.model.likelihoods import likelihoods_for
 from trainer.model.prior import PRECISION, GaussianPrior
 from trainer.model.scorer import Scorer
 
 EVERY_MODEL = [(kind, name) for kind in Kind for name in likelihoods_for(kind) if name != "svd"]
-SEED = tf.constant([3, 4])
+
+
+@pytest.fixture
+def uncompiled():
+    """XLA would take longer to compile a small model's programs than Python takes to run them."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +59,8 @@ def by_autodiff(model, noises=(None, None)):
         observed = is_selected(salts[0][:, None], salts[1], counts.selection.bounds)
     with tf.GradientTape() as tape:
         sides, log_prior = [], 0.0
-        for encoder, own, noise in zip(model_config.encoders, tables.sides, noises, strict=True):
-            weights, constants = (variable.value[1:] for variable in own)
+        for encoder, side, noise in zip(model_config.encoders, tables.sides, noises, strict=True):
+            weights, constants = (variable.value[1:] for variable in side)
             sides.append(encoder.encode(weights, constants, noise))
             prior = GaussianPrior(encoder).log_density(weights, sides[-1].numbers[PRECISION])
             log_prior += tf.reduce_sum(prior)
@@ -73,16 +79,25 @@ def by_autodiff(model, noises=(None, None)):
     return float(loss), tape.gradient(objective, {v.name: v.value for v in model.trainable_weights})
 
 
-def by_shards(model, shards, seed=None, way="gradients"):
-    tables, total, objective = model.tables, 0.0, Objective(model.model_config)
-    gradients = {variable.name: np.zeros(variable.shape) for variable in model.trainable_weights}
-    for index in range(len(shards)):
-        for view in tables._views(tf.nest.map_structure(tf.constant, shards.shard(index, 0))):
-            loss, slopes = getattr(objective, way)(view, tables._read(view, seed))
-            total += float(loss[0])
-            for (variable, ids), slope in zip(tables._touched(view), slopes, strict=True):
-                np.add.at(gradients[variable.name], ids, slope)
-    return total, gradients
+def shard_gradients(model, shard):
+    """What `train_step` finds: the loss, and the objective's dense gradient in each variable."""
+    with tf.GradientTape() as tape:
+        x, y, y_pred, sample_weight = model.forward(shard, training=True)
+        loss = model.compute_loss(x, y, y_pred, sample_weight)
+        objective = loss + x["prior"]
+    variables = {variable.name: variable for variable in model.trainable_weights}
+    return loss, tf.nest.map_structure(tf.convert_to_tensor, tape.gradient(objective, variables))
+
+
+def by_shards(model, dataset, kernels=False):
+    """The sum of `shard_gradients` over an epoch. Without `kernels`, it is all XLA's way."""
+    shards = list(dataset)
+    if not kernels:
+        shards = [{key: shard[key] for key in shard.keys() - {"for_kernels"}} for shard in shards]
+    if model.updates_per_step == 2:
+        shards += [shard | {"rows": shard["columns"], "columns": shard["rows"]} for shard in shards]
+    results = [shard_gradients(model, shard) for shard in shards]
+    return tf.nest.map_structure(lambda *parts: np.sum(parts, axis=0, dtype=float), *results)
 
 
 def assert_alike(found, expected):
@@ -92,34 +107,34 @@ def assert_alike(found, expected):
 
 
 @pytest.mark.parametrize(("kind", "name"), EVERY_MODEL)
-def test_an_epoch_of_shards_sums_to_the_log_posterior(small, kind, name):
+def test_an_epoch_of_shards_sums_to_the_log_posterior(small, kind, name, uncompiled):
     model = unclipped(small[kind], name)
-    assert_alike(by_shards(model, small[kind].dataset(block_size=15).shards), by_autodiff(model))
+    assert_alike(by_shards(model, small[kind].dataset(block_size=15)), by_autodiff(model))
 
 
 @pytest.mark.parametrize("mode", ["dense", "sampled"])
 @pytest.mark.parametrize(
     ("kind", "options"), [("text", {}), ("text", {"smoothing": 0.75}), ("counts", {})]
 )
-def test_held_out_cells_cost_nothing_in_either_mode(small, kind, options, mode):
+def test_held_out_cells_cost_nothing_in_either_mode(small, kind, options, mode, uncompiled):
     counts = small[kind].split(0.3)[0]
     model = unclipped(counts, "lmf", **options)
-    shards = counts.dataset(mode=mode, block_size=15).shards  # so small that every key is drawn
-    assert_alike(by_shards(model, shards), by_autodiff(model))
+    dataset = counts.dataset(mode=mode, block_size=15)  # so small that every key is drawn
+    assert_alike(by_shards(model, dataset), by_autodiff(model))
 
 
 @pytest.mark.parametrize(
     ("kind", "name"), [("counts", "lmf"), ("real", "real"), ("counts", "negbin")]
 )
-def test_a_draw_from_the_posterior_has_the_gradient_of_the_bound(small, kind, name):
+def test_a_draw_from_the_posterior_has_the_gradient_of_the_bound(small, kind, name, uncompiled):
     model = unclipped(small[kind], name, posterior=True)
-    shards = small[kind].dataset(block_size=100).shards
-    blocks = shards.layout.rows, shards.layout.columns
+    dataset = small[kind].dataset(block_size=100)
+    # Before the first update, a model with the seed 0 draws each side's noise by the side's number.
     noises = [
-        tf.random.stateless_normal([own.size, 3], SEED * 2 + side)[1 : own.keys + 1]
-        for side, own in enumerate(blocks)
+        tf.random.stateless_normal([blocks.size, 3], [side, side])[1 : blocks.keys + 1]
+        for side, blocks in enumerate(dataset.shards.layout.sides)
     ]
-    assert_alike(by_shards(model, shards, SEED), by_autodiff(model, noises))
+    assert_alike(by_shards(model, dataset), by_autodiff(model, noises))
 
 
 def test_a_posteriors_prior_is_minus_its_divergence():
@@ -143,11 +158,12 @@ def test_a_posteriors_prior_is_minus_its_divergence():
 @pytest.mark.parametrize(
     ("kind", "name"), [("text", "swivel"), ("counts", "skipgram"), ("real", "real")]
 )
-def test_the_kernels_give_the_same_gradients(small, kind, name):
+def test_the_kernels_give_the_same_gradients(small, kind, name, uncompiled):
     model = unclipped(small[kind], name)
     mode = "auto" if kind == "real" else "sampled"
-    shards = small[kind].dataset(mode=mode, block_size=15).shards
-    assert_alike(by_shards(model, shards, way="gradients_by_kernels"), by_autodiff(model))
+    dataset = small[kind].dataset(mode=mode, block_size=15)
+    assert "for_kernels" in dataset.element_spec
+    assert_alike(by_shards(model, dataset, kernels=True), by_autodiff(model))
 
 
 @pytest.mark.parametrize("holdout", [0, 0.3])
@@ -156,17 +172,15 @@ def test_the_sampled_mode_is_unbiased(holdout):
     words = random.zipf(1.3, 1500) % 90
     counts = trainer.count_tokens([[f"w{n}" for n in words]], min_count=1, window=1)
     counts = counts.split(holdout)[0] if holdout else counts
-    tables = trainer.MatrixFactorization(counts, dim=3).tables
+    model = trainer.MatrixFactorization(counts, dim=3)
     dense, sampled = (counts.dataset(mode=m, block_size=100).shards for m in ("dense", "sampled"))
-    sampled.layout = dataclasses.replace(sampled.layout, draws=16)
+    sampled.layout = dataclasses.replace(sampled.layout, draws=16, for_kernels=False)
     sampled._block.cache_clear()
 
-    objective = Objective(tables._model_config)
-
-    @tf.function(jit_compile=True, autograph=False)
+    @tf.function(autograph=False)
     def gradients(shard):
-        totals, slopes = objective.gradients(shard, tables._read(shard))
-        return tf.concat([totals[:1], *(tf.reshape(own, [-1]) for own in slopes)], 0)
+        loss, in_variables = shard_gradients(model, shard)
+        return tf.concat([[loss], tf.reshape(in_variables["rows"], [-1])], 0)
 
     exact = gradients(dense.shard(0, 0)).numpy()
     draws = np.array([gradients(sampled.shard(0, seed)) for seed in range(400)])

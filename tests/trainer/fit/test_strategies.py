@@ -58,6 +58,22 @@ first, second = (copy.numpy() for copy in model.tables.rows.value.values)
 print(json.dumps([shapes, bool((first == second).all())]))
 """
 
+ADAM_AND_METRICS = """
+import json, keras, trainer
+counts = trainer.load_counts(sys.argv[1])
+dataset = counts.dataset(block_size=20)  # 21 shards, so one replica sits the last step out
+shard = next(iter(dataset))
+with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+    model = trainer.MatrixFactorization(counts, dim=4)
+    model.compile(keras.optimizers.Adam(0.03), metrics=["mae"])
+history = model.fit(dataset, epochs=3, verbose=0).history
+alone = trainer.MatrixFactorization(counts, dim=4)
+alone.compile(metrics=["mae"])
+alone.set_weights(model.get_weights())
+results = [[*each.evaluate(dataset), *each.test_on_batch(shard)] for each in (model, alone)]
+print(json.dumps([history["loss"], int(model.optimizer.iterations.numpy()), *results]))
+"""
+
 
 def tf_configs(**jobs):
     """Each task's `TF_CONFIG`, in the order of the jobs."""
@@ -100,12 +116,21 @@ def test_mirrored(processes, command, tmp_path, assert_as_good_as_one_device):
     assert_as_good_as_one_device(tmp_path / "model")
 
 
-def test_replicas_exchange_one_block_of_rows_and_stay_equal(processes, stored_counts, text_counts):
+def test_replicas_exchange_only_a_shards_rows_and_stay_equal(processes, stored_counts, text_counts):
     run = processes.start(stored_counts, code=TWO_DEVICES + EXCHANGED_SHAPES)
     assert run.wait() == 0, run.output
     shapes, equal = json.loads(run.output.splitlines()[-1])
     assert equal
-    assert max(max(shape) for shape in shapes) <= 32 < len(text_counts.rows)
+    assert max(max(shape) for shape in shapes) <= 2 * 32 < len(text_counts.rows)
+
+
+def test_mirrors_train_with_adam_and_evaluate_as_one_device_does(processes, stored_counts):
+    run = processes.start(stored_counts, code=TWO_DEVICES + ADAM_AND_METRICS)
+    assert run.wait() == 0, run.output
+    losses, iterations, mirrored, alone = json.loads(run.output.splitlines()[-1])
+    assert losses[2] < losses[1] < losses[0]
+    assert iterations == 3 * 11
+    assert mirrored == pytest.approx(alone, rel=1e-5)
 
 
 def test_multi_worker_saves_when_any_worker_is_stopped_and_resumes(

@@ -40,7 +40,7 @@ def operations(nodes, library):
         for attribute in node.attr.values():
             if attribute.func.name:
                 yield from operations(library[attribute.func.name].node_def, library)
-        types = [own.type for own in node.attr.values() if own.type]
+        types = [value.type for value in node.attr.values() if value.type]
         yield node.op + "".join(f" {tf.as_dtype(t).name}" for t in types if t in NOT_ON_A_TPU)
 
 strategy, found = make_strategy("tpu"), set()
@@ -51,9 +51,10 @@ for mode in ("dense", "sampled"):
         model.compile()
     dataset = counts.dataset(mode=mode)
     shard = next(iter(dataset))
-    model.runner._spec = dataset.element_spec
+    shapes = tuple(tuple(tensor.shape) for tensor in tf.nest.flatten(shard))
     def loop():
-        return model.runner._loop(itertools.repeat(shard), 0, tf.constant(1), tf.ones(1))
+        shards = itertools.repeat(shard)
+        return model.runner._take_steps(model.train_step, shards, tf.constant(1), shapes)
     graph = tf.function(loop, autograph=False).get_concrete_function().graph.as_graph_def()
     library = {function.signature.name: function for function in graph.library.function}
     for nodes in [graph.node, *(function.node_def for function in library.values())]:

@@ -9,6 +9,7 @@ import trainer
 from tests.trainer import drift
 from tests.trainer.command import lambert
 from tests.trainer.fit.test_checkpoints import interrupt
+from tests.trainer.fit.test_objective import by_shards
 from tests.trainer.fit.test_strategies import TWO_DEVICES, tf_configs
 from tests.trainer.launcher import COMMAND
 from tfp_lambert import LambertCounts
@@ -36,28 +37,11 @@ def test_the_priors_gradient_is_that_of_its_density(ordered, periods):
         assert prior.gradient(offsets[at], adjacent) == pytest.approx(slope)
 
 
-class Summing:
-    """An optimizer that adds the gradients up, and moves nothing."""
-
-    def __init__(self):
-        self.sums = {}
-
-    def read_squares(self, variable, ids):
-        return None
-
-    def propose(self, gradient, squares, rate):
-        return gradient, None
-
-    def commit(self, variable, ids, gradient, _):
-        np.add.at(self.sums.setdefault(variable.name, np.zeros(variable.shape)), ids, gradient)
-
-
 def test_an_epochs_gradients_add_up_to_that_of_the_whole_posterior(counts):
     model = trainer.MatrixFactorization(counts, dim=3, prior=6.0, period_prior=5.0, clip=1e9)
-    tables, summing, height = model.tables, Summing(), len(counts.rows) + 1
+    tables, height = model.tables, len(counts.rows) + 1
     tables.offsets.assign(np.random.default_rng(0).normal(0, 0.1, tables.offsets.shape))
-    for shard in counts.dataset(block_size=40):
-        tables.learn(summing, shard, 0.0, 0)
+    _, sums = by_shards(model, counts.dataset(block_size=40))
 
     shared, offsets = tf.constant(tables.rows.numpy()[1:]), tables.offsets.numpy()
     offsets = tf.constant(offsets.reshape(3, height, 3)[:, 1:])
@@ -77,10 +61,8 @@ def test_an_epochs_gradients_add_up_to_that_of_the_whole_posterior(counts):
             loss += 6.0 / 3 * tf.reduce_sum(theta**2) / 2
     of_shared, of_offsets = tape.gradient(loss, [shared, offsets])
     close = {"rtol": 2e-3, "atol": 2e-2}
-    np.testing.assert_allclose(summing.sums["rows"][1:], of_shared, **close)
-    np.testing.assert_allclose(
-        summing.sums["offsets"].reshape(3, height, 3)[:, 1:], of_offsets, **close
-    )
+    np.testing.assert_allclose(sums["rows"][1:], of_shared, **close)
+    np.testing.assert_allclose(sums["offsets"].reshape(3, height, 3)[:, 1:], of_offsets, **close)
 
 
 def assert_mouse_moves(model, topics):

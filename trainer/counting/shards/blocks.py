@@ -69,6 +69,11 @@ class Layout:
     for_kernels: bool = False  # a CPU's compiled loops multiply its filled cells
 
     @property
+    def sides(self) -> tuple[Blocks, Blocks]:
+        """The rows' blocks, and the columns'."""
+        return self.rows, self.columns
+
+    @property
     def mode(self) -> str | None:
         """`None` for real values, which have no empty cells."""
         return "dense" if self.draws is None else "sampled" if self.draws else None

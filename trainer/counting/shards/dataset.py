@@ -13,13 +13,15 @@ Every shard has the same shapes. It is a dict of
   - `places`, `[cells]`: each filled cell's place in `ids`, with 0 for padding;
   - `share`: the part of these keys' prior that this shard carries;
   - `salts`, `[block size]`, if cells are masked;
-  - `draws` and `draw_weights`, `[draws]`, in the sampled mode: see `sampling`.
+  - `draws` and `draw_weights`, `[draws]`, in the sampled mode: see the module `sampling`.
 """
 
 import functools
 import itertools
+import math
 import weakref
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -37,10 +39,16 @@ if TYPE_CHECKING:
 Shard = dict[str, Any]
 SIDES = ("rows", "columns")
 
-
-_CELLS_A_CALL, _MOST_SHARDS_A_CALL = 2**19, 16
+# A call into Python costs more than a shard's bytes do, so each makes several shards.
+_CELLS_A_CALL = 2**19
+_MOST_SHARDS_A_CALL = 16
+_CACHE_LINE = 64  # bytes
+# A shard's cells are padded to a multiple of this, so that each starts on a cache line.
+_CELLS_MULTIPLE = 64
 _SOURCES: "weakref.WeakValueDictionary[int, Shards]" = weakref.WeakValueDictionary()
-_NUMBERS = itertools.count()
+_SOURCE_NUMBERS = itertools.count()
+
+_without_autograph = tf.autograph.experimental.do_not_convert
 
 
 def make_dataset(
@@ -53,18 +61,23 @@ def make_dataset(
     layout = layout or choose_layout(counts, options, has_kernels(tf.distribute.get_strategy()))
     shards = Shards(counts, options, layout, cells)
 
-    def tickets(_: tf.Tensor) -> tf.data.Dataset:
+    def next_epoch() -> tf.data.Dataset:
         key = tf.numpy_function(shards.next_pass, [], tf.int64)
         return shards.tickets(tf.ensure_shape(key, [2]), len(shards))
 
-    once = tf.data.Dataset.range(1).flat_map(tf.autograph.experimental.do_not_convert(tickets))
-    dataset = shards.read(once).apply(tf.data.experimental.assert_cardinality(len(shards)))
+    dataset = shards.read(_deferred(next_epoch))
+    dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(shards)))
     dataset.shards = shards
     return dataset
 
 
 def shards_of(dataset: Any, vocabulary: int) -> "Shards":
-    """What is behind `counts.dataset()`, however it has been composed since."""
+    """What is behind `counts.dataset()`, however it has been composed since.
+
+    Args:
+        dataset: whatever the user gave for one.
+        vocabulary: the checksum of the keys that its counts must have.
+    """
     if not isinstance(dataset, tf.data.Dataset):
         raise InputError(f"Give counts.dataset(), not a {type(dataset).__name__}.")
     spec = dataset.element_spec
@@ -79,131 +92,223 @@ def shards_of(dataset: Any, vocabulary: int) -> "Shards":
     return shards
 
 
+def source_of(shard: Any) -> "Shards | None":
+    """What made one shard, or `None` if its dataset is gone."""
+    if not (isinstance(shard, dict) and "source" in shard and np.ndim(shard["source"]) == 0):
+        raise InputError("Give one shard, such as next(iter(counts.dataset())).")
+    return _SOURCES.get(int(shard["source"]))
+
+
+def cell_places(shard: Shard) -> list[tf.Tensor]:
+    """The filled cells' `[cells]` places in the block of rows, and in the block of columns."""
+    return [shard[side]["places"] for side in SIDES]
+
+
+def mirror_image(shard: Shard) -> Shard:
+    """A shard of a symmetric matrix, with its rows and columns swapped."""
+    return {**shard, "rows": shard["columns"], "columns": shard["rows"]}
+
+
+def padded_stream(
+    dataset: tf.data.Dataset, replicas: int, reader: int, readers: int
+) -> tf.data.Dataset:
+    """One reader's part of a dataset, after which every replica gets shards that hold nothing."""
+    if replicas == 1:
+        return dataset
+    blank = tf.nest.map_structure(
+        lambda spec: tf.zeros(spec.shape, spec.dtype), dataset.element_spec
+    )
+    blanks = tf.data.Dataset.from_tensors(blank).repeat()
+    return dataset.concatenate(blanks).shard(readers, reader)
+
+
+class Order(NamedTuple):
+    """What decides the shards of a run, one after another."""
+
+    seed: int
+    epoch_length: int  # an epoch that is longer than the dataset repeats a few shards
+    shuffle: bool = True
+
+
 class Shards:
-    """The shards of a matrix, readable in any order."""
+    """The shards of a matrix, readable in any order.
+
+    Args:
+        counts: the matrix. If it has periods, each period has shards of its own.
+        options: those from which the layout was chosen.
+        layout: how the matrix is cut.
+        cells: the least length to which a shard's cells are padded.
+    """
 
     def __init__(self, counts: "Counts", options: ShardOptions, layout: Layout, cells: int) -> None:
-        self.counts, self.options = counts, options
+        self.counts = counts
+        self.options = options
         self.layout = layout
-        self._pairs, self._matrices = self.layout.pairs(), counts.matrices
-        self._spools = [Spool(matrix, self.layout) for matrix in self._matrices]
-        self.cells = -(-max(cells, *(int(own.sizes.max()) for own in self._spools)) // 64) * 64
+        self._block_pairs = layout.pairs()
+        self._matrices = counts.matrices
+        self._spools = [Spool(matrix, layout) for matrix in self._matrices]
+        fullest = max(int(spool.sizes.max()) for spool in self._spools)
+        self.cells = math.ceil(max(cells, fullest) / _CELLS_MULTIPLE) * _CELLS_MULTIPLE
         self._mask = counts.selection if counts.observed_share < 1 else None
         self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
         self._block = functools.cache(self._describe_block)
-        self._number = next(_NUMBERS)
-        self.upcoming = 0, 0  # the seed and the epoch of the next pass over the dataset
+        self._upcoming = 0, 0  # the seed and the epoch of the next pass over the dataset
+        self._number = next(_SOURCE_NUMBERS)
         _SOURCES[self._number] = self
 
     def __len__(self) -> int:
-        return len(self._pairs) * len(self._matrices)
-
-    def epochs_of(self, dataset: Any, seed: int, replicas: int, start: int, *reader: int) -> Any:
-        """As `stream`, for a dataset of these shards that the user may have composed."""
-        if hasattr(dataset, "shards"):  # as it was made, so no shard need be read to be skipped
-            return self.stream(seed, -(-len(self) // replicas) * replicas, start, *reader)
-        self.upcoming = seed, 0
-        return dataset.repeat().skip(start).shard(*reader[::-1])
-
-    def next_pass(self) -> np.ndarray:
-        seed, epoch = self.upcoming
-        self.upcoming = seed, epoch + 1
-        return np.array([seed, epoch], np.int64)
-
-    def tickets(self, key: tf.Tensor, length: int) -> tf.data.Dataset:
-        """An epoch's pairs of a shard's number and a seed. A longer one repeats a few shards."""
-        shuffled = tf.argsort(tf.random.stateless_uniform([len(self)], key), stable=True)
-        seeds = tf.random.stateless_uniform([length], key, 0, 2**62, tf.int64)
-        indices = tf.gather(shuffled, tf.range(length) % len(self))
-        return tf.data.Dataset.from_tensor_slices((indices, seeds))
+        return len(self._block_pairs) * len(self._matrices)
 
     def stream(
-        self, seed: int, epoch_length: int, start: int, reader: int = 0, readers: int = 1
+        self,
+        dataset: tf.data.Dataset,
+        order: Order,
+        start: Callable[[], int],
+        reader: int = 0,
+        readers: int = 1,
     ) -> tf.data.Dataset:
-        """Endless epochs from the `start`-th shard on, as a function of the arguments alone."""
-        keys = tf.data.Dataset.counter(start // epoch_length)
-        epochs = keys.flat_map(
-            tf.autograph.experimental.do_not_convert(
-                lambda epoch: self.tickets(
-                    tf.stack([tf.constant(seed, tf.int64), epoch]), epoch_length
-                )
-            )
-        )
-        return self.read(epochs.skip(start % epoch_length).shard(readers, reader))
+        """One reader's part of endless epochs.
+
+        Args:
+            dataset: of these shards. If the user has composed it, only the order's seed applies.
+            order: with `start`, it decides every shard of a dataset that is as it was made.
+            start: gives the number of shards to skip. It is called when the first shard is read,
+                since a callback may move a run to a later epoch after `fit` has its dataset.
+            reader: this reader's number, from 0.
+            readers: how many take the shards in turn.
+        """
+
+        def skipped() -> tf.Tensor:
+            return tf.ensure_shape(tf.numpy_function(lambda: np.int64(start()), [], tf.int64), [])
+
+        if hasattr(dataset, "shards"):  # as it was made, so no shard need be read to be skipped
+            tickets = _deferred(lambda: self._tickets_from(skipped(), order))
+            return self.read(tickets.shard(readers, reader))
+        self._upcoming = order.seed, 0
+        epochs = dataset.repeat()
+        rest = _deferred(lambda: epochs.skip(skipped())).with_options(dataset.options())
+        return rest.shard(readers, reader)
+
+    def next_pass(self) -> np.ndarray:
+        """The key of the next pass over the dataset: its seed and its epoch."""
+        seed, epoch = self._upcoming
+        self._upcoming = seed, epoch + 1
+        return np.array([seed, epoch], np.int64)
+
+    def tickets(self, key: tf.Tensor, length: int, shuffle: bool = True) -> tf.data.Dataset:
+        """An epoch of `length` tickets: pairs of a shard's number and the seed of its sample."""
+        numbers = tf.range(length) % len(self)
+        if shuffle:
+            permutation = tf.argsort(tf.random.stateless_uniform([len(self)], key), stable=True)
+            numbers = tf.gather(permutation, numbers)
+        seeds = tf.random.stateless_uniform([length], key, 0, 2**62, tf.int64)
+        return tf.data.Dataset.from_tensor_slices((numbers, seeds))
 
     def read(self, tickets: tf.data.Dataset) -> tf.data.Dataset:
-        """Turn pairs of a shard's number and a seed into shards."""
+        """Turns tickets into shards."""
         example = self.shard(0, 0)
         specs = [tf.TensorSpec((None, *x.shape), x.dtype) for x in tf.nest.flatten(example)]
 
-        def flat(indices: np.ndarray, seeds: np.ndarray) -> list[np.ndarray]:
-            return tf.nest.flatten(self._several(indices, seeds))
+        def flat_shards(numbers: np.ndarray, seeds: np.ndarray) -> list[np.ndarray]:
+            return tf.nest.flatten(self._stacked_shards(numbers, seeds))
 
-        def load(indices: tf.Tensor, seeds: tf.Tensor) -> Shard:
-            arrays = tf.numpy_function(flat, [indices, seeds], [spec.dtype for spec in specs])
-            shaped = [tf.ensure_shape(a, spec.shape) for a, spec in zip(arrays, specs, strict=True)]
+        def load(numbers: tf.Tensor, seeds: tf.Tensor) -> Shard:
+            arrays = tf.numpy_function(
+                flat_shards, [numbers, seeds], [spec.dtype for spec in specs]
+            )
+            shaped = [tf.ensure_shape(x, spec.shape) for x, spec in zip(arrays, specs, strict=True)]
             return tf.nest.pack_sequence_as(example, shaped)
 
+        shards_a_call = int(np.clip(_CELLS_A_CALL // self.cells, 1, _MOST_SHARDS_A_CALL))
+        shards = tickets.batch(shards_a_call).map(_without_autograph(load)).prefetch(1).unbatch()
         # There is nothing to tune, and an iterator can wait many seconds for the tuner to end.
         options = tf.data.Options()
         options.autotune.enabled = False
-        # A call into Python costs more than a shard's bytes do, so each makes several.
-        together = int(np.clip(_CELLS_A_CALL // self.cells, 1, _MOST_SHARDS_A_CALL))
-        shards = tickets.batch(together).map(tf.autograph.experimental.do_not_convert(load))
-        shards = shards.prefetch(1).unbatch()
         return shards.with_options(options)
 
-    def shard(self, index: int, seed: int) -> Shard:
+    def shard(self, number: int, seed: int) -> Shard:
         """One shard, as NumPy arrays. The seed decides its sample of empty cells."""
-        return tf.nest.map_structure(
-            lambda x: x[0], self._several(np.array([index]), np.array([seed]))
-        )
+        stacked = self._stacked_shards(np.array([number]), np.array([seed]))
+        return tf.nest.map_structure(lambda array: array[0], stacked)
 
-    def _several(self, indices: np.ndarray, seeds: np.ndarray) -> Shard:
-        periods, pairs = np.divmod(indices, len(self._pairs))
-        blocks, count = self._pairs[pairs].T, len(indices)
-        cells = [_aligned((count, self.cells), kind) for kind in ("i4", "i4", "f4")]
-        for at, (down, across) in enumerate(blocks.T.tolist()):
-            self._spools[periods[at]].read(down, across, [own[at] for own in cells])
-        diagonal = self.layout.symmetric & (blocks[0] == blocks[1])
-        shard: Shard = {"values": cells[2], "weight": np.float32(1) - diagonal / np.float32(2)}
-        shard["source"] = np.full(count, self._number, np.int32)
+    def _tickets_from(self, start: tf.Tensor, order: Order) -> tf.data.Dataset:
+        def tickets_of(epoch: tf.Tensor) -> tf.data.Dataset:
+            key = tf.stack([tf.constant(order.seed, tf.int64), epoch])
+            return self.tickets(key, order.epoch_length, order.shuffle)
+
+        epochs = tf.data.Dataset.counter(start // order.epoch_length)
+        return epochs.flat_map(_without_autograph(tickets_of)).skip(start % order.epoch_length)
+
+    def _stacked_shards(self, numbers: np.ndarray, seeds: np.ndarray) -> Shard:
+        """Several shards as one, each of whose arrays has a further first axis."""
+        count = len(numbers)
+        periods, pairs = np.divmod(numbers, len(self._block_pairs))
+        blocks = self._block_pairs[pairs]
+        row_places = _aligned((count, self.cells), np.int32)
+        column_places = _aligned((count, self.cells), np.int32)
+        values = _aligned((count, self.cells), np.float32)
+        for index, (row_block, column_block) in enumerate(blocks.tolist()):
+            cells = row_places[index], column_places[index], values[index]
+            self._spools[periods[index]].read(row_block, column_block, cells)
+
+        on_diagonal = self.layout.symmetric & (blocks[:, 0] == blocks[:, 1])
+        shard: Shard = {
+            "values": values,
+            "weight": np.where(on_diagonal, np.float32(0.5), np.float32(1)),
+            "source": np.full(count, self._number, np.int32),
+            "rows": {"places": row_places, **self._side(0, blocks[:, 0], periods, seeds)},
+            "columns": {"places": column_places, **self._side(1, blocks[:, 1], periods, seeds)},
+        }
         if self.layout.for_kernels:
             shard["for_kernels"] = np.ones(count, bool)
         if self.counts.periods:
             shard["period"] = periods.astype(np.int32)
         if self._mask:
             shard["bounds"] = np.tile(self._mask.bounds, (count, 1))
-        for side, name in enumerate(SIDES):
-            own = list(zip(blocks[side].tolist(), periods.tolist(), strict=True))
-            shard[name] = {"places": cells[side], **self._side(side, own, seeds)}
         return shard
 
-    def _side(self, side: int, blocks: list[Any], seeds: np.ndarray) -> dict[str, np.ndarray]:
-        """Each of `blocks` comes with its period."""
-        ids, samplers = zip(*(self._block(side, *block) for block in blocks), strict=True)
-        share = 1 / (self.layout.columns, self.layout.rows)[side].count / len(self._matrices)
-        own = {"ids": np.stack(ids), "share": np.full(len(blocks), share, np.float32)}
+    def _side(
+        self, side: int, blocks: np.ndarray, periods: np.ndarray, seeds: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """All that several shards hold of their rows, or of their columns, but the places."""
+        described = [
+            self._block(side, block, period)
+            for block, period in zip(blocks.tolist(), periods.tolist(), strict=True)
+        ]
+        ids = np.stack([block_ids for block_ids, _ in described])
+        other_side = self.layout.sides[1 - side]
+        share = 1 / other_side.count / len(self._matrices)
+        arrays = {"ids": ids, "share": np.full(len(blocks), share, np.float32)}
         if self._salts:
-            own["salts"] = self._salts[side][own["ids"] - 1]
+            arrays["salts"] = self._salts[side][ids - 1]
         if self.layout.draws is not None:
-            randoms = (np.random.default_rng([seed % 2**63, side]) for seed in seeds.tolist())
-            drawn = [
-                sampler.draw(random) for sampler, random in zip(samplers, randoms, strict=True)
+            samples = [
+                sampler.draw(np.random.default_rng([seed % 2**63, side]))
+                for (_, sampler), seed in zip(described, seeds.tolist(), strict=True)
             ]
-            own["draws"], own["draw_weights"] = map(np.stack, zip(*drawn, strict=True))
-        return own
+            arrays["draws"] = np.stack([places for places, _ in samples])
+            arrays["draw_weights"] = np.stack([weights for _, weights in samples])
+        return arrays
 
     def _describe_block(self, side: int, block: int, period: int) -> tuple[np.ndarray, Any]:
-        ids = (self.layout.rows, self.layout.columns)[side].ids(block)
+        """A block's ids, and in the sampled mode its `Sampler`."""
+        ids = self.layout.sides[side].ids(block)
         if self.layout.draws is None:
             return ids, None
-        own = self._matrices[period].marginals[side]
-        sizes = (own.sums if self.counts.symmetric else own.cells)[ids - 1] + 1
-        return ids, Sampler(np.where(ids > 0, sizes, 0), self.layout.draws)
+        marginals = self._matrices[period].marginals[side]
+        sizes = marginals.sums if self.counts.symmetric else marginals.cells
+        importance = np.where(ids > 0, sizes[ids - 1] + 1, 0)
+        return ids, Sampler(importance, self.layout.draws)
 
 
-def _aligned(shape: tuple[int, int], kind: str) -> np.ndarray:
+def _deferred(make: Callable[[], tf.data.Dataset]) -> tf.data.Dataset:
+    """A dataset whose operations in `make` run anew each time that it is iterated over."""
+    return tf.data.Dataset.range(1).flat_map(_without_autograph(lambda _: make()))
+
+
+def _aligned(shape: tuple[int, int], dtype: type[np.generic]) -> np.ndarray:
     """An empty array that starts on a cache line. TensorFlow would copy any other."""
-    memory = np.empty(shape[0] * shape[1] + 16, kind)
-    return memory[-memory.ctypes.data % 64 // 4 :][: shape[0] * shape[1]].reshape(shape)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)

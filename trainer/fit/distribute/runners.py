@@ -1,9 +1,14 @@
-"""Runs training steps under a distribution strategy, several to a call."""
+"""Runs a model's `train_step` or `test_step` under a distribution strategy, several to a call.
+
+Keras's own loop takes a shard for a batch that replicas split, runs past the end of an epoch whose
+length `steps_per_execution` does not divide, and does not work with workers or parameter servers.
+"""
 
 import collections
 import contextlib
+import functools
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 import keras
@@ -12,14 +17,17 @@ import tensorflow as tf
 
 from trainer.counting.shards.dataset import Shard
 from trainer.errors import InputError, TrainingError
-from trainer.fit.step.objective import as_graph
-from trainer.fit.step.optimizer import copy_first_replica
 
-# A shard, the learning rate and the step's number give `[loss, filled cells]`.
-Step = Callable[[Shard, tf.Tensor, tf.Tensor], tf.Tensor]
-# A reader's number, and the number of readers, give its endless shards.
+Logs = dict[str, Any]
+Step = Callable[[Shard], Logs]
+# A reader's number, and the number of readers, give its shards.
 Stream = Callable[[int, int], tf.data.Dataset]
+# The shape of each tensor in a shard, in the order of `tf.nest.flatten`.
+Shapes = tuple[tuple[int, ...], ...]
+# Takes a number of steps on an iterator's shards, and returns the last step's logs.
+Loop = Callable[[Iterator[Any], int, Shapes], Logs]
 
+# How many steps wait for each parameter-server worker, so that none runs dry.
 _QUEUED_A_WORKER = 4
 _LOST_CONNECTION = (
     tf.errors.UnavailableError,
@@ -34,64 +42,84 @@ class Runner:
 
     workers = 1  # how many steps run at once without waiting for each other
 
-    def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
-        self._strategy, self._step = strategy, step
-        self._steps = self._loop if eagerly else as_graph(self._loop)
-
-    def clock(self) -> Any:
-        """What Keras's `fit` iterates over. It would take shards for batches, and average one."""
-        ticks = tf.data.Dataset.from_tensors(0.0).repeat()
-        return self._strategy.distribute_datasets_from_function(lambda _: ticks)
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
+        self.strategy = strategy
 
     def align(self, run: str, variables: Sequence[keras.Variable]) -> None:
-        """Make every process that runs `fit` start alike. `run` describes this one's job."""
+        """Makes every process that runs `fit` start alike. `run` describes this one's job."""
 
     def in_any_process(self, condition: bool) -> bool:
         """Whether this holds in any process that runs `fit`. It waits for all of them."""
         return condition
 
-    def feed(self, stream: Stream) -> Iterator[Any]:
+    def distribute(self, stream: Stream) -> tuple[Any, Shapes]:
+        """A dataset that gives each replica whole shards, and the shapes of a shard."""
+        specs = []
+
         def read(context: tf.distribute.InputContext) -> tf.data.Dataset:
             dataset = stream(context.input_pipeline_id, context.num_input_pipelines)
-            self._spec = dataset.element_spec
+            specs[:] = tf.nest.flatten(dataset.element_spec)
             return dataset
 
-        return iter(self._strategy.distribute_datasets_from_function(read))
+        distributed = self._reading_strategy().distribute_datasets_from_function(read)
+        return distributed, tuple(tuple(spec.shape) for spec in specs)
 
-    def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> np.ndarray:
-        """Take a step at each rate, and return the sum of their results."""
-        padded = tf.constant(rates + [0.0] * (-len(rates) % 64), tf.float32)
-        return self._steps(shards, tf.constant(first), tf.constant(len(rates)), padded).numpy()
+    def make_loop(self, step: Step, eagerly: bool) -> Loop:
+        """A function that takes several steps in one graph, unless it is to run `eagerly`."""
+        loop = functools.partial(self._take_steps, step)
+        if not eagerly:
+            loop = tf.function(loop, autograph=False)
+        return lambda shards, count, shapes: loop(shards, tf.constant(count), shapes)
 
-    def _loop(
-        self, shards: Iterator[Any], first: tf.Tensor, count: tf.Tensor, rates: tf.Tensor
-    ) -> tf.Tensor:
-        def step(shard: Shard, rate: tf.Tensor, number: tf.Tensor) -> tf.Tensor:
-            # Some strategies take a first axis for a batch, and forget its length.
-            shaped = tf.nest.map_structure(
-                lambda tensor, spec: tf.ensure_shape(tensor, spec.shape), shard, self._spec
-            )
-            return self._step(shaped, rate, number)
+    def _reading_strategy(self) -> tf.distribute.Strategy:
+        return self.strategy
 
-        def body(done: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            results = self._strategy.run(step, (next(shards), rates[done], first + done))
-            return done + 1, totals + self._strategy.reduce("sum", results, axis=None)
+    def _take_steps(
+        self, step: Step, shards: Iterator[Any], count: tf.Tensor, shapes: Shapes
+    ) -> Logs:
+        # A loop's variables are declared before its body is traced, and only the body knows what
+        # the logs hold. So they go round as one vector.
+        log_shapes: dict[str, tf.TensorShape] = {}
 
-        start = tf.constant(0), tf.zeros(2)
-        return tf.while_loop(lambda done, _: done < count, body, start, parallel_iterations=1)[1]
+        def replica_step(shard: Shard) -> tf.Tensor:
+            logs = step(_with_shapes(shard, shapes))
+            tensors = {name: tf.cast(value, tf.float32) for name, value in logs.items()}
+            log_shapes.update({name: tensor.shape for name, tensor in tensors.items()})
+            vectors = [tf.reshape(tensor, [-1]) for tensor in tensors.values()]
+            return tf.concat([tf.zeros([0]), *vectors], 0)
+
+        def body(done: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            vectors = self.strategy.run(replica_step, (next(shards),))
+            return done + 1, self.strategy.reduce("mean", vectors, axis=None)
+
+        _, vector = tf.while_loop(
+            lambda done, _: done < count,
+            body,
+            (tf.constant(0), tf.zeros([0])),
+            shape_invariants=(tf.TensorShape([]), tf.TensorShape([None])),
+            parallel_iterations=1,
+        )
+        logs, start = {}, 0
+        for name, shape in log_shapes.items():
+            end = start + shape.num_elements()
+            logs[name] = tf.reshape(vector[start:end], shape)
+            start = end
+        return logs
 
 
 class MultiWorkerRunner(Runner):
     """The replicas are in several processes, each of which runs the whole program."""
 
-    def __init__(self, strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> None:
-        super().__init__(strategy, step, eagerly)
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
+        super().__init__(strategy)
         self._mean = tf.function(self._mean_of_replicas, autograph=False)
         self._copy = tf.function(self._copy_first_replica, autograph=False)
 
     def align(self, run: str, variables: Sequence[keras.Variable]) -> None:
+        """Checks that all workers have the same job, and gives them the first one's variables."""
         digest = np.frombuffer(hashlib.sha256(run.encode()).digest(), np.uint8).astype(np.float32)
-        if self.in_any_process(not np.allclose(self._mean(digest), digest, rtol=0, atol=1e-4)):
+        differs = not np.allclose(self._mean(digest), digest, rtol=0, atol=1e-4)
+        if self.in_any_process(differs):
             raise InputError(
                 "The workers differ in their data, options or checkpoint. Give all of them the "
                 "same command, with input and --out on a file system that they share."
@@ -100,14 +128,21 @@ class MultiWorkerRunner(Runner):
         self._copy([variable.value for variable in variables])
 
     def in_any_process(self, condition: bool) -> bool:
+        """Whether this holds in any worker. It waits for all of them."""
         return bool(self._mean(tf.constant([float(condition)]))[0] > 0)
 
     def _copy_first_replica(self, variables: list[tf.Variable]) -> None:
+        def overwrite(variable: tf.Variable) -> None:
+            context = tf.distribute.get_replica_context()
+            is_first = tf.equal(context.replica_id_in_sync_group, 0)
+            first = context.all_reduce("sum", tf.where(is_first, variable, 0.0))
+            tf.raw_ops.AssignVariableOp(resource=variable.handle, value=first)
+
         for variable in variables:
-            self._strategy.run(copy_first_replica, (variable,))
+            self.strategy.run(overwrite, (variable,))
 
     def _mean_of_replicas(self, values: tf.Tensor) -> tf.Tensor:
-        return self._strategy.reduce("mean", self._strategy.run(tf.identity, (values,)), axis=None)
+        return self.strategy.reduce("mean", self.strategy.run(tf.identity, (values,)), axis=None)
 
 
 class AsynchronousRunner(Runner):
@@ -117,44 +152,94 @@ class AsynchronousRunner(Runner):
     and if it dies, its shard goes to another.
     """
 
-    def __init__(self, strategy: tf.distribute.Strategy, step: Step) -> None:
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
         if strategy.num_replicas_in_sync > 1:
             raise InputError(
                 "A parameter-server worker uses one GPU. Start a worker for each, "
                 "with CUDA_VISIBLE_DEVICES."
             )
-        devices = (tf.DeviceSpec.from_string(d.name) for d in tf.config.list_logical_devices("CPU"))
+        super().__init__(strategy)
+        names = [device.name for device in tf.config.list_logical_devices("CPU")]
+        devices = [tf.DeviceSpec.from_string(name) for name in names]
         self.workers = len({device.task for device in devices if device.job == "worker"})
-        self._strategy = tf.distribute.OneDeviceStrategy("/job:chief/task:0/device:CPU:0")
         self._coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
-        self._step = tf.function(lambda *inputs: strategy.run(step, inputs), autograph=False)
 
-    def feed(self, stream: Stream) -> Iterator[Any]:
-        return iter(stream(0, 1))
+    def make_loop(self, step: Step, eagerly: bool) -> Loop:
+        """A function that schedules steps on the workers, which can run only graphs."""
+        remote_step = tf.function(lambda shard: self.strategy.run(step, (shard,)), autograph=False)
 
-    def run(self, shards: Iterator[Any], first: int, rates: list[float]) -> np.ndarray:
-        totals = np.zeros(2)
-        queued: collections.deque[Any] = collections.deque()
-        for number, rate in enumerate(rates, first):
-            inputs = next(shards), tf.constant(rate, tf.float32), tf.constant(number)
-            queued.append(self._coordinator.schedule(self._step, inputs))
-            if len(queued) > _QUEUED_A_WORKER * self.workers:
-                totals += queued.popleft().fetch()
-        self._coordinator.join()
-        return sum((result.fetch() for result in queued), totals)
+        def take_steps(shards: Iterator[Any], count: int, shapes: Shapes) -> Logs:
+            queued: collections.deque[Any] = collections.deque()
+            for _ in range(count):
+                queued.append(self._coordinator.schedule(remote_step, (next(shards),)))
+                if len(queued) > _QUEUED_A_WORKER * self.workers:
+                    queued.popleft().fetch()
+            self._coordinator.join()
+            return queued[-1].fetch()
+
+        return take_steps
+
+    def _reading_strategy(self) -> tf.distribute.Strategy:
+        return tf.distribute.OneDeviceStrategy("/job:chief/task:0/device:CPU:0")
 
 
-def make_runner(strategy: tf.distribute.Strategy, step: Step, eagerly: bool) -> Runner:
+class StepFunction:
+    """A model's `train_function` or `test_function`: each call takes some steps.
+
+    Args:
+        runner: that of the model's strategy.
+        step: takes one shard, and returns the logs.
+        steps_per_call: the most steps that one call takes.
+        eagerly: whether to run without a graph.
+
+    Attributes:
+        steps_left: the steps that remain of the epoch. Calls count it down, and stop at 0.
+    """
+
+    def __init__(self, runner: Runner, step: Step, steps_per_call: int, eagerly: bool) -> None:
+        self.steps_left = 0
+        self._runner = runner
+        self._loop = runner.make_loop(step, eagerly)
+        self._steps_per_call = steps_per_call
+        self._shapes: Shapes = ()
+        self._logs: Logs = {}
+
+    def feed(self, stream: Stream) -> Any:
+        """The dataset to give Keras, which then calls this function with an iterator over it."""
+        dataset, self._shapes = self._runner.distribute(stream)
+        return dataset
+
+    def __call__(self, iterator: Iterator[Any]) -> Logs:
+        """Takes the next steps, and returns the logs of the last one."""
+        if isinstance(iterator, Generator):  # from `train_on_batch` or `test_on_batch`
+            shard, _, _ = next(iterator)
+            return self._take_one(shard)
+        count = min(self._steps_per_call, self.steps_left)
+        if count:  # a resumed epoch has fewer steps left than Keras expects
+            self._logs = self._loop(iterator, count, self._shapes)
+            self.steps_left -= count
+        return self._logs
+
+    def _take_one(self, shard: Shard) -> Logs:
+        """Every replica takes the shard, with an equal part of its weight."""
+        weight = tf.cast(shard["weight"], tf.float32) / self._runner.strategy.num_replicas_in_sync
+        copies = tf.data.Dataset.from_tensors({**shard, "weight": weight}).repeat()
+        dataset, shapes = self._runner.distribute(lambda reader, readers: copies)
+        return self._loop(iter(dataset), 1, shapes)
+
+
+def make_runner(strategy: tf.distribute.Strategy) -> Runner:
+    """The runner that suits a strategy."""
     if isinstance(strategy, tf.distribute.ParameterServerStrategy):
-        return AsynchronousRunner(strategy, step)
+        return AsynchronousRunner(strategy)
     if isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy):
-        return MultiWorkerRunner(strategy, step, eagerly)
-    return Runner(strategy, step, eagerly)
+        return MultiWorkerRunner(strategy)
+    return Runner(strategy)
 
 
 @contextlib.contextmanager
 def explained_failures() -> Iterator[None]:
-    """Turn the failures of machines, which TensorFlow reports in pages, into advice."""
+    """Turns the failures of machines, which TensorFlow reports in pages, into advice."""
     try:
         yield
     except tf.errors.ResourceExhaustedError as error:
@@ -166,3 +251,9 @@ def explained_failures() -> Iterator[None]:
             "A process of the cluster has stopped or cannot be reached. "
             "Start the run again with --resume."
         ) from error
+
+
+def _with_shapes(shard: Shard, shapes: Shapes) -> Shard:
+    """Some strategies take a tensor's first axis for a batch, and forget its length."""
+    pairs = zip(tf.nest.flatten(shard), shapes, strict=True)
+    return tf.nest.pack_sequence_as(shard, [tf.ensure_shape(x, shape) for x, shape in pairs])

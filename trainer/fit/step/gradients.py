@@ -1,149 +1,224 @@
 """A shard's loss under a likelihood, and its gradients.
 
-Autodiff gives each cell's slope in θ·β. The chain rule through the products is written out, so that
-the filled cells' slopes overwrite the empty ones in place. Adding a correction instead would cost
-more passes over the shard, and lose small counts beside large ones.
+Autodiff gives each cell's gradient in its product θ·β. The chain rule through the products is
+written out, so that the filled cells' gradients overwrite the empty ones in place. Adding a
+correction instead would cost more passes over the shard, and lose small counts beside large ones.
 """
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from trainer.counting.selection import is_selected
-from trainer.counting.shards.dataset import SIDES, Shard
+from trainer.counting.shards.dataset import SIDES, Shard, cell_places
 from trainer.fit.model_config import ModelConfig
-from trainer.fit.step.products import all_products, barrier, factor_slopes, product_type
-from trainer.model.encoder import Encoded
+from trainer.fit.step.products import all_products, barrier, factor_gradients, product_type
 from trainer.model.likelihoods.base import HIDDEN
-from trainer.model.scorer import Cells, Numbers, Scorer
+from trainer.model.scorer import Cells, Scorer
 
-Slopes = tuple[tf.Tensor, Any, Any]
-"""A summed loss; its slopes in the products or the factors; and those in the learned numbers,
-by name, of `[rows, columns, shared]`."""
+
+class Parameters(NamedTuple):
+    """All that a shard's cells depend on. A gradient in them has the same form."""
+
+    factors: list[tf.Tensor]  # θ and β, each `[block size, dim]`
+    numbers: list[dict[str, tf.Tensor]]  # the rows' and the columns' `[block size]` biases and such
+    shared: dict[str, tf.Tensor]  # the scalars that all cells share
+
+
+class _Part(NamedTuple):
+    """The summed loss of some cells, and its gradients."""
+
+    loss: tf.Tensor
+    in_products: tf.Tensor
+    in_numbers: list[dict[str, tf.Tensor]]  # in the learned ones only
+    in_shared: dict[str, tf.Tensor]
 
 
 class ShardLoss:
-    """The loss of one shard, whose two `sides` are encoded."""
+    """The loss of one shard at given parameters.
 
-    def __init__(
-        self, model_config: ModelConfig, shard: Shard, sides: list[Encoded], shared: Numbers
-    ) -> None:
-        self._model_config, self._likelihood = model_config, model_config.likelihood
-        self._shard, self._sides = shard, sides
-        self._places = [shard[name]["places"] for name in SIDES]
-        numbers = sides[0].numbers, sides[1].numbers
-        self._cells = Cells(None, *numbers, shared, Scorer(model_config.terms))
+    Args:
+        model_config: names the likelihood and the terms of the score.
+        shard: as the dataset gives it, plus `cell_weights`: `[cells]` weights of the filled cells.
+        parameters: those of the shard's two blocks.
+    """
 
-    def dense(self) -> Slopes:
-        """Three matrix products, with every cell scored."""
-        shard, (rows, columns) = self._shard, (side.factors for side in self._sides)
+    def __init__(self, model_config: ModelConfig, shard: Shard, parameters: Parameters) -> None:
+        self._model_config = model_config
+        self._likelihood = model_config.likelihood
+        self._shard = shard
+        self._parameters = parameters
+        self._places = cell_places(shard)
+        row, column = parameters.numbers
+        self._cells = Cells(None, row, column, parameters.shared, Scorer(model_config.terms))
+
+    def dense(self) -> tuple[tf.Tensor, Parameters]:
+        """The loss and its gradient by three matrix products, with every cell scored."""
+        shard = self._shard
+        rows, columns = self._parameters.factors
         dtype = product_type(self._model_config.options.precision, rows.shape[0] * columns.shape[0])
         products = all_products(rows, columns, dtype)
-        at = self._places[0] * products.shape[1] + self._places[1]
+        filled_at = self._places[0] * products.shape[1] + self._places[1]
+        filled_products = tf.gather(tf.reshape(products, [-1]), filled_at)
         # Once the filled cells are known to be read, XLA hides them without copying the grid.
-        products, own = barrier(products, tf.gather(tf.reshape(products, [-1]), at))
-        loss, slopes, learned = self._filled(own)
-        grid = tf.zeros_like(products)
+        products, filled_products = barrier(products, filled_products)
+
+        filled = self._filled(filled_products)
+        loss, in_numbers, in_shared = filled.loss, filled.in_numbers, filled.in_shared
+        in_grid = tf.zeros_like(products)
         if self._likelihood.has_empty_loss:
             products = _only_empty(
-                products, at, shard["rows"], shard["columns"], shard.get("bounds")
+                products, filled_at, shard["rows"], shard["columns"], shard.get("bounds")
             )
-            empty_loss, grid, more = self._empty(
-                dataclasses.replace(self._cells, products=products)
-            )
-            loss, learned = loss + empty_loss, tf.nest.map_structure(tf.add, learned, more)
-        grid = tf.cast(_overwrite(grid, at, slopes), dtype)
-        return loss, factor_slopes(grid, rows, columns), learned
+            grid = dataclasses.replace(self._cells, products=products)
+            empty = self._empty(grid, shard["weight"], first_side=0)
+            loss += empty.loss
+            in_grid = empty.in_products
+            in_numbers = tf.nest.map_structure(tf.add, in_numbers, empty.in_numbers)
+            in_shared = tf.nest.map_structure(tf.add, in_shared, empty.in_shared)
 
-    def sampled(self, products: tf.Tensor) -> tuple[Slopes, tf.Tensor]:
-        """Filled cells one by one, from their `products`, and the empty ones by two samples.
+        in_grid = tf.cast(_overwrite(in_grid, filled_at, filled.in_products), dtype)
+        return loss, self._gradient(factor_gradients(in_grid, rows, columns), in_numbers, in_shared)
 
-        The factors' slopes are those of the empty cells. The filled cells' slopes come apart.
+    def sampled(self, filled_products: tf.Tensor) -> tuple[tf.Tensor, Parameters, tf.Tensor]:
+        """The filled cells one by one, and the empty ones by two samples.
 
         Rows learn from all rows against drawn columns, and columns from all columns against drawn
         rows. Each estimate is unbiased, and no rare key takes the large step of being drawn.
-        """
-        loss, slopes, learned = self._filled(products)
-        of_factors = [tf.zeros_like(side.factors) for side in self._sides]
-        for side in (0, 1) if self._likelihood.has_empty_loss else ():
-            empty_loss, of_factors[side], more = self._drawn(side)
-            learned[side] = tf.nest.map_structure(tf.add, learned[side], more[side])
-            # Both samples estimate the same loss.
-            loss += empty_loss / 2
-            learned[2] = {name: x + more[2][name] / 2 for name, x in learned[2].items()}
-        return (loss, of_factors, learned), slopes
 
-    def _drawn(self, side: int) -> Slopes:
-        """The empty loss of one whole side against the other's draws, and that side's gradient."""
-        own, other = self._shard[SIDES[side]], self._shard[SIDES[1 - side]]
+        Args:
+            filled_products: `[cells]` θ·β of the filled cells.
+
+        Returns:
+            The loss; its gradient, which still lacks the filled cells' part in the factors; and its
+            `[cells]` gradient in `filled_products`, from which that part follows.
+        """
+        filled = self._filled(filled_products)
+        loss, in_numbers, in_shared = filled.loss, list(filled.in_numbers), filled.in_shared
+        in_factors = [tf.zeros_like(factors) for factors in self._parameters.factors]
+        if self._likelihood.has_empty_loss:
+            for side in (0, 1):
+                empty, in_factors[side] = self._against_draws(side)
+                in_numbers[side] = tf.nest.map_structure(
+                    tf.add, in_numbers[side], empty.in_numbers[side]
+                )
+                # Both samples estimate the same loss, so each counts half.
+                loss += empty.loss / 2
+                in_shared = {name: x + empty.in_shared[name] / 2 for name, x in in_shared.items()}
+        return loss, self._gradient(in_factors, in_numbers, in_shared), filled.in_products
+
+    def _against_draws(self, side: int) -> tuple[_Part, tf.Tensor]:
+        """The empty cells of one whole side and the other's draws, and that side's gradient."""
+        block, other = self._shard[SIDES[side]], self._shard[SIDES[1 - side]]
         draws = other["draws"]
-        factors = tf.gather(self._sides[1 - side].factors, draws)
-        numbers = {name: tf.gather(x, draws) for name, x in self._sides[1 - side].numbers.items()}
-        drawn = {key: tf.gather(other[key], draws) for key in ("ids", "salts") if key in other}
-        products = tf.matmul(self._sides[side].factors, factors, transpose_b=True)
+        drawn_factors = tf.gather(self._parameters.factors[1 - side], draws)
+        drawn_numbers = _gather_each(self._parameters.numbers[1 - side], draws)
+        drawn_block = {
+            key: tf.gather(other[key], draws) for key in ("ids", "salts") if key in other
+        }
+        products = tf.matmul(self._parameters.factors[side], drawn_factors, transpose_b=True)
 
         # A filled cell in a drawn column is hidden; the others land on the padding row.
         count = draws.shape[0]
-        slots = _overwrite(tf.fill(other["ids"].shape, -1), draws, tf.range(count))
-        slot = tf.gather(slots, other["places"])
-        at = tf.where(slot >= 0, own["places"] * count + slot, 0)
-        products = _only_empty(products, at, own, drawn, self._shard.get("bounds"))
-        changes: dict[str, Any] = {"products": products, ("column", "row")[side]: numbers}
-        cells = dataclasses.replace(self._cells, **changes)
-        loss, grid, learned = self._empty(cells, other["draw_weights"], 1 - side)
-        return loss, tf.matmul(grid, factors), learned
+        draw_of_place = _overwrite(tf.fill(other["ids"].shape, -1), draws, tf.range(count))
+        draw_of_cell = tf.gather(draw_of_place, other["places"])
+        filled_at = tf.where(draw_of_cell >= 0, block["places"] * count + draw_of_cell, 0)
+        products = _only_empty(products, filled_at, block, drawn_block, self._shard.get("bounds"))
 
-    def _filled(self, products: tf.Tensor) -> Slopes:
+        if side == 0:
+            grid = dataclasses.replace(self._cells, products=products, column=drawn_numbers)
+        else:
+            grid = dataclasses.replace(self._cells, products=products, row=drawn_numbers)
+        empty = self._empty(grid, self._shard["weight"] * other["draw_weights"], first_side=side)
+        return empty, tf.matmul(empty.in_products, drawn_factors)
+
+    def _filled(self, products: tf.Tensor) -> _Part:
         is_cell = self._places[0] > 0
         values = tf.where(is_cell, self._shard["values"], 1.0)
-        return self._differentiate(
-            lambda cells: tf.where(is_cell, self._likelihood.filled_loss(cells, values), 0.0),
-            dataclasses.replace(self._cells, products=products),
-            lambda number, side: tf.gather(number, self._places[side]),
-        )
 
-    def _empty(self, grid: Cells, weights: tf.Tensor | float = 1.0, row_axis: int = 1) -> Slopes:
-        """`row_axis` is the axis of the grid along which a row's numbers repeat."""
-        return self._differentiate(
-            lambda cells: weights * self._likelihood.empty_loss(cells),
-            grid,
-            lambda number, side: tf.expand_dims(number, abs(row_axis - side)),
-            weights,
-        )
+        def losses(cells: Cells) -> tf.Tensor:
+            return tf.where(is_cell, self._likelihood.filled_loss(cells, values), 0.0)
+
+        def spread(number: tf.Tensor, side: int) -> tf.Tensor:
+            return tf.gather(number, self._places[side])
+
+        cells = dataclasses.replace(self._cells, products=products)
+        return self._differentiate(losses, cells, spread, self._shard["cell_weights"])
+
+    def _empty(self, grid: Cells, weights: tf.Tensor, first_side: int) -> _Part:
+        """`first_side` is the side whose keys run down the grid."""
+
+        def spread(number: tf.Tensor, side: int) -> tf.Tensor:
+            return number[:, None] if side == first_side else number[None, :]
+
+        return self._differentiate(self._likelihood.empty_loss, grid, spread, weights)
 
     def _differentiate(
         self,
-        loss: Callable[[Cells], tf.Tensor],
+        losses: Callable[[Cells], tf.Tensor],
         cells: Cells,
         spread: Callable[[tf.Tensor, int], tf.Tensor],
-        weights: tf.Tensor | float = 1.0,
-    ) -> Slopes:
-        """`spread` makes a side's number broadcast against the products."""
-        sides, offsets = (cells.row, cells.column), self._model_config.encoders[0].offsets
-        learned = [*({name: own[name] for name in offsets} for own in sides), dict(cells.shared)]
+        weights: tf.Tensor,
+    ) -> _Part:
+        """Sums the weighted `losses` of some cells, and clips each cell's gradient.
+
+        `spread` makes a side's `[block size]` number broadcast against the products.
+        """
+        learned_names = self._model_config.encoders[0].offsets
+        learned = [
+            {name: side[name] for name in learned_names} for side in (cells.row, cells.column)
+        ]
+        sources = cells.products, learned, dict(cells.shared)
         with tf.GradientTape() as tape:
-            tape.watch((cells.products, learned))
-            row, column = ({k: spread(x, side) for k, x in sides[side].items()} for side in (0, 1))
-            total = tf.reduce_sum(loss(dataclasses.replace(cells, row=row, column=column)))
-        slopes, of_learned = tape.gradient(total, (cells.products, learned), None, "zero")
-        largest = self._model_config.recipe.clip * weights  # a drawn cell stands for that many
-        dense = tf.nest.map_structure(tf.convert_to_tensor, of_learned)
-        return total, tf.clip_by_value(slopes, -largest, largest), dense
+            tape.watch(sources)
+            row = {name: spread(number, 0) for name, number in cells.row.items()}
+            column = {name: spread(number, 1) for name, number in cells.column.items()}
+            spread_cells = dataclasses.replace(cells, row=row, column=column)
+            total = tf.reduce_sum(weights * losses(spread_cells))
+        gradients = tape.gradient(total, sources, unconnected_gradients="zero")
+        in_products, in_numbers, in_shared = tf.nest.map_structure(tf.convert_to_tensor, gradients)
+        largest = self._model_config.recipe.clip * abs(weights)  # a drawn cell stands for that many
+        return _Part(total, tf.clip_by_value(in_products, -largest, largest), in_numbers, in_shared)
+
+    def _gradient(
+        self,
+        in_factors: list[tf.Tensor],
+        in_learned: list[dict[str, tf.Tensor]],
+        in_shared: dict[str, tf.Tensor],
+    ) -> Parameters:
+        """Gives the numbers that are not learned a gradient of 0."""
+        zeros = tf.nest.map_structure(tf.zeros_like, self._parameters.numbers)
+        return Parameters(
+            in_factors, [zeros[side] | in_learned[side] for side in (0, 1)], in_shared
+        )
+
+
+def _gather_each(tensors: Mapping[str, tf.Tensor], places: tf.Tensor) -> dict[str, tf.Tensor]:
+    return {name: tf.gather(tensor, places) for name, tensor in tensors.items()}
 
 
 def _only_empty(
     products: tf.Tensor,
-    filled: tf.Tensor,
+    filled_at: tf.Tensor,
     first: Mapping[str, Any],
     second: Mapping[str, Any],
-    bounds: Any,
+    bounds: tf.Tensor | None,
 ) -> tf.Tensor:
-    """A grid with its `filled` cells hidden, and those that are padding or held out."""
-    products = _overwrite(products, filled, tf.fill(filled.shape, HIDDEN))
+    """A grid with its filled cells hidden, and those that are padding or held out.
+
+    Args:
+        products: the grid.
+        filled_at: the filled cells' positions in the flattened grid.
+        first: the `ids` and any `salts` of the keys that run down the grid.
+        second: the same of those that run across.
+        bounds: the shard's, if cells are held out.
+    """
+    products = _overwrite(products, filled_at, tf.fill(filled_at.shape, HIDDEN))
     # Adding is several times quicker than choosing.
-    down, across = (tf.where(side["ids"] > 0, 0.0, HIDDEN) for side in (first, second))
+    down = tf.where(first["ids"] > 0, 0.0, HIDDEN)
+    across = tf.where(second["ids"] > 0, 0.0, HIDDEN)
     products = products + down[:, None] + across
     if bounds is None:
         return products
@@ -152,5 +227,6 @@ def _only_empty(
 
 
 def _overwrite(grid: tf.Tensor, at: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """The grid with `values` at these positions of its flattened form."""
     flat = tf.tensor_scatter_nd_update(tf.reshape(grid, [-1]), at[:, None], values)
     return tf.reshape(flat, grid.shape)

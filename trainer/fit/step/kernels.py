@@ -1,15 +1,13 @@
-"""The filled cells' products as compiled loops, for a CPU. `sparse` has them for XLA.
+"""The filled cells' products as compiled loops, for a CPU. `sparse` has the same two for XLA.
 
 XLA gathers a vector for every cell before it multiplies. These loops read each in place, with
 vector instructions, and hold no GIL. One thread makes each sum, in the order of the cells, so the
 result does not depend on the number of threads.
-
-`tables` are the two blocks' weights, whose first columns are the factors. `signs` is `[1, dim]`.
 """
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,61 +17,73 @@ import tensorflow as tf
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.counting.shards.devices import cores
-
-Pair = Sequence[tf.Tensor]
+from trainer.fit.step.sparse import Pair
 
 # Waking a thread takes about as long as this many multiplications.
 _WORK_A_THREAD = 2**20
 
 
-def paired_products(tables: Pair, signs: tf.Tensor, places: Pair) -> tf.Tensor:
-    """θ·β of each cell."""
-
-    def run(signs: Array, rows: Array, columns: Array, i: Array, j: Array) -> Array:
-        out, parts = np.empty(len(i), np.float32), _threads(len(i) * signs.size)
-        runs = [slice(len(i) * at // parts, len(i) * (at + 1) // parts) for at in range(parts)]
-        _run(_multiply, [(out[at], signs[0], rows, columns, i[at], j[at]) for at in runs], parts)
-        return out
-
-    products = tf.numpy_function(run, [signs, *tables, *places], tf.float32)
+def paired_products(factors: Pair, places: Pair) -> tf.Tensor:
+    """`[cells]` θ·β of each cell."""
+    products = tf.numpy_function(_paired_products, [*factors, *places], tf.float32)
     return tf.ensure_shape(products, places[0].shape)
 
 
-def add_slopes(
-    gradients: Pair, slopes: tf.Tensor, tables: Pair, signs: tf.Tensor, places: Pair
-) -> Pair:
-    """The `gradients` in the tables, plus what follows from the `slopes` in the cells' products.
+def add_gradients(
+    in_factors: Pair, in_products: tf.Tensor, factors: Pair, places: Pair
+) -> list[tf.Tensor]:
+    """The gradients `in_factors`, plus what follows from the `[cells]` gradient `in_products`.
 
-    Their memory is reused, so nothing else may read them.
+    The memory of `in_factors` is reused, so nothing else may read them.
     """
-
-    def run(slopes: Array, signs: Array, *pairs: Array) -> Sequence[Array]:
-        sums, tables, places = pairs[:2], pairs[2:4], pairs[4:]
-        threads = _threads(2 * len(slopes) * signs.size)
-        parts = -(-threads // 2)
-        sides = [(sums[at], places[at], tables[1 - at], places[1 - at]) for at in (0, 1)]
-        _run(
-            _add, [(*s, slopes, signs[0], at, parts) for s in sides for at in range(parts)], threads
-        )
-        return sums
-
-    results = tf.numpy_function(
-        run, [slopes, signs, *gradients, *tables, *places], [tf.float32] * 2
-    )
-    return [tf.ensure_shape(new, old.shape) for new, old in zip(results, gradients, strict=True)]
+    inputs = [*in_factors, in_products, *factors, *places]
+    sums = tf.numpy_function(_add_gradients, inputs, [tf.float32, tf.float32])
+    return [tf.ensure_shape(sums[side], factors[side].shape) for side in (0, 1)]
 
 
-def _threads(work: int) -> int:
-    return max(1, min(cores(), work // _WORK_A_THREAD))
+def _paired_products(rows: Array, columns: Array, row_places: Array, column_places: Array) -> Array:
+    cells = len(row_places)
+    products = np.empty(cells, np.float32)
+    threads = _threads_for(cells * rows.shape[1])
+    calls = []
+    for thread in range(threads):
+        run = slice(cells * thread // threads, cells * (thread + 1) // threads)
+        calls.append((products[run], rows, columns, row_places[run], column_places[run]))
+    _run(_multiply, calls, threads)
+    return products
+
+
+def _add_gradients(
+    in_rows: Array,
+    in_columns: Array,
+    in_products: Array,
+    rows: Array,
+    columns: Array,
+    row_places: Array,
+    column_places: Array,
+) -> tuple[Array, Array]:
+    threads = _threads_for(2 * len(in_products) * rows.shape[1])
+    parts = (threads + 1) // 2  # of each side
+    sides = [
+        (in_rows, row_places, in_products, columns, column_places),
+        (in_columns, column_places, in_products, rows, row_places),
+    ]
+    _run(_add_weighted, [(*side, part, parts) for side in sides for part in range(parts)], threads)
+    return in_rows, in_columns
+
+
+def _threads_for(multiplications: int) -> int:
+    return max(1, min(cores(), multiplications // _WORK_A_THREAD))
 
 
 def _run(loop: Callable[..., None], calls: list[tuple[Any, ...]], threads: int) -> None:
-    own = 1 if threads > 1 else len(calls)
-    others = [_pool().submit(loop, *call) for call in calls[own:]]
-    for call in calls[:own]:
-        loop(*call)
-    for other in others:
-        other.result()
+    """Calls `loop` with each tuple of arguments. This thread takes the first, or all if alone."""
+    kept = 1 if threads > 1 else len(calls)
+    futures = [_pool().submit(loop, *arguments) for arguments in calls[kept:]]
+    for arguments in calls[:kept]:
+        loop(*arguments)
+    for future in futures:
+        future.result()
 
 
 @functools.cache
@@ -82,28 +92,30 @@ def _pool() -> ThreadPoolExecutor:
 
 
 @compiled(fastmath=True)
-def _multiply(out: Array, signs: Array, rows: Array, columns: Array, i: Array, j: Array) -> None:
-    for cell in range(len(out)):
-        row, column, total = np.uint64(i[cell]), np.uint64(j[cell]), np.float32(0)
-        for at in range(len(signs)):
-            total += rows[row, at] * columns[column, at] * signs[at]
-        out[cell] = total
+def _multiply(
+    products: Array, rows: Array, columns: Array, row_places: Array, column_places: Array
+) -> None:
+    for cell in range(len(products)):
+        row = np.uint64(row_places[cell])
+        column = np.uint64(column_places[cell])
+        total = np.float32(0)
+        for index in range(rows.shape[1]):
+            total += rows[row, index] * columns[column, index]
+        products[cell] = total
 
 
 @compiled(fastmath=True)
-def _add(
-    sums: Array,
-    places: Array,
-    other: Array,
-    origins: Array,
-    slopes: Array,
-    signs: Array,
-    part: int,
-    parts: int,
+def _add_weighted(
+    sums: Array, places: Array, weights: Array, source: Array, origins: Array, part: int, parts: int
 ) -> None:
-    """The rows are dealt to `parts` threads in eights, so that two rarely share a cache line."""
-    for cell in range(len(slopes)):
-        place, origin, slope = np.uint64(places[cell]), np.uint64(origins[cell]), slopes[cell]
-        if slope != 0 and (parts == 1 or places[cell] // 8 % parts == part):
-            for at in range(len(signs)):
-                sums[place, at] += slope * signs[at] * other[origin, at]
+    """Adds `weights[c] * source[origins[c]]` to row `places[c]`, if that row is in this `part`.
+
+    Rows are assigned to the parts in eights, so that two threads rarely share a cache line.
+    """
+    for cell in range(len(weights)):
+        place = np.uint64(places[cell])
+        origin = np.uint64(origins[cell])
+        weight = weights[cell]
+        if weight != 0 and (parts == 1 or places[cell] // 8 % parts == part):
+            for index in range(sums.shape[1]):
+                sums[place, index] += weight * source[origin, index]

@@ -1,103 +1,172 @@
-"""Adagrad on only the rows that a shard touches, at a cost that does not grow with the table.
+"""The default optimizer: Adagrad on only the rows that a gradient touches."""
 
-It uses the resource ops directly. Under a strategy, `tf.gather` would read the whole variable, and
-`assign_add` would lose the updates of other workers.
-"""
-
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from trainer.counting.shards.devices import has_kernels
+from trainer.fit.step.rows import add_rows, add_to_all, local_handle, read_rows
+
+# Each weight's sum of squared gradients starts here, as in Keras's Adagrad.
 _FIRST_SQUARES = 0.1
 
 
+@keras.saving.register_keras_serializable("tfp_lambert")
 class RowAdagrad(keras.optimizers.Optimizer):
-    """Keras's own optimizers make a sparse gradient dense, and so slow down with the vocabulary.
+    """Adagrad whose step costs the same however large the vocabulary is.
 
-    A step is three calls, so that the middle one can be compiled together with the gradient.
+    Keras's own optimizers make a sparse gradient dense. This one changes only the rows that an
+    `IndexedSlices` names, and replicas exchange only those. If a row is named twice, each of its
+    gradients takes a step from the sums of squares as they were before the update.
+
+    Args:
+        learning_rate: a number or a schedule. During `fit`, it is multiplied by a factor that is 1
+            for the first half of the run, and then falls in a straight line to 0.
+        name: the optimizer's name.
     """
 
+    def __init__(self, learning_rate: Any = 0.1, name: str | None = None) -> None:
+        super().__init__(learning_rate, name=name)
+        self._on_cpu = has_kernels(tf.distribute.get_strategy())
+        # See `plan_decay`. It is no Keras variable, since a saved optimizer has no run under way.
+        self._decay_plan = tf.Variable([0, 0, 1], dtype=tf.int64, trainable=False)
+
+    def get_config(self) -> dict[str, Any]:
+        """The arguments that make this optimizer again."""
+        return {"name": self.name, "learning_rate": super().get_config()["learning_rate"]}
+
     def build(self, variables: Sequence[keras.Variable]) -> None:
+        """Makes the sums of squared gradients, one for each weight."""
+        if self.built:
+            return
         super().build(variables)
-        self._places = {variable.name: place for place, variable in enumerate(variables)}
         start = keras.initializers.Constant(_FIRST_SQUARES)
         self._squares = [
-            self.add_variable(v.shape, start, name=f"{v.name}_squares") for v in variables
+            self.add_variable(variable.shape, start, name=f"{variable.name}_squares")
+            for variable in variables
         ]
 
     def add_inertia(self, variable: keras.Variable, squares: np.ndarray) -> None:
-        """Start each of a table's rows as if it had met gradients with these `[rows]` squares."""
-        own = self._squares[self._places[variable.name]]
-        own.assign(np.broadcast_to(np.float32(_FIRST_SQUARES + squares[:, None]), own.shape))
+        """Starts each row of a table as if it had met gradients with these `[rows]` squares."""
+        if variable.trainable:
+            sums = self._squares_of(variable)
+            sums.assign(np.broadcast_to(np.float32(_FIRST_SQUARES + squares[:, None]), sums.shape))
 
-    def read_squares(self, variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
-        return read_rows(self._squares[self._places[variable.name]], ids)
+    def plan_decay(self, steps: int, steps_taken: int = 0, updates_per_step: int = 1) -> None:
+        """Lets the learning rate fall to 0 over the second half of a run.
 
-    @staticmethod
-    def propose(
-        gradient: tf.Tensor, squares: tf.Tensor, rate: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """What to add to the rows, and to their sums of squares."""
-        square = tf.square(gradient)
-        return -rate * gradient * tf.math.rsqrt(squares + square), square
+        Args:
+            steps: the length of the run. With 0, the rate does not fall.
+            steps_taken: how many of those steps are over.
+            updates_per_step: the calls of `apply` in each step.
+        """
+        first_iteration = int(self.iterations.numpy()) - steps_taken * updates_per_step
+        self._decay_plan.assign([first_iteration, steps, updates_per_step])
 
-    def commit(
-        self, variable: keras.Variable, ids: tf.Tensor, step: tf.Tensor, square: tf.Tensor
-    ) -> None:
-        """Apply every replica's proposal, in the same order on each, so that they stay equal."""
-        for rows, steps, squares in share_rows(ids, step, square):
-            add_rows(variable, rows, steps)
-            add_rows(self._squares[self._places[variable.name]], rows, squares)
+    def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
+        """Updates the variables by the gradients of every replica, and counts one iteration.
 
-    def apply_rows(
-        self, variable: keras.Variable, ids: tf.Tensor, gradient: tf.Tensor, rate: tf.Tensor
-    ) -> None:
-        """All three calls as one pass over the rows, for a step that is not all XLA's."""
-        var, accum = _handle(variable), _handle(self._squares[self._places[variable.name]])
-        for rows, grad in share_rows(ids, gradient):
-            tf.raw_ops.ResourceSparseApplyAdagrad(
-                var=var, accum=accum, lr=rate, grad=grad, indices=rows
-            )
+        Args:
+            grads: for each variable, `IndexedSlices`, a dense tensor, or `None` to skip it.
+            trainable_variables: by default, those that the optimizer was built with.
+        """
+        variables = list(trainable_variables or self._trainable_variables)
+        self.build(variables)
+        learning_rate = tf.convert_to_tensor(self.learning_rate, tf.float32) * self._decay()
+        for gradient, variable in zip(grads, variables, strict=True):
+            if gradient is not None:
+                # `apply_gradients` may be given the TensorFlow variable behind a Keras one.
+                known = self._trainable_variables[self._get_variable_index(variable)]
+                self.update_step(gradient, known, learning_rate)
+        add_to_all(self.iterations, 1)
+
+    def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
+        """Updates one variable. All replicas make the same update, so their copies stay equal."""
+        squares = self._squares_of(variable)
+        if not isinstance(gradient, tf.IndexedSlices):
+            total = tf.distribute.get_replica_context().all_reduce("sum", gradient)
+            step, square = _adagrad_step(total, squares.value, learning_rate)
+            add_to_all(variable, step)
+            add_to_all(squares, square)
+            return
+
+        ids, values = _from_all_replicas(gradient.indices), _from_all_replicas(gradient.values)
+        update = variable, squares, ids, values, learning_rate
+        in_one_pass = functools.partial(_update_in_one_pass, *update)
+        by_scatter = functools.partial(_update_by_scatter, *update)
+        if not self._on_cpu:  # a TPU has neither the one-pass operation nor `tf.unique`
+            by_scatter()
+        elif ids.shape[0] == 1:
+            in_one_pass()
+        else:
+            tf.cond(_are_distinct(ids, values), in_one_pass, by_scatter)
+
+    def _squares_of(self, variable: keras.Variable) -> keras.Variable:
+        return self._squares[self._get_variable_index(variable)]
+
+    def _decay(self) -> tf.Tensor:
+        """The factor of the learning rate at this iteration."""
+        first_iteration, steps, updates_per_step = tf.unstack(self._decay_plan)
+        iterations = tf.cast(self.iterations.value, tf.int64)
+        steps_left = steps - (iterations - first_iteration) // updates_per_step
+        falling = 2 * tf.cast(steps_left, tf.float32) / tf.cast(steps, tf.float32)
+        return tf.where(steps > 0, tf.clip_by_value(falling, 0.0, 1.0), 1.0)
 
 
-def decay(progress: float) -> float:
-    """The rate's factor: 1 for the first half of a run, then a straight line down to 0."""
-    return min(1.0, 2 * (1 - progress))
-
-
-def read_rows(variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
-    """Inside a replica, from its own copy; outside, from the first one."""
-    rows = tf.raw_ops.ResourceGather(resource=_handle(variable), indices=ids, dtype=tf.float32)
-    return tf.ensure_shape(rows, [ids.shape[0], variable.shape[1]])
-
-
-def share_rows(*tensors: tf.Tensor) -> list[tuple[tf.Tensor, ...]]:
-    """These tensors as every synchronous replica has them. Nothing else is exchanged."""
+def _from_all_replicas(tensor: tf.Tensor) -> tf.Tensor:
+    """Every synchronous replica's tensor, joined along the first axis in the replicas' order."""
     context = tf.distribute.get_replica_context()
-    if context.num_replicas_in_sync == 1:
-        return [tensors]
-    gathered = context.all_gather([tensor[None] for tensor in tensors], axis=0)
-    replicas = context.num_replicas_in_sync
-    return list(zip(*(tf.unstack(tensor, replicas) for tensor in gathered), strict=True))
+    return tensor if context.num_replicas_in_sync == 1 else context.all_gather(tensor, axis=0)
 
 
-def add_rows(variable: keras.Variable, ids: tf.Tensor, updates: tf.Tensor) -> None:
-    """Add to this replica's own copy."""
-    tf.raw_ops.ResourceScatterAdd(resource=_handle(variable), indices=ids, updates=updates)
+def _are_distinct(ids: tf.Tensor, gradients: tf.Tensor) -> tf.Tensor:
+    """Whether no row has two gradients. Row 0 pads a block, and may repeat with none at all."""
+    is_padding = ids == 0
+    padding_is_idle = tf.reduce_all(tf.gather(gradients, tf.where(is_padding)) == 0)
+    repeats = tf.size(ids) - tf.size(tf.unique(ids).y)
+    repeats_of_padding = tf.reduce_sum(tf.cast(is_padding, tf.int32)) - 1
+    return (repeats == 0) | (padding_is_idle & (repeats == repeats_of_padding))
 
 
-def copy_first_replica(variable: tf.Variable) -> None:
-    """Inside a replica: overwrite its own copy with that of the first replica."""
-    context = tf.distribute.get_replica_context()
-    own = tf.where(tf.equal(context.replica_id_in_sync_group, 0), variable, 0.0)
-    tf.raw_ops.AssignVariableOp(resource=variable.handle, value=context.all_reduce("sum", own))
+def _update_in_one_pass(
+    variable: keras.Variable,
+    squares: keras.Variable,
+    ids: tf.Tensor,
+    gradients: tf.Tensor,
+    learning_rate: tf.Tensor,
+) -> None:
+    """The quicker way on a CPU. Its threads would race on a row that has two gradients."""
+    tf.raw_ops.ResourceSparseApplyAdagrad(
+        var=local_handle(variable),
+        accum=local_handle(squares),
+        lr=learning_rate,
+        grad=gradients,
+        indices=ids,
+    )
 
 
-def _handle(variable: keras.Variable) -> tf.Tensor:
-    value = variable.value
-    context = tf.distribute.get_replica_context()
-    if context is None or not tf.distribute.has_strategy():
-        value = getattr(value, "values", [value])[0]
-    return value.handle
+def _update_by_scatter(
+    variable: keras.Variable,
+    squares: keras.Variable,
+    ids: tf.Tensor,
+    gradients: tf.Tensor,
+    learning_rate: tf.Tensor,
+) -> None:
+    steps, new_squares = _adagrad_step(gradients, read_rows(squares, ids), learning_rate)
+    add_rows(variable, ids, steps)
+    add_rows(squares, ids, new_squares)
+
+
+@tf.function(
+    jit_compile=True, autograph=False, input_signature=[tf.TensorSpec(None, tf.float32)] * 3
+)
+def _adagrad_step(
+    gradient: tf.Tensor, squares: tf.Tensor, learning_rate: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """What to add to some weights, and to their sums of squares."""
+    square = tf.square(gradient)
+    return -learning_rate * gradient * tf.math.rsqrt(squares + square), square

@@ -19,19 +19,19 @@ def product_type(precision: str, cells: int) -> tf.DType:
 
 
 def all_products(rows: tf.Tensor, columns: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
-    """θβᵀ."""
+    """The float32 grid θβᵀ of `[rows, dim]` and `[columns, dim]` factors, rounded to `dtype`."""
     return _contract(tf.cast(rows, dtype), tf.cast(columns, dtype), 1)
 
 
-def factor_slopes(
-    grid: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The gradients in θ and in β, from a grid of slopes in θβᵀ that has the rounded type."""
+def factor_gradients(in_grid: tf.Tensor, rows: tf.Tensor, columns: tf.Tensor) -> list[tf.Tensor]:
+    """The gradients in θ and in β, from the gradient in θβᵀ, which has the rounded type."""
+    dtype = in_grid.dtype
     # On a CPU, XLA has no fast kernel for a transposed left operand. The barriers keep it from
     # folding these two small transposes into the product.
-    turned = barrier(tf.transpose(tf.cast(rows, grid.dtype)))[0]
-    of_columns = barrier(_contract(turned, grid, 0))[0]
-    return _contract(grid, tf.cast(columns, grid.dtype), 0), tf.transpose(of_columns)
+    (transposed_rows,) = barrier(tf.transpose(tf.cast(rows, dtype)))
+    (in_transposed_columns,) = barrier(_contract(transposed_rows, in_grid, 0))
+    in_rows = _contract(in_grid, tf.cast(columns, dtype), 0)
+    return [in_rows, tf.transpose(in_transposed_columns)]
 
 
 def barrier(*tensors: tf.Tensor) -> Any:
@@ -42,7 +42,8 @@ def barrier(*tensors: tf.Tensor) -> Any:
 def _contract(left: tf.Tensor, right: tf.Tensor, axis: int) -> tf.Tensor:
     """Sum over the last axis of `left` and this axis of `right`."""
     if left.dtype == tf.float32 or tf.executing_eagerly():
-        return tf.matmul(*(tf.cast(x, tf.float32) for x in (left, right)), transpose_b=axis == 1)
+        left, right = tf.cast(left, tf.float32), tf.cast(right, tf.float32)
+        return tf.matmul(left, right, transpose_b=axis == 1)
     axes = xla_data_pb2.DotDimensionNumbers(
         lhs_contracting_dimensions=[1], rhs_contracting_dimensions=[axis]
     )

@@ -1,4 +1,4 @@
-"""The model's weights, and one step of learning from a shard."""
+"""The model's variables, and how a shard reads them."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -8,50 +8,64 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.counting.counts import Counts
-from trainer.counting.shards.dataset import SIDES, Shard
+from trainer.counting.shards.dataset import SIDES, Shard, cell_places
 from trainer.counting.shards.devices import has_kernels
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.initial import make_start
-from trainer.fit.step.objective import Gathered
-from trainer.fit.step.optimizer import RowAdagrad, read_rows
+from trainer.fit.step.gradients import Parameters
+from trainer.fit.step.objective import Fixed, Gathered
+from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.programs import objective_for
+from trainer.fit.step.rows import read_rows
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
+from trainer.model.scorer import Cells, Scorer
 
 
 class Weights(keras.layers.Layer):
-    """A row of weights and of constants for each key, after one of padding, and the shared numbers.
+    """A row of weights and a row of constants for each key, and the numbers that all cells share.
 
-    Gathers and scatters are plain ops on the variables, wherever those live. All the arithmetic
-    between them is the `objective`'s.
+    Row 0 of each table is padding, so key `n` has row `n + 1`. Reads are plain operations on the
+    variables, wherever those live. All the arithmetic on what is read is the `objective`'s.
     """
 
     def __init__(self, model_config: ModelConfig) -> None:
         super().__init__(name="weights", dtype="float32")
-        self._model_config, self._tied = model_config, model_config.recipe.tied
-
-        def add(name: str, rows: int, width: int, trainable: bool = True) -> keras.Variable:
-            return self.add_weight((rows, width), "zeros", name=name, trainable=trainable)
-
-        (height, width), (first, second) = (
-            np.add(model_config.shape, 1).tolist(),
-            model_config.encoders,
-        )
-        self.rows = add("rows", height, first.width)
-        self.columns = self.rows if self._tied else add("columns", width, second.width)
-        self.shared = add("shared", 1, len(model_config.shared)) if model_config.shared else None
-        self.row_constants = add("row_constants", height, len(first.constants), False)
-        self.column_constants = add("column_constants", width, len(second.constants), False)
-        self.signs = add("signs", 1, first.dim, False)
+        self._model_config = model_config
+        self._tied = model_config.recipe.tied
+        self._has_kernels = has_kernels(tf.distribute.get_strategy())
         self.objective = objective_for(model_config)
-        # A posterior's factors are drawn, so the kernels cannot read them from the weights.
-        self._has_kernels = has_kernels(tf.distribute.get_strategy()) and not first.posterior
+
+        row_encoder, column_encoder = model_config.encoders
+        rows = model_config.shape[0] + 1
+        columns = model_config.shape[1] + 1
+        self.rows = self._add_table("rows", rows, row_encoder.width)
+        if self._tied:
+            self.columns = self.rows
+        else:
+            self.columns = self._add_table("columns", columns, column_encoder.width)
+        self.shared = None
+        if model_config.shared:
+            self.shared = self._add_table("shared", 1, len(model_config.shared))
+        self.row_constants = self._add_constants("row_constants", rows, len(row_encoder.constants))
+        self.column_constants = self._add_constants(
+            "column_constants", columns, len(column_encoder.constants)
+        )
+        self.signs = self._add_constants("signs", 1, row_encoder.dim)
         self.built = True
 
     @property
     def sides(self) -> list[tuple[keras.Variable, keras.Variable]]:
         """The weights and the constants of the rows, and of the columns."""
         return [(self.rows, self.row_constants), (self.columns, self.column_constants)]
+
+    @property
+    def needs_mirror_images(self) -> bool:
+        """Whether each shard must also be trained on with its rows and columns swapped.
+
+        A symmetric matrix's shard stands for its mirror image too. Tied sides make the two one.
+        """
+        return self._model_config.kind.symmetric and not self._tied
 
     def starting_values(self, counts: Counts) -> dict[str, np.ndarray]:
         """A value for each variable, by its name."""
@@ -66,72 +80,96 @@ class Weights(keras.layers.Layer):
         """A subclass adds what its further variables have learned to the trained `model`."""
         return model
 
-    def encode(self, side: int, positions: tf.Tensor) -> Encoded:
-        ids = tf.cast(positions, tf.int32) + 1
-        own = self._model_config.encoders[side].encode(
-            *(read_rows(x, ids) for x in self.sides[side])
-        )
-        return dataclasses.replace(own, factors=own.factors * self.signs.value) if side else own
+    def read(self, shard: Shard, seed: tf.Tensor | None = None) -> tuple[Parameters, tf.Tensor]:
+        """The parameters of a shard's two blocks, and the prior's term: see `Objective.encode`.
 
-    def learn(
-        self, optimizer: RowAdagrad, shard: Shard, rate: tf.Tensor, step: tf.Tensor
-    ) -> tf.Tensor:
-        """Update the shard's rows. Returns `[loss, filled cells]` from before the update."""
-        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
-        totals = tf.zeros(2)
-        for turn, view in enumerate(self._views(shard)):
-            seed = self._model_config.options.seed * 4099 % 2**30 + replica
-            touched, read = self._touched(view), self._read(view, tf.stack([step * 2 + turn, seed]))
-            if self._has_kernels and "for_kernels" in view:
-                loss, gradients = self.objective.gradients_by_kernels(view, read)
-                for own, gradient in zip(touched, gradients, strict=True):
-                    optimizer.apply_rows(*own, gradient, rate)
-            else:
-                squares = [optimizer.read_squares(*own) for own in touched]
-                loss, proposals = self.objective.propose(view, read, squares, rate)
-                for own, proposal in zip(touched, proposals, strict=True):
-                    optimizer.commit(*own, *proposal)
-            totals += loss
-        return totals
+        Args:
+            shard: names the blocks.
+            seed: `[2]`, for a draw from the posterior. `None` takes its mean.
+        """
+        return self.objective.encode(self._gather(shard), self._fixed(shard, seed))
 
-    def measure(self, shard: Shard) -> tf.Tensor:
-        """`[loss, filled cells]` of a shard."""
-        return tf.add_n(
-            [self.objective.loss(view, self._read(view)) for view in self._views(shard)]
+    def loss(self, shard: Shard, parameters: Parameters, training: bool) -> tf.Tensor:
+        """The summed loss of a shard that has `cell_weights`, at parameters from `read`."""
+        if not training:
+            return self.objective.test_loss(shard, parameters)
+        by_kernels = self._has_kernels and "for_kernels" in shard
+        return self.objective.training_loss(shard, parameters, by_kernels)
+
+    def filled_cells(self, shard: Shard, parameters: Parameters) -> Cells:
+        """A shard's `[cells]` filled cells, padding included, at parameters from `read`."""
+        row, column = (
+            {name: tf.gather(number, places) for name, number in numbers.items()}
+            for numbers, places in zip(parameters.numbers, cell_places(shard), strict=True)
         )
+        products = self.objective.filled_products(shard, parameters.factors)
+        return Cells(products, row, column, parameters.shared, Scorer(self._model_config.terms))
+
+    def cells(self, rows: tf.Tensor, columns: tf.Tensor) -> Cells:
+        """The cells at two `[n]` positions among the keys. A posterior gives its mean."""
+        encoded_rows = self._encode(0, rows)
+        encoded_columns = self._encode(1, columns)
+        beta = encoded_columns.factors * self.signs.value
+        shared = {}
+        if self.shared is not None:
+            shared = dict(zip(self._model_config.shared, tf.unstack(self.shared[0]), strict=True))
+        scorer = Scorer(self._model_config.terms)
+        return scorer.pairs(encoded_rows, Encoded(beta, encoded_columns.numbers), shared)
 
     def learned(self) -> list[Encoded]:
-        """Both sides as NumPy arrays."""
-        sides, weights = [], self.rows.numpy()[1:]
-        for side, encoder in enumerate(self._model_config.encoders):
-            if side and not self._tied:
-                weights = self.columns.numpy()[1:]
-            own = encoder.encode(weights, self.sides[side][1].numpy()[1:])
-            factors = own.factors * self.signs.numpy() if side and self._tied else own.factors
-            sides.append(dataclasses.replace(own, factors=factors))
-        return sides
+        """The rows and the columns as NumPy arrays, without padding."""
+        row_encoder, column_encoder = self._model_config.encoders
+        row_weights = self.rows.numpy()[1:]
+        column_weights = row_weights if self._tied else self.columns.numpy()[1:]
+        rows = row_encoder.encode(row_weights, self.row_constants.numpy()[1:])
+        columns = column_encoder.encode(column_weights, self.column_constants.numpy()[1:])
+        if self._tied:
+            columns = dataclasses.replace(columns, factors=columns.factors * self.signs.numpy())
+        return [rows, columns]
 
     def get_shared(self) -> dict[str, float]:
+        """The numbers that all cells share, by name."""
         values = self.shared.numpy()[0].tolist() if self.shared is not None else []
         return dict(zip(self._model_config.shared, values, strict=True))
 
     def set_shared(self, numbers: Mapping[str, float]) -> None:
-        """Those that `numbers` lacks stay as they are."""
+        """Sets some of the shared numbers. Those that `numbers` lacks stay as they are."""
         if self.shared is not None:
-            self.shared.assign([[numbers.get(name, x) for name, x in self.get_shared().items()]])
+            values = [numbers.get(name, value) for name, value in self.get_shared().items()]
+            self.shared.assign([values])
 
-    def _views(self, shard: Shard) -> list[Shard]:
-        """A symmetric matrix's shard stands for its mirror image too, which tied sides share."""
-        if self._tied or not self._model_config.kind.symmetric:
-            return [shard]
-        return [shard, {**shard, "rows": shard["columns"], "columns": shard["rows"]}]
+    def _add_table(self, name: str, rows: int, width: int) -> keras.Variable:
+        return self.add_weight((rows, width), "zeros", name=name)
 
-    def _touched(self, shard: Shard) -> list[tuple[keras.Variable, tf.Tensor]]:
-        touched = [(self.rows, shard["rows"]["ids"]), (self.columns, shard["columns"]["ids"])]
-        return touched if self.shared is None else [*touched, (self.shared, tf.constant([0]))]
+    def _add_constants(self, name: str, rows: int, width: int) -> keras.Variable:
+        return self.add_weight((rows, width), "zeros", name=name, trainable=False)
 
-    def _read(self, shard: Shard, seed: tf.Tensor | None = None) -> Gathered:
-        pairs = zip(self.sides, SIDES, strict=True)
-        constants = [read_rows(own, shard[name]["ids"]) for (_, own), name in pairs]
-        rows = [read_rows(*own) for own in self._touched(shard)]
-        return Gathered(rows, constants, read_rows(self.signs, tf.constant([0])), seed)
+    def _encode(self, side: int, positions: tf.Tensor) -> Encoded:
+        ids = tf.cast(positions, tf.int32) + 1
+        weights, constants = self.sides[side]
+        encoder = self._model_config.encoders[side]
+        return encoder.encode(read_rows(weights, ids), read_rows(constants, ids))
+
+    def _gather(self, shard: Shard) -> Gathered:
+        """Reads each variable once, so that its gradient is one `IndexedSlices`."""
+        row_ids, column_ids = shard["rows"]["ids"], shard["columns"]["ids"]
+        if self._tied:
+            weights = [read_rows(self.rows, tf.concat([row_ids, column_ids], 0))]
+        else:
+            weights = [read_rows(self.rows, row_ids), read_rows(self.columns, column_ids)]
+        shared = [] if self.shared is None else [read_rows(self.shared, tf.constant([0]))]
+        return Gathered(weights, shared)
+
+    def _fixed(self, shard: Shard, seed: tf.Tensor | None) -> Fixed:
+        prior_shares = [
+            tf.where(shard[side]["ids"] > 0, shard["weight"] * shard[side]["share"], 0.0)
+            for side in SIDES
+        ]
+        signs = read_rows(self.signs, tf.constant([0]))
+        return Fixed(self._constants(shard), signs, prior_shares, seed)
+
+    def _constants(self, shard: Shard) -> list[tf.Tensor]:
+        return [
+            read_rows(self.row_constants, shard["rows"]["ids"]),
+            read_rows(self.column_constants, shard["columns"]["ids"]),
+        ]

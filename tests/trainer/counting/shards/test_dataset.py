@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 
 import trainer
+from trainer.counting.shards.dataset import Order
 
 
 def reassemble(counts, dataset):
@@ -43,12 +44,16 @@ def test_shapes_are_static_and_each_epoch_has_a_new_order(text_counts):
 
 
 def test_a_stream_can_be_entered_anywhere_and_shared_by_readers(text_counts):
-    shards = text_counts.dataset(block_size=20).shards
-    whole = order(shards.stream(7, 22, 0).take(66))
+    dataset = text_counts.dataset(block_size=20)
+
+    def stream(start, **readers):
+        return dataset.shards.stream(dataset, Order(7, 22), lambda: start, **readers)
+
+    whole = order(stream(0).take(66))
     assert len(set(whole[:22])) == 21
     assert whole[:22] != whole[22:44]
-    assert order(shards.stream(7, 22, 30).take(36)) == whole[30:]
-    assert order(shards.stream(7, 22, 30, reader=1, readers=2).take(18)) == whole[31::2]
+    assert order(stream(30).take(36)) == whole[30:]
+    assert order(stream(30, reader=1, readers=2).take(18)) == whole[31::2]
 
 
 def test_tens_of_thousands_of_shards_take_one_open_file():
