@@ -32,24 +32,29 @@ def test_a_table_too_small_for_it_says_so(tmp_path, caplog):
     assert "too small to calibrate" in caplog.text
 
 
-def test_a_keras_model_is_calibrated_on_the_cells_that_it_is_given(tmp_path, caplog):
+def test_a_keras_model_is_calibrated_on_given_cells_or_by_a_trial(tmp_path, caplog):
     rest, test = trainer.count_table(tables.plays().values[:300]).split(0.2)
     training, validation = rest.split(0.2)
     model = trainer.MatrixFactorization(training, 16)
     model.compile()
     model.fit(training.dataset(), verbose=0)
-    model.export(tmp_path / "calibrated", calibrate_on=validation)
+    model.export(tmp_path / "given", calibrate_on=validation)
+    model.export(tmp_path / "trial")
     assert "not calibrated" not in caplog.text
-    model.export(tmp_path / "plain")
-    assert "not calibrated" in caplog.text
 
     rows, columns, values = filled_cells(test)
     test_table = tables.by_row(zip(rows, columns, values.tolist(), strict=True))
-    plain = trainer.load(tmp_path / "plain").evaluate(test_table)["coverage"]
-    calibrated = trainer.load(tmp_path / "calibrated").evaluate(test_table)["coverage"]
-    assert plain < 0.87 < calibrated < 0.93
+    assert trainer.Model.open(model.factorization()).evaluate(test_table)["coverage"] < 0.87
+    for name in ("given", "trial"):
+        assert 0.87 < trainer.load(tmp_path / name).evaluate(test_table)["coverage"] < 0.93
     with pytest.raises(trainer.InputError, match="cells that the model saw"):
         model.export(tmp_path / "leak", calibrate_on=rest)
+
+
+def test_a_keras_model_of_a_split_text_says_that_it_needs_cells(text_counts, tmp_path, caplog):
+    training, _ = text_counts.split(0.2)
+    trainer.MatrixFactorization(training, 2).export(tmp_path / "model")
+    assert "not calibrated" in caplog.text
 
 
 @pytest.fixture(scope="module")
