@@ -112,7 +112,7 @@ def _with_biases(model: Factorization, side: str) -> list[np.ndarray]:
     ones = np.ones((len(stored), 1), np.float32)
     if side == "column":
         return [stored.factors, ones, biases]
-    unit = model.specification.likelihood.units.get("unit", 1.0)
+    unit = model.specification.likelihood.value_scale.unit
     factors = stored.factors if unit == 1 else unit * stored.factors  # a copy only if need be
     return [factors, model.specification.in_units(biases), unit * ones]
 

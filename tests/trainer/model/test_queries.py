@@ -38,9 +38,8 @@ def test_everything_comes_back_memory_mapped(table):
         np.testing.assert_equal(ours.extras, given.extras)
         assert isinstance(ours.vectors.base, np.memmap)
     np.testing.assert_equal(table.seen, factors.seen)
-    assert table.specified(libraries={}, state=factors.specification.state).specification == (
-        factors.specification
-    )
+    stored = table.specified(libraries={}).specification
+    assert stored.to_manifest() == factors.specification.to_manifest()
 
 
 def test_neighbours_are_gensims(text, gensim):
