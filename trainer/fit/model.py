@@ -105,6 +105,7 @@ class MatrixFactorization(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        """A model without counts or weights, from what `get_config` gave."""
         return cls(ModelConfig.from_json(config["blueprint"]), name=config["name"])
 
     def get_compile_config(self) -> dict[str, Any] | None:

@@ -34,12 +34,13 @@ class _Costs:
 
 _XLA = _Costs(filled_cell=80, dense_table=2**26, shard_cells=2**19, row_cells=32)
 _KERNELS = _Costs(filled_cell=20, dense_table=2**22, shard_cells=2**21, row_cells=61)
+# A text of up to this many cells is always dense.
 _DENSE_TEXT = 2**26
 
 
 @dataclasses.dataclass(frozen=True)
 class Blocks:
-    """One side's keys, dealt in turn by frequency so that all blocks look alike.
+    """One side's keys, assigned to blocks round-robin by frequency, so that all look alike.
 
     Key `n` lies in block `n % count`, at place `n // count + 1`. Place 0 is padding, as are any
     places after the last key.
@@ -50,12 +51,14 @@ class Blocks:
 
     @property
     def size(self) -> int:
-        return -(-(-(-self.keys // self.count) + 1) // 16) * 16
+        """The places in a block: its keys and the padding, rounded up to a multiple of 16."""
+        most_keys = math.ceil(self.keys / self.count)
+        return math.ceil((most_keys + 1) / 16) * 16
 
     def ids(self, block: int) -> np.ndarray:
         """`[size]` rows of the model's table: a key's number plus one, or 0 for padding."""
-        own = np.arange(block + 1, self.keys + 1, self.count, dtype=np.int32)
-        return np.pad(own, (1, self.size - 1 - len(own)))
+        ids = np.arange(block + 1, self.keys + 1, self.count, dtype=np.int32)
+        return np.pad(ids, (1, self.size - 1 - len(ids)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,8 +78,10 @@ class Layout:
 
     @property
     def mode(self) -> str | None:
-        """`None` for real values, which have no empty cells."""
-        return "dense" if self.draws is None else "sampled" if self.draws else None
+        """`dense` or `sampled`; or `None` for real values, which have no empty cells."""
+        if self.draws is None:
+            return "dense"
+        return "sampled" if self.draws else None
 
     @property
     def numbers(self) -> list[Any]:
@@ -85,14 +90,18 @@ class Layout:
 
     @classmethod
     def of(cls, counts: "Counts", *numbers: Any) -> "Layout":
+        """From the numbers of row blocks and of column blocks, `draws`, and `for_kernels`."""
         rows, columns = map(Blocks, counts.shape, numbers[:2])
         return cls(rows, columns, counts.symmetric, *numbers[2:])
 
     @property
     def epoch_factor(self) -> float:
         """The multiple of a recipe's epochs that it needs, if a key meets few shards in each."""
-        fewest, enough = (4, 16) if self.for_kernels and self.draws else (1, 32)
-        return math.sqrt(enough / np.clip(min(self.rows.count, self.columns.count), fewest, enough))
+        is_sampled_by_kernels = self.for_kernels and self.draws
+        fewest = 4 if is_sampled_by_kernels else 1
+        enough = 16 if is_sampled_by_kernels else 32
+        shards_a_key = min(self.rows.count, self.columns.count)
+        return math.sqrt(enough / np.clip(shards_a_key, fewest, enough))
 
     def pairs(self) -> np.ndarray:
         """`[shards, 2]` row and column blocks. A symmetric matrix needs one triangle."""
@@ -113,13 +122,15 @@ def choose_layout(counts: "Counts", options: ShardOptions, kernels: bool) -> Lay
     # Periods are cut alike, and padded to the largest.
     counts = max(counts.matrices, key=lambda matrix: matrix.filled)
     costs = _KERNELS if kernels and counts.kind.absent_is_zero else _XLA
-    filled, dense = max(1, counts.filled), _is_dense(counts, costs, options.mode)
+    filled = max(1, counts.filled)
+    dense = _is_dense(counts, costs, options.mode)
     if options.block_size:
         if dense and options.block_size > _LARGEST_DENSE_BLOCK:
             raise InputError(f"A dense shard allows --block-size {_LARGEST_DENSE_BLOCK} at most.")
-        numbers = [-(-keys // options.block_size) for keys in counts.shape]
+        numbers = [math.ceil(keys / options.block_size) for keys in counts.shape]
     elif dense:
-        numbers = [max(-(-keys // (_DENSE_BLOCK - 1)), _FEWEST_BLOCKS) for keys in counts.shape]
+        keys_a_block = _DENSE_BLOCK - 1  # one place is padding
+        numbers = [max(math.ceil(keys / keys_a_block), _FEWEST_BLOCKS) for keys in counts.shape]
     elif counts.kind.ranked:
         numbers = _sampled_table_blocks(counts.shape, filled, kernels)
     else:
@@ -158,7 +169,9 @@ def _sampled_table_blocks(shape: tuple[int, int], filled: float, kernels: bool) 
 
     The kernels make keys the larger cost, so they get fewer blocks, and more equal numbers of them.
     """
-    cells, fewest, power = (2**17, 3, 0.25) if kernels else (_XLA.shard_cells, 6, 0.5)
+    cells = 2**17 if kernels else _XLA.shard_cells  # the filled ones in a shard
+    fewest = 3 if kernels else 6  # blocks a side
+    power = 0.25 if kernels else 0.5  # how far the numbers of blocks follow the table's shape
     often_enough = round(filled / math.sqrt(math.prod(shape)) / _XLA.row_cells)
     middle = max(math.ceil(math.sqrt(filled / cells)), often_enough, fewest)
     stretch = np.clip((shape[0] / shape[1]) ** power, 2 / middle, middle / 2)

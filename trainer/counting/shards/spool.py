@@ -17,6 +17,9 @@ from trainer.store import scratch
 if TYPE_CHECKING:
     from trainer.counting.counts import Counts
 
+# Two int32 places and a float32 value.
+_BYTES_A_CELL = 12
+
 
 class Spool:
     """Each part of the counts is sorted by shard and written, so a shard has a run in each part."""
@@ -30,24 +33,26 @@ class Spool:
         weakref.finalize(self, _close, self._file)
         edges, written = [], 0
         for cells in counts.parts():
-            own, placed = _deal(cells, *grid, layout.symmetric)
+            part_edges, placed = _sort_by_shard(cells, *grid, layout.symmetric)
             self._file.write(placed.data)
-            edges.append(written + own)
-            written += own[-1]
+            edges.append(written + part_edges)
+            written += part_edges[-1]
         self._file.flush()
         self._edges = np.stack(edges, axis=1)
         self.sizes = np.diff(self._edges.sum(axis=1))
 
     def read(self, row_block: int, column_block: int, out: Sequence[Array]) -> None:
         """Fill three arrays with the cells' places in the two blocks, their values, and then 0."""
-        shard, done = row_block * self._column_blocks + column_block, 0
-        rows, columns, values = (own.data for own in out)
+        shard = row_block * self._column_blocks + column_block
+        done = 0
         for start, stop in zip(*self._edges[shard : shard + 2].tolist(), strict=True):
             if stop > start:
-                run = slice(done, done := done + stop - start)
-                os.preadv(self._file.fileno(), [rows[run], columns[run], values[run]], 12 * start)
-        for own in out:
-            own[done:] = 0
+                end = done + stop - start
+                buffers = [array.data[done:end] for array in out]
+                os.preadv(self._file.fileno(), buffers, _BYTES_A_CELL * start)
+                done = end
+        for array in out:
+            array[done:] = 0
 
 
 def _close(file: IO[bytes]) -> None:
@@ -56,7 +61,7 @@ def _close(file: IO[bytes]) -> None:
 
 
 @compiled
-def _deal(
+def _sort_by_shard(
     cells: Array, row_blocks: int, column_blocks: int, symmetric: bool
 ) -> tuple[Array, Array]:
     """Each shard's first cell, and its run: row places, column places, and float32 values' bits.
@@ -73,14 +78,17 @@ def _deal(
         shard, row, column, copies = _place(cell, row_blocks, column_blocks, symmetric)
         for _ in range(copies):
             at, size = cursors[shard], sizes[shard + 1]
-            placed[at], placed[at + size] = row + 1, column + 1
+            placed[at] = row + 1
+            placed[at + size] = column + 1
             placed[at + 2 * size] = np.float32(cell["value"]).view(np.int32)
-            cursors[shard], row, column = at + 1, column, row
+            cursors[shard] = at + 1
+            row, column = column, row
     return edges, placed
 
 
 @compiled(inline="always")
 def _place(cell: Array, row_blocks: int, column_blocks: int, symmetric: bool) -> tuple[int, ...]:
+    """A cell's shard, its row and column within the two blocks, and how often it stands there."""
     row, row_block = divmod(np.uint32(cell["row"]), np.uint32(row_blocks))
     column, column_block = divmod(np.uint32(cell["column"]), np.uint32(column_blocks))
     # Half of all cells are mirrored, at random: choosing values is quicker than a branch.

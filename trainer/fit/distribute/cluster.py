@@ -31,6 +31,7 @@ class Task:
 
 
 def find_task(strategy: str) -> Task:
+    """This process's part in a run under `--strategy`. Raises `InputError` if `TF_CONFIG` errs."""
     if strategy not in _TRAINING_JOBS:
         return Task()
     cluster, job, index = _read(strategy)
@@ -38,11 +39,15 @@ def find_task(strategy: str) -> Task:
         logger.info("An evaluator has nothing to do here. With --holdout, the chief evaluates.")
         return Task(chief=False, idle=True)
     jobs = _TRAINING_JOBS[strategy]
-    for name in (name for name in jobs if name not in cluster and "ps" in jobs):
-        raise InputError(f'--strategy {strategy} needs a "{name}" in TF_CONFIG\'s cluster. {_SEE}')
-    for name in (name for name in cluster if name not in jobs):
+    missing = [name for name in jobs if name not in cluster]
+    if missing and strategy == "parameter-server":
         raise InputError(
-            f'--strategy {strategy} has no use for "{name}". Remove it from TF_CONFIG.'
+            f'--strategy {strategy} needs a "{missing[0]}" in TF_CONFIG\'s cluster. {_SEE}'
+        )
+    unused = [name for name in cluster if name not in jobs]
+    if unused:
+        raise InputError(
+            f'--strategy {strategy} has no use for "{unused[0]}". Remove it from TF_CONFIG.'
         )
     if len(cluster.get("chief", ())) > 1:
         raise InputError("TF_CONFIG names several chiefs. Keep one, and make the others workers.")
@@ -58,7 +63,8 @@ def warn_of_ignored_cluster(strategy: str) -> None:
         cluster, _, _ = _read(strategy)
     except InputError:
         return
-    if strategy not in _TRAINING_JOBS and (tasks := sum(map(len, cluster.values()))) > 1:
+    tasks = sum(len(addresses) for addresses in cluster.values())
+    if strategy not in _TRAINING_JOBS and tasks > 1:
         logger.warning(
             "TF_CONFIG names %d tasks, but with --strategy %s each trains a model of its own. "
             "To train one together, give --strategy %s.",
@@ -69,7 +75,9 @@ def warn_of_ignored_cluster(strategy: str) -> None:
 
 
 def _read(strategy: str) -> tuple[dict[str, list[str]], str, int]:
-    if not (text := os.environ.get("TF_CONFIG")):
+    """The cluster's addresses by job, without any evaluator, and this task's job and index."""
+    text = os.environ.get("TF_CONFIG")
+    if not text:
         raise InputError(f"--strategy {strategy} needs the environment variable TF_CONFIG. {_SEE}")
     try:
         config = json.loads(text)

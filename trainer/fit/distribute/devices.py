@@ -17,7 +17,8 @@ def name_devices(strategy: tf.distribute.Strategy, variable: tf.Variable) -> str
     """Such as `the CPU` or `2 GPUs (Tesla T4)`, going by where one of the weights was put."""
     if isinstance(strategy, tf.distribute.ParameterServerStrategy):
         return "the cluster's workers"
-    device, count = tf.DeviceSpec.from_string(variable.device), strategy.num_replicas_in_sync
+    device = tf.DeviceSpec.from_string(variable.device)
+    count = strategy.num_replicas_in_sync
     name = f"the {device.device_type}" if count == 1 else f"{count} {device.device_type}s"
     if device.device_type == "GPU":
         details = tf.config.experimental.get_device_details(tf.config.get_visible_devices("GPU")[0])
@@ -27,7 +28,7 @@ def name_devices(strategy: tf.distribute.Strategy, variable: tf.Variable) -> str
 
 @functools.cache
 def warn_of_idle_gpu() -> None:
-    """Once a process, and not if the user has hidden the GPUs."""
+    """Warns of a GPU that TensorFlow cannot use: once a process, and not if it is hidden."""
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     there = any(map(glob.glob, _SIGNS_OF_A_GPU))
     if there and not hidden and not tf.config.list_physical_devices("GPU"):

@@ -24,11 +24,12 @@ class _Resolver(tf.distribute.cluster_resolver.TFConfigClusterResolver):
 
     def cluster_spec(self) -> tf.train.ClusterSpec:
         jobs = super().cluster_spec().as_dict()
-        return tf.train.ClusterSpec({job: own for job, own in jobs.items() if job != EVALUATOR})
+        jobs.pop(EVALUATOR, None)
+        return tf.train.ClusterSpec(jobs)
 
 
 def make_strategy(name: str) -> tf.distribute.Strategy:
-    """`auto` looks only at this machine's GPUs, and opens no connection."""
+    """The strategy of this name. `auto` looks only at local GPUs, and opens no connection."""
     if name == "multi-worker":
         return _multi_worker()
     if name == "parameter-server":

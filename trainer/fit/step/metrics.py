@@ -6,7 +6,7 @@ import tensorflow as tf
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.step.rows import add_to_all
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.lmf import Lambert
+from trainer.model.likelihoods.lmf import Lambert, LambertTable
 from trainer.model.scorer import Cells
 
 
@@ -34,7 +34,7 @@ def predicted_values(model_config: ModelConfig, cells: Cells) -> tf.Tensor:
     model's score is the logarithm of the count that it expects.
     """
     likelihood = model_config.likelihood
-    if isinstance(likelihood, Lambert):
+    if isinstance(likelihood, Lambert | LambertTable):
         return tf.exp(likelihood.filled_distribution(cells).quantile(0.5))
     if isinstance(likelihood, Probabilistic) and not model_config.kind.absent_is_zero:
         return likelihood.distribution(cells).quantile(0.5)

@@ -15,7 +15,10 @@ _NOT_COMPILED_IN = ("seed", "prior", "period_prior", "learning_rate", "preset", 
 
 
 def objective_for(model_config: ModelConfig) -> Objective:
-    """It is made from its key alone, so it cannot depend on anything that it leaves out."""
+    """The objective that all models of this form share.
+
+    It is made from its key alone, so it cannot depend on anything that the key leaves out.
+    """
     config = model_config.to_json()
     for part in (config["options"], config["recipe"]):
         part.update(dict.fromkeys(part.keys() & _NOT_COMPILED_IN))
