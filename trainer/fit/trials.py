@@ -156,6 +156,8 @@ class Trials:
     def _best_trial(self) -> _Trial:
         if self._best is None:
             self._best = self._runner.first()
+            if self.searches:  # its score is reported even if no other trial follows
+                self._runner.score(self._best)
         return self._best
 
     def _climb(self, prior_factors: list[float], max_steps: int) -> None:
