@@ -92,6 +92,8 @@ class MatrixFactorization(keras.Model):
         self.tables = next(filter(None, offered), Weights)(self.model_config)
         self.position = Position()
         self.counts: Any = None
+        self.train_function: Any = None
+        self.test_function: Any = None
         self._has_metrics = False
         self._trained_ids: list[int] = []
         self.loss_tracker = LossPerCell(self.distribute_strategy)

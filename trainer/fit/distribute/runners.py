@@ -54,7 +54,7 @@ class Runner:
 
     def distribute(self, stream: Stream) -> tuple[Any, Shapes]:
         """A dataset that gives each replica whole shards, and the shapes of a shard."""
-        specs = []
+        specs: list[tf.TensorSpec] = []
 
         def read(context: tf.distribute.InputContext) -> tf.data.Dataset:
             dataset = stream(context.input_pipeline_id, context.num_input_pipelines)

@@ -21,6 +21,6 @@ from trainer.counting.shards.blocks import choose_layout
 )
 def test_auto_goes_by_the_costs_of_the_device(kind, shape, filled, in_xla, with_kernels):
     counts = types.SimpleNamespace(kind=kind, symmetric=kind.symmetric, shape=shape, filled=filled)
-    counts.periods = []
+    counts.matrices = [counts]
     modes = [choose_layout(counts, ShardOptions(), kernels).mode for kernels in (False, True)]
     assert modes == [in_xla, with_kernels]
