@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trainer.component import training_sections
+from trainer.component import feature_sections, training_sections
 from trainer.config import Config
 from trainer.config.options import Option, declared
 from trainer.config.training import VectorOptions
@@ -26,7 +26,8 @@ def deciding_values(given: Config) -> dict[Option, Any]:
 
 def recorded_settings(model: MatrixFactorization, given: Config) -> Config:
     """Every setting that the run depends on, whether it was `given`, chosen or a default."""
-    values = deciding_values(given)
+    # The model has the components' settings too, which may have been chosen since.
+    values = deciding_values(given | model.model_config.config.only(*feature_sections()))
     settings = Config(
         {option.name: values.get(option, option.default) for option in _deciding_options()}
     )
