@@ -282,7 +282,8 @@ class MatrixFactorization(keras.Model):
         self.runner = make_runner(self.distribute_strategy)
         with self.distribute_strategy.scope():
             super().compile(
-                optimizer or RowAdagrad(self.model_config.recipe.learning_rate),
+                optimizer
+                or RowAdagrad(self.model_config.recipe.learning_rate, self.tables.update_turns),
                 weighted_metrics=all_metrics or None,  # only weights can leave out the padding
                 run_eagerly=run_eagerly,
                 steps_per_execution=steps_per_execution * self.runner.workers,

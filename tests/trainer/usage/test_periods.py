@@ -41,7 +41,7 @@ def test_an_epochs_gradients_add_up_to_that_of_the_whole_posterior(counts):
     model = trainer.MatrixFactorization(counts, dim=3, prior=6.0, period_prior=5.0, clip=1e9)
     tables, height = model.tables, len(counts.rows) + 1
     tables.offsets.assign(np.random.default_rng(0).normal(0, 0.1, tables.offsets.shape))
-    _, sums = by_shards(model, counts.dataset(block_size=40))
+    _, found = by_shards(model, counts.dataset(block_size=40))
 
     shared, offsets = tf.constant(tables.rows.numpy()[1:]), tables.offsets.numpy()
     offsets = tf.constant(offsets.reshape(3, height, 3)[:, 1:])
@@ -61,8 +61,8 @@ def test_an_epochs_gradients_add_up_to_that_of_the_whole_posterior(counts):
             loss += 6.0 / 3 * tf.reduce_sum(theta**2) / 2
     of_shared, of_offsets = tape.gradient(loss, [shared, offsets])
     close = {"rtol": 2e-3, "atol": 2e-2}
-    np.testing.assert_allclose(sums["rows"][1:], of_shared, **close)
-    np.testing.assert_allclose(sums["offsets"].reshape(3, height, 3)[:, 1:], of_offsets, **close)
+    np.testing.assert_allclose(found["rows"][1:], of_shared, **close)
+    np.testing.assert_allclose(found["offsets"].reshape(3, height, 3)[:, 1:], of_offsets, **close)
 
 
 def assert_mouse_moves(model, topics):

@@ -26,18 +26,21 @@ class RowAdagrad(keras.optimizers.Optimizer):
     Args:
         learning_rate: a number or a schedule. During `fit`, it is multiplied by a factor that is 1
             for the first half of the run, and then falls in a straight line to 0.
+        turns: a sparse gradient is cut into this many equal parts, each an update of its own.
         name: the optimizer's name.
     """
 
-    def __init__(self, learning_rate: Any = 0.1, name: str | None = None) -> None:
+    def __init__(self, learning_rate: Any = 0.1, turns: int = 1, name: str | None = None) -> None:
         super().__init__(learning_rate, name=name)
+        self.turns = turns
         self._on_cpu = has_kernels(tf.distribute.get_strategy())
         # See `plan_decay`. It is no Keras variable, since a saved optimizer has no run under way.
         self._decay_plan = tf.Variable([0, 0, 1], dtype=tf.int64, trainable=False)
 
     def get_config(self) -> dict[str, Any]:
         """The arguments that make this optimizer again."""
-        return {"name": self.name, "learning_rate": super().get_config()["learning_rate"]}
+        learning_rate = super().get_config()["learning_rate"]
+        return {"name": self.name, "learning_rate": learning_rate, "turns": self.turns}
 
     def build(self, variables: Sequence[keras.Variable]) -> None:
         """Makes the sums of squared gradients, one for each weight."""
@@ -94,8 +97,18 @@ class RowAdagrad(keras.optimizers.Optimizer):
             add_to_all(squares, square)
             return
 
-        ids, values = _from_all_replicas(gradient.indices), _from_all_replicas(gradient.values)
-        update = variable, squares, ids, values, learning_rate
+        if self.turns == 1 or gradient.indices.shape[0] % self.turns:
+            self._update_rows(variable, gradient.indices, gradient.values, learning_rate)
+            return
+        parts = tf.split(gradient.indices, self.turns), tf.split(gradient.values, self.turns)
+        for ids, values in zip(*parts, strict=True):
+            self._update_rows(variable, ids, values, learning_rate)
+
+    def _update_rows(
+        self, variable: keras.Variable, ids: tf.Tensor, values: tf.Tensor, learning_rate: Any
+    ) -> None:
+        ids, values = _from_all_replicas(ids), _from_all_replicas(values)
+        update = variable, self._squares_of(variable), ids, values, learning_rate
         in_one_pass = functools.partial(_update_in_one_pass, *update)
         by_scatter = functools.partial(_update_by_scatter, *update)
         if not self._on_cpu:  # a TPU has neither the one-pass operation nor `tf.unique`

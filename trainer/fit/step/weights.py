@@ -29,6 +29,8 @@ class Weights(keras.layers.Layer):
     variables, wherever those live. All the arithmetic on what is read is the `objective`'s.
     """
 
+    update_turns = 1  # the `turns` of the default optimizer
+
     def __init__(self, model_config: ModelConfig) -> None:
         super().__init__(name="weights", dtype="float32")
         self._model_config = model_config

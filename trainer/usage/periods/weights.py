@@ -26,6 +26,9 @@ class PeriodWeights(Weights):
     model. The offsets also have a prior of their own. The sides are tied.
     """
 
+    # The rows' block is updated before the columns'. Stored checkpoints resume only in this order.
+    update_turns = 2
+
     def __init__(self, model_config: ModelConfig) -> None:
         super().__init__(model_config)
         self._prior = OffsetPrior(model_config.periods, model_config.config[Calendar].period_order)
