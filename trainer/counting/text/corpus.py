@@ -30,7 +30,7 @@ from trainer.counting.text.vocabulary import choose_words, for_counting, summed,
 from trainer.counting.text.workers import Workers, check_shared, start_workers
 from trainer.counting.writing import creating
 from trainer.errors import InputError
-from trainer.heap import release_memory
+from trainer.process import release_memory
 from trainer.reading.columnar import is_frame
 from trainer.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
 from trainer.reading.tokens import WordRules
