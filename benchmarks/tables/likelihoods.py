@@ -25,14 +25,16 @@ def main() -> None:
     shards, test_shards = training.dataset(mode="dense"), test.dataset(mode="dense")
     rows = []
     for name in arguments.models:
-        usual = trainer.MatrixFactorization(training, arguments.dim, name).model_config.recipe.prior
+        usual = trainer.MatrixFactorization(
+            training, arguments.dim, name
+        ).model_config.training.prior
         for multiple in MULTIPLES[name]:
             model = trainer.MatrixFactorization(
                 training, arguments.dim, name, prior=multiple * usual
             )
             model.compile()
             model.fit(shards, verbose=0)
-            rows.append([name, model.model_config.recipe.prior, -model.evaluate(test_shards)])
+            rows.append([name, model.model_config.training.prior, -model.evaluate(test_shards)])
     print_table(["model", "prior", "log-probability"], rows)
 
 

@@ -82,6 +82,11 @@ class Counts:
         return f"<Counts of {self.kind}: {self.shape[0]:,} x {self.shape[1]:,}>"
 
     @property
+    def options(self) -> dict[str, Any]:
+        """Its `config` by keyword, as `lambert info` shows it."""
+        return self.config.to_dict()
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and of columns."""
         return len(self.rows), len(self.columns)

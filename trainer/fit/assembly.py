@@ -56,7 +56,7 @@ def _make_side(
 ) -> Side:
     """The rows (side 0) or the columns (side 1)."""
     keys = (counts.rows, counts.columns)[side]
-    extras = dict(trained.numbers)
+    extras = dict(trained.parameters)
     biases = extras.pop("bias")
     if counts.symmetric:  # only a table's new rows are fitted against the prior later
         del extras[PRECISION]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -46,6 +47,8 @@ from trainer.store import PathLike
 
 # Keeps the replicas of runs with neighbouring seeds from drawing alike.
 _SEED_STRIDE = 4099
+
+logger = logging.getLogger(__name__)
 
 
 @keras.saving.register_keras_serializable("tfp_lambert")
@@ -160,8 +163,8 @@ class MatrixFactorization(keras.Model):
             training: whether a model with a posterior draws from it, or takes its mean.
 
         Returns:
-            x: the shard, with the `parameters` of its two blocks, its filled `cells`, and `prior`:
-                a scalar that adds the prior's gradient when it is added to the loss.
+            x: the shard, with the `parameters` of its two blocks, its filled `cells`, their
+                `scores`, and `prior`: a scalar that brings the prior's gradient into a loss.
             y: `[cells]` values of the filled cells. Padding has 1.
             y_pred: `[cells]` scores μ of the filled cells. Padding has 0, and no gradient.
             sample_weight: `[cells]`: 1 for a cell, and 0 for padding. It is 1/2 in a shard on the
@@ -170,10 +173,10 @@ class MatrixFactorization(keras.Model):
         parameters, prior = self.tables.read(shard, self._posterior_seed() if training else None)
         cells = self.tables.filled_cells(shard, parameters)
         is_cell = shard["rows"]["places"] > 0
-        x = {**shard, "parameters": parameters, "prior": prior, "cells": cells}
         y = tf.where(is_cell, shard["values"], 1.0)
         y_pred = tf.where(is_cell, cells.score, 0.0)
         sample_weight = tf.where(is_cell, shard["weight"], 0.0)
+        x = {**shard, "parameters": parameters, "prior": prior, "cells": cells, "scores": y_pred}
         return x, y, y_pred, sample_weight
 
     def compute_loss(
@@ -192,12 +195,17 @@ class MatrixFactorization(keras.Model):
         Args:
             x: as `forward` gives it, or a bare shard.
             y: the filled cells' values; by default the shard's.
-            y_pred: their scores, for a subclass's own loss. This one does not read them, as it
-                scores the filled cells in one program with the empty ones.
+            y_pred: their scores, for a subclass's own loss. This one scores the filled cells in
+                one program with the empty ones, and so refuses any but those of `forward`.
             sample_weight: the weights of the filled cells' losses; by default those of `forward`.
             training: whether a gradient will be taken, which is then found along with the loss.
         """
-        shard = {key: x[key] for key in x.keys() - {"parameters", "prior", "cells"}}
+        if y_pred is not None and y_pred is not x.get("scores"):
+            raise InputError(
+                "The inherited compute_loss scores every cell itself, and would ignore a changed "
+                "y_pred. Pass on the y_pred that you were given, or write the whole loss."
+            )
+        shard = {key: x[key] for key in x.keys() - {"parameters", "prior", "cells", "scores"}}
         parameters = x["parameters"] if "parameters" in x else self.tables.read(shard)[0]
         if y is not None:
             shard["values"] = y
@@ -283,13 +291,15 @@ class MatrixFactorization(keras.Model):
         with self.distribute_strategy.scope():
             super().compile(
                 optimizer
-                or RowAdagrad(self.model_config.recipe.learning_rate, self.tables.update_turns),
+                or RowAdagrad(self.model_config.training.learning_rate, self.tables.update_turns),
                 weighted_metrics=all_metrics or None,  # only weights can leave out the padding
                 run_eagerly=run_eagerly,
                 steps_per_execution=steps_per_execution * self.runner.workers,
                 jit_compile=False,
                 auto_scale_loss=False,
             )
+            # Callbacks may change the learning rate, and a trial must begin as this run did.
+            self._first_rate = float(keras.ops.convert_to_numpy(self.optimizer.learning_rate))
             # Their variables must be made in the scope, and before a checkpoint is restored.
             if all_metrics:
                 super().compute_metrics(None, tf.ones([1, 1]), tf.ones([1, 1]), tf.zeros([1]))
@@ -349,7 +359,7 @@ class MatrixFactorization(keras.Model):
             "epochs": epochs,
             "replicas": replicas,
             "steps_per_epoch": steps,
-            "layout": shards.layout.numbers,
+            "layout": shards.layout.arguments,
         }
         position = self.position
         if position.restored and not self.optimizer.iterations.numpy():
@@ -443,7 +453,7 @@ class MatrixFactorization(keras.Model):
         model_config, position = self.model_config, self.position
         options = self.counts.config | Config(position.plan)
         specification = model_config.specify(self.tables.get_shared(), options, position.history)
-        signs = self.tables.signs.numpy() if model_config.recipe.tied else None
+        signs = self.tables.signs.numpy() if model_config.training.tied else None
         # No name holds the learned sides, so that `assemble` can free them.
         model = assemble(
             self.counts, self.tables.learned(), model_config.vectors, specification, signs
@@ -460,9 +470,9 @@ class MatrixFactorization(keras.Model):
     ) -> None:
         """Finishes the model as `lambert train` does, and writes it as a SavedModel.
 
-        For a table, this trains one more model with the same settings on nine tenths of the cells.
-        The rest then weighs the signals and calibrates the intervals. In a cluster, only the chief
-        does anything.
+        For a table, this trains one more model of the same class, settings and optimizer on nine
+        tenths of the cells. The rest then weighs the signals and calibrates the intervals. In a
+        cluster, only the chief does anything.
 
         Args:
             filepath: a local folder or a URL, which `trainer.load` opens too.
@@ -490,24 +500,43 @@ class MatrixFactorization(keras.Model):
         config = self.model_config.as_given() | Config(self.position.plan).only(ShardOptions)
         epochs = len(self.position.history.get("loss", ()))
         config = config.replace(RunOptions, epochs=epochs or None)
-        fitter = Fitter(tf.distribute.get_strategy(), config, compiled_model)
+        fitter = Fitter(tf.distribute.get_strategy(), config, self._compiled_alike)
         Export(path, self).run(Job(self.counts, fitter, unseen, is_trained=True))
+
+    def _compiled_alike(self, model_config: ModelConfig) -> "MatrixFactorization":
+        """A new model that learns as this one does, for the trial of `export`."""
+        try:
+            model = self.from_config(self.get_config() | {"blueprint": model_config.to_json()})
+            model.compile(self._new_optimizer() if self.compiled else None)
+        except (TypeError, NotImplementedError):
+            logger.warning(
+                "The model or its optimizer cannot be made from its config, so the signals and the "
+                "intervals are fitted to a plain one. Give your classes get_config and from_config."
+            )
+            return compiled_model(model_config)
+        return model
+
+    def _new_optimizer(self) -> keras.optimizers.Optimizer:
+        config = self.optimizer.get_config()
+        if isinstance(config.get("learning_rate"), float):  # and not a schedule
+            config["learning_rate"] = self._first_rate
+        return self.optimizer.from_config(config)
 
     def state(self) -> dict[str, keras.Variable]:
         """Every variable of the model and of its optimizer, by name."""
         return {variable.name: variable for variable in [*self.weights, *self.optimizer.variables]}
 
     def default_epochs(self, dataset: tf.data.Dataset) -> int:
-        """The recipe's epochs, or more if a key meets only a few shards in each."""
+        """The likelihood's default epochs, or more if a key meets only a few shards in each."""
         layout = shards_of(dataset, self.model_config.vocabulary).layout
-        epochs = self.model_config.recipe.epochs * layout.epoch_factor
+        epochs = self.model_config.training.epochs * layout.epoch_factor
         if periods := self.model_config.periods:  # the shared weights learn from the shards of each
             epochs = max(1, epochs / math.sqrt(min(periods, 4)))
         return round(epochs)
 
     def _add_inertia(self) -> None:
-        """Makes frequent keys slow to leave their start, if the recipe asks for that."""
-        inertia = self.model_config.recipe.inertia
+        """Makes frequent keys slow to leave their start, if the likelihood asks for that."""
+        inertia = self.model_config.training.inertia
         if inertia and self.counts and self.compiled and isinstance(self.optimizer, RowAdagrad):
             squares = inertia * np.pad(self.counts.marginals[0].cells, (1, 0))
             self.tables.add_inertia(self.optimizer, squares)

@@ -30,7 +30,7 @@ class ModelConfig:
     Attributes:
         shape: the numbers of rows and of columns.
         vocabulary: the checksum of their keys.
-        recipe: the likelihood's training defaults, with the user's options in their place.
+        training: the likelihood's training defaults, with the user's options in their place.
         settings: the likelihood's.
         terms: the names of what the score adds to θ·β.
         constants: the names of each key's fixed parameters, for the rows and for the columns.
@@ -44,7 +44,7 @@ class ModelConfig:
     vocabulary: int
     options: ModelOptions
     vectors: VectorOptions
-    recipe: TrainingDefaults
+    training: TrainingDefaults
     settings: dict[str, Any]
     terms: tuple[str, ...]
     constants: tuple[tuple[str, ...], ...]
@@ -65,7 +65,7 @@ class ModelConfig:
             "kind": Kind(stored["kind"]),
             "options": Config(stored["options"]).model,
             "vectors": Config(stored["vectors"]).vectors,
-            "recipe": TrainingDefaults(**stored["recipe"]),
+            "training": TrainingDefaults(**stored["training"]),
             "config": Config(stored["config"]),
         }
         return cls(**stored | parts)
@@ -106,7 +106,7 @@ class ModelConfig:
     @property
     def settled(self) -> Config:
         """The options that training depends on, with the defaults that the counts decided."""
-        defaults = self.recipe
+        defaults = self.training
         config = Config.of(self.options).replace(
             ModelOptions,
             learning_rate=defaults.learning_rate,
@@ -126,7 +126,7 @@ class ModelConfig:
             history: each metric of training, by epoch.
         """
         learned = {name: float(value) for name, value in self.likelihood.parameters(shared).items()}
-        state = LikelihoodState(self.settings, shared, learned, self.recipe.prior_power)
+        state = LikelihoodState(self.settings, shared, learned, self.training.prior_power)
         config = config | self.settled | Config.of(self.vectors)
         return Specification(self.kind, self.options.model, state, config, self.terms, history)
 
@@ -159,7 +159,7 @@ def make_model_config(counts: Counts, given: Config) -> ModelConfig:
         vocabulary=counts.vocabulary_checksum,
         options=given.model,
         vectors=resolve_vectors(given.vectors, counts.kind, defaults),
-        recipe=defaults,
+        training=defaults,
         settings=settings,
         terms=tuple(terms),
         constants=tuple((*names, PRECISION) for names in _constants_of(parts, counts)),
@@ -199,8 +199,9 @@ def _to_builtin(value: Any) -> Any:
 
 
 def _from_version_2(stored: dict[str, Any]) -> dict[str, Any]:
-    """Its `.keras` files had the components' settings among the core's."""
+    """Its `.keras` files had the components' settings among the core's, and a `recipe`."""
     stored = dict(stored)
+    stored["training"] = stored.pop("recipe")
     config = {
         "period_order": stored.pop("ordered", False),
         "period_prior": stored["options"].get("period_prior"),

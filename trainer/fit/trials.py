@@ -209,7 +209,7 @@ class _TrialRunner:
     def next(self, trial: _Trial, prior_factor: float) -> _Trial:
         """A short round after `trial`, or a whole run if the likelihood needs that."""
         epochs = math.ceil(self._epochs * _ROUND)
-        if not self._model.model_config.recipe.restarts or not trial.epochs:
+        if not self._model.model_config.training.restarts or not trial.epochs:
             return self._train(trial, prior_factor, epochs)
         epochs = trial.epochs + (epochs if prior_factor == 1 else 0)
         return self._train(self._start, trial.ratio * prior_factor, epochs)
@@ -220,7 +220,7 @@ class _TrialRunner:
             trial.score = -math.inf if trial.has_diverged else self.goal.score(self.restored(trial))
             logger.info(
                 "Trial with prior %.3g and %d epochs: validation %s %.4f",
-                trial.ratio * self._model.model_config.recipe.prior,
+                trial.ratio * self._model.model_config.training.prior,
                 trial.epochs,
                 self.goal.name,
                 trial.score,

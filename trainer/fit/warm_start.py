@@ -34,7 +34,7 @@ def warm_start(model: MatrixFactorization, earlier: Factorization) -> None:
     if not ((row_sources >= 0).any() or (column_sources >= 0).any()):
         raise InputError(f"This data shares no key with the earlier model, so {_LEAVE_OUT}")
 
-    if model.model_config.recipe.tied:
+    if model.model_config.training.tied:
         model.tables.signs.assign(_signs(earlier)[None])
     else:
         _take_over(model, earlier, 1, column_sources)
@@ -63,15 +63,15 @@ def _take_over(
     weights = np.array(variable.numpy())
     factors, offsets, log_deviations = encoder.split(weights[1:])
 
-    if model.model_config.recipe.start == "spectral":
+    if model.model_config.training.start == "spectral":
         _map_onto(factors, known[:_ANCHORS], old.factors[sources[:_ANCHORS]])
     factors[known] = old.factors[sources]
     if NUDGES in old.extras:
         factors[known] -= old.extras[NUDGES][sources]
 
-    parameters = encoder.encode(weights[1:], constants.numpy()[1:]).numbers
+    parameters = encoder.encode(weights[1:], constants.numpy()[1:]).parameters
     for index, name in enumerate(encoder.offsets):
-        targets = old.numbers[name][sources]
+        targets = old.parameters[name][sources]
         if name == "bias" and counts.kind.absent_is_zero:  # more data means larger counts
             frequencies = (counts.rows, counts.columns)[side].frequencies
             now = np.maximum(frequencies[known], _MIN_FREQUENCY)

@@ -13,12 +13,12 @@ class Encoded:
 
     Attributes:
         factors: `[n, dim]`, θ or β.
-        numbers: the `[n]` parameters by name, such as `bias`.
+        parameters: the `[n]` parameters by name, such as `bias`.
         deviations: the `[n, dim]` standard deviations of the factors, if there is a posterior.
     """
 
     factors: Any
-    numbers: Mapping[str, Any]
+    parameters: Mapping[str, Any]
     deviations: Any = None
 
 

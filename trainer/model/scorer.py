@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from trainer.counting.counts import Counts
     from trainer.model.factorization import Factorization
 
-Numbers = Mapping[str, Any]
+NamedParameters = Mapping[str, Any]
 """Parameters by name, as floats, arrays or tensors."""
 
 Constants = dict[str, np.ndarray]
@@ -85,20 +85,20 @@ class Scorer:
 
     def pair_parameters(
         self, model: Factorization, rows: np.ndarray, columns: np.ndarray
-    ) -> Numbers:
+    ) -> NamedParameters:
         """What `score` reads from `cells.pair`, for a trained model's `[n]` cells by position."""
         return {}
 
-    def pairs(self, rows: Encoded, columns: Encoded, shared: Numbers) -> Cells:
+    def pairs(self, rows: Encoded, columns: Encoded, shared: NamedParameters) -> Cells:
         """`[n]` cells: each row with its column."""
         products = ops.paired_products(rows.factors, columns.factors)
-        return Cells(products, rows.numbers, columns.numbers, shared, self)
+        return Cells(products, rows.parameters, columns.parameters, shared, self)
 
-    def grid(self, rows: Encoded, columns: Encoded, shared: Numbers) -> Cells:
+    def grid(self, rows: Encoded, columns: Encoded, shared: NamedParameters) -> Cells:
         """`[rows, columns]` cells: every row with every column."""
-        row_parameters = {name: values[:, None] for name, values in rows.numbers.items()}
+        row_parameters = {name: values[:, None] for name, values in rows.parameters.items()}
         products = ops.all_products(rows.factors, columns.factors)
-        return Cells(products, row_parameters, columns.numbers, shared, self)
+        return Cells(products, row_parameters, columns.parameters, shared, self)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,13 +114,13 @@ class Cells:
     """
 
     products: Any
-    row: Numbers
-    column: Numbers
-    shared: Numbers
+    row: NamedParameters
+    column: NamedParameters
+    shared: NamedParameters
     scorer: Scorer = dataclasses.field(default_factory=Scorer)
-    pair: Numbers = dataclasses.field(default_factory=dict)
+    pair: NamedParameters = dataclasses.field(default_factory=dict)
 
-    def paired(self, parameters: Numbers) -> Cells:
+    def paired(self, parameters: NamedParameters) -> Cells:
         """With these parameters as `pair`."""
         return dataclasses.replace(self, pair=parameters)
 

@@ -95,7 +95,7 @@ class Side(KeyIndex):
         return Lexicon(self.keys, self.frequencies)
 
     @property
-    def numbers(self) -> dict[str, np.ndarray]:
+    def parameters(self) -> dict[str, np.ndarray]:
         """The `[n]` parameters by name: the bias, and the extras of that shape."""
         parameters = {name: array for name, array in self.extras.items() if array.ndim == 1}
         return {"bias": self.biases} | parameters
@@ -104,7 +104,7 @@ class Side(KeyIndex):
         """The factors and parameters of these keys, as they were when training ended."""
         factors = np.asarray(self.factors[positions], dtype)
         parameters = {
-            name: np.asarray(array[positions], dtype) for name, array in self.numbers.items()
+            name: np.asarray(array[positions], dtype) for name, array in self.parameters.items()
         }
         return Encoded(factors, parameters)
 

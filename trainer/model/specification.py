@@ -109,7 +109,7 @@ class Specification:
             "kind": self.kind,
             "model": self.model,
             "likelihood": dataclasses.asdict(self.likelihood),
-            "options": self.config.to_dict(),
+            "options": self.options,
             "terms": self.terms,
             "history": self.history,
             "holdout": self.holdout,
@@ -117,6 +117,11 @@ class Specification:
             **state.to_dict(),
             "shifts": self.shifts,
         }
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Its `config` by keyword, as `lambert info` shows it."""
+        return self.config.to_dict()
 
     @property
     def scorer(self) -> Scorer:

@@ -17,7 +17,7 @@ from trainer.model import distributions
 from trainer.model.distributions.quantiles import NAMES as QUANTILE_NAMES
 from trainer.model.factorization import Factorization
 from trainer.model.probabilities import probabilistic_likelihood
-from trainer.model.scorer import Cells, Numbers
+from trainer.model.scorer import Cells, NamedParameters
 from trainer.model.side import DEVIATIONS
 from trainer.predict.calibration.state import Calibration
 
@@ -182,7 +182,7 @@ class Predictive:
         return family(cells.score, quantiles, self.likelihood.is_whole)
 
 
-def _with_node_axis(parameters: Numbers) -> Numbers:
+def _with_node_axis(parameters: NamedParameters) -> NamedParameters:
     return {name: values[:, None] for name, values in parameters.items()}
 
 

@@ -48,7 +48,7 @@ def with_baskets(model: SomeModel, cells: np.ndarray, count: int) -> SomeModel:
 
     blend = blend_of(model)
     model = with_blend(model, dataclasses.replace(blend, rows=blend.baskets))
-    model = model.with_parts(StoredPast(dict(past.numbers)))
+    model = model.with_parts(StoredPast(dict(past.parameters)))
     return dataclasses.replace(model, rows=rows, columns=columns, seen=seen, record=None)
 
 

@@ -82,7 +82,7 @@ def _score_gains(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
     """
     has_cells = model.columns.frequencies > 0
     averages = {
-        name: array[has_cells].mean(dtype=float) for name, array in model.columns.numbers.items()
+        name: array[has_cells].mean(dtype=float) for name, array in model.columns.parameters.items()
     }
     without_trend = dict(cells.column)
     if "sales" in without_trend:  # a trend is against all the column's events, and not its rows
@@ -124,7 +124,7 @@ def _reasons_in_past(
     """
     nothing = np.empty(0, int)
     past = past_of(model, np.array([row])) if model.seen else Past(1, nothing, nothing, {})
-    weights = past.numbers.get("weight", 1.0)
+    weights = past.parameters.get("weight", 1.0)
     factors = model.columns.factors
     likeness = np.maximum(factors[columns] @ factors[past.columns].T, 0) * weights
     likeness *= past.columns != columns[:, None]

@@ -77,7 +77,7 @@ class _Ranking:
         past = self._basket_past(tf.size(queries), owners, keys, values)
 
         rows = baskets.encode_baskets(past, columns.factors, lookup.table("baskets.turn"))
-        parameters = {**columns.numbers, "demand": lookup.table("baskets.demand")}
+        parameters = {**columns.parameters, "demand": lookup.table("baskets.demand")}
         scorer = BlendedScorer(weights=blend_of(self._model).baskets)
         cells = scorer.grid(rows, Encoded(columns.factors, parameters), {})
         scores = _without_past(self._scores(cells, past), past)

@@ -120,8 +120,8 @@ def test_a_new_option_leaves_a_stored_checkpoint_able_to_resume(
     monkeypatch.setattr(features, "COMPONENTS", [*features.COMPONENTS, Later()])
     # A default that has changed since does no harm either.
     lambert = LIKELIHOODS["lmf"][0]
-    recipe = lambert.default_rules[Kind.TEXT]
-    changed = {Kind.TEXT: lambda *given: dataclasses.replace(recipe(*given), clip=0.1)}
+    rule = lambert.default_rules[Kind.TEXT]
+    changed = {Kind.TEXT: lambda *given: dataclasses.replace(rule(*given), clip=0.1)}
     monkeypatch.setattr(lambert, "default_rules", changed)
 
     with pytest.raises(trainer.InputError, match=r"--momentum 0\.0, not 0\.9"):

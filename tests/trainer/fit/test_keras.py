@@ -112,6 +112,35 @@ def test_a_loss_of_y_and_y_pred_is_what_is_learned_and_reported(table):
     assert model.evaluate(table.dataset()) == pytest.approx(10 * np.mean(errors**2), rel=1e-4)
 
 
+def test_a_changed_y_pred_is_refused_and_not_ignored(table):
+    model = compiled(table)
+    x, y, y_pred, sample_weight = model.forward(next(iter(table.dataset())))
+    with pytest.raises(trainer.InputError, match="changed y_pred"):
+        model.compute_loss(x, y, 2 * y_pred, sample_weight)
+
+
+def test_the_trial_of_export_learns_as_the_model_did(table, tmp_path, caplog):
+    fitted = []
+
+    class Noting(trainer.MatrixFactorization):
+        def fit(self, x, **keywords):
+            rate = round(float(self.optimizer.learning_rate), 3)
+            fitted.append((type(self.optimizer).__name__, rate, keywords["epochs"]))
+            return super().fit(x, **keywords)
+
+    class WithoutConfig(trainer.MatrixFactorization):
+        def __init__(self, counts):
+            super().__init__(counts, DIM)
+
+    model = compiled(table, keras.optimizers.Adam(0.05), kind=Noting)
+    losses(model, epochs=2, callbacks=[keras.callbacks.LearningRateScheduler(lambda _: 0.01)])
+    model.export(tmp_path / "model")
+    assert fitted == [("Adam", 0.05, 2)] * 2
+    assert not caplog.text
+    WithoutConfig(table).export(tmp_path / "model")
+    assert "get_config and from_config" in caplog.text
+
+
 class OwnSteps(trainer.MatrixFactorization):
     def train_step(self, shard):
         with tf.GradientTape() as tape:

@@ -117,7 +117,9 @@ def test_thirty_words_seen_millions_of_times_are_fitted():
     assert np.isfinite(model.history.history["loss"]).all()
     rows, columns = model.tables.learned()
     score = (
-        rows.factors @ columns.factors.T + rows.numbers["bias"][:, None] + columns.numbers["bias"]
+        rows.factors @ columns.factors.T
+        + rows.parameters["bias"][:, None]
+        + columns.parameters["bias"]
     )
     assert abs(score - truth).mean() < 0.15
 

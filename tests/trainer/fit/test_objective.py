@@ -62,9 +62,9 @@ def by_autodiff(model, noises=(None, None)):
         for encoder, side, noise in zip(model_config.encoders, tables.sides, noises, strict=True):
             weights, constants = (variable.value[1:] for variable in side)
             sides.append(encoder.encode(weights, constants, noise))
-            prior = GaussianPrior(encoder).log_density(weights, sides[-1].numbers[PRECISION])
+            prior = GaussianPrior(encoder).log_density(weights, sides[-1].parameters[PRECISION])
             log_prior += tf.reduce_sum(prior)
-        columns = Encoded(sides[1].factors * tables.signs.value, sides[1].numbers)
+        columns = Encoded(sides[1].factors * tables.signs.value, sides[1].parameters)
         shared = {name: tables.shared.value[0, at] for at, name in enumerate(model_config.shared)}
         cells, likelihood = (
             Scorer(model_config.terms).grid(sides[0], columns, shared),
@@ -73,7 +73,7 @@ def by_autodiff(model, noises=(None, None)):
         empty = likelihood.empty_loss(cells) if likelihood.has_empty_loss else 0.0
         losses = tf.where(filled, likelihood.filled_loss(cells, tf.where(filled, matrix, 1)), empty)
         # Tied sides make a cell and its mirror image one observation.
-        half = 0.5 if model_config.recipe.tied else 1.0
+        half = 0.5 if model_config.training.tied else 1.0
         loss = half * tf.reduce_sum(tf.where(observed, losses, 0.0))
         objective = loss - half * log_prior
     return float(loss), tape.gradient(objective, {v.name: v.value for v in model.trainable_weights})

@@ -84,19 +84,19 @@ class Layout:
         return "sampled" if self.draws else None
 
     @property
-    def numbers(self) -> list[Any]:
+    def arguments(self) -> list[Any]:
         """What `Layout.of` takes, with the counts."""
         return [self.rows.count, self.columns.count, self.draws, self.for_kernels]
 
     @classmethod
-    def of(cls, counts: "Counts", *numbers: Any) -> "Layout":
+    def of(cls, counts: "Counts", *arguments: Any) -> "Layout":
         """From the numbers of row blocks and of column blocks, `draws`, and `for_kernels`."""
-        rows, columns = map(Blocks, counts.shape, numbers[:2])
-        return cls(rows, columns, counts.symmetric, *numbers[2:])
+        rows, columns = map(Blocks, counts.shape, arguments[:2])
+        return cls(rows, columns, counts.symmetric, *arguments[2:])
 
     @property
     def epoch_factor(self) -> float:
-        """The multiple of a recipe's epochs that it needs, if a key meets few shards in each."""
+        """The multiple of the default epochs that it needs, if a key meets few shards in each."""
         is_sampled_by_kernels = self.for_kernels and self.draws
         fewest = 4 if is_sampled_by_kernels else 1
         enough = 16 if is_sampled_by_kernels else 32

@@ -15,7 +15,7 @@ _BASE_PRECISION = 10
 
 def make_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarray]:
     """A value for each variable of `Weights`, by its name. Row 0 of each table is padding."""
-    defaults = model_config.recipe
+    defaults = model_config.training
     cells = [np.maximum(marginals.cells, 1) for marginals in counts.marginals]
     constants = _constants(counts, model_config, cells)
     guesses, signs = _guess_factors(counts, model_config, constants)
@@ -50,7 +50,7 @@ def _constants(
     counts: Counts, model_config: ModelConfig, cells: list[np.ndarray]
 ) -> list[Constants]:
     """Each side's constants, with the prior's precision for keys that have so many `cells`."""
-    defaults = model_config.recipe
+    defaults = model_config.training
     # One yardstick for both sides keeps θ and β alike in size, so that one rate suits both.
     typical = np.sqrt(np.median(cells[0]) * np.median(cells[1]))
     constants = model_config.part_constants(counts)
@@ -64,7 +64,7 @@ def _guess_factors(
     counts: Counts, model_config: ModelConfig, constants: list[Constants]
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """`[keys, dim]` factors of each trained side, if there is a guess, and `[dim]` signs."""
-    defaults = model_config.recipe
+    defaults = model_config.training
     options = model_config.options
     if defaults.start == "spectral":
         factors, signs = spectral_start(counts, options.dim)

@@ -23,7 +23,7 @@ class Parameters(NamedTuple):
     """All that a shard's cells depend on. A gradient in them has the same form."""
 
     factors: list[tf.Tensor]  # θ and β, each `[block size, dim]`
-    numbers: list[dict[str, tf.Tensor]]  # the rows' and the columns' `[block size]` biases and such
+    per_key: list[dict[str, tf.Tensor]]  # the rows' and the columns' `[block size]` biases and such
     shared: dict[str, tf.Tensor]  # the scalars that all cells share
 
 
@@ -32,7 +32,7 @@ class _Part(NamedTuple):
 
     loss: tf.Tensor
     in_products: tf.Tensor
-    in_numbers: list[dict[str, tf.Tensor]]  # in the learned ones only
+    in_per_key: list[dict[str, tf.Tensor]]  # in the learned ones only
     in_shared: dict[str, tf.Tensor]
 
 
@@ -51,7 +51,7 @@ class ShardLoss:
         self._shard = shard
         self._parameters = parameters
         self._places = cell_places(shard)
-        row, column = parameters.numbers
+        row, column = parameters.per_key
         self._cells = Cells(None, row, column, parameters.shared, Scorer(model_config.terms))
 
     def dense(self) -> tuple[tf.Tensor, Parameters]:
@@ -66,7 +66,7 @@ class ShardLoss:
         products, filled_products = barrier(products, filled_products)
 
         filled = self._filled(filled_products)
-        loss, in_numbers, in_shared = filled.loss, filled.in_numbers, filled.in_shared
+        loss, in_per_key, in_shared = filled.loss, filled.in_per_key, filled.in_shared
         in_grid = tf.zeros_like(products)
         if self._likelihood.has_empty_loss:
             products = _only_empty(
@@ -76,11 +76,11 @@ class ShardLoss:
             empty = self._empty(grid, shard["weight"], first_side=0)
             loss += empty.loss
             in_grid = empty.in_products
-            in_numbers = tf.nest.map_structure(tf.add, in_numbers, empty.in_numbers)
+            in_per_key = tf.nest.map_structure(tf.add, in_per_key, empty.in_per_key)
             in_shared = tf.nest.map_structure(tf.add, in_shared, empty.in_shared)
 
         in_grid = tf.cast(_overwrite(in_grid, filled_at, filled.in_products), dtype)
-        return loss, self._gradient(factor_gradients(in_grid, rows, columns), in_numbers, in_shared)
+        return loss, self._gradient(factor_gradients(in_grid, rows, columns), in_per_key, in_shared)
 
     def sampled(self, filled_products: tf.Tensor) -> tuple[tf.Tensor, Parameters, tf.Tensor]:
         """The filled cells one by one, and the empty ones by two samples.
@@ -96,25 +96,25 @@ class ShardLoss:
             `[cells]` gradient in `filled_products`, from which that part follows.
         """
         filled = self._filled(filled_products)
-        loss, in_numbers, in_shared = filled.loss, list(filled.in_numbers), filled.in_shared
+        loss, in_per_key, in_shared = filled.loss, list(filled.in_per_key), filled.in_shared
         in_factors = [tf.zeros_like(factors) for factors in self._parameters.factors]
         if self._likelihood.has_empty_loss:
             for side in (0, 1):
                 empty, in_factors[side] = self._against_draws(side)
-                in_numbers[side] = tf.nest.map_structure(
-                    tf.add, in_numbers[side], empty.in_numbers[side]
+                in_per_key[side] = tf.nest.map_structure(
+                    tf.add, in_per_key[side], empty.in_per_key[side]
                 )
                 # Both samples estimate the same loss, so each counts half.
                 loss += empty.loss / 2
                 in_shared = {name: x + empty.in_shared[name] / 2 for name, x in in_shared.items()}
-        return loss, self._gradient(in_factors, in_numbers, in_shared), filled.in_products
+        return loss, self._gradient(in_factors, in_per_key, in_shared), filled.in_products
 
     def _against_draws(self, side: int) -> tuple[_Part, tf.Tensor]:
         """The empty cells of one whole side and the other's draws, and that side's gradient."""
         block, other = self._shard[SIDES[side]], self._shard[SIDES[1 - side]]
         draws = other["draws"]
         drawn_factors = tf.gather(self._parameters.factors[1 - side], draws)
-        drawn_numbers = _gather_each(self._parameters.numbers[1 - side], draws)
+        drawn_parameters = _gather_each(self._parameters.per_key[1 - side], draws)
         drawn_block = {
             key: tf.gather(other[key], draws) for key in ("ids", "salts") if key in other
         }
@@ -128,9 +128,9 @@ class ShardLoss:
         products = _only_empty(products, filled_at, block, drawn_block, self._shard.get("bounds"))
 
         if side == 0:
-            grid = dataclasses.replace(self._cells, products=products, column=drawn_numbers)
+            grid = dataclasses.replace(self._cells, products=products, column=drawn_parameters)
         else:
-            grid = dataclasses.replace(self._cells, products=products, row=drawn_numbers)
+            grid = dataclasses.replace(self._cells, products=products, row=drawn_parameters)
         empty = self._empty(grid, self._shard["weight"] * other["draw_weights"], first_side=side)
         return empty, tf.matmul(empty.in_products, drawn_factors)
 
@@ -178,9 +178,11 @@ class ShardLoss:
             spread_cells = dataclasses.replace(cells, row=row, column=column)
             total = tf.reduce_sum(weights * losses(spread_cells))
         gradients = tape.gradient(total, sources, unconnected_gradients="zero")
-        in_products, in_numbers, in_shared = tf.nest.map_structure(tf.convert_to_tensor, gradients)
-        largest = self._model_config.recipe.clip * abs(weights)  # a drawn cell stands for that many
-        return _Part(total, tf.clip_by_value(in_products, -largest, largest), in_numbers, in_shared)
+        in_products, in_per_key, in_shared = tf.nest.map_structure(tf.convert_to_tensor, gradients)
+        largest = self._model_config.training.clip * abs(
+            weights
+        )  # a drawn cell stands for that many
+        return _Part(total, tf.clip_by_value(in_products, -largest, largest), in_per_key, in_shared)
 
     def _gradient(
         self,
@@ -189,7 +191,7 @@ class ShardLoss:
         in_shared: dict[str, tf.Tensor],
     ) -> Parameters:
         """Gives the numbers that are not learned a gradient of 0."""
-        zeros = tf.nest.map_structure(tf.zeros_like, self._parameters.numbers)
+        zeros = tf.nest.map_structure(tf.zeros_like, self._parameters.per_key)
         return Parameters(
             in_factors, [zeros[side] | in_learned[side] for side in (0, 1)], in_shared
         )

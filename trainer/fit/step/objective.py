@@ -122,7 +122,7 @@ class Objective:
         rows, columns = sides
         return Parameters(
             [rows.factors, columns.factors * fixed.signs],
-            [dict(rows.numbers), dict(columns.numbers)],
+            [dict(rows.parameters), dict(columns.parameters)],
             {name: shared[0][0, index] for index, name in enumerate(self._model_config.shared)},
         )
 
@@ -137,7 +137,7 @@ class Objective:
         in_blocks, in_shared = tape.gradient(parameters, (blocks, gathered.shared), in_parameters)
 
         for side, encoder in enumerate(self._model_config.encoders):
-            precision = parameters.numbers[side][PRECISION]
+            precision = parameters.per_key[side][PRECISION]
             of_log_density = GaussianPrior(encoder).gradient(blocks[side], precision)
             in_blocks[side] -= in_prior * fixed.prior_shares[side][:, None] * of_log_density
         is_tied = len(gathered.weights) == 1

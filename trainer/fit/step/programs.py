@@ -20,7 +20,7 @@ def objective_for(model_config: ModelConfig) -> Objective:
     It is made from its key alone, so it cannot depend on anything that the key leaves out.
     """
     config = model_config.to_json()
-    for part in (config["options"], config["recipe"]):
+    for part in (config["options"], config["training"]):
         part.update(dict.fromkeys(part.keys() & _NOT_COMPILED_IN))
     form = config | {
         "vocabulary": None,

@@ -23,7 +23,7 @@ from trainer.model.scorer import Cells, Scorer
 
 
 class Weights(keras.layers.Layer):
-    """A row of weights and a row of constants for each key, and the numbers that all cells share.
+    """A row of weights and a row of constants for each key, and the parameters of all cells.
 
     Row 0 of each table is padding, so key `n` has row `n + 1`. Reads are plain operations on the
     variables, wherever those live. All the arithmetic on what is read is the `objective`'s.
@@ -34,7 +34,7 @@ class Weights(keras.layers.Layer):
     def __init__(self, model_config: ModelConfig) -> None:
         super().__init__(name="weights", dtype="float32")
         self._model_config = model_config
-        self._tied = model_config.recipe.tied
+        self._tied = model_config.training.tied
         self._has_kernels = has_kernels(tf.distribute.get_strategy())
         self.objective = objective_for(model_config)
 
@@ -101,8 +101,8 @@ class Weights(keras.layers.Layer):
     def filled_cells(self, shard: Shard, parameters: Parameters) -> Cells:
         """A shard's `[cells]` filled cells, padding included, at parameters from `read`."""
         row, column = (
-            {name: tf.gather(number, places) for name, number in numbers.items()}
-            for numbers, places in zip(parameters.numbers, cell_places(shard), strict=True)
+            {name: tf.gather(values, places) for name, values in per_key.items()}
+            for per_key, places in zip(parameters.per_key, cell_places(shard), strict=True)
         )
         products = self.objective.filled_products(shard, parameters.factors)
         return Cells(products, row, column, parameters.shared, Scorer(self._model_config.terms))
@@ -116,7 +116,7 @@ class Weights(keras.layers.Layer):
         if self.shared is not None:
             shared = dict(zip(self._model_config.shared, tf.unstack(self.shared[0]), strict=True))
         scorer = Scorer(self._model_config.terms)
-        return scorer.pairs(encoded_rows, Encoded(beta, encoded_columns.numbers), shared)
+        return scorer.pairs(encoded_rows, Encoded(beta, encoded_columns.parameters), shared)
 
     def learned(self) -> list[Encoded]:
         """The rows and the columns as NumPy arrays, without padding."""
@@ -130,15 +130,15 @@ class Weights(keras.layers.Layer):
         return [rows, columns]
 
     def get_shared(self) -> dict[str, float]:
-        """The numbers that all cells share, by name."""
+        """The parameters that all cells share, by name."""
         values = self.shared.numpy()[0].tolist() if self.shared is not None else []
         return dict(zip(self._model_config.shared, values, strict=True))
 
-    def set_shared(self, numbers: Mapping[str, float]) -> None:
-        """Sets some of the shared numbers. Those that `numbers` lacks stay as they are."""
+    def set_shared(self, values: Mapping[str, float]) -> None:
+        """Sets some of the shared parameters. Those that `values` lacks stay as they are."""
         if self.shared is not None:
-            values = [numbers.get(name, value) for name, value in self.get_shared().items()]
-            self.shared.assign([values])
+            row = [values.get(name, old) for name, old in self.get_shared().items()]
+            self.shared.assign([row])
 
     def _add_table(self, name: str, rows: int, width: int) -> keras.Variable:
         return self.add_weight((rows, width), "zeros", name=name)

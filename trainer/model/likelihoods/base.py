@@ -16,7 +16,7 @@ from trainer.model.likelihoods.settings import PmiSettings, Settings
 from trainer.model.likelihoods.statistics import log_expected
 from trainer.model.likelihoods.training_defaults import Rule, TrainingDefaults
 from trainer.model.range import Range
-from trainer.model.scorer import Cells, Constants, Numbers, Parametrized
+from trainer.model.scorer import Cells, Constants, NamedParameters, Parametrized
 
 HIDDEN = -1e4
 """The product that stands in for a cell that must cost nothing as an empty one."""
@@ -98,7 +98,7 @@ class Likelihood(Parametrized, abc.ABC):
         scale = max(np.mean(gap**2) ** 0.25, 1e-3)
         return np.full(counts.shape[0], scale), gap / scale
 
-    def parameters(self, shared: Numbers) -> dict[str, Any]:
+    def parameters(self, shared: NamedParameters) -> dict[str, Any]:
         """What its shared parameters stand for, such as a scale for its logarithm."""
         return dict(shared)
 
@@ -172,7 +172,7 @@ class Probabilistic(Likelihood):
         """The negative log-probability of each value."""
         return -self.distribution(cells).log_prob(values)
 
-    def relaxations(self, shared: Numbers) -> list[Numbers]:
+    def relaxations(self, shared: NamedParameters) -> list[NamedParameters]:
         """The shared parameters under which a new row is fitted, in turn. The last are true."""
         return [shared]
 

@@ -17,7 +17,7 @@ from trainer.model.likelihoods.real import units_of
 from trainer.model.likelihoods.settings import LearnedSkewness
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.range import Range
-from trainer.model.scorer import Cells, Constants, Numbers
+from trainer.model.scorer import Cells, Constants, NamedParameters
 
 # The noise that training takes, in units. Learned, it would shrink as the factors bend towards
 # their cells, until the prior could hold them only by crushing them all.
@@ -97,7 +97,7 @@ class Bounded(Probabilistic):
     def shared(self, counts: Counts) -> dict[str, float]:
         return {**_HELD, **self.settings.initial_skewness()}
 
-    def parameters(self, shared: Numbers) -> dict[str, Any]:
+    def parameters(self, shared: NamedParameters) -> dict[str, Any]:
         return {
             "scale": self.settings.unit * _SCALE * ops.exp(shared["log_scale"]),
             "skewness": self.settings.skewness_at(shared),

@@ -15,7 +15,7 @@ from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.settings import LearnedSkewness, PmiSettings
 from trainer.model.likelihoods.training_defaults import TrainingDefaults, text_rule
-from trainer.model.scorer import Cells, Constants, Numbers
+from trainer.model.scorer import Cells, Constants, NamedParameters
 
 # A rate this large on an empty cell is far from any optimum, and its exponential would overflow.
 _LARGEST_LOG_RATE = 20.0
@@ -151,7 +151,7 @@ class LambertTable(_LambertCounts):
             **self.settings.initial_skewness(),
         }
 
-    def parameters(self, shared: Numbers) -> dict[str, Any]:
+    def parameters(self, shared: NamedParameters) -> dict[str, Any]:
         return {
             "slope": shared["slope"],
             "intercept": shared["intercept"],

@@ -14,7 +14,7 @@ from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.settings import LearnedSkewness
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
-from trainer.model.scorer import Cells, Constants, Numbers
+from trainer.model.scorer import Cells, Constants, NamedParameters
 
 # Where values repeat exactly, the likelihood has no maximum without these floors.
 _LEAST_SCALE = 1e-3
@@ -100,7 +100,7 @@ class Real(Probabilistic):
             shared["log_freedom"] = math.log(4.0)
         return shared | self.settings.initial_skewness()
 
-    def parameters(self, shared: Numbers) -> dict[str, Any]:
+    def parameters(self, shared: NamedParameters) -> dict[str, Any]:
         parameters = {
             "scale": self.settings.unit * (_LEAST_SCALE + ops.exp(shared["log_scale"])),
             "skewness": self.settings.skewness_at(shared),
@@ -113,6 +113,6 @@ class Real(Probabilistic):
         loc = self.settings.centre + self.settings.unit * cells.score
         return distributions.like(cells.products).Skewed(loc, **self.parameters(cells.shared))
 
-    def relaxations(self, shared: Numbers) -> list[Numbers]:
+    def relaxations(self, shared: NamedParameters) -> list[NamedParameters]:
         """A narrow, heavy-tailed likelihood has many optima, so a search starts with wide ones."""
         return [{**shared, "log_scale": shared["log_scale"] + wider} for wider in (4.0, 2.0, 0.0)]

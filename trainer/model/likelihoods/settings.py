@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from trainer.model import ops
-from trainer.model.scorer import Numbers
+from trainer.model.scorer import NamedParameters
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -38,7 +38,7 @@ class LearnedSkewness(Settings, frozen=True):
         """The shared parameter that it needs, if any, with its starting value."""
         return {"raw_skewness": 0.0} if self.skewness is None else {}
 
-    def skewness_at(self, shared: Numbers) -> Any:
+    def skewness_at(self, shared: NamedParameters) -> Any:
         """The skewness γ, given the shared parameters."""
         if self.skewness is not None:
             return self.skewness

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trainer.model.scorer import Numbers
+from trainer.model.scorer import NamedParameters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Curves:
     sizes: list[float] = dataclasses.field(default_factory=list)
     gains: dict[str, list[float]] = dataclasses.field(default_factory=dict)
 
-    def added_to(self, shared: Numbers, sizes: np.ndarray) -> dict[str, Any]:
+    def added_to(self, shared: NamedParameters, sizes: np.ndarray) -> dict[str, Any]:
         """The parameters of cells of these sizes. One that training did not have starts at 0."""
         corrected = dict(shared)
         for name, gains in self.gains.items():

@@ -11,7 +11,7 @@ import numpy as np
 
 from trainer.model.encoder import Encoded
 from trainer.model.likelihoods.base import Likelihood
-from trainer.model.scorer import Cells, Numbers, Scorer
+from trainer.model.scorer import Cells, NamedParameters, Scorer
 
 # The steps of the first and of the second differences.
 _GRADIENT_STEP = 1e-6
@@ -32,7 +32,7 @@ class RowLoss:
         if not likelihood.has_empty_loss:  # then only the columns with a value matter
             cells = cells.copy()
             used, cells["column"] = np.unique(cells["column"], return_inverse=True)
-            parameters = {name: array[used] for name, array in columns.numbers.items()}
+            parameters = {name: array[used] for name, array in columns.parameters.items()}
             columns = Encoded(columns.factors[used], parameters)
         self._likelihood = likelihood
         self._scorer = scorer
@@ -40,7 +40,7 @@ class RowLoss:
         self._cells = cells
 
     def with_gradients(
-        self, indices: np.ndarray, rows: Encoded, shared: Numbers, offsets: Iterable[str]
+        self, indices: np.ndarray, rows: Encoded, shared: NamedParameters, offsets: Iterable[str]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The losses of `n` of the rows, and their gradients.
 
@@ -67,7 +67,7 @@ class RowLoss:
             rises.append(nudged_losses.sum(1) - totals)
         return totals, np.column_stack(rises) / _GRADIENT_STEP
 
-    def curvatures(self, rows: Encoded, shared: Numbers) -> np.ndarray:
+    def curvatures(self, rows: Encoded, shared: NamedParameters) -> np.ndarray:
         """`[rows, dim]`: the second derivatives of every row's loss in its factors."""
         grid = self._scorer.grid(rows, self._columns, shared)
         below = self._losses(_nudged(grid, -_CURVATURE_STEP), self._cells)

@@ -14,7 +14,7 @@ from trainer.model.factorization import Factorization, Record, as_lists
 from trainer.model.matching import read_like
 from trainer.model.prior import PRECISION, GaussianPrior
 from trainer.model.probabilities import check_values, probabilistic_likelihood
-from trainer.model.scorer import TERMS, Numbers
+from trainer.model.scorer import TERMS, NamedParameters
 from trainer.model.side import Side
 from trainer.reading.table import Table
 from trainer.recommend.folding.minimizer import minimize
@@ -105,7 +105,7 @@ class _RowFitter:
         self._shared = {name: np.float64(value) for name, value in shared.items()}
 
         # The prior's precision grows with a power of a row's cells.
-        trained = dict(model.rows.numbers)
+        trained = dict(model.rows.parameters)
         self._prior_power = specification.likelihood.prior_power
         growth = np.maximum(model.rows.frequencies, 1) ** self._prior_power
         self._unit_precision = np.median(trained.pop(PRECISION) / growth)
@@ -147,7 +147,9 @@ class _RowFitter:
         units = self._units(cells, sizes, precision)
         loss = RowLoss(self._likelihood, self._scorer, self._columns, cells)
 
-        def objective(shared: Numbers, indices: np.ndarray, scaled: np.ndarray) -> tuple[Any, Any]:
+        def objective(
+            shared: NamedParameters, indices: np.ndarray, scaled: np.ndarray
+        ) -> tuple[Any, Any]:
             weights = scaled * units[indices]
             rows = self._encode(weights)
             losses, gradients = loss.with_gradients(indices, rows, shared, self._encoder.offsets)
@@ -160,7 +162,7 @@ class _RowFitter:
             scaled = minimize(functools.partial(objective, shared), scaled)
         rows = self._encode(scaled * units)
 
-        fitted = {**rows.numbers, "factors": rows.factors, PRECISION: precision}
+        fitted = {**rows.parameters, "factors": rows.factors, PRECISION: precision}
         if self._has_posterior:
             information = np.maximum(loss.curvatures(rows, self._shared), 0)
             fitted["deviations"] = (precision[:, None] + information) ** -0.5

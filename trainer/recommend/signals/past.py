@@ -32,18 +32,20 @@ class Past:
         count: the number of rows.
         owners: `[n]`, each cell's row, counted from 0.
         columns: `[n]`, each cell's column.
-        numbers: `[n]` arrays by name: `weight` and, in a log, the `REPEAT_SIGNALS`.
+        parameters: `[n]` arrays by name: `weight` and, in a log, the `REPEAT_SIGNALS`.
     """
 
     count: Any
     owners: Any
     columns: Any
-    numbers: Mapping[str, Any]
+    parameters: Mapping[str, Any]
 
     def without_repeats(self) -> Self:
         """Without the `REPEAT_SIGNALS`, which only the scores of the rows' own columns need."""
-        kept = {name: array for name, array in self.numbers.items() if name not in REPEAT_SIGNALS}
-        return dataclasses.replace(self, numbers=kept)
+        kept = {
+            name: array for name, array in self.parameters.items() if name not in REPEAT_SIGNALS
+        }
+        return dataclasses.replace(self, parameters=kept)
 
     def signals(self, links: Mapping[str, Links], width: int) -> dict[str, Any]:
         """The `[count, width]` signals of these rows with every column, by name.
@@ -53,17 +55,17 @@ class Past:
         shape = self.count, width
         signals = {}
         for kind, links_of_kind in links.items():
-            weights = self.numbers["weight"]
+            weights = self.parameters["weight"]
             sums = ops.sparse_product(self.owners, self.columns, weights, links_of_kind, shape)
             signals[kind] = ops.log1p(sums)
         for name in REPEAT_SIGNALS:
-            if name in self.numbers:
-                signals[name] = ops.spread(self.owners, self.columns, self.numbers[name], shape)
+            if name in self.parameters:
+                signals[name] = ops.spread(self.owners, self.columns, self.parameters[name], shape)
         return signals
 
     def taste(self, factors: Any) -> Any:
         """`[count, dim]`: each row's weighted sum of its columns' `[columns, dim]` factors."""
-        weighted = ops.take(factors, self.columns) * self.numbers["weight"][:, None]
+        weighted = ops.take(factors, self.columns) * self.parameters["weight"][:, None]
         return ops.sums_by(weighted, self.owners, self.count)
 
 

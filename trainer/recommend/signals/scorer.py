@@ -9,7 +9,7 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.factorization import Factorization
-from trainer.model.scorer import Cells, Numbers, Scorer
+from trainer.model.scorer import Cells, NamedParameters, Scorer
 from trainer.recommend.signals.blend import Weights, blend_of
 from trainer.recommend.signals.past import Past, past_of
 from trainer.recommend.signals.stored import StoredPast, links_of
@@ -54,7 +54,7 @@ class BlendedScorer(Scorer):
             score = ops.where(cells.pair["times"] > 0, self._weighted_sum(cells, "own"), score)
         return score
 
-    def pair_parameters(self, model: Any, rows: np.ndarray, columns: np.ndarray) -> Numbers:
+    def pair_parameters(self, model: Any, rows: np.ndarray, columns: np.ndarray) -> NamedParameters:
         return pair_signals(model, rows, columns)
 
     def _weighted_sum(self, cells: Cells, group: str) -> Any:

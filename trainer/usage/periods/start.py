@@ -23,7 +23,7 @@ _STIFFNESS = 2.0
 
 def first_precision(model_config: ModelConfig) -> float:
     """The precision of the offsets' prior: the one in the config, or else a guess."""
-    guess = _STIFFNESS * max(model_config.recipe.prior, 1.0)
+    guess = _STIFFNESS * max(model_config.training.prior, 1.0)
     return model_config.config[PeriodOptions].period_prior or guess
 
 
@@ -41,7 +41,7 @@ def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndar
     for period, period_counts in enumerate(counts.periods):
         constants = model_config.part_constants(period_counts)
         for side, table in enumerate((row_constants, column_constants)):
-            values = constants[side] | {PRECISION: model_config.recipe.prior}
+            values = constants[side] | {PRECISION: model_config.training.prior}
             for index, name in enumerate(model_config.constants[side]):
                 table[period, 1:, index] = values[name]
 
@@ -72,7 +72,7 @@ def with_periods(
         constants = by_period(tables.period_constants[side])
         for period in range(model_config.periods):
             encoded = encoder.encode(shared + offsets[period], constants[period])
-            biases[side, period] = encoded.numbers["bias"]
+            biases[side, period] = encoded.parameters["bias"]
 
     text = Transcript.of(counts)
     timeline = Timeline(
