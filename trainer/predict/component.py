@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from trainer.component import Component
 from trainer.config import Config
 from trainer.model.factorization import Factorization
-from trainer.model.probabilities import is_probabilistic, probabilistic_likelihood
 from trainer.predict import predictions
 from trainer.predict.calibration.state import Calibration, CalibrationPlan
 
@@ -54,6 +53,8 @@ class Predict(Component):
 
     def update(self, earlier: Factorization, given: Config) -> Config:
         """A table keeps its calibration. A text's takes no trial, and is measured again."""
+        from trainer.model.probabilities import is_probabilistic, probabilistic_likelihood
+
         specification = earlier.specification
         if specification.kind.symmetric and is_probabilistic(specification):
             is_measured = probabilistic_likelihood(specification).is_measured

@@ -14,6 +14,8 @@ import trainer
 
 PROGRAM = """
 import contextlib, io, json, runpy, sys
+# An editable installation would supply the deleted package from the checkout.
+sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in str(finder)]
 import tensorflow as tf
 import trainer
 

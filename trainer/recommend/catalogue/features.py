@@ -78,7 +78,7 @@ def unit_rows(features: Features) -> scipy.sparse.csr_array:
 
 
 def _indexed(lists: list[list[str]]) -> Features:
-    """NamedParameters the features of each key, in the order in which they first appear."""
+    """Numbers the features of each key, in the order in which they first appear."""
     positions: dict[str, int] = {}
     entries = (positions.setdefault(name, len(positions)) for names in lists for name in names)
     starts = np.cumsum([0, *map(len, lists)])

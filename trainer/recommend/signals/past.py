@@ -22,6 +22,8 @@ _JUST = 1 / 6
 _LEAST_ACTIVITY = 0.1
 # Every column counts as selling at least this share of what an average one sells.
 _LEAST_SHARE = 0.05
+# A query for fewer rows is answered before numba would have been imported.
+_FEWEST_COMPILED_ROWS = 32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,15 +55,20 @@ class Past:
         A signal is 0 for a column that nothing in the row's past leads to.
         """
         shape = self.count, width
-        signals = {}
-        for kind, links_of_kind in links.items():
-            weights = self.parameters["weight"]
-            sums = ops.sparse_product(self.owners, self.columns, weights, links_of_kind, shape)
-            signals[kind] = ops.log1p(sums)
+        signals = {kind: ops.log1p(self._follow(links[kind], shape)) for kind in links}
         for name in REPEAT_SIGNALS:
             if name in self.parameters:
                 signals[name] = ops.spread(self.owners, self.columns, self.parameters[name], shape)
         return signals
+
+    def _follow(self, links: Links, shape: tuple[Any, int]) -> Any:
+        """`[count, width]`: the weighted sum of the links from a row's columns to each column."""
+        cells = self.owners, self.columns, self.parameters["weight"]
+        if not isinstance(self.owners, np.ndarray) or self.count < _FEWEST_COMPILED_ROWS:
+            return ops.sparse_product(*cells, links, shape)
+        from trainer.recommend.signals.following import follow_links
+
+        return follow_links(*cells, links, shape)
 
     def taste(self, factors: Any) -> Any:
         """`[count, dim]`: each row's weighted sum of its columns' `[columns, dim]` factors."""

@@ -51,7 +51,7 @@ def inputs_by_period(sources: Sequence[Any]) -> dict[str, Any]:
 
 
 def of_values(values: list[str], column: str, order: str | None) -> tuple[Calendar, np.ndarray]:
-    """Makes a period of each value of a column. NamedParameters and dates are put in order.
+    """Makes a period of each value of a column. Numbers and dates are put in order.
 
     Args:
         values: the column's distinct values, none of them empty.
