@@ -1,10 +1,10 @@
 """Everything that tampers with the process: its imports, its allocator, and a fork.
 
-Each measure is here because it saves a twentieth or more of the time or the memory of
-`lambert train --preset fast`. docs/benchmarks.md has the figures. Those that cannot be undone are
-only for the `lambert` command, which has the process to itself.
+The measures that the `lambert` command takes save a twentieth or more of the time or the memory of
+`lambert train --preset fast`: docs/benchmarks.md has the figures. Add none that saves less.
 """
 
+import atexit
 import contextlib
 import ctypes
 import gc
@@ -28,10 +28,8 @@ from trainer.errors import TrainingError
 _UNUSED_MODULES = ("matplotlib", "pandas", "scipy.signal", "sklearn")
 # A reader gives up the GIL for every few kilobytes, and by default waits 5 ms to get it back.
 _SWITCH_SECONDS = 1e-4
-# The parameters of glibc's `mallopt`.
-_TRIM_THRESHOLD = -1
-_MMAP_THRESHOLD = -3
-_ARENA_MAX = -8
+# Imports and tracing make many objects, and little garbage.
+_OBJECTS_A_COLLECTION = 20_000
 
 _libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _is_taken_over = False
@@ -42,16 +40,12 @@ def take_over() -> None:
     global _is_taken_over
     _is_taken_over = True
     sys.meta_path.insert(0, _Refusal(_UNUSED_MODULES))
-    # Arrow's own allocator holds on to what other threads have freed.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # NumPy's and SciPy's idle threads would each spin for a tenth of a second after every call.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-    _reuse_memory()
-    gc.set_threshold(20_000)
-    # Imported ahead of TensorFlow, it leaves out its layers and experiments until they are used.
-    importlib.import_module("tensorflow_probability")
-    # TensorFlow's libraries refer to hundreds of thousands of functions, and call few of them.
-    sys.setdlopenflags(os.RTLD_LAZY)
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+
+
+def skip_last_collection() -> None:
+    """Collecting TensorFlow's objects would delay the command's exit by seconds."""
+    atexit.register(gc.freeze)
 
 
 def is_taken_over() -> bool:
@@ -144,15 +138,8 @@ class _Refusal:
     exec_module = create_module
 
 
-def _reuse_memory() -> None:
-    """From now on, what any thread frees serves the next request: fresh pages are slow to get."""
-    if _libc:
-        _libc.mallopt(_MMAP_THRESHOLD, 2**25)
-        _libc.mallopt(_TRIM_THRESHOLD, 2**27)
-        _libc.mallopt(_ARENA_MAX, max(1, len(os.sched_getaffinity(0)) // 2))
-
-
 def _import(modules: Sequence[str]) -> None:
+    """The garbage collector rests meanwhile: it would spend a second on objects that stay."""
     interval, is_collecting = sys.getswitchinterval(), gc.isenabled()
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.disable()

@@ -1,9 +1,7 @@
 """The `lambert` command: runs one of `trainer.cli.commands`, and turns errors into a status."""
 
 import argparse
-import atexit
 import contextlib
-import gc
 import logging
 import os
 import signal
@@ -26,7 +24,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["predict"] or "--fold-in" in words:
         # Their products are small, and waiting for a busy core would double a first answer's time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # collecting TensorFlow's objects would delay the exit by seconds
     try:
         # A scheduler's or a terminal's way of stopping clears temporary files away, as Ctrl-C does.
         with _environment(), _logging(), handling_stops(signal.default_int_handler), as_os_errors():
@@ -45,6 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _end(f"error: {error}", 1)
     except KeyboardInterrupt as interruption:
         return _end(str(interruption) or "Interrupted.", 130)
+    finally:
+        if "tensorflow" in sys.modules:
+            from trainer import process
+
+            process.skip_last_collection()
     return 0
 
 
