@@ -16,9 +16,9 @@ import numpy as np
 import trainer
 from trainer.cli.output import print_table
 from trainer.model.factorization import Factorization
-from trainer.predict.calibration.state import Calibration, Curves
 from trainer.predict.coverage import coverage_table
 from trainer.predict.predictive import Predictive
+from trainer.predict.state import Calibration, Curves
 
 LEVELS = np.array([0.9, 0.99, 0.999])
 LARGEST_CELLS = 1000  # the size of the last group

@@ -15,7 +15,7 @@ from trainer.counting.kinds import Kind
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
-from trainer.predict.calibration.state import Calibration, Curves
+from trainer.predict.state import Calibration, Curves
 from trainer.reading.tokens import WORD_PATTERN, WordRules
 
 MARKUP = "<img src=x onerror=alert(1)>"

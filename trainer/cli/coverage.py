@@ -11,8 +11,8 @@ from trainer.cli.figures import check_figure, drawing
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.probabilities import is_probabilistic
-from trainer.predict.calibration.state import Calibration
 from trainer.predict.coverage import Coverage
+from trainer.predict.state import Calibration
 
 _LEVEL_COLOURS = ("#56b4e9", "#0072b2", "#009e73", "#e69f00", "#d55e00")
 _TICKS = (0.1, 0.5, 0.8, 0.9, 0.99, 0.999, 0.9999)

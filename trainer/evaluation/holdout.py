@@ -17,11 +17,11 @@ from trainer.fit.model import MatrixFactorization
 from trainer.fit.pipeline import finish
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.predict.calibration.state import Calibration
 from trainer.predict.coverage import coverage_table
 from trainer.predict.goal import UnseenLikelihood
 from trainer.predict.metrics import LEVEL, errors
 from trainer.predict.predictive import Predictive
+from trainer.predict.state import Calibration
 
 logger = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in, read_like
 from trainer.model.probabilities import check_values, is_probabilistic
 from trainer.model.summary import stored_metrics
-from trainer.predict.calibration.state import Calibration
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
 from trainer.predict.metrics import LEVEL, errors, log_probs
 from trainer.predict.predictive import Predictive, tails
+from trainer.predict.state import Calibration
 from trainer.reading.table import Table
 from trainer.reading.times import show_time
 from trainer.recommend.metrics import TOP, Hits, Wanted

@@ -8,7 +8,7 @@ from trainer.component import Component
 from trainer.config import Config
 from trainer.model.factorization import Factorization
 from trainer.predict import predictions
-from trainer.predict.calibration.state import Calibration, CalibrationPlan
+from trainer.predict.state import Calibration, CalibrationPlan
 
 if TYPE_CHECKING:
     from trainer.fit.job import Job

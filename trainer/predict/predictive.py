@@ -19,7 +19,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.probabilities import probabilistic_likelihood
 from trainer.model.scorer import Cells, NamedParameters
 from trainer.model.side import DEVIATIONS
-from trainer.predict.calibration.state import Calibration
+from trainer.predict.state import Calibration
 
 if TYPE_CHECKING:
     from trainer.model.distributions.arrays import Twin

@@ -11,7 +11,7 @@ from trainer.counting.text.steps import Corpus, CountingStep, CountPairs
 from trainer.errors import InputError
 from trainer.usage.options import UseOptions
 from trainer.usage.origins import OriginReader, Origins
-from trainer.usage.periods.counting import count_periods
+from trainer.usage.period_counts import count_periods
 from trainer.usage.token_file import write_tokens
 from trainer.usage.transcript import Calendar
 

@@ -13,7 +13,7 @@ from trainer.explorer.forecast import forecast
 from trainer.model.distributions import arrays, tensors
 from trainer.model.likelihoods.bounded import suggest_range
 from trainer.model.range import Range
-from trainer.predict.calibration.state import Calibration
+from trainer.predict.state import Calibration
 
 quick = pytest.mark.quick
 

@@ -13,7 +13,7 @@ from trainer.explorer.directory import Directory, Entry
 from trainer.explorer.routes import Json, Site
 from trainer.model.summary import outline
 from trainer.optional import require_feature
-from trainer.predict.calibration.state import Calibration
+from trainer.predict.state import Calibration
 from trainer.queries import Model
 
 # Scoring more words would delay the start by seconds.

@@ -8,5 +8,6 @@ two `steps`:
 2. Curves then correct them by the size of the prediction. `curve_fitting` keeps the likelihood's
    shape, and `quantiles` replaces it with one that is measured.
 
-`planning` decides which cells this is done on, and `samples` takes them. `state` is what is stored.
+`planning` decides which cells this is done on, and `samples` takes them.
+`trainer.predict.state` is what is stored.
 """

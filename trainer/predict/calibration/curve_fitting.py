@@ -11,8 +11,8 @@ import scipy.linalg
 
 from trainer.model.factorization import Factorization
 from trainer.predict.calibration.samples import one_batch
-from trainer.predict.calibration.state import Curves
 from trainer.predict.predictive import Predictive
+from trainer.predict.state import Curves
 
 _MOST_CELLS = 30_000
 _CELLS_PER_KNOT = 400

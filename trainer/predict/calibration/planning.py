@@ -12,7 +12,7 @@ from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.predict.calibration import samples, steps
 from trainer.predict.calibration.shifts import with_shifts
-from trainer.predict.calibration.state import Calibration, CalibrationPlan
+from trainer.predict.state import Calibration, CalibrationPlan
 
 logger = logging.getLogger(__name__)
 

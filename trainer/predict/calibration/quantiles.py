@@ -7,7 +7,7 @@ lumps (values that many cells share), and common ones a tail that is exponential
 import numpy as np
 
 from trainer.model.distributions.quantiles import NAMES, TAILS
-from trainer.predict.calibration.state import Curves
+from trainer.predict.state import Curves
 
 # A band of sizes has at least this many cells, and at least this fraction of all.
 _CELLS_PER_BAND = 1500

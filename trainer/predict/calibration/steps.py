@@ -7,9 +7,9 @@ from trainer.predict.calibration.curve_fitting import find_curves
 from trainer.predict.calibration.quantiles import find_quantiles, free_parameters
 from trainer.predict.calibration.samples import FEWEST_UNSEEN
 from trainer.predict.calibration.shifts import find_shifts, with_shifts
-from trainer.predict.calibration.state import Calibration, Curves
 from trainer.predict.metrics import log_probs
 from trainer.predict.predictive import Predictive
+from trainer.predict.state import Calibration, Curves
 
 # Measured quantiles are compared with the likelihood's shape on about this many cells.
 _JUDGED_CELLS = 5000
