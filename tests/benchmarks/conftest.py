@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import processes, quality
 from benchmarks.processes import LAMBERT, Usage
-from trainer.cli.main import main
+from tests.trainer.command import main
 
 
 class Printed(str):

@@ -13,8 +13,8 @@ from unittest import mock
 import pytest
 
 from tests.docs import stand_ins
+from tests.trainer.command import main
 from trainer.cli.commands import command_parser
-from trainer.cli.main import main
 
 ROOT = Path(__file__).parents[2]
 # Later pages ask the models that earlier ones train.

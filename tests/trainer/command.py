@@ -13,9 +13,17 @@ import dataclasses
 import importlib
 import io
 import json
+import pkgutil
 import runpy
 import sys
+import tomllib
+from pathlib import Path
 from unittest import mock
+
+_PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+
+main = pkgutil.resolve_name(_PROJECT["project"]["scripts"]["lambert"])
+"""The installed script's entry. It takes a list of words, prints as it goes, and gives a status."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -37,7 +37,7 @@ from trainer.fit.memory import check_memory
 from trainer.fit.model_config import ModelConfig, make_model_config
 from trainer.fit.pipeline import Export
 from trainer.fit.progress import Progress
-from trainer.fit.run import Position, Run, Validation
+from trainer.fit.run import Plan, Position, Run, Validation
 from trainer.fit.step.metrics import LossPerCell, predicted_values
 from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.weights import Weights
@@ -83,8 +83,8 @@ class MatrixFactorization(keras.Model):
             raise InputError(
                 f"Give counts, as from count_text or load_counts, not a {type(counts).__name__}."
             )
-        options = {"dim": dim, "model": likelihood, **_global_options(), **options}
-        given = Config.parse(options, model_sections())
+        keywords = {"dim": dim, "model": likelihood, **options}
+        given = _global_defaults() | Config.parse(keywords, model_sections())
         self.model_config = (
             make_model_config(counts, given) if isinstance(counts, Counts) else counts
         )
@@ -355,12 +355,8 @@ class MatrixFactorization(keras.Model):
         steps = steps_per_epoch or math.ceil(int(x.cardinality()) / replicas)
         steps = whole("steps_per_epoch", steps, 1)
         epochs = self.default_epochs(x) if epochs is None else whole("epochs", epochs, 0)
-        plan = Config.of(shards.options).to_dict() | {
-            "epochs": epochs,
-            "replicas": replicas,
-            "steps_per_epoch": steps,
-            "layout": shards.layout.arguments,
-        }
+        mode, block_size = shards.options.mode, shards.options.block_size
+        plan = Plan(mode, block_size, epochs, replicas, steps, shards.layout.arguments)
         position = self.position
         if position.restored and not self.optimizer.iterations.numpy():
             # Older checkpoints did not count them, and they seed a posterior's draws.
@@ -369,7 +365,7 @@ class MatrixFactorization(keras.Model):
 
         epoch_length = math.ceil(len(shards) / replicas) * replicas
         order = Order(self.model_config.options.seed, epoch_length, shuffle)
-        run = Run(position)
+        run = Run(position, plan)
         stream = functools.partial(shards.stream, x, order, lambda: run.first_step * replicas)
         validation = Validation(validation_data, validation_steps, validation_freq)
         recorder = keras.callbacks.LambdaCallback(on_epoch_end=position.record_epoch)
@@ -451,7 +447,7 @@ class MatrixFactorization(keras.Model):
         if self.counts is None:
             raise InputError("A restored model lacks its keys. First call model.attach(counts).")
         model_config, position = self.model_config, self.position
-        options = self.counts.config | Config(position.plan)
+        options = self.counts.config | position.config
         specification = model_config.specify(self.tables.get_shared(), options, position.history)
         signs = self.tables.signs.numpy() if model_config.training.tied else None
         # No name holds the learned sides, so that `assemble` can free them.
@@ -497,7 +493,7 @@ class MatrixFactorization(keras.Model):
         if self.counts is None:
             raise InputError("A restored model lacks its keys. First call model.attach(counts).")
         store.check_output(path, "model")
-        config = self.model_config.as_given() | Config(self.position.plan).only(ShardOptions)
+        config = self.model_config.as_given() | self.position.config.only(ShardOptions)
         epochs = len(self.position.history.get("loss", ()))
         config = config.replace(RunOptions, epochs=epochs or None)
         fitter = Fitter(tf.distribute.get_strategy(), config, self._compiled_alike)
@@ -588,13 +584,9 @@ def compiled_model(model_config: ModelConfig) -> MatrixFactorization:
     return model
 
 
-def _global_options() -> dict[str, Any]:
+def _global_defaults() -> Config:
     """The defaults that Keras's global seed and dtype policy set."""
-    options: dict[str, Any] = {}
-    global_seed, _ = tf.compat.v1.random.get_seed(None)
-    if global_seed is not None:
-        options["seed"] = global_seed
+    seed, _ = tf.compat.v1.random.get_seed(None)
     # Gradients would underflow in float16, so that policy leaves the precision at `auto`.
-    if keras.config.dtype_policy().compute_dtype == "bfloat16":
-        options["precision"] = "bfloat16"
-    return options
+    is_bfloat16 = keras.config.dtype_policy().compute_dtype == "bfloat16"
+    return Config().replace(ModelOptions, seed=seed, precision="bfloat16" if is_bfloat16 else None)

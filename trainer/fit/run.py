@@ -9,9 +9,31 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from trainer.config import Config
 from trainer.config.options import whole
 from trainer.errors import InputError, TrainingError
 from trainer.fit.step.optimizer import RowAdagrad
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What fixes the shard and the learning rate of each step of a run.
+
+    Attributes:
+        mode, block_size: the dataset's options.
+        layout: its `Layout.arguments`. Checkpoints of version 1 have none.
+    """
+
+    mode: str
+    block_size: int | None
+    epochs: int
+    replicas: int
+    steps_per_epoch: int
+    layout: list[Any] | None = None
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
 
 
 @dataclass
@@ -19,22 +41,23 @@ class Position:
     """How far a run has come. With the variables, it is all that a checkpoint needs."""
 
     step: int = 0
-    plan: dict[str, Any] = field(default_factory=dict)  # fixes each step's shard and rate
+    plan: Plan | None = None  # until `fit` has been called
     totals: list[float] = field(default_factory=lambda: [0.0, 0.0])  # the epoch's loss and cells
     history: dict[str, list[float]] = field(default_factory=dict)
     restored: bool = False  # the next `fit` continues this run, and does not start another
 
-    def begin(self, plan: dict[str, Any], initial_epoch: int) -> None:
+    @property
+    def config(self) -> Config:
+        """The plan as settings, for a manifest."""
+        return Config.of(self.plan) if self.plan else Config()
+
+    def begin(self, plan: Plan, initial_epoch: int) -> None:
         """Starts a run at `initial_epoch`, or continues the restored one if the plan allows it."""
-        if self.restored:
-            for name in ("replicas", "steps_per_epoch"):
-                if self.plan[name] != plan[name]:
-                    raise InputError(
-                        f"The checkpoint has {name} {self.plan[name]}, not {plan[name]}. "
-                        "Match it, or leave out --resume."
-                    )
+        if self.restored and self.plan:
+            _check_same("replicas", self.plan.replicas, plan.replicas)
+            _check_same("steps_per_epoch", self.plan.steps_per_epoch, plan.steps_per_epoch)
         else:
-            self.step = initial_epoch * plan["steps_per_epoch"]
+            self.step = initial_epoch * plan.steps_per_epoch
         self.plan = plan
         self.restored = False
 
@@ -43,6 +66,13 @@ class Position:
         for name, value in logs.items():
             if np.ndim(value) == 0:
                 self.history.setdefault(name, []).append(float(value))
+
+
+def _check_same(name: str, stored: int, given: int) -> None:
+    if stored != given:
+        raise InputError(
+            f"The checkpoint has {name} {stored}, not {given}. Match it, or leave out --resume."
+        )
 
 
 class Run(keras.callbacks.Callback):
@@ -54,10 +84,11 @@ class Run(keras.callbacks.Callback):
         first_step: the step that this call of `fit` takes first, once its first epoch has begun.
     """
 
-    def __init__(self, position: Position) -> None:
+    def __init__(self, position: Position, plan: Plan) -> None:
         super().__init__()
         self._position = position
-        self._steps_per_epoch = position.plan["steps_per_epoch"]
+        self._plan = plan
+        self._steps_per_epoch = plan.steps_per_epoch
         self._epoch: int | None = None
         self.first_step = position.step
 
@@ -102,8 +133,7 @@ class Run(keras.callbacks.Callback):
     def _plan_decay(self) -> None:
         optimizer = self.model.optimizer
         if isinstance(optimizer, RowAdagrad):
-            steps = self._steps_per_epoch * self._position.plan["epochs"]
-            optimizer.plan_decay(steps, self._position.step, self.model.updates_per_step)
+            optimizer.plan_decay(self._plan.steps, self._position.step, self.model.updates_per_step)
 
 
 class Validation(keras.callbacks.Callback):

@@ -1,4 +1,7 @@
-"""Predicts cells, by key."""
+"""Predicts cells, by key.
+
+Every query imports this module, so the likelihoods are imported only when they are needed.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,6 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.keys import Keys, paired
-from trainer.model.probabilities import check_values
-from trainer.predict.predictive import Predictive, tails
 
 if TYPE_CHECKING:
     from trainer.model.distributions.arrays import Twin
@@ -24,6 +25,8 @@ def distribution(model: Factorization, rows: Keys, columns: Keys) -> Any:
 
     A single key is paired with all the others.
     """
+    from trainer.predict.predictive import Predictive
+
     rows, columns = paired(rows, columns)
     predictive = Predictive(model)
     cells = predictive.cells(model.rows.locate(rows), model.columns.locate(columns))
@@ -49,6 +52,8 @@ def predict(
         `[pairs]` arrays, with NaN for a pair that has an unknown key: `median`, `lower` and
         `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; for bounded values, `mean`.
     """
+    from trainer.predict.predictive import Predictive, tails
+
     survivals = 1 - np.append(0.5, tails(level))[:, None]  # at the median and at the two ends
     predictive = Predictive(model)
     has_zeros = model.specification.kind.absent_is_zero
@@ -85,6 +90,8 @@ def predict(
 
 
 def _checked_values(model: Factorization, values: Any, count: int) -> np.ndarray:
+    from trainer.model.probabilities import check_values
+
     array = np.atleast_1d(np.asarray(values, np.float64))
     if array.shape != (count,):
         raise InputError(f"There are {array.size} values for {count} pairs.")

@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import trainer
-from trainer.cli.main import main
+from tests.trainer.command import main
 from trainer.evaluation.holdout import RandomCells
 from trainer.fit.checkpoints import format
 from trainer.fit.fitter import Fitter

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import trainer
+from tests.trainer.command import main
 from tests.trainer.counting.test_text import as_dict
 from tests.trainer.released.answers import unpack
-from trainer.cli.main import main
 from trainer.model import sphere
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 import trainer
 from tests.trainer import tables
-from trainer.cli.main import main
+from tests.trainer.command import main
 from trainer.explorer.forecast import forecast
 from trainer.model.distributions import arrays, tensors
 from trainer.model.likelihoods.bounded import suggest_range

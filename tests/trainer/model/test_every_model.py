@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import trainer
-from trainer.cli.main import main
+from tests.trainer.command import main
 from trainer.config.training import LikelihoodOptions
 from trainer.counting.kinds import Kind
 from trainer.model import sphere

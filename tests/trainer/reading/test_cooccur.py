@@ -4,7 +4,7 @@ import struct
 import pytest
 
 import trainer
-from trainer.cli.main import main
+from tests.trainer.command import main
 
 pytestmark = pytest.mark.quick
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trainer.cli.main import main
+from tests.trainer.command import main
 from trainer.reading.numbers import read_observations
 
 FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan, -1.0]})

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 from tests.trainer import samples
+from tests.trainer.command import main
 from tests.trainer.reading.conftest import read_cells, read_words
 from trainer import InputError
-from trainer.cli.main import main
 from trainer.reading.labels import read_key_list, read_names
 from trainer.reading.numbers import read_observations
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import trainer
+from tests.trainer.command import main
 from tests.trainer.reading.conftest import cells
-from trainer.cli.main import main
 
 MARKET = b"%%MatrixMarket matrix coordinate real general\n1 2 1\n1 2 3\n"
 PROSE = b"red fox\n"

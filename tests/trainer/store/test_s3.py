@@ -11,8 +11,8 @@ import pytest
 
 import trainer
 from tests.trainer import samples
+from tests.trainer.command import main
 from trainer import store
-from trainer.cli.main import main
 from trainer.store.failures import StoreError
 from trainer.store.remote import RemoteFolder
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import trainer
+from tests.trainer.command import main
 from tests.trainer.model.serving.test_writer import files_limited_to
-from trainer.cli.main import main
 from trainer.store import scratch
 
 HOLDER = """

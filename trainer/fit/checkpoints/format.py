@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import keras
+import msgspec
 import numpy as np
 
 from trainer import store
@@ -43,12 +44,13 @@ class Record:
     @classmethod
     def from_manifest(cls, manifest: Mapping[str, Any]) -> Self:
         """The inverse of `to_manifest`."""
+        position = manifest["position"]
         return cls(
             counts=manifest["counts"],
             options=Config(manifest["options"]),
             given=manifest["given"],
             chosen=Config(manifest["chosen"]),
-            position=Position(**manifest["position"]),
+            position=msgspec.convert(position | {"plan": position["plan"] or None}, Position),
             variables=manifest["variables"],
         )
 
@@ -59,7 +61,8 @@ class Record:
             "options": self.options.to_dict(),
             "given": self.given,
             "chosen": self.chosen.to_dict(),
-            "position": dataclasses.asdict(self.position),
+            "position": dataclasses.asdict(self.position)
+            | {"plan": self.position.config.to_dict()},
             "variables": self.variables,
         }
 

@@ -69,7 +69,7 @@ class Checkpoints:
         """How the run that is resumed cut its counts into shards, if there is such a run."""
         if self._resumed is None or not self._resumed.position.plan:
             return None
-        stored = self._resumed.position.plan.get("layout")
+        stored = self._resumed.position.plan.layout
         if not stored:  # version 1 stored none, and cut all counts for XLA
             return fitter.choose_layout(counts, kernels=False)
         return Layout.of(counts, *stored)
@@ -139,7 +139,7 @@ def has_finished(model: MatrixFactorization) -> bool:
     plan = model.position.plan
     if not plan:
         return not model.model_config.likelihood.takes_steps
-    return model.position.step >= plan["epochs"] * plan["steps_per_epoch"]
+    return model.position.step >= plan.steps
 
 
 def _read_if_sound(place: str) -> format.Record | None:

@@ -33,7 +33,7 @@ def recorded_settings(model: MatrixFactorization, given: Config) -> Config:
     )
     # A model that takes no steps has no plan, and a rate of 0, which no user could give back.
     if model.position.plan:
-        settings |= model.model_config.settled | Config(model.position.plan)
+        settings |= model.model_config.settled | model.position.config
     vectors = model.model_config.vectors
     settings = settings.replace(VectorOptions, power=vectors.power, spelling=vectors.spelling)
     return settings.replace(WordRules, plain_letters=model.counts.config[WordRules].plain_letters)

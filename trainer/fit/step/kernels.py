@@ -5,19 +5,13 @@ vector instructions, and hold no GIL. One thread makes each sum, in the order of
 result does not depend on the number of threads.
 """
 
-import functools
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
-from trainer.counting.shards.devices import cores
 from trainer.fit.step.sparse import Pair
+from trainer.threads import cores, run_all
 
 # Waking a thread takes about as long as this many multiplications.
 _WORK_A_THREAD = 2**20
@@ -49,7 +43,7 @@ def _paired_products(rows: Array, columns: Array, row_places: Array, column_plac
     for thread in range(threads):
         run = slice(cells * thread // threads, cells * (thread + 1) // threads)
         calls.append((products[run], rows, columns, row_places[run], column_places[run]))
-    _run(_multiply, calls, threads)
+    run_all(_multiply, calls, threads)
     return products
 
 
@@ -68,27 +62,14 @@ def _add_gradients(
         (in_rows, row_places, in_products, columns, column_places),
         (in_columns, column_places, in_products, rows, row_places),
     ]
-    _run(_add_weighted, [(*side, part, parts) for side in sides for part in range(parts)], threads)
+    run_all(
+        _add_weighted, [(*side, part, parts) for side in sides for part in range(parts)], threads
+    )
     return in_rows, in_columns
 
 
 def _threads_for(multiplications: int) -> int:
     return max(1, min(cores(), multiplications // _WORK_A_THREAD))
-
-
-def _run(loop: Callable[..., None], calls: list[tuple[Any, ...]], threads: int) -> None:
-    """Calls `loop` with each tuple of arguments. This thread takes the first, or all if alone."""
-    kept = 1 if threads > 1 else len(calls)
-    futures = [_pool().submit(loop, *arguments) for arguments in calls[kept:]]
-    for arguments in calls[:kept]:
-        loop(*arguments)
-    for future in futures:
-        future.result()
-
-
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), "lambert-kernel")
 
 
 @compiled(fastmath=True)
