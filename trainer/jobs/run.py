@@ -25,6 +25,7 @@ from trainer.fit.job import Job
 from trainer.fit.model import MatrixFactorization, compiled_model
 from trainer.fit.pipeline import Pipeline, finish
 from trainer.fit.warm_start import warm_start
+from trainer.jobs.plans.plan import UpdatePlan
 from trainer.jobs.tensorboard import TensorBoard
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
@@ -64,6 +65,11 @@ def run_pipeline(
     if saved:
         logger.info("Saved %s", out)
     return saved
+
+
+def run_update(counts: Counts, out: PathLike, plan: UpdatePlan) -> Factorization | None:
+    """Trains the updated model of some counts, and returns it if this process saved it."""
+    return run_pipeline(counts, out, plan.config, plan.earlier, plan.kept)
 
 
 class TrainingRun(Pipeline):

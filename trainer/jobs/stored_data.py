@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from trainer.config import Config
 from trainer.config.options import Option
 from trainer.counting.counts import Counts
-from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.store import PathLike
 
 
@@ -33,7 +32,3 @@ class StoredData(abc.ABC):
 
         They are kept for the next update of `out` only if the block succeeds.
         """
-
-    @abc.abstractmethod
-    def training_config(self, defaults: TrainingDefaults, counts: Counts, share: float) -> Config:
-        """How long, and how fast, to train when the new data is this `share` of `counts`."""

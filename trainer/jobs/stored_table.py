@@ -12,26 +12,16 @@ from trainer.component import counting_sections
 from trainer.config import Config
 from trainer.config.counting import CountOptions, ResourceOptions, TableHeadings, TableOptions
 from trainer.config.options import Option
-from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
 from trainer.counting.joining import joined
 from trainer.counting.tables import counts_of
 from trainer.errors import InputError
 from trainer.jobs.stored_data import StoredData
 from trainer.model.factorization import Factorization
-from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.matching import read_like
 from trainer.model.side import Side
 from trainer.reading.table import Table
 from trainer.store import PathLike
-
-# Training stops early on purpose, so many more steps, or large ones, would rank worse. An update
-# takes the default epochs and rate once the new cells are this share of all.
-_FULL_EFFORT_SHARE = 1 / 4
-_LEAST_RATE_FACTOR = 0.25
-# A table with fewer filled cells gets at least `_LEAST_EPOCHS`.
-_SMALL_TABLE = 1_000_000
-_LEAST_EPOCHS = 4
 
 logger = logging.getLogger(__name__)
 
@@ -78,14 +68,6 @@ class StoredTable(StoredData):
         config = model.config.only(*counting_sections(), TableHeadings)
         config = config.replace(TableOptions, date_order=whole.date_order)
         yield counts_of(whole, model.specification.kind, config), added / len(whole.values)
-
-    def training_config(self, defaults: TrainingDefaults, counts: Counts, share: float) -> Config:
-        """Fewer and smaller steps, the smaller the share."""
-        effort = min(1, share / _FULL_EFFORT_SHARE)
-        least_epochs = _LEAST_EPOCHS if counts.filled < _SMALL_TABLE else 1
-        epochs = max(least_epochs, round(defaults.epochs * effort))
-        rate = defaults.learning_rate * max(_LEAST_RATE_FACTOR, effort)
-        return Config().replace(RunOptions, epochs=epochs).replace(ModelOptions, learning_rate=rate)
 
     def _old_table(self) -> Table:
         model, events = self._model, self._record.events

@@ -13,7 +13,6 @@ from trainer.component import counting_sections, text_sections
 from trainer.config import Config
 from trainer.config.counting import CountOptions, TableOptions
 from trainer.config.options import Option
-from trainer.config.training import RunOptions
 from trainer.counting.counts import Counts, load_counts
 from trainer.counting.inputs import InputKind, input_kind
 from trainer.counting.sources import count_any_text
@@ -22,7 +21,6 @@ from trainer.errors import InputError
 from trainer.jobs.counting import count_while_importing
 from trainer.jobs.stored_data import StoredData
 from trainer.model.factorization import Factorization
-from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
 
@@ -68,11 +66,6 @@ class StoredText(StoredData):
             logger.info("The new text adds %s keys.", f"{len(total.rows) - len(old.rows):,}")
             yield total, 1 - old.rows.frequencies.sum() / total.rows.frequencies.sum()
         logger.info("Saved %s, for the next update", counts_path(out))
-
-    def training_config(self, defaults: TrainingDefaults, counts: Counts, share: float) -> Config:
-        """All the default epochs once the new text is half of the whole."""
-        epochs = max(1, round(defaults.epochs * min(1, 2 * share)))
-        return Config().replace(RunOptions, epochs=epochs, warm_start=os.fspath(self._place))
 
     def _old_counts(self) -> Counts:
         """Other counts would give a model that has forgotten some text, or has read some twice."""

@@ -4,25 +4,18 @@ from typing import Any
 
 from trainer import store
 from trainer.backend import require_tensorflow
-from trainer.component import components, counting_sections, training_sections
+from trainer.component import counting_sections, training_sections
 from trainer.config import Config
 from trainer.config.options import refuse
-from trainer.config.training import (
-    LikelihoodOptions,
-    ModelOptions,
-    Provenance,
-    ShardOptions,
-    VectorOptions,
-)
+from trainer.config.training import Provenance
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import check_exists, names_of
 from trainer.errors import InputError
-from trainer.fit.checks import check_options
+from trainer.jobs.plans import check_update, plan_update
 from trainer.jobs.stored_data import StoredData
 from trainer.jobs.training import check_folders
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
-from trainer.model.likelihoods import find_likelihood
 from trainer.queries import Model, load
 from trainer.store import PathLike, scratch
 
@@ -54,34 +47,22 @@ def update_with(
     """`update`, with its options parsed."""
     require_tensorflow()
     earlier = open_model(model)
-    specification = earlier.specification
-    family = find_likelihood(
-        specification.model, specification.kind, earlier.config.likelihood.range
-    )
-    if not family.takes_steps:
-        raise InputError(
-            f"--model {specification.model} cannot go on from its vectors. Train on all the data."
-        )
-    kept = Config()
-    for component in components():
-        kept |= component.update(earlier, given)
     data = _data_of(earlier, model, counts)
     options = given.given(*counting_sections(), *training_sections())
     fixed = [option for option in options if not option.help.in_update]
     refuse([*fixed, *data.unused(given)], f"does not apply to an update of {data.noun}")
-    check_options(specification.kind, _model_options(earlier) | given, earlier.config)
+    check_update(earlier, given)
     check_exists(new)
     check_folders(out, given)
     store.check_output(out, "model")
 
     with scratch.using(given.resources.scratch), data.extended(new, out, given) as (total, share):
-        defaults = family.training_defaults(total, earlier.dim, earlier.config.model.preset)
-        config = _model_options(earlier) | data.training_config(defaults, total, share) | given
-        config = config.replace(Provenance, source=_sources(earlier, new))
+        given = given.replace(Provenance, source=_sources(earlier, new))
+        plan = plan_update(earlier, total, share, given)
 
-        from trainer.jobs.run import run_pipeline  # TensorFlow was imported during the counting
+        from trainer.jobs.run import run_update  # TensorFlow was imported during the counting
 
-        run_pipeline(total, out, config, earlier, kept)
+        run_update(total, out, plan)
 
 
 def _data_of(
@@ -99,11 +80,6 @@ def _data_of(
     if counts is not None:
         raise InputError("--counts is for text. The model of a table holds its own cells.")
     return StoredTable(earlier)
-
-
-def _model_options(earlier: Factorization) -> Config:
-    """The core's options that an update keeps."""
-    return earlier.config.only(ModelOptions, LikelihoodOptions, VectorOptions, ShardOptions)
 
 
 def _sources(earlier: Factorization, new: Any) -> list[str] | None:
