@@ -15,7 +15,7 @@ from trainer.counting.kinds import Kind
 from trainer.errors import InputError, import_extra
 from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
 from trainer.fit.checks import check_earlier, check_options
-from trainer.fit.distribute.cluster import find_task, warn_of_ignored_cluster
+from trainer.fit.distribute.cluster import find_task, refuse_ignored_cluster
 from trainer.jobs.counting import count_while_importing
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
@@ -52,6 +52,7 @@ def train_with(source: Any, out: store.PathLike, config: Config) -> Factorizatio
     """`train`, with its options parsed. Returns the model, if this process saved it."""
     require_tensorflow()
     check_folders(out, config)
+    refuse_ignored_cluster(config.run.strategy)
     task = find_task(config.run.strategy)
     if task.idle:
         return None
@@ -108,7 +109,6 @@ def _check_before_counting(source: Any, earlier: Factorization | None, config: C
         check_options(Kind.REAL if _needs_real_values(config) else kind, config, Config())
         if earlier:
             check_earlier(earlier, config)
-    warn_of_ignored_cluster(config.run.strategy)
     if config.run.strategy == "tpu":
         from trainer.fit.distribute.strategies import make_strategy
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import trainer
 from tests.trainer.launcher import COMMAND
-from trainer.fit.distribute.cluster import find_task, warn_of_ignored_cluster
+from trainer.fit.distribute.cluster import find_task
 
 EPOCHS = 20
 OPTIONS = "--dim", 8, "--epochs", EPOCHS, "--block-size", 15, "--holdout", 0.1
@@ -260,22 +260,27 @@ def test_an_evaluator_need_not_be_listed(monkeypatch):
     assert find_task("parameter-server").idle
 
 
+PAIR = ["127.0.0.1:1", "127.0.0.1:2"]
+WITH_EVALUATOR = {"chief": PAIR[:1], "evaluator": PAIR[1:]}
+
+
 @pytest.mark.parametrize(
-    ("strategy", "text", "advice"),
+    ("strategy", "text", "message"),
     [
-        ("auto", config({"worker": ["a:1", "a:2"]}), ["multi-worker."]),
-        ("mirrored", config({"worker": ["a:1"], "ps": ["a:2"]}), ["parameter-server."]),
-        ("auto", config({"chief": ["a:1"], "evaluator": ["a:2"]}, "chief"), []),
-        ("auto", "{}", []),
-        ("multi-worker", config({"worker": ["a:1", "a:2"]}), []),
+        ("auto", config({"worker": PAIR}), "2 tasks.*\n.*give --strategy multi-worker"),
+        ("auto", json.dumps({"cluster": {"worker": PAIR}}), "give --strategy multi-worker"),
+        ("mirrored", config({"worker": PAIR[:1], "ps": PAIR[1:]}), "--strategy parameter-server"),
+        ("auto", config(WITH_EVALUATOR, "evaluator"), "give --strategy multi-worker"),
+        # These get as far as the input.
+        ("auto", config(WITH_EVALUATOR, "chief"), "does not exist"),
+        ("auto", "{}", "does not exist"),
+        ("multi-worker", config({"worker": PAIR}), "does not exist"),
     ],
 )
-def test_a_local_strategy_says_that_it_ignores_a_cluster(
-    monkeypatch, caplog, strategy, text, advice
-):
+def test_several_tasks_do_not_each_train_alone(monkeypatch, tmp_path, strategy, text, message):
     monkeypatch.setenv("TF_CONFIG", text)
-    warn_of_ignored_cluster(strategy)
-    assert [message.split()[-1] for message in caplog.messages] == advice
+    with pytest.raises(trainer.InputError, match=message):
+        trainer.train(tmp_path / "absent.txt", tmp_path / "model", strategy=strategy)
 
 
 def test_a_cluster_is_checked_before_the_input_is_read(monkeypatch, tmp_path):

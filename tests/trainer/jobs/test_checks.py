@@ -61,11 +61,3 @@ def test_options_that_apply_reach_the_counting(train, name, options):
 def test_a_warm_start_of_another_size_is_refused_before_counting(train):
     with pytest.raises(trainer.InputError, match=f"has --dim {samples.DIM}, not 100"):
         train("a.txt", {"warm_start": samples.text_model()})
-
-
-def test_a_cluster_that_is_ignored_is_named_before_counting(train, monkeypatch, caplog):
-    config = '{"cluster": {"worker": ["a:1", "a:2"]}, "task": {"type": "worker", "index": 1}}'
-    monkeypatch.setenv("TF_CONFIG", config)
-    with pytest.raises(InterruptedError):
-        train("a.txt", {})
-    assert caplog.text.count("--strategy multi-worker") == 1

@@ -57,20 +57,27 @@ def find_task(strategy: str) -> Task:
     return Task(chief, serves=strategy == "parameter-server" and not chief)
 
 
-def warn_of_ignored_cluster(strategy: str) -> None:
-    """Job schedulers set `TF_CONFIG` even for one process, which loses nothing by ignoring it."""
-    try:
-        cluster, _, _ = _read(strategy)
-    except InputError:
+def refuse_ignored_cluster(strategy: str) -> None:
+    """Refuses a local strategy in one of several tasks, which would overwrite each other's model.
+
+    Job schedulers set `TF_CONFIG` even for one process, which loses nothing by ignoring it.
+    """
+    if strategy in _TRAINING_JOBS:
         return
-    tasks = sum(len(addresses) for addresses in cluster.values())
-    if strategy not in _TRAINING_JOBS and tasks > 1:
-        logger.warning(
-            "TF_CONFIG names %d tasks, but with --strategy %s each trains a model of its own. "
-            "To train one together, give --strategy %s.",
-            tasks,
-            strategy,
-            "parameter-server" if "ps" in cluster else "multi-worker",
+    try:
+        config = json.loads(os.environ["TF_CONFIG"])
+        sizes = {job: len(tasks) for job, tasks in config["cluster"].items() if tasks}
+        is_evaluator = (config.get("task") or {}).get("type") == EVALUATOR
+    except (ValueError, KeyError, TypeError, AttributeError):  # it describes no cluster
+        return
+    sizes.pop(EVALUATOR, None)
+    tasks = sum(sizes.values()) + is_evaluator
+    if tasks > 1:
+        together = "parameter-server" if "ps" in sizes else "multi-worker"
+        raise InputError(
+            f"TF_CONFIG names {tasks} tasks, and with --strategy {strategy} each would train a "
+            f"model of its own.\nTo train one together, give --strategy {together}. To train "
+            "alone, unset TF_CONFIG."
         )
 
 
