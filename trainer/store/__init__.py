@@ -11,9 +11,6 @@ and each function here hands the work to `local` or to `remote` accordingly:
 """
 
 import contextlib
-import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -24,7 +21,6 @@ from trainer.store.keys import read_keys, write_keys
 from trainer.store.manifest import find_manifest, read_manifest, write_manifest
 from trainer.store.paths import PathLike, as_path, is_remote
 from trainer.store.snapshot import Snapshot
-from trainer.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from trainer.store.remote import RemoteFolder
@@ -45,9 +41,6 @@ __all__ = [
 ]
 
 T = TypeVar("T")
-
-# By scratch location and process id. One workspace, with one lock, serves all the downloads.
-_download_workspaces: dict[tuple[Path, int], Workspace] = {}
 
 
 def kind_of(path: PathLike) -> str | None:
@@ -80,14 +73,8 @@ def fetch(path: PathLike) -> Path:
     if not is_remote(path):
         local.recover(as_path(path))
         return as_path(path)
-    with explaining("read", path), scratch.explaining_full_disk():
-        folder = Path(tempfile.mkdtemp(dir=_download_folder()))
-        try:
-            _remote_folder(path).download(folder)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-    return folder
+    with explaining("read", path):
+        return _remote_folder(path).download()
 
 
 def check_output(path: PathLike, kind: str) -> None:
@@ -100,11 +87,19 @@ def check_output(path: PathLike, kind: str) -> None:
 
 
 @contextlib.contextmanager
-def publishing(path: PathLike, kind: str) -> Iterator[Path]:
+def publishing(path: PathLike, kind: str, like: PathLike | None = None) -> Iterator[Path]:
     """Yields an empty local folder to fill, and then moves it to `path`.
 
     The caller ends its work with `write_manifest`. After an error readers get the earlier version,
     and otherwise the new one. Whenever the process dies, they get one of the two, whole.
+
+    On a disk, only this user can see the folder while it is filled. It then takes the permissions
+    of the version that it replaces.
+
+    Args:
+        path: the folder's path or URL.
+        kind: what it holds.
+        like: if there is no earlier version, the folder is made as private as this one.
     """
     with explaining("write", path):
         if is_remote(path):
@@ -112,7 +107,7 @@ def publishing(path: PathLike, kind: str) -> Iterator[Path]:
                 yield folder
                 _remote_folder(path).publish(folder, kind)
         else:
-            with local.publishing(path, kind) as folder:
+            with local.publishing(path, kind, like) as folder:
                 yield folder
 
 
@@ -129,15 +124,3 @@ def _remote_folder(url: PathLike) -> "RemoteFolder":
     from trainer.store.remote import RemoteFolder  # a local folder need not wait for fsspec
 
     return RemoteFolder(url)
-
-
-def _download_folder() -> Path:
-    key = (scratch.location(), os.getpid())
-    workspace = _download_workspaces.get(key)
-    if workspace is not None and not workspace.folder.exists():  # the system has tidied up
-        del _download_workspaces[key]
-        workspace = None
-    if workspace is None:
-        # If two threads get here together, both use the first one's workspace.
-        workspace = _download_workspaces.setdefault(key, scratch.workspace())
-    return workspace.folder

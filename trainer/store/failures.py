@@ -1,11 +1,14 @@
 """Turns whatever a disk or a store raises into an `OSError` that names the place."""
 
 import contextlib
+import errno
 import traceback
 from collections.abc import Iterator
 from typing import Any
 
 from trainer.errors import InputError
+
+_DISK_FULL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class StoreError(OSError):
@@ -50,6 +53,11 @@ def tensorflow_reason(error: Any) -> str:
     after_path = error.message.rpartition("; ")[2]
     before_operation = after_path.partition(" [Op:")[0]
     return before_operation.strip().partition("\n")[0]
+
+
+def is_full_disk(error: OSError) -> bool:
+    """Whether a disk, a quota or the limit on a file's size had no room."""
+    return error.errno in _DISK_FULL_ERRORS or is_short_write(error)
 
 
 def is_short_write(error: BaseException) -> bool:

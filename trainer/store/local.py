@@ -12,9 +12,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from trainer.errors import InputError
+from trainer.store import access
 from trainer.store.failures import StoreError
-from trainer.store.manifest import MANIFESTS, check_replaceable, files_under, find_manifest
-from trainer.store.paths import PathLike, as_path
+from trainer.store.manifest import (
+    MANIFESTS,
+    added_assets,
+    check_replaceable,
+    files_under,
+    find_manifest,
+)
+from trainer.store.paths import PathLike, as_path, is_remote
 from trainer.store.workspace import Workspace
 
 T = TypeVar("T")
@@ -69,8 +76,8 @@ def check(path: PathLike, kind: str) -> None:
 
 
 @contextlib.contextmanager
-def publishing(path: PathLike, kind: str) -> Iterator[Path]:
-    """Yields a hidden folder beside `path` to fill, and then swaps the two."""
+def publishing(path: PathLike, kind: str, like: PathLike | None = None) -> Iterator[Path]:
+    """Yields a hidden folder beside `path` to fill, and swaps the two. See `store.publishing`."""
     check(path, kind)
     target = as_path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -78,9 +85,15 @@ def publishing(path: PathLike, kind: str) -> Iterator[Path]:
     folder = workspace.folder
     try:
         yield folder
-        for name in [*files_under(folder), "."]:
+        for name in files_under(folder):
             _flush(folder / name)
         check(path, kind)  # Files may have been put there since the work began.
+        if target.exists():
+            _carry_over_assets(target, folder, kind)
+            access.copy_folder_access(target, folder)
+        elif like and not is_remote(like) and as_path(like).is_dir():
+            access.keep_as_private(as_path(like), folder)
+        _flush(folder)
         _replace(folder, target)
         with contextlib.suppress(OSError):  # An error would say that the old version stands.
             _flush(target.parent)
@@ -109,6 +122,17 @@ def recover(target: Path) -> None:
             with contextlib.suppress(FileNotFoundError):  # another reader was first
                 _previous(target).rename(target)
         time.sleep(0.001)
+
+
+def _carry_over_assets(old: Path, new: Path, kind: str) -> None:
+    """Copies the files that the user has added to a model into its new version."""
+    _, old_manifest = find_manifest(old)
+    _, new_manifest = find_manifest(new)
+    for name in added_assets(old, kind, files_under(old), old_manifest, new_manifest):
+        (new / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(old / name, new / name, follow_symlinks=False)
+        if not (new / name).is_symlink():
+            _flush(new / name)
 
 
 def _partial_prefix(target: Path) -> str:

@@ -21,6 +21,8 @@ MANIFEST_NAMES = tuple(sorted(set(MANIFESTS.values())))
 _NOUNS = {"counts": "stored counts", "checkpoint": "a checkpoint", "model": "a model"}
 _FORMAT_PREFIX = "tfp-lambert/"
 _LIBRARIES = ("tfp-lambert", "tensorflow", "tensorflow-probability", "keras", "numpy")
+# Where a SavedModel keeps the files of its users, such as TensorFlow Serving's warm-up requests.
+_ASSETS = "assets.extra/"
 # File browsers drop these into any folder that they show.
 _BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -105,7 +107,7 @@ def check_replaceable(
     found_kind: str | None,
     manifest: dict[str, Any],
 ) -> None:
-    """Refuses to replace a folder that holds another kind, or files that are not ours.
+    """Refuses to replace a folder that holds another kind, or files that would be lost.
 
     Args:
         path: the folder, for messages.
@@ -120,11 +122,38 @@ def check_replaceable(
         )
     ours = {*manifest["files"], MANIFESTS[kind]} if found_kind else set()
     for name in files:
-        if name not in ours and name.rpartition("/")[2] not in _BROWSER_FILES:
+        is_browser_file = name.rpartition("/")[2] in _BROWSER_FILES
+        if not (name in ours or is_browser_file or _is_asset(kind, name)):
             raise InputError(
                 f"{path} holds other things, such as {name}, which would be lost. "
                 "Move them, or name a new or empty folder."
             )
+
+
+def added_assets(
+    path: PathLike,
+    kind: str,
+    files: Iterable[str],
+    old_manifest: Mapping[str, Any],
+    new_manifest: Mapping[str, Any],
+) -> list[str]:
+    """Returns the files that the user put into a model's `assets.extra`. A new version keeps them.
+
+    Args:
+        path: the folder, for messages.
+        kind: what is about to be written.
+        files: the names of the files that are there now.
+        old_manifest, new_manifest: those of the two versions, or `{}` for none.
+
+    Raises:
+        InputError: if the new version has a file of the same name.
+    """
+    ours = old_manifest.get("files", {})
+    added = [name for name in files if _is_asset(kind, name) and name not in ours]
+    for name in added:
+        if name in new_manifest.get("files", {}):
+            raise InputError(f"The new model needs the name of {name} in {path}. Move that file.")
+    return added
 
 
 def files_under(folder: Path) -> Iterator[str]:
@@ -138,6 +167,10 @@ def files_under(folder: Path) -> Iterator[str]:
         links = [name for name in folders if Path(parent, name).is_symlink()]
         for name in sorted(files + links):
             yield Path(parent, name).relative_to(folder).as_posix()
+
+
+def _is_asset(kind: str, name: str) -> bool:
+    return kind == "model" and name.startswith(_ASSETS) and name != MANIFESTS[kind]
 
 
 def _check_file(folder: Path, name: str, expected_size: int) -> None:

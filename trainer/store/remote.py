@@ -4,16 +4,21 @@ import contextlib
 import dataclasses
 import json
 import logging
+import shutil
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from trainer.errors import InputError
+from trainer.store import downloads, scratch
+from trainer.store.downloads import Cache
 from trainer.store.failures import as_os_errors, reason
 from trainer.store.manifest import (
     MANIFEST_NAMES,
     MANIFESTS,
+    added_assets,
     check_replaceable,
     find_manifest,
     parse_manifest,
@@ -21,13 +26,18 @@ from trainer.store.manifest import (
 from trainer.store.paths import PathLike
 from trainer.store.systems import files_at, locate, type_of
 
-# TensorFlow Serving takes a folder for whole once this file is there.
+# TensorFlow Serving, which reads gs://, takes a folder for whole once this file is there.
 _GRAPH = "saved_model.pb"
 # A manifest's key whose value is new at every writing, so that a reader notices any replacement.
 _STAMP = "stamp"
 _MAX_DOWNLOAD_ATTEMPTS = 50
+_REQUESTS_AT_ONCE = 8
 
 logger = logging.getLogger(__name__)
+
+
+class _MissingFileError(OSError):
+    """A file that the manifest lists is not in the store. The message is its name."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,11 +83,14 @@ class RemoteFolder:
         version = next(self._readable_versions(), None)
         return version.kind if version else None
 
-    def download(self, folder: Path) -> None:
-        """Copies one whole version into a local folder, and starts over if it is replaced."""
+    def download(self) -> Path:
+        """Copies one whole version into a local folder, and starts over if it is replaced.
+
+        The folder lasts until exit. A model's files come from the cache, if they are unchanged.
+        """
         for _ in range(_MAX_DOWNLOAD_ATTEMPTS):
-            if self._try_download(folder):
-                return
+            if folder := self._try_download():
+                return folder
         raise OSError("It is replaced faster than it can be read")
 
     def check(self, kind: str) -> None:
@@ -97,6 +110,7 @@ class RemoteFolder:
         old, present = self._prepare(kind)
         _, manifest = find_manifest(folder)
         old_names = set(old.names) if old else set()
+        added_assets(self.url, kind, present, old.manifest if old else {}, manifest)  # they stay
         stamp = uuid.uuid4().hex
         try:
             with as_os_errors():
@@ -230,39 +244,86 @@ class RemoteFolder:
         except PermissionError:  # it may be absent: see `_readable_versions`
             return False
 
-    def _try_download(self, folder: Path) -> bool:
-        """Returns false if a writer replaced the version while it was being downloaded."""
+    def _try_download(self) -> Path | None:
+        """Returns `None` if a writer replaced the version while it was being downloaded."""
         fault = "holds no counts, checkpoint or model: it has no manifest"
         for version in self._readable_versions():
             try:
-                missing = self._download_version(version, folder)
-            except OSError:
-                if self._is_current(version):
+                return self._download_version(version)
+            except OSError as error:
+                if not self._is_current(version):
+                    return None
+                if not isinstance(error, _MissingFileError):
                     raise
-                return False
-            if not self._is_current(version):
-                return False
-            if not missing:
-                return True
-            fault = f"is cut off: {missing} is missing. Copy or make the folder again"
+                fault = f"is cut off: {error} is missing. Copy or make the folder again"
         raise InputError(f"{self.url} {fault}.")
 
-    def _download_version(self, version: _Version, folder: Path) -> str | None:
-        """Returns the name of a file that is missing, if there is one."""
-        for name in reversed(version.names):
+    def _download_version(self, version: _Version) -> Path | None:
+        """Returns `None` if the version was replaced meanwhile."""
+        sizes = version.manifest["files"]
+        # Other folders are read once in a run, and hold data that must not be left lying about.
+        cache = Cache.with_room_for(sum(sizes.values())) if version.kind == "model" else None
+        tags = self._tags(version, list(sizes)) if cache else {}
+        if cache and all(tags.values()):
+            with downloads.new_folder(cache.home) as folder:
+                is_whole = self._download_through(cache, version, tags, folder)
+        else:
+            with scratch.explaining_full_disk(), downloads.new_folder(scratch.location()) as folder:
+                self._write_outline(version, folder)
+                self._get_files(version, list(sizes), folder)
+                is_whole = self._is_current(version)
+        if not is_whole:
+            shutil.rmtree(folder, ignore_errors=True)
+        return folder if is_whole else None
+
+    def _download_through(
+        self, cache: Cache, version: _Version, tags: dict[str, str], folder: Path
+    ) -> bool:
+        """Downloads the files that the cache lacks. Returns false if they changed meanwhile."""
+        self._write_outline(version, folder)
+        urls = {name: f"{self.url.rstrip('/')}/{name}" for name in tags}
+        absent = [name for name in tags if not cache.take(urls[name], tags[name], folder / name)]
+        cache.make_room(sum(version.manifest["files"][name] for name in absent))
+        with cache.explaining_full_disk():
+            self._get_files(version, absent, folder)
+        if not self._is_current(version):
+            return False
+        # Another program's upload need not change the manifest first.
+        if any(tag != tags[name] for name, tag in self._tags(version, absent).items()):
+            return False
+        for name in absent:
+            cache.keep(urls[name], tags[name], folder / name)
+        return True
+
+    def _write_outline(self, version: _Version, folder: Path) -> None:
+        """Makes a version's inner folders, and writes its manifest."""
+        for name in version.names:
             file = folder / name
             if not file.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"The manifest of {self.url} names a file outside it: {name}.")
             file.parent.mkdir(parents=True, exist_ok=True)
-            if name == MANIFESTS[version.kind]:
-                unstamped = {key: value for key, value in version.manifest.items() if key != _STAMP}
-                file.write_text(json.dumps(unstamped, indent=1))
-                continue
+        unstamped = {key: value for key, value in version.manifest.items() if key != _STAMP}
+        (folder / MANIFESTS[version.kind]).write_text(json.dumps(unstamped, indent=1))
+
+    def _get_files(self, version: _Version, names: list[str], folder: Path) -> None:
+        for name in names:
             try:
-                self.system.get_file(f"{version.place}/{name}", str(file))
-            except FileNotFoundError:
-                return name
-        return None
+                self.system.get_file(f"{version.place}/{name}", str(folder / name))
+            except FileNotFoundError as error:
+                raise _MissingFileError(name) from error
+
+    def _tags(self, version: _Version, names: list[str]) -> dict[str, str]:
+        """Each file's ETag, which changes with its content. It is empty if the store gives none."""
+
+        def tag_of(name: str) -> str:
+            try:
+                details = self.system.info(f"{version.place}/{name}")
+            except FileNotFoundError as error:
+                raise _MissingFileError(name) from error
+            return details.get("ETag") or details.get("etag") or ""
+
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return dict(zip(names, pool.map(tag_of, names), strict=True))
 
     def _fill(
         self, place: str, source: _Version, copy: Callable[[str, str], Any], stamp: str = ""

@@ -1,19 +1,18 @@
 """Where temporary files go: `--scratch`, or else the system's temporary folder."""
 
 import contextlib
-import errno
-import os
+import platform
 import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from trainer.errors import InputError
-from trainer.store.failures import StoreError, as_os_errors, explaining, is_short_write, reason
+from trainer.store.failures import StoreError, as_os_errors, explaining, is_full_disk, reason
 from trainer.store.paths import as_path, is_remote
 from trainer.store.workspace import Workspace
 
-_DISK_FULL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PRIVATE = 0o700
 # The `--scratch` folders in force, innermost last. They hold for the whole process, as the choice
 # of `tempfile` does, since a job's threads must see them too.
 _chosen: list[Path] = []
@@ -45,20 +44,22 @@ def location() -> Path:
     return _chosen[-1] if _chosen else Path(tempfile.gettempdir())
 
 
-def workspace() -> Workspace:
-    """Makes a temporary folder there, which lasts as long as the result is referred to."""
+def prefix() -> str:
+    """Returns what the names of this machine's temporary folders start with."""
     # Where locks do not reach across machines, another's live run would look dead.
-    prefix = f"lambert-temporary-{os.uname().nodename}+"
-    # Dask's workers, who may be other users, write to a chosen folder.
-    mode = 0o777 if _chosen else 0o700
+    return f"lambert-temporary-{platform.node()}+"
+
+
+def workspace(mode: int = _PRIVATE) -> Workspace:
+    """Makes a temporary folder at `location`, which lasts as long as the result is referred to."""
     with explaining_full_disk():
-        return Workspace(location(), prefix, mode)
+        return Workspace(location(), prefix(), mode)
 
 
 @contextlib.contextmanager
-def folder() -> Iterator[Path]:
-    """Yields an empty local folder, and removes it afterwards."""
-    temporary = workspace()
+def folder(mode: int = _PRIVATE) -> Iterator[Path]:
+    """Yields an empty local folder with these permissions, and removes it afterwards."""
+    temporary = workspace(mode)
     try:
         with explaining_full_disk(temporary.folder):
             yield temporary.folder
@@ -67,12 +68,18 @@ def folder() -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def shared_folder(parent: str | None) -> Iterator[str]:
-    """Yields the URL of an empty folder under `--scratch`, which may be in an object store."""
+def shared_folder(parent: str | None, scheduler: str | None) -> Iterator[str]:
+    """Yields the URL of an empty folder under `--scratch`, which may be in an object store.
+
+    Args:
+        parent: the value of `--scratch`.
+        scheduler: that of `--scheduler`. Its workers may be other users, so with both options
+            only the umask limits the folder's permissions.
+    """
     from trainer.store.systems import locate_file
 
     if not (parent and is_remote(parent)):
-        with using(parent), folder() as path:
+        with using(parent), folder(0o777 if parent and scheduler else _PRIVATE) as path:
             yield f"file://{path}"
         return
     system, inner = locate_file(f"{parent.rstrip('/')}/lambert-{uuid.uuid4().hex}")
@@ -97,8 +104,7 @@ def explaining_full_disk(within: Path | None = None) -> Iterator[None]:
     except OSError as error:
         file = error.filename2 or error.filename
         elsewhere = within and file and not Path(str(file)).is_relative_to(within)
-        is_full = error.errno in _DISK_FULL_ERRORS or is_short_write(error)
-        if elsewhere or not is_full:
+        if elsewhere or not is_full_disk(error):
             raise
         raise StoreError(
             f"Cannot write temporary files in {location()}: {reason(error)}. "

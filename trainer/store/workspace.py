@@ -42,12 +42,12 @@ class Workspace:
 
 
 def _try_lock(file: IO[str]) -> bool:
-    """Returns false if another process has the lock, or if a network file system has no locks."""
-    import fcntl  # only Unix has it, and reading a model needs no lock
-
+    """Returns false if another process has the lock, or if the system or the disk has no locks."""
     try:
+        import fcntl  # only Unix has it
+
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
+    except (ImportError, OSError):
         return False
     return True
 
@@ -67,6 +67,9 @@ def _release(home: Path, locks: list[IO[str]], owner_pid: int) -> None:
     if os.getpid() != owner_pid:  # a forked child
         return
     # The lock goes last, so that the next run can finish an interrupted removal.
+    for folder, _, _ in os.walk(home / "new"):
+        with contextlib.suppress(OSError):
+            os.chmod(folder, 0o700)  # it may have been given a read-only folder's mode
     shutil.rmtree(home / "new", ignore_errors=True)
     for lock in locks:
         lock.close()

@@ -83,8 +83,11 @@ def _server():
 
 
 @pytest.fixture
-def s3(_server, monkeypatch):
-    """The server, with the URL of a new `bucket`."""
+def s3(_server, monkeypatch, tmp_path_factory):
+    """The server, with the URL of a new `bucket`, and the empty folder for the `cache` of it."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(caches := tmp_path_factory.mktemp("caches")))
+    monkeypatch.delenv("LAMBERT_CACHE_GB", raising=False)
+    _server.cache = caches / "tfp-lambert"
     point_at(monkeypatch, _server.http.port)
     _server.fail(None)
     _server.bucket = f"s3://{uuid.uuid4().hex}"
@@ -99,3 +102,12 @@ def unreachable(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         point_at(monkeypatch, closed.getsockname()[1])
         yield f"http://127.0.0.1:{closed.getsockname()[1]}"
+
+
+@pytest.fixture
+def other_group():
+    """A group that this user may give a file, and that a new file does not get."""
+    groups = {12345} if os.getuid() == 0 else set(os.getgroups()) - {os.getgid()}
+    if not groups:
+        pytest.skip("This user is in only one group")
+    return min(groups)

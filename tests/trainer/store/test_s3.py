@@ -11,7 +11,7 @@ import pytest
 
 import trainer
 from tests.trainer import samples
-from tests.trainer.command import main
+from tests.trainer.command import lambert, main
 from trainer import store
 from trainer.store.failures import StoreError
 from trainer.store.remote import RemoteFolder
@@ -133,8 +133,74 @@ def test_a_version_that_comes_back_during_a_download_is_not_mixed(s3, monkeypatc
         put("old")
 
     monkeypatch.setattr(system, "get_file", interrupted)
-    folder = store.fetch(url)
-    assert [(folder / name).read_text() for name in "abc"] == ["old"] * 3
+    for _ in ("from the store", "from the cache"):
+        folder = store.fetch(url)
+        assert [(folder / name).read_text() for name in "abc"] == ["old"] * 3
+
+
+def downloads_of(s3, url):
+    """A folder's label, and the files beside its manifest that reading it downloads."""
+    s3.fail(None)
+    label = label_of(url)
+    paths = [path for method, path in s3.requests if method == "GET"]
+    return label, [path for path in paths if "variables/" in path or path.endswith(".pb")]
+
+
+def cached_bytes(s3):
+    return sum(file.stat().st_size for file in s3.cache.glob("files/*"))
+
+
+def test_a_second_query_downloads_no_array_and_gives_the_same_answer(s3):
+    upload(samples.text_model(), url := f"{s3.bucket}/model")
+    first = lambert("similar", url, "king").out
+    s3.fail(None)
+    assert lambert("similar", url, "king").out == first
+    assert not [path for method, path in s3.requests if method == "GET" and ".npy" in path]
+    assert s3.cache.stat().st_mode & 0o077 == 0
+
+
+def test_the_cache_follows_files_that_another_program_uploads_under_the_same_manifest(s3):
+    publish(url := f"{s3.bucket}/model", "old")
+    assert len(downloads_of(s3, url)[1]) == 2
+    fsspec.filesystem("s3").pipe_file(f"{url}/variables/old", b"NEW")
+    assert (store.fetch(url) / "variables" / "old").read_text() == "NEW"
+    assert downloads_of(s3, url) == ("old", [])
+    assert cached_bytes(s3) == len("old") + len("NEW")
+
+
+def test_the_cache_drops_what_was_used_longest_ago_and_its_readers_keep_their_files(
+    s3, monkeypatch
+):
+    monkeypatch.setenv("LAMBERT_CACHE_GB", "13e-9")  # two models of six bytes
+    for label in ("one", "two", "six"):
+        publish(f"{s3.bucket}/{label}", label)
+    folders = {label: store.fetch(f"{s3.bucket}/{label}") for label in ("two", "one")}
+    for label in ("two", "six"):
+        label_of(f"{s3.bucket}/{label}")
+    assert cached_bytes(s3) == 12
+    assert (folders["one"] / "saved_model.pb").read_text() == "one"
+    assert downloads_of(s3, f"{s3.bucket}/two") == ("two", [])
+    assert len(downloads_of(s3, f"{s3.bucket}/one")[1]) == 2
+
+
+@pytest.mark.parametrize("why", ["turned off", "open to others", "cannot be made"])
+def test_a_model_is_read_without_the_cache(s3, monkeypatch, why):
+    if why == "turned off":
+        monkeypatch.setenv("LAMBERT_CACHE_GB", "0")
+    elif why == "open to others":
+        s3.cache.mkdir()
+        s3.cache.chmod(0o755)
+    else:
+        s3.cache.touch()
+    publish(f"{s3.bucket}/model", "old")
+    assert label_of(f"{s3.bucket}/model") == "old"
+    assert not list(s3.cache.glob("*"))
+
+
+def test_counts_are_not_left_in_the_cache(s3):
+    trainer.count_table(np.ones((2, 3)), f"{s3.bucket}/counts")
+    assert trainer.load_counts(f"{s3.bucket}/counts").filled == 6
+    assert cached_bytes(s3) == 0
 
 
 def test_a_store_that_the_release_left_half_replaced_opens_and_is_mended(s3):

@@ -5,9 +5,12 @@ import itertools
 import json
 import os
 import signal
+import stat
+import struct
 import subprocess
 import sys
 import uuid
+from unittest import mock
 
 import fsspec
 import numpy as np
@@ -16,6 +19,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import trainer
 from trainer import InputError, store
+from trainer.store import scratch
 
 pytestmark = pytest.mark.quick
 
@@ -208,6 +212,95 @@ def test_the_folder_has_ordinary_permissions(tmp_path):
     count(tmp_path / "out", 1)
     (tmp_path / "plain").mkdir()
     assert (tmp_path / "out").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def modes_under(folder):
+    paths = [folder, *folder.rglob("*")]
+    return {str(path.relative_to(folder)): stat.S_IMODE(path.stat().st_mode) for path in paths}
+
+
+def test_a_replaced_folder_keeps_its_modes_and_a_new_file_takes_the_most_private(tmp_path):
+    publish(out := tmp_path / "out", "old")
+    modes = {".": 0o750, "inner": 0o710, "data": 0o664, "manifest.json": 0o644, "inner/old": 0o640}
+    for name, mode in modes.items():
+        (out / name).chmod(mode)
+    publish(out, "new")
+    modes["inner/new"] = modes.pop("inner/old")
+    assert modes_under(out) == modes
+
+
+def test_a_replaced_folder_keeps_its_group(tmp_path, other_group):
+    count(out := tmp_path / "out", 1)
+    for path in (out, *out.rglob("*")):
+        os.chown(path, -1, other_group)
+    count(out, 2)
+    assert {path.stat().st_gid for path in (out, *out.rglob("*"))} == {other_group}
+
+
+def test_a_group_that_cannot_be_kept_gives_its_rights_to_no_other(
+    tmp_path, other_group, monkeypatch
+):
+    count(out := tmp_path / "out", 1)
+    os.chown(out, -1, other_group)
+    out.chmod(0o750)
+    monkeypatch.setattr(os, "chown", mock.Mock(side_effect=PermissionError))
+    count(out, 2)
+    assert modes_under(out)["."] == 0o700
+
+
+def test_a_replaced_folder_keeps_its_access_list(tmp_path):
+    """The mode shows the list's mask as the group's rights, though the group itself has none."""
+    anyone = 2**32 - 1
+    entries = [(1, 7, anyone), (2, 5, 12345), (4, 0, anyone), (16, 5, anyone), (32, 0, anyone)]
+    listed = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    count(out := tmp_path / "out", 1)
+    try:
+        os.setxattr(out, "system.posix_acl_access", listed)
+    except (AttributeError, OSError):
+        pytest.skip("This disk has no access lists")
+    count(out, 2)
+    assert os.getxattr(out, "system.posix_acl_access") == listed
+
+
+def test_no_one_else_can_enter_a_folder_that_is_being_written(place, tmp_path):
+    with scratch.using(str(tmp_path)), store.publishing(place, "counts") as folder:
+        assert folder.parent.stat().st_mode & 0o077 == 0
+        store.write_manifest(folder, "counts", 1, {})
+
+
+def test_a_first_version_can_be_as_private_as_another_folder(tmp_path):
+    publish(model := tmp_path / "model", "old", "model")
+    (model / "inner").chmod(0o700)
+    (model / "data").chmod(0o600)
+    with store.publishing(tmp_path / "out", "counts", like=model) as folder:
+        store.write_manifest(folder, "counts", 1, {})
+    assert modes_under(tmp_path / "out") == {".": 0o700, "manifest.json": 0o600}
+
+
+def test_a_model_is_replaced_around_the_warm_up_file_of_tensorflow_serving(place):
+    publish(place, "old", "model")
+    system, folder = fsspec.core.url_to_fs(place)
+    system.pipe_file(warm_up := f"{folder}/assets.extra/tf_serving_warmup_requests", b"mine")
+    for label in ("new", "newer"):
+        publish(place, label, "model")
+        assert label_of(place, "model") == label
+        assert system.cat_file(warm_up) == b"mine"
+
+
+def test_an_added_asset_is_not_overwritten_by_a_file_of_the_new_model(place):
+    publish(place, "old", "model")
+    system, folder = fsspec.core.url_to_fs(place)
+    system.pipe_file(f"{folder}/assets.extra/names.json", b"mine")
+
+    def write():
+        with store.publishing(place, "model") as new:
+            (new / "assets.extra").mkdir()
+            (new / "assets.extra" / "names.json").write_text("ours")
+            store.write_manifest(new, "model", 1, {})
+
+    with pytest.raises(InputError, match=r"names\.json"):
+        write()
+    assert system.cat_file(f"{folder}/assets.extra/names.json") == b"mine"
 
 
 def change_manifest(folder, **changes):

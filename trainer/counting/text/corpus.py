@@ -151,7 +151,7 @@ def _count(
     with (
         using(resources.scratch),
         creating(out) as new,
-        shared_folder(resources.scratch) as scratch,
+        shared_folder(resources.scratch, resources.scheduler) as scratch,
         start_workers(resources) as workers,
     ):
         if not workers.are_threads:
