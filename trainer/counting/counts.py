@@ -253,6 +253,10 @@ class Counts:
             for name in self._files.names:
                 (folder / name).write_bytes(self._files.map(name))
 
+    def has_file(self, name: str) -> bool:
+        """Whether the stored counts have a file of this name."""
+        return name in self._files.names
+
     def array(self, name: str) -> np.ndarray:
         """One of the stored `.npy` files. Its private map is writable, as compiled loops expect."""
         file: Any = self._files.map(name)

@@ -22,11 +22,18 @@ from trainer.config.counting import (
 from trainer.config.options import refuse
 from trainer.counting.counts import Counts, Keys
 from trainer.counting.kinds import Kind
-from trainer.counting.text import words
+from trainer.counting.text import rare, words
+from trainer.counting.text.earlier import EarlierCells
 from trainer.counting.text.matrix import PairCounter, plan_tasks
 from trainer.counting.text.pairs import Vocabulary
 from trainer.counting.text.steps import Corpus, CountingStep
-from trainer.counting.text.vocabulary import choose_words, for_counting, summed, with_known
+from trainer.counting.text.vocabulary import (
+    choose_words,
+    for_counting,
+    left_over,
+    summed,
+    with_known,
+)
 from trainer.counting.text.workers import Workers, check_shared, start_workers
 from trainer.counting.writing import creating
 from trainer.errors import InputError
@@ -157,18 +164,20 @@ def _count(
         if not workers.are_threads:
             check_shared(scratch, workers)
         job = _Job(config, steps, earlier, scratch, workers)
-        chosen, sizes = job.count_words(encode, pieces)
+        totals, sizes = job.count_words(encode, pieces)
         _release_memory()
-        chosen = job.complete_keys(chosen, sizes)
-        vocabulary = job.vocabulary_of(chosen, sizes)
+        chosen = job.choose_keys(totals, sizes)
+        job.write_rare_words(chosen, left_over(totals, chosen), sizes, new.folder)
+        del totals
+        _release_memory()
 
-        counter = PairCounter(vocabulary, config.text, workers, earlier)
+        counter = job.counter_of_keys(chosen, sizes)
         shards = counter.count(scratch, sizes, new.folder)
         stored_config, period_shards = job.write_extras(counter, sizes, new.folder)
         _release_memory()
 
         frequencies = chosen["count"].to_numpy().astype(np.float64)
-        keys = Keys(vocabulary.words.to_pylist(), frequencies)
+        keys = Keys(counter.vocabulary.words.to_pylist(), frequencies)
         new.finish(Kind.TEXT, keys, keys, shards, stored_config, period_shards)
     return new.open()
 
@@ -189,12 +198,18 @@ class _Job:
     ) -> None:
         self._config = config
         self._steps = steps
+        self._earlier = earlier
         self._known = earlier.rows if earlier else None
+        self._rare = rare.RareWords.of(earlier)
         self._scratch = scratch
         self._workers = workers
 
     def count_words(self, encode: Encoder, pieces: Iterable[Any]) -> tuple[pa.Table, list[int]]:
-        """Stores the pieces in the scratch folder. Returns the `chosen` words, and the `sizes`."""
+        """Stores the pieces in the scratch folder.
+
+        Returns:
+            Every word's count, to which that of an earlier rare word is added, and the `sizes`.
+        """
         rules = self._config[WordRules]
         calls = (
             (words.Piece(self._scratch, index), content, rules)
@@ -203,10 +218,11 @@ class _Job:
         totals, sizes = _total_words(self._workers.map(encode, calls))
         for step in self._steps:
             step.after_reading()
-        return choose_words(totals, self._config.counting, self._known), sizes
+        return (summed([totals, self._rare.words]) if self._earlier else totals), sizes
 
-    def complete_keys(self, chosen: pa.Table, sizes: list[int]) -> pa.Table:
-        """Adds the keys that the steps find, and the counts of those that are known already."""
+    def choose_keys(self, totals: pa.Table, sizes: list[int]) -> pa.Table:
+        """The frequent words of `totals`, the keys that the steps find, and the known ones."""
+        chosen = choose_words(totals, self._config.counting, self._known)
         tasks = plan_tasks(sizes, self._workers, at_once=2)
         for step in self._steps:
             vocabulary = Vocabulary(chosen["word"].combine_chunks())
@@ -215,13 +231,28 @@ class _Job:
             _release_memory()
         return with_known(chosen, self._config.counting, self._known)
 
-    def vocabulary_of(self, chosen: pa.Table, sizes: list[int]) -> Vocabulary:
-        """The final keys, in the form that counts their pairs."""
-        earlier_tokens = self._known.frequencies.sum() if self._known else 0
-        vocabulary = for_counting(chosen, self._config.text.subsample, sum(sizes) + earlier_tokens)
-        for step in self._steps:
-            vocabulary = step.prepare(vocabulary)
-        return vocabulary
+    def write_rare_words(
+        self, chosen: pa.Table, others: pa.Table, sizes: list[int], folder: Path
+    ) -> None:
+        """Stores the words that are no keys, with their pairs, in the counts' `folder`."""
+        rare.write_words(others, folder)
+        paired = rare.paired(others, self._config.counting)
+        if not len(paired):
+            return
+        vocabulary = self._vocabulary_of(pa.concat_tables([chosen, paired]), sizes)
+        earlier = self._earlier_cells(self._rare.shards)
+        counter = PairCounter(
+            vocabulary, self._config.text, self._workers, earlier, len(chosen), rare.PREFIX
+        )
+        counter.count(self._scratch, sizes, folder)
+
+    def counter_of_keys(self, chosen: pa.Table, sizes: list[int]) -> PairCounter:
+        """It adds the earlier pairs of the keys, also of those that were rare words then."""
+        shards = [*self._earlier.parts(), *self._rare.shards] if self._earlier else []
+        vocabulary = self._vocabulary_of(chosen, sizes)
+        return PairCounter(
+            vocabulary, self._config.text, self._workers, self._earlier_cells(shards)
+        )
 
     def write_extras(
         self, counter: PairCounter, sizes: list[int], folder: Path
@@ -235,6 +266,8 @@ class _Job:
         sections = [config[section] for section in text_sections()]
         stored_config = Config.of(config.counting, *sections, config[WordRules])
         stored_config = stored_config.replace(CountOptions, input="text")
+        if self._earlier and rare.has_omissions(self._earlier):
+            stored_config |= Config.of(rare.Omissions(lacks_rare_words=True))
         corpus = Corpus(self._scratch, sizes, [], counter.vocabulary)
         further_shards = []
         for step in self._steps:
@@ -242,6 +275,23 @@ class _Job:
             stored_config |= added_config
             further_shards += shards
         return stored_config, further_shards
+
+    def _vocabulary_of(self, table: pa.Table, sizes: list[int]) -> Vocabulary:
+        """A table of `word` and `count`, in the form that counts their pairs."""
+        tokens = sum(sizes) + self._rare.words["count"].to_numpy().sum()
+        if self._known:
+            tokens += self._known.frequencies.sum()
+        vocabulary = for_counting(table, self._config.text.subsample, tokens)
+        for step in self._steps:
+            vocabulary = step.prepare(vocabulary)
+        return vocabulary
+
+    def _earlier_cells(self, shards: list[np.ndarray]) -> EarlierCells | None:
+        """Some shards of the earlier counts, with the words that their ids stand for."""
+        if self._known is None or not shards:
+            return None
+        keys = pa.array(self._known.keys, pa.string())
+        return EarlierCells(pa.chunked_array([keys, *self._rare.words["word"].chunks]), shards)
 
 
 def _total_words(piece_counts: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]:

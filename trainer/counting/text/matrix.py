@@ -12,9 +12,9 @@ import numpy as np
 from tqdm import tqdm
 
 from trainer.config.counting import TextOptions
-from trainer.counting.counts import Counts, shard_name
+from trainer.counting.counts import shard_name
 from trainer.counting.text import pairs
-from trainer.counting.text.earlier import spill_counts
+from trainer.counting.text.earlier import EarlierCells
 from trainer.counting.text.words import Piece
 from trainer.counting.text.workers import Workers
 from trainer.counting.writing import SHARD_CELLS
@@ -35,12 +35,16 @@ class PairCounter:
 
     Attributes:
         earlier: counts of other text, to add to the result.
+        first_row: the rows before this one are left out.
+        prefix: what the names of the shards start with.
     """
 
     vocabulary: pairs.Vocabulary
     options: TextOptions
     workers: Workers
-    earlier: Counts | None = None
+    earlier: EarlierCells | None = None
+    first_row: int = 0
+    prefix: str = ""
 
     def count(self, scratch: str, sizes: list[int], out: Path) -> int:
         """Writes the shards of one matrix, and returns their number.
@@ -65,49 +69,58 @@ class PairCounter:
         # A frequent word's row is short, but takes long.
         all_rows = range(len(self.vocabulary.words))
         row_costs = text.most_cells(all_rows, self.options.window) + text.frequencies
-        tasks = _cut(row_costs, SHARD_CELLS)
-        calls = (
-            (text, rows, out / shard_name(index), self.options) for index, rows in enumerate(tasks)
-        )
+        shards = self._plan_shards(row_costs)
+        calls = ((text, rows, out / name, self.options) for name, rows in shards.items())
         shard_sizes = self.workers.map(pairs.count_shard, calls)
-        if not sum(_with_progress(shard_sizes, "Counting", len(tasks))):
-            raise InputError(_NO_PAIRS)
-        return len(tasks)
+        self._check_filled(sum(_with_progress(shard_sizes, "Counting", len(shards))))
+        return len(shards)
 
     def _spill(self, scratch: str, sizes: list[int]) -> tuple[list[str], np.ndarray]:
         """Returns the names of the spills, and each row's total number of entries in them."""
         tasks = plan_tasks(sizes, self.workers)
-        calls = ((scratch, pieces, self.vocabulary, self.options) for pieces in tasks)
+        calls = (
+            (scratch, pieces, self.vocabulary, self.first_row, self.options) for pieces in tasks
+        )
         results = self.workers.map(pairs.count_pairs, calls)
         spills = []
         row_lengths = np.zeros(len(self.vocabulary.words), np.int64)
         for spill, lengths in _with_progress(results, "Counting", len(tasks)):
             spills.append(spill)
             row_lengths += lengths
-        if not row_lengths.any():
-            raise InputError(_NO_PAIRS)
 
         if self.earlier:
-            words = self.vocabulary.words
-            for spill, lengths in spill_counts(self.earlier, words, scratch, self.options):
+            words, name = self.vocabulary.words, f"{scratch}/{self.prefix}earlier"
+            for spill, lengths in self.earlier.spill(words, self.first_row, name, self.options):
                 spills.append(spill)
                 row_lengths += lengths
+        self._check_filled(row_lengths.sum())
         return spills, row_lengths
 
     def _merge(self, scratch: str, spills: list[str], row_lengths: np.ndarray, out: Path) -> int:
         """Sums the spills into shards in `scratch`, and moves each to `out`."""
         row_costs = row_lengths + len(spills)  # a row also costs an offset in each spill
-        tasks = _cut(row_costs, SHARD_CELLS)
-        calls = (
-            (spills, rows, f"{scratch}/{shard_name(index)}", self.options)
-            for index, rows in enumerate(tasks)
-        )
+        shards = self._plan_shards(row_costs)
+        calls = ((spills, rows, f"{scratch}/{name}", self.options) for name, rows in shards.items())
         results = self.workers.map(pairs.merge_spills, calls)
         system, folder = fsspec.url_to_fs(scratch)
         fetch = shutil.move if "file" in system.protocol else system.get_file
-        for index, _ in enumerate(_with_progress(results, "Merging", len(tasks))):
-            fetch(f"{folder}/{shard_name(index)}", str(out / shard_name(index)))
-        return len(tasks)
+        for name, _ in zip(shards, _with_progress(results, "Merging", len(shards)), strict=True):
+            fetch(f"{folder}/{name}", str(out / name))
+        return len(shards)
+
+    def _plan_shards(self, row_costs: np.ndarray) -> dict[str, range]:
+        """Each shard's name and rows, from the `[keys]` costs of all rows."""
+        all_rows = range(self.first_row, len(row_costs))
+        runs = _cut(row_costs[self.first_row :], SHARD_CELLS)
+        return {
+            self.prefix + shard_name(index): all_rows[run.start : run.stop]
+            for index, run in enumerate(runs)
+        }
+
+    def _check_filled(self, cells: int) -> None:
+        """Refuses a whole matrix without a cell. Some of its rows may well have none."""
+        if not cells and not self.first_row:
+            raise InputError(_NO_PAIRS)
 
 
 def plan_tasks(sizes: list[int], workers: Workers, at_once: int = 1) -> list[range]:

@@ -134,19 +134,23 @@ def count_shard(text: Occurrences, rows: range, path: Path, options: TextOptions
 
 
 def count_pairs(
-    folder: str, pieces: range, vocabulary: Vocabulary, options: TextOptions
+    folder: str, pieces: range, vocabulary: Vocabulary, first_row: int, options: TextOptions
 ) -> tuple[str, np.ndarray]:
-    """Counts consecutive pieces into a spill. Returns its name, and the length of each row."""
+    """Counts the rows from `first_row` on, in consecutive pieces, into a spill.
+
+    Returns:
+        The spill's name, and the `[keys]` lengths of its rows.
+    """
     context = _context(folder, pieces.start, vocabulary, vocabulary.reach(options.window))
     streams = (numbered(Piece(folder, index), vocabulary) for index in pieces)
     text = Occurrences(context, streams, vocabulary)
 
-    name = f"{folder}/spill-{pieces.start}"
+    name = f"{folder}/spill-{first_row}-{pieces.start}"
     rows = len(vocabulary.words)
     lengths = np.zeros(rows, np.int64)
     buffer = np.empty(_BUFFER_ENTRIES + 2 * rows, kernels.ENTRY)
     with fsspec.open(name, "wb") as file:
-        row = 0
+        row = first_row
         while row < rows:
             rows_done, size = text.count(row, options, lengths[row:], buffer)
             file.write(buffer[:size].view(np.uint8).data)

@@ -14,10 +14,10 @@ from trainer.errors import InputError
 
 
 def choose_words(totals: pa.Table, options: CountOptions, known: Keys | None) -> pa.Table:
-    """The words that are frequent enough in this text, and all `known` keys, by falling count.
+    """The words that are frequent enough, and all `known` keys, by falling count.
 
     Args:
-        totals: every word of this text.
+        totals: every word of this text, and in an update the rare ones of the earlier text.
         known: in an update, the keys of the earlier counts. Their counts are not added yet.
     """
     is_frequent = pc.greater_equal(totals["count"], options.min_count)
@@ -43,6 +43,12 @@ def with_known(chosen: pa.Table, options: CountOptions, known: Keys | None) -> p
     is_known = pc.is_in(total["word"], earlier["word"].chunk(0))
     is_frequent = np.arange(len(total)) < (options.max_vocab or len(total))
     return total.filter(pc.or_(is_known, is_frequent))
+
+
+def left_over(totals: pa.Table, chosen: pa.Table) -> pa.Table:
+    """The words of `totals` that have not been `chosen`, by falling count."""
+    is_chosen = pc.is_in(totals["word"], chosen["word"].combine_chunks())
+    return by_count(totals.filter(pc.invert(is_chosen)))
 
 
 def for_counting(chosen: pa.Table, subsample: float, tokens: float) -> Vocabulary:
