@@ -17,6 +17,7 @@ from trainer.fit.model import MatrixFactorization
 from trainer.fit.pipeline import finish
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
+from trainer.model.record import Withheld
 from trainer.predict.coverage import coverage_table
 from trainer.predict.goal import UnseenLikelihood
 from trainer.predict.metrics import LEVEL, errors
@@ -62,7 +63,7 @@ class LaterEvents(Test):
         from trainer.evaluation.tables import tested_on
 
         tested, metrics = tested_on(finished, self._later)
-        return tested.specified(holdout=metrics)
+        return tested.specified(holdout=metrics).with_parts(Withheld.of(self._later))
 
 
 class RandomCells(Test):
@@ -129,4 +130,4 @@ class RandomCells(Test):
         judged = np.concatenate([make_cells(x.rows, x.columns, x.ranks) for x in lists])
         assert finished.record is not None
         record = dataclasses.replace(finished.record, test=self._held.all_cells(), tested=judged)
-        return dataclasses.replace(finished.specified(holdout=metrics), record=record)
+        return finished.specified(holdout=metrics).with_parts(record)

@@ -86,7 +86,7 @@ def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[s
     """The model with a log's later events as its stored test, and its figures on those."""
     assert model.record is not None
     cells = cells_in(model, later)
-    model = dataclasses.replace(model, record=dataclasses.replace(model.record, test=cells))
+    model = model.with_parts(dataclasses.replace(model.record, test=cells))
     metrics = _likelihood_figures(model, cells, LEVEL)
     for suffix, repeats in (("", False), ("_with_repeats", True)):
         wanted = _wanted(model, cells, TOP, repeats)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from trainer.model.factorization import Factorization, Strongest
+from trainer.model.factorization import Factorization
+from trainer.model.record import Record, Strongest
 
 
 def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
@@ -22,8 +23,8 @@ def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
     starts, columns = model.seen
     start, end = starts[row], starts[row + 1]
     indices = start + np.flatnonzero(columns[start:end] == column)
-    if model.record:
-        return {"values": model.record.values[indices].tolist()}
+    if record := model.part_at_hand(Record):
+        return {"values": record.values[indices].tolist()}
     return {"filled": True} if len(indices) else {"values": []}
 
 

@@ -10,8 +10,9 @@ from trainer.counting.counts import Counts
 from trainer.fit.vectors import Vectors, table_vectors, text_vectors
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
-from trainer.model.factorization import Factorization, Record, Strongest
+from trainer.model.factorization import Factorization
 from trainer.model.prior import PRECISION
+from trainer.model.record import Record, Strongest
 from trainer.model.side import Lists, Side
 from trainer.model.specification import Specification
 from trainer.process import release_memory
@@ -48,7 +49,8 @@ def assemble(
     column_side = _make_side(counts, 1, columns, vectors[1], specification)
     if counts.symmetric:
         return Factorization(row_side, column_side, specification, strongest=_strongest(counts))
-    return Factorization(row_side, column_side, specification, *_all_cells(counts))
+    seen, record = _all_cells(counts)
+    return Factorization(row_side, column_side, specification, seen).with_parts(record)
 
 
 def _make_side(

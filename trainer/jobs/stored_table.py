@@ -32,7 +32,7 @@ class StoredTable(StoredData):
     noun = "a table"
 
     def __init__(self, model: Factorization) -> None:
-        if not model.is_stored:
+        if model.place is None:
             raise InputError(
                 "This model holds only the rows that were folded in. Update the one on disk."
             )

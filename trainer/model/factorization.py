@@ -13,46 +13,14 @@ from trainer.config import Config
 from trainer.counting.cells import make_cells
 from trainer.errors import InputError
 from trainer.model import ops
+from trainer.model.data import MissingDataError, ModelData
 from trainer.model.parts import Part
+from trainer.model.record import Record, Strongest
 from trainer.model.scorer import Cells, Scorer
 from trainer.model.side import DEVIATIONS, Lists, Side
 from trainer.model.specification import Specification
 
 SomePart = TypeVar("SomePart", bound=Part)
-
-
-@dataclasses.dataclass(frozen=True)
-class Record(Part):
-    """The data behind a table's model, for `update` and for baselines. Older models have none.
-
-    Attributes:
-        values: those of the cells that `seen` lists.
-        events: a log's, as `trainer.counting.cells.make_events` orders them.
-        test: the cells that were held out. A column past the model's is one that it lacks.
-        tested: of a random hold-out, the lists of a model without it. A value is a rank.
-    """
-
-    prefix = "record"
-
-    values: np.ndarray
-    events: np.ndarray | None = None
-    test: np.ndarray | None = None
-    tested: np.ndarray | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class Strongest(Part):
-    """A text's largest counts.
-
-    Attributes:
-        cells: those of the lower triangle whose counts are above the floor.
-        floor: `[1]`.
-    """
-
-    prefix = "strongest"
-
-    cells: np.ndarray
-    floor: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -63,22 +31,22 @@ class Factorization:
         rows, columns: the two sides. For text, they are words and contexts.
         specification: all that is not an array.
         seen: the columns that each row of a table has.
-        record: the data behind a table's model.
         strongest: a text's largest counts.
-        parts: the components' arrays, by their class. See `part`.
+        parts: its further arrays, by their class. See `part`.
+        data: the private parts that are stored beside it.
         path: the local folder that it was opened from; `None` for a model in memory.
-        is_stored: whether that folder holds these very rows, and not those that were folded in.
+        place: the path or URL at which this very model is stored; `None` once rows are folded in.
     """
 
     rows: Side
     columns: Side
     specification: Specification
     seen: Lists | None = None
-    record: Record | None = None
     strongest: Strongest | None = None
     parts: Mapping[type[Part], Part] = dataclasses.field(default_factory=dict)
+    data: ModelData | None = None
     path: Path | None = None
-    is_stored: bool = False
+    place: str | None = None
 
     @property
     def config(self) -> Config:
@@ -110,6 +78,11 @@ class Factorization:
         """Whether its factors have standard deviations."""
         return DEVIATIONS in self.rows.extras
 
+    @property
+    def record(self) -> Record | None:
+        """The data behind a table's model. Like `part`, it fails if `MODEL.data` is missing."""
+        return self.part(Record)
+
     def at_posterior_mean(self) -> Self:
         """Without the standard deviations of its factors, so that predictions take the mean."""
         if not self.has_posterior:
@@ -138,8 +111,21 @@ class Factorization:
         return self.rows if side == "row" else self.columns
 
     def part(self, kind: type[SomePart]) -> SomePart | None:
-        """A component's arrays of this class, if the model has them."""
+        """Its arrays of this class, if it was trained with any.
+
+        Raises:
+            MissingDataError: if they belong in `MODEL.data`, and cannot be read there.
+        """
+        if kind not in self.parts and self.data and kind.prefix in self.data.prefixes:
+            return kind.from_arrays(self.data.groups[kind.prefix])
         return cast("SomePart | None", self.parts.get(kind))
+
+    def part_at_hand(self, kind: type[SomePart]) -> SomePart | None:
+        """Like `part`, for an answer that can do without one which is missing."""
+        try:
+            return self.part(kind)
+        except MissingDataError:
+            return None
 
     def with_parts(self, *parts: Part) -> Self:
         """With these parts added, or in place of those of the same classes."""

@@ -6,7 +6,8 @@ and for a table `seen.starts` and `seen.columns`. docs/formats.md lists what els
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,16 +16,19 @@ import numpy as np
 
 from trainer import store
 from trainer.component import components
-from trainer.counting.npy import write_array
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
-from trainer.model.factorization import Factorization, Record, SomePart, Strongest
+from trainer.model.data import DataReference, ModelData
+from trainer.model.factorization import Factorization
+from trainer.model.files import read_groups, write_files
 from trainer.model.parts import Part
+from trainer.model.record import Record, Strongest, Withheld
 from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
 from trainer.reading.tokens import WordRules
+from trainer.store.paths import canonical
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FOLDER = "assets.extra"
 _SIDE_DTYPES = {
@@ -34,20 +38,30 @@ _SIDE_DTYPES = {
     "frequencies": np.float64,
     "norms": np.float32,
 }
+# Version 2 held its private parts itself, and these under other names.
+_RENAMED_IN_VERSION_3 = {
+    f"timeline.{name}": f"transcript.{name}" for name in ("tokens", "documents", "periods")
+}
 
 
 def open_model(source: Factorization | store.PathLike) -> Factorization:
     """The model in a local folder or at a URL, unless it is open already."""
-    return source if isinstance(source, Factorization) else store.read(source, read)
+    if isinstance(source, Factorization):
+        return source
+    return store.read(source, lambda folder: _read(folder, source))
 
 
-def read(folder: Path) -> Factorization:
-    """The model in a local folder, with its arrays memory-mapped."""
+def _read(folder: Path, place: store.PathLike) -> Factorization:
+    """The model at `place`, with its arrays memory-mapped from `folder`, which may be a copy."""
     manifest = store.read_manifest(folder, "model", FORMAT_VERSION)
     specification = Specification.from_manifest(manifest)
-    groups = _read_groups(folder / _FOLDER, manifest["layout"])
+    layout = {
+        _RENAMED_IN_VERSION_3.get(name, name): file for name, file in manifest["layout"].items()
+    }
+    groups = read_groups(folder / _FOLDER, layout)
+    reference = DataReference.of(manifest)
 
-    part_types = [kind for component in components() for kind in component.parts]
+    part_types = _part_types()
     _check_known(groups, part_types)
     parts = {
         kind: kind.from_arrays(groups[kind.prefix]) for kind in part_types if kind.prefix in groups
@@ -59,18 +73,18 @@ def read(folder: Path) -> Factorization:
         columns=_read_side(groups["columns"], column_noun, specification.word_rules),
         specification=specification,
         seen=(seen["starts"], seen["columns"]) if seen else None,
-        record=_read_part(Record, groups),
-        strongest=_read_part(Strongest, groups),
+        strongest=Strongest.from_arrays(groups["strongest"]) if "strongest" in groups else None,
         parts=parts,
+        data=ModelData(place, reference) if reference else None,
+        place=canonical(place),
         path=folder,
-        is_stored=True,
     )
     _ = model.scorer  # a score that this release cannot compute is refused now
     return model
 
 
 def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
-    """The arrays to store, by name. Equal arrays are one object.
+    """The arrays to store in the model's own folder, by name. Equal arrays are one object.
 
     Raises:
         TrainingError: if the weights are not finite.
@@ -80,46 +94,43 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
         starts, columns = model.seen
         arrays["seen.starts"] = np.asarray(starts, np.int64)
         arrays["seen.columns"] = np.asarray(columns, np.int32)
-    for part in (model.record, model.strongest, *model.parts.values()):
-        if part is not None:
-            for name, array in part.to_arrays().items():
-                arrays[f"{part.prefix}.{name}"] = np.ascontiguousarray(array)
+    for part in (model.strongest, *model.parts.values()):
+        if part is not None and not part.is_private:
+            for name, array in part.by_full_name().items():
+                arrays[name] = np.ascontiguousarray(array)
     for name, array in arrays.items():
         arrays[name] = next(first for first in arrays.values() if _is_equal(array, first))
     return arrays
 
 
+def private_parts(model: Factorization) -> list[Part]:
+    """The parts to store in `MODEL.data`."""
+    parts = [model.part(kind) for kind in _part_types() if kind.is_private]
+    return [part for part in parts if part is not None]
+
+
 @contextlib.contextmanager
-def writing(model: Factorization, arrays: dict[str, np.ndarray], folder: Path) -> Iterator[None]:
+def writing(
+    model: Factorization, arrays: dict[str, np.ndarray], data: DataReference | None, folder: Path
+) -> Iterator[None]:
     """Writes the keys and arrays in a thread while the body runs, and then the manifest.
 
     Args:
         arrays: what `named_arrays` gave.
+        data: where its private parts have been stored.
     """
+    (folder / _FOLDER).mkdir()
     with ThreadPoolExecutor(1) as pool:
-        layout = pool.submit(_write_files, model, arrays, folder / _FOLDER)
+        layout = pool.submit(write_files, folder / _FOLDER, _strings(model) | arrays)
         yield
     content = {**model.specification.to_manifest(), "layout": layout.result()}
+    if data:
+        content["data"] = dataclasses.asdict(data)
     store.write_manifest(folder, "model", FORMAT_VERSION, content)
 
 
-def _read_groups(folder: Path, layout: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-    """The files' contents. That of the name `rows.extras.size` is at `["rows"]["extras.size"]`."""
-    contents = {file: _read_file(folder / file) for file in dict.fromkeys(layout.values())}
-    groups: dict[str, dict[str, Any]] = {}
-    for name, file in layout.items():
-        prefix, _, rest = name.partition(".")
-        groups.setdefault(prefix, {})[rest] = contents[file]
-    return groups
-
-
-def _read_file(file: Path) -> Any:
-    if file.suffix == ".json":
-        return store.read_keys(file)
-    try:
-        return np.asarray(np.load(file, mmap_mode="r", allow_pickle=False))
-    except ValueError as error:
-        raise InputError(f"{file} is damaged. Copy or train the model again.") from error
+def _part_types() -> list[type[Part]]:
+    return [Record, Withheld, *(kind for component in components() for kind in component.parts)]
 
 
 def _read_side(stored: Mapping[str, Any], noun: str, word_rules: WordRules | None) -> Side:
@@ -147,13 +158,9 @@ def _read_side(stored: Mapping[str, Any], noun: str, word_rules: WordRules | Non
     )
 
 
-def _read_part(kind: type[SomePart], groups: Mapping[str, Any]) -> SomePart | None:
-    return kind.from_arrays(groups[kind.prefix]) if kind.prefix in groups else None
-
-
 def _check_known(prefixes: Iterable[str], part_types: Iterable[type[Part]]) -> None:
     """Arrays that no component reads may belong to the score, so they cannot be ignored."""
-    known = {"rows", "columns", "seen", Record.prefix, Strongest.prefix}
+    known = {"rows", "columns", "seen", Strongest.prefix}
     known |= {kind.prefix for kind in part_types}
     unknown = set(prefixes) - known
     if unknown:
@@ -190,38 +197,13 @@ def _is_equal(one: np.ndarray, other: np.ndarray) -> bool:
     return starts_alike and np.array_equal(one, other)
 
 
-def _write_files(
-    model: Factorization, arrays: dict[str, np.ndarray], folder: Path
-) -> dict[str, str]:
-    """Returns the layout."""
-    folder.mkdir()
-    return _write_strings(model, folder) | _write_arrays(arrays, folder)
-
-
-def _write_strings(model: Factorization, folder: Path) -> dict[str, str]:
-    """Writes the keys, their names and the names of their features."""
-    lists = {"rows.keys": model.rows.keys}
-    if not model.has_same_keys:
-        lists["columns.keys"] = model.columns.keys
+def _strings(model: Factorization) -> dict[str, Sequence[str]]:
+    """The keys, their names and the names of their features. Equal keys are one object."""
+    column_keys = model.rows.keys if model.has_same_keys else model.columns.keys
+    lists = {"rows.keys": model.rows.keys, "columns.keys": column_keys}
     for prefix, side in (("rows", model.rows), ("columns", model.columns)):
         if side.names is not None:
             lists[f"{prefix}.names"] = side.names
         if side.features:
             lists[f"{prefix}.features.names"] = side.features.names
-
-    layout = {"rows.keys": "rows.keys.json", "columns.keys": "rows.keys.json"}
-    for name, strings in lists.items():
-        layout[name] = f"{name}.json"
-        store.write_keys(folder / layout[name], strings)
-    return layout
-
-
-def _write_arrays(arrays: dict[str, np.ndarray], folder: Path) -> dict[str, str]:
-    """Writes each array once, under the first of its names."""
-    files_by_id: dict[int, str] = {}
-    for name, array in arrays.items():
-        if id(array) not in files_by_id:
-            files_by_id[id(array)] = f"{name}.npy"
-            with (folder / f"{name}.npy").open("wb") as file:
-                write_array(file, array)
-    return {name: files_by_id[id(array)] for name, array in arrays.items()}
+    return lists

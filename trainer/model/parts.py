@@ -7,13 +7,23 @@ import numpy as np
 
 
 class Part:
-    """The base of a dataclass whose fields are arrays. Each is stored as `PREFIX.FIELD`."""
+    """The base of a dataclass whose fields are arrays. Each is stored as `PREFIX.FIELD`.
+
+    Attributes:
+        is_private: whether it is stored in `MODEL.data`, and so is not shipped with the model. No
+            signature can read such a part. Its fields may be lists of strings too.
+    """
 
     prefix: ClassVar[str]
+    is_private: ClassVar[bool] = False
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays to store, by their names after the prefix."""
         return {name: array for name, array in vars(self).items() if array is not None}
+
+    def by_full_name(self) -> dict[str, np.ndarray]:
+        """The arrays to store, by their names with the prefix."""
+        return {f"{self.prefix}.{name}": array for name, array in self.to_arrays().items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:

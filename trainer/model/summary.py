@@ -10,7 +10,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 
 # The entries of a manifest that a description leaves out.
-_INTERNAL_ENTRIES = ("format", "files", "layout", "checksum", "curves", "coverage")
+_INTERNAL_ENTRIES = ("format", "files", "layout", "data", "checksum", "curves", "coverage")
 
 
 def describe(path: store.PathLike) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, as_lists
+from trainer.model.record import Record
 from trainer.model.side import Side
 from trainer.recommend.signals.blend import blend_of, with_blend
 from trainer.recommend.signals.past import Past, cell_weights, log_shares, past_of
@@ -49,7 +50,8 @@ def with_baskets(model: SomeModel, cells: np.ndarray, count: int) -> SomeModel:
     blend = blend_of(model)
     model = with_blend(model, dataclasses.replace(blend, rows=blend.baskets))
     model = model.with_parts(StoredPast(dict(past.parameters)))
-    return dataclasses.replace(model, rows=rows, columns=columns, seen=seen, record=None)
+    model = dataclasses.replace(model, rows=rows, columns=columns, seen=seen, data=None)
+    return model.without_parts(Record)
 
 
 def basket_past(count: Any, owners: Any, columns: Any, values: Any) -> Past:

@@ -11,9 +11,11 @@ and each function here hands the work to `local` or to `remote` accordingly:
 """
 
 import contextlib
+import os
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from trainer.store import local, scratch
 from trainer.store.failures import explaining
@@ -31,11 +33,14 @@ __all__ = [
     "check_output",
     "fetch",
     "kind_of",
+    "manifest_of",
+    "names_in",
     "publishing",
     "read",
     "read_keys",
     "read_manifest",
     "remove",
+    "remove_all",
     "write_keys",
     "write_manifest",
 ]
@@ -44,12 +49,29 @@ T = TypeVar("T")
 
 
 def kind_of(path: PathLike) -> str | None:
-    """Returns `counts`, `checkpoint` or `model`, or `None` if the path holds none of them."""
+    """Returns `counts`, `checkpoint`, `model` or `data`, or `None` for any other path."""
     if not is_remote(path):
         kind, _ = read(path, find_manifest)
         return kind
     with explaining("read", path):
         return _remote_folder(path).kind()
+
+
+def manifest_of(path: PathLike) -> dict[str, Any]:
+    """Returns a folder's manifest, or `{}` if it has none. Its files are not read or checked."""
+    if not is_remote(path):
+        _, manifest = read(path, find_manifest)
+        return manifest
+    with explaining("read", path):
+        return _remote_folder(path).manifest()
+
+
+def names_in(path: PathLike) -> list[str]:
+    """Returns the names of the files and folders in any folder; none if it is absent."""
+    with explaining("read", path):
+        if is_remote(path):
+            return _remote_folder(path).names()
+        return os.listdir(as_path(path)) if as_path(path).is_dir() else []
 
 
 def read(path: PathLike, reader: Callable[[Path], T]) -> T:
@@ -118,6 +140,15 @@ def remove(path: PathLike, kind: str) -> None:
             _remote_folder(path).remove(kind)
         else:
             local.remove(as_path(path), kind)
+
+
+def remove_all(path: PathLike) -> None:
+    """Deletes a folder, whatever it holds. It is for those that only this program writes to."""
+    with explaining("remove", path):
+        if is_remote(path):
+            _remote_folder(path).remove_all()
+        elif as_path(path).exists():
+            shutil.rmtree(as_path(path))
 
 
 def _remote_folder(url: PathLike) -> "RemoteFolder":

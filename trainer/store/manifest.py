@@ -14,11 +14,17 @@ from trainer.store.paths import PathLike
 MANIFESTS = {
     "counts": "manifest.json",
     "checkpoint": "manifest.json",
+    "data": "manifest.json",
     "model": "assets.extra/manifest.json",
 }
 MANIFEST_NAMES = tuple(sorted(set(MANIFESTS.values())))
 
-_NOUNS = {"counts": "stored counts", "checkpoint": "a checkpoint", "model": "a model"}
+_NOUNS = {
+    "counts": "stored counts",
+    "checkpoint": "a checkpoint",
+    "data": "a model's data",
+    "model": "a model",
+}
 _FORMAT_PREFIX = "tfp-lambert/"
 _LIBRARIES = ("tfp-lambert", "tensorflow", "tensorflow-probability", "keras", "numpy")
 # Where a SavedModel keeps the files of its users, such as TensorFlow Serving's warm-up requests.
@@ -32,7 +38,7 @@ def write_manifest(folder: Path, kind: str, version: int, content: Mapping[str, 
 
     Args:
         folder: a local folder.
-        kind: `counts`, `checkpoint` or `model`.
+        kind: `counts`, `checkpoint`, `model` or `data`.
         version: the version of that kind's format.
         content: what else to record. It may hold NumPy's numbers and arrays. The keys `format`,
             `version`, `libraries` and `files` are added to it.
@@ -56,7 +62,7 @@ def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any
 
     Args:
         folder: a local folder.
-        kind: `counts`, `checkpoint` or `model`.
+        kind: `counts`, `checkpoint`, `model` or `data`.
         newest_version: the newest version of that kind's format that the caller can read.
     """
     if not folder.exists():

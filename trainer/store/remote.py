@@ -83,6 +83,16 @@ class RemoteFolder:
         version = next(self._readable_versions(), None)
         return version.kind if version else None
 
+    def manifest(self) -> dict[str, Any]:
+        """Returns the manifest as it was written, or `{}` if the folder has none."""
+        version = next(self._readable_versions(), None)
+        manifest = version.manifest if version else {}
+        return {key: value for key, value in manifest.items() if key != _STAMP}
+
+    def names(self) -> list[str]:
+        """Returns the names of the files and folders that lie directly in it."""
+        return sorted({name.partition("/")[0] for name in self._files(self._root)})
+
     def download(self) -> Path:
         """Copies one whole version into a local folder, and starts over if it is replaced.
 
@@ -136,6 +146,11 @@ class RemoteFolder:
             self._delete(self._root, present & set(version.names))
             with contextlib.suppress(OSError):  # an object store has no folder left
                 self.system.rmdir(self._root)
+
+    def remove_all(self) -> None:
+        """Deletes every file under the folder, and what a killed writer has left beside it."""
+        for place in (self._staging, self._root):
+            self._delete(place, self._files(place))
 
     def _prepare(self, kind: str) -> tuple[_Version | None, set[str]]:
         """As `_recover`, but also refuses a folder that a `kind` must not replace."""

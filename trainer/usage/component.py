@@ -16,6 +16,7 @@ from trainer.usage.periods import queries as periods
 from trainer.usage.periods.timeline import Timeline
 from trainer.usage.senses import queries as senses
 from trainer.usage.senses.mixtures import Mixtures
+from trainer.usage.transcript import Transcript
 
 if TYPE_CHECKING:
     from trainer.counting.text.steps import CountingStep
@@ -31,7 +32,7 @@ class Usage(Component):
 
     counting_options = (UseOptions,)
     training_options = (PeriodOptions,)
-    parts = (Timeline, Mixtures)
+    parts = (Timeline, Transcript, Mixtures)
 
     def check(self, kind: Kind, config: Config) -> None:
         has_periods = config[UseOptions].periods is not None

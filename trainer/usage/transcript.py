@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from trainer.counting.counts import Counts
+from trainer.model.parts import Part
 
 FEWEST_DOCUMENTS = 5
 """A test needs so many in each period. With four, no permutation is rarer than 1 in 35."""
@@ -16,7 +17,7 @@ UNGROUPED = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Transcript:
+class Transcript(Part):
     """The kept words and phrases, as `embed` would split the text. All arrays are int32.
 
     Attributes:
@@ -24,6 +25,9 @@ class Transcript:
         documents: each line's document.
         periods: each document's period.
     """
+
+    prefix = "transcript"
+    is_private = True
 
     tokens: np.ndarray
     documents: np.ndarray

@@ -365,7 +365,7 @@ class TestUpdate:
 
     def test_an_older_model_is_refused_with_the_remedy(self, model, tmp_path):
         with pytest.raises(InputError, match="Train once on all the data"):
-            trainer.update(dataclasses.replace(model, record=None), shop.after(), tmp_path / "new")
+            trainer.update(dataclasses.replace(model, data=None), shop.after(), tmp_path / "new")
 
 
 @pytest.mark.parametrize(

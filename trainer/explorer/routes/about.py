@@ -72,10 +72,11 @@ def _benchmarks(model: Model) -> Json:
 
 def _baselines(model: Model, repeats: bool) -> Json:
     """The ranking beside simple methods, if the model ranks and has kept its test."""
-    has_test = model.record is not None and model.record.test is not None
-    if not (model.specification.kind.ranked and has_test):
+    if not (model.specification.kind.ranked and model.specification.holdout):
         return {}
     try:
+        if model.record is None or model.record.test is None:
+            return {}
         require_feature("recommend", "The comparison with baselines")
         metrics = model.evaluate(baselines=True, repeats=repeats)
     except InputError as error:

@@ -6,6 +6,7 @@ import numpy as np
 from fastapi import FastAPI, Query
 
 from trainer.explorer.routes import Json, Site, Top, scored
+from trainer.model.record import Record
 from trainer.queries import Model
 
 # The most of a row's own columns that an answer lists.
@@ -63,4 +64,5 @@ def _filled_cells(model: Model, row: int) -> tuple[list[str], np.ndarray | None]
     starts, columns = model.seen
     span = slice(starts[row], starts[row + 1])
     keys = [model.columns.keys[column] for column in columns[span]]
-    return keys, model.record.values[span] if model.record else None
+    record = model.part_at_hand(Record)
+    return keys, record.values[span] if record else None

@@ -1,29 +1,48 @@
 """Writes a factorization as a SavedModel, with arrays beside it for use without TensorFlow."""
 
 import errno
+import logging
 import os
 
 import tensorflow as tf
 
 from trainer import store
-from trainer.model import format
+from trainer.model import data, format
 from trainer.model.factorization import Factorization
 from trainer.model.serving.lookup import Lookup
 from trainer.process import release_memory
 from trainer.store.failures import tensorflow_reason
+from trainer.store.lock import locked
+
+logger = logging.getLogger(__name__)
 
 
 def save(model: Factorization, path: store.PathLike) -> None:
-    """Publishes a model at a local path or a URL, replacing an earlier model there."""
+    """Publishes a model and its data at a local path or a URL, in place of any earlier ones."""
     release_memory()
     arrays = format.named_arrays(model)
     module, signatures = Lookup(model, arrays).build()
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with store.publishing(path, "model") as folder, format.writing(model, arrays, folder):
+    with (
+        locked(path),
+        data.storing(format.private_parts(model), path) as reference,
+        store.publishing(path, "model") as folder,
+        format.writing(model, arrays, reference, folder),
+    ):
         try:
             tf.saved_model.save(module, str(folder), signatures, options)
         except tf.errors.OpError as error:
             raise _as_os_error(error) from error
+    if reference:
+        _tell_of_data(model, path)
+
+
+def _tell_of_data(model: Factorization, path: store.PathLike) -> None:
+    """Whoever ships the model should know what goes with it."""
+    message = f"The training data is in {data.data_path(path)}: keep it, but do not ship it."
+    if model.seen is not None:
+        message += " The model itself still shows which columns each row has had."
+    logger.info("%s", message)
 
 
 def _as_os_error(error: tf.errors.OpError) -> OSError:

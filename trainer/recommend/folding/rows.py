@@ -10,10 +10,11 @@ import numpy as np
 from trainer.counting.cells import make_cells, make_events, summed
 from trainer.errors import InputError
 from trainer.model.encoder import Encoded, TableEncoder
-from trainer.model.factorization import Factorization, Record, as_lists
+from trainer.model.factorization import Factorization, as_lists
 from trainer.model.matching import read_like
 from trainer.model.prior import PRECISION, GaussianPrior
 from trainer.model.probabilities import check_values, probabilistic_likelihood
+from trainer.model.record import Record
 from trainer.model.scorer import TERMS, NamedParameters
 from trainer.model.side import Side
 from trainer.reading.table import Table
@@ -55,8 +56,8 @@ def fold_in(model: SomeModel, source: Any, **options: Any) -> SomeModel:
 
     sizes = np.diff(seen[0]).astype(np.float64)
     rows = Side(table.row_keys, factors, factors, biases, sizes, extras, model.rows.noun)
-    record = Record(cells["value"], events)
-    return dataclasses.replace(model, rows=rows, seen=seen, record=record, is_stored=False)
+    model = dataclasses.replace(model, rows=rows, seen=seen, data=None, place=None)
+    return model.with_parts(Record(cells["value"], events))
 
 
 def _cells_and_events(model: Factorization, table: Table) -> tuple[np.ndarray, np.ndarray | None]:

@@ -15,7 +15,7 @@ from trainer.model.factorization import Factorization
 from trainer.usage.options import UseOptions
 from trainer.usage.periods.queries import find_period, period_names, timeline_of, words_in
 from trainer.usage.periods.timeline import Timeline
-from trainer.usage.transcript import FEWEST_DOCUMENTS, UNGROUPED, Calendar
+from trainer.usage.transcript import FEWEST_DOCUMENTS, UNGROUPED, Calendar, Transcript
 
 # A word with twice this many documents in each period keeps half of its distance from the usual.
 _SHRINKAGE_DOCUMENTS = 5
@@ -150,8 +150,7 @@ def _explain(
     from trainer.usage.periods.contexts import changed_contexts
 
     results = _results(model, periods)
-    text = timeline_of(model).transcript
-    contexts = changed_contexts(model.rows, text, positions, periods, top)
+    contexts = changed_contexts(model.rows, _transcript_of(model), positions, periods, top)
     return [
         dataclasses.replace(
             _describe(model, results, position),
@@ -179,6 +178,13 @@ def _neighbours_by_period(
     return found
 
 
+def _transcript_of(model: Factorization) -> Transcript:
+    """The text that a model of periods was trained on, from `MODEL.data`."""
+    text = model.part(Transcript)
+    assert text is not None
+    return text
+
+
 def _results(model: Factorization, periods: tuple[int, int]) -> _Results:
     """The test of every word, which is run once for a pair of periods in either order."""
     cache = _RESULTS.setdefault(timeline_of(model), {})
@@ -198,7 +204,8 @@ def _test_all_words(model: Factorization, periods: tuple[int, int]) -> _Results:
     if model.config[UseOptions].document is None:
         logger.warning(UNGROUPED)
     frequencies = timeline.frequencies[list(periods)]
-    distances, p_values, documents = compare(model.rows, timeline.transcript, periods, frequencies)
+    text = _transcript_of(model)
+    distances, p_values, documents = compare(model.rows, text, periods, frequencies)
     is_tested = ~np.isnan(p_values)
     if not is_tested.any():
         raise InputError(

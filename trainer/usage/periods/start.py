@@ -74,16 +74,12 @@ def with_periods(
             encoded = encoder.encode(shared + offsets[period], constants[period])
             biases[side, period] = encoded.parameters["bias"]
 
-    text = Transcript.of(counts)
     timeline = Timeline(
         offsets=alignment.copy(offsets[..., : model.dim]),
         signs=signs[0],
         turns=tied_maps(model.rows.factors, signs, model_config.vectors),
         biases=biases,
         frequencies=np.array([period.rows.frequencies for period in counts.periods]),
-        tokens=text.tokens,
-        documents=text.documents,
-        periods=text.periods,
     )
     config = model.config.replace(PeriodOptions, period_prior=tables.precision.numpy().item())
-    return model.specified(config=config).with_parts(timeline)
+    return model.specified(config=config).with_parts(timeline, Transcript.of(counts))

@@ -6,12 +6,11 @@ import numpy as np
 
 from trainer.model.parts import Part
 from trainer.model.side import Side
-from trainer.usage.transcript import Transcript
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Timeline(Part):
-    """Each period's departure from the shared words, and the text on which change is tested.
+    """Each period's departure from the shared words.
 
     Attributes:
         offsets: `[periods, words, dim]` float32, added to θ.
@@ -19,7 +18,6 @@ class Timeline(Part):
         turns: `[2, dim, dim]` maps from an offset to the moves of a word's and a context's vector.
         biases: `[2, periods, words]` float32, of words and of contexts.
         frequencies: `[periods, words]` float64.
-        tokens, documents, periods: those of a `Transcript`.
     """
 
     prefix = "timeline"
@@ -29,14 +27,6 @@ class Timeline(Part):
     turns: np.ndarray
     biases: np.ndarray
     frequencies: np.ndarray
-    tokens: np.ndarray
-    documents: np.ndarray
-    periods: np.ndarray
-
-    @property
-    def transcript(self) -> Transcript:
-        """The text that the model was trained on."""
-        return Transcript(self.tokens, self.documents, self.periods)
 
     def move(self, shared: Side, side: int, period: int) -> Side:
         """The words (side 0) or the contexts (side 1) as they are in one period."""

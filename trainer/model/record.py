@@ -1,0 +1,79 @@
+"""What a model keeps of the data that it was trained on."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+
+from trainer.counting.cells import make_cells, make_events
+from trainer.model.parts import Part
+from trainer.reading.table import Table
+
+
+@dataclasses.dataclass(frozen=True)
+class Record(Part):
+    """The data behind a table's model, for `update` and for baselines. Version 1 has none.
+
+    Attributes:
+        values: those of the cells that `seen` lists.
+        events: a log's, as `trainer.counting.cells.make_events` orders them.
+        test: the cells that were held out. A column past the model's is one that it lacks.
+        tested: of a random hold-out, the lists of a model without it. A value is a rank.
+    """
+
+    prefix = "record"
+    is_private = True
+
+    values: np.ndarray
+    events: np.ndarray | None = None
+    test: np.ndarray | None = None
+    tested: np.ndarray | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Withheld(Part):
+    """The last events of a log, on which its model was tested. An update learns from them.
+
+    Attributes:
+        events: with their rows and columns as positions in `row_keys` and `column_keys`.
+        names: those of the columns; empty for one that has none.
+    """
+
+    prefix = "withheld"
+    is_private = True
+
+    events: np.ndarray
+    row_keys: list[str]
+    column_keys: list[str]
+    names: list[str]
+
+    @classmethod
+    def of(cls, log: Table) -> Self:
+        """All the events of a log."""
+        log = log.trimmed()
+        assert log.times is not None
+        events = make_events(make_cells(log.rows, log.columns, log.values), log.times)
+        names = [log.names.get(key, "") for key in log.column_keys]
+        return cls(events, log.row_keys, log.column_keys, names)
+
+    def as_table(self) -> Table:
+        """The inverse of `of`."""
+        cells = self.events["row"], self.events["column"], self.events["value"]
+        names = {key: name for key, name in zip(self.column_keys, self.names, strict=True) if name}
+        keys = list(self.row_keys), list(self.column_keys)
+        return Table(*keys, *cells, times=self.events["time"], names=names)
+
+
+@dataclasses.dataclass(frozen=True)
+class Strongest(Part):
+    """A text's largest counts.
+
+    Attributes:
+        cells: those of the lower triangle whose counts are above the floor.
+        floor: `[1]`.
+    """
+
+    prefix = "strongest"
+
+    cells: np.ndarray
+    floor: np.ndarray
