@@ -4,10 +4,12 @@ Each name is imported on its first use, so that a query does not wait for Tensor
 """
 
 import importlib
+import logging
 from typing import TYPE_CHECKING, Any
 
 from trainer.backend import require_tensorflow
 from trainer.errors import InputError, TrainingError
+from trainer.redaction import RedactingHandler
 
 if TYPE_CHECKING:
     from trainer import evaluation, explorer, exports
@@ -36,6 +38,8 @@ __all__ = [
     "train",
     "update",
 ]
+
+logging.getLogger(__name__).addHandler(RedactingHandler())
 
 _PACKAGES = ("evaluation", "explorer", "exports")
 _MODULES = {

@@ -3,12 +3,14 @@
 import importlib
 from types import ModuleType
 
+from trainer.redaction import RedactedError
 
-class InputError(ValueError):
+
+class InputError(RedactedError, ValueError):
     """A file, option or key is wrong. The message names the cause and the remedy."""
 
 
-class TrainingError(RuntimeError):
+class TrainingError(RedactedError, RuntimeError):
     """Training could not go on, for instance because the loss turned NaN."""
 
 

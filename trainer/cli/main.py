@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from trainer.cli.commands import COMMANDS, command_parser, overview_parser
 from trainer.errors import InputError, TrainingError
 from trainer.fit.checkpoints.interruption import handling_stops
+from trainer.redaction import without_secrets
 from trainer.store.failures import as_os_errors
 
 
@@ -38,8 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has what it wants; Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (InputError, TrainingError, OSError) as error:
+    except (InputError, TrainingError) as error:
         return _end(f"error: {error}", 1)
+    except OSError as error:
+        return _end(f"error: {without_secrets(str(error))}", 1)
     except KeyboardInterrupt as interruption:
         return _end(str(interruption) or "Interrupted.", 130)
     finally:

@@ -16,9 +16,9 @@ def print_json(result: Any) -> None:
     print(as_json(result))
 
 
-def as_json(result: Any) -> str:
+def as_json(result: Any, indent: int | None = 2) -> str:
     """Strict JSON: NumPy's types become Python's, and NaN and infinity become null."""
-    return json.dumps(_plain(result), indent=2, allow_nan=False)
+    return json.dumps(_plain(result), indent=indent, allow_nan=False)
 
 
 def as_neighbours(pairs: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:

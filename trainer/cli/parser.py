@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from trainer.redaction import without_secrets
+
 _NEGATIVE_NUMBER = re.compile(r"-\.?\d")
 # Put before a value, it keeps argparse from seeing a flag. No shell can pass this character.
 _VALUE_MARK = "\0"
@@ -47,7 +49,7 @@ class Parser(argparse.ArgumentParser):
         """Exits with the message and a pointer to the help, in place of the whole usage."""
         quoted_mark = repr(_VALUE_MARK).strip("'")
         message = message.replace(_VALUE_MARK, "").replace(quoted_mark, "")
-        self.exit(2, f"error: {message}\nSee: {self.prog} --help\n")
+        self.exit(2, f"error: {without_secrets(message)}\nSee: {self.prog} --help\n")
 
 
 def _mark_values(words: Sequence[str]) -> list[str]:

@@ -21,6 +21,7 @@ import msgspec
 
 from trainer.errors import InputError
 
+_PATH_METAVARS = ("FILE", "DIR", "MODEL", "COUNTS", "TABLE", "PATH", "ADDRESS")
 _TYPE_NAMES = {bool: "True or False", int: "a whole number", float: "a number", str: "a string"}
 
 
@@ -31,7 +32,8 @@ class Help:
     Attributes:
         text: its line in `--help`.
         minimum, maximum: the limits of a number.
-        metavar: what stands for its value in `--help`.
+        metavar: what stands for its value in `--help`. Of a `FILE`, a `DIR` and their like, a
+            manifest records only the name.
         spell: turns other forms that Python callers give, such as a list, into its one spelling.
         text_only: it is refused for tables.
         needs_steps: it is refused for a model that takes no gradient steps.
@@ -68,6 +70,11 @@ class Option:
     @property
     def flag(self) -> str:
         return flag(self.name)
+
+    @property
+    def holds_path(self) -> bool:
+        """Whether its value is a path or a URL, as its `metavar` tells the user."""
+        return self.help.metavar in _PATH_METAVARS
 
     def convert(self, value: Any) -> Any:
         """The value as the plain type that a manifest can hold.

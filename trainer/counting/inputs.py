@@ -13,6 +13,7 @@ from trainer.errors import InputError
 from trainer.reading.files import is_web, open_text
 from trainer.reading.folders import kinds_in
 from trainer.store import PathLike
+from trainer.store.paths import file_name
 
 # A model records the names of no more inputs than this.
 _MOST_NAMES = 20
@@ -105,11 +106,7 @@ def check_exists(source: Any) -> None:
 
 def names_of(source: Any) -> list[str]:
     """The first few files' names, for a model to record. Folders and addresses may be private."""
-    names = []
-    for path in as_paths(source)[:_MOST_NAMES]:
-        without_query = os.fspath(path).partition("?")[0]
-        names.append(os.path.basename(without_query.rstrip("/")))
-    return names
+    return [file_name(path) for path in as_paths(source)[:_MOST_NAMES]]
 
 
 def _are_stored_counts(paths: list[PathLike]) -> bool:

@@ -15,6 +15,7 @@ from trainer.counting.cells import Marginals, marginals
 from trainer.counting.counts import EVENTS, FORMAT_VERSION, Counts, Keys, open_folder, shard_name
 from trainer.counting.kinds import Kind
 from trainer.store import PathLike, scratch
+from trainer.store.path_options import with_file_names
 from trainer.store.paths import is_remote
 
 SHARD_CELLS = 2**21
@@ -86,7 +87,7 @@ class NewCounts:
             "shape": shape,
             "cells": int(row_totals.cells.sum()),
             "total": float(row_totals.sums.sum()),
-            "options": config.to_dict(),
+            "options": with_file_names(config).to_dict(),
             "shards": shards,
             "checksum": checksum.value,
         }

@@ -9,13 +9,13 @@ import numpy as np
 from trainer.backend import require_tensorflow
 from trainer.errors import InputError, import_extra
 from trainer.exports.embeddings import embed_file
-from trainer.exports.formats import FORMATS
+from trainer.exports.formats import FORMATS, check_name
 from trainer.exports.selection import ExportOptions, Source, select
 from trainer.model import sphere
 from trainer.queries import Model
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
-from trainer.store.paths import is_within
+from trainer.store.destination import check_outside_stored
 from trainer.text.embedding import words_of
 
 __all__ = ["embed_file", "export", "keyed_vectors", "lookup_layer", "text_layer"]
@@ -32,12 +32,11 @@ def export(model: Source, out: PathLike, format: str, **options: Any) -> None:
     """
     if format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
-    model = Model.open(model)
     path = os.fspath(out)
-    if model.path and is_within(path, model.path):
-        raise InputError(f"{out} is inside the model, which training replaces. Put it elsewhere.")
+    check_name(path, format)
+    check_outside_stored(path)
     write = FORMATS[format]
-    write(select(model, ExportOptions.parse(options)), path)
+    write(select(Model.open(model), ExportOptions.parse(options)), path)
 
 
 def keyed_vectors(model: Source, **options: Any) -> Any:

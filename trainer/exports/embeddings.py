@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -15,8 +16,8 @@ from trainer.exports.selection import Source
 from trainer.model.format import open_model
 from trainer.reading.texts import Texts, read_texts
 from trainer.store import PathLike, scratch
-from trainer.store.destination import writing
-from trainer.store.paths import canonical, is_within
+from trainer.store.destination import check_outside_stored, writing
+from trainer.store.paths import canonical
 from trainer.text.embedding import embed_texts, words_of
 
 Batches = Iterator[tuple[Texts, np.ndarray]]
@@ -34,17 +35,16 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
         out: a `.npy` or `.parquet` file, local or a URL.
         **options: the command's reading options.
     """
-    model = open_model(model)
-    words = words_of(model)
     path = os.fspath(out)
     _, suffix = os.path.splitext(path)
     write = _WRITERS.get(suffix.lower())
     if not write:
         raise InputError(f"--out must end in .npy or .parquet, and is {path}.")
-    if model.path and is_within(path, model.path):
-        raise InputError(f"{out} is inside the model, which training replaces. Put it elsewhere.")
+    check_outside_stored(path)
     if isinstance(texts, str | os.PathLike) and canonical(texts) == canonical(path):
         raise InputError(f"--out would replace the texts in {out}. Name another file.")
+    model = open_model(model)
+    words = words_of(model)
     total = empty = 0
 
     def batches() -> Batches:
@@ -66,16 +66,33 @@ def embed_file(model: Source, texts: Any, out: PathLike, **options: Any) -> None
 
 
 def _write_npy(batches: Batches, dim: int, stream: BinaryIO) -> None:
-    """The header holds the number of rows, so they wait in a temporary file."""
-    with scratch.folder() as folder, (folder / "rows").open("w+b") as rows:
-        count = 0
-        for _, vectors in batches:
-            rows.write(vectors.data)
-            count += len(vectors)
-        header = {"descr": "<f4", "fortran_order": False, "shape": (count, dim)}
-        np.lib.format.write_array_header_1_0(stream, header)
-        rows.seek(0)
+    """The header holds the number of rows, which is known last."""
+    if stream.seekable():
+        _write_npy_header(0, dim, stream)  # NumPy pads it, so that any number fits in its place
+        count = _write_rows(batches, stream)
+        stream.seek(0)
+        _write_npy_header(count, dim, stream)
+        return
+    with tempfile.TemporaryFile(dir=scratch.location()) as rows:
+        with scratch.explaining_full_disk():
+            count = _write_rows(batches, rows)
+            rows.seek(0)
+        _write_npy_header(count, dim, stream)
         shutil.copyfileobj(rows, stream)
+
+
+def _write_npy_header(count: int, dim: int, stream: BinaryIO) -> None:
+    header = {"descr": "<f4", "fortran_order": False, "shape": (count, dim)}
+    np.lib.format.write_array_header_1_0(stream, header)
+
+
+def _write_rows(batches: Batches, stream: BinaryIO) -> int:
+    """Returns their number."""
+    count = 0
+    for _, vectors in batches:
+        stream.write(vectors.data)
+        count += len(vectors)
+    return count
 
 
 def _write_parquet(batches: Batches, dim: int, stream: BinaryIO) -> None:

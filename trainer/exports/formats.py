@@ -1,5 +1,6 @@
 """A model's vectors in other tools' files."""
 
+import os
 from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
@@ -12,6 +13,8 @@ from trainer.errors import InputError
 from trainer.exports.selection import Selection
 from trainer.store.destination import writing
 from trainer.store.failures import explaining
+from trainer.store.paths import as_path
+from trainer.store.suffixes import check_file_name, check_folder_name, split_suffixes
 from trainer.store.systems import locate_file, type_of
 
 # Keys that would break a line whose fields stand between spaces, and one of the projector's.
@@ -26,6 +29,21 @@ embeddings {
   metadata_path: "metadata.tsv"
 }
 """
+
+
+def check_name(path: str, format: str) -> None:
+    """Refuses a name that promises something else than this one of the `FORMATS`."""
+    suffix, _ = split_suffixes(path)
+    if format == "projector":
+        if not os.path.exists(as_path(path)):
+            check_folder_name(path)
+    elif suffix == ".txt" and format in ("parquet", "word2vec-binary"):
+        raise InputError(f"Cannot write {path}: {format} is not text. Choose another suffix.")
+    elif format == "parquet":
+        check_file_name(path, (".parquet", ".pq"), "End the name in .parquet.")
+    else:
+        usual = ".bin" if format == "word2vec-binary" else ".txt"
+        check_file_name(path, (), f"End the name in {usual}, or choose another --format.")
 
 
 def _write_word2vec(selection: Selection, path: str) -> None:

@@ -12,16 +12,15 @@ from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 from urllib.parse import urlsplit
 
-import fsspec.compression
-import fsspec.utils
-
 from trainer.errors import InputError
 from trainer.store import PathLike
+from trainer.store.compression import decompressed
 from trainer.store.failures import as_os_errors
+from trainer.store.paths import is_pattern
+from trainer.store.suffixes import COMPRESSED
 from trainer.store.systems import locate_file
 
 _READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-_COMPRESSED_SUFFIXES = {".gz", ".bz2", ".xz", ".lzma", ".zst", ".lz4", ".zip"}
 _FORMAT_BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv"), "delimited"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
@@ -47,7 +46,7 @@ def _name_of(path: PathLike) -> str:
 def suffix_of(path: PathLike) -> str:
     """Returns the lower-case suffix under any compression: `.csv` for `Plays.CSV.gz`."""
     stem, suffix = os.path.splitext(_name_of(path))
-    return os.path.splitext(stem)[1] if suffix in _COMPRESSED_SUFFIXES else suffix
+    return os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
 
 
 def format_of(path: PathLike) -> str | None:
@@ -107,12 +106,13 @@ def open_bytes(path: PathLike, encoding: str = "utf-8", pipe: bool = False) -> I
         if path == "-":
             yield sys.stdin.buffer
             return
-        decompress = fsspec.compression.compr[fsspec.utils.infer_compression(_name_of(path))]
         with as_os_errors(), _open_raw(os.fspath(path)) as raw:
             _refuse_archive(path, raw)
-            with decompress(raw, mode="rb") as stream:
+            with decompressed(raw, _name_of(path)) as stream:
                 yield stream
     except FileNotFoundError as error:
+        if is_pattern(path) and not is_web(path):
+            raise InputError(f"{path} is a pattern, and one file is needed here.") from error
         raise InputError(f"{path} does not exist. Check the path.") from error
     except _READ_ERRORS as error:
         raise InputError(f"Cannot read {path}: {error}") from error

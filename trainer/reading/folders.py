@@ -9,6 +9,7 @@ from trainer.errors import InputError
 from trainer.reading.files import is_web, kind_of_input
 from trainer.store import PathLike
 from trainer.store.failures import explaining
+from trainer.store.paths import is_pattern
 from trainer.store.systems import files_at, locate_file, type_of
 
 
@@ -16,7 +17,7 @@ def files_in(path: PathLike, skipped: str = r"[._]|~\$") -> list[str]:
     """Returns a folder's files at any depth, in order, or else the path alone.
 
     Args:
-        path: a local path or a URL.
+        path: a local path or a URL. An object store's may be a pattern, such as `logs/*.csv`.
         skipped: a pattern for the start of the names of files and folders to leave out. By default
             those are hidden ones, markers such as Spark's `_SUCCESS`, and the lock that Excel puts
             beside an open workbook.
@@ -27,7 +28,10 @@ def files_in(path: PathLike, skipped: str = r"[._]|~\$") -> list[str]:
     system, inner = locate_file(path)
     skipped_part = re.compile(f"/(?:{skipped})")
     with explaining("read", path):
-        if type_of(system, inner) != "directory":
+        found = type_of(system, inner)
+        if found is None and is_pattern(path):
+            return _matching_files(path, skipped)
+        if found != "directory":
             return [path]
         if "file" in system.protocol:
             inside = [name[len(inner) :] for name in sorted(_walk(inner, skipped_part))]
@@ -45,6 +49,21 @@ def kinds_in(path: PathLike) -> set[str]:
     if path == "-" or kind != "text":
         return {kind}
     return {kind_of_input(file) for file in files_in(path)}
+
+
+def _matching_files(pattern: str, skipped: str) -> list[str]:
+    """The files that a store's pattern matches, and those of the folders that it matches."""
+    system, inner = locate_file(pattern)
+    system.invalidate_cache()
+    start = re.split(r"[*?\[]", inner)[0].rfind("/") + 1  # of the first part that has wildcards
+    files = []
+    for name, details in sorted(system.glob(inner, detail=True).items()):
+        if not re.search(f"/(?:{skipped})", f"/{name[start:]}"):
+            url = system.unstrip_protocol(name)
+            files += files_in(url, skipped) if details["type"] == "directory" else [url]
+    if not files:
+        raise InputError(f"No file matches the pattern {pattern}.")
+    return list(dict.fromkeys(files))  # `**` matches a folder and also its files
 
 
 def _walk(root: str, skipped_part: re.Pattern[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TextIO
 
 from trainer.config.counting import TableOptions
 from trainer.config.options import Help, Options, column_name, flag
@@ -12,6 +12,9 @@ from trainer.errors import InputError
 from trainer.reading.files import format_of, open_text
 from trainer.reading.guessing import doubt_about
 from trainer.reading.text import choose_column, refuse_binary
+
+LONGEST_TEXT = 5_000_000
+"""The most characters in a line or a cell. Its words take about 30 bytes for each."""
 
 _CHARACTERS_AT_ONCE = 2**22
 _TEXTS_AT_ONCE = 2**13
@@ -91,14 +94,32 @@ def _lines(path: str, options: TextsOptions) -> Iterator[list[str]]:
     if table_format in ("parquet", "sheet") or (table_format and not insisted):
         raise InputError(f"{path} is a table. Name the column of text with --text-column.")
     with open_text(path, options.encoding, newline=None, pipe=True) as stream:
-        is_first_block = True
-        while lines := stream.readlines(_CHARACTERS_AT_ONCE):
-            block = "".join(lines)
+        count = 0
+        for block in _blocks(stream):
             refuse_binary(path, block)
-            if is_first_block and not insisted:
+            lines = block.removesuffix("\n").split("\n")
+            _check_length(path, count + len(lines), lines[-1])  # the others are within a block
+            if not count and not insisted:
                 _warn_unless_prose(path, block)
-            is_first_block = False
-            yield from _batched(line.removesuffix("\n").lstrip("\ufeff") for line in lines)
+            count += len(lines)
+            yield from _batched(line.lstrip("\ufeff") for line in lines)
+
+
+def _blocks(stream: TextIO) -> Iterator[str]:
+    """Yields whole lines at a time. A line that is too long is cut off soon after the limit."""
+    while block := stream.read(_CHARACTERS_AT_ONCE):
+        if len(block) < _CHARACTERS_AT_ONCE:  # an HTTP stream warns if it is read past its end
+            yield block
+            return
+        yield block + stream.readline(LONGEST_TEXT + 1)
+
+
+def _check_length(name: str, line: int, text: str) -> None:
+    if len(text) > LONGEST_TEXT:
+        raise InputError(
+            f"{name}, line {line}: the text has more than {LONGEST_TEXT:,} characters, which is "
+            "the limit. Split it into shorter ones."
+        )
 
 
 def _warn_unless_prose(path: str, text: str) -> None:
@@ -114,7 +135,16 @@ def _cells(source: Any, column: str, options: TextsOptions) -> Iterator[Texts]:
     layout = TableOptions.parse({"delimiter": options.delimiter, "header": options.header})
     records = open_records(source, options.encoding, layout)
     positions, header = choose_column(column, records, layout)
-    for batch in _batched(records.rows(positions, header, _CELLS_AT_ONCE)):
-        lines = [line for line, _ in batch]
-        texts = [" ".join(cells) for _, cells in batch]
+    lines: list[int] = []
+    texts: list[str] = []
+    characters = 0
+    for line, cells in records.rows(positions, header, _CELLS_AT_ONCE):
+        lines.append(line)
+        texts.append(" ".join(cells))
+        _check_length(records.name, line, texts[-1])
+        characters += len(texts[-1])
+        if len(texts) == _TEXTS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+            yield Texts(lines, texts)
+            lines, texts, characters = [], [], 0
+    if texts:
         yield Texts(lines, texts)

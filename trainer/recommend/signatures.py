@@ -1,5 +1,6 @@
 """The SavedModel's signatures that rank columns."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,21 @@ from trainer.recommend.signals.past import Past
 from trainer.recommend.signals.scorer import BlendedScorer
 from trainer.recommend.signals.stored import Links
 
+# It is no input, or one request's answer would depend on the others in Serving's batch.
+_PADDED_WIDTH = 100
+# It sorts last, and unlike -inf it is valid in JSON.
+_PADDING_SCORE = np.finfo(np.float32).min
+
 
 def ranking_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
-    """Makes `recommend`; for counts also `recommend_basket`, and for a log `recommend_repeats`."""
+    """Makes `recommend`, and those of its variants that the model's kind of data allows."""
     graph = _Ranking(model, lookup)
     signatures = {"recommend": signature(graph.recommend, strings("rows"), TOP)}
+    if not model.specification.kind.symmetric:
+        width = min(_PADDED_WIDTH, len(model.columns))
+        signatures["recommend_padded"] = signature(
+            lambda rows: _padded(signatures["recommend"], rows, width), strings("rows")
+        )
     if model.specification.kind.ranked:
         lookup.add_table("baskets.turn", baskets.taste_map(model))
         lookup.add_table("baskets.demand", baskets.demand_of(model))
@@ -126,6 +137,22 @@ class _Ranking:
     def _best(self, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
         best = self._lookup.best("columns", queries, scores, top)
         return best | {"scores": self._model.specification.in_units(best["scores"])}
+
+
+def _padded(recommend: Callable[..., Outputs], rows: tf.Tensor, width: int) -> Outputs:
+    """The lists that `recommend` gives `[n]` rows: `[n, width]` keys and scores, `[n]` lengths."""
+    flat = recommend(rows, tf.constant(width))
+    queries = tf.cast(flat["queries"], tf.int32)
+    lengths = tf.math.unsorted_segment_sum(tf.ones_like(queries), queries, tf.size(rows))
+    starts = tf.cumsum(lengths, exclusive=True)
+    ranks = tf.range(width)
+    # The padding is appended to the flat lists, and so lies at their former length.
+    places = tf.where(ranks < lengths[:, None], starts[:, None] + ranks, tf.size(queries))
+    return {
+        "keys": tf.gather(tf.concat([flat["keys"], [""]], 0), places),
+        "scores": tf.gather(tf.concat([flat["scores"], [_PADDING_SCORE]], 0), places),
+        "lengths": lengths,
+    }
 
 
 def _without_past(scores: tf.Tensor, past: Past) -> tf.Tensor:

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainer.errors import InputError
+from trainer.redaction import RedactedError
 
 _DISK_FULL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-class StoreError(OSError):
+class StoreError(RedactedError, OSError):
     """A failure whose message already names the place and the cause."""
 
 

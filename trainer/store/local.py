@@ -22,6 +22,7 @@ from trainer.store.manifest import (
     find_manifest,
 )
 from trainer.store.paths import PathLike, as_path, is_remote
+from trainer.store.suffixes import check_folder_name
 from trainer.store.workspace import Workspace
 
 T = TypeVar("T")
@@ -65,6 +66,8 @@ def check(path: PathLike, kind: str) -> None:
                 f"{path} is the current folder or a mount point, so it cannot be replaced whole. "
                 f"Name a folder inside it, such as {os.path.join(path, kind)}."
             )
+    else:
+        check_folder_name(path)
     parent = next(parent for parent in target.parents if parent.exists())
     try:
         # Only trying tells: os.access is wrong for root, on network shares and with quotas.

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from trainer.redaction import without_secrets
+
 PathLike = str | os.PathLike[str]
 
 
@@ -11,9 +13,22 @@ def is_remote(path: PathLike) -> bool:
     return "://" in str(path) and not str(path).startswith("file://")
 
 
+def is_pattern(path: PathLike) -> bool:
+    """Whether a URL has wildcards. Those of a local path are for the shell to expand."""
+    return is_remote(path) and any(mark in str(path) for mark in "*?[")
+
+
 def as_path(path: PathLike) -> Path:
     """Returns a local path or a `file://` URL as a `Path`."""
     return Path(os.fspath(path).removeprefix("file://")).expanduser()
+
+
+def file_name(path: PathLike) -> str:
+    """Returns the last part of a path or URL, without any credentials or query."""
+    name = os.fspath(path)
+    if is_remote(name):
+        name = without_secrets(name).partition("?")[0]
+    return os.path.basename(name.rstrip("/")) or name
 
 
 def canonical(path: PathLike) -> str:

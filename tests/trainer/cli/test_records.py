@@ -1,14 +1,18 @@
-"""Streaming, which no command's output shows, and so is tested on the writer itself."""
+"""A command's many results. Streaming shows in no output, and so is tested on the writer."""
 
 import argparse
+import dataclasses
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from tests.trainer import samples
+from tests.trainer.command import lambert
 from trainer.cli import records
 
-AS_JSON = argparse.Namespace(json=True)
+AS_JSON = argparse.Namespace(json=True, out=None)
 KEYS = ['say "hi"', "two\n]", "[", "Björk", ""]
 SCORES = [0.5, None, -2.0, None, 2.0**70]
 
@@ -33,3 +37,48 @@ def test_a_batch_is_printed_before_the_next_is_made(capsys):
 
     records.write(["key"], batches(), AS_JSON)
     assert printed == [True, True]
+
+
+FORMULAS = ["=1+1", "+44", "-2+3", "@SUM(A1)", " =1", "\t1", "＝1", "-inf", "'=1+2"]
+HARMLESS = ["-5", "-1.5e3", "a=b", "'tis", "a;=1"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    """Its first row has no cells, and its columns are named as they are keyed."""
+    factors = samples.table_factors()
+    keys = [*FORMULAS, *HARMLESS, *samples.ITEMS][: len(samples.ITEMS)]
+    columns = dataclasses.replace(factors.columns, keys=keys, names=keys)
+    return samples.saved(dataclasses.replace(factors, columns=columns))
+
+
+@pytest.mark.parametrize("flags", [(), ("--spreadsheet",)])
+def test_no_text_in_a_csv_is_a_formula_and_negative_numbers_stay_numbers(model, flags):
+    result = lambert("recommend", model, "007", "--top", 30, *flags)
+    _, columns, _, scores, names = zip(*result.csv()[1:], strict=True)
+    assert {*("'" + text for text in FORMULAS), *HARMLESS} <= set(columns) == set(names)
+    assert min(map(float, scores)) < 0
+    assert ',"a;=1",' in result.out
+
+
+def test_exact_gives_the_text_as_it_is(model):
+    lines = lambert("recommend", model, "007", "--top", 30, "--exact").csv()
+    assert {*FORMULAS, *HARMLESS} <= {line[1] for line in lines}
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("all.parquet", pd.read_parquet),
+        ("all.json", lambda path: pd.read_json(path, dtype=False)),
+        ("all.JSONL.gz", lambda path: pd.read_json(path, dtype=False, lines=True)),
+        ("all.tsv", lambda path: pd.read_csv(path, sep="\t", keep_default_na=False)),
+        ("all.dat", lambda path: pd.read_csv(path, keep_default_na=False)),
+    ],
+)
+def test_a_file_has_the_format_of_its_name(model, tmp_path, name, read):
+    recommend = "recommend", model, "--all"
+    flags = ["--exact"] if name.endswith((".tsv", ".dat")) else []
+    lambert(*recommend, *flags, "--out", tmp_path / name)
+    expected = pd.DataFrame(lambert(*recommend, "--json").json())
+    pd.testing.assert_frame_equal(read(tmp_path / name), expected, check_dtype=False)

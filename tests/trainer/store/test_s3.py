@@ -7,6 +7,7 @@ import shutil
 
 import fsspec
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import trainer
@@ -226,6 +227,34 @@ def test_folder_markers_are_no_files(s3, corpus):
         assert label_of(f"{s3.bucket}/model") == label
     system.put_file(corpus, f"{s3.bucket}/text/inner/corpus.txt")
     assert trainer.count_text(f"{s3.bucket}/text").filled == trainer.count_text(corpus).filled
+
+
+def test_a_pattern_reads_the_files_that_match_it_packed_or_not(s3):
+    system = fsspec.filesystem("s3")
+    for name, value in {
+        "1.csv": 1,
+        "2.csv.zst": 2,
+        "10.csv": 4,
+        "_3.csv": 8,
+        "old/1.csv": 16,
+    }.items():
+        table = f"user,item,plays\nann,tea,{value}\n".encode()
+        content = pa.compress(table, "zstd", asbytes=True) if name.endswith(".zst") else table
+        system.pipe_file(f"{s3.bucket}/logs/{name}", content)
+    for pattern, total in {
+        "*.csv": 5,
+        "?.csv*": 3,
+        "*": 23,
+        "**/1.csv": 17,
+        "2.csv.zst": 2,
+    }.items():
+        assert trainer.count_table(f"{s3.bucket}/logs/{pattern}").to_scipy().sum() == total
+    with pytest.raises(trainer.InputError, match="No file matches"):
+        trainer.count_table(f"{s3.bucket}/logs/*.tsv")
+
+    system.pipe_file(f"{s3.bucket}/cut.txt.zst", pa.compress(b"a b " * 99, "zstd", True)[:-3])
+    with pytest.raises(trainer.InputError, match="Truncated"):
+        trainer.count_text(f"{s3.bucket}/cut.txt.zst")
 
 
 def test_a_whole_bucket_can_be_the_folder(s3):

@@ -1,6 +1,7 @@
 """`embed` in the SavedModel, the Keras layer and the command gives what Python does."""
 
 import gzip
+import io
 import json
 import subprocess
 import sys
@@ -123,6 +124,36 @@ def test_a_failure_leaves_the_earlier_vectors(model, tmp_path, content, out, mes
     (tmp_path / out).write_text("earlier")
     assert message in refusal("embed", model.path, tmp_path / "a.txt", "--out", tmp_path / out)
     assert (tmp_path / out).read_text() == "earlier"
+
+
+@pytest.mark.parametrize("command", ["search", "embed"])
+def test_a_line_without_end_is_refused_soon_after_the_limit(model, tmp_path, monkeypatch, command):
+    class Endless(io.RawIOBase):
+        given = 0
+
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            buffer[:] = (b"" if self.given else b"king\n").ljust(len(buffer), b"a")
+            self.given += len(buffer)
+            assert self.given < 10_000_000
+            return len(buffer)
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless())))
+    rest = ["king"] if command == "search" else ["--out", tmp_path / "a.npy"]
+    assert "line 2: the text has more than 5,000,000" in refusal(command, model.path, "-", *rest)
+
+
+@pytest.mark.parametrize("flags", [["--input=text"], ["--text-column=body"]])
+def test_the_limit_is_exact_for_lines_and_cells(model, tmp_path, monkeypatch, flags):
+    monkeypatch.setattr("trainer.reading.texts.LONGEST_TEXT", 20)
+    monkeypatch.setattr("trainer.reading.texts._CHARACTERS_AT_ONCE", 8)
+    search = "search", model.path, tmp_path / "a.csv", "king", "--json", *flags
+    (tmp_path / "a.csv").write_text(f"body\nqueen\n{'king':.<20}\nqueen\n")
+    assert lambert(*search).json()["matches"][0]["line"] == 3
+    (tmp_path / "a.csv").write_text(f"body\nqueen\n{'king':.<21}\nqueen\n")
+    assert "line 3: the text has more than 20" in refusal(*search)
 
 
 def test_search_and_guess_print_what_python_gives(model, tmp_path):

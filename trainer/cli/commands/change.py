@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     logger.info("Compared %r with %r.", first, second)
     if arguments.words and arguments.json:
         output.print_json([_as_json(change) for change in changes])
-    elif arguments.out or arguments.all or arguments.json or arguments.spreadsheet:
+    elif arguments.all or records.is_asked_for(arguments):
         records.write(_HEADER, [_as_batch(changes)], arguments)
     else:
         output.print_table(_HEADER, [_as_row(change) for change in changes])

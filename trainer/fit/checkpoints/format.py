@@ -15,6 +15,7 @@ from trainer import store
 from trainer.config import Config
 from trainer.errors import InputError, TrainingError
 from trainer.fit.run import Position
+from trainer.store.path_options import with_file_names
 
 FORMAT_VERSION = 2
 
@@ -47,7 +48,7 @@ class Record:
         position = manifest["position"]
         return cls(
             counts=manifest["counts"],
-            options=Config(manifest["options"]),
+            options=with_file_names(Config(manifest["options"])),
             given=manifest["given"],
             chosen=Config(manifest["chosen"]),
             position=msgspec.convert(position | {"plan": position["plan"] or None}, Position),
@@ -58,7 +59,7 @@ class Record:
         """As JSON."""
         return {
             "counts": self.counts,
-            "options": self.options.to_dict(),
+            "options": with_file_names(self.options).to_dict(),
             "given": self.given,
             "chosen": self.chosen.to_dict(),
             "position": dataclasses.asdict(self.position)

@@ -11,15 +11,19 @@ from trainer.errors import InputError
 from trainer.fit.checkpoints.format import Record
 from trainer.fit.model import MatrixFactorization
 from trainer.reading.tokens import WordRules
+from trainer.store.path_options import with_file_names
 
 _OR_START_AGAIN = "or start again without --resume."
 
 
 def deciding_values(given: Config) -> dict[Option, Any]:
-    """The user's options that decide the trained weights and differ from their defaults."""
+    """The user's options that decide the trained weights and differ from their defaults.
+
+    A path is only its file's name, so a URL may be signed anew for a resumed run.
+    """
     return {
         option: value
-        for option, value in given.given(*training_sections()).items()
+        for option, value in with_file_names(given).given(*training_sections()).items()
         if option.help.decides_weights and value != option.default
     }
 

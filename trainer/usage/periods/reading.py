@@ -16,6 +16,8 @@ from trainer.reading.files import suffix_of
 from trainer.reading.folders import files_in
 from trainer.reading.missing import is_missing_date
 from trainer.reading.report import shown
+from trainer.redaction import without_secrets
+from trainer.store.paths import file_name
 from trainer.usage.transcript import Calendar
 
 # Each has a table as large as the model's own.
@@ -43,7 +45,7 @@ def inputs_by_period(sources: Sequence[Any]) -> dict[str, Any]:
             "There is one input, and so only one period. Give a file or a folder for each."
         )
     _refuse_too_many(len(paths), "inputs", "Put each period's files in a folder.")
-    for name_of in (_stem, os.path.basename, str):  # the shortest names that differ
+    for name_of in (_stem, file_name, without_secrets):  # the shortest names that differ
         paths_by_name = {name_of(path): path for path in paths}
         if len(paths_by_name) == len(paths):
             return paths_by_name
@@ -138,7 +140,7 @@ def read_point(text: str, is_date: bool, order: str | None, flag: str) -> float:
 def _entries(path: str) -> list[str]:
     """The files and folders directly in a folder, or else the path alone."""
     files = files_in(path)
-    if files == [path]:
+    if files == [path] or not files[0].startswith(f"{path}/"):  # a file, or a pattern
         return files
     names = {file.removeprefix(f"{path}/").partition("/")[0] for file in files}
     return [f"{path}/{name}" for name in sorted(names, key=_natural_key)]
@@ -215,7 +217,7 @@ def _refuse_too_many(count: int, noun: str, remedy: str) -> None:
 
 def _stem(path: str) -> str:
     """A folder's name, or a file's without its suffix and any compression."""
-    name = os.path.basename(path)
+    name = file_name(path)
     suffix = suffix_of(name) or os.path.splitext(name)[1]
     if not suffix or os.path.isdir(path):
         return name

@@ -93,6 +93,25 @@ def test_recommendations_leave_out_what_a_row_has(table, top):
     assert call(table, "recommend", rows=["unknown"], top=top)["keys"].size == 0
 
 
+def test_padded_recommendations_are_the_flat_ones_whatever_else_is_in_the_batch(table):
+    rows = ["unknown", *samples.USERS, "7"]
+    padded = call(table, "recommend_padded", rows=rows)
+    assert padded["keys"].shape == padded["scores"].shape == (len(rows), len(samples.ITEMS))
+    assert padded["lengths"].tolist() == [0, *range(30, -1, -3), 27]
+    flat = call(table, "recommend", rows=rows, top=100)
+    for query, length in enumerate(padded["lengths"]):
+        keys, scores = padded["keys"][query], padded["scores"][query]
+        listed = list(zip(map(bytes.decode, keys[:length]), scores[:length], strict=True))
+        assert listed == ranking(flat, query)
+        assert set(keys[length:]) <= {b""}
+        assert set(scores[length:]) <= {np.finfo(np.float32).min}
+    for query in (0, 2):
+        alone = call(table, "recommend_padded", rows=rows[query : query + 1])
+        np.testing.assert_array_equal(alone["keys"], padded["keys"][query : query + 1])
+    inputs = table.signatures["recommend_padded"].structured_input_signature[1]
+    assert [spec.shape.as_list() for spec in inputs.values()] == [[None]]
+
+
 def test_sentences_are_split_as_in_counting(text):
     sentences = [
         "The king, the QUEEN!\nDon’t\xa0café-man",
