@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from trainer import store
+from trainer.config import Config
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
+from trainer.store.path_options import without_urls
 
 # The entries of a manifest that a description leaves out.
 _INTERNAL_ENTRIES = ("format", "files", "layout", "data", "checksum", "curves", "coverage")
@@ -49,6 +51,8 @@ def _describe(folder: Path, path: store.PathLike) -> dict[str, Any]:
     if holds == "model":
         summary |= outline(open_model(folder))
     summary |= {name: value for name, value in manifest.items() if name not in _INTERNAL_ENTRIES}
+    if "options" in manifest:
+        summary["options"] = without_urls(Config(manifest["options"])).to_dict()
     summary["bytes"] = sum(manifest["files"].values())
     return summary
 

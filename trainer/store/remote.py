@@ -24,6 +24,7 @@ from trainer.store.manifest import (
     parse_manifest,
 )
 from trainer.store.paths import PathLike
+from trainer.store.suffixes import check_folder_name
 from trainer.store.systems import files_at, locate, type_of
 
 # TensorFlow Serving, which reads gs://, takes a folder for whole once this file is there.
@@ -158,6 +159,8 @@ class RemoteFolder:
         if type_of(self.system, self._root) == "file":
             raise InputError(f"{self.url} is a file. Name a new or empty folder.")
         old, present = self._recover()
+        if not present and "/" in self._root.strip("/"):  # a bucket may be named like a file
+            check_folder_name(self.url)
         found_kind, manifest = (old.kind, old.manifest) if old else (None, {})
         check_replaceable(self.url, kind, sorted(present), found_kind, manifest)
         return old, present

@@ -69,6 +69,7 @@ def test_a_file_is_compressed_as_its_name_says_and_can_be_read_back(tmp_path, su
         "export absent --format projector --out v.zip",
         "count {corpus} --out counts.parquet",
         "train {corpus} --out model.keras",
+        "train {corpus} --out memory://bucket/model.tar.gz",
     ],
 )
 def test_a_name_that_promises_another_format_is_refused_first(line, corpus, tmp_path, monkeypatch):

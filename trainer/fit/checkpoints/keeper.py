@@ -37,6 +37,7 @@ class Checkpoints:
         self.is_chief = is_chief
         self.chosen: Config | None = None
         self._spare_places = places.spare_places(out)
+        self._out = out
         self._given = given
         self._fingerprint = counts.fingerprint
         self._found: format.Record | None = None  # what was stored when this run began
@@ -127,7 +128,7 @@ class Checkpoints:
         would_lose_steps = self._found is not None and self._found.is_ahead_of(record)
         if would_lose_steps or not self.is_chief:
             return
-        with store.publishing(place, "checkpoint") as folder:
+        with store.publishing(place, "checkpoint", like=self._out) as folder:
             format.write(folder, record, variables)
         self._stored_step = model.position.step
         self._stored_at = place
