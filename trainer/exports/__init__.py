@@ -33,8 +33,8 @@ def export(model: Source, out: PathLike, format: str, **options: Any) -> None:
     if format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
     path = os.fspath(out)
-    check_name(path, format)
     check_outside_stored(path)
+    check_name(path, format)
     write = FORMATS[format]
     write(select(Model.open(model), ExportOptions.parse(options)), path)
 
