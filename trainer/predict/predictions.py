@@ -51,7 +51,9 @@ def predict(
     Returns:
         `[pairs]` arrays, with NaN for a pair that has an unknown key: `median`, `lower` and
         `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; for bounded values, `mean`.
+        `observed` is the pair's value in the training data, or NaN if the model does not know it.
     """
+    from trainer.predict.observations import observed_values
     from trainer.predict.predictive import Predictive, tails
 
     survivals = 1 - np.append(0.5, tails(level))[:, None]  # at the median and at the two ends
@@ -70,10 +72,12 @@ def predict(
         names.append("prob_nonzero")
     if predictive.likelihood.range:
         names.append("mean")
-    result = {name: np.full(count, np.nan) for name in names}
+    result = {name: np.full(count, np.nan) for name in [*names, "observed"]}
 
     known = np.flatnonzero((row_positions >= 0) & (column_positions >= 0))
-    for batch, twin in predictive.batches(row_positions[known], column_positions[known]):
+    row_positions, column_positions = row_positions[known], column_positions[known]
+    result["observed"][known] = observed_values(model, row_positions, column_positions)
+    for batch, twin in predictive.batches(row_positions, column_positions):
         pairs = known[batch]
         if has_zeros:
             result["prob_nonzero"][pairs] = twin.survival(0.0)

@@ -45,6 +45,12 @@ def run(arguments: argparse.Namespace) -> None:
     }
     pairs = read_pairs_like(model, arguments.pairs, reading)
     predictions = model.predict(*pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
-    names = model.columns.names_of(pairs.columns)
-    batch: records.Batch = [pairs.rows, pairs.columns, *predictions.values(), *names.values()]
-    records.write(["row", "column", *predictions, *names], [batch], arguments)
+    observed = predictions.pop("observed")
+    fields = {
+        "row": pairs.rows,
+        "column": pairs.columns,
+        **predictions,
+        **model.columns.names_of(pairs.columns),
+        "observed": observed,
+    }
+    records.write(list(fields), [list(fields.values())], arguments)

@@ -1,0 +1,45 @@
+"""What the training data held for some pairs, as far as the model knows."""
+
+import numpy as np
+
+from trainer.counting.cells import codes_of, make_cells
+from trainer.model import ops
+from trainer.model.factorization import Factorization
+
+
+def observed_values(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The `[pairs]` values of the cells at these positions, or NaN where that is not known.
+
+    A count is 0 only if the data is known to lack the pair. A real value that was observed several
+    times is their mean.
+    """
+    if model.strongest is not None:
+        # A text keeps the lower triangle, and of that only the counts above a floor.
+        is_complete = not model.strongest.floor[0]
+        rows, columns = np.maximum(rows, columns), np.minimum(rows, columns)
+        return _look_up(model.strongest.cells, rows, columns, 0.0 if is_complete else np.nan)
+    if model.seen is None:
+        return np.full(len(rows), np.nan)
+    if_absent = 0.0 if model.specification.kind.absent_is_zero else np.nan
+    return _look_up(_cells_of_rows(model, np.unique(rows)), rows, columns, if_absent)
+
+
+def _cells_of_rows(model: Factorization, rows: np.ndarray) -> np.ndarray:
+    """The filled cells of some rows of a table. A model that kept no values gives NaN for them."""
+    assert model.seen is not None
+    starts, columns = model.seen
+    owners, places = ops.spans(starts, rows)
+    values = model.record.values[places] if model.record else np.full(len(places), np.nan)
+    return make_cells(rows[owners], columns[places], values)
+
+
+def _look_up(
+    cells: np.ndarray, rows: np.ndarray, columns: np.ndarray, if_absent: float
+) -> np.ndarray:
+    """Each pair's mean value among `cells`, or `if_absent`."""
+    codes, inverse = np.unique_inverse(codes_of(cells))
+    means = np.bincount(inverse, cells["value"]) / np.bincount(inverse)
+    wanted = codes_of(make_cells(rows, columns, np.zeros(len(rows))))
+    places = np.searchsorted(codes, wanted)
+    is_found = np.append(codes, -1)[places] == wanted
+    return np.where(is_found, np.append(means, np.nan)[places], if_absent)
