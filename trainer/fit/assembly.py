@@ -13,7 +13,7 @@ from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
 from trainer.model.prior import PRECISION
 from trainer.model.record import Record, Strongest
-from trainer.model.side import Lists, Side
+from trainer.model.side import HELD_OUT, Lists, Side
 from trainer.model.specification import Specification
 from trainer.process import release_memory
 
@@ -62,6 +62,8 @@ def _make_side(
     biases = extras.pop("bias")
     if counts.symmetric:  # only a table's new rows are fitted against the prior later
         del extras[PRECISION]
+    elif counts.selection:
+        extras[HELD_OUT] = np.float32(keys.frequencies - counts.marginals[side].cells)
     if trained.deviations is not None:
         extras["deviations"] = trained.deviations
         extras["vector_deviations"] = vectors.deviations

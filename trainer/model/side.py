@@ -23,6 +23,9 @@ DEVIATIONS = "deviations"
 VECTOR_DEVIATIONS = "vector_deviations"
 """The same for the vectors."""
 
+HELD_OUT = "held_out"
+"""The extra that holds how many of a table key's filled cells training did not see, if any."""
+
 Lists = tuple[np.ndarray, np.ndarray]
 """`(starts, entries)`: key `i` has `entries[starts[i]:starts[i + 1]]`."""
 
@@ -99,6 +102,11 @@ class Side(KeyIndex):
         """The `[n]` parameters by name: the bias, and the extras of that shape."""
         parameters = {name: array for name, array in self.extras.items() if array.ndim == 1}
         return {"bias": self.biases} | parameters
+
+    def trained_cells(self, positions: np.ndarray | slice) -> np.ndarray:
+        """For a table: how many filled cells these keys were fitted to."""
+        held_out = self.extras[HELD_OUT][positions] if HELD_OUT in self.extras else 0
+        return np.maximum(self.frequencies[positions] - held_out, 0)
 
     def encode(self, positions: np.ndarray | slice, dtype: Any = np.float32) -> Encoded:
         """The factors and parameters of these keys, as they were when training ended."""

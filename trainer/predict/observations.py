@@ -5,6 +5,7 @@ import numpy as np
 from trainer.counting.cells import codes_of, make_cells
 from trainer.model import ops
 from trainer.model.factorization import Factorization
+from trainer.model.record import Record
 
 
 def observed_values(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -25,11 +26,12 @@ def observed_values(model: Factorization, rows: np.ndarray, columns: np.ndarray)
 
 
 def _cells_of_rows(model: Factorization, rows: np.ndarray) -> np.ndarray:
-    """The filled cells of some rows of a table. A model that kept no values gives NaN for them."""
+    """The filled cells of some rows of a table. Without the model's data, the values are NaN."""
     assert model.seen is not None
     starts, columns = model.seen
     owners, places = ops.spans(starts, rows)
-    values = model.record.values[places] if model.record else np.full(len(places), np.nan)
+    record = model.part_at_hand(Record)
+    values = record.values[places] if record else np.full(len(places), np.nan)
     return make_cells(rows[owners], columns[places], values)
 
 

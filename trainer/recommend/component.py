@@ -123,6 +123,6 @@ class Queries(Factorization):
 
         `table` is `{row: {column: value}}`, or a source and options as `count_table` takes them.
         """
-        from trainer.recommend.folding.rows import fold_in
+        from trainer.recommend.folding import fold_in
 
         return fold_in(self, table, **options)

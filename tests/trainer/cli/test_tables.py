@@ -31,7 +31,7 @@ def test_odd_identifiers_come_out_of_predict_as_they_went_in(model, tmp_path):
     source = tables.write(tmp_path / "pairs.csv", pairs, ("user", "item"))
     assert lambert("predict", model.path, source, "--out", tmp_path / "out.csv").out == ""
     result = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
-    assert list(result) == ["row", "column", "median", "lower", "upper", "prob_nonzero"]
+    assert ",".join(result) == "row,column,median,lower,upper,prob_nonzero,observed"
     assert result[["row", "column"]].to_numpy().tolist() == pairs
     expected = -np.expm1(-np.exp(model.score(*zip(*pairs, strict=True))))
     np.testing.assert_allclose(result["prob_nonzero"].astype(float), expected, rtol=1e-5)

@@ -51,7 +51,7 @@ def assert_same_predictions(pair):
     found = pair.exported.predict(rows, columns)
     assert found.keys() == expected.keys()
     for name, values in expected.items():
-        assert np.isfinite(values).all()
+        assert name == "observed" or np.isfinite(values).all()
         np.testing.assert_allclose(found[name], values, rtol=1e-4, atol=1e-6, err_msg=name)
     # Most cells of counts are empty, so only these intervals show the calibration.
     if "prob_nonzero" in expected:

@@ -68,7 +68,7 @@ def test_real_values_are_in_the_tables_units():
     model = trainer.load(samples.real_model())
     normal = stats.norm(model.score("007", samples.ITEMS), 10.01)
     result = model.predict("007", samples.ITEMS, np.full(30, 95.0), level=0.5)
-    assert list(result) == ["median", "lower", "upper", "log_prob"]
+    assert list(result) == ["median", "lower", "upper", "log_prob", "observed"]
     np.testing.assert_allclose([result["lower"], result["upper"]], normal.interval(0.5), rtol=1e-5)
     np.testing.assert_allclose(result["log_prob"], normal.logpdf(95), rtol=1e-4)
 

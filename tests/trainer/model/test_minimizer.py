@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import optimize
 
-from trainer.recommend.folding.minimizer import minimize
+from trainer.model.folding.minimizer import minimize
 
 
 def test_each_function_gets_its_own_minimum():
