@@ -145,6 +145,10 @@ class TableOptions(Options, frozen=True):
             "leave out rows with an empty identifier or an unusable count, and report them"
         ),
     ] = False
+    overlap: Annotated[
+        bool | None,
+        _table_help("whether a log's exports repeat each other's events, if that is open"),
+    ] = None
     row_labels: Annotated[
         str | None, _table_help("a matrix's row identifiers, one a line", metavar="FILE")
     ] = None
@@ -171,9 +175,14 @@ class TableOptions(Options, frozen=True):
 
 
 class TableHeadings(msgspec.Struct, frozen=True):
-    """A counted table's own name for its `row`, `column`, `value`, `time` and `name`, if any."""
+    """A counted table's own name for its `row`, `column`, `value`, `time` and `name`, if any.
+
+    Attributes:
+        swapped: true if the headings made the table's second column the rows.
+    """
 
     headings: dict[str, str] | None = None
+    swapped: bool | None = None
 
 
 class ResourceOptions(Options, frozen=True):

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trainer.reading.table import DAY
-
 Array = np.ndarray
 
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
@@ -14,9 +12,6 @@ CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])
 
 EVENT = np.dtype([*CELL.descr, ("time", "<f8")])
 """A line of a log, at some seconds since 1970. A cell is the sum of its events."""
-
-# However short a log is, an event this long after the others is no stray.
-_LONGEST_PAUSE = 366 * DAY
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,11 +56,8 @@ def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def end_of(times: np.ndarray) -> float:
-    """The last time, but for a few that lie beyond the rest by a year, and by the log's length."""
-    early = np.quantile(times, 0.01, method="higher")
-    late = np.quantile(times, 0.99, method="lower")
-    latest_plausible = late + max(late - early, _LONGEST_PAUSE)
-    return float(times[times <= latest_plausible].max())
+    """A log's "now". Counting has moved its strays, so that is its last moment."""
+    return float(times.max())
 
 
 def summed(cells: np.ndarray) -> np.ndarray:

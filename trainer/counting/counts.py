@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 EVENTS = "events.npy"
+ORIGINALS = "originals.npy"
+LINE_VALUES = "line-values.npy"
 
 
 def shard_name(index: int) -> str:
@@ -136,6 +138,19 @@ class Counts:
     def events(self) -> np.ndarray | None:
         """A dated log's events, as `make_events` orders them. `split` does not divide them."""
         return self.array(EVENTS) if EVENTS in self._files.names else None
+
+    @property
+    def originals(self) -> np.ndarray | None:
+        """A log's `Table.originals`, if it had returns or strays."""
+        return self.array(ORIGINALS) if self.has_file(ORIGINALS) else None
+
+    @property
+    def line_values(self) -> np.ndarray | None:
+        """`[2, values]`: the distinct values of a table's lines, and how many lines had each.
+
+        It is empty if they were many, and `None` for real values and for older counts.
+        """
+        return self.array(LINE_VALUES) if self.has_file(LINE_VALUES) else None
 
     @functools.cached_property
     def periods(self) -> list["Counts"]:

@@ -4,9 +4,9 @@ import logging
 
 import numpy as np
 
-from trainer.counting.cells import end_of
 from trainer.counting.counts import Counts
-from trainer.counting.tables import counts_of
+from trainer.counting.joining import settled
+from trainer.counting.tables import as_table, counts_of
 from trainer.errors import InputError
 from trainer.reading.table import Table
 from trainer.reading.times import read_moment, show_time
@@ -15,17 +15,18 @@ logger = logging.getLogger(__name__)
 
 
 def report_span(counts: Counts) -> None:
-    """Logs when a dated log starts and ends, as a mistyped year would otherwise go unseen."""
-    events = counts.events
-    if events is None:
-        return
-    times = events["time"]
-    end = end_of(times)
-    logger.info("The log runs from %s to %s.", show_time(times.min()), show_time(end))
-    strays = np.count_nonzero(times > end)
-    if strays:
-        message = "%d events lie far beyond that, up to %s. They count as of its end."
-        logger.warning(message, strays, show_time(times.max()))
+    """Logs when a dated log starts and ends."""
+    if counts.events is not None:
+        times = counts.events["time"]
+        logger.info("The log runs from %s to %s.", show_time(times.min()), show_time(times.max()))
+
+
+def without_strays(counts: Counts) -> Counts:
+    """The same counts, unless they are a log that an older release stored with its strays."""
+    if counts.events is None or counts.line_values is not None or counts.selection:
+        return counts
+    log = settled(as_table(counts))
+    return counts if log.originals is None else counts_of(log, counts.kind, counts.config)
 
 
 def split_by_time(counts: Counts, test_after: str | None, fraction: float) -> tuple[Counts, Table]:
@@ -39,7 +40,7 @@ def split_by_time(counts: Counts, test_after: str | None, fraction: float) -> tu
         The counts of the earlier events, without the keys that come only later; and the later
         events, under all the keys.
     """
-    log = _as_table(counts)
+    log = as_table(counts)
     times = log.times
     assert times is not None
     if test_after is None:
@@ -70,10 +71,3 @@ def time_cut(times: np.ndarray, fraction: float) -> float:
     if len(after_the_first):  # leave something before the cut
         cut = max(cut, after_the_first.min())
     return float(cut)
-
-
-def _as_table(log: Counts) -> Table:
-    events = log.records()
-    names = dict(zip(log.columns.keys, log.columns.names or (), strict=False))
-    cells = events["row"], events["column"], events["value"]
-    return Table(log.rows.keys, log.columns.keys, *cells, times=events["time"], names=names)

@@ -1,35 +1,105 @@
-"""Adds a new table to an old one."""
+"""Makes one table of several exports: in one run, or of a model's own and a new one."""
 
 import dataclasses
 import logging
 
 import numpy as np
 
-from trainer.counting.cells import codes_of, make_cells, make_events
+from trainer.counting.overlap import without_repeats
+from trainer.counting.returns import netted
+from trainer.counting.strays import redated
 from trainer.errors import InputError
 from trainer.reading.table import Table
 
 logger = logging.getLogger(__name__)
 
 
-def joined(old: Table, new: Table) -> Table:
-    """Both tables, under the old keys and then the new. A log's events are not counted twice."""
-    row_keys, row_ids = _extended(old.row_keys, new.row_keys)
-    column_keys, column_ids = _extended(old.column_keys, new.column_keys)
-    added = make_cells(row_ids[new.rows], column_ids[new.columns], new.values)
+def joined(old: Table, new: Table, overlap: bool | None = None) -> Table:
+    """The cells that both tables would have given in one run, under the old keys and then the new.
+
+    Args:
+        old: as `settled` gave it.
+        new: as it was read.
+        overlap: see `without_repeats`.
+    """
+    if new.is_real:
+        return appended(old, new)
+    earlier = _as_read(old)
+    new_files = np.zeros(len(new.values), np.int32) if new.files is None else new.files
+    files = np.concatenate([np.full(len(earlier.values), -1, np.int32), new_files])
+    both = without_repeats(dataclasses.replace(appended(earlier, new), files=files), overlap)
+    added = both.values[len(earlier.values) :]
+    if not len(added):
+        raise InputError("The model has all these events already, so there is nothing to add.")
+    if returns := np.count_nonzero(added < 0):
+        message = "%s negative counts are returns, and are taken off their pairs' earlier counts."
+        logger.info(message, f"{returns:,}")
+    return settled(both).trimmed(keeping=(len(old.row_keys), len(old.column_keys)))
+
+
+def appended(first: Table, second: Table) -> Table:
+    """All the lines of both, under the keys of the first and then those of the second."""
+    row_keys, row_ids = _extended(first.row_keys, second.row_keys)
+    column_keys, column_ids = _extended(first.column_keys, second.column_keys)
     times = None
-    if old.times is not None and new.times is not None:
-        added = _unseen(make_events(added, new.times), old)
-        times = np.concatenate([old.times, added["time"]])
+    if first.times is not None and second.times is not None:
+        times = np.concatenate([first.times, second.times])
     return dataclasses.replace(
-        new,
+        second,
         row_keys=row_keys,
         column_keys=column_keys,
-        rows=np.concatenate([old.rows, added["row"]]),
-        columns=np.concatenate([old.columns, added["column"]]),
-        values=np.concatenate([old.values, added["value"]]),
+        rows=np.concatenate([first.rows, row_ids[second.rows]]),
+        columns=np.concatenate([first.columns, column_ids[second.columns]]),
+        values=np.concatenate([first.values, second.values]),
         times=times,
+        names=first.names | second.names,
+        files=None,
+        originals=first.originals,
     )
+
+
+def settled(table: Table) -> Table:
+    """A table of counts with its returns netted and its strays redated, under the same keys.
+
+    A log keeps the `originals` of the pairs that this changes. A later export may repeat their
+    lines, or show that a late event was no stray.
+    """
+    net = netted(table)
+    dated = redated(net)
+    if table.times is None or dated is table:
+        return dataclasses.replace(dated, originals=None)
+    pairs = table.pair_codes()
+    changed = np.concatenate([pairs[table.values < 0], net.pair_codes()[dated.times != net.times]])
+    return dataclasses.replace(dated, originals=_spelled_out(table.only(np.isin(pairs, changed))))
+
+
+def _as_read(log: Table) -> Table:
+    """The inverse of `settled`."""
+    originals = log.originals
+    if originals is None:
+        return log
+    row_keys, rows = np.unique_inverse(originals["row"])
+    column_keys, columns = np.unique_inverse(originals["column"])
+    keys = np.char.decode(row_keys, "utf-8").tolist(), np.char.decode(column_keys, "utf-8").tolist()
+    both = appended(log, Table(*keys, rows, columns, originals["value"], times=originals["time"]))
+    pairs = both.pair_codes()
+    is_original = np.arange(len(pairs)) >= len(log.values)
+    return both.only(is_original | ~np.isin(pairs, pairs[is_original]))
+
+
+def _spelled_out(log: Table) -> np.ndarray:
+    """The lines with their keys in UTF-8, as a pair that was cancelled may have none in a model."""
+    log = log.trimmed()
+    fields = {
+        "row": np.array([key.encode() for key in log.row_keys])[log.rows],
+        "column": np.array([key.encode() for key in log.column_keys])[log.columns],
+        "value": log.values,
+        "time": np.asarray(log.times),
+    }
+    lines = np.empty(len(log.values), [(name, field.dtype) for name, field in fields.items()])
+    for name, field in fields.items():
+        lines[name] = field
+    return lines
 
 
 def _extended(old: list[str], new: list[str]) -> tuple[list[str], np.ndarray]:
@@ -37,35 +107,3 @@ def _extended(old: list[str], new: list[str]) -> tuple[list[str], np.ndarray]:
     keys = list(dict.fromkeys([*old, *new]))
     positions = {key: position for position, key in enumerate(keys)}
     return keys, np.array([positions[key] for key in new], np.int32)
-
-
-def _unseen(events: np.ndarray, old: Table) -> np.ndarray:
-    """Exports often overlap, so a pair and moment that both have keeps its larger value."""
-    old_values = _values_in(old, events)
-    events["value"] -= old_values
-    is_unseen = events["value"] > 0
-    if not is_unseen.any():
-        raise InputError("The model has all these events already, so there is nothing to add.")
-    repeated = np.count_nonzero(old_values)
-    if repeated:
-        message = "The model has %s of the events already. Each keeps the larger of its two values."
-        logger.warning(message, f"{repeated:,}")
-    return events[is_unseen]
-
-
-def _values_in(log: Table, events: np.ndarray) -> np.ndarray:
-    """`[events]`: the value that a log has for each event's pair and moment, or 0."""
-    overlap = log.only(log.times >= events["time"].min())
-    assert overlap.times is not None
-    lines = make_cells(overlap.rows, overlap.columns, overlap.values)
-    identities = np.concatenate(
-        [_identities(lines, overlap.times), _identities(events, events["time"].copy())]
-    )
-    ids = np.unique(identities, axis=0, return_inverse=True)[1].ravel()
-    line_ids, event_ids = ids[: len(lines)], ids[len(lines) :]
-    return np.bincount(line_ids, lines["value"], minlength=len(ids))[event_ids]
-
-
-def _identities(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """`[cells, 2]` int64, equal for the same pair at the same moment."""
-    return np.column_stack([codes_of(cells), times.view(np.int64)])

@@ -10,14 +10,20 @@ import scipy.sparse
 from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.counting.cells import codes_of, make_cells, make_events
-from trainer.counting.counts import EVENTS, Counts, Keys, shard_name
+from trainer.counting.counts import EVENTS, LINE_VALUES, ORIGINALS, Counts, Keys, shard_name
+from trainer.counting.joining import settled
 from trainer.counting.kinds import Kind
+from trainer.counting.overlap import without_repeats
+from trainer.counting.returns import check_returns
 from trainer.counting.writing import SHARD_CELLS, NewCounts, creating, most_frequent
 from trainer.errors import InputError
-from trainer.reading.headings import warn_of_order
 from trainer.reading.table import Table
 from trainer.reading.tables import read_table
 from trainer.store import PathLike
+
+# A table with more distinct values than this is on no scale of ratings.
+_MOST_LINE_VALUES = 101
+_FIRST_LINES = 10_000
 
 
 def count_table(
@@ -47,9 +53,12 @@ def count_cells(source: Any, out: PathLike | None, real: bool, config: Config) -
         table = read_table(
             source, input=options.input, real=real, encoding=options.encoding, options=layout
         )
-        if layout.columns is None:
-            warn_of_order(table.headings)
-        stored_config = Config.of(options, layout, TableHeadings(table.headings))
+        if not real:
+            table = without_repeats(table, layout.overlap)
+            np.save(new.folder / LINE_VALUES, _line_values(table))
+            table = _settled(table, layout)
+        headings = TableHeadings(table.headings, table.is_swapped or None)
+        stored_config = Config.of(options, layout, headings)
         stored_config = stored_config.replace(TableOptions, date_order=table.date_order)
         _write(new, table, Kind.REAL if real else Kind.COUNTS, stored_config, options)
     return new.open()
@@ -60,6 +69,42 @@ def counts_of(table: Table, kind: Kind, config: Config) -> Counts:
     with creating(None) as new:
         _write(new, table, kind, config, CountOptions())
     return new.open()
+
+
+def as_table(counts: Counts) -> Table:
+    """The inverse of `counts_of`."""
+    records = counts.records()
+    return Table(
+        counts.rows.keys,
+        counts.columns.keys,
+        records["row"],
+        records["column"],
+        records["value"],
+        times=None if counts.events is None else records["time"],
+        names=dict(zip(counts.columns.keys, counts.columns.names or (), strict=False)),
+        originals=counts.originals,
+    )
+
+
+def _line_values(table: Table) -> np.ndarray:
+    """See `Counts.line_values`."""
+    for lines in (table.values[:_FIRST_LINES], table.values):  # the first is a quick way out
+        values, frequencies = np.unique_counts(lines)
+        if len(values) > _MOST_LINE_VALUES:
+            return np.empty((2, 0))
+    histogram = np.array([values, frequencies])
+    if not table.zeros:
+        return histogram
+    return np.insert(histogram, np.searchsorted(values, 0), [0, table.zeros], axis=1)
+
+
+def _settled(table: Table, layout: TableOptions) -> Table:
+    """`settled`, without the keys that only cancelled orders had."""
+    check_returns(table, layout.skip_bad_rows)
+    net = settled(table)
+    if not len(net.values):
+        raise InputError("The returns cancel every count, so there is nothing to learn from.")
+    return net if len(net.values) == len(table.values) else net.trimmed()
 
 
 def _write(new: NewCounts, table: Table, kind: Kind, config: Config, limits: CountOptions) -> None:
@@ -86,6 +131,8 @@ def _write(new: NewCounts, table: Table, kind: Kind, config: Config, limits: Cou
         lines = make_cells(row_ids[table.rows], column_ids[table.columns], table.values)
         is_kept = _is_kept(lines)
         np.save(new.folder / EVENTS, make_events(lines[is_kept], table.times[is_kept]))
+    if table.originals is not None:
+        np.save(new.folder / ORIGINALS, table.originals)
     new.finish(kind, rows, columns, shards, config)
 
 

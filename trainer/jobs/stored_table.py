@@ -18,7 +18,7 @@ from trainer.counting.tables import counts_of
 from trainer.errors import InputError
 from trainer.jobs.stored_data import StoredData
 from trainer.model.factorization import Factorization
-from trainer.model.matching import read_like
+from trainer.model.matching import read_lines_like
 from trainer.model.side import Side
 from trainer.reading.table import Table
 from trainer.store import PathLike
@@ -54,10 +54,10 @@ class StoredTable(StoredData):
         if self._record.events is not None and self._record.test is not None:
             logger.warning("The model lacks the events that it was tested on, unless NEW has them.")
         old = self._old_table()
-        whole = joined(old, self._read(new, given))
+        whole = joined(old, self._read(new, given), given.table.overlap)
         if model.config.likelihood.discrete and (whole.values % 1).any():
             raise InputError("The model is of whole counts, and some new ones are not. Round them.")
-        added = len(whole.values) - len(old.values)
+        added = max(len(whole.values) - len(old.values), 0)  # returns may cancel more
         logger.info(
             "Adding %s %s. %s rows and %s columns get their first.",
             f"{added:,}",
@@ -84,7 +84,7 @@ class StoredTable(StoredData):
     def _read(self, new: Any, given: Config) -> Table:
         model = self._model
         reading = self._habits(given) | given.only(CountOptions, TableOptions)
-        table = read_like(model, new, reading.to_dict())
+        table = read_lines_like(model, new, reading.to_dict())
         if model.config.table.time and table.times is None:
             raise InputError(
                 "The model learns from time. Say when the new events were, with --time COLUMN."

@@ -1,5 +1,6 @@
 """`lambert train`: checks the job, counts its input, and runs the pipeline."""
 
+import logging
 import sys
 from typing import Any
 
@@ -7,7 +8,7 @@ from trainer import store
 from trainer.backend import require_tensorflow
 from trainer.component import counting_sections, training_sections
 from trainer.config import Config
-from trainer.config.training import ModelOptions, Provenance
+from trainer.config.training import LikelihoodOptions, ModelOptions, Provenance
 from trainer.counting import inputs, sources
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import InputKind
@@ -17,10 +18,10 @@ from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
 from trainer.fit.checks import check_earlier, check_options
 from trainer.fit.distribute.cluster import find_task, refuse_ignored_cluster
 from trainer.jobs.counting import count_while_importing
+from trainer.jobs.ratings import Scale, find_range, find_scale, has_every_line
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 from trainer.model.likelihoods import likelihoods_for
-from trainer.model.likelihoods.bounded import suggest_range
 from trainer.queries import Model, load
 from trainer.reading.tokens import WordRules
 from trainer.store import scratch
@@ -31,6 +32,8 @@ _KINDS_OF_INPUTS = {
     InputKind.GLOVE: Kind.TEXT,
     InputKind.TABLE: Kind.COUNTS,
 }
+
+logger = logging.getLogger(__name__)
 
 
 def train(source: Any, out: store.PathLike, **options: Any) -> Model | None:
@@ -67,7 +70,13 @@ def train_with(source: Any, out: store.PathLike, config: Config) -> Factorizatio
         earlier = _earlier_model(out, config)
         _check_before_counting(source, earlier, config)
         counts = _count(source, out, config)
+        if counts.kind is Kind.COUNTS:
+            counts = _as_what_they_are(counts, source, out, config)
         config = _checked_for(counts, config)
+        if counts.kind is Kind.REAL:
+            config = _with_range(
+                counts, config, earlier.config if earlier else _resumed(out, config)
+            )
         config = config.replace(Provenance, source=inputs.names_of(source) or None)
 
         from trainer.jobs.run import run_pipeline  # TensorFlow was imported during the counting
@@ -107,7 +116,7 @@ def _check_before_counting(source: Any, earlier: Factorization | None, config: C
         if kind is not Kind.TEXT:
             sources.refuse_text_options(config)
         check_options(Kind.REAL if _needs_real_values(config) else kind, config, Config())
-        if earlier:
+        if earlier and earlier.specification.kind is not Kind.REAL:  # or the values decide
             check_earlier(earlier, config)
     if config.run.strategy == "tpu":
         from trainer.fit.distribute.strategies import make_strategy
@@ -127,12 +136,19 @@ def _count(source: Any, out: store.PathLike, config: Config) -> Counts:
 
 def _resumed_word_rules(out: store.PathLike, config: Config) -> Config:
     """A resumed run counts its text by the word rules that it began with, or its counts change."""
+    resumed = _resumed(out, config)
+    if resumed is None:
+        return Config()
+    return Config().replace(WordRules, plain_letters=resumed[WordRules].plain_letters)
+
+
+def _resumed(out: store.PathLike, config: Config) -> Config | None:
+    """The options of the checkpoint that this run continues, if any."""
     path = find_checkpoint(out) if config.run.resume else None
     if path is None:
-        return Config()
+        return None
     manifest = store.read(path, lambda files: store.read_manifest(files, "checkpoint", sys.maxsize))
-    rules = Config(manifest["options"])[WordRules]
-    return Config().replace(WordRules, plain_letters=rules.plain_letters)
+    return Config(manifest["options"])
 
 
 def _checked_for(counts: Counts, config: Config) -> Config:
@@ -144,6 +160,70 @@ def _checked_for(counts: Counts, config: Config) -> Config:
     check_options(counts.kind, config, counts.config)
     if counts.selection and config.run.holdout:
         raise InputError("These counts are split already. Give the whole, or leave out holdout.")
-    if not config.likelihood.range:
-        suggest_range(counts)
     return config
+
+
+def _as_what_they_are(counts: Counts, source: Any, out: store.PathLike, config: Config) -> Counts:
+    """The counts, or real values in their place if they are ratings and no model is named."""
+    from trainer.counting.events import without_strays
+    from trainer.counting.tables import as_table, counts_of
+
+    is_model_named = config.replace(ModelOptions, model=None) != config
+    scale = None if is_model_named else find_scale(counts)
+    if scale is None:
+        return without_strays(counts)
+    if not scale.is_sure:
+        raise _question(scale, counts, "may be ratings or counts")
+    as_real = config.replace(ModelOptions, model="real")
+    if counts.events is not None or counts.selection or not _is_valid(as_real, counts):
+        raise _question(scale, counts, "look like ratings, but the options are for counts")
+
+    is_stored = inputs.input_kind(source, config) is InputKind.STORED
+    logger.info(
+        "The values look like ratings, and are trained as such. For counts, give --model lmf."
+    )
+    if has_every_line(counts):
+        return counts_of(as_table(counts), Kind.REAL, counts.config)
+    if is_stored:
+        raise InputError(
+            "These counts look like ratings, whose zeros and repeats the counting has lost. Count "
+            "the table again with --real, or give --model lmf if they are counts."
+        )
+    return _count(source, out, as_real)
+
+
+def _question(scale: Scale, counts: Counts, doubt: str) -> InputError:
+    values = "The values"
+    flags = "--model real"
+    if scale.ends:
+        values += f", from {scale.ends.low:g} to {scale.ends.high:g},"
+        flags += f" --range {scale.ends}"
+    if counts.events is not None:
+        flags += " and no --time"
+    return InputError(f"{values} {doubt}. For ratings give {flags}; for counts, --model lmf.")
+
+
+def _with_range(counts: Counts, config: Config, begun_with: Config | None) -> Config:
+    """The config, with the ends of the scale that real values are on, if any.
+
+    Args:
+        begun_with: the options of the model or the checkpoint that this run continues.
+    """
+    ends = None if config.likelihood.range else find_range(counts)
+    if ends is None:
+        return config
+    chosen = str(ends) if begun_with is None else begun_with.likelihood.range
+    bounded = config.replace(LikelihoodOptions, range=chosen)
+    if not chosen or not _is_valid(bounded, counts):
+        return config
+    logger.info("The values are on a scale, and predictions stay on it: --range %s.", chosen)
+    return bounded
+
+
+def _is_valid(config: Config, counts: Counts) -> bool:
+    """Whether these options go with real values."""
+    try:
+        check_options(Kind.REAL, config, counts.config)
+    except InputError:
+        return False
+    return True

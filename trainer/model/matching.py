@@ -11,12 +11,14 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.config.options import refuse
 from trainer.counting.cells import make_cells, summed
+from trainer.counting.overlap import without_repeats
+from trainer.counting.returns import netted
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.reading.columnar import is_frame
 from trainer.reading.folders import kinds_in
-from trainer.reading.headings import swapped
+from trainer.reading.headings import order_of
 from trainer.reading.lists import is_list_of_lists
 from trainer.reading.table import Table
 from trainer.reading.tables import Pairs, read_pairs, read_table
@@ -24,6 +26,20 @@ from trainer.reading.tables import Pairs, read_pairs, read_table
 
 def read_like(model: Factorization, source: Any, options: dict[str, Any]) -> Table:
     """Reads counts or real values, whichever the model has. A pair may stand more than once.
+
+    Exports that overlap count once, and returns are netted. See `read_lines_like` for the rest.
+    """
+    table = read_lines_like(model, source, options)
+    if table.is_real:
+        return table
+    net = netted(without_repeats(table, _reading_config(model, options).table.overlap))
+    if not len(net.values):
+        raise InputError("The table has no counts above 0, once its returns are taken off.")
+    return net if len(net.values) == len(table.values) else net.trimmed()
+
+
+def read_lines_like(model: Factorization, source: Any, options: dict[str, Any]) -> Table:
+    """Reads a table's lines as they stand, with its keys spelled as the model's are.
 
     A file whose suffix says nothing is read as the model's table was, or else as pairs.
 
@@ -50,26 +66,30 @@ def read_like(model: Factorization, source: Any, options: dict[str, Any]) -> Tab
         options=config.table,
         headings=_trained_headings(model),
     )
-    _check_order(model, table.headings, config.table)
-    return table
+    if input_kind == "pairs" and config.table.columns is None:
+        _check_order(model, table.headings, table.is_swapped, table.row_keys, table.column_keys)
+    row_keys = model.rows.spellings.of_all(table.row_keys)
+    return table.respelled(row_keys, model.columns.spellings.of_all(table.column_keys))
 
 
 def read_pairs_like(model: Factorization, source: Any, options: dict[str, Any]) -> Pairs:
     """Reads every pair of a table, in order, with its count or real value if it has one.
 
-    The arguments are those of `read_like`. Times and names are not read.
+    The arguments are those of `read_lines_like`. Times and names are not read.
     """
     config = _reading_config(model, options).replace(TableOptions, time=None, name_column=None)
     trained_headings = _trained_headings(model)
-    pairs, headings = read_pairs(
+    input_kind = config.counting.input or "pairs"
+    pairs, report = read_pairs(
         source,
-        input=config.counting.input or "pairs",
+        input=input_kind,
         real=not model.specification.kind.absent_is_zero,
         encoding=config.counting.encoding,
         options=config.table,
         headings={role: name for role, name in trained_headings.items() if role != "time"},
     )
-    _check_order(model, headings, config.table)
+    if input_kind == "pairs" and config.table.columns is None:
+        _check_order(model, report.headings, report.is_swapped, pairs.rows, pairs.columns)
     return pairs
 
 
@@ -134,21 +154,40 @@ def _guess_input(model: Factorization, source: Any, options: TableOptions) -> st
     return None
 
 
-def _check_order(model: Factorization, headings: dict[str, str], options: TableOptions) -> None:
-    """Numbered users and items are found on either side, so a swap would give wrong answers."""
-    row, column = _folded_key_headings(_trained_headings(model))
-    if options.columns is not None or not row or not column or row == column:
+def _check_order(
+    model: Factorization,
+    headings: dict[str, str],
+    is_swapped: bool,
+    rows: list[str],
+    columns: list[str],
+) -> None:
+    """Asks which column holds the rows, where neither the headings nor the keys settle that.
+
+    Numbered users and items are found on either side, so a wrong order would go unseen.
+
+    Args:
+        headings, is_swapped: those of the new table, as it was read.
+        rows, columns: its keys.
+    """
+    trained = _trained_headings(model)
+    trained_keys = trained.get("row", ""), trained.get("column", "")
+    keys = headings.get("row", ""), headings.get("column", "")
+    if list(map(str.casefold, keys)) == list(map(str.casefold, trained_keys)) and all(keys):
         return
-    if _folded_key_headings(headings) == (column, row):
+    may_be_as_exported = model.config[TableHeadings].swapped and not headings
+    may_be_as_trained = is_swapped and not order_of(*trained_keys)
+    if not (may_be_as_exported or may_be_as_trained):
+        return
+    if _known(model, rows, columns) <= _known(model, columns, rows):
         raise InputError(
-            f"The model's rows are {headings['column']!r}, "
-            f"and this table begins with {headings['row']!r}. "
-            f"Give --columns {swapped(headings)!r}."
+            "The table's keys do not show whether its first or its second column holds the "
+            f"model's rows, such as {model.rows.keys[0]!r}. Say so with --columns."
         )
 
 
-def _folded_key_headings(headings: dict[str, str]) -> tuple[str, str]:
-    return headings.get("row", "").casefold(), headings.get("column", "").casefold()
+def _known(model: Factorization, rows: list[str], columns: list[str]) -> int:
+    """How many of these keys the model has, on these sides."""
+    return int((model.rows.find(rows) >= 0).sum() + (model.columns.find(columns) >= 0).sum())
 
 
 def _as_pairs(values_by_row: Mapping[Any, Any]) -> pa.Table:

@@ -36,6 +36,7 @@ class DelimitedFile:
     Attributes:
         name: its path or URL.
         where: names a line for a message.
+        file_numbers: see `TextFile`.
         decimal: the decimal mark that the user gave, if any.
         delimiter: what separates the fields.
         width: the number of fields in a row.
@@ -48,6 +49,7 @@ class DelimitedFile:
         self._file = file
         self.name = file.name
         self.where = file.where
+        self.file_numbers = file.file_numbers
         self.decimal = options.decimal
         sample = file.sample()
         self.delimiter = options.separator or _find_delimiter(sample, file.suffix, options.decimal)

@@ -49,6 +49,11 @@ def suffix_of(path: PathLike) -> str:
     return os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
 
 
+def is_compressed(path: PathLike) -> bool:
+    """Whether the suffix says that a file is unpacked as it is read."""
+    return os.path.splitext(_name_of(path))[1] in COMPRESSED
+
+
 def format_of(path: PathLike) -> str | None:
     """Returns `delimited`, `json`, `sheet` or `parquet` by the suffix, or `None` for any other."""
     return _FORMAT_BY_SUFFIX.get(suffix_of(path))

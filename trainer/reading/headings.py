@@ -1,7 +1,6 @@
 """Works out which columns of a table hold the pairs, and catches likely mistakes in the choice."""
 
 import contextlib
-import logging
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -27,9 +26,19 @@ _VALUE_NAME = re.compile(r"(?i)(count|play|weight|rating|value|score|amount)s?|q
 _TIME_NAME = re.compile(r"(?i)(.*[ _])?(time_?stamp|date|datetime)|ts|\w+ed_at")
 _POSSIBLE_TIME_NAME = re.compile(r"(?i)time|date|^(ts|when|day)$|ed_at$")
 _TEXT_NAME = re.compile(r"(?i)(.*[ _])?(text|review|sentence|tweet|comment|body|content|message)s?")
-_PERSON_NAME = re.compile(r"(?i)user|customer|client|visitor|member|listener|reader|buyer|session")
+# A heading that names such keys, as `userId` or `Stock Code` do, and not `user_tag`.
+_KEY_NAME = r"(?i)(.*[ _.-])?({})s?([ _.-]?(id|idx|key|no|nr|num|number|code|uuid|name|title))?"
+_PERSON_NAME = re.compile(
+    _KEY_NAME.format(
+        "user|customer|cust|client|visitor|member|listener|reader|reviewer|viewer|buyer|shopper"
+        "|subscriber|session|uid"
+    )
+)
 _THING_NAME = re.compile(
-    r"(?i)item|product|stock|sku|isbn|movie|film|book|song|track|artist|article"
+    _KEY_NAME.format(
+        "item|product|prod|stock|sku|isbn|asin|movie|film|video|book|song|track|album|artist"
+        "|article|game|recipe|course|business|iid"
+    )
 )
 _TIME_RANGES = (
     (6e8, 2.2e9),  # seconds since 1970, from 1989 to 2039
@@ -43,8 +52,6 @@ _JUDGED_COLUMNS = 100
 _JUDGED_ROWS = 1 << 16
 _JUDGED_CELLS = 200
 _MIN_JUDGED_ROWS = 5
-
-logger = logging.getLogger(__name__)
 
 
 def choose_columns(records: Records, options: TableOptions) -> tuple[list[int], bool]:
@@ -153,23 +160,24 @@ def refuse_times(records: Records, position: int, values: np.ndarray) -> None:
         )
 
 
-def warn_of_order(headings: dict[str, str]) -> None:
-    """Warns if the headings, by role, suggest that the rows are things and the columns people."""
-    row = headings.get("row", "")
-    column = headings.get("column", "")
-    if _THING_NAME.search(row) and _PERSON_NAME.search(column) and not _PERSON_NAME.search(row):
-        logger.warning(
-            "The rows are %r, so each of them will be recommended a %r. For the other way round, "
-            "give --columns %r.",
-            row,
-            column,
-            swapped(headings),
-        )
+def order_of(row: str, column: str) -> int:
+    """1 if these headings name people and then things, -1 for the reverse, and otherwise 0."""
+    if _PERSON_NAME.fullmatch(row) and _THING_NAME.fullmatch(column):
+        return 1
+    return -1 if _THING_NAME.fullmatch(row) and _PERSON_NAME.fullmatch(column) else 0
 
 
-def swapped(headings: Mapping[str, str]) -> str:
-    """Returns the `--columns` that read a table with these headings the other way round."""
-    return ",".join(headings[role] for role in ("column", "row", "value") if role in headings)
+def are_reversed(first: str, second: str, trained: Mapping[str, str]) -> bool:
+    """Whether the second of two headed columns holds the rows.
+
+    Args:
+        trained: the headings of a model's table, by role. Without them, people are the rows.
+    """
+    row, column = trained.get("row", ""), trained.get("column", "")
+    folded = first.casefold(), second.casefold()
+    if row.casefold() != column.casefold() and folded == (column.casefold(), row.casefold()):
+        return True
+    return order_of(first, second) == -(order_of(row, column) or 1)
 
 
 def _holds_sentences(name: str, cells: pa.Array) -> bool:

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Iterator
 from typing import TextIO
 
+import numpy as np
+
 from trainer.errors import InputError
 from trainer.reading.files import open_text, suffix_of
 from trainer.store import PathLike
@@ -82,6 +84,10 @@ class TextFile:
     def _open(self) -> contextlib.AbstractContextManager[TextIO]:
         return open_text(self.name, self._encoding)
 
+    def file_numbers(self, lines: np.ndarray) -> np.ndarray:
+        """Returns the file that each of these lines is from, counted from 0."""
+        return np.zeros(len(lines), np.int32)
+
     def _rest_of_line(self, stream: TextIO) -> str:
         line = stream.readline(LONGEST_LINE + 1)
         if len(line) > LONGEST_LINE:
@@ -120,6 +126,9 @@ class JoinedFiles(TextFile):
         index = bisect.bisect(self._starts, line, hi=len(self._origins)) - 1
         path, first_line = self._origins[index]
         return f"{path}, line {line - self._starts[index] + first_line}"
+
+    def file_numbers(self, lines: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._starts[1:-1], lines, side="right").astype(np.int32)
 
     def _open(self) -> TextIO:
         content = "".join(self._texts).encode()

@@ -12,6 +12,9 @@ from trainer.reading.cells import GROUPING_MARKS, UNIT_SIGNS, is_word
 from trainer.reading.fields import Place, is_text, to_numpy
 from trainer.reading.missing import MISSING_MARKS
 
+LARGEST_VALUE = 1e30
+"""Of a table's cell. Training is in float32, which ends at 3e38, and it sums many cells."""
+
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _PLAIN_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _NUMBER_WITH_ANY_UNIT = rf"^[-+\d.,{UNIT_SIGNS}{GROUPING_MARKS}]*\d[^\pL]*$"
@@ -131,14 +134,20 @@ class NumberReader:
         return "." if _any(has_mark["."]) else None
 
 
-def check_values(values: np.ndarray, real: bool, place: Place) -> None:
-    """Refuses an infinite value, and unless the values are `real`, a missing or negative one."""
-    wrong = np.isinf(values) if real else ~np.isfinite(values) | (values < 0)
+def check_values(
+    values: np.ndarray, real: bool, place: Place, largest: float = LARGEST_VALUE
+) -> None:
+    """Refuses too large a value, and unless the values are `real`, a missing or negative one."""
+    wrong = np.isinf(values) | (abs(values) > largest)
+    if not real:
+        wrong |= np.isnan(values) | (values < 0)
     if not wrong.any():
         return
     index = int(wrong.argmax())
     if np.isinf(values[index]):
         problem = "the value is infinite. Correct or remove it."
+    elif abs(values[index]) > largest:
+        problem = f"the value {values[index]:g} is beyond {largest:g}. Correct or remove it."
     elif np.isnan(values[index]):
         problem = "the count is missing. Write 0, or use --model real for values with gaps."
     else:

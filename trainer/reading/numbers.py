@@ -132,7 +132,7 @@ class _Predictor:
 
 def _read_real(numbers: NumberReader, cells: pa.Array, place: Place) -> np.ndarray:
     values = numbers.read(cells, place)
-    check_values(values, real=True, place=place)
+    check_values(values, real=True, place=place, largest=np.inf)
     return values
 
 
@@ -144,6 +144,8 @@ def _read_categories(cells: pa.Array, place: Place) -> np.ndarray:
 
 
 def _ends_with_total(labels: pa.Array) -> bool:
+    if not is_text(labels):
+        return False
     *earlier, last = map(str, labels[-1 - _ROWS_BEFORE_TOTAL :].to_pylist())
     return is_total(last) and not any(map(is_total, earlier))
 

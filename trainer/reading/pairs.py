@@ -12,11 +12,13 @@ from trainer.reading.fields import Place, as_keys, is_empty
 from trainer.reading.headings import (
     PAIR_ROLES,
     PICK_ADVICE,
+    are_reversed,
     choose_columns,
     follow_headings,
     refuse_sentences,
     refuse_times,
 )
+from trainer.reading.number_reader import LARGEST_VALUE
 from trainer.reading.parts import open_parts
 from trainer.reading.records import Records
 from trainer.reading.report import Report, shown
@@ -26,6 +28,7 @@ from trainer.reading.totals import TotalFinder
 _TIMES_ADVICE = "--time reads such as 2024-01-31 18:00, 31/01/2024, 31 Jan 2024 and Unix time."
 _WORDS_ADVICE = f"{PICK_ADVICE}, or give --text-column NAME or --input baskets."
 _REAL_ADVICE = "If the values are measurements, not counts, use --model real."
+_RETURNS_ADVICE = "--skip-bad-rows takes negative counts for returns, and nets them."
 
 _Faults = dict[str, np.ndarray]
 """For each cause, the mask of a batch's bad rows."""
@@ -40,6 +43,7 @@ class PairBatch(NamedTuple):
         values: `[lines]` float64, if the table has values.
         times: as `read_times` gives them, if it is a log.
         names: `[lines]` Arrow strings to show for the columns, if it has them.
+        files: `[lines]` rising numbers, one for each file, if it is a log.
     """
 
     rows: pa.Array
@@ -47,6 +51,7 @@ class PairBatch(NamedTuple):
     values: np.ndarray | None
     times: np.ndarray | None = None
     names: pa.Array | None = None
+    files: np.ndarray | None = None
 
     def only(self, kept: np.ndarray) -> "PairBatch":
         """Returns the lines that a `[lines]` mask keeps."""
@@ -56,6 +61,7 @@ class PairBatch(NamedTuple):
             None if self.values is None else self.values[kept],
             None if self.times is None else self.times[kept],
             None if self.names is None else self.names.filter(kept),
+            None if self.files is None else self.files[kept],
         )
 
 
@@ -86,11 +92,20 @@ def pair_batches(
         if is_first_file and not insisted and not file_options.columns:
             refuse_sentences(records)
         positions, header = choose_columns(records, file_options)
+        if file_options.columns is None:
+            first, second = (records.names[position] for position in positions[:2])
+            # A later file without a header is in the order of the first.
+            is_swapped = are_reversed(first, second, headings) if header else report.is_swapped
+            if is_swapped:
+                positions[:2] = positions[1::-1]
+            if is_first_file:
+                report.is_swapped = is_swapped
         further_roles = list(file_options.further_columns)
         roles = [*PAIR_ROLES[: len(positions) - len(further_roles)], *further_roles]
         return dict(zip(roles, positions, strict=True)), header
 
     first_names = None
+    next_file = 0
     for records, positions, header in open_parts(parts, encoding, options, choose):
         names = [records.names[position].casefold() for position in positions.values()]
         if first_names is None:
@@ -100,7 +115,11 @@ def pair_batches(
             raise InputError(
                 f"{records.name} orders its columns unlike the first file. {PICK_ADVICE}."
             )
-        yield from _PairReader(records, positions, real, options, report).batches(header)
+        reader = _PairReader(records, positions, real, options, report)
+        for batch in reader.batches(header, first_file=next_file):
+            if batch.files is not None and len(batch.files):
+                next_file = int(batch.files[-1]) + 1
+            yield batch
 
 
 def _describe(records: Records, positions: dict[str, int], header: bool, report: Report) -> None:
@@ -130,19 +149,23 @@ class _PairReader:
         self._positions = positions
         self._real = real
         self._columns_were_picked = bool(options.columns)
+        self._takes_returns = "time" in positions or options.skip_bad_rows
         self._report = report
         self._numbers = records.number_reader(options.decimal, f"{PICK_ADVICE}.")
         self._totals = TotalFinder()
 
-    def batches(self, header: bool) -> Iterator[PairBatch]:
+    def batches(self, header: bool, first_file: int) -> Iterator[PairBatch]:
         # An item's name may be its identifier.
         distinct = list(dict.fromkeys(self._positions.values()))
         for columns, lines in self._records.read(distinct, header):
             by_position = dict(zip(distinct, columns, strict=True))
             cells = {role: by_position[position] for role, position in self._positions.items()}
-            yield self._sound_lines(cells, self._records.place(lines))
+            files = first_file + self._records.file_numbers(lines) if "time" in cells else None
+            yield self._sound_lines(cells, self._records.place(lines), files)
 
-    def _sound_lines(self, cells: dict[str, pa.Array], place: Place) -> PairBatch:
+    def _sound_lines(
+        self, cells: dict[str, pa.Array], place: Place, files: np.ndarray | None
+    ) -> PairBatch:
         rows = as_keys(cells["row"], place)
         columns = as_keys(cells["column"], place)
         faults = {
@@ -169,7 +192,7 @@ class _PairReader:
         if not self._report.first and is_sound.any():
             self._report.first = _show_line(shown_columns, int(is_sound.argmax()))
         names = as_keys(cells["name"], place) if "name" in cells else None
-        batch = PairBatch(rows, columns, values, times, names)
+        batch = PairBatch(rows, columns, values, times, names, files)
         return batch if is_sound.all() else batch.only(is_sound)
 
     def _read_values(self, cells: pa.Array, place: Place) -> tuple[np.ndarray, _Faults]:
@@ -179,14 +202,19 @@ class _PairReader:
             refuse_times(self._records, self._positions["value"], values)
 
         faults = {"a value that is not a number": unreadable, "an infinite value": np.isinf(values)}
+        faults[f"a value beyond {LARGEST_VALUE:g}"] = np.isfinite(values) & (
+            abs(values) > LARGEST_VALUE
+        )
         if _is_majority(unreadable):
             self._report.advise(_WORDS_ADVICE)
         if not self._real:
             missing = np.isnan(values) & ~unreadable
-            negative = values < 0
+            negative = (values < 0) & (not self._takes_returns)
             faults |= {"a missing count": missing, "a negative count": negative}
             if missing.any() or negative.any():
                 self._report.advise(_REAL_ADVICE)
+            if negative.any():
+                self._report.advise(_RETURNS_ADVICE)
         return values, faults
 
     def _read_times(self, cells: pa.Array) -> tuple[np.ndarray, _Faults]:
@@ -202,5 +230,11 @@ def _is_majority(mask: np.ndarray) -> bool:
 
 
 def _show_line(columns: list[pa.Array], index: int) -> str:
-    cells = [column[index].as_py() for column in columns]
-    return ", ".join(shown("" if cell is None else cell) for cell in cells)
+    return ", ".join(_show_cell(column, index) for column in columns)
+
+
+def _show_cell(column: pa.Array, index: int) -> str:
+    if pa.types.is_temporal(column.type):  # without pandas, Python has no type for nanoseconds
+        column, index = column.slice(index, 1).cast(pa.string()), 0
+    cell = column[index].as_py()
+    return shown("" if cell is None else cell)

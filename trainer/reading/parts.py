@@ -13,6 +13,7 @@ import msgspec
 
 from trainer.config.counting import TableOptions
 from trainer.reading.cells import has_digit
+from trainer.reading.copies import find_copies
 from trainer.reading.delimited import DelimitedFile
 from trainer.reading.files import format_of, open_text
 from trainer.reading.folders import files_in
@@ -29,11 +30,14 @@ _FIRST_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)?")
 
 
 def parts_of(sources: list[Any]) -> list[Any]:
-    """Returns the same sources, with each folder's files in its place."""
+    """Returns the same sources, with each folder's files in its place and without copies."""
     parts: list[Any] = []
     for source in sources:
         parts += files_in(source) if isinstance(source, str | os.PathLike) else [source]
-    return parts
+    if not all(isinstance(part, str) for part in parts):
+        return parts
+    copies = find_copies(parts)
+    return [part for position, part in enumerate(parts) if position not in copies]
 
 
 def open_parts(

@@ -75,6 +75,12 @@ class Records:
         """Returns what says where each row of a batch stands."""
         return lambda index: self.where(record_numbers[index])
 
+    def file_numbers(self, record_numbers: np.ndarray) -> np.ndarray:
+        """Returns the file that each record is from, counted from 0. Small files come joined."""
+        if isinstance(self.grid, DelimitedFile):
+            return self.grid.file_numbers(record_numbers)
+        return np.zeros(len(record_numbers), np.int32)
+
     def number_reader(self, decimal: str | None, advice: str = "") -> NumberReader:
         """Returns a reader for one column of numbers. See `NumberReader` for the arguments."""
         if self.grid is None:

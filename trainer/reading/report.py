@@ -35,6 +35,7 @@ class Report:
         name: what to call the table.
         layout: how it is read, as in `pairs: rows from 'user', ...`.
         headings: the table's own name for `row`, `column` and `value`, where it has one.
+        is_swapped: whether the headings made the second column the rows.
         first: the first sound record.
         rows: the number of records.
         unused: how many sound records add nothing, by reason.
@@ -44,6 +45,7 @@ class Report:
         self.name = name
         self.layout = ""
         self.headings: dict[str, str] = {}
+        self.is_swapped = False
         self.first = ""
         self.rows = 0
         self.unused: collections.Counter[str] = collections.Counter()
@@ -88,6 +90,13 @@ class Report:
 
         if self.first:
             logger.info("Read %s as %s. The first is %s.", self.name, self.layout, self.first)
+        if self.is_swapped:
+            logger.info(
+                "By their headings the first two columns are swapped, so that each %r is "
+                "recommended a %r. --columns sets another order.",
+                self.headings["row"],
+                self.headings["column"],
+            )
         if self._bad_rows:
             logger.warning("Left out %s: %s.", share, self._causes())
         for reason, count in self.unused.items():

@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import logging
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from trainer.errors import InputError
 from trainer.reading.columnar import is_frame
 from trainer.reading.files import kind_of_input
 from trainer.reading.folders import kinds_in
+from trainer.reading.identifiers import unified
 from trainer.reading.lists import basket_batches, is_list_of_lists, list_batches
 from trainer.reading.matrices import read_matrix
 from trainer.reading.pairs import PairBatch, pair_batches
@@ -80,15 +80,17 @@ def read_table(
     else:
         batches, report = _open_pairs(sources, input, real, encoding, options, headings)
         table = _collect(batches, real, report, options)
+        is_one_file = len(sources) == 1 and report.name == describe(sources)
+        table = table.respelled(
+            unified(table.row_keys, is_one_file), unified(table.column_keys, is_one_file)
+        )
 
     if not len(table.values):
         name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
         if input in _LIST_READERS:
             raise InputError(f"{name} lists no columns. Check --delimiter.")
         raise InputError(f"{name} has no {'values' if real else 'counts above 0'}.")
-    _warn_of_lookalikes(table.row_keys)
-    _warn_of_lookalikes(table.column_keys)
-    return table
+    return dataclasses.replace(table, is_real=real)
 
 
 def read_pairs(
@@ -99,13 +101,13 @@ def read_pairs(
     encoding: str = "utf-8",
     options: TableOptions = _DEFAULTS,
     headings: Mapping[str, str] | None = None,
-) -> tuple[Pairs, dict[str, str]]:
+) -> tuple[Pairs, Report]:
     """Reads every pair in order, also those whose value is 0 or missing.
 
     See `read_table` for the arguments.
 
     Returns:
-        The pairs, and the table's headings by role.
+        The pairs, and how they were read.
     """
     if input == "matrix":
         raise InputError("A matrix names no pairs. Give pairs, --input lists or --input baskets.")
@@ -116,6 +118,10 @@ def read_pairs(
     value_parts = []
     has_values = False
     for batch in batches:
+        if not real and batch.values is not None:
+            is_return = batch.values < 0
+            report.unused["as their count is negative."] += int(np.count_nonzero(is_return))
+            batch = batch.only(~is_return)
         rows += batch.rows.to_pylist()
         columns += batch.columns.to_pylist()
         if batch.values is None:
@@ -125,7 +131,7 @@ def read_pairs(
             has_values = True
     report.finish(options.skip_bad_rows)
     values = np.concatenate(value_parts) if has_values else None
-    return Pairs(rows, columns, values), report.headings
+    return Pairs(rows, columns, values), report
 
 
 def _is_python_lists(source: Any, input: str | None) -> bool:
@@ -209,6 +215,7 @@ def _collect(
     column_parts = []
     value_parts = [np.empty(0)]
     time_parts = []
+    file_parts = []
     name_counts: collections.Counter[tuple[str, str]] = collections.Counter()
     for batch in batches:
         batch, values = _filled_cells(batch, real, report)
@@ -217,6 +224,7 @@ def _collect(
         value_parts.append(values)
         if batch.times is not None:
             time_parts.append(batch.times)
+            file_parts.append(batch.files)
         if batch.names is not None:
             name_counts.update(zip(batch.columns.to_pylist(), batch.names.to_pylist(), strict=True))
     report.finish(options.skip_bad_rows)
@@ -227,12 +235,17 @@ def _collect(
     # A column's commonest name is written last, and so is the one that stays.
     names = {key: name for (key, name), _ in reversed(name_counts.most_common()) if name}
     table = Table(row_keys, column_keys, rows, columns, values, report.headings, names=names)
+    table = dataclasses.replace(
+        table, zeros=report.unused[_ZERO_REASON], is_swapped=report.is_swapped
+    )
     if not any(map(len, time_parts)):
         return table
     seconds, date_order = settle_order(time_parts, options.date_order, report.name)
     if len(seconds) != len(values):
         raise InputError(f"Only some files of {report.name} have times. Give --time COLUMN.")
-    return dataclasses.replace(table, times=seconds, date_order=date_order)
+    return dataclasses.replace(
+        table, times=seconds, date_order=date_order, files=np.concatenate(file_parts)
+    )
 
 
 def _filled_cells(batch: PairBatch, real: bool, report: Report) -> tuple[PairBatch, np.ndarray]:
@@ -241,7 +254,7 @@ def _filled_cells(batch: PairBatch, real: bool, report: Report) -> tuple[PairBat
         if real:
             raise InputError("Real values need a third column. Give --columns ROW,COLUMN,VALUE.")
         return batch, np.ones(len(batch.rows))
-    kept = ~np.isnan(batch.values) if real else batch.values > 0
+    kept = ~np.isnan(batch.values) if real else batch.values != 0
     dropped = len(kept) - int(np.count_nonzero(kept))
     if not dropped:
         return batch, batch.values
@@ -254,23 +267,3 @@ def _number_keys(parts: list[pa.DictionaryArray]) -> tuple[list[str], np.ndarray
     no_keys = pa.array([], pa.string()).dictionary_encode()
     merged = pa.chunked_array([no_keys, *parts]).combine_chunks()
     return merged.dictionary.to_pylist(), merged.indices.to_numpy()
-
-
-def _warn_of_lookalikes(keys: list[str]) -> None:
-    joined = "\n".join(keys) + "\n"
-    if joined.isascii() and ".0\n" not in joined:  # a quick way out for most tables
-        return
-    keys_by_look: dict[str, str] = {}
-    for key in keys:
-        look = unicodedata.normalize("NFC", key).replace("\xa0", " ")
-        if key.endswith(".0") and key[:-2].isdecimal():  # as pandas writes a column with gaps
-            look = key[:-2]
-        earlier = keys_by_look.setdefault(look, key)
-        if earlier != key:
-            logger.warning(
-                "%a and %a look alike, but are different identifiers. "
-                "Spell them the same in the table if they should be one.",
-                earlier,
-                key,
-            )
-            return

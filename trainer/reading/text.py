@@ -11,6 +11,7 @@ import regex
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
+from trainer.reading.copies import find_copies
 from trainer.reading.files import format_of, open_text
 from trainer.reading.folders import files_in
 from trainer.reading.guessing import Doubt, doubt_about
@@ -55,7 +56,7 @@ def text_pieces(
     """
     if not paths:
         raise InputError("No text was given.")
-    files_by_input = [files_in(path, skipped=r"\.") for path in paths]
+    files_by_input = _without_copies([files_in(path, skipped=r"\.") for path in paths])
     pieces = itertools.chain.from_iterable(
         _pieces_of_files(files, encoding, insisted, note) for files in files_by_input
     )
@@ -99,6 +100,12 @@ def refuse_binary(name: str, text: str) -> None:
     """Refuses a file whose text holds a NUL, as binary data and misread UTF-16 do."""
     if "\0" in text:
         raise InputError(f"{name} holds NUL bytes. If it is text, try --encoding utf-16-le.")
+
+
+def _without_copies(files_by_input: list[list[str]]) -> list[list[str]]:
+    copies = find_copies([file for files in files_by_input for file in files])
+    positions = itertools.count()
+    return [[file for file in files if next(positions) not in copies] for files in files_by_input]
 
 
 def _read_cells(records: "Records", positions: list[int], header: bool) -> Iterator[str]:

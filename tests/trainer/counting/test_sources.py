@@ -83,14 +83,28 @@ def test_columns_or_headings_say_that_a_text_file_holds_pairs(tmp_path):
     assert "--input pairs" in count(tmp_path / "r.dat", tmp_path, "--skip-bad-rows")[1]
 
 
-def test_headings_are_kept_and_items_as_rows_get_a_warning(tmp_path):
+def test_people_become_the_rows_unless_columns_says_otherwise(tmp_path):
     (tmp_path / "t.csv").write_text("item_id,user_id,rating\n7,1,5\n")
-    assert "--columns 'user_id,item_id,rating'" in count(tmp_path / "t.csv", tmp_path)[1]
-    headings = {"row": "item_id", "column": "user_id", "value": "rating"}
-    manifest = json.loads((tmp_path / "counts/manifest.json").read_text())
-    assert manifest["options"]["headings"] == headings
-    flags = "--columns", "item_id,user_id"
-    assert "other way round" not in count(tmp_path / "t.csv", tmp_path, *flags)[1]
+    assert "are swapped" in count(tmp_path / "t.csv", tmp_path)[1]
+    counts = trainer.load_counts(tmp_path / "counts")
+    assert (counts.rows.keys, counts.columns.keys) == (["1"], ["7"])
+    assert counts.options["headings"] == {"row": "user_id", "column": "item_id", "value": "rating"}
+    assert trainer.count_table(tmp_path / "t.csv", columns="item_id,user_id").rows.keys == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("movieId,userId", ["1", "2"]),
+        ("Stock Code,Customer ID", ["1", "2"]),
+        ("item_id,user_tag", ["7", "8"]),
+        ("facebook_id,user_id", ["7", "8"]),
+    ],
+)
+def test_a_swap_needs_clear_headings_and_holds_for_every_part(tmp_path, header, rows):
+    (tmp_path / "a.csv").write_text(f"{header}\n7,1\n")
+    (tmp_path / "b.csv").write_text("8,2\n")
+    assert trainer.count_table(tmp_path).rows.keys == rows
 
 
 def test_baskets_are_refused_with_the_flag_that_reads_them(tmp_path):

@@ -69,10 +69,9 @@ def test_a_value_is_not_taken_for_a_missing_identifier(count):
 
 
 @pytest.mark.parametrize("twins", [("Ann Lee", "Ann\xa0Lee"), ("Bj\xf6rk", "Bjo\u0308rk")])
-def test_identifiers_that_look_alike_stay_apart_with_a_warning(twins, caplog):
+def test_identifiers_that_look_alike_are_one(twins):
     counts = trainer.count_table(pd.DataFrame({"user": twins, "item": "x"}))
-    assert counts.rows.keys == list(twins)
-    assert ascii(twins[1]) in caplog.text
+    assert cells(counts) == [(twins[0], "x", 2)]
 
 
 def test_a_zero_is_an_absent_count_but_a_real_value(count):

@@ -11,7 +11,6 @@ from tests.trainer import tables
 from tests.trainer.command import main
 from trainer.explorer.forecast import forecast
 from trainer.model.distributions import arrays, tensors
-from trainer.model.likelihoods.bounded import suggest_range
 from trainer.model.range import Range
 from trainer.predict.state import Calibration
 
@@ -145,20 +144,3 @@ def test_an_update_keeps_the_scale_and_its_calibration(model, tmp_path):
 def test_mistakes_are_named(tmp_path, options, message):
     with pytest.raises(trainer.InputError, match=message):
         trainer.train(RATINGS + 3, tmp_path / "model", **options)
-
-
-@quick
-@pytest.mark.parametrize(
-    ("values", "real", "ends"),
-    [
-        (RATINGS + 3, True, "1,5"),
-        (RATINGS + 3, False, "1,5"),
-        (np.clip(50 + 25 * LEVELS, 0, 100), True, "0,100"),
-        (LEVELS, True, None),
-        (np.minimum(RANDOM.geometric(0.4, LEVELS.shape), 5), False, None),
-        (RANDOM.poisson(4, LEVELS.shape), False, None),
-    ],
-)
-def test_a_range_is_suggested_where_the_values_look_so(caplog, values, real, ends):
-    suggest_range(trainer.count_table(values, real=real))
-    assert (f"--model real --range {ends}\n" in caplog.text) if ends else not caplog.text

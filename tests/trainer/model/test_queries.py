@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import os
 import pickle
@@ -99,14 +98,6 @@ def test_identifiers_match_exactly(table):
 def test_an_unknown_word_gets_suggestions(text, typed, meant):
     with pytest.raises(InputError, match=f"'{typed}' is not in the model. Did you mean '{meant}'"):
         text.similar(typed)
-
-
-def test_an_identifier_that_pandas_wrote_as_a_float_is_suggested_first():
-    rows = samples.side(["1785", "17851", "17852", "17850.0"], seed=0)
-    model = Model.open(dataclasses.replace(samples.table_factors(), rows=rows))
-    for typed, meant in [("17850", "17850.0"), ("17851.0", "17851")]:
-        with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
-            model.vectors(typed)
 
 
 def test_a_model_in_memory_is_in_no_folder(tmp_path, monkeypatch):

@@ -174,7 +174,7 @@ def test_compressed_files_urls_lists_and_folders(tmp_path):
     (tmp_path / "b.tsv.xz").write_bytes(lzma.compress(CLEAN.replace(",", "\t").encode()))
     (tmp_path / "_SUCCESS").touch()
     with fsspec.open("memory://pairs-test.csv", "w") as stream:
-        stream.write(CLEAN)
+        stream.write(CLEAN.replace(",", ";"))
     twice = {pair: 2 * value for pair, value in CELLS.items()}
     assert read_cells([tmp_path / "a [1].CSV.gz", "memory://pairs-test.csv"]) == twice
     assert read_cells(tmp_path, input="pairs") == twice
@@ -239,7 +239,7 @@ def test_what_is_read_and_left_out_is_said(read, said):
     assert read(BAD, skip_bad_rows=True) == {("ann", "x"): 3, ("bob", "x"): 5}
     assert "rows from 'user', columns from 'item', values from 'n'" in said.text
     assert "The first is 'ann', 'x', '3'" in said.text
-    assert "Left out 5 of 8 rows: 2 with an empty row identifier" in said.text
+    assert "Left out 4 of 8 rows: 2 with an empty row identifier" in said.text
     assert "Left out 1 of 8 rows, as their count is 0" in said.text
 
 
@@ -256,9 +256,37 @@ def test_a_row_named_total_is_data_unless_it_is_the_sum(read):
     assert read(CLEAN + "total,x,4\n") == CELLS | {("total", "x"): 4}
 
 
-def test_identifiers_that_pandas_wrote_as_floats_stay_exact(read, said):
-    assert read("17850.0,x,1\n17850,x,2\n") == {("17850.0", "x"): 1, ("17850", "x"): 2}
-    assert "'17850.0' and '17850' look alike" in said.text
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ("17850.0 17850 12.0", "17850 12"),
+        ("17850.0 12.0", "17850.0 12.0"),
+        ("250 250.0 250.1", "250 250.0 250.1"),
+        ("7 7.0 007", "7 7.0 007"),
+    ],
+)
+def test_an_identifier_that_pandas_wrote_as_a_float_is_the_same_one(read, keys, expected):
+    found = read("user,item\n" + "".join(f"{key},x\n" for key in keys.split()))
+    assert {row for row, _ in found} == set(expected.split())
+    assert sum(found.values()) == len(keys.split())
+
+
+def test_so_it_is_in_another_file_or_in_a_frame(write):
+    files = [
+        write("a.csv", "user,item\n12347,x\n007,x\n"),
+        write("b.csv", "user,item\n12347.0,x\n"),
+    ]
+    assert read_cells(files) == {("12347", "x"): 2, ("007", "x"): 1}
+    frame = pd.DataFrame({"user": [12347.0, "12347", "guest"], "item": "x"})
+    assert read_cells(frame) == {("12347", "x"): 2, ("guest", "x"): 1}
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_a_value_that_training_cannot_hold_is_named(read, real):
+    with pytest.raises(InputError, match=r"a value beyond 1e\+30 \(line 5: 'eve', 'x', '1e39'"):
+        read(CLEAN + "eve,x,1e39\n", real=real)
+    with pytest.raises(InputError, match=r"row 1, column 2: the value 1e\+39 is beyond"):
+        trainer.count_table(np.array([[1, 1e39]]), real=real)
 
 
 def test_a_quoted_line_break_is_found_in_any_chunk(read, monkeypatch):

@@ -86,11 +86,11 @@ def test_a_workbook_with_a_cover_a_title_and_another_sheet(tmp_path, said):
         ["user", "day", "n"],
         [" ann ", datetime.date(2024, 1, 2), 2],
         [],
-        [7, "x", -1],
+        [7, "x", "lots"],
     ]
     path = workbook(tmp_path / "t.xlsx", Cover=[["Exported today"]], Data=rows, Old=rows)
     assert read_cells(path, skip_bad_rows=True) == {("ann", "2024-01-02"): 2}
-    assert "negative count (row 6" in said.text
+    assert "not a number (row 6" in said.text
     assert "Only the sheet 'Data'" in said.text
     assert "not 'Cover', 'Old'" in said.text
 

@@ -1,4 +1,6 @@
 import datetime
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -69,6 +71,14 @@ def test_typed_columns(tmp_path, suffix):
     (frame.to_parquet if suffix == "parquet" else frame.to_excel)(path, index=False)
     for source in (frame, path):
         assert read_times(source) == SECONDS
+
+
+def test_the_command_reads_nanoseconds_without_pandas(tmp_path):
+    when = (pd.DatetimeIndex(MOMENTS).as_unit("ns") + pd.Timedelta(1, "ns")).tz_localize("UTC")
+    pd.DataFrame({"user": ["a", "b"], "item": "x", "when": when}).to_parquet(tmp_path / "t.parquet")
+    words = ["count", tmp_path / "t.parquet", "--time", "when", "--out", tmp_path / "counts"]
+    subprocess.run([sys.executable, "-m", "trainer", *words], check=True)
+    assert trainer.load_counts(tmp_path / "counts").events["time"].tolist() == SECONDS
 
 
 def test_an_ambiguous_day_and_month_names_the_remedy(times):

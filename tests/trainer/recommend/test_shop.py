@@ -402,5 +402,5 @@ def test_a_mistyped_year_is_reported_and_does_not_age_the_log(tmp_path, caplog):
     lines.loc[0, "when"] = pd.Timestamp("2099-01-01")
     options = {"columns": "customer,product", "time": "when", "dim": 2, "epochs": 1}
     model = trainer.train(lines, tmp_path / "model", **options)
-    assert "1 events lie far beyond that, up to 2099-01-01" in caplog.text
+    assert "1 events lie far from all others, such as at 2099-01-01" in caplog.text
     assert described(model)["blend"]["now"] == lines["when"][1:].max().timestamp()

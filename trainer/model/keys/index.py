@@ -8,6 +8,7 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.model.keys.suggestions import MOST_SUGGESTIONS, suggest
+from trainer.reading.identifiers import Spellings
 from trainer.reading.tokens import WordRules
 
 # The limits of what an error message shows.
@@ -57,9 +58,14 @@ class KeyIndex:
         """Each key's position."""
         return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
+    @functools.cached_property
+    def spellings(self) -> Spellings:
+        """For a table: what finds the identifier `12347` under `12347.0`, and the reverse."""
+        return Spellings(self.keys)
+
     def normalize(self, key: str) -> str:
         """The spelling under which training counted a key."""
-        return self.word_rules.normalize(key.strip()) if self.word_rules else key
+        return self.word_rules.normalize(key.strip()) if self.word_rules else self.spellings.of(key)
 
     def find(self, keys: Iterable[str]) -> np.ndarray:
         """The int64 position of each key, as it is or else normalized; -1 if it is unknown."""

@@ -19,7 +19,7 @@ def suggest(
 ) -> list[str]:
     """The known keys that the user may have meant, with the likeliest first.
 
-    They are the key in another case or notation, and then those one edit away. If there are none,
+    They are the key in another case, and then those one edit away. If there are none,
     they are frequent keys that look like it.
 
     Args:
@@ -44,10 +44,8 @@ def suggest(
 
 def _other_spellings(key: str) -> list[str]:
     stripped = key.strip()
-    # pandas writes 17850 as 17850.0 in a column that has gaps.
-    notations = [f"{stripped}.0", stripped.removesuffix(".0")]
     cases = [stripped.lower(), stripped.title(), stripped.upper()]
-    return [stripped, *notations, *cases]
+    return [stripped, *cases]
 
 
 def _edits(key: str, alphabet: set[str]) -> Iterator[str]:

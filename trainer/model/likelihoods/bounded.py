@@ -1,7 +1,6 @@
 """Real values on a scale with two ends, such as ratings: `--model real --range LOW,HIGH`."""
 
 import dataclasses
-import logging
 import math
 from typing import Any, ClassVar
 
@@ -24,12 +23,6 @@ from trainer.model.scorer import Cells, Constants, NamedParameters
 _SCALE = 0.45
 # Only calibration moves these. The stretch undoes some of the prior's shrinking.
 _HELD = {"log_scale": 0.0, "shift": 0.0, "stretch": 0.0}
-
-_MOST_SUGGESTED_STEPS = 20  # of values that look like ratings
-_FEWEST_CELLS = 100  # of a table for which a range is suggested
-_PILE = 0.02  # the share of the values at each end that makes a scale look cut off there
-
-logger = logging.getLogger(__name__)
 
 
 def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
@@ -117,31 +110,3 @@ class Bounded(Probabilistic):
         """The loss at the fixed noise of training, whatever calibration has found."""
         held = dataclasses.replace(cells, shared={**cells.shared, **_HELD})
         return super().filled_loss(held, values)
-
-
-def suggest_range(counts: Counts) -> None:
-    """Say so if a table's values look like ratings, or pile up at both ends."""
-    if counts.symmetric or counts.filled < _FEWEST_CELLS:
-        return
-    values, frequencies = np.unique(statistics.sample_values(counts), return_counts=True)
-    if len(values) < 3:
-        return
-    ends = Range(values[0], values[-1])
-    is_coarse = ends.step_of(values) * (_MOST_SUGGESTED_STEPS + 0.5) > ends.high - ends.low
-    is_piled_low, is_piled_high = frequencies[[0, -1]] >= _PILE * frequencies.sum()
-    if counts.kind.absent_is_zero:
-        # True counts thin out as they grow.
-        thins_out = frequencies[0] >= frequencies[len(frequencies) // 2 :].max()
-        looks_bounded = is_coarse and is_piled_high and not thins_out
-    elif is_coarse:
-        looks_bounded = is_piled_low or is_piled_high
-    else:
-        looks_bounded = is_piled_low and is_piled_high
-    if looks_bounded:
-        logger.warning(
-            "The values look like a scale from %g to %g. If they are, keep predictions on it "
-            "with: --model real --range %s",
-            ends.low,
-            ends.high,
-            ends,
-        )

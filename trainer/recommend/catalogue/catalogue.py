@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from trainer.counting.counts import Counts, Keys
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
+from trainer.reading.identifiers import Spellings
 from trainer.reading.labels import read_names
 from trainer.recommend.catalogue.feature_files import Features, read_features
 from trainer.recommend.catalogue.features import with_features
 from trainer.recommend.options import LogOptions
+
+Value = TypeVar("Value")
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +43,7 @@ class Catalogue:
         """With the names that the counts hold, and with the files that the options name."""
         names = _names_of(counts.columns) | self.names
         if options.names:
-            listed = read_names(options.names, encoding=encoding)
+            listed = _spelled_as(counts.columns, read_names(options.names, encoding=encoding))
             _check_overlap(options.names, listed, counts.columns, "column", self.columns)
             names |= listed
         rows = _with_file(self.rows, options.row_features, counts.rows, "row", encoding)
@@ -84,6 +87,10 @@ def _features_of(side: Side) -> Features:
     return {key: features for key, features in zip(side.keys, lists, strict=True) if features}
 
 
+def _spelled_as(keys: Keys, by_key: dict[str, Value]) -> dict[str, Value]:
+    return dict(zip(Spellings(keys.keys).of_all(by_key), by_key.values(), strict=True))
+
+
 def _only(features: Features, keys: Keys) -> Features:
     return {key: features[key] for key in keys.keys if key in features}
 
@@ -100,7 +107,7 @@ def _with_file(
     if not path:
         return earlier
     known = set(keys.keys)
-    listed = read_features(path, known, encoding)
+    listed = _spelled_as(keys, read_features(path, known, encoding))
     _check_overlap(path, listed, keys, noun, earlier)
     blank = [key for key, features in listed.items() if not features and key not in known]
     if blank:

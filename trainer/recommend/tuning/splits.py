@@ -4,13 +4,13 @@ import dataclasses
 
 import numpy as np
 
-from trainer.counting.cells import end_of, summed
+from trainer.counting.cells import summed
 from trainer.counting.counts import Counts
 from trainer.counting.events import time_cut
 from trainer.counting.sample import part_of
+from trainer.counting.strays import active_days
 from trainer.errors import InputError
 from trainer.fit.trials import VALIDATION_SHARE
-from trainer.reading.table import DAY
 from trainer.reading.times import show_time
 
 
@@ -23,7 +23,7 @@ class Validation:
         share: the probability that a filled cell is one of `test`. With time it is 1: every cell is
             tested, on its later events.
         hidden: for each column, whether all its cells are in `test`, to stand for a new one.
-        horizon: with time, the days that `test` spans.
+        horizon: with time, the days that `test` spans, without any long pause.
     """
 
     training: Counts
@@ -66,5 +66,4 @@ def _split_events(events: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
             f"Every event to train on is at {show_time(cut)}, so time can teach nothing. "
             "Leave out --time."
         )
-    end = max(end_of(times), cut)
-    return earlier, later, (end - earlier["time"].max()) / DAY
+    return earlier, later, active_days(times, since=earlier["time"].max())
