@@ -65,11 +65,16 @@ def _span(times: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
     pause = _long_pause(moments)
     moments = _without_placeholders(moments, pause)
     runs = _runs(moments, pause)
-    if len(runs) == 1:
-        return moments[0], moments[-1]
+    last = runs[0]
+    if len(runs) > 1:
+        is_dated = np.isin(times, moments)
+        last = runs[_last_real_run(runs, times[is_dated], rows[is_dated])]
+    return moments[0], _end_before_trickle(times[(last[0] <= times) & (times <= last[-1])], pause)
 
-    is_dated = np.isin(times, moments)
-    times, rows = times[is_dated], rows[is_dated]
+
+def _last_real_run(runs: list[np.ndarray], times: np.ndarray, rows: np.ndarray) -> int:
+    """Its position among the `runs`, which hold the moments of these events."""
+    moments = np.concatenate(runs)
     run_of_event = np.searchsorted([run[0] for run in runs], times, side="right") - 1
     _, firsts = np.unique(np.searchsorted(moments, times) << 32 | rows, return_index=True)
     visits = np.bincount(run_of_event[firsts])
@@ -81,7 +86,18 @@ def _span(times: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
     is_busy = (events >= _LEAST_SHARE * len(times)) | (rates >= _LEAST_RATE * rates[main])
     is_real = is_visited & is_busy
     is_real[visits.argmax()] = True
-    return moments[0], runs[np.flatnonzero(is_real)[-1]][-1]
+    return np.flatnonzero(is_real)[-1]
+
+
+def _end_before_trickle(times: np.ndarray, pause: float) -> float:
+    """The end of a run. Wrong years that are scattered over a log follow it as a long trickle."""
+    days, events = np.unique_counts(times // DAY)
+    is_mass = events.cumsum() - events < (1 - _LEAST_SHARE) * len(times)
+    is_busy = is_mass | (events >= _LEAST_RATE * np.median(events[is_mass]))
+    last_busy_day = days[is_busy][-1]
+    if (days[-1] - last_busy_day) * DAY <= pause:
+        return times.max()
+    return times[times // DAY <= last_busy_day].max()
 
 
 def _without_placeholders(moments: np.ndarray, pause: float) -> np.ndarray:

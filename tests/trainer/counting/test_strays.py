@@ -48,6 +48,12 @@ def test_a_log_that_resumes_for_a_day_ends_then(has_clock, years):
     assert times_of(count(redated(last_day, later.dt.strftime("%F %T")))).max() == later.max()
 
 
+def test_wrong_years_that_begin_right_after_the_end_are_strays_too():
+    busy = pd.concat([LOG.assign(user=LOG["user"] + copy) for copy in "ab"], ignore_index=True)
+    slips = LOG[::200].assign(when=LOG["when"][::200] + pd.Timedelta(days=123))
+    assert times_of(count(pd.concat([busy, slips]))).max() == END
+
+
 def test_a_sparse_log_has_no_strays():
     months = pd.date_range("2001-01-01", periods=60, freq="MS").delete([55, 56, 57, 58])
     log = pd.DataFrame({"user": "ann", "item": "tea", "quantity": 1, "when": months})
