@@ -1,12 +1,15 @@
 """Recognizes an identifier in another spelling.
 
 pandas writes `12347` as `12347.0` once its column has a gap. Other programs change a name's Unicode
-normal form, or put a no-break space in it. Any other difference makes another identifier.
+normal form, or put a no-break space in it. Our own CSV files have `'=1` for `=1`. Any other
+difference makes another identifier.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+
+from trainer.reading.formulas import unescape_formula
 
 _WHOLE = re.compile(r"(?m)^-?(?:0|[1-9][0-9]*)$")
 _FLOATED = re.compile(r"(?m)^-?(?:0|[1-9][0-9]*)\.0$")
@@ -31,6 +34,8 @@ class Spellings:
         """The known spelling of a key. An unknown whole number is written as the known ones are."""
         if key in self._known:
             return key
+        if unescape_formula(key) in self._known:
+            return unescape_formula(key)
         whole = key[:-2] if _FLOATED.fullmatch(key) else key
         if self._has_decimals or not _WHOLE.fullmatch(whole):
             look = _look(key)

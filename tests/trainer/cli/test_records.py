@@ -82,3 +82,13 @@ def test_a_file_has_the_format_of_its_name(model, tmp_path, name, read):
     lambert(*recommend, *flags, "--out", tmp_path / name)
     expected = pd.DataFrame(lambert(*recommend, "--json").json())
     pd.testing.assert_frame_equal(read(tmp_path / name), expected, check_dtype=False)
+
+
+def test_our_own_commands_find_the_keys_of_a_csv_that_we_wrote(model, tmp_path):
+    lambert("recommend", model, "007", "=1+1", "--top", 30, "--out", lists := tmp_path / "a.csv")
+    predicted = lambert("predict", model, lists, "--columns", "row,column", "--keep-spaces")
+    assert all(line[2] for line in predicted.csv())
+    (tmp_path / "exclude.txt").write_text("'=1+1\n")
+    kept = lambert("recommend", model, "007", "--top", 30, "--exclude", tmp_path / "exclude.txt")
+    assert len(kept.csv()) == 1 + 29
+    assert "'=1+1" not in [line[1] for line in kept.csv()]

@@ -29,7 +29,7 @@ def file(tmp_path):
 def test_odd_identifiers_come_out_of_predict_as_they_went_in(model, tmp_path):
     pairs = [[user, item] for user in tables.USERS for item in tables.ITEMS]
     source = tables.write(tmp_path / "pairs.csv", pairs, ("user", "item"))
-    assert lambert("predict", model.path, source, "--out", tmp_path / "out.csv").out == ""
+    assert not lambert("predict", model.path, source, "--exact", "--out", tmp_path / "out.csv").out
     result = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
     assert ",".join(result) == "row,column,median,lower,upper,prob_nonzero,observed"
     assert result[["row", "column"]].to_numpy().tolist() == pairs
@@ -40,7 +40,7 @@ def test_odd_identifiers_come_out_of_predict_as_they_went_in(model, tmp_path):
 
 def test_recommend_gives_every_row_all_that_it_lacks_and_no_more(model):
     drawn = tables.plays()
-    header, *lines = lambert("recommend", model.path, "--all", "--top", 10**9).csv()
+    header, *lines = lambert("recommend", model.path, "--all", "--top", 10**9, "--exact").csv()
     assert header == ["row", "column", "rank", "score"]
     lacking = drawn.lines(drawn.values == 0, slice(-tables.NEW_USERS))
     assert sorted(tuple(line[:2]) for line in lines) == sorted(line[:2] for line in lacking)

@@ -16,6 +16,7 @@ from tests.trainer.released.answers import (
     OPTIMIZED,
     Question,
     Questions,
+    command,
     info,
     lambert,
     number,
@@ -260,11 +261,9 @@ def evaluate_mapping():
 
 commands(
     "recommend models/table ann 007",
-    "recommend models/table --all --top 1",
     "recommend models/table ann =sum --top 2 --spreadsheet",
     "recommend models/table ann 7 --allow inputs/allow.txt --exclude inputs/exclude.txt --json",
     "recommend models/real ann --top 3 --json",
-    "predict models/table inputs/pairs.csv",
     "predict models/table inputs/pairs.csv --columns 1,2 --if-nonzero --level 0.8 --json",
     "predict models/real inputs/pairs.csv --spreadsheet",
     "evaluate models/table",
@@ -273,10 +272,16 @@ commands(
     "evaluate models/table inputs/test-plays.csv --top 5 --level 0.8 --input pairs --json",
     "evaluate models/real inputs/test-times.csv --json",
 )
+commands("recommend models/table ann --top 3 --out out/a.csv", read=written)
+# These list the row `=sum`, which now needs --exact to stand without a `'` before it.
 commands(
-    "recommend models/table ann --top 3 --out out/a.csv",
+    "recommend models/table --all --top 1",
+    "predict models/table inputs/pairs.csv",
+    read=lambda line: command(f"{line} --exact"),
+)
+commands(
     "predict models/poisson inputs/pairs.csv --out out/a.csv",
-    read=written,
+    read=lambda line: written(f"{line} --exact"),
 )
 commands(
     "recommend models/table --fold-in inputs/new-plays.csv --top 2",
