@@ -10,6 +10,10 @@ class InputError(RedactedError, ValueError):
     """A file, option or key is wrong. The message names the cause and the remedy."""
 
 
+class EmptyInputError(InputError):
+    """The whole input holds nothing to count, or nothing new. For an update that is no failure."""
+
+
 class TrainingError(RedactedError, RuntimeError):
     """Training could not go on, for instance because the loss turned NaN."""
 

@@ -264,6 +264,12 @@ class RunOptions(Options, frozen=True):
 
 
 class Provenance(msgspec.Struct, frozen=True):
-    """The names of the files that a model was trained on, for its manifest."""
+    """What a model was trained on, for its manifest.
+
+    Attributes:
+        source: the names of the files.
+        counts_digest: after an update of text, that of the counts which were left beside it.
+    """
 
     source: list[str] | None = None
+    counts_digest: str | None = None

@@ -265,8 +265,12 @@ class Counts:
         if self.selection:
             raise InputError("A split cannot be saved. Save the whole, and split it again.")
         with store.publishing(path, "counts") as folder:
-            for name in self._files.names:
-                (folder / name).write_bytes(self._files.map(name))
+            self.copy_into(folder)
+
+    def copy_into(self, folder: Path) -> None:
+        """Writes their stored files, the manifest too, into an empty local folder."""
+        for name in self._files.names:
+            (folder / name).write_bytes(self._files.map(name))
 
     def has_file(self, name: str) -> bool:
         """Whether the stored counts have a file of this name."""

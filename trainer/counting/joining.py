@@ -8,7 +8,7 @@ import numpy as np
 from trainer.counting.overlap import without_repeats
 from trainer.counting.returns import netted
 from trainer.counting.strays import redated
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError
 from trainer.reading.table import Table
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def joined(old: Table, new: Table, overlap: bool | None = None) -> Table:
     both = without_repeats(dataclasses.replace(appended(earlier, new), files=files), overlap)
     added = both.values[len(earlier.values) :]
     if not len(added):
-        raise InputError("The model has all these events already, so there is nothing to add.")
+        raise EmptyInputError("The model has all these events already.")
     if returns := np.count_nonzero(added < 0):
         message = "%s negative counts are returns, and are taken off their pairs' earlier counts."
         logger.info(message, f"{returns:,}")

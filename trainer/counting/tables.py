@@ -11,6 +11,7 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.counting.cells import codes_of, make_cells, make_events
 from trainer.counting.counts import EVENTS, LINE_VALUES, ORIGINALS, Counts, Keys, shard_name
+from trainer.counting.fingerprints import Inputs, Source, of_table
 from trainer.counting.joining import settled
 from trainer.counting.kinds import Kind
 from trainer.counting.overlap import without_repeats
@@ -53,6 +54,8 @@ def count_cells(source: Any, out: PathLike | None, real: bool, config: Config) -
         table = read_table(
             source, input=options.input, real=real, encoding=options.encoding, options=layout
         )
+        inputs = Inputs().with_content(of_table(table)).with_files(Source(source))
+        table = dataclasses.replace(table, inputs=inputs.to_array())
         if not real:
             table = without_repeats(table, layout.overlap)
             np.save(new.folder / LINE_VALUES, _line_values(table))
@@ -83,6 +86,7 @@ def as_table(counts: Counts) -> Table:
         times=None if counts.events is None else records["time"],
         names=dict(zip(counts.columns.keys, counts.columns.names or (), strict=False)),
         originals=counts.originals,
+        inputs=Inputs.of(counts).to_array(),
     )
 
 
@@ -133,6 +137,7 @@ def _write(new: NewCounts, table: Table, kind: Kind, config: Config, limits: Cou
         np.save(new.folder / EVENTS, make_events(lines[is_kept], table.times[is_kept]))
     if table.originals is not None:
         np.save(new.folder / ORIGINALS, table.originals)
+    Inputs.from_array(table.inputs).write(new.folder)
     new.finish(kind, rows, columns, shards, config)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from trainer.config.training import VectorOptions
 from trainer.counting.counts import Counts
+from trainer.counting.fingerprints import Inputs
 from trainer.fit.vectors import Vectors, table_vectors, text_vectors
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
@@ -86,7 +87,8 @@ def _all_cells(counts: Counts) -> tuple[Lists, Record]:
     starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
     columns = np.concatenate([cells["column"] for cells in whole.parts()])
     values = np.concatenate([cells["value"] for cells in whole.parts()])
-    return (starts, columns), Record(values, whole.events)
+    inputs = Inputs.of(whole).to_array()
+    return (starts, columns), Record(values, whole.events, originals=whole.originals, inputs=inputs)
 
 
 def _strongest(counts: Counts) -> Strongest:

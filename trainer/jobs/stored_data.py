@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import dataclasses
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -11,8 +12,23 @@ from trainer.counting.counts import Counts
 from trainer.store import PathLike
 
 
+@dataclasses.dataclass(frozen=True)
+class Extension:
+    """A model's data, with the new data added.
+
+    Attributes:
+        counts: of both together; `None` if there is nothing new to learn.
+        share: the new data's share of those.
+        provenance: what the updated model must record, to be found with them again.
+    """
+
+    counts: Counts | None = None
+    share: float = 0.0
+    provenance: Config = dataclasses.field(default_factory=Config)
+
+
 class StoredData(abc.ABC):
-    """A text's counts lie beside its model, and a table's cells inside it.
+    """A text's counts lie in `MODEL.counts`, and a table's cells in `MODEL.data`.
 
     Attributes:
         noun: what a message calls the data.
@@ -27,8 +43,8 @@ class StoredData(abc.ABC):
     @abc.abstractmethod
     def extended(
         self, new: Any, out: PathLike, given: Config
-    ) -> contextlib.AbstractContextManager[tuple[Counts, float]]:
-        """Gives the counts of the old and the `new` data together, and the new data's share.
+    ) -> contextlib.AbstractContextManager[Extension]:
+        """Adds the `new` data, for a block that saves the model `out`.
 
-        They are kept for the next update of `out` only if the block succeeds.
+        The sum is kept for the next update of `out` if, and only if, that model is saved.
         """

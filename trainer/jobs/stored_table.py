@@ -6,17 +6,16 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
-from trainer.component import counting_sections
+from trainer.component import counting_sections, feature_sections
 from trainer.config import Config
 from trainer.config.counting import CountOptions, ResourceOptions, TableHeadings, TableOptions
 from trainer.config.options import Option
-from trainer.counting.counts import Counts
+from trainer.counting.fingerprints import Inputs, Source, of_table
 from trainer.counting.joining import joined
 from trainer.counting.tables import counts_of
-from trainer.errors import InputError
-from trainer.jobs.stored_data import StoredData
+from trainer.errors import EmptyInputError, InputError
+from trainer.jobs.stored_data import Extension, StoredData
+from trainer.jobs.trained_table import trained_table, with_tested
 from trainer.model.factorization import Factorization
 from trainer.model.matching import read_lines_like
 from trainer.model.side import Side
@@ -27,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 class StoredTable(StoredData):
-    """The record that a model holds of its table."""
+    """The record that a model keeps of its table."""
 
     noun = "a table"
 
@@ -42,48 +41,62 @@ class StoredTable(StoredData):
                 "the data, the old and the new. That model can be updated."
             )
         self._model = model
-        self._record = model.record
 
     def unused(self, given: Config) -> Iterable[Option]:
         rest = given.replace(CountOptions, input=None, encoding=None)
         return rest.replace(ResourceOptions, threads=None).given(CountOptions, ResourceOptions)
 
     @contextlib.contextmanager
-    def extended(self, new: Any, out: PathLike, given: Config) -> Iterator[tuple[Counts, float]]:
+    def extended(self, new: Any, out: PathLike, given: Config) -> Iterator[Extension]:
         model = self._model
-        if self._record.events is not None and self._record.test is not None:
-            logger.warning("The model lacks the events that it was tested on, unless NEW has them.")
-        old = self._old_table()
-        whole = joined(old, self._read(new, given), given.table.overlap)
-        if model.config.likelihood.discrete and (whole.values % 1).any():
-            raise InputError("The model is of whole counts, and some new ones are not. Round them.")
-        added = max(len(whole.values) - len(old.values), 0)  # returns may cancel more
+        trained = trained_table(model)
+        try:
+            whole = self._with_new(trained, new, given)
+        except EmptyInputError as nothing:
+            whole = with_tested(trained, model)
+            is_rebuilt = model.data is None or given.given(*feature_sections())
+            if whole is trained and not is_rebuilt:
+                logger.info("%s There is nothing to add.", nothing)
+                yield Extension()
+                return
+            logger.info("%s", nothing)
+
+        added = max(len(whole.values) - len(trained.values), 0)  # returns may cancel more
         logger.info(
             "Adding %s %s. %s rows and %s columns get their first.",
             f"{added:,}",
-            "cells" if old.times is None else "events",
-            len(whole.row_keys) - len(old.row_keys),
-            len(whole.column_keys) - len(old.column_keys),
+            "cells" if trained.times is None else "events",
+            len(whole.row_keys) - len(trained.row_keys),
+            len(whole.column_keys) - len(trained.column_keys),
         )
         config = model.config.only(*counting_sections(), TableHeadings)
         config = config.replace(TableOptions, date_order=whole.date_order)
-        yield counts_of(whole, model.specification.kind, config), added / len(whole.values)
+        counts = counts_of(whole, model.specification.kind, config)
+        yield Extension(counts, added / len(whole.values))
 
-    def _old_table(self) -> Table:
-        model, events = self._model, self._record.events
-        cells = model.filled_cells() if events is None else events
-        return Table(
-            _keys_with_cells(model.rows),
-            _keys_with_cells(model.columns),
-            cells["row"],
-            cells["column"],
-            cells["value"],
-            times=None if events is None else events["time"],
-        )
+    def _with_new(self, trained: Table, new: Any, given: Config) -> Table:
+        """The model's table, the events that it was tested on, and the `new` lines.
+
+        Raises:
+            EmptyInputError: if none of those lines is new.
+        """
+        model = self._model
+        inputs = Inputs.from_array(trained.inputs)
+        is_log = trained.times is not None
+        new = inputs.new_part_of(Source(new).without_blanks(), may_grow=is_log)
+        lines = self._read(new, given)
+        inputs = inputs.with_content(of_table(lines)).with_files(Source(new))
+        if (given.counting.input or model.config.counting.input) == "baskets":
+            lines = _numbered_after(model.rows, lines)
+
+        whole = joined(with_tested(trained, model, lines), lines, given.table.overlap)
+        if model.config.likelihood.discrete and (whole.values % 1).any():
+            raise InputError("The model is of whole counts, and some new ones are not. Round them.")
+        return dataclasses.replace(whole, inputs=inputs.to_array())
 
     def _read(self, new: Any, given: Config) -> Table:
         model = self._model
-        reading = self._habits(given) | given.only(CountOptions, TableOptions)
+        reading = self._first_layout(given) | given.only(CountOptions, TableOptions)
         table = read_lines_like(model, new, reading.to_dict())
         if model.config.table.time and table.times is None:
             raise InputError(
@@ -93,34 +106,26 @@ class StoredTable(StoredData):
             raise InputError(
                 "The model was trained without --time. Leave it out, or train on all the events."
             )
-        if (given.counting.input or model.config.counting.input) == "baskets":
-            return _numbered_after(model.rows, table)
+        are_baskets = (given.counting.input or model.config.counting.input) == "baskets"
         are_columns_new = (model.columns.find(table.column_keys) < 0).all()
-        if are_columns_new and (model.rows.find(table.column_keys) >= 0).any():
+        if not are_baskets and are_columns_new and (model.rows.find(table.column_keys) >= 0).any():
             raise InputError(
                 "The new table's columns are the model's rows. Swap them with --columns."
             )
         return table
 
-    def _habits(self, given: Config) -> Config:
+    def _first_layout(self, given: Config) -> Config:
         """The next export of a log is written as the last one was."""
         stored = self._model.config.table
-        habits = Config().replace(
+        layout = Config().replace(
             TableOptions, skip_bad_rows=stored.skip_bad_rows, keep_spaces=stored.keep_spaces
         )
         is_picked = given.table.columns or given.table.further_columns
         if is_picked or self._model.config[TableHeadings].headings:
-            return habits
-        return habits.replace(
+            return layout
+        return layout.replace(
             TableOptions, columns=stored.columns, time=stored.time, name_column=stored.name_column
         )
-
-
-def _keys_with_cells(side: Side) -> list[str]:
-    """Without the keys that only have features, which come after all others."""
-    if not side.features:
-        return list(side.keys)
-    return list(side.keys[: np.flatnonzero(side.frequencies)[-1] + 1])
 
 
 def _numbered_after(rows: Side, baskets: Table) -> Table:

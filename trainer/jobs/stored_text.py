@@ -1,24 +1,26 @@
 """The counts behind a model of text. They lie beside it, and an update adds the new text's."""
 
 import contextlib
+import functools
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from trainer import store
 from trainer.config import Config
 from trainer.config.counting import TableOptions
 from trainer.config.options import Option
 from trainer.counting.counts import Counts, load_counts
+from trainer.counting.fingerprints import Inputs, Source
 from trainer.counting.sources import count_any_text
 from trainer.counting.writing import NewCounts
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError, InputError
+from trainer.jobs import counts_beside
 from trainer.jobs.counting import count_while_importing
-from trainer.jobs.stored_data import StoredData
+from trainer.jobs.stored_data import Extension, StoredData
 from trainer.jobs.text_counts import check_counts, counting_config, how_to_recount
 from trainer.model.factorization import Factorization
 from trainer.store import PathLike
+from trainer.store.paths import canonical
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ class StoredText(StoredData):
 
     Args:
         place: the model's path, as the user gave it.
-        counts: those counts or their path, if they are not in `counts_path(place)`.
+        counts: those counts or their path, if they are not beside the model.
     """
 
     noun = "text"
@@ -47,32 +49,70 @@ class StoredText(StoredData):
         return given.replace(TableOptions, delimiter=None, header=None).given(TableOptions)
 
     @contextlib.contextmanager
-    def extended(self, new: Any, out: PathLike, given: Config) -> Iterator[tuple[Counts, float]]:
-        old = self._old_counts()
-        config = counting_config(old, new, given)
-        store.check_output(counts_path(out), "counts")
-        # The sum takes its place only after the model has, so a failure leaves a pair that matches.
-        with store.publishing(counts_path(out), "counts") as folder:
+    def extended(self, new: Any, out: PathLike, given: Config) -> Iterator[Extension]:
+        with counts_beside.replacing_counts(out):
+            try:
+                extension = self._add(new, out, given)
+            except EmptyInputError as nothing:
+                logger.info("%s There is nothing to add.", nothing)
+                extension = self._carry_over(out)
+            yield extension
+        if extension.counts:
+            logger.info("Saved %s, for the next update", counts_beside.counts_path(out))
+
+    def _add(self, new: Any, out: PathLike, given: Config) -> Extension:
+        # The same command again gives the same --counts, which the model has outgrown by then.
+        latest = self._own_counts or self._old_counts
+        column = given.counting.text_column or latest.config.counting.text_column
+        new = Source.of_text(new, column).without_blanks().given
+        config = counting_config(latest, new, given)
+        new = Inputs.of(latest).new_part_of(Source.of_text(new, config.counting.text_column))
+
+        old = self._old_counts
+        with counts_beside.new_counts(out) as folder:
             total = count_while_importing(
                 lambda folder: count_any_text(new, folder, config, old),
                 is_stored=False,
                 is_capped=given.resources.memory is not None,
                 out=NewCounts(folder, folder),
             )
-            logger.info("The new text adds %s keys.", f"{len(total.rows) - len(old.rows):,}")
-            yield total, 1 - old.rows.frequencies.sum() / total.rows.frequencies.sum()
-        logger.info("Saved %s, for the next update", counts_path(out))
+        logger.info("The new text adds %s keys.", f"{len(total.rows) - len(old.rows):,}")
+        share = 1 - old.rows.frequencies.sum() / total.rows.frequencies.sum()
+        return Extension(total, share, counts_beside.provenance(out))
 
+    def _carry_over(self, out: PathLike) -> Extension:
+        """The old counts go to `out` as they are, unless they lie there."""
+        own = self._own_counts
+        if own and canonical(out) == self._model.place:
+            return Extension()
+        with counts_beside.new_counts(out) as folder:
+            (own or self._old_counts).copy_into(folder)
+        return Extension(provenance=counts_beside.provenance(out))
+
+    @functools.cached_property
+    def _own_counts(self) -> Counts | None:
+        """Those that an update has left beside the model, if they are still its own."""
+        path = counts_beside.find_counts(self._place)
+        if path is None:
+            return None
+        try:
+            counts = load_counts(path)
+            check_counts(counts, self._model, self._place)
+        except InputError:
+            if self._counts is None:
+                raise
+            return None
+        return counts
+
+    @functools.cached_property
     def _old_counts(self) -> Counts:
-        place, counts = self._place, self._counts
-        if counts is None and not store.kind_of(counts_path(place)):
-            remedy = how_to_recount(self._model)
-            raise InputError(f"Give --counts, those that {place} was trained on.\n{remedy}")
-        old = counts if isinstance(counts, Counts) else load_counts(counts or counts_path(place))
-        check_counts(old, self._model, place)
-        return old
-
-
-def counts_path(model: PathLike) -> str:
-    """Where an update leaves the counts of a model."""
-    return os.fspath(model).rstrip("/") + ".counts"
+        """Those of `--counts`, or else those beside the model."""
+        given = self._counts
+        if given is not None:
+            counts = given if isinstance(given, Counts) else load_counts(given)
+            check_counts(counts, self._model, self._place)
+            return counts
+        if own := self._own_counts:
+            return own
+        remedy = how_to_recount(self._model)
+        raise InputError(f"Give --counts, those that {self._place} was trained on.\n{remedy}")

@@ -19,6 +19,7 @@ from trainer.fit.checks import check_earlier, check_options
 from trainer.fit.distribute.cluster import find_task, refuse_ignored_cluster
 from trainer.jobs.counting import count_while_importing
 from trainer.jobs.ratings import Scale, find_range, find_scale, has_every_line
+from trainer.model.data import check_data_path
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 from trainer.model.likelihoods import likelihoods_for
@@ -73,6 +74,8 @@ def train_with(source: Any, out: store.PathLike, config: Config) -> Factorizatio
         if counts.kind is Kind.COUNTS:
             counts = _as_what_they_are(counts, source, out, config)
         config = _checked_for(counts, config)
+        if task.chief and (counts.periods or not counts.symmetric):
+            check_data_path(out)
         if counts.kind is Kind.REAL:
             config = _with_range(
                 counts, config, earlier.config if earlier else _resumed(out, config)

@@ -1,5 +1,6 @@
-"""`lambert update`: adds new data to a model's own, and runs the pipeline briefly from there."""
+"""`lambert update`: adds new data to a model's own, and runs the pipeline on the sum."""
 
+import logging
 from typing import Any
 
 from trainer import store
@@ -14,13 +15,18 @@ from trainer.errors import InputError
 from trainer.jobs.plans import check_update, plan_update
 from trainer.jobs.stored_data import StoredData
 from trainer.jobs.training import check_folders
+from trainer.model.data import check_data_path, remove_unused
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 from trainer.queries import Model, load
 from trainer.store import PathLike, scratch
+from trainer.store.lock import locked
+from trainer.store.paths import canonical, is_remote
 
 # A manifest names this many of the latest files.
 _MOST_SOURCES = 20
+
+logger = logging.getLogger(__name__)
 
 
 def update(
@@ -46,39 +52,62 @@ def update_with(
 ) -> None:
     """`update`, with its options parsed."""
     require_tensorflow()
-    earlier = open_model(model)
-    data = _data_of(earlier, model, counts)
-    options = given.given(*counting_sections(), *training_sections())
-    fixed = [option for option in options if not option.help.in_update]
-    refuse([*fixed, *data.unused(given)], f"does not apply to an update of {data.noun}")
-    check_update(earlier, given)
     check_exists(new)
     check_folders(out, given)
-    store.check_output(out, "model")
+    check_data_path(out)
+    # Held from before the model is read, so that a second update adds to the first one's result.
+    with locked(out), scratch.using(given.resources.scratch):
+        store.check_output(out, "model")
+        earlier = _latest(model, out)
+        data = _data_of(earlier, counts)
+        options = given.given(*counting_sections(), *training_sections())
+        fixed = [option for option in options if not option.help.in_update]
+        refuse([*fixed, *data.unused(given)], f"does not apply to an update of {data.noun}")
+        check_update(earlier, given)
 
-    with scratch.using(given.resources.scratch), data.extended(new, out, given) as (total, share):
-        given = given.replace(Provenance, source=_sources(earlier, new))
-        plan = plan_update(earlier, total, share, given)
+        with data.extended(new, out, given) as extension:
+            if extension.counts is None:
+                _keep(earlier, extension.provenance, out)
+                return
+            given = given.replace(Provenance, source=_sources(earlier, new)) | extension.provenance
+            plan = plan_update(earlier, extension.counts, extension.share, given)
 
-        from trainer.jobs.run import run_update  # TensorFlow was imported during the counting
+            from trainer.jobs.run import run_update  # TensorFlow was imported during the counting
 
-        run_update(total, out, plan)
+            run_update(extension.counts, out, plan)
 
 
-def _data_of(
-    earlier: Factorization, model: Factorization | PathLike, counts: Counts | PathLike | None
-) -> StoredData:
+def _latest(model: Factorization | PathLike, out: PathLike) -> Factorization:
+    """A model that was loaded from `out` is opened again, as an update may have come between."""
+    is_in_place = isinstance(model, Factorization) and model.place == canonical(out)
+    return open_model(out if is_in_place else model)
+
+
+def _keep(earlier: Factorization, provenance: Config, out: PathLike) -> None:
+    """With nothing to learn, `out` is the same model. A nightly job may go on to serve it."""
+    if earlier.place == canonical(out) and not provenance.to_dict():
+        remove_unused(out)  # which a killed update may have left
+        return
+    from trainer.model.serving.writer import save
+
+    save(earlier.specified(config=earlier.config | provenance), out)
+    logger.info("Saved %s, unchanged", out)
+
+
+def _data_of(earlier: Factorization, counts: Counts | PathLike | None) -> StoredData:
     if earlier.specification.kind.symmetric:
         from trainer.jobs.stored_text import StoredText
 
-        place = earlier.path if isinstance(model, Factorization) else model
-        if place is None:
+        if earlier.place is None or earlier.path is None:
             raise InputError("This model is only in memory. Export it, and update the one on disk.")
+        place = earlier.place if is_remote(earlier.place) else earlier.path
         return StoredText(earlier, place, counts)
     from trainer.jobs.stored_table import StoredTable
 
     if counts is not None:
-        raise InputError("--counts is for text. The model of a table holds its own cells.")
+        raise InputError(
+            "--counts is for text. The model of a table keeps its own cells."
+        )
     return StoredTable(earlier)
 
 

@@ -96,6 +96,15 @@ def check_data_path(model: PathLike) -> None:
         raise InputError(f"{path} is a file, and the model's data goes there. Name another --out.")
 
 
+def make_data_folder(model: PathLike) -> None:
+    """Makes `MODEL.data` for its owner alone. One that is there keeps its permissions."""
+    check_data_path(model)
+    path = data_path(model)
+    if not is_remote(path):
+        with explaining("write", path):
+            Path(path).mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 @contextlib.contextmanager
 def storing(parts: Sequence[Part], model: PathLike) -> Iterator[DataReference | None]:
     """Stores private parts, for a block that replaces the model. The caller holds its lock.
@@ -127,13 +136,10 @@ def remove_unused(model: PathLike) -> None:
 
 
 def _add(parts: Sequence[Part], model: PathLike) -> DataReference:
-    path = data_path(model)
-    if not is_remote(path):
-        with explaining("write", path):
-            Path(path).mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_data_folder(model)
     reference = DataReference(uuid.uuid4().hex, tuple(part.prefix for part in parts))
     contents = {name: array for part in parts for name, array in part.by_full_name().items()}
-    with store.publishing(f"{path}/{reference.folder}", "data") as folder:
+    with store.publishing(f"{data_path(model)}/{reference.folder}", "data") as folder:
         layout = write_files(folder, contents)
         store.write_manifest(folder, "data", FORMAT_VERSION, {"layout": layout})
     return reference

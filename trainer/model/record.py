@@ -19,6 +19,7 @@ class Record(Part):
         events: a log's, as `trainer.counting.cells.make_events` orders them.
         test: the cells that were held out. A column past the model's is one that it lacks.
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
+        originals, inputs: those of the `Table` that it was trained on.
     """
 
     prefix = "record"
@@ -28,6 +29,8 @@ class Record(Part):
     events: np.ndarray | None = None
     test: np.ndarray | None = None
     tested: np.ndarray | None = None
+    originals: np.ndarray | None = None
+    inputs: np.ndarray | None = None
 
 
 @dataclasses.dataclass(frozen=True)

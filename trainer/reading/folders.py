@@ -5,22 +5,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError, InputError
 from trainer.reading.files import is_web, kind_of_input
 from trainer.store import PathLike
 from trainer.store.failures import explaining
 from trainer.store.paths import is_pattern
 from trainer.store.systems import files_at, locate_file, type_of
 
+NO_TEXTS = r"\."
+"""How the names of hidden files start."""
+NO_TABLES = r"[._]|~\$"
+"""The same, and markers such as Spark's `_SUCCESS`, and Excel's lock beside an open workbook."""
 
-def files_in(path: PathLike, skipped: str = r"[._]|~\$") -> list[str]:
+
+def files_in(path: PathLike, skipped: str = NO_TABLES) -> list[str]:
     """Returns a folder's files at any depth, in order, or else the path alone.
 
     Args:
         path: a local path or a URL. An object store's may be a pattern, such as `logs/*.csv`.
-        skipped: a pattern for the start of the names of files and folders to leave out. By default
-            those are hidden ones, markers such as Spark's `_SUCCESS`, and the lock that Excel puts
-            beside an open workbook.
+        skipped: a pattern for the start of the names of files and folders to leave out.
     """
     path = os.fspath(path)
     if is_web(path):
@@ -39,7 +42,7 @@ def files_in(path: PathLike, skipped: str = r"[._]|~\$") -> list[str]:
             inside = [f"/{name}" for name in files_at(system, inner.rstrip("/"))]
     names = [path.rstrip("/") + name for name in inside if not skipped_part.search(name)]
     if not names:
-        raise InputError(f"The folder {path} holds no files to read.")
+        raise EmptyInputError(f"The folder {path} holds no files to read.")
     return names
 
 

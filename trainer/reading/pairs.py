@@ -21,7 +21,7 @@ from trainer.reading.headings import (
 from trainer.reading.number_reader import LARGEST_VALUE
 from trainer.reading.parts import open_parts
 from trainer.reading.records import Records
-from trainer.reading.report import Report, shown
+from trainer.reading.report import NO_ROW, Report, shown
 from trainer.reading.times import read_times
 from trainer.reading.totals import TotalFinder
 
@@ -169,7 +169,7 @@ class _PairReader:
         rows = as_keys(cells["row"], place)
         columns = as_keys(cells["column"], place)
         faults = {
-            "an empty row identifier": is_empty(rows),
+            NO_ROW: is_empty(rows),
             "an empty column identifier": is_empty(columns),
         }
         shown_columns = [rows, columns]

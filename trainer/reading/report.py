@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError, InputError
+
+NO_ROW = "an empty row identifier"
+"""The fault of a guest's purchase. On a quiet day all lines may have it."""
 
 _MAX_SHOWN_CHARACTERS = 60
 
@@ -83,6 +86,8 @@ class Report:
         """Refuses bad rows unless they may be skipped, and logs what was read and left out."""
         share = f"{self._bad_rows:,} of {self.rows:,} rows"
         all_are_bad = self._bad_rows == self.rows
+        if self._bad_rows and skip_bad_rows and self._rows_by_cause[NO_ROW] == self.rows:
+            raise EmptyInputError(f"{share} of {self.name} cannot be used: {self._causes()}.")
         if self._bad_rows and (all_are_bad or not skip_bad_rows):
             skip = "" if all_are_bad else ", or leave them out with --skip-bad-rows"
             remedies = " ".join([f"Correct them{skip}.", *self._remedies])

@@ -25,6 +25,7 @@ class Table:
         names: what to show for the columns, by key.
         files: `[cells]` rising numbers, one for each file that a log was read from.
         originals: the lines as read of the pairs that `counting.joining.settled` has changed.
+        inputs: the fingerprints of what it was read from: see `counting.fingerprints`.
         is_real: whether the values are real values, and not counts.
         zeros: how many lines were left out for a count of 0.
         is_swapped: whether the headings made the file's second column the rows.
@@ -41,6 +42,7 @@ class Table:
     names: dict[str, str] = dataclasses.field(default_factory=dict)
     files: np.ndarray | None = None
     originals: np.ndarray | None = None
+    inputs: np.ndarray | None = None
     is_real: bool = False
     zeros: int = 0
     is_swapped: bool = False

@@ -12,7 +12,7 @@ import pyarrow as pa
 import scipy.sparse
 
 from trainer.config.counting import TABLE_INPUTS, TableOptions
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError, InputError
 from trainer.reading.columnar import is_frame
 from trainer.reading.files import kind_of_input
 from trainer.reading.folders import kinds_in
@@ -89,7 +89,7 @@ def read_table(
         name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
         if input in _LIST_READERS:
             raise InputError(f"{name} lists no columns. Check --delimiter.")
-        raise InputError(f"{name} has no {'values' if real else 'counts above 0'}.")
+        raise EmptyInputError(f"{name} has no {'values' if real else 'counts above 0'}.")
     return dataclasses.replace(table, is_real=real)
 
 

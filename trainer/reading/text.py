@@ -13,7 +13,7 @@ from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.copies import find_copies
 from trainer.reading.files import format_of, open_text
-from trainer.reading.folders import files_in
+from trainer.reading.folders import NO_TEXTS, files_in
 from trainer.reading.guessing import Doubt, doubt_about
 from trainer.reading.headers import Column, Role, has_header
 from trainer.reading.report import describe, shown
@@ -56,7 +56,7 @@ def text_pieces(
     """
     if not paths:
         raise InputError("No text was given.")
-    files_by_input = _without_copies([files_in(path, skipped=r"\.") for path in paths])
+    files_by_input = _without_copies([files_in(path, NO_TEXTS) for path in paths])
     pieces = itertools.chain.from_iterable(
         _pieces_of_files(files, encoding, insisted, note) for files in files_by_input
     )

@@ -21,6 +21,7 @@ from trainer.config.counting import (
 )
 from trainer.config.options import refuse
 from trainer.counting.counts import Counts, Keys
+from trainer.counting.fingerprints import Inputs, Source, of_words
 from trainer.counting.kinds import Kind
 from trainer.counting.text import rare, words
 from trainer.counting.text.earlier import EarlierCells
@@ -36,7 +37,7 @@ from trainer.counting.text.vocabulary import (
 )
 from trainer.counting.text.workers import Workers, check_shared, start_workers
 from trainer.counting.writing import creating
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError, InputError
 from trainer.process import release_memory
 from trainer.reading.columnar import is_frame
 from trainer.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
@@ -87,7 +88,8 @@ def count_files(
         earlier: counts of the same options. The result is then the sum, and has all their keys.
     """
     config = _with_defaults(config)
-    has_column = config.counting.text_column is not None
+    column = config.counting.text_column
+    has_column = column is not None
     allowed = COLUMN_OPTIONS if has_column else ()
     unused = [option for option in config.given(TableOptions) if option.name not in allowed]
     refuse(unused, "does not apply here")
@@ -101,7 +103,9 @@ def count_files(
         )
     steps = _steps(config)
     pieces = _read(sources, config, steps)
-    return _count(words.encode_text, pieces, out, config, steps, earlier)
+    return _count(
+        Source.of_text(sources, column), words.encode_text, pieces, out, config, steps, earlier
+    )
 
 
 def count_token_lists(
@@ -118,7 +122,8 @@ def count_token_lists(
     steps = _steps(config)
     for step in steps:
         step.check_token_lists()
-    return _count(words.encode_tokens, words.token_pieces(sentences), out, config, steps, earlier)
+    pieces = words.token_pieces(sentences)
+    return _count(Source(None), words.encode_tokens, pieces, out, config, steps, earlier)
 
 
 def _with_defaults(config: Config) -> Config:
@@ -147,6 +152,7 @@ def _read(sources: list[Any], config: Config, steps: list[CountingStep]) -> Iter
 
 
 def _count(
+    source: Source,
     encode: Encoder,
     pieces: Iterable[Any],
     out: PathLike | None,
@@ -165,6 +171,7 @@ def _count(
             check_shared(scratch, workers)
         job = _Job(config, steps, earlier, scratch, workers)
         totals, sizes = job.count_words(encode, pieces)
+        job.inputs.with_files(source).write(new.folder)
         _release_memory()
         chosen = job.choose_keys(totals, sizes)
         job.write_rare_words(chosen, left_over(totals, chosen), sizes, new.folder)
@@ -199,6 +206,7 @@ class _Job:
         self._config = config
         self._steps = steps
         self._earlier = earlier
+        self.inputs = Inputs.of(earlier)
         self._known = earlier.rows if earlier else None
         self._rare = rare.RareWords.of(earlier)
         self._scratch = scratch
@@ -216,6 +224,7 @@ class _Job:
             for index, content in enumerate(pieces)
         )
         totals, sizes = _total_words(self._workers.map(encode, calls))
+        self.inputs = self.inputs.with_content(of_words(totals))
         for step in self._steps:
             step.after_reading()
         return (summed([totals, self._rare.words]) if self._earlier else totals), sizes
@@ -309,7 +318,7 @@ def _total_words(piece_counts: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]
                 tables = [summed(tables)]
                 unsummed_rows = 0
     if not sum(sizes):
-        raise InputError("The input is empty: it holds no words.")
+        raise EmptyInputError("The input is empty: it holds no words.")
     return summed(tables), sizes
 
 

@@ -29,6 +29,7 @@ class Blend:
         trend_half_life: of a column's demand.
         horizon: the span after `now` that the score is the log rate of.
         now: the end of the log, in seconds since 1970.
+        time_step: the least span to which an event's age is rounded. Version 2 kept it exact.
     """
 
     rows: Weights = dataclasses.field(default_factory=dict)
@@ -38,6 +39,7 @@ class Blend:
     trend_half_life: float | None = None
     horizon: float | None = None
     now: float | None = None
+    time_step: float | None = None
 
     @property
     def summary(self) -> str:

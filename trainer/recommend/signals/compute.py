@@ -9,7 +9,7 @@ from trainer.model.factorization import Factorization
 from trainer.recommend.catalogue.features import unit_rows
 from trainer.recommend.signals.blend import Blend, with_blend
 from trainer.recommend.signals.links import kinship, neighbours
-from trainer.recommend.signals.past import faded, log_shares, summarize_past
+from trainer.recommend.signals.past import faded, log_shares, summarize_past, time_step_of
 from trainer.recommend.signals.stored import Links, StoredLinks, StoredPast
 
 
@@ -31,7 +31,9 @@ def with_signals(model: Factorization, blend: Blend, links: dict[str, Links]) ->
     assert model.record is not None
     events = model.record.events
     if events is not None and blend.trend_half_life:
-        blend = dataclasses.replace(blend, now=end_of(events["time"]))
+        blend = dataclasses.replace(
+            blend, now=end_of(events["time"]), time_step=time_step_of(blend)
+        )
 
     of_cells, of_rows = summarize_past(model.filled_cells(), events, len(model.rows), blend)
     has_cells = model.rows.frequencies > 0

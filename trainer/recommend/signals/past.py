@@ -18,6 +18,7 @@ REPEAT_SIGNALS = ("times", "lately", "just")
 
 # The half-life of `just`, as a share of that of `lately`.
 _JUST = 1 / 6
+_STEPS_IN_A_HORIZON = 4
 # A row whose past has faded is rare in the future, but not impossible.
 _LEAST_ACTIVITY = 0.1
 # Every column counts as selling at least this share of what an average one sells.
@@ -136,7 +137,24 @@ def summarize_past(
 
 def faded(events: np.ndarray, blend: Blend, half_life: float) -> np.ndarray:
     """The share of each event that is left at `blend.now`, with a `half_life` in days."""
-    return np.exp2(np.minimum(events["time"] - blend.now, 0) / (half_life * DAY))
+    ages = np.maximum(blend.now - events["time"], 0) / DAY
+    if blend.time_step:
+        ages = blend.time_step * _middles_of_spans(ages / blend.time_step)
+    return np.exp2(-ages / half_life)
+
+
+def time_step_of(blend: Blend) -> float:
+    """The finest step of time, in days, that the signals of a log's blend need to tell apart."""
+    return min(days for days in (blend.horizon, blend.half_life) if days) / _STEPS_IN_A_HORIZON
+
+
+def _middles_of_spans(ages: np.ndarray) -> np.ndarray:
+    """Rounds ages to the middles of the spans between 0, 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on.
+
+    A model is shipped, and the faded weight of a pair's only event would give away its exact time.
+    """
+    widths = np.exp2(np.floor(np.log2(np.maximum(ages, 2))) - 1)
+    return (np.floor(ages / widths) + 0.5) * widths
 
 
 def log_shares(amounts: np.ndarray) -> np.ndarray:
