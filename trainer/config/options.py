@@ -33,7 +33,7 @@ class Help:
         text: its line in `--help`.
         minimum, maximum: the limits of a number.
         metavar: what stands for its value in `--help`. Of a `FILE`, a `DIR` and their like, a
-            manifest records only the name.
+            manifest records no URL and no absolute path.
         spell: turns other forms that Python callers give, such as a list, into its one spelling.
         text_only: it is refused for tables.
         needs_steps: it is refused for a model that takes no gradient steps.

@@ -9,7 +9,7 @@ from trainer.config import Config
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
-from trainer.store.path_options import without_urls
+from trainer.store.path_options import with_file_names
 
 # The entries of a manifest that a description leaves out.
 _INTERNAL_ENTRIES = ("format", "files", "layout", "data", "checksum", "curves", "coverage")
@@ -52,7 +52,7 @@ def _describe(folder: Path, path: store.PathLike) -> dict[str, Any]:
         summary |= outline(open_model(folder))
     summary |= {name: value for name, value in manifest.items() if name not in _INTERNAL_ENTRIES}
     if "options" in manifest:
-        summary["options"] = without_urls(Config(manifest["options"])).to_dict()
+        summary["options"] = with_file_names(Config(manifest["options"])).to_dict()
     summary["bytes"] = sum(manifest["files"].values())
     return summary
 

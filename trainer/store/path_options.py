@@ -1,23 +1,21 @@
-"""What a manifest records of the options that hold a path. Folders and addresses may be private."""
+"""What a manifest records of the options that hold a path."""
 
-from collections.abc import Callable
+import os
 
 from trainer.component import counting_sections, training_sections
 from trainer.config import Config
-from trainer.store.paths import file_name, is_remote
+from trainer.store.paths import file_name
 
 
 def with_file_names(config: Config) -> Config:
-    """The config to store, in which each path is only its file's name."""
-    return _with_paths(config, file_name)
+    """The config with only the file's name for each URL and absolute path, which may be private.
 
-
-def without_urls(config: Config) -> Config:
-    """A stored config as it is shown. Earlier releases stored whole URLs, signatures and all."""
-    return _with_paths(config, lambda path: file_name(path) if is_remote(path) else path)
-
-
-def _with_paths(config: Config, change: Callable[[str], str]) -> Config:
+    It is also for configs that are read, as earlier releases stored whole URLs.
+    """
     given = config.given(*counting_sections(), *training_sections())
-    paths = {option.name: change(value) for option, value in given.items() if option.holds_path}
-    return Config(config.to_dict() | paths)
+    names = {
+        option.name: file_name(value)
+        for option, value in given.items()
+        if option.holds_path and ("://" in value or os.path.isabs(value))
+    }
+    return Config(config.to_dict() | names)

@@ -18,7 +18,7 @@ from tests.trainer.command import lambert, refusal, run
 )
 def test_names_may_stand_before_or_after_the_flags(line, rows):
     words = [samples.table_model() if word == "MODEL" else word for word in line.split()]
-    _, *lines = lambert("recommend", *words).csv()
+    _, *lines = lambert("recommend", "--exact", *words).csv()
     assert [(line[0], line[2]) for line in lines] == [(row, rank) for row in rows for rank in "12"]
 
 
