@@ -94,8 +94,9 @@ class Component:
     def update(self, earlier: Factorization, given: Config) -> Config:
         """The settings with which `earlier` is updated, in place of those of `tune`.
 
-        By default they are the options and the state that it has. `finish` then finds the model
-        itself in `job.updated`.
+        By default they are the options and the state that it has. Once a table has outgrown its
+        settings, only the options among these are kept, and `tune` is called. Either way, `finish`
+        finds the model itself in `job.updated`.
 
         Args:
             given: the options that the user gave to the update. They take precedence.

@@ -8,6 +8,7 @@ from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.fit.fitter import Fitter
 from trainer.model.factorization import Factorization
+from trainer.model.tuning import Tuning
 
 Input = TypeVar("Input")
 
@@ -23,6 +24,7 @@ class Job:
         updated: in an update, the model that is being updated.
         is_trained: whether the user has trained it already, so that no setting of training is open.
         inputs: what the components have read for it, by class.
+        tuning: once its settings are chosen, the record of that for its manifest.
     """
 
     counts: Counts
@@ -31,16 +33,20 @@ class Job:
     updated: Factorization | None = None
     is_trained: bool = False
     inputs: Mapping[type, Any] = dataclasses.field(default_factory=dict)
+    tuning: Tuning | None = None
 
     @property
     def config(self) -> Config:
         """The settings that were given and, after tuning, those that were chosen."""
         return self.fitter.config
 
-    def with_defaults(self, chosen: Config) -> Self:
-        """With these settings wherever the user gave none."""
-        fitter = dataclasses.replace(self.fitter, config=chosen | self.config)
-        return dataclasses.replace(self, fitter=fitter)
+    def with_config(self, config: Config) -> Self:
+        """With these settings in place of its own."""
+        return dataclasses.replace(self, fitter=dataclasses.replace(self.fitter, config=config))
+
+    def with_choice(self, chosen: Config, tuning: Tuning | None) -> Self:
+        """With the `chosen` settings wherever the user gave none, and with their record."""
+        return dataclasses.replace(self.with_config(chosen | self.config), tuning=tuning)
 
     def with_input(self, value: object) -> Self:
         """Keeps what a component has read, for `input`."""

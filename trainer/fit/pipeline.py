@@ -1,7 +1,7 @@
 """The one way from counts to a saved model.
 
-`lambert train` and `lambert update` run it as `trainer.jobs.run.TrainingRun`, which adds
-checkpoints and a test. The Keras model's `export` runs it as `Export`.
+`lambert train` runs it as `trainer.jobs.run.TrainingRun`, which adds checkpoints and a test, and
+`lambert update` as a subclass of that. The Keras model's `export` runs it as `Export`.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from trainer.fit.job import Job
 from trainer.fit.trials import Trials
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
+from trainer.model.tuning import Tuning
 from trainer.store import PathLike
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class Pipeline(abc.ABC):
         for component in components():
             job = component.prepare(job)
         job = self.hold_out(job)
-        job = job.with_defaults(self.tune(job))
+        chosen = self.tune(job)
+        job = job.with_choice(chosen, self.record_of(job, chosen))
         for component in components():
             job = component.reserve(job)
         with self.trained(job) as model:
@@ -55,6 +57,10 @@ class Pipeline(abc.ABC):
         for component in components():
             chosen |= component.tune(job, trials)
         return chosen
+
+    def record_of(self, job: Job, chosen: Config) -> Tuning | None:
+        """What the manifest says of the settings that `tune` has `chosen` for this job."""
+        return Tuning.of(job.counts, job.config, chosen)
 
     @abc.abstractmethod
     def trained(self, job: Job) -> contextlib.AbstractContextManager[MatrixFactorization]:
@@ -82,7 +88,7 @@ def finish(model: Factorization, job: Job) -> Factorization:
     """A trained model with the job's settings on record, and with what each component adds."""
     sections = [job.config[section] for section in feature_sections()]
     settings = Config.of(job.config.run, *sections) | job.config.only(Provenance)
-    model = model.specified(config=settings | model.config)
+    model = model.specified(config=settings | model.config, tuning=job.tuning)
     for component in components():
         model = component.finish(model, job)
     return model

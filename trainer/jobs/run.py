@@ -24,33 +24,41 @@ from trainer.fit.fitter import Fitter
 from trainer.fit.job import Job
 from trainer.fit.model import MatrixFactorization, compiled_model
 from trainer.fit.pipeline import Pipeline, finish
+from trainer.fit.rotation import rotated_onto
 from trainer.fit.warm_start import warm_start
 from trainer.jobs.plans.plan import UpdatePlan
 from trainer.jobs.tensorboard import TensorBoard
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
+from trainer.model.tuning import Tuning
 from trainer.store import PathLike
 from trainer.store.failures import reason
 
 logger = logging.getLogger(__name__)
 
 
-@explained_failures()
 def run_pipeline(
-    counts: Counts,
-    out: PathLike,
-    config: Config,
-    earlier: Factorization | None = None,
-    kept: Config | None = None,
+    counts: Counts, out: PathLike, config: Config, earlier: Factorization | None = None
 ) -> Factorization | None:
     """Trains a model of some counts, and returns it if this process saved it.
 
     Args:
         earlier: the model to start from.
-        kept: in an update of `earlier`, the settings that take the place of tuning.
     """
     if earlier:
         check_earlier(earlier, config)
+    return _run(TrainingRun(out, config, earlier), counts, config)
+
+
+def run_update(counts: Counts, out: PathLike, plan: UpdatePlan) -> Factorization | None:
+    """Trains the updated model of some counts, and returns it if this process saved it."""
+    return _run(UpdateRun(out, plan), counts, plan.config, plan.earlier)
+
+
+@explained_failures()
+def _run(
+    pipeline: Pipeline, counts: Counts, config: Config, updated: Factorization | None = None
+) -> Factorization | None:
     if config.resources.threads:
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
@@ -59,28 +67,19 @@ def run_pipeline(
         # XLA optimizes the step itself. Grappler would spend a second on what is left around it.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     fitter = Fitter(strategy, config, compiled_model)
-    job = Job(counts, fitter, updated=None if kept is None else earlier)
     with threads.limited_to(config.resources.threads):
-        saved = TrainingRun(out, config, earlier, kept).run(job)
+        saved = pipeline.run(Job(counts, fitter, updated=updated))
     if saved:
-        logger.info("Saved %s", out)
+        logger.info("Saved %s", pipeline.out)
     return saved
-
-
-def run_update(counts: Counts, out: PathLike, plan: UpdatePlan) -> Factorization | None:
-    """Trains the updated model of some counts, and returns it if this process saved it."""
-    return run_pipeline(counts, out, plan.config, plan.earlier, plan.kept)
 
 
 class TrainingRun(Pipeline):
     """Trains under any strategy, and can be interrupted and resumed. See `run_pipeline`."""
 
-    def __init__(
-        self, out: PathLike, config: Config, earlier: Factorization | None, kept: Config | None
-    ) -> None:
+    def __init__(self, out: PathLike, config: Config, earlier: Factorization | None) -> None:
         super().__init__(out)
         self._earlier = earlier
-        self._kept = kept
         self._is_chief = find_task(config.run.strategy).chief
         logs = config.run.tensorboard
         self._board = TensorBoard(logs) if logs and self._is_chief else None
@@ -104,9 +103,9 @@ class TrainingRun(Pipeline):
         return dataclasses.replace(job, counts=counts)
 
     def tune(self, job: Job) -> Config:
-        """A resumed run keeps what it chose when it began, and an update what the model had."""
+        """A resumed run keeps what it chose when it began."""
         if self._checkpoints.chosen is None:
-            self._checkpoints.chosen = super().tune(job) if self._kept is None else self._kept
+            self._checkpoints.chosen = self._choose(job)
         return self._checkpoints.chosen
 
     @contextlib.contextmanager
@@ -127,13 +126,19 @@ class TrainingRun(Pipeline):
         """Every process takes part in the test, which may train again. Only the chief saves."""
         if not (self._is_chief or self._test):
             return None
-        finished = self._tested(model, finish(model.factorization(), job), job)
+        finished = self._tested(model, finish(self._arrays_of(model), job), job)
         if not self._is_chief:
             return None
         with holding_signals():  # saving the model is the quickest way to save the run
             save(finished, self.out)
             self._checkpoints.discard()
         return finished
+
+    def _choose(self, job: Job) -> Config:
+        return super().tune(job)
+
+    def _arrays_of(self, model: MatrixFactorization) -> Factorization:
+        return model.factorization()
 
     def _starting_model(self, counts: Counts, fitter: Fitter) -> MatrixFactorization:
         earlier = self._earlier
@@ -170,3 +175,28 @@ class TrainingRun(Pipeline):
                 raise
             logger.warning("The model is saved without held-out figures: %s.", reason(error))
             return finished
+
+
+class UpdateRun(TrainingRun):
+    """Carries out an `UpdatePlan`."""
+
+    def __init__(self, out: PathLike, plan: UpdatePlan) -> None:
+        super().__init__(out, plan.config, plan.earlier if plan.goes_on else None)
+        self._plan = plan
+
+    def record_of(self, job: Job, chosen: Config) -> Tuning | None:
+        """Settings that are kept keep their record, so that small updates add up to a large one."""
+        plan = self._plan
+        if plan.trial_config is None:
+            return plan.tuning or plan.earlier.specification.tuning
+        return Tuning.of(job.counts, plan.trial_config, chosen)
+
+    def _choose(self, job: Job) -> Config:
+        plan = self._plan
+        if plan.trial_config is None:
+            return plan.kept
+        return super()._choose(job.with_config(plan.trial_config))
+
+    def _arrays_of(self, model: MatrixFactorization) -> Factorization:
+        trained = model.factorization()
+        return trained if self._plan.goes_on else rotated_onto(trained, self._plan.earlier)

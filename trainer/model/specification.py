@@ -11,6 +11,7 @@ from trainer.config import Config
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.scorer import TERMS, Scorer
+from trainer.model.tuning import Tuning
 from trainer.reading.tokens import WordRules
 
 
@@ -67,6 +68,7 @@ class Specification:
         libraries: the versions that saved it.
         shifts: what has been added to the likelihood's shared parameters since training.
         state: each component's `state`.
+        tuning: how its settings came about. A model from before version 0.3 has none.
     """
 
     kind: Kind
@@ -79,6 +81,7 @@ class Specification:
     libraries: dict[str, str] = dataclasses.field(default_factory=dict)
     shifts: dict[str, float] = dataclasses.field(default_factory=dict)
     state: Config = dataclasses.field(default_factory=Config)
+    tuning: Tuning | None = None
 
     @classmethod
     def from_manifest(cls, manifest: Mapping[str, Any]) -> Self:
@@ -100,6 +103,7 @@ class Specification:
             libraries=manifest.get("libraries", {}),
             shifts=manifest.get("shifts", {}),
             state=Config(manifest).only(*_state_sections()),
+            tuning=msgspec.convert(manifest.get("tuning"), Tuning | None),
         )
 
     def to_manifest(self) -> dict[str, Any]:
@@ -116,6 +120,7 @@ class Specification:
             "libraries": self.libraries,
             **state.to_dict(),
             "shifts": self.shifts,
+            "tuning": msgspec.to_builtins(self.tuning),
         }
 
     @property

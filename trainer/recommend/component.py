@@ -88,13 +88,14 @@ class Recommend(Component):
         return ranking_signatures(model, lookup)
 
     def update(self, earlier: Factorization, given: Config) -> Config:
-        """It keeps the blend, but not the options' files: the model holds what was in them."""
+        """It keeps the blend and any `--half-life`. The model holds what the files had."""
         options = given[LogOptions]
         if options.features and not earlier.columns.features:
             raise _untrained_features("--features")
         if options.row_features and not earlier.rows.features:
             raise _untrained_features("--row-features")
-        return Config.of(Blending(blend_of(earlier)))
+        kept = Config.of(Blending(blend_of(earlier)))
+        return kept.replace(LogOptions, half_life=earlier.config[LogOptions].half_life)
 
 
 def _flag_of_a_signal(config: Config) -> str | None:

@@ -2,10 +2,11 @@
 
 from trainer.component import components
 from trainer.config import Config
+from trainer.config.training import LikelihoodOptions, ModelOptions
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.fit.checks import check_options
-from trainer.jobs.plans.plan import UpdatePlan, likelihood_of, model_options
+from trainer.jobs.plans.plan import UpdatePlan, likelihood_of
 from trainer.jobs.plans.table import plan_table
 from trainer.jobs.plans.text import plan_text
 from trainer.model.factorization import Factorization
@@ -14,13 +15,15 @@ from trainer.model.factorization import Factorization
 def check_update(earlier: Factorization, given: Config) -> None:
     """Refuses a model, or options, that no data would make an update of. It needs no counts."""
     specification = earlier.specification
-    if not likelihood_of(earlier).takes_steps:
+    if specification.kind.symmetric and not likelihood_of(earlier).takes_steps:
         raise InputError(
             f"--model {specification.model} cannot go on from its vectors. Train on all the data."
         )
     for component in components():
         component.update(earlier, given)
-    check_options(specification.kind, model_options(earlier) | given, earlier.config)
+    options = given.replace(ModelOptions, model=specification.model)
+    options |= earlier.config.only(LikelihoodOptions)
+    check_options(specification.kind, options, earlier.config)
 
 
 def plan_update(earlier: Factorization, counts: Counts, share: float, given: Config) -> UpdatePlan:

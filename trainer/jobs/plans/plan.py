@@ -8,6 +8,7 @@ from trainer.config.training import LikelihoodOptions, ModelOptions, ShardOption
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Likelihood
+from trainer.model.tuning import Tuning
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,11 +19,18 @@ class UpdatePlan:
         earlier: the model that is being updated.
         config: the options of the run.
         kept: the settings that take the place of tuning.
+        trial_config: if the settings are to be chosen again, the options to choose them under.
+        tuning: otherwise, the record of their choice. By default it is that of `earlier`.
+        goes_on: whether training starts from the vectors of `earlier`. If not, it starts as in
+            `lambert train`, and its result is turned onto their axes.
     """
 
     earlier: Factorization
     config: Config
     kept: Config
+    trial_config: Config | None = None
+    tuning: Tuning | None = None
+    goes_on: bool = True
 
 
 def likelihood_of(model: Factorization) -> type[Likelihood]:

@@ -1,28 +1,83 @@
-"""The plan for the update of a table's model."""
+"""The plan for the update of a table's model.
 
+Training stops early on purpose, so steps that go on from the earlier vectors rank a little worse
+with every update. An update therefore fits all the data from the usual start, as `lambert train`
+would. It skips only the trials, and runs those too once the data has outgrown their choice.
+"""
+
+import dataclasses
+import logging
+
+from trainer.component import feature_sections
 from trainer.config import Config
 from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
-from trainer.jobs.plans.plan import UpdatePlan, component_settings, likelihood_of, model_options
+from trainer.jobs.plans.older import presumably_given
+from trainer.jobs.plans.plan import UpdatePlan, component_settings, likelihood_of
 from trainer.model.factorization import Factorization
+from trainer.model.likelihoods.training_defaults import TrainingDefaults
+from trainer.model.tuning import Tuning, core_options, extent_of
 
-# Training stops early on purpose, so many more steps, or large ones, would rank worse. An update
-# takes the default epochs and rate once the new cells are this share of all.
+# The trials are judged on a tenth of the data, a log's latest. After this much change in any
+# measure of its extent, half of that tenth would be new.
+_OUTGROWN = 0.05
+
+# Going on from the earlier vectors takes the default epochs and rate once the new cells are this
+# share of all.
 _FULL_EFFORT_SHARE = 1 / 4
 _LEAST_RATE_FACTOR = 0.25
-# A table with fewer filled cells gets at least `_LEAST_EPOCHS`.
+# A table with fewer filled cells then gets at least `_LEAST_EPOCHS`.
 _SMALL_TABLE = 1_000_000
 _LEAST_EPOCHS = 4
 
+logger = logging.getLogger(__name__)
+
 
 def plan_table(earlier: Factorization, counts: Counts, share: float, given: Config) -> UpdatePlan:
-    """Goes on from the vectors, with fewer and smaller steps the smaller the share."""
+    """Fits anew, unless this update is given its own `--epochs` or `--learning-rate`.
+
+    Those say how to go on from the earlier vectors, and hold for this update alone.
+    """
     preset = earlier.config.model.preset
     defaults = likelihood_of(earlier).training_defaults(counts, earlier.dim, preset)
+    tuning = _tuning_of(earlier, defaults)
+    settings = component_settings(earlier, given)
+    standing = Config(tuning.given) | settings.only(*feature_sections()) | _without_steps(given)
+
+    goes_on = bool(given.run.epochs or given.model.learning_rate)
+    config = standing | _brief_steps(defaults, counts, share) | given if goes_on else standing
+    if _is_outgrown(tuning, counts):
+        logger.info("The data has outgrown the model's settings, so they are chosen again.")
+        return UpdatePlan(earlier, config, Config(), trial_config=standing, goes_on=goes_on)
+    kept = Config(tuning.chosen) | settings
+    tuning = dataclasses.replace(tuning, given=core_options(standing))
+    return UpdatePlan(earlier, config, kept, tuning=tuning, goes_on=goes_on)
+
+
+def _is_outgrown(tuning: Tuning, counts: Counts) -> bool:
+    """Whether the data has grown, shrunk or aged too much since the settings were chosen."""
+    if not tuning.extent:
+        return True
+    extent = extent_of(counts)
+    return any(abs(extent[name] - then) > _OUTGROWN * then for name, then in tuning.extent.items())
+
+
+def _tuning_of(earlier: Factorization, defaults: TrainingDefaults) -> Tuning:
+    """The model's record. It has no `extent` if nothing that was chosen can be kept."""
+    tuning = earlier.specification.tuning or Tuning(presumably_given(earlier, defaults))
+    if earlier.config.run.warm_start:  # its steps were meant for a start from another model
+        return Tuning(core_options(_without_steps(Config(tuning.given))))
+    return tuning
+
+
+def _without_steps(config: Config) -> Config:
+    return config.replace(RunOptions, epochs=None).replace(ModelOptions, learning_rate=None)
+
+
+def _brief_steps(defaults: TrainingDefaults, counts: Counts, share: float) -> Config:
+    """Fewer and smaller steps, the smaller the new data's `share` of `counts`."""
     effort = min(1, share / _FULL_EFFORT_SHARE)
     least_epochs = _LEAST_EPOCHS if counts.filled < _SMALL_TABLE else 1
     epochs = max(least_epochs, round(defaults.epochs * effort))
     rate = defaults.learning_rate * max(_LEAST_RATE_FACTOR, effort)
-    config = model_options(earlier).replace(RunOptions, epochs=epochs)
-    config = config.replace(ModelOptions, learning_rate=rate) | given
-    return UpdatePlan(earlier, config, component_settings(earlier, given))
+    return Config().replace(RunOptions, epochs=epochs).replace(ModelOptions, learning_rate=rate)
