@@ -123,7 +123,7 @@ def test_an_update_keeps_the_scale_and_its_calibration(model, tmp_path):
     curves = model.specification.state[Calibration].curves
     assert updated.specification.state[Calibration].curves == curves
     assert updated.specification.likelihood.learned["scale"] == pytest.approx(
-        model.specification.likelihood.learned["scale"]
+        model.specification.likelihood.learned["scale"], rel=0.02
     )
     assert abs(updated.predict("late", "i0", level=0.9999)["upper"]) <= 2
     with pytest.raises(trainer.InputError, match="has --range -2,2, not None"):

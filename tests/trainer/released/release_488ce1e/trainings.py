@@ -67,7 +67,12 @@ def update_text():
 @question(tolerance=UPDATED)
 def update_log():
     model = trainer.update(trainer.load("models/shop"), "inputs/today.csv", "out/model")
-    return updated("shop") | {
+    kept = updated("shop")
+    # That release went on briefly from the vectors. A table is now tuned and fitted anew.
+    del kept["scores"]
+    for option in ("epochs", "learning_rate", "prior"):
+        del kept["options"][option]
+    return kept | {
         "names": list(model.columns.names),
         "left to recommend": " | ".join(sorted(key for key, _ in model.recommend("bo", top=100))),
         "predict": model.predict("c0", ["p0", "p5", "p9"])["prob_nonzero"],
