@@ -13,6 +13,7 @@ from trainer.errors import InputError
 from trainer.model.scorer import TERMS, Scorer
 from trainer.model.tuning import Tuning
 from trainer.reading.tokens import WordRules
+from trainer.store.path_options import with_file_names
 
 
 class ValueScale(msgspec.Struct, frozen=True):
@@ -96,7 +97,7 @@ class Specification:
             kind=Kind(manifest["kind"]),
             model=manifest["model"],
             likelihood=LikelihoodState(**manifest["likelihood"]),
-            config=Config(manifest["options"]),
+            config=with_file_names(Config(manifest["options"])),
             terms=terms,
             history=manifest.get("history", {}),
             holdout=manifest.get("holdout", {}),
@@ -113,7 +114,7 @@ class Specification:
             "kind": self.kind,
             "model": self.model,
             "likelihood": dataclasses.asdict(self.likelihood),
-            "options": self.options,
+            "options": with_file_names(self.config).to_dict(),
             "terms": self.terms,
             "history": self.history,
             "holdout": self.holdout,

@@ -59,7 +59,7 @@ def _matching_files(pattern: str, skipped: str) -> list[str]:
     system, inner = locate_file(pattern)
     system.invalidate_cache()
     start = re.split(r"[*?\[]", inner)[0].rfind("/") + 1  # of the first part that has wildcards
-    files = []
+    files: list[str] = []
     for name, details in sorted(system.glob(inner, detail=True).items()):
         if not re.search(f"/(?:{skipped})", f"/{name[start:]}"):
             url = system.unstrip_protocol(name)
