@@ -86,7 +86,8 @@ def test_twelve_updates_of_one_line_cost_nothing_and_keep_the_axes(first, tmp_pa
 
 def test_small_updates_add_up_until_what_was_tuned_is_chosen_again(first, tmp_path):
     model = trainer.update(first, plays()[3000:3100], tmp_path / "model")
-    assert described(model)["blend"] == described(first)["blend"]
+    for entry in ("blend", "shifts"):
+        assert described(model)[entry] == described(first)[entry]
     model = trainer.update(model, plays()[3100:3200], tmp_path / "model")
     assert described(model)["tuning"]["extent"]["cells"] == 3200
     assert options_of(model, "prior") != options_of(first, "prior")

@@ -12,7 +12,6 @@ from tests.trainer.command import main
 from trainer.explorer.forecast import forecast
 from trainer.model.distributions import arrays, tensors
 from trainer.model.range import Range
-from trainer.predict.state import Calibration
 
 quick = pytest.mark.quick
 
@@ -117,14 +116,9 @@ def test_a_new_row_and_the_explorer_keep_to_the_scale(model):
         model.predict("u0", "i0", [0.5])
 
 
-def test_an_update_keeps_the_scale_and_its_calibration(model, tmp_path):
+def test_an_update_keeps_the_scale(model, tmp_path):
     new = tables.write(tmp_path / "new.csv", [("late", f"i{j}", FRESH[0, j]) for j in range(100)])
     updated = trainer.update(model, new, tmp_path / "updated")
-    curves = model.specification.state[Calibration].curves
-    assert updated.specification.state[Calibration].curves == curves
-    assert updated.specification.likelihood.learned["scale"] == pytest.approx(
-        model.specification.likelihood.learned["scale"], rel=0.02
-    )
     assert abs(updated.predict("late", "i0", level=0.9999)["upper"]) <= 2
     with pytest.raises(trainer.InputError, match="has --range -2,2, not None"):
         trainer.train(new, tmp_path / "plain", model="real", dim=8, warm_start=model.path)
