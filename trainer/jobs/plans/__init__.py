@@ -1,6 +1,6 @@
 """Decides how an update trains, once its new data has been added to the old."""
 
-from trainer.component import components
+from trainer.component import components, feature_sections
 from trainer.config import Config
 from trainer.config.training import LikelihoodOptions, ModelOptions
 from trainer.counting.counts import Counts
@@ -23,7 +23,8 @@ def check_update(earlier: Factorization, given: Config) -> None:
         component.update(earlier, given)
     options = given.replace(ModelOptions, model=specification.model)
     options |= earlier.config.only(LikelihoodOptions)
-    check_options(specification.kind, options, earlier.config)
+    # The files that the features read at first may be long gone.
+    check_options(specification.kind, options, earlier.config.without(*feature_sections()))
 
 
 def plan_update(earlier: Factorization, counts: Counts, share: float, given: Config) -> UpdatePlan:
