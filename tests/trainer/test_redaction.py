@@ -79,6 +79,10 @@ def test_training_stores_and_says_only_the_names_of_its_files(url, tmp_path, mon
     assert options["names"] == options["features"] == "items.csv"
     assert options["tensorboard"] == "logs"
 
+    (new := tmp_path / "new.csv").write_text("user,item,plays\nu1,i8,3\n")
+    updated = trainer.update(tmp_path / "model", new, tmp_path / "model")  # needs neither file
+    assert updated.columns.names_of(["i1"]) == {"name": ["One"]}
+
 
 def test_stored_counts_hold_no_url_of_labels_or_periods(url, tmp_path):
     (tmp_path / "web" / "labels.txt").write_text("a\nb\n")

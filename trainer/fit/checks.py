@@ -1,6 +1,6 @@
 """Refuses options that do not go together. It needs no counts, so it can come before counting."""
 
-from trainer.component import components, training_sections
+from trainer.component import components, feature_sections, training_sections
 from trainer.config import Config
 from trainer.config.options import refuse
 from trainer.config.training import LikelihoodOptions
@@ -32,7 +32,8 @@ def check_options(kind: Kind, given: Config, counted_with: Config) -> None:
         raise InputError("--range is for a table of real values. Add --model real.")
     refuse(foreign, f"does not apply to --model {model} on this input")
 
-    config = counted_with | given
+    # An earlier model holds what was in its files, which need not exist any more.
+    config = counted_with.without(*feature_sections()) | given
     if config.run.test_after and kind.symmetric:
         raise InputError("--test-after applies to tables, not to text. Leave it out.")
     if config.run.test_after and not config.table.time:
