@@ -139,7 +139,9 @@ def _add(parts: Sequence[Part], model: PathLike) -> DataReference:
     make_data_folder(model)
     reference = DataReference(uuid.uuid4().hex, tuple(part.prefix for part in parts))
     contents = {name: array for part in parts for name, array in part.by_full_name().items()}
-    with store.publishing(f"{data_path(model)}/{reference.folder}", "data") as folder:
+    path, earlier = data_path(model), _folder_of(model)
+    like = f"{path}/{earlier}" if earlier else None
+    with store.publishing(f"{path}/{reference.folder}", "data", like) as folder:
         layout = write_files(folder, contents)
         store.write_manifest(folder, "data", FORMAT_VERSION, {"layout": layout})
     return reference

@@ -149,6 +149,14 @@ class TestTheFolder:
         values = np.random.default_rng(0).poisson(20, (12, 9)) * np.tri(12, 9)
         return lambda: trainer.train(values, tmp_path / "model", model="svd", dim=2)
 
+    def test_new_data_is_as_private_as_the_files_that_it_replaces(self, retrain, tmp_path):
+        retrain()
+        for file in tmp_path.glob("model.data/*/*"):
+            file.chmod(0o600)
+        retrain()
+        modes = {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.glob("model.data/*/*")}
+        assert modes == {0o600}
+
     def test_it_keeps_the_data_of_a_model_that_was_moved_aside(self, retrain, tmp_path):
         first = retrain()
         retrain()
