@@ -25,7 +25,7 @@ OURS = {
     "range": {},
     "fast": {"preset": "fast"},
     "posterior": {"posterior": True},
-    "plain": {"range": None},
+    "plain": {"range": None, "base": "student-t"},  # with a base, no range is detected
 }
 PEERS = {
     "svd++": ("SVDpp", {"cache_ratings": True, "random_state": 0}),

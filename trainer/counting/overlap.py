@@ -79,7 +79,7 @@ def without_repeats(log: Table, overlap: bool | None) -> Table:
             additions = np.copysign(sizes[is_known], values[first_lines])
             values[export[is_known[inverse]]] = 0
             values[first_lines] = additions
-            repeats += np.count_nonzero(is_known)
+            repeats += int(is_known.sum())
         known[ids] += sizes
         np.add.at(known_at_moment, at[~is_known], 1)
     if repeats:

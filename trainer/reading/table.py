@@ -51,8 +51,8 @@ class Table:
         """Returns `[cells]` int64, equal for the cells of the same row and column."""
         return self.rows.astype(np.int64) << 32 | self.columns
 
-    def only(self, kept: np.ndarray) -> "Table":
-        """Returns the cells that a mask or an index picks, under the same keys."""
+    def only(self, kept: np.ndarray | slice) -> "Table":
+        """Returns the cells that a mask, an index or a slice picks, under the same keys."""
         return dataclasses.replace(
             self,
             rows=self.rows[kept],

@@ -222,7 +222,7 @@ def _collect(
         row_parts.append(batch.rows.dictionary_encode())
         column_parts.append(batch.columns.dictionary_encode())
         value_parts.append(values)
-        if batch.times is not None:
+        if batch.times is not None and batch.files is not None:
             time_parts.append(batch.times)
             file_parts.append(batch.files)
         if batch.names is not None:

@@ -14,6 +14,7 @@ from trainer.model.factorization import Factorization, as_lists
 from trainer.model.side import Lists
 from trainer.recommend.metrics import Hits, Wanted
 from trainer.recommend.ranking import best_of
+from trainer.recommend.signals.blend import blend_of
 
 # The bootstrap's resamples of the rows, and the quantiles of them that an interval spans.
 _RESAMPLES = 1000
@@ -74,7 +75,7 @@ def compare(
         The number of `rows` that are judged, the figures of the `baselines` by name after those of
         the `model`, and a `verdict`.
     """
-    history = History(training, model.record.events if model.record else None, model.shape)
+    history = History(training, _events_of(model), model.shape)
     seen = None if repeats else as_lists(training["row"], training["column"], len(model.rows))
     hits_by_name = {"model": hits}
     settings_by_name = {}
@@ -176,3 +177,13 @@ def _verdict(lines: dict[str, dict[str, Any]], wanted: Wanted) -> str:
     if upper < 0:
         return f"The model loses to the baseline {best}: {gap}."
     return f"The model cannot be told from the best baseline, {best}: {gap}."
+
+
+def _events_of(model: Factorization) -> np.ndarray | None:
+    """A log's events. An older release stored strays with their dates, which count as its now."""
+    now = blend_of(model).now
+    events = model.record.events if model.record else None
+    if events is not None and now is not None:
+        events = events.copy()
+        events["time"] = np.minimum(events["time"], now)
+    return events
