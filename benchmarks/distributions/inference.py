@@ -73,7 +73,7 @@ def simulate(table: str, case: str, size: int, samples: int, seed: int) -> str:
     warnings.simplefilter("ignore")
     random, rows = np.random.default_rng(seed), []
     if table == "power":
-        rows = [verdicts(fit(MISFITS[case](random, size)), {}) for _ in range(samples)]
+        rows = [verdicts(fit(MISFITS[case](random, size), "s"), {}) for _ in range(samples)]
     else:
         kind, base = ("auto", None) if table == "auto" else FAMILIES[case][:2]
         *truths, at_row = bend(case, base_of(case).ppf([*LEVELS, ROW_LEVEL]))

@@ -21,6 +21,7 @@ from tfp_lambert.estimation.transforms import KIND_NAMES
 _DOUBT = 0.05  # a p-value below this is looked into
 _POOR = 0.01  # and one below this is reported
 _OUTLYING = 0.001  # the probability that a sample from the family is said to have an outlier
+_REMOTE = 1e-6  # the probability of a gap that makes outliers, whatever the family
 _CLEARLY_BETTER = 10.0  # in AIC
 _WIDE_GAP, _NARROW_GAP = 3.0, 1.3  # ratios of neighbours' distances from the median
 _RIVAL_SIZE = 10_000  # other families are fitted to at most this many order statistics
@@ -147,8 +148,21 @@ class Diagnosis:
         ratio = 2.0 * gain / len(suspects) + np.mean(scores**2)
         threshold = special.chdtri(1, _OUTLYING / size)
         if ratio * (1.0 - len(theta) / len(rest)) < threshold:
-            return suspects[:0]
+            # A heavy tail can stretch to several codes such as -999, but leaves no such gap.
+            ends = (self.remote(low, rest[0]), self.remote(high, rest[-1]))
+            suspects = np.concatenate(ends)
         return suspects[likelihood.to_normal(self.y[suspects], theta) ** 2 > threshold]
+
+    def remote(self, inwards: np.ndarray, neighbour: float) -> np.ndarray:
+        """The suspects of one end if even a Cauchy would not leave their gap, and else none.
+
+        There the `k`-th largest value is `r` times the next with a probability of `r ** -k`.
+        """
+        if not inwards.size:
+            return inwards
+        median = self.y[self.order[len(self.y) // 2]]
+        inverse_ratio = abs((neighbour - median) / (self.y[inwards[-1]] - median))
+        return inwards if inverse_ratio ** len(inwards) < _REMOTE else inwards[:0]
 
     def fits_without(self, outliers: np.ndarray) -> bool:
         rest = np.delete(self.y, outliers)

@@ -31,10 +31,10 @@ def fit(
 
     Args:
         data: At least 8 finite numbers, in a list, array, tensor or pandas column.
-        kind: "s" for skewness, "h" for heavy tails, "hh" for a weight for each tail, or "auto"
-            for the kind and base with the lowest AIC.
+        kind: "auto" for the kind and base with the lowest AIC, or else "s" for skewness, "h" for
+            heavy tails, or "hh" for a weight for each tail.
         method: "mle" for maximum likelihood, or "igmm" for Goerg's method of moments.
-        base: "normal" or "student-t". By default it is the normal, and "auto" tries both.
+        base: "normal" or "student-t". By default "auto" tries both, and a kind takes the normal.
         df: Holds a Student-t's degrees of freedom. By default they are fitted by maximum
             likelihood, also for IGMM, which raises them until the moments it matches exist.
         max_iterations: The limit for each run of an optimizer.

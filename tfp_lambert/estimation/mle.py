@@ -11,6 +11,8 @@ from tfp_lambert.estimation.bases import DF_BOUNDS
 from tfp_lambert.estimation.likelihood import Estimate, Likelihood, chunks, invert
 from tfp_lambert.estimation.transforms import Skew
 
+STOPPED_SHORT = "the search stopped short of a maximum; raise the limit on iterations"
+
 _PILOT_SIZE = 10_000  # a larger sample starts from the fit to this many of its order statistics
 _TOLERANCE = 1e-3  # the squared distance to the maximum that may remain, in standard errors
 _NEAR_KNOT = -0.3  # γx below this is where the density bends towards its cusp, at -0.331
@@ -27,7 +29,7 @@ def maximize(
     theta, converged = search.run(list(starts))
     failure = search.runaway(theta)
     if failure is None and not converged:
-        failure = "the search stopped short of a maximum; raise the limit on iterations"
+        failure = STOPPED_SHORT
     return Estimate(theta, search.covariance(theta), failure)
 
 

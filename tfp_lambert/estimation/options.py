@@ -17,7 +17,7 @@ _CHOICES = {"kind": (*KINDS, "auto"), "method": ("mle", "igmm"), "base": _BASES}
 class FitOptions:
     """The arguments of `fit`, checked. No `base` means the normal, or under "auto" any."""
 
-    kind: str = "s"
+    kind: str = "auto"
     method: str = "mle"
     base: str | None = None
     df: float | None = None
@@ -40,7 +40,7 @@ class FitOptions:
         object.__setattr__(self, "df", one_number("df", self.df))
         if self.base != "student-t":
             raise ValueError("`df` applies only to the base student-t.")
-        lowest = self.highest_moment if self.method == "igmm" else 0
+        lowest = min(map(self._lowest_df, KINDS if self.kind == "auto" else [self.kind]))
         if not lowest < self.df < math.inf:
             raise ValueError(
                 f"`df` must be finite and above {lowest} for {self.method}, not {self.df:g}."
@@ -52,7 +52,8 @@ class FitOptions:
         if self.kind != "auto":
             return [self]
         bases = [self.base] if self.base else _BASES
-        return [dataclasses.replace(self, kind=kind, base=base) for base in bases for kind in KINDS]
+        kinds = [kind for kind in KINDS if self.df is None or self.df > self._lowest_df(kind)]
+        return [dataclasses.replace(self, kind=kind, base=base) for base in bases for kind in kinds]
 
     @property
     def family(self) -> tuple[str, str]:
@@ -61,12 +62,15 @@ class FitOptions:
 
     @property
     def highest_moment(self) -> int:
-        """The order of the highest moment that IGMM matches, which the base must have."""
-        kinds = KINDS if self.kind == "auto" else [self.kind]
-        return max(power for kind in kinds for power in KINDS[kind].powers)
+        """The order of the highest moment that IGMM matches for a candidate."""
+        return max(KINDS[self.kind].powers)
 
     @property
     def likelihood(self) -> Likelihood:
         """A candidate's likelihood."""
         base = StudentT(self.df) if self.base == "student-t" else Normal()
         return Likelihood(KINDS[self.kind], base)
+
+    def _lowest_df(self, kind: str) -> int:
+        """`df` must exceed this, for the base to have the moments that the method matches."""
+        return max(KINDS[kind].powers) if self.method == "igmm" else 0

@@ -25,6 +25,8 @@ from tfp_lambert.estimation.tables import aligned, figure, p_text, value_text
 from tfp_lambert.estimation.transforms import KIND_NAMES, KINDS, Identity
 
 _METHOD_NAMES = {"mle": "maximum likelihood", "igmm": "IGMM"}
+# Families whose AICs differ by less fit alike.
+_ALIKE = 2.0
 # The standard errors of these grow in proportion to the estimate plus this offset, so an interval
 # that is symmetric about the estimate would miss too often on the high side.
 _LOG_OFFSETS = {"scale": 0.0, "df": 0.0, "tailweight": 0.2, "right_tailweight": 0.2}
@@ -83,7 +85,11 @@ class FitResult:
         if options.kind == "auto":
             results = [cls.of(sample, candidate) for candidate in options.candidates]
             results.sort(key=lambda result: result._merit)
-            return dataclasses.replace(results[0], _candidates=tuple(results))
+            # One that was still climbing, and is ahead already, shows that the choice is not made.
+            unfinished = [result for result in results if result.failure == mle.STOPPED_SHORT]
+            ahead = [result for result in unfinished if result.aic < results[0]._merit - _ALIKE]
+            best = min(ahead, key=lambda result: result.aic, default=results[0])
+            return dataclasses.replace(best, _candidates=tuple(results))
         estimate = run_estimator(sample, options)
         names, theta, covariance, units = cls._in_units(estimate, sample, options)
         if options.df is not None:
@@ -212,13 +218,16 @@ class FitResult:
     def symmetry_test(self) -> SymmetryTest:
         """The likelihood-ratio test of `skewness = 0` (kind s) or of equal tails (kind hh).
 
-        Both hypotheses are fitted by maximum likelihood, whatever the method of this fit. If either
-        does not converge, the test warns and holds NaNs.
+        Where "auto" chose kind h, it is the test of equal tails. Both hypotheses are fitted by
+        maximum likelihood, whatever the method of this fit. If either does not converge, the test
+        warns and holds NaNs.
         """
-        if self.kind == "h":
+        if self.kind == "h" and not self._candidates:
             raise ValueError('Kind "h" is symmetric already. To test symmetry, fit "hh" or "s".')
         y, limit = self._sample.values, self._options.max_iterations
         full = self._likelihood
+        if self.kind == "h":
+            full = dataclasses.replace(full, transform=KINDS["hh"])
         null = dataclasses.replace(full, transform=Identity() if self.kind == "s" else KINDS["h"])
         symmetric = mle.maximize(null, y, limit)
         nested = np.insert(symmetric.theta, 2, 0.0 if self.kind == "s" else symmetric.theta[2])

@@ -31,10 +31,10 @@ def test_recovers_known_parameters(kind, method, base):
 
 def test_degrees_of_freedom_are_fitted():
     y = draw("s", 3000, df=5)
-    result = fit(y, base="student-t")
+    result = fit(y, "s", base="student-t")
     low, high = result.confidence_intervals()["df"]
     assert 3.5 < low < 5 < high < 7
-    moments = fit(y, method="igmm", base="student-t")
+    moments = fit(y, "s", method="igmm", base="student-t")
     assert moments.params["df"] == result.params["df"]
     assert "df was held" in moments.summary()
 
@@ -70,7 +70,7 @@ def test_strong_skew_reaches_the_highest_ridge():
         return np.sum(z * z / 2 - np.log(slope / theta[1] / np.sqrt(2 * np.pi)))
 
     best = optimize.differential_evolution(loss, [(0, 2), (1, 4), (0.2, 1.2)], seed=0, tol=1e-5)
-    result = fit(y)
+    result = fit(y, "s")
     assert result.converged
     assert_allclose(result.log_likelihood, -best.fun, atol=0.02)
 
@@ -107,10 +107,10 @@ def test_a_tail_weights_interval_is_close_to_that_of_the_profile_likelihood():
 
 def test_symmetry_test():
     y = draw("s", 300)
-    result = fit(y)
+    result = fit(y, "s")
     gain = result.log_likelihood - stats.norm.logpdf(y, y.mean(), y.std()).sum()
     assert_allclose(result.symmetry_test(), [2 * gain, stats.chi2.sf(2 * gain, 1)], rtol=1e-5)
-    assert fit(y, method="igmm").symmetry_test() == result.symmetry_test()
+    assert fit(y, "s", method="igmm").symmetry_test() == result.symmetry_test()
     assert fit(draw("hh", 1000), "hh").symmetry_test().p_value < 1e-3
     p_values = [fit(draw("h", 200, seed), "hh").symmetry_test().p_value for seed in range(40)]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
@@ -129,7 +129,7 @@ def test_light_tails_give_a_weight_of_zero(method):
 @pytest.mark.parametrize(("shift", "unit"), [(1e9, 1), (0, 1e-200), (0, 1e200), (5, -1)])
 def test_units_do_not_matter(shift, unit):
     y = draw("s", 100)
-    plain, moved = fit(y), fit(shift + unit * y)
+    plain, moved = fit(y, "s"), fit(shift + unit * y, "s")
     factors = np.array([unit, abs(unit), np.sign(unit)])
     assert_allclose((values(moved.params) - [shift, 0, 0]) / factors, values(plain.params), 1e-4)
     assert_allclose(
@@ -139,10 +139,10 @@ def test_units_do_not_matter(shift, unit):
 
 def test_containers():
     y = np.round(100 * draw("s", 50))
-    expected, original = fit(y).params, y.copy()
+    expected, original = fit(y, "s").params, y.copy()
     frame = pd.DataFrame({"y": y}, index=np.arange(50)[::-1])
     for data in (list(y), y.astype(int), tf.constant(y), frame, frame.y, frame.y.astype("Int64")):
-        assert fit(data).params == expected
+        assert fit(data, "s").params == expected
     assert np.array_equal(y, original)
 
 
@@ -198,9 +198,9 @@ MOSTLY_ZERO = np.r_[np.zeros(300), np.random.default_rng(0).normal(size=200)]
     ("data", "options", "message"),
     [
         (draw("s", 200), {"max_iterations": 1}, "stopped short"),
-        (draw("s", 200), {"max_iterations": 1, "method": "igmm"}, "did not settle"),
+        (draw("s", 200), {"kind": "s", "max_iterations": 1, "method": "igmm"}, "did not settle"),
         (MOSTLY_ZERO, {"kind": "h"}, "many values are equal"),
-        (MOSTLY_ZERO, {"base": "student-t"}, "many values are equal"),
+        (MOSTLY_ZERO, {"kind": "s", "base": "student-t"}, "many values are equal"),
         (MOSTLY_ZERO, {"kind": "h", "method": "igmm"}, "no shape"),
     ],
 )
@@ -228,9 +228,9 @@ def test_a_results_arguments_are_checked(method, arguments, message):
 
 
 @pytest.mark.parametrize(("kind", "df"), [("s", None), ("h", None), ("hh", None), ("s", 4)])
-def test_auto_takes_the_lowest_aic(kind, df):
+def test_the_default_takes_the_lowest_aic(kind, df):
     y = draw(kind, 3000, seed=1, df=df)
-    result = fit(y, "auto")
+    result = fit(y)
     assert (result.kind, result.base) == (kind, "student-t" if df else "normal")
     assert result.params == fit(y, result.kind, base=result.base).params
     assert list(result.comparison.values()) == sorted(result.comparison.values())
@@ -239,10 +239,27 @@ def test_auto_takes_the_lowest_aic(kind, df):
     assert "Chosen from" in result.summary()
 
 
+def test_the_default_gets_heavy_tails_right():
+    z = np.random.default_rng(1).normal(size=2000)
+    y = z * np.exp(0.1 * z**2)
+    truth = special.ndtri(0.01) * np.exp(0.1 * special.ndtri(0.01) ** 2)  # -4.00
+    result = fit(y)
+    _, lower, upper = result.quantile(0.01)
+    assert (result.kind, result.diagnosis) == ("h", None)
+    assert truth - 0.6 < lower < truth < upper < truth + 0.6
+    gain = fit(y, "hh").log_likelihood - result.log_likelihood
+    assert result.symmetry_test().statistic == pytest.approx(2 * gain, abs=1e-3)
+
+
+def test_auto_leaves_out_the_kinds_whose_moments_the_base_lacks():
+    result = fit(draw("s", 300), method="igmm", base="student-t", df=4)
+    assert list(result.comparison) == [("s", "student-t")]
+
+
 def test_auto_keeps_to_a_base_that_is_given_and_any_fit_has_the_comparison():
     y = draw("s", 300, df=4)
     assert {base for _, base in fit(y, "auto", base="normal").comparison} == {"normal"}
-    assert fit(y).comparison == fit(y, "auto").comparison
+    assert fit(y, "s").comparison == fit(y, "auto").comparison
 
 
 def test_auto_passes_over_fits_that_did_not_converge():

@@ -32,11 +32,11 @@ def test_it_is_the_fitted_distribution(kind, df):
 
 
 def test_moments_are_right_or_infinite():
-    frozen = fit(draw("s", 500)).to_scipy()
+    frozen = fit(draw("s", 500), "s").to_scipy()
     assert frozen.mean() == pytest.approx(frozen.expect(), rel=1e-5)
     assert frozen.moment(2) == pytest.approx(frozen.expect(np.square), rel=1e-5)
     assert fit(draw("h", 2000, shape=[0.7]), "h").to_scipy().var() == np.inf
-    assert fit(draw("s", 2000, df=6), base="student-t").to_scipy().mean() == np.inf
+    assert fit(draw("s", 2000, df=6), "s", base="student-t").to_scipy().mean() == np.inf
     light = fit(stats.norm.ppf(np.linspace(0.002, 0.998, 200)), "h", base="student-t", df=30)
     assert light.params["tailweight"] == 0
     assert light.to_scipy().std() == pytest.approx(stats.t(30, 0, light.params["scale"]).std())

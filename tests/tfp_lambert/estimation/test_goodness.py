@@ -32,7 +32,7 @@ def test_p_values_of_a_true_model_are_uniform(kind, method):
 @pytest.mark.quick
 def test_it_rejects_a_misfit_that_the_usual_tables_pass():
     y = np.random.default_rng(0).standard_t(5, 300)
-    result = fit(y)
+    result = fit(y, "s")
     assert result.goodness.p_value < 0.01
     assert stats.kstest(y, result.to_scipy().cdf).pvalue > 0.05
 

@@ -23,7 +23,7 @@ Y = LINE + draw("s", 300)
 
 @pytest.fixture(scope="module")
 def result():
-    return regress(FRAME, Y)
+    return regress(FRAME, Y, "s")
 
 
 @quick
@@ -103,7 +103,7 @@ def test_intervals_cover(kind):
 @quick
 def test_strong_skew_with_many_predictors_converges():
     x = np.random.default_rng(9).normal(size=(500, 12))
-    found = regress(x, x.sum(axis=1) + draw("s", 500, shape=[0.5]))
+    found = regress(x, x.sum(axis=1) + draw("s", 500, shape=[0.5]), "s")
     assert found.converged
     assert_allclose(values(found.params)[1:13], 1, atol=0.15)
 
@@ -117,25 +117,34 @@ def test_auto_and_the_test_of_symmetry():
 
 
 @quick
+def test_the_default_gets_heavy_tails_right():
+    found = regress(FRAME, LINE + draw("h", 300, shape=[0.3]))
+    _, lower, upper = found.quantile(0.01, x=FRAME[:1])
+    assert found.diagnosis is None
+    assert lower < LINE[0] + bend("h", special.ndtri(0.01), [0.3]) < upper
+    assert found.symmetry_test().p_value > 0.05
+
+
+@quick
 def test_containers_and_units_do_not_matter(result):
     columns = FRAME.to_dict("list")
     for x in (TABLE, TABLE.tolist(), tf.constant(TABLE), columns, pa.table(columns), FRAME.values):
-        assert_allclose(values(regress(x, list(Y)).params), values(result.params), rtol=1e-6)
-    moved = regress(TABLE * [1e9, 1, 1e-9] + [1e12, 0, 0], 1e6 + Y)
+        assert_allclose(values(regress(x, list(Y), "s").params), values(result.params), rtol=1e-6)
+    moved = regress(TABLE * [1e9, 1, 1e-9] + [1e12, 0, 0], 1e6 + Y, "s")
     assert_allclose(values(moved.params)[1:4] * [1e9, 1, 1e-9], values(result.params)[1:4], 1e-5)
 
 
 @quick
 def test_a_categorys_own_order_gives_the_reference(result):
     arm = pd.Categorical(FRAME.arm.map({"a": 7, "b": 8, "c": 9}), [9, 1, 7, 8])
-    found = regress(FRAME.assign(arm=arm), Y)
+    found = regress(FRAME.assign(arm=arm), Y, "s")
     assert list(found.params)[2:4] == ["arm[7]", "arm[8]"]
     assert found.params["arm[7]"] == pytest.approx(-result.params["arm[c]"], abs=1e-4)
 
 
 @quick
 def test_a_predictor_may_be_named_like_a_parameter(result):
-    found = regress(FRAME.rename(columns={"dose": "scale"}), Y)
+    found = regress(FRAME.rename(columns={"dose": "scale"}), Y, "s")
     assert (found.params["scale_"], found.params["scale"]) == tuple(values(result.params)[[1, 4]])
     assert float(found.distribution.scale) == result.params["scale"]
 
@@ -190,7 +199,7 @@ def test_the_residual_plots(result):
 )
 def test_a_poor_regression_says_why(x, y, message):
     with pytest.warns(PoorFitWarning, match=message):
-        regress(x, y)
+        regress(x, y, "s")
 
 
 @quick

@@ -32,7 +32,7 @@ def lambert_fit(table):
 
 
 def test_each_group_is_fitted_beside_a_normal(lambert_fit):
-    printed = lambert_fit("--by", "group", "--json")
+    printed = lambert_fit("--by", "group", "--kind", "s", "--json")
     fits = printed.json()["fits"]
     assert [(fit["group"], fit["missing"]) for fit in fits] == list(
         zip(SAMPLES, [1, 0], strict=True)
@@ -40,7 +40,7 @@ def test_each_group_is_fitted_beside_a_normal(lambert_fit):
     assert printed.err == "Left out 1 missing value.\n"
     for fit, sample in zip(fits, SAMPLES.values(), strict=True):
         normal = stats.norm.logpdf(sample, *stats.norm.fit(sample)).sum()
-        assert fit["params"] == tfp_lambert.fit(sample).params
+        assert fit["params"] == tfp_lambert.fit(sample, "s").params
         assert fit["normal_aic"] == pytest.approx(4 - 2 * normal)
         gain = 2 * (fit["log_likelihood"] - normal)
         assert fit["symmetry_test"]["statistic"] == pytest.approx(gain, abs=1e-4)
@@ -71,7 +71,7 @@ def test_the_plot_shows_both_fits_and_keeps_names_as_text(lambert_fit, tmp_path)
     assert texts.count("Q-Q plot") == 2
     for fit in printed.json()["fits"]:
         assert f"size where group is {fit['group']}: 200 values" in texts
-        assert f"Lambert W (s), AIC {fit['aic']:,.1f}" in texts
+        assert f"Lambert W ({fit['kind']}), AIC {fit['aic']:,.1f}" in texts
         assert f"normal, AIC {fit['normal_aic']:,.1f}" in texts
 
 
@@ -89,21 +89,22 @@ def test_a_tiny_group_does_not_stop_the_others(lambert_fit, table):
     assert "size where group is small: Too few values" in printed.err
 
 
-def test_a_poor_fit_warns_in_flags_and_auto_mends_it(lambert_fit, table):
+def test_a_poor_fit_warns_in_flags_and_the_default_is_right(lambert_fit, table):
     z = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
     sample = z * np.exp(0.1 * z**2)
     table.write_text("\n".join(["size", *map(repr, sample.tolist())]))
-    printed = lambert_fit()
+    printed = lambert_fit("--kind", "s")
     assert printed.err.startswith("warning: size: The fit is poor.")
     assert "better family is --kind h (heavy tails)" in printed.err
     assert "not to be trusted" in printed.out
-    assert lambert_fit("--json").json()["fits"][0]["warning"] in printed.err
+    assert lambert_fit("--kind", "s", "--json").json()["fits"][0]["warning"] in printed.err
 
-    printed = lambert_fit("--kind", "auto", "--json")
+    printed = lambert_fit("--json")
     (fit,), expected = printed.json()["fits"], tfp_lambert.fit(sample, "h")
     assert (printed.err, fit["warning"], fit["kind"]) == ("", None, "h")
     assert fit["comparison"][0] == {"kind": "h", "base": "normal", "aic": expected.aic}
     assert fit["goodness"]["p_value"] == expected.goodness.p_value
+    assert fit["symmetry_test"]["p_value"] > 0.9  # the sample is exactly symmetric
 
 
 def test_quantiles_stand_beside_the_datas_own(lambert_fit):

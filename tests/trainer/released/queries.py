@@ -563,11 +563,21 @@ def explorer_command():
 
 # Fitting a column
 
+
+def with_kind_s(line):
+    """The default was `s`, and is now `auto`."""
+    return command(f"{line} --kind s")
+
+
 commands(
     "fit inputs/athletes.csv --column bmi",
     "fit inputs/athletes.csv --column bmi --by sex --level 0.9 --json",
-    "fit inputs/athletes.csv --column 2 --kind hh --method igmm --header --delimiter , --json",
     "fit inputs/athletes.csv --column bmi --base student-t --df 6 --max-iterations 500 --json",
+    read=with_kind_s,
+    tolerance=OPTIMIZED,
+)
+commands(
+    "fit inputs/athletes.csv --column 2 --kind hh --method igmm --header --delimiter , --json",
     tolerance=OPTIMIZED,
 )
 
@@ -582,7 +592,7 @@ def fit_plot():
 def fit_result():
     import tfp_lambert
 
-    result = tfp_lambert.fit([3.1, 2.4, 9.8, 4.0, 2.9, 5.5, 3.3, 2.2, 7.1, 3.8])
+    result = tfp_lambert.fit([3.1, 2.4, 9.8, 4.0, 2.9, 5.5, 3.3, 2.2, 7.1, 3.8], "s")
     names = "params", "standard_errors", "covariance", "log_likelihood", "aic", "bic"
     names += "converged", "failure", "kind", "method", "base", "size"
     return {name: getattr(result, name) for name in names} | {

@@ -26,7 +26,7 @@ class GroupFit:
         group: its value in the column of `--by`, or `None` without that flag.
         missing: how many incomplete rows were left out.
         result: what `tfp_lambert.fit` returned or, with predictors, `tfp_lambert.regress`.
-        symmetry: the `statistic` and `p_value` of the test of symmetry, if the kind has one.
+        symmetry: the `statistic` and `p_value` of the test of symmetry, unless `--kind` is h.
         problem: why there is no fit that converged.
         warning: why a fit that converged is poor.
     """
@@ -80,13 +80,13 @@ def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> 
     from tfp_lambert.estimation.options import FitOptions
 
     try:
-        FitOptions(**options)
+        asked_kind = FitOptions(**options).kind
     except ValueError as error:
         raise InputError(str(error)) from None
     with warnings.catch_warnings():
         for category in (tfp_lambert.ConvergenceWarning, tfp_lambert.PoorFitWarning):
             warnings.simplefilter("ignore", category)  # kept in `problem` and `warning`
-        fits = [_fit_group(group, sample, options) for group, sample in samples.items()]
+        fits = [_fit_group(group, sample, options, asked_kind) for group, sample in samples.items()]
     missing = sum(fit.missing for fit in fits)
     if missing:
         what = "incomplete row" if fits[0].rows.predictors else "missing value"
@@ -94,7 +94,9 @@ def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> 
     return fits
 
 
-def _fit_group(group: str | None, sample: "Observations", options: dict[str, Any]) -> GroupFit:
+def _fit_group(
+    group: str | None, sample: "Observations", options: dict[str, Any], asked_kind: str
+) -> GroupFit:
     import tfp_lambert
 
     rows = sample.complete()
@@ -110,7 +112,7 @@ def _fit_group(group: str | None, sample: "Observations", options: dict[str, Any
     message = result.diagnosis and _with_flags(result.diagnosis)
     if not result.converged:
         return GroupFit(group, rows, missing, result, problem=message)
-    symmetry = None if result.kind == "h" else result.symmetry_test()._asdict()
+    symmetry = None if asked_kind == "h" else result.symmetry_test()._asdict()
     return GroupFit(group, rows, missing, result, symmetry, warning=message)
 
 

@@ -9,14 +9,15 @@ class ColumnFitOptions(Options, frozen=True):
     """Keywords of `tfp_lambert.fit`."""
 
     kind: Annotated[
-        Literal["s", "h", "hh", "auto"] | None,
-        Help("skew (default), heavy tails, two heavy tails, or the best kind and base by AIC"),
+        Literal["auto", "s", "h", "hh"] | None,
+        Help("the best kind and base by AIC (default), skew, heavy tails, or two heavy tails"),
     ] = None
     method: Annotated[
         Literal["mle", "igmm"] | None, Help("maximum likelihood (default), or moments")
     ] = None
     base: Annotated[
-        Literal["normal", "student-t"] | None, Help("what is transformed (default: normal)")
+        Literal["normal", "student-t"] | None,
+        Help("what is transformed (default: the better, or normal if --kind is s, h or hh)"),
     ] = None
     df: Annotated[float | None, Help("hold a Student-t's degrees of freedom")] = None
     max_iterations: Annotated[int | None, Help("the limit for each run of an optimizer")] = None

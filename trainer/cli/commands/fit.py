@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{_title(fits[0], arguments)}: {fits[0].problem}")
 
     if arguments.json:
-        is_chosen = options.kind == "auto"
+        is_chosen = options.kind in (None, "auto")
         records = [report.as_json(fit, arguments.level, quantiles, is_chosen) for fit in fits]
         asked = {"column": arguments.column, "by": arguments.by, "on": predictors}
         output.print_json({**asked, "fits": records})

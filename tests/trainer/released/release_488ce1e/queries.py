@@ -25,6 +25,7 @@ from tests.trainer.released.queries import (
     export_command,
     load,
     visited,
+    with_kind_s,
     written,
 )
 from tests.trainer.released.release_488ce1e.samples import CHECKPOINTS, COUNTS, MODELS
@@ -347,7 +348,11 @@ commands(
     "recommend models/shop --fold-in inputs/today.csv --top 2 --explain",
     "predict models/ratings inputs/visitors.csv --fold-in inputs/visitors.csv --json",
     "fit inputs/trial.csv --column response --kind auto --quantiles 0.5,0.99 --json",
+    tolerance=OPTIMIZED,
+)
+commands(
     "fit inputs/trial.csv --column response --on dose,arm --json",
+    read=with_kind_s,
     tolerance=OPTIMIZED,
 )
 
