@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from trainer.config.options import flag, whole
 from trainer.counting.cells import codes_of
 from trainer.errors import InputError
+from trainer.evaluation.overlap import without_overlap
 from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in, read_like
 from trainer.model.probabilities import check_values, is_probabilistic
@@ -18,10 +20,8 @@ from trainer.predict.metrics import LEVEL, errors, log_probs
 from trainer.predict.predictive import Predictive, tails
 from trainer.predict.state import Calibration
 from trainer.reading.table import Table
-from trainer.reading.times import show_time
 from trainer.recommend.metrics import TOP, Hits, Wanted
 from trainer.recommend.ranking import Ranked, rank
-from trainer.recommend.signals.blend import blend_of
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ def evaluate_table(
     baselines: bool = False,
     repeats: bool = False,
     by_size: bool = False,
+    rivals: Sequence[Factorization] = (),
     **options: Any,
 ) -> dict[str, Any]:
     """Tests a model, and gives its figures by name. See `Model.evaluate`.
@@ -44,19 +45,19 @@ def evaluate_table(
         top: the length of the lists that are judged.
         level: that of the intervals whose coverage is measured.
         baselines: whether to rank with simple methods too, and compare.
-        repeats: whether a row's own columns are ranked and wanted too.
+        repeats: whether a pair that training had can happen again, and is ranked too.
         by_size: whether to add the coverage by the size of the prediction.
+        rivals: other models that get the same test, so that it must be new to them too.
         **options: how to read `source`.
     """
     tails(level)  # refuses a level that is out of range
     top = whole("--top", top, 1)
     kind = model.specification.kind
-    if (baselines or repeats) and not kind.ranked:
-        name = "--baselines" if baselines else "--repeats"
-        raise InputError(f"{name} needs the model of a table of counts, not of {kind.label}.")
+    if baselines and not kind.ranked:
+        raise InputError(f"--baselines needs the model of a table of counts, not of {kind.label}.")
 
     if source is not None:
-        cells = _read_test(model, source, options, repeats)
+        cells = _read_test(model, source, options, repeats, rivals)
     elif model.record and model.record.test is not None and model.record.tested is None:
         _refuse_without_table(list(options))
         cells = model.record.test  # a log's later events
@@ -97,46 +98,24 @@ def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[s
 
 
 def _read_test(
-    model: Factorization, source: Any, options: dict[str, Any], repeats: bool
+    model: Factorization,
+    source: Any,
+    options: dict[str, Any],
+    repeats: bool,
+    rivals: Sequence[Factorization],
 ) -> np.ndarray:
-    """The cells of a test table, with warnings of what would distort the figures."""
+    """The cells of a test table, without what the model or one of its rivals was trained on."""
     table = read_like(model, source, options)
-    cells = cells_in(model, table)
-    known = _known(model, cells)
-    if not len(known):
+    if not len(_known(model, cells_in(model, table))):
         raise InputError(
             "No cell of the test table has a row and a column of the model. "
             "Are its columns in the same order? --columns picks them."
         )
-    unknown = len(cells) - len(known)
+    cells = cells_in(model, without_overlap(table, [model, *rivals], repeats))
+    unknown = len(cells) - len(_known(model, cells))
     if unknown:
         logger.warning("%d of %d test cells have a key that the model lacks.", unknown, len(cells))
-
-    now = blend_of(model).now
-    if now is not None and table.times is not None:
-        _warn_of_early_events(table.times, now)
-    elif model.specification.kind.ranked:
-        _warn_of_training_cells(model, known, repeats)
     return cells
-
-
-def _warn_of_early_events(times: np.ndarray, now: float) -> None:
-    early = int((times < now).sum())
-    if early:
-        message = "%d of the test's events are before the model's last, at %s. They flatter it."
-        logger.warning(message, early, show_time(now))
-
-
-def _warn_of_training_cells(model: Factorization, cells: np.ndarray, repeats: bool) -> None:
-    overlap = np.isin(codes_of(cells), codes_of(model.filled_cells())).sum()
-    if overlap:
-        logger.warning(
-            "%d of the test cells are in the training table too. They flatter the likelihood, %s.",
-            overlap,
-            "and the ranking unless they came later"
-            if repeats
-            else "and the ranking leaves them out",
-        )
 
 
 def _known(model: Factorization, cells: np.ndarray) -> np.ndarray:

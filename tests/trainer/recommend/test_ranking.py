@@ -89,8 +89,8 @@ def test_an_unknown_test_column_is_a_miss_and_a_training_cell_is_no_hit(model, c
     drawn = tables.plays()
     best, has = model.recommend("007")[0][0], drawn.columns[drawn.values[0].argmax()]
     figures = model.evaluate({"007": {best: 5, "novel": 5, has: 5}, "nobody": {best: 5}})
-    assert (figures["cells"], figures["known_cells"], figures["recall@10"]) == (4, 2, 0.5)
-    assert "2 of 4 test cells have a key that the model lacks" in caplog.text
-    assert "1 of the test cells are in the training table" in caplog.text
+    assert (figures["cells"], figures["known_cells"], figures["recall@10"]) == (3, 1, 0.5)
+    assert "2 of 3 test cells have a key that the model lacks" in caplog.text
+    assert "1 of the test's 4 lines are pairs that training had" in caplog.text
     with pytest.raises(trainer.InputError, match="same order"):
         model.evaluate({best: {"007": 5}})

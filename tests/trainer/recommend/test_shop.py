@@ -100,9 +100,12 @@ class TestTime:
         for part in (probabilities < 0.05, probabilities >= 0.05):
             assert probabilities[part].sum() == pytest.approx(bought[part].sum(), rel=0.4)
 
-    def test_a_test_from_the_past_is_pointed_out(self, model, caplog):
-        model.evaluate(shop.log(), repeats=True)
-        assert "They flatter it" in caplog.text
+    def test_events_up_to_the_end_of_training_are_left_out_of_a_test(self, model, caplog):
+        expected = model.evaluate(shop.after(), repeats=True)
+        assert model.evaluate(shop.log(), repeats=True) == pytest.approx(expected)
+        assert "are no later than the end of training" in caplog.text
+        with pytest.raises(trainer.InputError, match="Nothing is left to test on"):
+            model.evaluate(shop.before())
 
 
 class TestOneScore:

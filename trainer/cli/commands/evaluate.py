@@ -35,7 +35,7 @@ class TableTestOptions(Options, frozen=True):
 
     top: Annotated[int | None, Help("rank this many (default: 10)")] = None
     baselines: Annotated[bool, Help("rank with simple methods too, and compare")] = False
-    repeats: Annotated[bool, Help("rank a row's own columns too")] = False
+    repeats: Annotated[bool, Help("test and rank the pairs that training had too")] = False
     input: Annotated[
         Literal["pairs", "matrix", "lists", "baskets"] | None, Help("what the table is")
     ] = None
@@ -135,11 +135,13 @@ def _evaluate_tables(
 
     table = tables[0] if tables else None
     keywords = config.to_dict()
+    table_models = [model for model in models.values() if not model.specification.kind.symmetric]
     metrics, coverage = {}, {}
     for path, model in models.items():
         if tables or keywords:
             require_feature("recommend", "Testing the model of a table")
-            metrics[path] = model.evaluate(table, by_size=True, **keywords)
+            rivals = [other for other in table_models if other is not model]
+            metrics[path] = model.evaluate(table, by_size=True, rivals=rivals, **keywords)
             coverage[path] = metrics[path].pop(BY_SIZE)
         else:
             metrics[path] = stored_metrics(model, path)
