@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -49,6 +50,11 @@ def test_python_names_the_backend_and_the_remedy(jax_home, use):
     for name, environment in (("jax", {}), ("torch", {"KERAS_BACKEND": "torch"})):
         run = python(f"import trainer; {use}", KERAS_HOME=jax_home, **environment)
         assert f"picks {name}. Set KERAS_BACKEND=tensorflow" in run.stderr.splitlines()[-1]
+
+
+def test_importing_the_package_is_enough_to_reach_its_exports_and_explorer():
+    code = "import trainer; print(trainer.exports.embed_file, trainer.explorer.explore)"
+    assert re.fullmatch(r"<function embed_file .*> <function explore .*>\n", python(code).stdout)
 
 
 def test_the_distributions_explain_a_missing_backend(jax_home):
