@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the first run's seed")
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--preset", default="balanced")
-    parser.add_argument("--rows", action="store_true", help="take each row for a document")
+    parser.add_argument("--rows", action="store_true", help="train without --document")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     table = pd.read_csv(arguments.speeches)

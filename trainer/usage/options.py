@@ -43,7 +43,7 @@ class UseOptions(Options, frozen=True):
     document: Annotated[
         str | None,
         Help(
-            "what tells independent texts apart (default: each line or row is one)",
+            "what tells independent texts apart (default: files, or runs of neighbouring lines)",
             metavar="COLUMN|files",
             spell=column_name,
         ),

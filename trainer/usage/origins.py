@@ -1,6 +1,7 @@
 """Notes each line's document and period while a corpus is read."""
 
 import array
+import collections
 import functools
 import itertools
 import logging
@@ -15,7 +16,7 @@ from trainer.errors import InputError
 from trainer.reading import text
 from trainer.reading.report import shown
 from trainer.usage.options import FILES, UseOptions
-from trainer.usage.transcript import Calendar
+from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar
 
 _BATCH_ROWS = 1024
 
@@ -48,6 +49,7 @@ class OriginReader:
         self._named_documents: dict[tuple[str, int], int] = {}  # by name and label
         self._line_documents = array.array("i")
         self._document_labels = array.array("i")
+        self._file_sizes: collections.Counter[int] = collections.Counter()  # by document
         self._skipped_rows = 0
 
     def read_text(self, paths: Sequence[Any], encoding: str, insisted: bool) -> Iterator[str]:
@@ -80,6 +82,9 @@ class OriginReader:
         calendar, label_periods = self._find_periods()
         periods = label_periods[np.array(self._document_labels, np.int32)].astype(np.int32)
         origins = Origins(calendar, np.array(self._line_documents, np.int32), periods)
+        if self._file_sizes and self._options.document is None:
+            sizes = np.array([self._file_sizes[file] for file in range(len(periods))])
+            return _split_large_files(origins, sizes)
         if self._named_documents and self._options.periods not in (None, FILES):
             return _join_documents(origins, [name for name, _ in self._named_documents])
         return origins
@@ -118,14 +123,9 @@ class OriginReader:
             yield from read([source])
 
     def _note_piece(self, file: str, piece: str) -> None:
-        lines = piece.count("\n")
         label = self._label_index(self._input_name)
-        if self._options.document == FILES:
-            self._note_document(file, label, lines)
-        else:  # each line is a document
-            first = len(self._document_labels)
-            self._line_documents.extend(range(first, first + lines))
-            self._document_labels.extend(itertools.repeat(label, lines))
+        self._note_document(file, label, piece.count("\n"))
+        self._file_sizes[self._named_documents[file, label]] += len(piece)
 
     def _read_cells(self, records: Any, positions: list[int], header: bool) -> Iterator[str]:
         """Yields the text of each record, and notes its other columns."""
@@ -172,6 +172,26 @@ class OriginReader:
                 f"{place}: the column {column!r} is empty. Fill it in, or give --skip-bad-rows."
             )
         self._skipped_rows += 1
+
+
+def _split_large_files(origins: Origins, sizes: np.ndarray) -> Origins:
+    """Makes each line a document in a period that has too few files, or is mostly one file.
+
+    Args:
+        origins: with a document for each file.
+        sizes: `[files]`, in characters.
+    """
+    is_split = np.zeros(len(sizes), bool)
+    for period in range(len(origins.calendar)):
+        is_in_period = origins.periods == period
+        period_sizes = sizes[is_in_period]
+        is_split[is_in_period] = (
+            len(period_sizes) < FEWEST_DOCUMENTS or 2 * period_sizes.max() > period_sizes.sum()
+        )
+    files = origins.documents
+    starts_document = is_split[files] | (np.diff(files, prepend=-1) != 0)
+    documents = np.cumsum(starts_document, dtype=np.int32) - 1
+    return Origins(origins.calendar, documents, origins.periods[files[starts_document]])
 
 
 def _join_documents(origins: Origins, names: list[str]) -> Origins:

@@ -27,6 +27,11 @@ class Uses:
         """Which entries of `places` and `documents` are this word's."""
         return slice(self.starts[word], self.starts[word + 1])
 
+    def only(self, is_kept: Array) -> "Uses":
+        """Those that a `[uses]` mask picks."""
+        kept_before = np.append(0, np.cumsum(is_kept))
+        return Uses(kept_before[self.starts], self.places[is_kept], self.documents[is_kept])
+
 
 def sample_uses(text: Transcript, probabilities: Array) -> Uses:
     """Keeps each use independently, with its word's entry in `[words]` probabilities."""

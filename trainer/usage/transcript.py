@@ -10,10 +10,6 @@ from trainer.model.parts import Part
 
 FEWEST_DOCUMENTS = 5
 """A test needs so many in each period. With four, no permutation is rarer than 1 in 35."""
-UNGROUPED = (
-    "Each line or row counts as an independent document. If several come from one speech or "
-    "article, chance will pass for change: group them with --document."
-)
 
 
 @dataclasses.dataclass(frozen=True)

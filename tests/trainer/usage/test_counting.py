@@ -177,6 +177,12 @@ def test_files_and_folders_are_periods(tmp_path):
     by_file = options_of(trainer.count_text(tmp_path, document="files", **options))
     assert (by_file["period_names"], by_file["period_documents"]) == (["9", "10"], [2, 1])
 
+    for number in range(3):
+        (tmp_path / f"9/{number}.txt").write_text(f"{LINE} {number}\n" * 2)
+    assert options_of(trainer.count_text(tmp_path, **options))["period_documents"] == [5, 1]
+    (tmp_path / "9/a.txt").write_text(f"{LINE}\n" * 20)  # most of its period
+    assert options_of(trainer.count_text(tmp_path, **options))["period_documents"] == [27, 1]
+
     empty = tmp_path / "empty.txt"
     empty.write_text("\n")
     mistakes = {

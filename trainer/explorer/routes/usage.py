@@ -9,11 +9,9 @@ from fastapi import FastAPI
 from trainer.errors import InputError
 from trainer.explorer import plane
 from trainer.explorer.routes import Json, Site, Text, Top, scored
-from trainer.usage.options import UseOptions
 from trainer.usage.periods.change import Change
 from trainer.usage.periods.queries import words_in
 from trainer.usage.senses.mixtures import FEWEST_USES, Mixtures
-from trainer.usage.transcript import UNGROUPED
 
 # Of a word's neighbours in each period or sense: how many are listed, and how many are drawn.
 _LISTED_NEIGHBOURS = 8
@@ -41,7 +39,6 @@ def _add_change(app: FastAPI, site: Site) -> None:
         between = first, last
         answer: Json = {
             "results": [vars(change) for change in model.change(between=between, top=top)],
-            "caution": None if model.config[UseOptions].document else UNGROUPED,
         }
         if word:
             (change,) = model.change(words.resolve(word), between=between, top=_LISTED_NEIGHBOURS)

@@ -1,7 +1,6 @@
 """How far each word's use has changed between two periods, and whether noise could explain it."""
 
 import dataclasses
-import logging
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -15,12 +14,10 @@ from trainer.model.factorization import Factorization
 from trainer.usage.options import UseOptions
 from trainer.usage.periods.queries import find_period, period_names, timeline_of, words_in
 from trainer.usage.periods.timeline import Timeline
-from trainer.usage.transcript import FEWEST_DOCUMENTS, UNGROUPED, Calendar, Transcript
+from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar, Transcript
 
 # A word with twice this many documents in each period keeps half of its distance from the usual.
 _SHRINKAGE_DOCUMENTS = 5
-
-logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,7 +111,7 @@ def compared(model: Factorization, between: Sequence[Any] | None) -> tuple[int, 
             raise InputError(
                 f"A test needs {FEWEST_DOCUMENTS} documents in each period, and "
                 f"{calendar.period_names[period]!r} has {documents}.\nCompare others with "
-                "--between, or train with wider periods or a finer --document."
+                "--between, or train with wider periods, a finer --document or shorter lines."
             )
     return first, second
 
@@ -201,11 +198,10 @@ def _test_all_words(model: Factorization, periods: tuple[int, int]) -> _Results:
     from trainer.usage.periods.permutation import compare
 
     timeline = timeline_of(model)
-    if model.config[UseOptions].document is None:
-        logger.warning(UNGROUPED)
+    are_named = model.config[UseOptions].document is not None
     frequencies = timeline.frequencies[list(periods)]
     text = _transcript_of(model)
-    distances, p_values, documents = compare(model.rows, text, periods, frequencies)
+    distances, p_values, documents = compare(model.rows, text, periods, frequencies, are_named)
     is_tested = ~np.isnan(p_values)
     if not is_tested.any():
         raise InputError(

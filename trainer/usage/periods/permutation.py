@@ -6,6 +6,8 @@ moments over all permutations of the documents are known exactly (Mielke, Berry 
 and a gamma distribution with those moments gives the p-value. No permutation need be drawn.
 """
 
+import functools
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,8 @@ from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.model.side import Side
 from trainer.usage.discriminants import find_axes
-from trainer.usage.sampling import sample_documents, uniform_hash
+from trainer.usage.periods.runs import Runs
+from trainer.usage.sampling import Uses, sample_documents, uniform_hash
 from trainer.usage.transcript import FEWEST_DOCUMENTS, Transcript
 from trainer.usage.use_vectors import dot, for_all_words, use_vectors
 
@@ -28,6 +31,10 @@ _MIN_GROUPS = 40
 _MAX_GROUPS = 200
 # The gamma distribution needs a positive skewness. At this one it is all but normal.
 _MIN_SKEWNESS = 0.01
+# The length of runs is chosen on at most so many words.
+_MAX_PROBED_WORDS = 2000
+
+logger = logging.getLogger(__name__)
 
 
 class Differences(NamedTuple):
@@ -45,28 +52,50 @@ class Differences(NamedTuple):
 
 
 def compare(
-    words: Side, text: Transcript, periods: tuple[int, int], frequencies: Array
+    words: Side, text: Transcript, periods: tuple[int, int], frequencies: Array, are_named: bool
 ) -> Differences:
     """Tests every word.
 
     Args:
         frequencies: `[2, words]`, in these periods.
+        are_named: whether the user said what the documents are. If not, they may be joined.
     """
     contexts = find_axes(words, text, _MAX_AXES).contexts(words)
     period_sizes = np.bincount(text.periods)[list(periods), None]
     uses = sample_documents(text, periods, _MAX_DOCUMENTS / np.clip(frequencies, 1, period_sizes))
-    is_second = text.periods == periods[1]
-    documents = np.zeros((2, len(words)), np.int64)
-    groups = np.zeros((2, len(words)))
-    statistics = np.zeros((3, len(words)))
+    test = functools.partial(_test_uses, text.tokens, text.periods == periods[1], contexts)
+    if are_named:
+        return test(uses)
+
+    runs = Runs.of(text, periods)
+    gap = runs.choose_gap(_probe(uses, frequencies), lambda probe: test(probe).p_values)
+    if gap:
+        message = "A word's uses count as one document until %s words lie between them."
+        logger.info(message, f"{gap:,}")
+    return test(runs.join(uses, gap))
+
+
+def _probe(uses: Uses, frequencies: Array) -> Uses:
+    """The uses of some words at evenly spaced ranks, among those that may be tested."""
+    candidates = np.flatnonzero(frequencies.min(axis=0) >= FEWEST_DOCUMENTS)
+    is_probed = np.zeros(frequencies.shape[1], bool)
+    is_probed[candidates[:: 1 + len(candidates) // _MAX_PROBED_WORDS]] = True
+    return uses.only(np.repeat(is_probed, np.diff(uses.starts)))
+
+
+def _test_uses(tokens: Array, is_second: Array, contexts: Array, uses: Uses) -> Differences:
+    words = len(uses.starts) - 1
+    documents = np.zeros((2, words), np.int64)
+    groups = np.zeros((2, words))
+    statistics = np.zeros((3, words))
 
     def test(first: int, end: int) -> None:
-        inputs = text.tokens, uses.starts, uses.places, uses.documents, is_second, contexts
+        inputs = tokens, uses.starts, uses.places, uses.documents, is_second, contexts
         _test_words(first, end, *inputs, documents, groups, statistics)
 
-    for_all_words(test, len(words), "Testing")
+    for_all_words(test, words, "Testing")
     is_tested = documents.min(axis=0) >= FEWEST_DOCUMENTS
-    p_values = np.full(len(words), np.nan)
+    p_values = np.full(words, np.nan)
     p_values[is_tested] = upper_tail(*statistics[:, is_tested], *groups[:, is_tested])
     distances = np.where(documents.min(axis=0) < 2, np.nan, statistics[0])
     return Differences(distances, p_values, documents)

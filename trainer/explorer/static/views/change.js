@@ -45,7 +45,6 @@ export default {
       ...entry(own.word), score: own.change, remark: own.q_value < LEVEL ? `q ${small(own.q_value)}` : "could be chance",
     }));
     const most = card("The words that changed most", "Of the words with a q below 0.05, about 1 in 20 at most is a false alarm.",
-      answer.caution ? say(strong(answer.caution)) : null,
       ranking(results, link, [0, results[0]?.score ?? 1]));
     return [most, answer.word ? oneWord(answer, query, link) : card("One word", null, say("Pick a word to see its path through the periods."))];
   },
