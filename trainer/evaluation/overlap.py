@@ -92,10 +92,9 @@ def _restated_shares(model: Factorization, lines: np.ndarray) -> np.ndarray:
     running totals that include them.
     """
     codes, pairs = np.unique_inverse(codes_of(lines))
-    values = np.bincount(pairs, lines["value"])
+    totals = np.bincount(pairs, lines["value"])
     are_counts = model.specification.kind.absent_is_zero
-    if not are_counts:
-        values = values / np.bincount(pairs)
+    values = totals if are_counts else totals / np.bincount(pairs)
     training = model.filled_cells()
     training = training[np.isin(training["row"], lines["row"])]
     _, in_test, in_training = np.intersect1d(codes, codes_of(training), return_indices=True)

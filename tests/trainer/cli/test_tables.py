@@ -121,7 +121,7 @@ def test_evaluate_takes_a_test_table_or_shows_the_held_out_figures(file):
     assert by_size[0]["cells"] > 0
     median = model.predict("r1", "c1")["median"][0]
     test = file(f"user,item,seconds\nr1,c1,{median}\nr1,c1,{median + 30}\nr1,c2,\n")
-    (result,) = lambert("evaluate", model.path, test, "--json").json().values()
+    (result,) = lambert("evaluate", model.path, test, "--repeats", "--json").json().values()
     assert (result["test"]["cells"], result["test"]["coverage"]) == (2, 0.5)
 
 

@@ -86,7 +86,7 @@ def test_real_values_report_what_a_fresh_draw_confirms():
     run, drawn = tables.times_run(), tables.times()
     figures = described(run.model)["holdout"]
     fresh = np.where(np.isnan(drawn.values), np.nan, drawn.fresh)
-    confirmed = run.model.evaluate(tables.by_row(drawn.lines(fresh)[::5]))
+    confirmed = run.model.evaluate(tables.by_row(drawn.lines(fresh)[::5]), repeats=True)
     assert 0.87 < figures["coverage"] < 0.93
     assert figures == pytest.approx({name: confirmed[name] for name in figures}, abs=0.03)
     assert any(line.startswith("Epoch") and "test_log_likelihood" in line for line in run.log)

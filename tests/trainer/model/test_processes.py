@@ -53,7 +53,7 @@ def test_predicting_folding_in_and_evaluating_import_nothing_slow(tmp_path):
         ["predict", str(samples.table_model()), items],
         ["predict", str(tables.times_run().model.path), times, "--fold-in", times],
         ["recommend", plays, "--all", "--fold-in", cells],
-        ["evaluate", plays, cells],
+        ["evaluate", plays, cells, "--repeats"],
     ]
     script = f"""
 import sys
