@@ -18,6 +18,9 @@ LARGEST_VALUE = 1e30
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _PLAIN_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _NUMBER_WITH_ANY_UNIT = rf"^[-+\d.,{UNIT_SIGNS}{GROUPING_MARKS}]*\d[^\pL]*$"
+# Ledgers write -5 as (5) or as 5-.
+_AMOUNT = rf"[{UNIT_SIGNS}]?\d[\d.,{GROUPING_MARKS}]*[{UNIT_SIGNS}]?"
+_ACCOUNTING_NEGATIVE = rf"^\(({_AMOUNT})\)$|^({_AMOUNT})-$"
 # Put into a cell so that it fails to parse.
 _UNREADABLE = "?"
 
@@ -72,6 +75,7 @@ class NumberReader:
         text = pc.utf8_trim_whitespace(cells)
         is_missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING_MARKS))
         text = pc.if_else(is_missing, None, text)
+        text = pc.replace_substring_regex(text, _ACCOUNTING_NEGATIVE, r"-\1\2")
         text = self._without_unit(pc.replace_substring(text, "−", "-"))
         self._decimal = self._decimal or self._find_decimal(text, place)
         return _parse_formatted(text, self._decimal or ".")

@@ -36,6 +36,12 @@ def test_a_return_cancels_the_latest_purchases_before_it(tmp_path, by_day, left_
     assert dict(zip(times_of(counts).day, counts.events["value"], strict=True)) == left_by_day
 
 
+@pytest.mark.parametrize("written", ["(2)", "2-", "−2"])
+def test_a_return_as_ledgers_write_it(tmp_path, written):
+    log = export(tmp_path / "log.csv", "ann,tea,5,2024-01-01", f"ann,tea,{written},2024-01-02")
+    assert quantities(count(log, skip_bad_rows=True)) == {("ann", "tea"): 3}
+
+
 def test_without_time_a_return_needs_the_flag(tmp_path):
     (tmp_path / "t.csv").write_text("user,item,n\nann,x,-2\nann,x,5\nbo,x,1\nbo,x,-1\ncy,y,-1\n")
     with pytest.raises(trainer.InputError, match=r"--model real.*for returns"):
