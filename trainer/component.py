@@ -6,11 +6,12 @@ module is imported by every query, so each method imports what is slow only when
 
 from __future__ import annotations
 
+import functools
 import importlib
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from trainer.config import Config
+from trainer.config import Config, field_names
 from trainer.config.counting import CountOptions, ResourceOptions, TableOptions, TextOptions
 from trainer.config.options import Options
 from trainer.config.training import (
@@ -32,6 +33,21 @@ if TYPE_CHECKING:
     from trainer.model.parts import Part
     from trainer.model.scorer import Scorer
     from trainer.model.serving.lookup import Lookup
+
+Offer = TypeVar("Offer")
+SomeModel = TypeVar("SomeModel", bound="Factorization")
+
+_CORE_SECTIONS = (
+    CountOptions,
+    TextOptions,
+    TableOptions,
+    ResourceOptions,
+    ModelOptions,
+    LikelihoodOptions,
+    VectorOptions,
+    ShardOptions,
+    RunOptions,
+)
 
 
 class Component:
@@ -83,6 +99,13 @@ class Component:
         """Adds its parts and its state to the trained model."""
         return model
 
+    def fold_in(self, model: SomeModel) -> SomeModel:
+        """Makes its parts again for a model whose rows are new ones, which have been folded in.
+
+        The model has lost every part but those that say `keeps_with_new_rows`.
+        """
+        return model
+
     def scorer(self, model: Factorization) -> Scorer | None:
         """What scores this model's cells, if it makes the score more than μ."""
         return None
@@ -111,7 +134,40 @@ class Component:
 
 def components() -> Sequence[Component]:
     """The registered components. The list is found by name, as the core imports no feature."""
-    return importlib.import_module("trainer.features").COMPONENTS
+    features = importlib.import_module("trainer.features")
+    _check_names(tuple(features.COMPONENTS), features.FeatureQueries)
+    return features.COMPONENTS
+
+
+def sole_offer(what: str, ask: Callable[[Component], Offer | None]) -> Offer | None:
+    """The answer of the one component that has any, or `None`.
+
+    Args:
+        what: is being asked for, such as "scorer".
+
+    Raises:
+        ValueError: if two components have one, as only one could be used.
+    """
+    answers = [(component, ask(component)) for component in components()]
+    offers = [(component, answer) for component, answer in answers if answer is not None]
+    check_distinct("model's", [(type(component), [what]) for component, _ in offers])
+    return offers[0][1] if offers else None
+
+
+def check_distinct(what: str, names_by_owner: Iterable[tuple[type, Iterable[str]]]) -> None:
+    """Raises `ValueError` if two classes define the same name, so that one would hide the other.
+
+    Args:
+        what: the names stand for, such as "option".
+    """
+    owners: dict[str, type] = {}
+    for owner, names in names_by_owner:
+        for name in names:
+            if owners.setdefault(name, owner) is not owner:
+                raise ValueError(
+                    f"{_full_name(owners[name])} and {_full_name(owner)} both define the {what} "
+                    f"{name}. Only one of them may."
+                )
 
 
 def text_sections() -> list[type[Options]]:
@@ -138,3 +194,25 @@ def model_sections() -> list[type[Options]]:
 def training_sections() -> list[type[Options]]:
     """The sections that `lambert train` takes beside those of counting."""
     return [*model_sections(), ShardOptions, RunOptions]
+
+
+@functools.cache
+def _check_names(registered: tuple[Component, ...], queries: type) -> None:
+    """Options, state, parts and the loaded model's methods each have one namespace for all."""
+    sections: list[type] = [*_CORE_SECTIONS]
+    for component in registered:
+        sections += [*component.counting_options, *component.training_options]
+    check_distinct("option", [(section, field_names(section)) for section in sections])
+    states = [component.state for component in registered if component.state]
+    check_distinct("state", [(state, field_names(state)) for state in states])
+    parts = [part for component in registered for part in component.parts]
+    check_distinct("prefix", [(part, [part.prefix]) for part in parts])
+    check_distinct("method", [(base, _public_names(base)) for base in queries.__bases__])
+
+
+def _public_names(owner: type) -> list[str]:
+    return [name for name in vars(owner) if not name.startswith("_")]
+
+
+def _full_name(owner: type) -> str:
+    return f"{owner.__module__}.{owner.__name__}"

@@ -8,7 +8,7 @@ from trainer.errors import InputError
 def has_feature(name: str) -> bool:
     """Whether the package `trainer.NAME` exists. It is not imported."""
     # A folder that holds only leftover bytecode does not count.
-    return (Path(__file__).parent / name / "__init__.py").is_file()
+    return any((Path(__file__).parent / name).glob("*.py"))
 
 
 def require_feature(name: str, needed_by: str) -> None:

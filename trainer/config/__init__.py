@@ -91,17 +91,17 @@ class Config:
 
     def only(self, *sections: type) -> "Config":
         """The values that belong to these sections."""
-        names = _field_names(*sections)
+        names = field_names(*sections)
         return Config({name: value for name, value in self._values.items() if name in names})
 
     def without(self, *sections: type) -> "Config":
         """The values that belong to none of these sections."""
-        names = _field_names(*sections)
+        names = field_names(*sections)
         return Config({name: value for name, value in self._values.items() if name not in names})
 
     def replace(self, section: type, **changes: Any) -> "Config":
         """With some fields of a section set, or unset by `None`."""
-        if unknown := changes.keys() - _field_names(section):
+        if unknown := changes.keys() - field_names(section):
             raise TypeError(f"{section.__name__} has no field {min(unknown)}.")
         return Config(self._values | changes)
 
@@ -151,7 +151,8 @@ def _to_builtins(value: Any) -> Any:
 
 
 @functools.cache
-def _field_names(*sections: Any) -> frozenset[str]:
+def field_names(*sections: Any) -> frozenset[str]:
+    """The names of all the fields of some sections."""
     names: set[str] = set()
     for section in sections:
         if issubclass(section, msgspec.Struct):

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from trainer.component import components
+from trainer.component import sole_offer
 from trainer.config import Config
 from trainer.counting.cells import make_cells
 from trainer.errors import InputError
@@ -144,11 +144,8 @@ class Factorization:
     @functools.cached_property
     def scorer(self) -> Scorer:
         """What gives its cells their whole score: a component's scorer, or else that of μ."""
-        for component in components():
-            scorer = component.scorer(self)
-            if scorer is not None:
-                return scorer
-        return self.specification.scorer
+        offered = sole_offer("scorer", lambda component: component.scorer(self))
+        return self.specification.scorer if offered is None else offered
 
     def cells(self, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float32) -> Cells:
         """The `[n]` cells at these positions, with all that their score reads."""

@@ -12,10 +12,13 @@ class Part:
     Attributes:
         is_private: whether it is stored in `MODEL.data`, and so is not shipped with the model. No
             signature can read such a part. Its fields may be lists of strings too.
+        keeps_with_new_rows: whether it says nothing of the rows, and so still holds after
+            `fold_in`. Any other part is dropped then: see `Component.fold_in`.
     """
 
     prefix: ClassVar[str]
     is_private: ClassVar[bool] = False
+    keeps_with_new_rows: ClassVar[bool] = False
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays to store, by their names after the prefix."""

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from trainer.component import components
 from trainer.counting.cells import make_cells, make_events, summed
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization, as_lists
@@ -39,15 +40,19 @@ def fold_in(model: SomeModel, source: Any, **options: Any) -> SomeModel:
     extras = fitter.fit(cells, seen[0])
     factors = extras.pop("factors")
     biases = extras.pop("bias")
+    parts = {kind: part for kind, part in model.parts.items() if kind.keeps_with_new_rows}
+    parts[Record] = Record(cells["value"], events)
     if model.part(StoredPast):
         of_cells, of_rows = summarize_past(cells, events, count, blend_of(model))
-        model = model.with_parts(StoredPast(of_cells))
+        parts[StoredPast] = StoredPast(of_cells)
         extras |= of_rows
 
     sizes = np.diff(seen[0]).astype(np.float64)
     rows = Side(table.row_keys, factors, factors, biases, sizes, extras, model.rows.noun)
-    model = dataclasses.replace(model, rows=rows, seen=seen, data=None, place=None)
-    return model.with_parts(Record(cells["value"], events))
+    model = dataclasses.replace(model, rows=rows, seen=seen, parts=parts, data=None, place=None)
+    for component in components():
+        model = component.fold_in(model)
+    return model
 
 
 def _cells_and_events(model: Factorization, table: Table) -> tuple[np.ndarray, np.ndarray | None]:

@@ -1,6 +1,10 @@
 """A toy component gets a flag, a keyword, stored arrays, a signature and an update."""
 
 import dataclasses
+import subprocess
+import sys
+import types
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -50,7 +54,7 @@ class Seniority(Component):
         lookup.add_stored("seniorities.")
 
         def seniority(keys):
-            return {"seniority": lookup.take("seniorities.rows", lookup.find("rows", keys))}
+            return {"seniority": lookup.take_or("seniorities.rows", lookup.find("rows", keys), 0)}
 
         return {"seniority": signature(seniority, strings("keys"))}
 
@@ -79,7 +83,7 @@ def test_it_has_a_flag_stored_arrays_a_signature_and_an_update(plays, tmp_path):
     lambert("train", plays, *flags, "--seniority-step", 2, "--out", model)
     assert lambert("info", model, "--json").json()["options"]["seniority_step"] == 2
     assert trainer.load(model).part(Seniorities).rows.tolist() == [2, 2, 2]
-    assert served(model, "ann") == [2]
+    assert served(model, "ann", "nobody") == [2, 0]
 
     new.write_text("dee abba doors\n")
     lambert("update", model, new, "--out", model)
@@ -107,3 +111,48 @@ def test_its_model_is_refused_where_it_is_missing(plays, tmp_path, monkeypatch):
     monkeypatch.undo()
     with pytest.raises(trainer.InputError, match="feature that this program lacks: seniorities"):
         trainer.load(tmp_path / "m")
+
+
+def documented_example():
+    page = (Path(__file__).parents[3] / "docs/architecture.md").read_text()
+    return page.split("```py\n")[1].split("```")[0]
+
+
+def test_the_documented_component_is_right_for_unknown_keys_and_new_rows(plays, tmp_path):
+    example = types.SimpleNamespace(__name__=__name__)
+    exec(documented_example(), vars(example))
+    features.COMPONENTS.append(example.Weighting())
+    model = trainer.train(plays, tmp_path / "model", weight_power=2, **SMALL)
+    weights = tf.saved_model.load(str(model.path)).signatures["row_weights"]
+    answer = weights(keys=tf.constant(["ann", "nobody", "cy"]))["weights"]
+    np.testing.assert_array_equal(answer, [4, np.nan, 9])
+
+    folded = model.fold_in({"dee": dict.fromkeys(["abba", "blur", "cure", "doors"], 1)})
+    assert folded.part(example.RowWeights).values.tolist() == [16]
+    assert model.part(Seniorities) is not None
+    assert folded.part(Seniorities) is None
+
+
+def test_the_documented_component_does_not_import_tensorflow():
+    code = documented_example() + "import sys; sys.exit('tensorflow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+class ClipOptions(Options, frozen=True):
+    clip: Annotated[float, Help("the core has an option of this name")] = 7.0
+
+
+@pytest.mark.parametrize(
+    ("members", "clash"),
+    [
+        ({"training_options": (ClipOptions,)}, "ModelOptions and .*ClipOptions .* option clip"),
+        ({"parts": (type("Twin", (Seniorities,), {}),)}, "prefix seniorities"),
+        ({"scorer": lambda _, model: model.specification.scorer}, "both .* scorer"),
+        ({"signatures": lambda *_: {"score": None}}, "Lookup and .*First .* signature score"),
+    ],
+)
+def test_components_that_collide_are_refused(plays, tmp_path, members, clash):
+    features.COMPONENTS += [type(name, (Component,), members)() for name in ("First", "Second")]
+    with pytest.raises(ValueError, match=clash):
+        counts = trainer.count_table(plays, input="lists")
+        trainer.MatrixFactorization(counts, 2).export(tmp_path / "model")

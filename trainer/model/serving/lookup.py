@@ -1,12 +1,12 @@
 """Builds the TensorFlow graph of a saved model. It has core operations only, for any server."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from trainer.component import components
+from trainer.component import check_distinct, components
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
@@ -90,9 +90,11 @@ class Lookup:
 
     def build(self) -> tuple[tf.Module, dict[str, Any]]:
         """The object and the signatures that `tf.saved_model.save` takes."""
-        signatures = self._core_signatures()
+        groups: list[tuple[type, Mapping[str, Any]]] = [(Lookup, self._core_signatures())]
         for component in components():
-            signatures |= component.signatures(self._model, self)
+            groups.append((type(component), component.signatures(self._model, self)))
+        check_distinct("signature", groups)
+        signatures = {name: function for _, group in groups for name, function in group.items()}
         any_shape = tf.TensorSpec(None, tf.string, "keys")
         call = signature(lambda keys: self._vectors("rows", keys), any_shape)
         return _SavedModule(self._tables, self._vocabularies, call), signatures
@@ -121,8 +123,15 @@ class Lookup:
         return {name.removeprefix(prefix): self.table(name) for name in names}
 
     def take(self, name: str, positions: tf.Tensor) -> tf.Tensor:
-        """Rows of a table; row 0 for a position of -1."""
-        return tf.gather(self.table(name), tf.maximum(positions, 0))
+        """Rows of a table, at positions that it has. For those from `find`, use `take_or`."""
+        return tf.gather(self.table(name), positions)
+
+    def take_or(self, name: str, positions: tf.Tensor, unknown: float) -> tf.Tensor:
+        """Rows of a table. That of an unknown key, whose position is -1, is all `unknown`."""
+        rows = self.take(name, tf.maximum(positions, 0))
+        row_axes = [None] * (self._tables[name].shape.rank - 1)
+        is_known = (positions >= 0)[(..., *row_axes)]
+        return tf.where(is_known, rows, tf.constant(unknown, rows.dtype))
 
     def find(self, side: str, keys: tf.Tensor) -> tf.Tensor:
         """The int64 position of each key, or -1 if it is unknown."""
@@ -135,10 +144,15 @@ class Lookup:
         return indices, tf.gather(positions, indices)
 
     def encode(self, side: str, positions: tf.Tensor | None = None) -> Encoded:
-        """The factors and parameters of some keys of a side, or of all."""
+        """The factors and parameters of some keys of a side, or of all.
+
+        An unknown key gets those of the first key, so the caller must mask what follows from it.
+        """
 
         def read(name: str) -> tf.Tensor:
-            return self.table(name) if positions is None else self.take(name, positions)
+            return (
+                self.table(name) if positions is None else self.take(name, tf.maximum(positions, 0))
+            )
 
         prefix = f"{side}.extras."
         extras = [name for name in self._tables if name.startswith(prefix)]
@@ -189,9 +203,7 @@ class Lookup:
 
     def _vectors(self, side: str, keys: tf.Tensor) -> tf.Tensor:
         """Zeros for an unknown key."""
-        positions = self.find(side, keys)
-        vectors = self.take(f"{side}.vectors", positions)
-        return tf.where(tf.expand_dims(positions >= 0, -1), vectors, 0.0)
+        return self.take_or(f"{side}.vectors", self.find(side, keys), 0.0)
 
     def _named_vectors(self, side: str, keys: tf.Tensor) -> Outputs:
         return {"vectors": self._vectors(side, keys)}

@@ -23,6 +23,7 @@ class StoredLinks(Part):
     """A model's links between columns, by their kind: `neighbours`, and perhaps `kinship`."""
 
     prefix = "links"
+    keeps_with_new_rows = True
 
     by_kind: dict[str, Links]
 
