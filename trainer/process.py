@@ -1,4 +1,4 @@
-"""Everything that tampers with the process: its imports, its allocator, and a fork.
+"""Everything that tampers with the process: its imports, its allocator, Grappler, and a fork.
 
 The measures that the `lambert` command takes save a twentieth or more of the time or the memory of
 `lambert train --preset fast`: docs/benchmarks.md has the figures. Add none that saves less.
@@ -48,9 +48,15 @@ def skip_last_collection() -> None:
     atexit.register(gc.freeze)
 
 
-def is_taken_over() -> bool:
-    """Whether this is the command's own process, and not that of a Python caller."""
-    return _is_taken_over
+def skip_grappler() -> None:
+    """Turns off TensorFlow's graph optimizer, in the command's own process.
+
+    On one CPU, XLA optimizes the step itself. Grappler would spend a second on what is around it.
+    """
+    if _is_taken_over:
+        import tensorflow as tf
+
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 
 def release_memory() -> None:

@@ -63,9 +63,8 @@ def _run(
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
     strategy = make_strategy(config.run.strategy)
-    if process.is_taken_over() and config.run.strategy == "auto" and has_kernels(strategy):
-        # XLA optimizes the step itself. Grappler would spend a second on what is left around it.
-        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    if config.run.strategy == "auto" and has_kernels(strategy):
+        process.skip_grappler()
     fitter = Fitter(strategy, config, compiled_model)
     with threads.limited_to(config.resources.threads):
         saved = pipeline.run(Job(counts, fitter, updated=updated))

@@ -152,7 +152,7 @@ class ClipOptions(Options, frozen=True):
     ],
 )
 def test_components_that_collide_are_refused(plays, tmp_path, members, clash):
+    counts = trainer.count_table(plays, input="lists")
     features.COMPONENTS += [type(name, (Component,), members)() for name in ("First", "Second")]
     with pytest.raises(ValueError, match=clash):
-        counts = trainer.count_table(plays, input="lists")
         trainer.MatrixFactorization(counts, 2).export(tmp_path / "model")
