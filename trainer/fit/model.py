@@ -70,6 +70,16 @@ class MatrixFactorization(keras.Model):
             Without a `seed`, it takes that of `keras.utils.set_random_seed`, or else 0.
     """
 
+    _construct: Callable[[ModelConfig], "MatrixFactorization"]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Remembers the call, but for its counts, so that `export` can make a second model."""
+        model = super().__new__(cls, *args, **kwargs)
+        others = args[1:]
+        keywords = {name: value for name, value in kwargs.items() if name != "counts"}
+        model._construct = lambda model_config: cls(model_config, *others, **keywords)
+        return model
+
     def __init__(
         self,
         counts: Counts | ModelConfig,
@@ -502,15 +512,21 @@ class MatrixFactorization(keras.Model):
     def _compiled_alike(self, model_config: ModelConfig) -> "MatrixFactorization":
         """A new model that learns as this one does, for the trial of `export`."""
         try:
-            model = self.from_config(self.get_config() | {"blueprint": model_config.to_json()})
+            model = self._made_alike(model_config)
             model.compile(self._new_optimizer() if self.compiled else None)
-        except (TypeError, NotImplementedError):
-            logger.warning(
-                "The model or its optimizer cannot be made from its config, so the signals and the "
-                "intervals are fitted to a plain one. Give your classes get_config and from_config."
-            )
-            return compiled_model(model_config)
+        except (TypeError, AttributeError, NotImplementedError) as error:
+            raise InputError(
+                "export fits a second model like this one, for the signals and the intervals, and "
+                f"cannot make it: {error}. Give your classes get_config and from_config."
+            ) from error
         return model
+
+    def _made_alike(self, model_config: ModelConfig) -> "MatrixFactorization":
+        """From its config or, if a subclass has none that serves, from its own arguments."""
+        try:
+            return self.from_config(self.get_config() | {"blueprint": model_config.to_json()})
+        except TypeError:
+            return self._construct(model_config)
 
     def _new_optimizer(self) -> keras.optimizers.Optimizer:
         config = self.optimizer.get_config()

@@ -129,16 +129,27 @@ def test_the_trial_of_export_learns_as_the_model_did(table, tmp_path, caplog):
             return super().fit(x, **keywords)
 
     class WithoutConfig(trainer.MatrixFactorization):
-        def __init__(self, counts):
+        def __init__(self, counts, label):
             super().__init__(counts, DIM)
+            self.label = label
+
+        def fit(self, x, **keywords):
+            fitted.append(self.label)
+            return super().fit(x, **keywords)
+
+    class OfCounts(trainer.MatrixFactorization):
+        def __init__(self, counts):
+            super().__init__(counts, len(counts.rows) // 10)
 
     model = compiled(table, keras.optimizers.Adam(0.05), kind=Noting)
     losses(model, epochs=2, callbacks=[keras.callbacks.LearningRateScheduler(lambda _: 0.01)])
     model.export(tmp_path / "model")
     assert fitted == [("Adam", 0.05, 2)] * 2
     assert not caplog.text
-    WithoutConfig(table).export(tmp_path / "model")
-    assert "get_config and from_config" in caplog.text
+    WithoutConfig(table, "mine").export(tmp_path / "model")
+    assert fitted[2:] == ["mine"]
+    with pytest.raises(trainer.InputError, match="get_config and from_config"):
+        OfCounts(table).export(tmp_path / "model")
 
 
 class OwnSteps(trainer.MatrixFactorization):
