@@ -11,6 +11,7 @@ from trainer import store
 from trainer.errors import InputError
 from trainer.features import FeatureQueries
 from trainer.model import format, neighbours, sphere
+from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.keys import Keys, is_list, listed, paired
 from trainer.model.side import VECTOR_DEVIATIONS, Side
@@ -95,8 +96,10 @@ class Model(FeatureQueries, Factorization):
 
         left_out = positions
         if self.specification.kind.symmetric:  # a period may lack some words
-            _warn_of_absent_words(stored, positions)
-            left_out = np.append(left_out, np.flatnonzero(stored.frequencies == 0))
+            is_absent = stored.frequencies == 0
+            is_absent[self.config[Carried].rows] = False
+            _warn_of_absent_words(stored, positions, is_absent)
+            left_out = np.append(left_out, np.flatnonzero(is_absent))
         if min_support:
             left_out = np.append(left_out, np.flatnonzero(stored.frequencies < min_support))
         return neighbours.best(stored, cosines, top, without=left_out)
@@ -190,9 +193,9 @@ class Model(FeatureQueries, Factorization):
         return evaluate_table(self, table, top, level, **options)
 
 
-def _warn_of_absent_words(words: Side, positions: np.ndarray) -> None:
+def _warn_of_absent_words(words: Side, positions: np.ndarray, is_absent: np.ndarray) -> None:
     known = positions[positions >= 0]
-    for position in known[words.frequencies[known] == 0]:
+    for position in known[is_absent[known]]:
         logger.warning(
             "%r does not occur in this period, so its vector there comes from the others.",
             words.keys[position],

@@ -1,67 +1,105 @@
-"""Updates a model of nine tenths of a corpus with the last tenth, beside training on all of it.
+"""Adds half a corpus to a model of the other half in small updates, beside training on all of it.
 
     python -m benchmarks.text.update CORPUS BENCHMARKS
 
-Times are of whole commands, from plain text. Scores are on the words that all three models have.
+Every model gets the pairs and questions whose words the model of all the text has. A pair with a
+word that it lacks has the cosine 0, and such a question is answered wrongly.
 """
 
 import argparse
+import itertools
 import tempfile
 from pathlib import Path
 
 import fsspec
 import numpy as np
+from scipy import stats
 
 import trainer
 from benchmarks import quality
-from benchmarks.processes import LAMBERT, measure
 from trainer.cli.output import print_table
+from trainer.evaluation.words.benchmarks import WordPairs, read_benchmark
 from trainer.model import sphere
+from trainer.queries import Model
 
 
-def write_parts(corpus: str, folder: Path) -> None:
-    """Writes the first nine tenths to `old.txt`, the rest to `new.txt`, and both to `all.txt`."""
+def write_parts(corpus: str, updates: int, folder: Path) -> list[Path]:
+    """Writes the first half of the lines to one file, and the rest to one for each update."""
     with fsspec.open(corpus, "rb", compression="infer") as file:
-        text = file.read()
-    cut = text.rfind(b"\n", 0, len(text) * 9 // 10) + 1
-    for name, part in (("old", text[:cut]), ("new", text[cut:]), ("all", text)):
-        (folder / f"{name}.txt").write_bytes(part)
+        lines = file.readlines()
+    cuts = [0, *np.linspace(len(lines) // 2, len(lines), updates + 1, dtype=int)]
+    paths = [folder / f"part-{index}.txt" for index in range(updates + 1)]
+    for path, (start, stop) in zip(paths, itertools.pairwise(cuts), strict=True):
+        path.write_bytes(b"".join(lines[start:stop]))
+    return paths
+
+
+def similarity(model: Model, whole: Model, path: Path) -> float:
+    """Spearman's correlation on those pairs of one set that the `whole` model covers."""
+    pairs = read_benchmark(str(path), "utf-8")
+    assert isinstance(pairs, WordPairs)
+    is_asked = [all(word in whole for word in pair) for pair in pairs.words]
+    cosines = [
+        np.vecdot(*sphere.unit(model[list(pair)])) if all(word in model for word in pair) else 0.0
+        for pair in itertools.compress(pairs.words, is_asked)
+    ]
+    return stats.spearmanr(cosines, pairs.ratings[is_asked]).statistic
+
+
+def figures(models: dict[str, Model], whole: str, folder: Path) -> dict[str, list[float]]:
+    """Each model's `quality.FIGURES`, on what the model named `whole` covers."""
+    reports = {
+        name: quality.score(model, folder, quality.ANALOGIES, resamples=0)
+        for name, model in models.items()
+    }
+    paths = [folder / f"{name}.txt" for name in quality.SIMILARITY]
+    results = {}
+    for name, model in models.items():
+        results[name] = [np.mean([similarity(model, models[whole], path) for path in paths])]
+        for benchmark in quality.ANALOGIES:
+            score, asked = reports[name][benchmark], reports[whole][benchmark].covered
+            results[name].append(score.score * score.covered / asked)
+    return results
+
+
+def median_cosine(model: Model, other: Model) -> float:
+    """Of a word's two vectors, over the words that both models have."""
+    keys = [key for key in other if key in model]
+    return np.median(np.vecdot(sphere.unit(model[keys]), sphere.unit(other[keys])))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("benchmarks", type=Path)
-    parser.add_argument("--dim", type=int, default=300)
+    parser.add_argument("--updates", type=int, default=20)
+    parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--min-count", type=int, default=20)
+    parser.add_argument("--preset", default="fast")
+    parser.add_argument("--epochs", type=int, help="each update goes on from the vectors so long")
     arguments = parser.parse_args()
+    options = {"dim": arguments.dim, "preset": arguments.preset}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        write_parts(arguments.corpus, folder)
-        counts = folder / "counts"
-        dim = "--dim", arguments.dim
-        trainer.count_text(folder / "old.txt", counts, min_count=arguments.min_count)
-        commands = {
-            "nine tenths": ("train", counts, *dim),
-            "updated": ("update", folder / "nine tenths", folder / "new.txt", "--counts", counts),
-            "all anew": ("train", folder / "all.txt", *dim, "--min-count", arguments.min_count),
-        }
-        usages = {
-            name: measure(*LAMBERT, *command, "--out", folder / name)
-            for name, command in commands.items()
-        }
-        models = {name: trainer.load(folder / name) for name in commands}
-        first = models["nine tenths"]
-        keys = [key for key in first if all(key in model for model in models.values())]
-        before = sphere.unit(first[keys])
-        rows = []
-        for name, model in models.items():
-            scores = quality.score((keys, model[keys]), arguments.benchmarks, resamples=0)
-            median_cosine = np.median(np.vecdot(before, sphere.unit(model[keys])))
-            costs = usages[name].seconds, usages[name].gigabytes
-            rows.append([name, len(model), *quality.figures(scores), median_cosine, *costs])
-    header = ["model", "words", *quality.FIGURES, "median cosine with before", "seconds", "peak GB"]
-    print_table(header, rows)
+        parts = write_parts(arguments.corpus, arguments.updates, folder)
+        counts = trainer.count_text(parts[0], min_count=arguments.min_count)
+        first = trainer.train(counts, folder / "first", **options)
+        anew = trainer.train(parts, folder / "anew", min_count=arguments.min_count, **options)
+
+        updated = first
+        for part in parts[1:]:
+            before, given_counts = updated, counts if updated is first else None
+            out = folder / "updated"
+            updated = trainer.update(before, part, out, given_counts, epochs=arguments.epochs)
+
+        models = {"never updated": first, "updated": updated, "anew": anew}
+        scores = figures(models, "anew", arguments.benchmarks)
+        rows = [
+            [name, len(model), *scores[name], median_cosine(model, first)]
+            for name, model in models.items()
+        ]
+        print_table(["model", "words", *quality.FIGURES, "median cosine with the first"], rows)
+        print(f"Median cosine across the last update: {median_cosine(updated, before):.3f}")
 
 
 if __name__ == "__main__":

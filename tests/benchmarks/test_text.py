@@ -37,7 +37,9 @@ def test_phrases(smoke, corpus, sets, tmp_path):
 
 
 def test_update(smoke, corpus, sets):
-    printed = smoke("text.update", corpus, sets, "--dim", 8)
-    _, similarity, _, _, kept, *_ = printed.row("updated")
+    printed = smoke("text.update", corpus, sets, "--dim", 8, "--updates", 1)
+    words, similarity, _, _, kept = printed.row("updated")
+    assert words == printed.row("anew")[0]
+    assert similarity == pytest.approx(printed.row("anew")[1], abs=0.05)
     assert similarity > 0.6
     assert kept > 0.9

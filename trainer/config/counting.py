@@ -185,6 +185,12 @@ class TableHeadings(msgspec.Struct, frozen=True):
     swapped: bool | None = None
 
 
+class Lifetime(msgspec.Struct, frozen=True):
+    """Counts that are `temporary` serve one training, and so keep nothing for an update."""
+
+    temporary: bool = False
+
+
 class ResourceOptions(Options, frozen=True):
     """Where the work runs. None of these changes the counts."""
 

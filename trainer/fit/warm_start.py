@@ -5,16 +5,14 @@ import logging
 import numpy as np
 
 from trainer.errors import InputError
+from trainer.fit.carrying import bias_shifts
 from trainer.fit.model import MatrixFactorization
+from trainer.fit.rotation import tied_signs
 from trainer.model.factorization import Factorization
 from trainer.model.side import NUDGES, Side
 
 # So many of the most frequent shared words are enough to find how two sets of axes relate.
 _ANCHORS = 20_000
-# So many words show whether, and by which signs, the earlier model's sides were tied.
-_SIGN_WITNESSES = 1000
-# A key without counts is taken to have this frequency, so that its log is finite.
-_MIN_FREQUENCY = 0.5
 _LEAVE_OUT = "leave out --warm-start."
 
 logger = logging.getLogger(__name__)
@@ -72,13 +70,10 @@ def _take_over(
     parameters = encoder.encode(weights[1:], constants.numpy()[1:]).parameters
     for index, name in enumerate(encoder.offsets):
         targets = old.parameters[name][sources]
-        if name == "bias" and counts.kind.absent_is_zero:  # more data means larger counts
+        if name == "bias" and counts.kind.absent_is_zero:
             frequencies = (counts.rows, counts.columns)[side].frequencies
-            now = np.maximum(frequencies[known], _MIN_FREQUENCY)
-            before = np.maximum(old.frequencies[sources], _MIN_FREQUENCY)
-            total_growth = counts.rows.frequencies.sum() / earlier.rows.frequencies.sum()
-            targets += np.log(now / before)
-            targets -= np.log(total_growth) / 2
+            growth = counts.rows.frequencies.sum() / earlier.rows.frequencies.sum()
+            targets += bias_shifts(old.frequencies[sources], frequencies[known], growth)
         offsets[known, index] += targets - parameters[name][known]
 
     if log_deviations.size and "deviations" in old.extras:
@@ -87,12 +82,8 @@ def _take_over(
 
 
 def _report(old: Side, sources: np.ndarray) -> None:
-    known = sources[sources >= 0]
-    logger.info("Warm start: %d of %d %ss are known.", len(known), len(sources), old.noun)
-    dropped = len(np.setdiff1d(np.flatnonzero(old.frequencies), known))
-    if dropped:
-        message = "%s of the earlier model's %ss are not in this data, and so are dropped."
-        logger.warning(message, f"{dropped:,}", old.noun)
+    known = np.count_nonzero(sources >= 0)
+    logger.info("Warm start: %d of %d %ss are known.", known, len(sources), old.noun)
 
 
 def _map_onto(factors: np.ndarray, anchors: np.ndarray, targets: np.ndarray) -> None:
@@ -104,10 +95,8 @@ def _map_onto(factors: np.ndarray, anchors: np.ndarray, targets: np.ndarray) -> 
 
 def _signs(earlier: Factorization) -> np.ndarray:
     """`[dim]` signs such that the earlier β is θ times them."""
-    theta = earlier.rows.factors[:_SIGN_WITNESSES]
-    beta = earlier.columns.factors[:_SIGN_WITNESSES]
-    signs = np.where((theta * beta).sum(axis=0) < 0, -1, 1).astype(np.float32)
-    if not np.array_equal(theta * signs, beta):
+    signs = tied_signs(earlier)
+    if signs is None:
         raise InputError(
             "The earlier model has separate word and context vectors, and these options tie them. "
             f"Give its --smoothing, or {_LEAVE_OUT}"

@@ -13,6 +13,7 @@ from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.counting.shards.devices import has_kernels
 from trainer.evaluation.holdout import LaterEvents, RandomCells, Test
+from trainer.fit.carrying import with_earlier_keys
 from trainer.fit.checkpoints.interruption import holding_signals
 from trainer.fit.checkpoints.keeper import Checkpoints, has_finished
 from trainer.fit.checkpoints.saving import Saver, kept_on_failure
@@ -137,12 +138,17 @@ class TrainingRun(Pipeline):
         return super().tune(job)
 
     def _arrays_of(self, model: MatrixFactorization) -> Factorization:
-        return model.factorization()
+        trained = model.factorization()
+        if self._earlier is None:
+            return trained
+        whole = with_earlier_keys(trained, self._earlier)
+        # The vectors of an updated posterior lie on other axes than the factors that it starts at.
+        return rotated_onto(whole, self._earlier) if whole.has_posterior else whole
 
     def _starting_model(self, counts: Counts, fitter: Fitter) -> MatrixFactorization:
         earlier = self._earlier
-        units = earlier.specification.likelihood.units if earlier else self._checkpoints.units
-        model = fitter.build(counts, units)
+        units = earlier.specification.likelihood.units if earlier else {}
+        model = fitter.build(counts, units | self._checkpoints.units)
         is_resumed = self._checkpoints.restore(model)
         if earlier and not is_resumed:
             warm_start(model, earlier)
@@ -197,5 +203,7 @@ class UpdateRun(TrainingRun):
         return super()._choose(job.with_config(plan.trial_config))
 
     def _arrays_of(self, model: MatrixFactorization) -> Factorization:
-        trained = model.factorization()
-        return trained if self._plan.goes_on else rotated_onto(trained, self._plan.earlier)
+        if self._plan.goes_on:
+            return super()._arrays_of(model)
+        earlier = self._plan.earlier
+        return rotated_onto(with_earlier_keys(model.factorization(), earlier), earlier)

@@ -1,5 +1,6 @@
 """Which counts an update of text may add to, and how it counts the new text to match them."""
 
+import shlex
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,15 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import InputKind, input_kind
+from trainer.counting.text.rare import Omissions, frequencies_in
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
+
+# The most frequent words, which make up this share of a text, were keys from the start. Almost any
+# other text would change one of their frequencies.
+_COMMON_SHARE = 0.5
 
 
 def check_counts(counts: Counts, model: Factorization, place: PathLike) -> None:
@@ -22,10 +28,10 @@ def check_counts(counts: Counts, model: Factorization, place: PathLike) -> None:
         place: the model's path, for the message.
     """
     is_same = (
-        counts.selection is None
+        counts.symmetric
+        and counts.selection is None
         and _what_is_counted(counts.config) == _what_is_counted(model.config)
-        and counts.rows.keys == list(model.rows.keys)
-        and np.array_equal(counts.rows.frequencies, model.rows.frequencies)
+        and _is_same_text(counts, model)
     )
     if not is_same:
         remedy = how_to_recount(model)
@@ -34,8 +40,37 @@ def check_counts(counts: Counts, model: Factorization, place: PathLike) -> None:
 
 def how_to_recount(model: Factorization) -> str:
     """A line of advice, with the command that makes a model's counts again."""
-    flags = _as_flags(_what_is_counted(model.config))
-    return f"To make them again: lambert count OLD_TEXT {flags} --out COUNTS"
+    counting = model.config.counting
+    reading = Config().replace(
+        CountOptions, text_column=counting.text_column, encoding=counting.encoding
+    )
+    flags = _as_flags(_what_is_counted(model.config) | reading)
+    return (
+        "To make them again, from its first text and that of every update: "
+        f"lambert count OLD_TEXT {flags} --out COUNTS"
+    )
+
+
+def _is_same_text(counts: Counts, model: Factorization) -> bool:
+    """Whether the counts have the model's words as often as it has.
+
+    Their keys may differ even so. Updates keep a key that one count of all the text would drop,
+    and they find phrases in each text apart.
+    """
+    keys = zip(model.rows.keys, model.rows.frequencies.tolist(), strict=True)
+    words = {key: frequency for key, frequency in keys if frequency and " " not in key}
+    expected = np.array(list(words.values()))
+    found = frequencies_in(counts, list(words))
+
+    # Before version 0.3 an update recorded itself as a warm start, and knew of no rare words.
+    may_be_older_update = model.config.run.warm_start and model.specification.tuning is None
+    if may_be_older_update or model.config[Omissions].lacks_rare_words:
+        is_common = np.cumsum(expected) - expected < _COMMON_SHARE * expected.sum()
+        return (found >= expected).all() and np.array_equal(found[is_common], expected[is_common])
+
+    has_other_words = any(key not in words and " " not in key for key in counts.rows.keys)
+    may_have_others = model.config.counting.max_vocab is not None  # in the place of phrases
+    return np.array_equal(found, expected) and (may_have_others or not has_other_words)
 
 
 def _what_is_counted(config: Config) -> Config:
@@ -49,7 +84,7 @@ def _as_flags(config: Config) -> str:
     options = config.given(*counting_sections())
     changed = {option: value for option, value in options.items() if value != option.default}
     return " ".join(
-        option.flag if value is True else f"{option.flag} {value}"
+        option.flag if value is True else f"{option.flag} {shlex.quote(str(value))}"
         for option, value in changed.items()
     )
 

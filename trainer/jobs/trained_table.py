@@ -7,6 +7,7 @@ import numpy as np
 
 from trainer.counting.cells import codes_of
 from trainer.counting.joining import appended
+from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in
 from trainer.model.record import Withheld
@@ -21,9 +22,10 @@ def trained_table(model: Factorization) -> Table:
     record = model.record
     assert record is not None
     cells = model.filled_cells() if record.events is None else record.events
+    carried = model.config[Carried]
     return Table(
-        _keys_with_cells(model.rows),
-        _keys_with_cells(model.columns),
+        _keys_with_cells(model.rows, carried.rows),
+        _keys_with_cells(model.columns, carried.columns),
         cells["row"],
         cells["column"],
         cells["value"],
@@ -70,8 +72,8 @@ def _tested_in_version_2(trained: Table, model: Factorization, new: Table | None
     return Table(list(model.rows.keys), list(model.columns.keys), *cells, times=times).trimmed()
 
 
-def _keys_with_cells(side: Side) -> list[str]:
-    """Without the keys that only have features, which come after all others."""
+def _keys_with_cells(side: Side, carried: slice) -> list[str]:
+    """Without the keys that were `carried` over or only have features, which follow all others."""
     if not side.features:
-        return list(side.keys)
+        return list(side.keys[: carried.start or None])
     return list(side.keys[: np.flatnonzero(side.frequencies)[-1] + 1])

@@ -8,6 +8,7 @@ from trainer import store
 from trainer.backend import require_tensorflow
 from trainer.component import counting_sections, training_sections
 from trainer.config import Config
+from trainer.config.counting import Lifetime
 from trainer.config.training import LikelihoodOptions, ModelOptions, Provenance
 from trainer.counting import inputs, sources
 from trainer.counting.counts import Counts
@@ -100,10 +101,14 @@ def check_folders(out: store.PathLike, config: Config) -> None:
 
 
 def _earlier_model(out: store.PathLike, config: Config) -> Factorization | None:
-    """That of `--warm-start`, unless a checkpoint takes its place."""
-    if not config.run.warm_start or (config.run.resume and find_checkpoint(out)):
+    """That of `--warm-start`. A resumed run needs it only for the keys that it carries over."""
+    place = config.run.warm_start
+    if not place:
         return None
-    return open_model(config.run.warm_start)
+    if config.run.resume and find_checkpoint(out) and not store.kind_of(place):
+        logger.warning("The model of --warm-start is gone, and with it any key that only it had.")
+        return None
+    return open_model(place)
 
 
 def _needs_real_values(config: Config) -> bool:
@@ -129,6 +134,7 @@ def _check_before_counting(source: Any, earlier: Factorization | None, config: C
 
 def _count(source: Any, out: store.PathLike, config: Config) -> Counts:
     counting = config.only(*counting_sections()) | _resumed_word_rules(out, config)
+    counting = counting.replace(Lifetime, temporary=True)
     is_real = _needs_real_values(config)
     return count_while_importing(
         lambda folder: sources.obtain_counts(source, folder, is_real, counting),

@@ -64,6 +64,10 @@ class Usage(Component):
         return PeriodWeights
 
     def finish(self, model: Factorization, job: Job) -> Factorization:
+        if job.counts.periods:
+            from trainer.usage.periods.start import with_carried_words
+
+            model = with_carried_words(model)
         if not job.counts.config[UseOptions].senses:
             return model
         from trainer.usage.senses.clustering import with_senses

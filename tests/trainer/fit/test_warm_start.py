@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 from scipy.spatial import distance
 
 import trainer
-from tests.trainer import tables
+from tests.trainer import drift, shop, tables
+from tests.trainer.fit.test_checkpoints import interrupt
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +73,7 @@ def test_a_table_begins_where_the_earlier_one_ended(tmp_path, model, real):
     )
 
 
-def test_rows_that_are_empty_or_gone_do_no_harm(tmp_path, caplog):
+def test_rows_that_are_empty_or_gone_do_no_harm(tmp_path):
     plays = tables.plays().values[:60, :40].copy()
     plays[3] = 0
     options = {"dim": 2, "epochs": 2, "preset": "fast"}
@@ -80,4 +82,77 @@ def test_rows_that_are_empty_or_gone_do_no_harm(tmp_path, caplog):
     plays[4] = 0
     later = trainer.train(plays[:45], tmp_path / "later", warm_start=earlier.path, **options)
     assert np.isfinite(later.rows.biases).all()
-    assert "15 of the earlier model's rows" in caplog.text
+    assert set(later.rows.keys) == set(earlier.rows.keys)
+
+
+@pytest.fixture(scope="module")
+def without_two(corpus):
+    """Counts that lack a metal and a fruit."""
+    lines = corpus.read_text().splitlines()[:1500]
+    tokens = [[word for word in line.split() if word not in ("zinc", "pear")] for line in lines]
+    return trainer.count_tokens(tokens, window=5)
+
+
+def assert_carried(model, earlier, topics):
+    assert set(model) >= set(earlier)
+    for word, topic in (("zinc", "metal"), ("pear", "fruit")):
+        assert {other for other, _ in model.similar(word, top=5)} | {word} == set(topics[topic])
+        assert distance.cosine(model[word], earlier[word]) < 0.1
+    assert "zinc" in dict(model.similar("iron", top=5))
+
+
+def test_words_that_the_data_lacks_are_carried_over_also_by_an_update(
+    earlier, without_two, topics, tmp_path, caplog
+):
+    model = trainer.train(without_two, tmp_path / "model", dim=8, warm_start=earlier.path)
+    assert_carried(model, earlier, topics)
+    assert model.similarity("zinc", "iron") > model.similarity("zinc", "nile")
+    served = tf.saved_model.load(str(model.path)).signatures["embed"]
+    np.testing.assert_allclose(
+        served(texts=tf.constant(["zinc"]))["vectors"], model.embed(["zinc"]), atol=1e-5
+    )
+
+    updated = trainer.update(model, [["iron", "tin", "w1"]], tmp_path / "updated", without_two)
+    assert_carried(updated, earlier, topics)
+    assert updated.config.run.warm_start == str(earlier.path)
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_a_resumed_run_carries_them_over_too(earlier, without_two, topics, tmp_path):
+    options = {"dim": 8, "warm_start": earlier.path}
+    interrupt(without_two, tmp_path / "model", after_arrays=1, **options)
+    model = trainer.train(without_two, tmp_path / "model", resume=True, **options)
+    assert_carried(model, earlier, topics)
+
+
+def test_periods_and_senses_leave_carried_words_as_they_are(tmp_path):
+    speeches = drift.speeches().assign(text=lambda rows: rows["text"].str.replace("zinc", ""))
+    options = drift.OPTIONS | drift.TRAINING | {"epochs": 2, "senses": 2}
+    model = trainer.train(speeches, tmp_path / "model", warm_start=drift.model().path, **options)
+    assert distance.cosine(model["zinc"], model["iron"]) < 0.3
+    np.testing.assert_array_equal(model.in_period(model.periods[0])["zinc"], model["zinc"])
+    assert len(model.senses("zinc")) <= 1
+    assert "zinc" not in str(model.change(top=5))
+
+
+def test_a_table_carries_rows_and_columns_over_through_an_update(tmp_path):
+    table = shop.before()[["customer", "product", "quantity"]]
+    options = {"dim": 6, "preset": "fast", "features": shop.files() / "products.csv"}
+    earlier = trainer.train(table, tmp_path / "earlier", **options)
+    rest = table[(table["customer"] != "c2") & (table["product"] != "p8")]
+    later = trainer.train(rest[5:], tmp_path / "later", warm_start=earlier.path, **options)
+    updated = trainer.update(later, rest[:5], tmp_path / "updated")
+
+    others = sorted(set(rest["product"]))
+    for model in (later, updated):
+        assert set(model.rows.keys) == set(earlier.rows.keys)
+        assert set(model.columns.keys) == set(earlier.columns.keys)
+        for side, key in (("row", "c2"), ("column", "p8")):
+            now, before = (
+                one.columns.vectors[one.columns.locate(others)]
+                @ one.side(side).vectors[one.side(side).locate([key])[0]]
+                for one in (model, earlier)
+            )
+            assert np.corrcoef(now, before)[0, 1] > 0.9
+        assert len(model.recommend("c2", top=3)) == 3
+        assert np.isfinite(model.predict("c2", ["p8"])["median"]).all()

@@ -15,6 +15,7 @@ from trainer.config import Config
 from trainer.config.counting import (
     TEXT_MIN_COUNT,
     CountOptions,
+    Lifetime,
     ResourceOptions,
     TableOptions,
     TextOptions,
@@ -174,7 +175,8 @@ def _count(
         job.inputs.with_files(source).write(new.folder)
         _release_memory()
         chosen = job.choose_keys(totals, sizes)
-        job.write_rare_words(chosen, left_over(totals, chosen), sizes, new.folder)
+        if not config[Lifetime].temporary:
+            job.write_rare_words(chosen, left_over(totals, chosen), sizes, new.folder)
         del totals
         _release_memory()
 

@@ -12,10 +12,12 @@ from typing import Self
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from trainer.config.counting import CountOptions
 from trainer.counting.cells import Array
 from trainer.counting.counts import Counts, shard_name
+from trainer.counting.text.vocabulary import word_table
 
 PREFIX = "rare-"
 """What the names of their files start with."""
@@ -69,6 +71,14 @@ class RareWords:
 def has_omissions(counts: Counts) -> bool:
     """Whether their text may hold a word more often than the counts say."""
     return counts.config[Omissions].lacks_rare_words or not counts.has_file(_FREQUENCIES)
+
+
+def frequencies_in(counts: Counts, words: list[str]) -> np.ndarray:
+    """`[words]`: how often each occurs by these counts, as a key or as a rare word."""
+    keys = word_table(counts.rows.keys, counts.rows.frequencies)
+    known = pa.concat_tables([keys, RareWords.of(counts).words])
+    positions = pc.index_in(pa.array(words, pa.string()), known["word"].combine_chunks())
+    return known["count"].take(positions).fill_null(0).to_numpy()
 
 
 def write_words(words: pa.Table, folder: Path) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from trainer.counting.counts import Counts, Keys
 from trainer.errors import InputError
+from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.reading.identifiers import Spellings
@@ -62,14 +63,16 @@ class Catalogue:
     def describe(self, model: Factorization) -> Factorization:
         """The model with these names and features, and so perhaps with more keys."""
         rows, columns, seen = model.rows, model.columns, model.seen
+        carried = model.config[Carried]
         if self.rows and seen:
-            rows = with_features(rows, self.rows)
+            rows = with_features(rows, self.rows, carried.rows)
             starts, entries = seen
             seen = np.pad(starts, (0, len(rows) - len(model.rows)), "edge"), entries
         if self.columns:
-            columns = with_features(columns, self.columns)
+            columns = with_features(columns, self.columns, carried.columns)
         if self.names:
-            names = [self.names.get(key, "") for key in columns.keys]
+            known = _names_of(columns) | self.names
+            names = [known.get(key, "") for key in columns.keys]
             columns = dataclasses.replace(columns, names=names)
         return dataclasses.replace(model, rows=rows, columns=columns, seen=seen)
 

@@ -17,18 +17,19 @@ _MOST_STEPS = 50
 _TOLERANCE = 1e-2
 
 
-def with_features(side: Side, features_by_key: feature_files.Features) -> Side:
+def with_features(side: Side, features_by_key: feature_files.Features, carried: slice) -> Side:
     """The side with these features.
 
     A key that only `features_by_key` has is added at the end, with a frequency of 0 and with the
     factors that its features predict. The other keys move towards their predictions: the fewer
-    their cells, the further.
+    their cells, the further. The `carried` ones stay as an earlier model has learned them.
     """
     new_keys = [key for key in features_by_key if key not in side.positions]
     keys = [*side.keys, *new_keys]
     features = _indexed([features_by_key.get(key, []) for key in keys])
     frequencies = _padded(side.frequencies, len(keys))
-    has_cells = frequencies > 0
+    has_learned = frequencies > 0
+    has_learned[carried] = True
 
     learned = {"factors": side.factors, "biases": side.biases[:, None]}
     if side.vectors is not side.factors:
@@ -37,20 +38,21 @@ def with_features(side: Side, features_by_key: feature_files.Features) -> Side:
 
     # A prior about the prediction, and not about 0, would have moved a key by about this share.
     shares = (_FEATURES_WORTH / (_FEATURES_WORTH + frequencies[:, None])).astype(np.float32)
+    shares[carried] = 0
 
     def moved(name: str) -> np.ndarray:
         nudged = _padded(learned[name], len(keys)) + shares * predicted[name]
-        return np.where(has_cells[:, None], nudged, predicted[name])
+        return np.where(has_learned[:, None], nudged, predicted[name])
 
     factors = moved("factors")
     extras = {name: _with_typical(array, len(new_keys)) for name, array in side.extras.items()}
-    extras[NUDGES] = (factors - _padded(side.factors, len(keys))) * has_cells[:, None]
+    extras[NUDGES] = (factors - _padded(side.factors, len(keys))) * has_learned[:, None]
     return dataclasses.replace(
         side,
         keys=keys,
         factors=factors,
         vectors=moved("vectors") if "vectors" in learned else factors,
-        biases=np.where(has_cells, _padded(side.biases, len(keys)), predicted["biases"][:, 0]),
+        biases=np.where(has_learned, _padded(side.biases, len(keys)), predicted["biases"][:, 0]),
         frequencies=frequencies,
         extras=extras,
         names=[*side.names, *("" for _ in new_keys)] if side.names else None,

@@ -8,6 +8,7 @@ from trainer.counting.counts import Counts
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.vectors import tied_maps
 from trainer.model import alignment
+from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.prior import PRECISION
 from trainer.usage.options import PeriodOptions
@@ -83,3 +84,23 @@ def with_periods(
     )
     config = model.config.replace(PeriodOptions, period_prior=tables.precision.numpy().item())
     return model.specified(config=config).with_parts(timeline, Transcript.of(counts))
+
+
+def with_carried_words(model: Factorization) -> Factorization:
+    """Extends the timeline to the words that a warm start has carried over. No period has them."""
+    timeline = model.part(Timeline)
+    carried = model.config[Carried].rows
+    if timeline is None or carried.start == carried.stop:
+        return model
+    padding = [(0, 0), (0, len(model.rows) - carried.start)]
+    biases = np.pad(timeline.biases, [(0, 0), *padding])
+    for side_biases, side in zip(biases, (model.rows, model.columns), strict=True):
+        side_biases[:, carried.start :] = side.biases[carried.start :]
+    extended = Timeline(
+        offsets=alignment.copy(np.pad(timeline.offsets, [*padding, (0, 0)])),
+        signs=timeline.signs,
+        turns=tied_maps(model.rows.factors, timeline.signs[None], model.config.vectors),
+        biases=biases,
+        frequencies=np.pad(timeline.frequencies, padding),
+    )
+    return model.with_parts(extended)

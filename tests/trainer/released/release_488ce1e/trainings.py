@@ -57,7 +57,10 @@ def updated(name):
 def update_text():
     lambert("update models/text inputs/more.txt --counts counts/text --out out/model")
     model = trainer.load("out/model")
-    return updated("text") | {
+    kept = updated("text")
+    # That release went on for one epoch from the vectors. A text is now fitted anew.
+    del kept["scores"], kept["options"]["epochs"], kept["options"]["warm_start"]
+    return kept | {
         "new word": "quince" in model,
         "similarities": model.similarity("apple", ["pear", "iron", "passion fruit"]),
         "summed counts": described(trainer.load_counts("out/model.counts")),
