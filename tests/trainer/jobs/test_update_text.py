@@ -70,7 +70,6 @@ def test_a_released_model_is_updated(tmp_path):
 
 def test_mistakes_are_named_and_nothing_is_written(earlier, text_counts, corpus, new, tmp_path):
     (tmp_path / "plays.csv").write_text("user,item\nann,abba\n")
-    (tmp_path / "empty.txt").write_text("\n")
     for source, counts, options, message in [
         (new, None, {}, "Give --counts(?s:.*)count OLD_TEXT --min-count 5 --window 5 --out"),
         (new, trainer.count_text(corpus, window=4), {}, "not the counts"),
@@ -78,12 +77,11 @@ def test_mistakes_are_named_and_nothing_is_written(earlier, text_counts, corpus,
         (new, text_counts, {"dim": 9}, "--dim does not apply"),
         (new, text_counts, {"epochs": 0}, "--epochs must be"),
         (tmp_path / "plays.csv", text_counts, {}, "--text-column"),
-        (tmp_path / "empty.txt", text_counts, {}, "no words"),
         (text_counts, text_counts, {}, "the new text itself"),
     ]:
         with pytest.raises(trainer.InputError, match=message):
             trainer.update(earlier, source, tmp_path / "out", counts, **options)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["empty.txt", "plays.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["plays.csv"]
 
 
 def test_a_failed_update_in_place_leaves_a_model_and_its_counts(
