@@ -19,6 +19,8 @@ from hypothesis import strategies as st
 
 import trainer
 from tests.trainer.samples import tokenize
+from trainer.config import Config
+from trainer.counting.sources import count_any_text
 from trainer.counting.text import chunks, matrix, pairs, words
 from trainer.reading import text as reading
 
@@ -282,3 +284,22 @@ def test_a_column_of_text_equals_the_plain_file(tmp_path, name):
     assert as_dict(counts) == pytest.approx(
         as_dict(count(tmp_path, "\n".join(filter(None, texts))))
     )
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("limits", [{"min_count": 9}, {"min_count": 9, "max_vocab": 6}])
+def test_rare_words_that_become_keys_bring_their_pairs_with_each_other(limits):
+    texts = [
+        [["a", "b", "x", "c", "y", "a"], ["b", "y", "x"], ["a", "b", "c"] * 9, ["once"]] * times
+        + [[word] for word in words]
+        for times, words in [(2, ["p", "q"]), (1, ["p"]), (2, ["q"])]
+    ]
+    config = Config({"threads": 2, **limits})
+    counts = None
+    for text in texts:
+        counts = count_any_text(text, None, config, counts)
+    expected = brute_force([line for text in texts for line in text], min_count=9)
+    assert counts.rows.keys == ["a", "b", "c", "x", "y"]
+    assert counts.rows.frequencies[-2:].tolist() == [10, 10]
+    of_late_words = {pair: count for pair, count in expected.items() if {"x", "y"} & set(pair)}
+    assert {pair: as_dict(counts)[pair] for pair in of_late_words} == pytest.approx(of_late_words)
