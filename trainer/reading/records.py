@@ -71,6 +71,18 @@ class Records:
             for record_number, *cells in zip(record_numbers.tolist(), *lists, strict=True):
                 yield record_number, list(itertools.chain.from_iterable(cells))
 
+    def with_empty_rows(self) -> "Records":
+        """Also a grid's rows whose cells are all empty, for results that must line up with it."""
+        grid = self.grid
+        if grid is None:
+            return self
+
+        def read_batches(positions: list[int], header: bool, batch_rows: int) -> Iterator[Batch]:
+            for columns, lines in grid.batches(header):
+                yield [columns[position] for position in positions], lines
+
+        return dataclasses.replace(self, _read_batches=read_batches)
+
     def place(self, record_numbers: np.ndarray) -> Place:
         """Returns what says where each row of a batch stands."""
         return lambda index: self.where(record_numbers[index])

@@ -138,7 +138,7 @@ def _cells(source: Any, column: str, options: TextsOptions) -> Iterator[Texts]:
     lines: list[int] = []
     texts: list[str] = []
     characters = 0
-    for line, cells in records.rows(positions, header, _CELLS_AT_ONCE):
+    for line, cells in records.with_empty_rows().rows(positions, header, _CELLS_AT_ONCE):
         lines.append(line)
         texts.append(" ".join(cells))
         _check_length(records.name, line, texts[-1])

@@ -110,6 +110,15 @@ def test_the_command_keeps_a_row_for_every_cell(model, tmp_path, suffix, lines):
     assert written["line"].tolist() == lines
 
 
+@pytest.mark.parametrize("columns", [["body"], ["id", "body"]])
+def test_a_row_of_empty_cells_keeps_its_place(model, tmp_path, columns):
+    frame = pd.DataFrame({"id": ["a", None, "c"], "body": ["king", None, "queen"]})
+    frame[columns].to_csv(tmp_path / "a.csv", index=False)
+    out = tmp_path / "out.npy"
+    lambert("embed", model.path, tmp_path / "a.csv", "--text-column", "body", "--out", out)
+    np.testing.assert_array_equal(np.load(out), model.embed(["king", "", "queen"]))
+
+
 @pytest.mark.parametrize(
     ("content", "out", "message"),
     [
