@@ -58,6 +58,12 @@ def test_calibration(smoke, tmp_path):
     assert len(printed.row("tenth 10")) == 1 + len(printed.row("largest")) == 9
 
 
+def test_coverage(smoke):
+    printed = smoke("tables.coverage", "--only", "tall-ratings", "--dim", 2, "--preset", "fast")
+    for side in ("row", "column", "folded-in row"):
+        assert printed.row(side)[0] == pytest.approx(90, abs=4)
+
+
 def test_ratings(smoke, tmp_path):
     from benchmarks.tables.lastfm import as_pairs
 

@@ -23,6 +23,7 @@ from trainer.counting.counts import Counts
 from trainer.counting.sample import sample_table
 from trainer.errors import TrainingError
 from trainer.fit.job import Job
+from trainer.fit.refitting import Refitter
 from trainer.fit.run import Position
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
@@ -79,6 +80,7 @@ class Trials:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._best: _Trial | None = None
+        self._chosen = Config()
         options = job.config.model
         self._family = find_likelihood(options.model, job.counts.kind, job.config.likelihood.range)
 
@@ -133,11 +135,26 @@ class Trials:
         if flags := chosen.given(ModelOptions, RunOptions):
             typed = (f"{option.flag} {value:g}" for option, value in flags.items())
             logger.info("Chose %s.", " ".join(typed))
+        self._chosen = chosen
         return chosen
 
     def best_model(self) -> Factorization:
         """The model of the best trial. If there was no search, this runs one trial."""
         return self._runner.restored(self._best_trial()).factorization()
+
+    def went_on(self) -> bool:
+        """Whether the best trial went on from another, and so is not what a whole run gives."""
+        return self._best_trial().went_on
+
+    def refitter(self) -> Refitter:
+        """What trains on parts of `counts` as the last run will on the whole."""
+        config = self._chosen | self._job.config
+        if self._chosen.model.prior is not None:
+            defaults = self._family.training_defaults(
+                self.counts, config.model.dim, config.model.preset
+            )
+            config = config.replace(ModelOptions, prior=self._best_trial().ratio * defaults.prior)
+        return Refitter(dataclasses.replace(self._job.fitter, config=config), self.counts)
 
     def has_diverged(self) -> bool:
         """Whether even the best trial ended in a loss that is not finite."""
@@ -182,6 +199,7 @@ class _Trial:
         epochs: its own, and those of the trials that it started from.
         state: the value of every variable.
         score: the goal's, once it has been measured.
+        went_on: whether it started from another trial's weights.
     """
 
     ratio: float
@@ -189,6 +207,7 @@ class _Trial:
     state: dict[str, np.ndarray]
     has_diverged: bool = False
     score: float | None = None
+    went_on: bool = False
 
 
 class _TrialRunner:
@@ -245,7 +264,7 @@ class _TrialRunner:
             model.fit(self._dataset, epochs=epochs, verbose=0)
         except TrainingError:  # another prior may keep the loss finite
             return _Trial(ratio, start.epochs, before, has_diverged=True)
-        return _Trial(ratio, start.epochs + epochs, self._state())
+        return _Trial(ratio, start.epochs + epochs, self._state(), went_on=start.epochs > 0)
 
     def _state(self) -> dict[str, np.ndarray]:
         return {name: np.array(variable.numpy()) for name, variable in self._model.state().items()}

@@ -83,6 +83,10 @@ class Scorer:
         """What `cells.score` gives."""
         return cells.mu
 
+    def log_rate(self, cells: Cells) -> Any:
+        """What `cells.log_rate` gives."""
+        return cells.score
+
     def pair_parameters(
         self, model: Factorization, rows: np.ndarray, columns: np.ndarray
     ) -> NamedParameters:
@@ -134,5 +138,10 @@ class Cells:
 
     @property
     def score(self) -> Any:
-        """What ranks the cells, and sets the probability that each is filled."""
+        """What ranks the cells."""
         return self.scorer.score(self)
+
+    @property
+    def log_rate(self) -> Any:
+        """A cell of counts is filled with the probability `1 - exp(-exp(log_rate))`."""
+        return self.scorer.log_rate(self)

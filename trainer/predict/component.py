@@ -54,13 +54,13 @@ class Predict(Component):
     def update(self, earlier: Factorization, given: Config) -> Config:
         """A table keeps its calibration. A text's takes no trial, and is measured again."""
         from trainer.model.probabilities import is_probabilistic, probabilistic_likelihood
+        from trainer.predict.calibration.transfer import plan_of
 
         specification = earlier.specification
         if specification.kind.symmetric and is_probabilistic(specification):
             is_measured = probabilistic_likelihood(specification).is_measured
             return Config.of(CalibrationPlan(calibrates=is_measured))
-        curves = specification.state[Calibration].curves
-        return Config.of(CalibrationPlan(specification.shifts, curves))
+        return Config.of(plan_of(specification))
 
 
 class Queries(Factorization):

@@ -33,6 +33,13 @@ def coverage(predictive: Predictive, cells: np.ndarray, level: float) -> float:
     return float(_share_inside(below, up_to, level).mean())
 
 
+def shares_inside(
+    predictive: Predictive, twin: Any, values: np.ndarray, level: float
+) -> np.ndarray:
+    """How far each value lies inside the central interval of its distribution: from 0 to 1."""
+    return _share_inside(*_below_and_up_to(predictive, twin, values), level)
+
+
 def coverage_table(predictive: Predictive, cells: np.ndarray) -> Coverage:
     """The coverage of all the cells, of each tenth by predicted size, and of the very largest."""
     below, up_to = _cumulative_probabilities(predictive, cells)
@@ -82,9 +89,16 @@ def _cumulative_probabilities(
     up_to = np.empty(len(cells))
     for batch, twin in predictive.batches(cells["row"], cells["column"]):
         values = cells["value"][batch].copy()
-        filled = _filled_probability(predictive, twin)
-        below[batch] = 1 - twin.at_least(values) / filled
-        up_to[batch] = 1 - twin.survival(np.ceil(values) if twin.discrete else values) / filled
+        below[batch], up_to[batch] = _below_and_up_to(predictive, twin, values)
+    return below, up_to
+
+
+def _below_and_up_to(
+    predictive: Predictive, twin: Any, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    filled = _filled_probability(predictive, twin)
+    below = 1 - twin.at_least(values) / filled
+    up_to = 1 - twin.survival(np.ceil(values) if twin.discrete else values) / filled
     return below, up_to
 
 

@@ -6,6 +6,7 @@ likelihood over some values of θ·β, which are called nodes.
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.probabilities import probabilistic_likelihood
 from trainer.model.scorer import Cells, NamedParameters
 from trainer.model.side import DEVIATIONS
-from trainer.predict.state import Calibration
+from trainer.predict.state import Calibration, Curves
 
 if TYPE_CHECKING:
     from trainer.model.distributions.arrays import Twin
@@ -35,6 +36,11 @@ _FACTORS_PER_BATCH = 2**20
 # What one pair counts for without a posterior. With one, it has a value for each node.
 _VALUES_PER_PAIR = 4
 
+LOG_SCALE = "log_scale"
+"""The shared parameter that sets the width of an interval, in a likelihood that has it."""
+
+# The parameter of a scored row or column that says how many cells it was fitted to.
+_CELLS = "trained_cells"
 # The stored name of the log of a factor on a posterior's deviations. Calibration fits it, as a mean
 # field misses how the factors covary.
 _LOG_WIDENING = "log_doubt"
@@ -67,7 +73,6 @@ class Predictive:
         specification = model.specification
         self._model = model
         self._curves = specification.state[Calibration].curves
-        self._has_measured_quantiles = QUANTILE_NAMES[0] in self._curves.gains
         self.kind = specification.kind
         self.likelihood = probabilistic_likelihood(specification)
         self.shared: dict[str, Any] = {
@@ -78,16 +83,22 @@ class Predictive:
 
     @property
     def curved(self) -> tuple[str, ...]:
-        """The parameters that calibration may correct by size. Filled cells alone decide them."""
+        """The parameters that calibration may give curves. Filled cells alone decide them."""
         candidates = self.likelihood.curved or self.likelihood.calibrated
         names = tuple(name for name in candidates if name in self.shared)
         if names and self._model.has_posterior and not self.likelihood.has_empty_loss:
             return (*names, _LOG_WIDENING)
         return names
 
+    def with_curves(self, curves: Curves) -> Predictive:
+        """The same with other curves. It takes the `cells` that this one has scored."""
+        other = copy.copy(self)
+        other._curves = curves
+        return other
+
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
         """`[pairs]` cells, or under a posterior `[pairs, nodes]`, with θ·β at each node."""
-        cells = self._model.cells(rows, columns, np.float64)
+        cells = self._with_key_cells(self._model.cells(rows, columns, np.float64), rows, columns)
         if not self._model.has_posterior:
             return dataclasses.replace(cells, shared=self.shared)
         deviations = np.sqrt(self._product_variances(rows, columns))
@@ -126,12 +137,6 @@ class Predictive:
         for batch in self._slices(len(rows)):
             yield batch, self.twin(self.cells(rows[batch], columns[batch]))
 
-    def size_of(self, cells: Cells) -> np.ndarray:
-        """The `[pairs]` sizes of the predictions; under a posterior `[pairs, 1]`, at its mean."""
-        if self._model.has_posterior:
-            cells = dataclasses.replace(cells, products=_middle_node(cells.products))
-        return self.likelihood.size(cells)
-
     def sizes(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The `[pairs]` sizes of the predictions of many pairs, in bounded memory."""
         model = self._model
@@ -140,8 +145,32 @@ class Predictive:
             cells = model.specification.scorer.pairs(
                 model.rows.encode(rows[batch]), model.columns.encode(columns[batch]), self.shared
             )
-            sizes.append(self.likelihood.size(cells))
+            cells = self._with_key_cells(cells, rows[batch], columns[batch])
+            sizes.append(self.likelihood.size(self._corrected_for_keys(cells)))
         return np.concatenate(sizes, dtype=np.float64)
+
+    def spreads(self, row_cells: np.ndarray, column_cells: np.ndarray) -> Any:
+        """The factors on the scale of pairs whose rows and columns have this many cells."""
+        return np.exp(self._curves.added_for_keys({}, row_cells, column_cells).get(LOG_SCALE, 0.0))
+
+    @property
+    def _has_measured_quantiles(self) -> bool:
+        return QUANTILE_NAMES[0] in self._curves.gains
+
+    def _with_key_cells(self, cells: Cells, rows: np.ndarray, columns: np.ndarray) -> Cells:
+        row = {**cells.row, _CELLS: self._model.rows.trained_cells(rows)}
+        column = {**cells.column, _CELLS: self._model.columns.trained_cells(columns)}
+        return dataclasses.replace(cells, row=row, column=column)
+
+    def _corrected_for_keys(self, cells: Cells) -> Cells:
+        shared = self._curves.added_for_keys(cells.shared, cells.row[_CELLS], cells.column[_CELLS])
+        return dataclasses.replace(cells, shared=shared)
+
+    def _size_of(self, cells: Cells) -> np.ndarray:
+        """The `[pairs]` sizes of the predictions; under a posterior `[pairs, 1]`, at its mean."""
+        if self._model.has_posterior:
+            cells = dataclasses.replace(cells, products=_middle_node(cells.products))
+        return self.likelihood.size(cells)
 
     def _slices(self, count: int) -> Iterator[slice]:
         dim = self._model.rows.factors.shape[1]
@@ -161,8 +190,9 @@ class Predictive:
 
     def _calibrated(self, cells: Cells) -> Cells:
         """The cells with the curves applied, so that each has shared parameters to itself."""
+        cells = self._corrected_for_keys(cells)
         if self._curves.gains:
-            sizes = self.size_of(cells)
+            sizes = self._size_of(cells)
             shared = dict(cells.shared)
             if self._has_measured_quantiles:  # they were measured from the trend
                 shared |= dict.fromkeys(QUANTILE_NAMES, self.likelihood.trend(sizes))
@@ -178,8 +208,12 @@ class Predictive:
         if not self._has_measured_quantiles:
             return self.likelihood.distribution(cells)
         quantiles = np.stack([cells.shared[name] for name in QUANTILE_NAMES], axis=-1)
+        if self._curves.by_row.gains:
+            medians = quantiles[..., len(QUANTILE_NAMES) // 2, None]
+            spreads = self.spreads(cells.row[_CELLS], cells.column[_CELLS])
+            quantiles = medians + (quantiles - medians) * spreads[..., None]
         family = distributions.like(cells.products).MeasuredCounts
-        return family(cells.score, quantiles, self.likelihood.is_whole)
+        return family(cells.log_rate, quantiles, self.likelihood.is_whole)
 
 
 def _with_node_axis(parameters: NamedParameters) -> NamedParameters:

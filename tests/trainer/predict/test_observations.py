@@ -59,7 +59,7 @@ def test_a_text_gives_its_large_counts_and_does_not_call_the_rest_zero(text_coun
 def test_the_command_writes_the_count_last(tmp_path):
     drawn = tables.plays()
     row, column, value = drawn.lines(drawn.values, slice(20, 21))[0]
-    pairs = tables.write(tmp_path / "pairs.csv", [(row, column)], ("user", "item"))
+    pairs = tables.write(tmp_path / "pairs.csv", [(row, column, 1)])
     header, line = lambert("predict", tables.plays_run().model.path, pairs).out.splitlines()
     assert (header.split(",")[-1], line.split(",")[-1]) == ("observed", str(value))
 

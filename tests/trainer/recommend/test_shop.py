@@ -112,7 +112,11 @@ class TestOneScore:
     def test_predict_agrees_with_recommend(self, model):
         answers = model.recommend("c1", 200, repeats=True)
         probabilities = model.predict("c1", keys(answers))["prob_nonzero"]
-        assert probabilities == pytest.approx([-np.expm1(-np.exp(x)) for _, x in answers], rel=1e-3)
+        link = described(model)["blend"]["rate_link"]
+        rates = np.exp(link["shift"] + link["slope"] * np.array([score for _, score in answers]))
+        dispersion = max(link["dispersion"], 1e-9)
+        expected = -np.expm1(-np.log1p(dispersion * rates) / dispersion)
+        assert probabilities == pytest.approx(expected, rel=1e-3)
 
     @pytest.mark.parametrize("name", ["recommend", "recommend_repeats"])
     def test_the_saved_model_agrees(self, model, served, name):

@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.model.encoder import Encoded, TableEncoder
 from trainer.model.factorization import Factorization
-from trainer.model.folding.minimizer import minimize
+from trainer.model.folding.minimizer import MOST_STEPS, minimize
 from trainer.model.folding.row_loss import RowLoss
 from trainer.model.prior import PRECISION, GaussianPrior
 from trainer.model.probabilities import probabilistic_likelihood
@@ -25,10 +25,12 @@ class RowFitter:
 
     Args:
         is_dated: whether the model is that of a log.
+        most_steps: of each search.
     """
 
-    def __init__(self, model: Factorization, is_dated: bool) -> None:
+    def __init__(self, model: Factorization, is_dated: bool, most_steps: int = MOST_STEPS) -> None:
         specification = model.specification
+        self._most_steps = most_steps
         self._likelihood = probabilistic_likelihood(specification)
         self._scorer = specification.scorer  # θ is fitted as in training, on μ alone
         self._columns = model.columns.encode(slice(None), np.float64)
@@ -95,7 +97,7 @@ class RowFitter:
 
         scaled = np.zeros(units.shape)
         for shared in self._likelihood.relaxations(self._shared):
-            scaled = minimize(functools.partial(objective, shared), scaled)
+            scaled = minimize(functools.partial(objective, shared), scaled, self._most_steps)
         rows = self._encode(scaled * units)
 
         fitted = {**rows.parameters, "factors": rows.factors, PRECISION: precision}

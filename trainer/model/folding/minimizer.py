@@ -9,7 +9,9 @@ import numpy as np
 Objective = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From `[n]` functions' indices and `[n, width]` points, to their values and gradients there."""
 
-_MOST_STEPS = 500
+MOST_STEPS = 500
+"""A search that is left to end by itself hardly ever takes this many."""
+
 # The most points that are tried along one direction.
 _MOST_TRIALS = 40
 # A search ends where its gradient and its step are this small.
@@ -21,15 +23,16 @@ _SUFFICIENT_DECREASE = 1e-4
 _CURVATURE = 0.9
 
 
-def minimize(objective: Objective, starts: np.ndarray) -> np.ndarray:
+def minimize(objective: Objective, starts: np.ndarray, most_steps: int = MOST_STEPS) -> np.ndarray:
     """Finds each function's minimum near its start.
 
     Args:
         objective: its units should make the curvatures about 1.
         starts: `[functions, width]`, which is the shape of the result too.
+        most_steps: of each search.
     """
     minima = starts.copy()
-    searches = [_search(start) for start in starts]
+    searches = [_search(start, most_steps) for start in starts]
     wanted = {index: next(search) for index, search in enumerate(searches)}
     # A trial may overflow, and is then refused like any other that is too long.
     with np.errstate(all="ignore"):
@@ -45,7 +48,9 @@ def minimize(objective: Objective, starts: np.ndarray) -> np.ndarray:
     return minima
 
 
-def _search(point: np.ndarray) -> Generator[np.ndarray, tuple[float, np.ndarray], np.ndarray]:
+def _search(
+    point: np.ndarray, most_steps: int
+) -> Generator[np.ndarray, tuple[float, np.ndarray], np.ndarray]:
     """Yields each point whose value and gradient it needs, and returns the best.
 
     Steps meet the weak Wolfe conditions, with which BFGS also copes with the kink that a density
@@ -53,7 +58,7 @@ def _search(point: np.ndarray) -> Generator[np.ndarray, tuple[float, np.ndarray]
     """
     value, gradient = yield point
     inverse_hessian = np.eye(len(point)) / max(1, math.hypot(*gradient))
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         direction = -inverse_hessian @ gradient
         derivative = direction @ gradient
         is_flat = abs(gradient).max() < _FLAT and abs(direction).max() < _FLAT

@@ -117,11 +117,14 @@ class Probabilistic(Likelihood):
     Attributes:
         calibrated: the shared parameters that are corrected on validation cells. None of them may
             touch the score or an empty cell.
-        curved: those that are then corrected by the `size` of the prediction; by default the same.
+        curved: those that are then corrected by the `size` of the prediction, and by the cells of
+            its keys; by default the same.
+        locating: those of either kind that are part of the prediction, and not of its errors.
     """
 
     calibrated: ClassVar[tuple[str, ...]] = ()
     curved: ClassVar[tuple[str, ...] | None] = None
+    locating: ClassVar[tuple[str, ...]] = ()
 
     @property
     def range(self) -> Range | None:

@@ -122,6 +122,8 @@ class LambertTable(_LambertCounts):
     settings: TableSettings
     offsets: ClassVar = {"bias": 1.0, "size": 1.0}
     calibrated = ("intercept", "log_scale", "slope")  # the skewness is an estimate of the data's
+    curved = ("intercept", "log_scale")
+    locating = ("intercept", "slope")
 
     @classmethod
     def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> TableSettings:
@@ -167,7 +169,7 @@ class LambertTable(_LambertCounts):
     def distribution(self, cells: Cells) -> Any:
         parameters = self.parameters(cells.shared)
         return distributions.like(cells.products).LambertCounts(
-            cells.score,
+            cells.log_rate,
             parameters["skewness"],
             loc=self.size(cells),
             scale=parameters["scale"],

@@ -1,7 +1,7 @@
-"""Fits the curves that correct a likelihood's shared parameters by the size of the prediction.
+"""Fits the curves that correct a likelihood's shared parameters.
 
 Each curve is piecewise linear. Its unknowns are its `gains` at the knots, and those of all the
-curves stand in one `[parameters * knots]` vector.
+curves stand in one `[parameters * gains]` vector.
 """
 
 import dataclasses
@@ -9,20 +9,11 @@ import dataclasses
 import numpy as np
 import scipy.linalg
 
-from trainer.model.factorization import Factorization
-from trainer.predict.calibration.samples import one_batch
+from trainer.predict.calibration.knots import Basis, Smoothness
 from trainer.predict.predictive import Predictive
-from trainer.predict.state import Curves
 
-_MOST_CELLS = 30_000
-_CELLS_PER_KNOT = 400
-_MOST_KNOTS = 10
-# The share of the cells below the first knot, and that above the last.
-_OUTER_SHARE = 0.005
-
-# The precisions of the priors on the change from one knot to the next, and on a curve's level.
-_CHANGE_PRECISION = 25.0
-_LEVEL_PRECISION = 1.0
+# A key with three times the cells is expected to move a parameter by about 0.3.
+_SMOOTHNESS = Smoothness(level=1.0, by_cells=10.0)
 
 _FINITE_DIFFERENCE = 1e-6
 _MOST_STEPS = 30
@@ -34,12 +25,12 @@ _BACKTRACKING = (1, 2, 4, 16, 64)
 _TOLERANCE = 1e-4
 
 
-def find_curves(model: Factorization, cells: np.ndarray) -> Curves:
-    """The curves that make these unseen cells most probable, for a model that has none.
+def find_gains(predictive: Predictive, cells: np.ndarray, basis: Basis) -> np.ndarray:
+    """The `[parameters, gains]` that make the unseen `cells` of the `basis` most probable.
 
     The method is Fisher's scoring, with a backtracking line search.
     """
-    problem = _Problem(Predictive(model), cells)
+    problem = _Problem(predictive, cells, basis)
     current = problem.evaluate(np.zeros(problem.size))
     for _ in range(_MOST_STEPS):
         step = problem.scoring_step(current)
@@ -48,7 +39,7 @@ def find_curves(model: Factorization, cells: np.ndarray) -> Curves:
         previous, current = current, _line_search(problem, current, step)
         if previous.total - current.total < _TOLERANCE * len(current.losses):
             break
-    return problem.curves(current.gains)
+    return current.gains.reshape(len(predictive.curved), -1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,26 +52,20 @@ class _Point:
 
 
 class _Problem:
-    """The negative log-posterior of the gains, on one batch of the cells."""
+    """The negative log-posterior of the gains."""
 
-    def __init__(self, predictive: Predictive, cells: np.ndarray) -> None:
+    def __init__(self, predictive: Predictive, cells: np.ndarray, basis: Basis) -> None:
         self._predictive = predictive
         self._names = predictive.curved
-        self._cells, self._values = one_batch(predictive, cells, _MOST_CELLS)
-        self._sizes = predictive.size_of(self._cells)
-        self._knots = _choose_knots(self._sizes)
-        self._basis = _interpolation_weights(self._sizes.ravel(), self._knots)
-        self._precision = np.kron(np.eye(len(self._names)), _prior_precision(len(self._knots)))
-        self.size = len(self._names) * len(self._knots)
-
-    def curves(self, gains: np.ndarray) -> Curves:
-        gains_by_parameter = gains.reshape(len(self._names), -1).tolist()
-        return Curves(self._knots.tolist(), dict(zip(self._names, gains_by_parameter, strict=True)))
+        self._cells = predictive.cells(cells["row"], cells["column"])
+        self._values = cells["value"].copy()
+        self._basis = basis
+        self._precision = np.kron(np.eye(len(self._names)), basis.precision(_SMOOTHNESS))
+        self.size = len(self._precision)
 
     def evaluate(self, gains: np.ndarray) -> _Point:
-        shared = self.curves(gains).added_to(self._cells.shared, self._sizes)
-        twin = self._predictive.twin(dataclasses.replace(self._cells, shared=shared))
-        losses = -twin.log_prob(self._values)
+        curves = self._basis.curves(self._names, gains.reshape(len(self._names), -1))
+        losses = -self._predictive.with_curves(curves).twin(self._cells).log_prob(self._values)
         penalty = gains @ self._precision @ gains / 2
         return _Point(gains, losses, losses.sum() + penalty)
 
@@ -102,9 +87,9 @@ class _Problem:
         """
         blocks = []
         for unit_vector in np.eye(len(self._names)):
-            raised = point.gains + np.repeat(unit_vector, len(self._knots)) * _FINITE_DIFFERENCE
+            raised = point.gains + np.kron(unit_vector, self._basis.rise) * _FINITE_DIFFERENCE
             derivatives = (self.evaluate(raised).losses - point.losses) / _FINITE_DIFFERENCE
-            blocks.append(self._basis * derivatives[:, None])
+            blocks.append(self._basis.weights * derivatives[:, None])
         return np.hstack(blocks)
 
 
@@ -115,23 +100,3 @@ def _line_search(problem: _Problem, start: _Point, step: np.ndarray) -> _Point:
         if candidate.total < start.total:
             return candidate
     return start
-
-
-def _choose_knots(sizes: np.ndarray) -> np.ndarray:
-    """Evenly spaced quantiles of the sizes."""
-    count = int(np.clip(len(sizes) // _CELLS_PER_KNOT, 2, _MOST_KNOTS))
-    levels = np.linspace(_OUTER_SHARE, 1 - _OUTER_SHARE, count)
-    return np.unique(np.quantile(sizes, levels))
-
-
-def _interpolation_weights(sizes: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """`[cells, knots]`: how much each knot's gain counts at each size."""
-    columns = [np.interp(sizes, knots, unit_vector) for unit_vector in np.eye(len(knots))]
-    return np.stack(columns, axis=1)
-
-
-def _prior_precision(knots: int) -> np.ndarray:
-    """The `[knots, knots]` precision of one curve's gains."""
-    identity = np.eye(knots)
-    differences = np.diff(identity, axis=0)
-    return _CHANGE_PRECISION * differences.T @ differences + _LEVEL_PRECISION / knots * identity

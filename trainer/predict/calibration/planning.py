@@ -6,19 +6,21 @@ import logging
 import msgspec
 
 from trainer.fit.job import Job
-from trainer.fit.trials import VALIDATION_SHARE, Trials
+from trainer.fit.trials import Trials
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.predict.calibration import samples, steps
-from trainer.predict.calibration.shifts import with_shifts
-from trainer.predict.state import Calibration, CalibrationPlan
+from trainer.predict.calibration.folds import folds_of
+from trainer.predict.calibration.transfer import plan_of, with_plan
+from trainer.predict.calibration.validation import Fold, Validation
+from trainer.predict.state import CalibrationPlan
 
 logger = logging.getLogger(__name__)
 
 
 def plan_calibration(job: Job, trials: Trials) -> CalibrationPlan:
-    """A table is calibrated on the best trial's validation cells, and a text on its own cells."""
+    """A table is calibrated on cells that its trials did not see, and a text on its own cells."""
     options = job.config.likelihood
     family = find_likelihood(job.config.model.model, job.counts.kind, options.range)
     if not issubclass(family, Probabilistic):
@@ -31,13 +33,10 @@ def plan_calibration(job: Job, trials: Trials) -> CalibrationPlan:
         return CalibrationPlan()
     if job.unseen is not None:
         return CalibrationPlan(calibrates=True)
-    if job.counts.filled * VALIDATION_SHARE < samples.FEWEST_UNSEEN:
-        logger.warning("The table is too small to calibrate: intervals will be too narrow.")
+    folds = folds_of(trials)
+    if not folds:  # the table has one pair, or training diverges and will say so
         return CalibrationPlan()
-    if trials.goal is None or not len(trials.goal.cells) or trials.has_diverged():
-        return CalibrationPlan()
-    trial = steps.calibrated(trials.best_model(), trials.goal.cells).specification
-    return CalibrationPlan(trial.shifts, trial.state[Calibration].curves)
+    return plan_of(steps.calibrate_table(folds).specification)
 
 
 def reserve_cells(job: Job) -> Job:
@@ -48,8 +47,11 @@ def reserve_cells(job: Job) -> Job:
     """
     if not job.config[CalibrationPlan].calibrates or job.counts.selection is None:
         return job
-    if job.is_trained or job.unseen is not None:
+    if job.unseen is not None:
         return job
+    if job.is_trained:
+        logger.info("Calibrating on the cells that the split left out. calibrate_on names others.")
+        return dataclasses.replace(job, unseen=samples.left_out(job.counts))
     training, unseen = samples.set_aside(job.counts, job.config.model.seed)
     return dataclasses.replace(job, counts=training, unseen=unseen)
 
@@ -58,14 +60,11 @@ def calibrate(model: Factorization, job: Job) -> Factorization:
     """Carries out the job's `CalibrationPlan` on its trained model."""
     plan = job.config[CalibrationPlan]
     if not plan.calibrates:
-        shifted = with_shifts(model, plan.shifts) if plan.shifts else model
-        return shifted.with_state(Calibration, curves=plan.curves)
-    if job.unseen is not None:
-        return steps.calibrated(model, samples.sample_unseen(job.unseen))
-    if job.counts.selection is None:
+        return with_plan(model, plan)
+    if job.unseen is None:
         return steps.with_curves(model, samples.sample_seen(model, job.counts))
-    logger.warning(
-        "The model's intervals are not calibrated, and will be too narrow. "
-        "Give calibrate_on some cells that training did not see."
-    )
-    return model
+    unseen = samples.sample_unseen(job.unseen)
+    if job.counts.symmetric:
+        return steps.with_curves(model, unseen)
+    fold = Fold(Validation(model, unseen), job.counts.all_cells())
+    return with_plan(model, plan_of(steps.calibrate_table([fold]).specification))

@@ -4,6 +4,8 @@ No family with a few parameters describes them. Rare pairs of words have a hard 
 lumps (values that many cells share), and common ones a tail that is exponential in the log count.
 """
 
+from typing import Any
+
 import numpy as np
 
 from trainer.model.distributions.quantiles import NAMES, TAILS
@@ -28,7 +30,7 @@ _LEAST_GAP = 1e-4
 
 
 def find_quantiles(
-    sizes: np.ndarray, counts: np.ndarray, trends: np.ndarray, whole: bool
+    sizes: np.ndarray, counts: np.ndarray, trends: np.ndarray, whole: bool, spreads: Any = 1.0
 ) -> Curves:
     """The quantiles of `log(counts) - trends`, in bands of `sizes`.
 
@@ -37,6 +39,7 @@ def find_quantiles(
         counts: `[cells]`, all above 0.
         trends: `[cells]`, the log counts from which the quantiles are measured.
         whole: whether the counts are whole, and not weighted.
+        spreads: `[cells]` factors by which predictions will stretch the quantiles about the median.
 
     Returns:
         A curve for each of `NAMES`, with a knot at each band's median size.
@@ -45,14 +48,17 @@ def find_quantiles(
     knots, bands = _bands_by_size(sizes)
     if whole:
         residuals = np.log(counts + noise - 0.5) - trends
-        # A median that climbs within a band would pass for spread, so it is subtracted first.
-        medians = np.array([np.median(residuals[band]) for band in bands])
-        residuals -= np.interp(sizes, knots, medians)
-        quantiles = medians[:, None] + _quantiles_by_band(residuals, bands)
     else:
-        # Subtracting the medians would smear the lumps of weighted counts.
         residuals = np.log(counts) + _JITTER * noise - trends
-        quantiles = _quantiles_by_band(residuals, bands)
+    medians = np.array([np.median(residuals[band]) for band in bands])
+    centres = np.interp(sizes, knots, medians)
+    deviations = (residuals - centres) / spreads
+    if whole:
+        # A median that climbs within a band would pass for spread.
+        quantiles = medians[:, None] + _quantiles_by_band(deviations, bands)
+    else:
+        # Leaving out the medians would smear the lumps of weighted counts.
+        quantiles = _quantiles_by_band(centres + deviations, bands)
         quantiles[:, : len(TAILS)] -= _LUMP_SHARE * _JITTER
     return Curves(knots, dict(zip(NAMES, quantiles.T.tolist(), strict=True)))
 

@@ -1,15 +1,17 @@
 """Takes the cells that a model is calibrated on."""
 
+import dataclasses
+
 import numpy as np
 
 from trainer.counting.counts import Counts
+from trainer.counting.selection import Selection
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
-from trainer.model.scorer import Cells
 from trainer.predict.predictive import Predictive
 
 FEWEST_UNSEEN = 20
-"""No model is calibrated on fewer filled cells."""
+"""No quantiles are measured on fewer filled cells, and `calibrate_on` must have so many."""
 
 # The sizes of a text's samples. Unseen cells need more, as their largest predictions differ most
 # from the rest.
@@ -27,6 +29,14 @@ def set_aside(counts: Counts, seed: int) -> tuple[Counts, Counts]:
     """The cells of a text to train on, and a few to calibrate on."""
     share = min(_MOST_SET_ASIDE, _UNSEEN_CELLS / counts.filled)
     return counts.split(share, seed)
+
+
+def left_out(training: Counts) -> Counts:
+    """The larger run of the cells that a split has left out of `training`."""
+    kept = training.selection
+    assert kept is not None
+    lower, upper = (0.0, kept.lower) if kept.lower > 1 - kept.upper else (kept.upper, 1.0)
+    return dataclasses.replace(training, selection=Selection(kept.seed, lower, upper))
 
 
 def check_unseen(unseen: Counts, training: Counts) -> None:
@@ -66,11 +76,9 @@ def sample_seen(model: Factorization, counts: Counts) -> np.ndarray:
     return np.concatenate([sample, large[sizes > np.log(threshold) + _LARGEST_SHORTFALL]])
 
 
-def one_batch(predictive: Predictive, cells: np.ndarray, most: int) -> tuple[Cells, np.ndarray]:
-    """At `most` this many random cells, and no more than a batch: scored, and their values."""
-    size = min(most, predictive.batch_size)
-    sample = np.random.default_rng(0).permutation(cells)[:size]
-    return predictive.cells(sample["row"], sample["column"]), sample["value"].copy()
+def one_batch(predictive: Predictive, cells: np.ndarray, most: int) -> np.ndarray:
+    """At `most` this many random cells, and no more than a batch."""
+    return np.random.default_rng(0).permutation(cells)[: min(most, predictive.batch_size)]
 
 
 def _are_disjoint(first: Counts, second: Counts) -> bool:

@@ -7,11 +7,14 @@ import numpy as np
 from trainer.model.factorization import Factorization
 from trainer.model.probabilities import probabilistic_likelihood
 from trainer.predict.calibration.samples import one_batch
-from trainer.predict.predictive import Predictive
+from trainer.predict.predictive import LOG_SCALE, Predictive
 
 # This is plenty for the three parameters or so that are shifted.
 _MOST_CELLS = 20_000
-_LARGEST_SHIFT = 3.0
+# Factors that pass through their cells leave a scale that is hundreds of times too small.
+_LARGEST_SHIFT = 8.0
+# That of a prior on the other shifts, which matters only where there are a few dozen cells.
+_PRECISION = 1.0
 
 
 def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
@@ -27,12 +30,14 @@ def find_shifts(model: Factorization, cells: np.ndarray) -> dict[str, float]:
     names = [name for name in predictive.likelihood.calibrated if name in trained]
     if not names:
         return {}
-    scored, values = one_batch(predictive, cells, _MOST_CELLS)
+    sample = one_batch(predictive, cells, _MOST_CELLS)
+    scored, values = predictive.cells(sample["row"], sample["column"]), sample["value"].copy()
+    precisions = np.array([0.0 if name == LOG_SCALE else _PRECISION for name in names])
 
     def loss(shifts: np.ndarray) -> float:
         shifted = {name: trained[name] + shift for name, shift in zip(names, shifts, strict=True)}
         twin = predictive.twin(dataclasses.replace(scored, shared=trained | shifted))
-        return -twin.log_prob(values).mean()
+        return (precisions @ shifts**2 / 2 - twin.log_prob(values).sum()) / len(values)
 
     bounds = [(-_LARGEST_SHIFT, _LARGEST_SHIFT)] * len(names)
     result = scipy.optimize.minimize(loss, np.zeros(len(names)), bounds=bounds, tol=1e-6)

@@ -1,8 +1,10 @@
 """The blend: which signals a score holds beside μ, and their weights, as a manifest has them."""
 
 import dataclasses
-from typing import TypeVar
+import math
+from typing import Any, TypeVar
 
+from trainer.model import ops
 from trainer.model.factorization import Factorization
 
 SomeModel = TypeVar("SomeModel", bound=Factorization)
@@ -18,6 +20,31 @@ _PLAIN_BASKETS = {"match": 1.0, "demand": 1.0}
 
 
 @dataclasses.dataclass(frozen=True)
+class RateLink:
+    """Turns a score into the log rate of a filled cell. It rises, and so changes no ranking.
+
+    A score gives only the mean of a cell's rate: even the most regular customer may stay away. If
+    the rate has a gamma distribution about that mean, then
+
+    ```none
+    P(filled) = 1 - (1 + dispersion exp(shift + slope score)) ^ (-1 / dispersion)
+    ```
+    """
+
+    shift: float = 0.0
+    slope: float = 1.0
+    dispersion: float = 0.0
+
+    def log_rate(self, scores: Any) -> Any:
+        """The log of `-log(1 - P(filled))`, for an array or a tensor."""
+        log_mean = self.shift + self.slope * scores
+        if not self.dispersion:
+            return log_mean
+        log_dispersion = math.log(self.dispersion)
+        return ops.log(ops.softplus(log_mean + log_dispersion)) - log_dispersion
+
+
+@dataclasses.dataclass(frozen=True)
 class Blend:
     """The settings of a model's score. Times are in days. Without `rows`, the score is μ.
 
@@ -27,8 +54,9 @@ class Blend:
         reach: what the links of each kind are multiplied by, before their logarithm is taken.
         half_life: of a row's past.
         trend_half_life: of a column's demand.
-        horizon: the span after `now` that the score is the log rate of.
+        horizon: the span after `now` that the score predicts.
         now: the end of the log, in seconds since 1970.
+        rate_link: from a row's score to the probability of a filled cell.
         time_step: the least span to which an event's age is rounded. Version 2 kept it exact.
     """
 
@@ -39,6 +67,7 @@ class Blend:
     trend_half_life: float | None = None
     horizon: float | None = None
     now: float | None = None
+    rate_link: RateLink = dataclasses.field(default_factory=RateLink)
     time_step: float | None = None
 
     @property

@@ -10,7 +10,7 @@ from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells, NamedParameters, Scorer
-from trainer.recommend.signals.blend import Weights, blend_of
+from trainer.recommend.signals.blend import RateLink, Weights, blend_of
 from trainer.recommend.signals.past import Past, past_of
 from trainer.recommend.signals.stored import StoredPast, links_of
 
@@ -45,6 +45,7 @@ class BlendedScorer(Scorer):
     """Scores each group of cells by its own `weights` of `SIGNALS`."""
 
     weights: Weights = dataclasses.field(default_factory=dict)
+    rate_link: RateLink = dataclasses.field(default_factory=RateLink)
 
     def score(self, cells: Cells) -> Any:
         score = self._weighted_sum(cells, "other")
@@ -53,6 +54,9 @@ class BlendedScorer(Scorer):
         if "own" in self.weights and "times" in cells.pair:
             score = ops.where(cells.pair["times"] > 0, self._weighted_sum(cells, "own"), score)
         return score
+
+    def log_rate(self, cells: Cells) -> Any:
+        return self.rate_link.log_rate(cells.score)
 
     def pair_parameters(self, model: Any, rows: np.ndarray, columns: np.ndarray) -> NamedParameters:
         return pair_signals(model, rows, columns)
@@ -70,7 +74,9 @@ def blended_scorer(model: Factorization) -> BlendedScorer | None:
     unknown = signals - SIGNALS.keys()
     if unknown:
         raise InputError(f"The model's score has the new term {min(unknown)}. Upgrade tfp-lambert.")
-    return BlendedScorer(model.specification.terms, blend.rows) if blend.rows else None
+    if not blend.rows:
+        return None
+    return BlendedScorer(model.specification.terms, blend.rows, blend.rate_link)
 
 
 def all_scores(model: Factorization, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

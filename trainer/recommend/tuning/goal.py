@@ -14,6 +14,7 @@ from trainer.recommend.metrics import TOP, Wanted
 from trainer.recommend.options import LogOptions
 from trainer.recommend.ranking import rank
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
+from trainer.recommend.tuning.rates import find_rate_link
 from trainer.recommend.tuning.splits import split_for_ranking
 from trainer.recommend.tuning.weights import find_blend, for_whole, with_unsold
 
@@ -75,6 +76,7 @@ def choose_blend(job: Job, trials: Trials) -> Config:
     after = goal.ndcg(blended, _RANKED_CELLS // 4)
     logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, before, after)
     if is_needed or after > before:
+        blend = dataclasses.replace(blend, rate_link=find_rate_link(blended, goal.split))
         blend = for_whole(blend, trials.counts.filled / goal.training.filled)
     else:
         blend = dataclasses.replace(blend, rows={})

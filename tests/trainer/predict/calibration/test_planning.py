@@ -27,12 +27,7 @@ def test_a_table_is_calibrated_without_a_search(tmp_path, caplog, rows, slack):
     assert model.evaluate(fresh[:rows])["coverage"] == pytest.approx(0.9, abs=slack)
 
 
-def test_a_table_too_small_for_it_says_so(tmp_path, caplog):
-    trainer.train(np.eye(6) + 1, tmp_path / "model", dim=2, epochs=1)
-    assert "too small to calibrate" in caplog.text
-
-
-def test_a_keras_model_is_calibrated_on_given_cells_or_by_a_trial(tmp_path, caplog):
+def test_a_keras_model_is_calibrated_on_given_cells_or_by_a_trial(tmp_path):
     rest, test = trainer.count_table(tables.plays().values[:300]).split(0.2)
     training, validation = rest.split(0.2)
     model = trainer.MatrixFactorization(training, 16)
@@ -40,7 +35,6 @@ def test_a_keras_model_is_calibrated_on_given_cells_or_by_a_trial(tmp_path, capl
     model.fit(training.dataset(), verbose=0)
     model.export(tmp_path / "given", calibrate_on=validation)
     model.export(tmp_path / "trial")
-    assert "not calibrated" not in caplog.text
 
     rows, columns, values = filled_cells(test)
     test_table = tables.by_row(zip(rows, columns, values.tolist(), strict=True))
@@ -49,12 +43,6 @@ def test_a_keras_model_is_calibrated_on_given_cells_or_by_a_trial(tmp_path, capl
         assert 0.87 < trainer.load(tmp_path / name).evaluate(test_table)["coverage"] < 0.93
     with pytest.raises(trainer.InputError, match="cells that the model saw"):
         model.export(tmp_path / "leak", calibrate_on=rest)
-
-
-def test_a_keras_model_of_a_split_text_says_that_it_needs_cells(text_counts, tmp_path, caplog):
-    training, _ = text_counts.split(0.2)
-    trainer.MatrixFactorization(training, 2).export(tmp_path / "model")
-    assert "not calibrated" in caplog.text
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +83,15 @@ def test_a_text_is_calibrated_on_its_own_cells(zipf, tmp_path, monkeypatch):
     share_above = np.mean(distribution.sample(2000, seed=1) > predicted["upper"])
     assert share_above == pytest.approx(0.05, abs=0.01)
     assert run("evaluate", model.path, "--plot", tmp_path / "none.png").status == 1
+
+
+def test_a_keras_model_of_a_split_text_is_calibrated_on_what_was_left_out(zipf, tmp_path):
+    rest, test = zipf.split(0.2)
+    training, _ = rest.split(0.2)
+    model = trainer.MatrixFactorization(training, 4)
+    model.export(tmp_path / "model")
+    assert worst_coverage(trainer.Model.open(model.factorization()), test, 0.9) < 0.8
+    assert worst_coverage(trainer.load(tmp_path / "model"), test, 0.9) > 0.86
 
 
 def test_evaluate_shows_and_draws_the_coverage_of_held_out_text(zipf, tmp_path):

@@ -55,7 +55,9 @@ def test_a_shape_that_is_right_is_kept_and_a_wrong_one_is_replaced():
     def predictions_after(values):
         return calibrated_on(model, rows, columns, values).predict(rows, columns, if_nonzero=True)
 
-    np.testing.assert_equal(predictions_after(counts), before)
+    after = predictions_after(counts)
+    for name in ("lower", "median", "upper"):
+        assert np.mean(abs(np.log(after[name] / before[name]))) < 0.04
     assert np.mean(counts**2 <= before["upper"]) < 0.5
     assert np.mean(counts**2 <= predictions_after(counts**2)["upper"]) == pytest.approx(0.95, 0.02)
 
