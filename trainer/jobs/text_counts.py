@@ -66,7 +66,8 @@ def _is_same_text(counts: Counts, model: Factorization) -> bool:
     may_be_older_update = model.config.run.warm_start and model.specification.tuning is None
     if may_be_older_update or model.config[Omissions].lacks_rare_words:
         is_common = np.cumsum(expected) - expected < _COMMON_SHARE * expected.sum()
-        return (found >= expected).all() and np.array_equal(found[is_common], expected[is_common])
+        is_covered = bool((found >= expected).all())
+        return is_covered and np.array_equal(found[is_common], expected[is_common])
 
     has_other_words = any(key not in words and " " not in key for key in counts.rows.keys)
     may_have_others = model.config.counting.max_vocab is not None  # in the place of phrases
