@@ -42,6 +42,14 @@ def rotated_onto(model: Factorization, earlier: Factorization) -> Factorization:
     return dataclasses.replace(turned, columns=columns)
 
 
+def turned_like(side: Side, other: Side) -> Side:
+    """A posterior's `side`, with its vectors turned from its factors as those of `other` are."""
+    if np.array_equal(other.vectors[:_ANCHORS], other.factors[:_ANCHORS]):
+        return side
+    cross_products = other.factors[:_ANCHORS].T.astype(np.float64) @ other.vectors[:_ANCHORS]
+    return _with_vectors_turned(side, _nearest_rotation(cross_products))
+
+
 def factor_rotation(earlier: Factorization, model: Factorization) -> np.ndarray:
     """The `[dim, dim]` rotation that brings the factors of `earlier` nearest to the model's.
 

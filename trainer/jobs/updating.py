@@ -105,9 +105,7 @@ def _data_of(earlier: Factorization, counts: Counts | PathLike | None) -> Stored
     from trainer.jobs.stored_table import StoredTable
 
     if counts is not None:
-        raise InputError(
-            "--counts is for text. The model of a table keeps its own cells."
-        )
+        raise InputError("--counts is for text. The model of a table keeps its own cells.")
     return StoredTable(earlier)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from trainer.component import components
 from trainer.counting.cells import make_cells, make_events, summed
 from trainer.errors import InputError
+from trainer.fit.rotation import turned_like
 from trainer.model.factorization import Factorization, as_lists
 from trainer.model.folding.fitter import RowFitter
 from trainer.model.matching import read_like
@@ -49,6 +50,8 @@ def fold_in(model: SomeModel, source: Any, **options: Any) -> SomeModel:
 
     sizes = np.diff(seen[0]).astype(np.float64)
     rows = Side(table.row_keys, factors, factors, biases, sizes, extras, model.rows.noun)
+    if model.has_posterior:
+        rows = turned_like(rows, model.columns)
     model = dataclasses.replace(model, rows=rows, seen=seen, parts=parts, data=None, place=None)
     for component in components():
         model = component.fold_in(model)

@@ -152,3 +152,14 @@ def test_a_posterior_keeps_its_factors_on_their_own_axes(tmp_path):
     assert np.median(cosines(new, old)) > 0.8
     products = new.rows.vectors @ new.columns.vectors.T
     assert products == pytest.approx(new.rows.factors @ new.columns.factors.T, abs=1e-4)
+    folded = new.fold_in(lines[lines["user"] == "0"])
+    assert folded.vectors(["0"]) == pytest.approx(new.vectors(["0"]), abs=0.15)
+
+
+def test_a_warm_start_on_a_few_rows_keeps_what_the_others_taught(first, tmp_path):
+    few = plays()[:3000].query("user.str.len() == 1")
+    options = {**SMALL, "epochs": 1, "learning_rate": 1e-3, "preset": "fast"}
+    warm = trainer.train(few[:-1], tmp_path / "warm", warm_start=first.path, **options)
+    updated = trainer.update(warm, few[-1:], tmp_path / "updated")
+    assert ndcg(updated, plays()[3000:]) > 0.95 * ndcg(warm, plays()[3000:])
+    assert np.quantile(cosines(updated, warm), 0.01) > 0.9

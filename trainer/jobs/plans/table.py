@@ -14,6 +14,7 @@ from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
 from trainer.jobs.plans.older import presumably_given
 from trainer.jobs.plans.plan import UpdatePlan, component_settings, likelihood_of
+from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.tuning import Tuning, core_options, extent_of
@@ -23,12 +24,9 @@ from trainer.model.tuning import Tuning, core_options, extent_of
 _OUTGROWN = 0.05
 
 # Going on from the earlier vectors takes the default epochs and rate once the new cells are this
-# share of all.
+# share of all, and never less than one epoch at this factor of the rate.
 _FULL_EFFORT_SHARE = 1 / 4
-_LEAST_RATE_FACTOR = 0.25
-# A table with fewer filled cells then gets at least `_LEAST_EPOCHS`.
-_SMALL_TABLE = 1_000_000
-_LEAST_EPOCHS = 4
+_LEAST_RATE_FACTOR = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +34,8 @@ logger = logging.getLogger(__name__)
 def plan_table(earlier: Factorization, counts: Counts, share: float, given: Config) -> UpdatePlan:
     """Fits anew, unless this update is given its own `--epochs` or `--learning-rate`.
 
-    Those say how to go on from the earlier vectors, and hold for this update alone.
+    Those say how to go on from the earlier vectors, and hold for this update alone. A model
+    with keys from a `--warm-start` always goes on, as its vectors know of cells that it lacks.
     """
     preset = earlier.config.model.preset
     defaults = likelihood_of(earlier).training_defaults(counts, earlier.dim, preset)
@@ -44,8 +43,10 @@ def plan_table(earlier: Factorization, counts: Counts, share: float, given: Conf
     settings = component_settings(earlier, given)
     standing = Config(tuning.given) | settings.only(*feature_sections()) | _without_steps(given)
 
-    goes_on = bool(given.run.epochs or given.model.learning_rate)
-    config = standing | _brief_steps(defaults, counts, share) | given if goes_on else standing
+    carried = earlier.config[Carried]
+    has_carried_keys = any(keys.start < keys.stop for keys in (carried.rows, carried.columns))
+    goes_on = bool(given.run.epochs or given.model.learning_rate or has_carried_keys)
+    config = standing | _brief_steps(defaults, share) | given if goes_on else standing
     if _is_outgrown(tuning, counts):
         logger.info("The data has outgrown the model's settings, so they are chosen again.")
         return UpdatePlan(earlier, config, Config(), trial_config=standing, goes_on=goes_on)
@@ -74,10 +75,9 @@ def _without_steps(config: Config) -> Config:
     return config.replace(RunOptions, epochs=None).replace(ModelOptions, learning_rate=None)
 
 
-def _brief_steps(defaults: TrainingDefaults, counts: Counts, share: float) -> Config:
-    """Fewer and smaller steps, the smaller the new data's `share` of `counts`."""
+def _brief_steps(defaults: TrainingDefaults, share: float) -> Config:
+    """Fewer and smaller steps, the smaller the new data's `share` of all."""
     effort = min(1, share / _FULL_EFFORT_SHARE)
-    least_epochs = _LEAST_EPOCHS if counts.filled < _SMALL_TABLE else 1
-    epochs = max(least_epochs, round(defaults.epochs * effort))
+    epochs = max(1, round(defaults.epochs * effort))
     rate = defaults.learning_rate * max(_LEAST_RATE_FACTOR, effort)
     return Config().replace(RunOptions, epochs=epochs).replace(ModelOptions, learning_rate=rate)
