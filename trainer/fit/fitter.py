@@ -41,7 +41,7 @@ class Fitter:
             units: those of earlier weights that it will be given, which mean nothing in others.
         """
         model_config = make_model_config(counts, self.config.only(*model_sections()))
-        model_config.settings.update(units or {})
+        model_config = model_config.with_units(Config(units))
         with self.strategy.scope():
             model = self.make_model(model_config)
             model.attach(counts)

@@ -17,6 +17,7 @@ from trainer.fit.vectors import resolve_vectors
 from trainer.model.encoder import TableEncoder
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Likelihood
+from trainer.model.likelihoods.settings import Settings
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.prior import PRECISION
 from trainer.model.scorer import TERMS, Constants, Parametrized
@@ -30,27 +31,28 @@ class ModelConfig:
     Attributes:
         shape: the numbers of rows and of columns.
         vocabulary: the checksum of their keys.
+        model_options: as the user gave them. See also `effective_options`.
         training: the likelihood's training defaults, with the user's options in their place.
-        settings: the likelihood's.
+        likelihood_settings: of the class that the likelihood names as its `settings_type`.
         terms: the names of what the score adds to θ·β.
         constants: the names of each key's fixed parameters, for the rows and for the columns.
         shared: the starting values of the parameters of the whole matrix.
         periods: how many the counts have, or 0.
-        config: that of the counts, and the components' options.
+        feature_config: what components may read: their options, and the config of the counts.
     """
 
     kind: Kind
     shape: tuple[int, int]
     vocabulary: int
-    options: ModelOptions
+    model_options: ModelOptions
     vectors: VectorOptions
     training: TrainingDefaults
-    settings: dict[str, Any]
+    likelihood_settings: Settings
     terms: tuple[str, ...]
     constants: tuple[tuple[str, ...], ...]
     shared: dict[str, float]
     periods: int = 0
-    config: Config = dataclasses.field(default_factory=Config)
+    feature_config: Config = dataclasses.field(default_factory=Config)
 
     def to_json(self) -> dict[str, Any]:
         """What the Keras model's `get_config` holds."""
@@ -59,29 +61,44 @@ class ModelConfig:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ModelConfig":
         """The inverse of `to_json`."""
-        if "config" not in stored:
+        if "recipe" in stored:
             stored = _from_version_2(stored)
-        parts: dict[str, Any] = {
-            "kind": Kind(stored["kind"]),
-            "options": Config(stored["options"]).model,
-            "vectors": Config(stored["vectors"]).vectors,
-            "training": TrainingDefaults(**stored["training"]),
-            "config": Config(stored["config"]),
-        }
-        return cls(**stored | parts)
+        kind = Kind(stored["kind"])
+        options = Config(stored["model_options"]).model
+        settings = stored["likelihood_settings"]
+        family = find_likelihood(options.model, kind, Config(settings).likelihood.range)
+        return cls(
+            kind=kind,
+            shape=tuple(stored["shape"]),
+            vocabulary=stored["vocabulary"],
+            model_options=options,
+            vectors=Config(stored["vectors"]).vectors,
+            training=TrainingDefaults(**stored["training"]),
+            likelihood_settings=family(settings).settings,
+            terms=tuple(stored["terms"]),
+            constants=tuple(map(tuple, stored["constants"])),
+            shared=dict(stored["shared"]),
+            periods=stored["periods"],
+            feature_config=Config(stored["feature_config"]),
+        )
 
     def as_given(self) -> Config:
         """The options that would make such a model of other counts."""
-        likelihood = Config(self.settings).only(LikelihoodOptions)
-        given = Config.of(self.options, self.vectors) | likelihood
-        return given | self.config.only(*feature_sections())
+        likelihood = self._likelihood_config.only(LikelihoodOptions)
+        given = Config.of(self.model_options, self.vectors) | likelihood
+        return given | self.feature_config.only(*feature_sections())
+
+    def with_units(self, units: Config) -> "ModelConfig":
+        """With the `centre` and the `unit` of another model, if its likelihood has such."""
+        settings = (self._likelihood_config | units)[type(self.likelihood_settings)]
+        return dataclasses.replace(self, likelihood_settings=settings)
 
     @property
     def likelihood(self) -> Likelihood:
         """The likelihood, with its settings."""
-        bounds = Config(self.settings).likelihood.range
-        family = find_likelihood(self.options.model, self.kind, bounds)
-        return family(self.settings)
+        bounds = self._likelihood_config.likelihood.range
+        family = find_likelihood(self.model_options.model, self.kind, bounds)
+        return family(self.likelihood_settings.to_dict())
 
     @property
     def parts(self) -> list[Parametrized]:
@@ -95,7 +112,7 @@ class ModelConfig:
         for part in self.parts:
             offsets |= part.offsets
         return [
-            TableEncoder(self.options.dim, offsets, names, self.options.posterior)
+            TableEncoder(self.model_options.dim, offsets, names, self.model_options.posterior)
             for names in self.constants
         ]
 
@@ -104,16 +121,16 @@ class ModelConfig:
         return _constants_of(self.parts, counts)
 
     @property
-    def settled(self) -> Config:
+    def effective_options(self) -> Config:
         """The options that training depends on, with the defaults that the counts decided."""
         defaults = self.training
-        config = Config.of(self.options).replace(
+        config = Config.of(self.model_options).replace(
             ModelOptions,
             learning_rate=defaults.learning_rate,
             prior=defaults.prior,
             clip=defaults.clip,
         )
-        return config | Config(self.settings)
+        return config | self._likelihood_config
 
     def specify(
         self, shared: dict[str, float], config: Config, history: dict[str, list[float]]
@@ -126,9 +143,15 @@ class ModelConfig:
             history: each metric of training, by epoch.
         """
         learned = {name: float(value) for name, value in self.likelihood.parameters(shared).items()}
-        state = LikelihoodState(self.settings, shared, learned, self.training.prior_power)
-        config = config | self.settled | Config.of(self.vectors)
-        return Specification(self.kind, self.options.model, state, config, self.terms, history)
+        settings = self.likelihood_settings.to_dict()
+        state = LikelihoodState(settings, shared, learned, self.training.prior_power)
+        config = config | self.effective_options | Config.of(self.vectors)
+        name = self.model_options.model
+        return Specification(self.kind, name, state, config, self.terms, history)
+
+    @property
+    def _likelihood_config(self) -> Config:
+        return Config(self.likelihood_settings.to_dict())
 
 
 def make_model_config(counts: Counts, given: Config) -> ModelConfig:
@@ -144,8 +167,7 @@ def make_model_config(counts: Counts, given: Config) -> ModelConfig:
     family = find_likelihood(given.model.model, counts.kind, given.likelihood.range)
     if not counts.filled:
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
-    settings = family.settings_for(counts, given.likelihood)
-    likelihood = family(settings)
+    likelihood = family(family.settings_for(counts, given.likelihood))
     defaults = _training_defaults(likelihood, counts, given.model)
 
     terms = {name: term for name, term in TERMS.items() if term.applies(counts)}
@@ -157,15 +179,15 @@ def make_model_config(counts: Counts, given: Config) -> ModelConfig:
         kind=counts.kind,
         shape=counts.shape,
         vocabulary=counts.vocabulary_checksum,
-        options=given.model,
+        model_options=given.model,
         vectors=resolve_vectors(given.vectors, counts.kind, defaults),
         training=defaults,
-        settings=settings,
+        likelihood_settings=likelihood.settings,
         terms=tuple(terms),
         constants=tuple((*names, PRECISION) for names in _constants_of(parts, counts)),
         shared=shared,
         periods=len(counts.periods),
-        config=counts.config | given.only(*feature_sections()),
+        feature_config=counts.config | given.only(*feature_sections()),
     )
 
 
@@ -200,10 +222,14 @@ def _to_builtin(value: Any) -> Any:
 
 def _from_version_2(stored: dict[str, Any]) -> dict[str, Any]:
     """Its `.keras` files had the components' settings among the core's, and a `recipe`."""
-    stored = dict(stored)
-    stored["training"] = stored.pop("recipe")
-    config = {
-        "period_order": stored.pop("ordered", False),
+    feature_config = {
+        "period_order": stored.get("ordered", False),
         "period_prior": stored["options"].get("period_prior"),
     }
-    return stored | {"config": config}
+    return stored | {
+        "model_options": stored["options"],
+        "training": stored["recipe"],
+        "likelihood_settings": stored["settings"],
+        "periods": stored.get("periods", 0),
+        "feature_config": feature_config,
+    }

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from trainer.config import Config
 from trainer.config.options import whole
+from trainer.config.training import RunOptions, ShardOptions
 from trainer.errors import InputError, TrainingError
 from trainer.fit.step.optimizer import RowAdagrad
 
@@ -68,6 +69,26 @@ class Position:
                 self.history.setdefault(name, []).append(float(value))
 
 
+@dataclass
+class TrainingTotals:
+    """How a model has been trained, over all its runs. It is saved with the weights.
+
+    Attributes:
+        epochs: the passes over the counts that its steps add up to.
+        shards: the options of the latest dataset.
+    """
+
+    epochs: float = 0.0
+    shards: ShardOptions | None = None
+
+    @property
+    def config(self) -> Config:
+        """The options of one run that trains as much, on such shards."""
+        shards = Config.of(self.shards) if self.shards else Config()
+        epochs = max(1, round(self.epochs)) if self.epochs else None
+        return shards.replace(RunOptions, epochs=epochs)
+
+
 def _check_same(name: str, stored: int, given: int) -> None:
     if stored != given:
         raise InputError(
@@ -80,14 +101,18 @@ class Run(keras.callbacks.Callback):
 
     It comes before the other callbacks, so that they see the position after each batch.
 
+    Args:
+        epoch_share: what a step adds to the epochs of the model's `TrainingTotals`.
+
     Attributes:
         first_step: the step that this call of `fit` takes first, once its first epoch has begun.
     """
 
-    def __init__(self, position: Position, plan: Plan) -> None:
+    def __init__(self, position: Position, plan: Plan, epoch_share: float) -> None:
         super().__init__()
         self._position = position
         self._plan = plan
+        self._epoch_share = epoch_share
         self._steps_per_epoch = plan.steps_per_epoch
         self._epoch: int | None = None
         self.first_step = position.step
@@ -123,7 +148,9 @@ class Run(keras.callbacks.Callback):
         tracker = self.model.loss_tracker
         self._position.totals = [float(tracker.total.numpy()), float(tracker.count.numpy())]
         end_of_epoch = (self._epoch + 1) * self._steps_per_epoch
-        self._position.step = end_of_epoch - self.model.train_function.steps_left
+        step = end_of_epoch - self.model.train_function.steps_left
+        self.model.training_totals.epochs += (step - self._position.step) * self._epoch_share
+        self._position.step = step
 
     def close(self) -> None:
         """Ends the fall of the learning rate, so that `train_on_batch` trains at the whole rate."""

@@ -16,6 +16,7 @@ from tests.trainer.command import lambert
 from trainer import features
 from trainer.component import Component
 from trainer.config.options import Help, Options
+from trainer.fit.step.weights import Weights
 from trainer.model.parts import Part
 from trainer.model.serving.lookup import signature, strings
 
@@ -147,6 +148,7 @@ class ClipOptions(Options, frozen=True):
     [
         ({"training_options": (ClipOptions,)}, "ModelOptions and .*ClipOptions .* option clip"),
         ({"parts": (type("Twin", (Seniorities,), {}),)}, "prefix seniorities"),
+        ({"weights": lambda *_: Weights}, "First and .*Second .* weights"),
         ({"scorer": lambda _, model: model.specification.scorer}, "both .* scorer"),
         ({"signatures": lambda *_: {"score": None}}, "Lookup and .*First .* signature score"),
     ],

@@ -1,5 +1,7 @@
 """`MatrixFactorization` does what a user of Keras expects of any model."""
 
+from typing import ClassVar
+
 import keras
 import numpy as np
 import pytest
@@ -119,37 +121,103 @@ def test_a_changed_y_pred_is_refused_and_not_ignored(table):
         model.compute_loss(x, y, 2 * y_pred, sample_weight)
 
 
-def test_the_trial_of_export_learns_as_the_model_did(table, tmp_path, caplog):
-    fitted = []
+@keras.saving.register_keras_serializable("tests")
+class Noting(trainer.MatrixFactorization):
+    """Notes how each of its instances is fitted. It has no `get_config`."""
 
-    class Noting(trainer.MatrixFactorization):
-        def fit(self, x, **keywords):
-            rate = round(float(self.optimizer.learning_rate), 3)
-            fitted.append((type(self.optimizer).__name__, rate, keywords["epochs"]))
-            return super().fit(x, **keywords)
+    fits: ClassVar[list] = []
 
-    class WithoutConfig(trainer.MatrixFactorization):
-        def __init__(self, counts, label):
-            super().__init__(counts, DIM)
-            self.label = label
+    def __init__(self, counts, strength=0.0, penalty=None):
+        super().__init__(counts, DIM)
+        self.arguments = strength, penalty and penalty.l2
 
-        def fit(self, x, **keywords):
-            fitted.append(self.label)
-            return super().fit(x, **keywords)
+    def fit(self, x, **keywords):
+        optimizer = type(self.optimizer).__name__, round(float(self.optimizer.learning_rate), 3)
+        self.fits.append((*self.arguments, *optimizer, keywords["epochs"], len(x)))
+        return super().fit(x, **keywords)
 
-    class OfCounts(trainer.MatrixFactorization):
+
+def test_the_trial_of_export_learns_as_the_model_did_even_after_a_reload(table, tmp_path):
+    model = Noting(table, 5.0, penalty=keras.regularizers.L2(0.5))
+    model.compile(keras.optimizers.Adam(0.05))
+    dataset = table.dataset(block_size=20)
+    lower = keras.callbacks.LearningRateScheduler(lambda _: 0.01)
+    model.fit(dataset, epochs=2, callbacks=[lower], verbose=0)
+    for shard in dataset:
+        model.train_on_batch(shard)
+    model.save(tmp_path / "model.keras")
+    restored = keras.saving.load_model(tmp_path / "model.keras")
+    restored.attach(table)
+    assert float(restored.optimizer.learning_rate) == pytest.approx(0.01)
+
+    Noting.fits.clear()
+    model.export(tmp_path / "first")
+    restored.export(tmp_path / "second")
+    assert set(Noting.fits) == {(5.0, 0.5, "Adam", 0.05, 3, len(dataset))}
+    first, second = trainer.load(tmp_path / "first"), trainer.load(tmp_path / "second")
+    assert first.recommend("0") == second.recommend("0")
+
+
+def test_steps_add_up_to_epochs_in_a_weights_file(text_counts, tmp_path):
+    model, other = compiled(text_counts), compiled(text_counts)
+    dataset = text_counts.dataset()
+    for shard in dataset:
+        model.train_on_batch(shard)
+    model.fit(dataset, epochs=len(dataset), steps_per_epoch=1, verbose=0)
+    model.save_weights(tmp_path / "model.weights.h5")
+    other.load_weights(tmp_path / "model.weights.h5")
+    assert other.training_totals.epochs == pytest.approx(2)
+
+
+def test_a_subclass_gets_back_its_config_or_export_names_the_cause(table, tmp_path):
+    class Configured(trainer.MatrixFactorization):
+        def __init__(self, *arguments, strength=0.0, **options):
+            super().__init__(*arguments, **options)
+            self.strength = strength
+
+        def get_config(self):
+            return super().get_config() | {"strength": self.strength}
+
+    class Keyed(trainer.MatrixFactorization):
         def __init__(self, counts):
-            super().__init__(counts, len(counts.rows) // 10)
+            super().__init__(counts, DIM)
+            self.first_key = counts.rows.keys[0]
 
-    model = compiled(table, keras.optimizers.Adam(0.05), kind=Noting)
-    losses(model, epochs=2, callbacks=[keras.callbacks.LearningRateScheduler(lambda _: 0.01)])
-    model.export(tmp_path / "model")
-    assert fitted == [("Adam", 0.05, 2)] * 2
-    assert not caplog.text
-    WithoutConfig(table, "mine").export(tmp_path / "model")
-    assert fitted[2:] == ["mine"]
-    with pytest.raises(trainer.InputError, match="get_config and from_config"):
-        OfCounts(table).export(tmp_path / "model")
+    model = Configured(table, DIM, name="ours", trainable=False)
+    model.strength = 5.0
+    clone = Configured.from_config(model.get_config())
+    assert (clone.strength, clone.name, clone.trainable) == (5.0, "ours", False)
+    with pytest.raises(trainer.InputError, match=r"no attribute 'rows'.*from_config"):
+        Keyed(table).export(tmp_path / "model")
+
+
+@keras.saving.register_keras_serializable("tests")
+class WithHead(trainer.MatrixFactorization):
+    """Its layers are built by the first step, and the loss pushes `floor` below its constraint."""
+
+    def __init__(self, counts, dim):
+        super().__init__(counts, dim)
+        self.hidden, self.head = keras.layers.Dense(2), keras.layers.Dense(1)
+        self.floor = self.add_weight((), "zeros", constraint=keras.constraints.NonNeg())
+
+    def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
+        errors = tf.math.log(y) + 3 - self.head(self.hidden(y_pred[:, None]))[:, 0]
+        return tf.reduce_sum(sample_weight * errors**2) + 100 * self.floor
+
+
+@pytest.mark.parametrize("optimizer", [None, "adam"])
+def test_a_subclass_has_lazy_layers_and_constraints(table, tmp_path, optimizer):
+    model = compiled(table, optimizer, kind=WithHead)
+    losses(model)
+    assert float(model.head.bias[0]) > 0
+    assert float(model.floor) == 0
+    model.save(tmp_path / "model.keras")
+    restored = keras.saving.load_model(tmp_path / "model.keras")
+    assert len(model.state()) == len(model.weights) + len(model.optimizer.variables)
+    for saved, loaded in zip(model.state().values(), restored.state().values(), strict=True):
+        np.testing.assert_array_equal(saved, loaded)
+    if optimizer is None:
+        model.export(tmp_path / "model")
 
 
 class OwnSteps(trainer.MatrixFactorization):
@@ -158,7 +226,7 @@ class OwnSteps(trainer.MatrixFactorization):
             x, y, y_pred, sample_weight = self.forward(shard, training=True)
             objective = self.compute_loss(x, y, y_pred, sample_weight) + x["prior"]
         gradients = tape.gradient(objective, self.trainable_weights)
-        assert isinstance(gradients[0], tf.IndexedSlices)
+        self.is_sparse = isinstance(gradients[0], tf.IndexedSlices)
         self.optimizer.apply_gradients(zip(gradients, self.trainable_weights, strict=True))
         return {"seven": 7.0}
 
@@ -171,7 +239,17 @@ def test_a_subclass_may_write_the_steps(text_counts, plain):
     dataset = text_counts.dataset()
     history = model.fit(dataset, epochs=3, validation_data=dataset).history
     assert history == {"seven": [7] * 3, "val_eight": [8] * 3}
+    assert model.is_sparse
     np.testing.assert_array_equal(vectors(model), vectors(plain))
+
+
+def test_a_written_step_gives_adam_the_sum_of_a_repeated_row(text_counts):
+    model = compiled(text_counts, keras.optimizers.Adam(0.01, epsilon=1e-12), kind=OwnSteps)
+    before = vectors(model)
+    (whole,) = text_counts.dataset(block_size=1000)  # each word is both a row and a column
+    model.train_on_batch(whole)
+    # Adam's first step is its rate, but √2 times that if it squares two halves apart.
+    np.testing.assert_allclose(abs(vectors(model) - before)[1:, :DIM], 0.01, rtol=0.01)
 
 
 def test_adam_trains_on_a_schedule_and_is_saved(table, tmp_path):
@@ -321,6 +399,30 @@ def test_a_frozen_model_stays_as_it_is(text_counts):
     model.trainable = True
     losses(model, epochs=1)
     assert not np.array_equal(vectors(model), before)
+
+
+@pytest.mark.parametrize("optimizer", [None, "adam"])
+def test_a_model_compiled_while_frozen_learns_as_any_once_unfrozen(text_counts, optimizer):
+    model = trainer.MatrixFactorization(text_counts, DIM, trainable=False)
+    model.compile(optimizer, metrics="mae")
+    assert not model.trainable_weights
+    model.trainable = True
+    assert losses(model, epochs=2) == losses(compiled(text_counts, optimizer), epochs=2)
+    assert model.get_metrics_result().keys() == {"loss", "mae"}
+
+
+@pytest.mark.parametrize("position", [-1, 40, 2**32])
+def test_a_position_that_is_no_key_is_refused(table, position):
+    model, cells = compiled(table), (np.array([position]), np.array([0]))
+    with pytest.raises(trainer.InputError, match="rows must be from 0 to 39"):
+        model(cells)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="rows must be from 0 to 39"):
+        model.predict(cells, verbose=0)
+
+
+def test_two_names_of_the_likelihood_must_agree(text_counts):
+    with pytest.raises(trainer.InputError, match="likelihood='lmf' and model='glove'"):
+        trainer.MatrixFactorization(text_counts, DIM, "lmf", model="glove")
 
 
 def test_the_global_seed_stands_in_for_the_option(text_counts, plain, tmp_path):

@@ -52,7 +52,7 @@ def test_missing_cells_cost_nothing():
 
 def test_weighted_counts_get_a_density():
     counts = trainer.count_table(np.array([[1.5, 0], [2, 3]]))
-    assert not trainer.MatrixFactorization(counts, 2).model_config.settings["discrete"]
+    assert not trainer.MatrixFactorization(counts, 2).model_config.likelihood_settings.discrete
 
 
 def test_a_table_of_one_value_is_refused():

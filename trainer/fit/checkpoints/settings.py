@@ -31,13 +31,13 @@ def deciding_values(given: Config) -> dict[Option, Any]:
 def recorded_settings(model: MatrixFactorization, given: Config) -> Config:
     """Every setting that the run depends on, whether it was `given`, chosen or a default."""
     # The model has the components' settings too, which may have been chosen since.
-    values = deciding_values(given | model.model_config.config.only(*feature_sections()))
+    values = deciding_values(given | model.model_config.feature_config.only(*feature_sections()))
     settings = Config(
         {option.name: values.get(option, option.default) for option in _deciding_options()}
     )
     # A model that takes no steps has no plan, and a rate of 0, which no user could give back.
     if model.position.plan:
-        settings |= model.model_config.settled | model.position.config
+        settings |= model.model_config.effective_options | model.position.config
     vectors = model.model_config.vectors
     settings = settings.replace(VectorOptions, power=vectors.power, spelling=vectors.spelling)
     return settings.replace(WordRules, plain_letters=model.counts.config[WordRules].plain_letters)

@@ -28,7 +28,7 @@ def make_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarra
         columns = [constants[side][constant] for constant in model_config.constants[side]]
         start[name] = np.pad(np.stack(columns, axis=1), ((1, 0), (0, 0))).astype(np.float32)
 
-    random = np.random.default_rng(model_config.options.seed)
+    random = np.random.default_rng(model_config.model_options.seed)
     for side, name in enumerate(["rows"] if defaults.tied else ["rows", "columns"]):
         encoder = model_config.encoders[side]
         start[name] = np.zeros((counts.shape[side] + 1, encoder.width), np.float32)
@@ -65,7 +65,7 @@ def _guess_factors(
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """`[keys, dim]` factors of each trained side, if there is a guess, and `[dim]` signs."""
     defaults = model_config.training
-    options = model_config.options
+    options = model_config.model_options
     if defaults.start == "spectral":
         factors, signs = spectral_start(counts, options.dim)
         return ([factors] if defaults.tied else [factors, factors * signs]), signs

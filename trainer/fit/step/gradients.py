@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from trainer.counting.selection import is_selected
 from trainer.counting.shards.dataset import SIDES, Shard, cell_places
-from trainer.fit.model_config import ModelConfig
+from trainer.fit.step.form import StepForm
 from trainer.fit.step.products import all_products, barrier, factor_gradients, product_type
 from trainer.model.likelihoods.base import HIDDEN
 from trainer.model.scorer import Cells, Scorer
@@ -40,25 +40,25 @@ class ShardLoss:
     """The loss of one shard at given parameters.
 
     Args:
-        model_config: names the likelihood and the terms of the score.
+        form: names the likelihood and the terms of the score.
         shard: as the dataset gives it, plus `cell_weights`: `[cells]` weights of the filled cells.
         parameters: those of the shard's two blocks.
     """
 
-    def __init__(self, model_config: ModelConfig, shard: Shard, parameters: Parameters) -> None:
-        self._model_config = model_config
-        self._likelihood = model_config.likelihood
+    def __init__(self, form: StepForm, shard: Shard, parameters: Parameters) -> None:
+        self._form = form
+        self._likelihood = form.likelihood
         self._shard = shard
         self._parameters = parameters
         self._places = cell_places(shard)
         row, column = parameters.per_key
-        self._cells = Cells(None, row, column, parameters.shared, Scorer(model_config.terms))
+        self._cells = Cells(None, row, column, parameters.shared, Scorer(form.terms))
 
     def dense(self) -> tuple[tf.Tensor, Parameters]:
         """The loss and its gradient by three matrix products, with every cell scored."""
         shard = self._shard
         rows, columns = self._parameters.factors
-        dtype = product_type(self._model_config.options.precision, rows.shape[0] * columns.shape[0])
+        dtype = product_type(self._form.precision, rows.shape[0] * columns.shape[0])
         products = all_products(rows, columns, dtype)
         filled_at = self._places[0] * products.shape[1] + self._places[1]
         filled_products = tf.gather(tf.reshape(products, [-1]), filled_at)
@@ -166,7 +166,7 @@ class ShardLoss:
 
         `spread` makes a side's `[block size]` number broadcast against the products.
         """
-        learned_names = self._model_config.encoders[0].offsets
+        learned_names = self._form.encoders[0].offsets
         learned = [
             {name: side[name] for name in learned_names} for side in (cells.row, cells.column)
         ]
@@ -179,9 +179,7 @@ class ShardLoss:
             total = tf.reduce_sum(weights * losses(spread_cells))
         gradients = tape.gradient(total, sources, unconnected_gradients="zero")
         in_products, in_per_key, in_shared = tf.nest.map_structure(tf.convert_to_tensor, gradients)
-        largest = self._model_config.training.clip * abs(
-            weights
-        )  # a drawn cell stands for that many
+        largest = self._form.clip * abs(weights)  # a drawn cell stands for that many
         return _Part(total, tf.clip_by_value(in_products, -largest, largest), in_per_key, in_shared)
 
     def _gradient(

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from trainer.counting.shards.dataset import Shard, cell_places
-from trainer.fit.model_config import ModelConfig
 from trainer.fit.step import kernels, sparse
+from trainer.fit.step.form import StepForm
 from trainer.fit.step.gradients import Parameters, ShardLoss
 from trainer.model.prior import PRECISION, GaussianPrior
 
@@ -38,8 +38,8 @@ class Fixed(NamedTuple):
 class Objective:
     """The arithmetic of a step. It holds no weights, so models of one form can share it."""
 
-    def __init__(self, model_config: ModelConfig) -> None:
-        self._model_config = model_config
+    def __init__(self, form: StepForm) -> None:
+        self._form = form
         self._encode_program = as_program(self._encode)
         self._pull_back_program = as_program(self._pull_back)
         self._loss_program = as_program(self._loss)
@@ -113,7 +113,7 @@ class Objective:
         self, blocks: list[tf.Tensor], shared: list[tf.Tensor], fixed: Fixed
     ) -> Parameters:
         sides = []
-        for side, encoder in enumerate(self._model_config.encoders):
+        for side, encoder in enumerate(self._form.encoders):
             noise = None
             if encoder.posterior and fixed.seed is not None:
                 shape = blocks[side].shape[0], encoder.dim
@@ -123,7 +123,7 @@ class Objective:
         return Parameters(
             [rows.factors, columns.factors * fixed.signs],
             [dict(rows.parameters), dict(columns.parameters)],
-            {name: shared[0][0, index] for index, name in enumerate(self._model_config.shared)},
+            {name: shared[0][0, index] for index, name in enumerate(self._form.shared)},
         )
 
     def _pull_back(
@@ -136,7 +136,7 @@ class Objective:
             parameters = self._parameters(blocks, gathered.shared, fixed)
         in_blocks, in_shared = tape.gradient(parameters, (blocks, gathered.shared), in_parameters)
 
-        for side, encoder in enumerate(self._model_config.encoders):
+        for side, encoder in enumerate(self._form.encoders):
             precision = parameters.per_key[side][PRECISION]
             of_log_density = GaussianPrior(encoder).gradient(blocks[side], precision)
             in_blocks[side] -= in_prior * fixed.prior_shares[side][:, None] * of_log_density
@@ -150,7 +150,7 @@ class Objective:
     def _loss_and_gradient(
         self, shard: Shard, parameters: Parameters
     ) -> tuple[tf.Tensor, Parameters]:
-        shard_loss = ShardLoss(self._model_config, shard, parameters)
+        shard_loss = ShardLoss(self._form, shard, parameters)
         if "draws" not in shard["rows"]:
             return shard_loss.dense()
         factors, places = parameters.factors, cell_places(shard)
@@ -168,7 +168,17 @@ class Objective:
     def _between_kernels(
         self, shard: Shard, parameters: Parameters, products: tf.Tensor
     ) -> tuple[tf.Tensor, Parameters, tf.Tensor]:
-        return ShardLoss(self._model_config, shard, parameters).sampled(products)
+        return ShardLoss(self._form, shard, parameters).sampled(products)
+
+
+@functools.lru_cache(16)
+def objective_for(form: StepForm) -> Objective:
+    """The objective that all models of this form share.
+
+    TensorFlow keeps every program that it has compiled until the process ends, at tens of megabytes
+    each. It finds one again only through the same `tf.function`.
+    """
+    return Objective(form)
 
 
 def as_program(function: Callable[..., Any]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.counting.shards.devices import has_kernels
-from trainer.fit.step.rows import add_rows, add_to_all, local_handle, read_rows
+from trainer.fit.step.rows import add_rows, add_to_all, assign_all, local_handle, read_rows
 
 # Each weight's sum of squared gradients starts here, as in Keras's Adagrad.
 _FIRST_SQUARES = 0.1
@@ -55,9 +55,8 @@ class RowAdagrad(keras.optimizers.Optimizer):
 
     def add_inertia(self, variable: keras.Variable, squares: np.ndarray) -> None:
         """Starts each row of a table as if it had met gradients with these `[rows]` squares."""
-        if variable.trainable:
-            sums = self._squares_of(variable)
-            sums.assign(np.broadcast_to(np.float32(_FIRST_SQUARES + squares[:, None]), sums.shape))
+        sums = self._squares_of(variable)
+        sums.assign(np.broadcast_to(np.float32(_FIRST_SQUARES + squares[:, None]), sums.shape))
 
     def plan_decay(self, steps: int, steps_taken: int = 0, updates_per_step: int = 1) -> None:
         """Lets the learning rate fall to 0 over the second half of a run.
@@ -73,18 +72,23 @@ class RowAdagrad(keras.optimizers.Optimizer):
     def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
         """Updates the variables by the gradients of every replica, and counts one iteration.
 
+        A variable's `constraint` is then applied to all of it, as Keras's optimizers do.
+
         Args:
             grads: for each variable, `IndexedSlices`, a dense tensor, or `None` to skip it.
             trainable_variables: by default, those that the optimizer was built with.
         """
         variables = list(trainable_variables or self._trainable_variables)
         self.build(variables)
+        self._check_variables_are_known(variables)
         learning_rate = tf.convert_to_tensor(self.learning_rate, tf.float32) * self._decay()
         for gradient, variable in zip(grads, variables, strict=True):
             if gradient is not None:
                 # `apply_gradients` may be given the TensorFlow variable behind a Keras one.
                 known = self._trainable_variables[self._get_variable_index(variable)]
                 self.update_step(gradient, known, learning_rate)
+                if known.constraint is not None:
+                    assign_all(known, known.constraint(tf.convert_to_tensor(known.value)))
         add_to_all(self.iterations, 1)
 
     def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:

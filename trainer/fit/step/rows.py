@@ -4,6 +4,8 @@ These use the resource operations directly. Under a strategy, `tf.gather` would 
 variable, and Keras's `assign_add` would lose the updates of other workers.
 """
 
+from collections.abc import Callable
+
 import keras
 import tensorflow as tf
 
@@ -22,6 +24,16 @@ def read_rows(variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
     return tf.ensure_shape(rows, [ids.shape[0], *variable.shape[1:]])
 
 
+def read_rows_densely(variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
+    """Like `read_rows`, but the gradient is a whole table, in which a repeated row's are summed."""
+
+    @tf.custom_gradient
+    def with_dense_gradient(table: tf.Tensor) -> tuple[tf.Tensor, Callable[..., tf.Tensor]]:
+        return table, lambda gradient: tf.convert_to_tensor(gradient)
+
+    return tf.gather(with_dense_gradient(tf.convert_to_tensor(variable.value)), ids)
+
+
 def add_rows(variable: keras.Variable, ids: tf.Tensor, updates: tf.Tensor) -> None:
     """Adds `[n, width]` updates to the rows at `[n]` ids, in this replica's copy."""
     tf.raw_ops.ResourceScatterAdd(resource=local_handle(variable), indices=ids, updates=updates)
@@ -31,6 +43,11 @@ def add_to_all(variable: keras.Variable, update: tf.Tensor) -> None:
     """Adds a tensor of the variable's shape to this replica's copy."""
     update = tf.cast(update, variable.dtype)
     tf.raw_ops.AssignAddVariableOp(resource=local_handle(variable), value=update)
+
+
+def assign_all(variable: keras.Variable, value: tf.Tensor) -> None:
+    """Overwrites this replica's copy."""
+    tf.raw_ops.AssignVariableOp(resource=local_handle(variable), value=value)
 
 
 def local_handle(variable: keras.Variable) -> tf.Tensor:

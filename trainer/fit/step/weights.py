@@ -10,13 +10,14 @@ import tensorflow as tf
 from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import SIDES, Shard, cell_places
 from trainer.counting.shards.devices import has_kernels
+from trainer.errors import InputError
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.initial import make_start
+from trainer.fit.step.form import StepForm
 from trainer.fit.step.gradients import Parameters
-from trainer.fit.step.objective import Fixed, Gathered
+from trainer.fit.step.objective import Fixed, Gathered, objective_for
 from trainer.fit.step.optimizer import RowAdagrad
-from trainer.fit.step.programs import objective_for
-from trainer.fit.step.rows import read_rows
+from trainer.fit.step.rows import read_rows, read_rows_densely
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells, Scorer
@@ -27,6 +28,11 @@ class Weights(keras.layers.Layer):
 
     Row 0 of each table is padding, so key `n` has row `n + 1`. Reads are plain operations on the
     variables, wherever those live. All the arithmetic on what is read is the `objective`'s.
+
+    Attributes:
+        has_sparse_gradients: whether a tape gives `IndexedSlices`. Those may name a row twice, and
+            Keras's optimizers would square the two parts and not their sum.
+        constant_tables: the variables that are never learned.
     """
 
     update_turns = 1  # the `turns` of the default optimizer
@@ -36,7 +42,9 @@ class Weights(keras.layers.Layer):
         self._model_config = model_config
         self._tied = model_config.training.tied
         self._has_kernels = has_kernels(tf.distribute.get_strategy())
-        self.objective = objective_for(model_config)
+        self.objective = objective_for(StepForm.of(model_config))
+        self.has_sparse_gradients = False
+        self.constant_tables: list[keras.Variable] = []
 
         row_encoder, column_encoder = model_config.encoders
         rows = model_config.shape[0] + 1
@@ -55,6 +63,22 @@ class Weights(keras.layers.Layer):
         )
         self.signs = self._add_constants("signs", 1, row_encoder.dim)
         self.built = True
+
+    @classmethod
+    def learned_rows(cls, model_config: ModelConfig) -> int:
+        """At most how many rows its tables of weights will have."""
+        return sum(model_config.shape)
+
+    def epochs_needed(self, epochs: float) -> float:
+        """The epochs in which these weights learn as much as plain ones do in `epochs`."""
+        return epochs
+
+    def epoch_share(self, shard: Shard) -> float:
+        """The part of an epoch that one shard is, as the part of the matrix that it stands for."""
+        # A side's `share` is 1 over the other side's blocks, and over the periods.
+        share = float(shard["rows"]["share"]) * float(shard["columns"]["share"])
+        images = 2 * float(shard["weight"]) if self._model_config.kind.symmetric else 1
+        return share * images * max(1, self._model_config.periods)
 
     @property
     def sides(self) -> list[tuple[keras.Variable, keras.Variable]]:
@@ -144,22 +168,30 @@ class Weights(keras.layers.Layer):
         return self.add_weight((rows, width), "zeros", name=name)
 
     def _add_constants(self, name: str, rows: int, width: int) -> keras.Variable:
-        return self.add_weight((rows, width), "zeros", name=name, trainable=False)
+        table = self.add_weight((rows, width), "zeros", name=name, trainable=False)
+        self.constant_tables.append(table)
+        return table
+
+    def _read_learned(self, variable: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
+        """The `[n, width]` rows at `[n]` ids, with the gradient that the optimizer needs."""
+        read = read_rows if self.has_sparse_gradients else read_rows_densely
+        return read(variable, ids)
 
     def _encode(self, side: int, positions: tf.Tensor) -> Encoded:
-        ids = tf.cast(positions, tf.int32) + 1
+        ids = _checked(positions, self._model_config.shape[side], SIDES[side]) + 1
         weights, constants = self.sides[side]
         encoder = self._model_config.encoders[side]
-        return encoder.encode(read_rows(weights, ids), read_rows(constants, ids))
+        return encoder.encode(self._read_learned(weights, ids), read_rows(constants, ids))
 
     def _gather(self, shard: Shard) -> Gathered:
         """Reads each variable once, so that its gradient is one `IndexedSlices`."""
         row_ids, column_ids = shard["rows"]["ids"], shard["columns"]["ids"]
+        read = self._read_learned
         if self._tied:
-            weights = [read_rows(self.rows, tf.concat([row_ids, column_ids], 0))]
+            weights = [read(self.rows, tf.concat([row_ids, column_ids], 0))]
         else:
-            weights = [read_rows(self.rows, row_ids), read_rows(self.columns, column_ids)]
-        shared = [] if self.shared is None else [read_rows(self.shared, tf.constant([0]))]
+            weights = [read(self.rows, row_ids), read(self.columns, column_ids)]
+        shared = [] if self.shared is None else [read(self.shared, tf.constant([0]))]
         return Gathered(weights, shared)
 
     def _fixed(self, shard: Shard, seed: tf.Tensor | None) -> Fixed:
@@ -175,3 +207,14 @@ class Weights(keras.layers.Layer):
             read_rows(self.row_constants, shard["rows"]["ids"]),
             read_rows(self.column_constants, shard["columns"]["ids"]),
         ]
+
+
+def _checked(positions: tf.Tensor, count: int, side: str) -> tf.Tensor:
+    """Positions among `count` keys, as int32. A gather would take -1 for the padding row."""
+    positions = tf.cast(positions, tf.int64)
+    are_valid = tf.reduce_all((positions >= 0) & (positions < count))
+    message = f"A position among the {side} must be from 0 to {count - 1}."
+    if tf.executing_eagerly() and not are_valid:
+        raise InputError(message)
+    with tf.control_dependencies([tf.debugging.Assert(are_valid, [message])]):
+        return tf.cast(positions, tf.int32)

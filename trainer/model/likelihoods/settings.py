@@ -15,6 +15,10 @@ class Settings(msgspec.Struct, frozen=True):
     default. Any other follows from the data.
     """
 
+    def to_dict(self) -> dict[str, Any]:
+        """The settings by name, as a manifest stores them."""
+        return msgspec.structs.asdict(self)
+
 
 class PmiSettings(Settings, frozen=True):
     """What the biases leave for θ·β to explain: the PMI, less `log shift`.

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from trainer.config import Config
-from trainer.config.training import LikelihoodOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
@@ -25,6 +24,10 @@ class SvdSettings(PmiSettings, frozen=True):
 
     smoothing: float = 0.75
 
+    def to_dict(self) -> dict[str, Any]:
+        # They are given back as options, and `Svd.check` refuses a smoothing beside a shift of 0.
+        return super().to_dict() if self.shift else {"shift": self.shift}
+
 
 class Svd(Likelihood):
     """Least squares on `max(PMI - log k, 0)`, or for `k = 0` on `max(log x, 0)`.
@@ -41,12 +44,6 @@ class Svd(Likelihood):
     def check(cls, config: Config) -> None:
         if config.likelihood.shift == 0 and config.likelihood.smoothing is not None:
             raise InputError("--smoothing does not apply to --shift 0. Leave it out.")
-
-    @classmethod
-    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> dict[str, Any]:
-        if options.shift == 0:  # `check` refuses any smoothing beside it
-            return {"shift": options.shift}
-        return super().settings_for(counts, options)
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         if self.settings.shift:

@@ -25,7 +25,7 @@ _STIFFNESS = 2.0
 def first_precision(model_config: ModelConfig) -> float:
     """The precision of the offsets' prior: the one in the config, or else a guess."""
     guess = _STIFFNESS * max(model_config.training.prior, 1.0)
-    return model_config.config[PeriodOptions].period_prior or guess
+    return model_config.feature_config[PeriodOptions].period_prior or guess
 
 
 def period_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarray]:

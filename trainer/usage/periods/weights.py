@@ -1,5 +1,6 @@
 """The tables of a model of periods: a key's weights there are the shared ones plus an offset."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -31,7 +32,8 @@ class PeriodWeights(Weights):
 
     def __init__(self, model_config: ModelConfig) -> None:
         super().__init__(model_config)
-        self._prior = OffsetPrior(model_config.periods, model_config.config[Calendar].period_order)
+        is_ordered = model_config.feature_config[Calendar].period_order
+        self._prior = OffsetPrior(model_config.periods, is_ordered)
         self._rows_per_period, width = self.rows.shape
         rows = model_config.periods * self._rows_per_period
         self.offsets = self._add_table("offsets", rows, width)
@@ -41,6 +43,15 @@ class PeriodWeights(Weights):
         ]
         self.precision = self._add_constants("period_prior", 1, 1)
         self._pull_back_program = as_program(self._pull_back)
+
+    @classmethod
+    def learned_rows(cls, model_config: ModelConfig) -> int:
+        """Each period adds a row for each key."""
+        return super().learned_rows(model_config) + model_config.periods * model_config.shape[0]
+
+    def epochs_needed(self, epochs: float) -> float:
+        """Fewer, since the shared weights learn from the shards of every period."""
+        return max(1, epochs / math.sqrt(min(self._prior.periods, 4)))
 
     def starting_values(self, counts: Counts) -> dict[str, np.ndarray]:
         """A value for each variable, by its name."""
@@ -97,7 +108,8 @@ class PeriodWeights(Weights):
 
             return (offsets, tf.zeros([])), backward
 
-        return with_gradient(forward, read_rows(self.offsets, self._in_period(ids, period)))
+        offsets = self._read_learned(self.offsets, self._in_period(ids, period))
+        return with_gradient(forward, offsets)
 
     def _read_adjacent(self, ids: tf.Tensor, period: tf.Tensor) -> list[tf.Tensor]:
         """The offsets in the periods before and after, if the prior links them."""
