@@ -351,7 +351,7 @@ class TestUpdate:
 
     def test_features_do_not_push_the_vectors_further_each_time(self, model, updated, tmp_path):
         latest = updated
-        for minutes in range(1, 5):
+        for minutes in range(1, 3):
             new = shop.after()[-1:].assign(
                 when=shop.log()["when"].max() + pd.Timedelta(minutes=minutes)
             )

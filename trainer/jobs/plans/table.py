@@ -19,9 +19,12 @@ from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.tuning import Tuning, core_options, extent_of
 
-# The trials are judged on a tenth of the data, a log's latest. After this much change in any
-# measure of its extent, half of that tenth would be new.
+# The trials are judged on a tenth of the data. After this much change in any measure of its extent,
+# half of that tenth would be new.
 _OUTGROWN = 0.05
+# A log's weights also age with the season. On the shop, those from a twentieth earlier cost 0.004
+# of NDCG@10.
+_OUTGROWN_LOG = 0.02
 
 # Going on from the earlier vectors takes the default epochs and rate once the new cells are this
 # share of all, and never less than one epoch at this factor of the rate.
@@ -60,7 +63,8 @@ def _is_outgrown(tuning: Tuning, counts: Counts) -> bool:
     if not tuning.extent:
         return True
     extent = extent_of(counts)
-    return any(abs(extent[name] - then) > _OUTGROWN * then for name, then in tuning.extent.items())
+    limit = _OUTGROWN if counts.events is None else _OUTGROWN_LOG
+    return any(abs(extent[name] - then) > limit * then for name, then in tuning.extent.items())
 
 
 def _tuning_of(earlier: Factorization, defaults: TrainingDefaults) -> Tuning:

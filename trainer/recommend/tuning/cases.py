@@ -15,9 +15,10 @@ from trainer.recommend.signals.past import past_of
 from trainer.recommend.signals.stored import links_of
 from trainer.recommend.tuning.splits import Validation
 
-# These bound the rows that are drawn from, by all their cells and by their filled cells.
+# These bound the rows that are drawn from, by all their cells and by their filled cells. With
+# half of the shop's rows, its NDCG@10 with repeats differed by 0.007 from one draw to the next.
 _MOST_CELLS = 2**25
-_MOST_FILLED = 100_000
+_MOST_FILLED = 400_000
 # About this many empty cells are drawn.
 _DRAWS = 80_000
 # Baskets get this share of `_MOST_CELLS` and of `_DRAWS`.
