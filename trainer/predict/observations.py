@@ -4,8 +4,10 @@ import numpy as np
 
 from trainer.counting.cells import codes_of, make_cells
 from trainer.model import ops
+from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.record import Record
+from trainer.model.side import Side
 
 
 def observed_values(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -14,6 +16,20 @@ def observed_values(model: Factorization, rows: np.ndarray, columns: np.ndarray)
     A count is 0 only if the data is known to lack the pair. A real value that was observed several
     times is their mean.
     """
+    # The counts of a key that was carried over from an earlier model stayed with that model.
+    carried = model.config[Carried]
+    is_carried = _is_carried(model.rows, rows, carried.rows)
+    is_carried |= _is_carried(model.columns, columns, carried.columns)
+    return np.where(is_carried, np.nan, _stored_values(model, rows, columns))
+
+
+def _is_carried(side: Side, positions: np.ndarray, carried: slice) -> np.ndarray:
+    """Rows that are folded in may stand in the same places, but they have cells."""
+    is_within = (carried.start <= positions) & (positions < carried.stop)
+    return is_within & (side.frequencies[positions] == 0)
+
+
+def _stored_values(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     if model.strongest is not None:
         # A text keeps the lower triangle, and of that only the counts above a floor.
         is_complete = not model.strongest.floor[0]

@@ -7,6 +7,7 @@ import numpy as np
 import trainer
 from tests.trainer import samples, tables
 from tests.trainer.command import lambert
+from trainer.fit.carrying import with_earlier_keys
 
 
 def all_pairs(drawn, rows, columns):
@@ -29,6 +30,16 @@ def test_a_missing_real_value_is_not_zero():
 def test_a_folded_in_row_gives_its_own_values():
     folded = tables.plays_run().model.fold_in({"new": {"i10": 7}})
     assert folded.predict("new", ["i10", "i11"])["observed"].tolist() == [7, 0]
+
+
+def test_a_key_that_was_carried_over_has_no_known_counts():
+    model = tables.plays_run().model
+    rest = trainer.count_table({row: {"i10": 1, "i11": 2} for row in model.rows.keys[1:9]})
+    carrying = with_earlier_keys(
+        trainer.MatrixFactorization(rest, model.dim).factorization(), model
+    )
+    observed = trainer.Model.open(carrying).predict(model.rows.keys[:2], "i11")["observed"]
+    np.testing.assert_array_equal(observed, [np.nan, 2])
 
 
 def test_a_model_without_its_data_knows_only_the_zeros(tmp_path):

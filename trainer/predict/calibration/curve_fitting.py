@@ -13,7 +13,7 @@ from trainer.predict.calibration.knots import Basis, Smoothness
 from trainer.predict.predictive import Predictive
 
 # A key with three times the cells is expected to move a parameter by about 0.3.
-_SMOOTHNESS = Smoothness(level=1.0, by_cells=10.0)
+_SMOOTHNESS = Smoothness(level=10.0, by_cells=10.0)
 
 _FINITE_DIFFERENCE = 1e-6
 _MOST_STEPS = 30
