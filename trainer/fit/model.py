@@ -228,7 +228,7 @@ class MatrixFactorization(ShardModel):
         Args:
             filepath: a local folder or a URL, which `trainer.load` opens too.
             calibrate_on: cells that training did not see, such as the test part of `counts.split`,
-                to calibrate this very model on.
+                to calibrate this very model on. A text that was split takes that part by default.
         """
         if format != "tf_saved_model":
             raise InputError(
