@@ -172,7 +172,8 @@ def of_table(table: Table) -> Fingerprint:
         cells = table.only(slice(start, start + _CELLS_AT_ONCE))
         numbers = [cells.values] if cells.times is None else [cells.values, cells.times]
         fields = [row_hashes[cells.rows], column_hashes[cells.columns]]
-        total += _sum_of_hashes([*fields, *(np.float64(each).view(np.uint64) for each in numbers)])
+        fields += [np.asarray(each, np.float64).view(np.uint64) for each in numbers]
+        total += _sum_of_hashes(fields)
     return Fingerprint(0, len(table.values), total % 2**64)
 
 

@@ -130,7 +130,7 @@ class TrainingRun(Pipeline):
         if not self._is_chief:
             return None
         with holding_signals():  # saving the model is the quickest way to save the run
-            save(finished, self.out)
+            save(finished, self.out, like=job.updated.place if job.updated else None)
             self._checkpoints.discard()
         return finished
 

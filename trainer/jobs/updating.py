@@ -90,7 +90,7 @@ def _keep(earlier: Factorization, provenance: Config, out: PathLike) -> None:
         return
     from trainer.model.serving.writer import save
 
-    save(earlier.specified(config=earlier.config | provenance), out)
+    save(earlier.specified(config=earlier.config | provenance), out, like=earlier.place)
     logger.info("Saved %s, unchanged", out)
 
 

@@ -179,7 +179,9 @@ def test_a_day_without_data_is_no_failure(kind, model, batch, tmp_path):
     assert files_of(model.parent) == stored
 
     # The job goes on from --out, so that must be a whole model, with its data.
+    model.chmod(0o700)
     lambert("update", model, empty, "--out", following := tmp_path / "following")
+    assert following.stat().st_mode == model.stat().st_mode
     np.testing.assert_array_equal(
         trainer.load(following).rows.vectors, trainer.load(model).rows.vectors
     )

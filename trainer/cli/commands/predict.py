@@ -1,6 +1,7 @@
 """`lambert predict`."""
 
 import argparse
+from typing import Any
 
 from trainer import process
 from trainer.cli import flags, new_rows, records
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     pairs = read_pairs_like(model, arguments.pairs, reading)
     predictions = model.predict(*pairs, level=arguments.level, if_nonzero=arguments.if_nonzero)
     observed = predictions.pop("observed")
-    fields = {
+    fields: dict[str, Any] = {
         "row": pairs.rows,
         "column": pairs.columns,
         **predictions,

@@ -17,8 +17,12 @@ from trainer.store.lock import locked
 logger = logging.getLogger(__name__)
 
 
-def save(model: Factorization, path: store.PathLike) -> None:
-    """Publishes a model and its data at a local path or a URL, in place of any earlier ones."""
+def save(model: Factorization, path: store.PathLike, like: str | None = None) -> None:
+    """Publishes a model and its data at a local path or a URL, in place of any earlier ones.
+
+    Args:
+        like: the model that it is an update of. A new folder is made as private as that.
+    """
     release_memory()
     arrays = format.named_arrays(model)
     module, signatures = Lookup(model, arrays).build()
@@ -26,7 +30,7 @@ def save(model: Factorization, path: store.PathLike) -> None:
     with (
         locked(path),
         data.storing(format.private_parts(model), path) as reference,
-        store.publishing(path, "model") as folder,
+        store.publishing(path, "model", like) as folder,
         format.writing(model, arrays, reference, folder),
     ):
         try:
