@@ -64,7 +64,11 @@ def _overlap(table: Table, model: Factorization, repeats: bool) -> _Overlap:
         return _Overlap(_restated_shares(model, lines), "restate the training's values", remedy)
     assert model.seen is not None
     seen_rows, seen_columns = listed_cells(model.seen, np.arange(len(model.rows)))
-    is_trained = np.isin(codes_of(lines), seen_rows.astype(np.int64) << 32 | seen_columns)
+    trained = seen_rows.astype(np.int64) << 32 | seen_columns
+    record = model.part_at_hand(Record)
+    if record is not None and record.is_trained is not None:  # `seen` lists held-out cells too
+        trained = trained[record.is_trained]
+    is_trained = np.isin(codes_of(lines), trained)
     remedy += " If these pairs happened again, give --repeats."
     return _Overlap(is_trained * 1.0, "are pairs that training had", remedy)
 

@@ -8,6 +8,7 @@ import numpy as np
 from trainer.config.training import VectorOptions
 from trainer.counting.counts import Counts
 from trainer.counting.fingerprints import Inputs
+from trainer.counting.selection import is_selected
 from trainer.fit.vectors import Vectors, table_vectors, text_vectors
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
@@ -88,7 +89,12 @@ def _all_cells(counts: Counts) -> tuple[Lists, Record]:
     columns = np.concatenate([cells["column"] for cells in whole.parts()])
     values = np.concatenate([cells["value"] for cells in whole.parts()])
     inputs = Inputs.of(whole).to_array()
-    return (starts, columns), Record(values, whole.events, originals=whole.originals, inputs=inputs)
+    record = Record(values, whole.events, originals=whole.originals, inputs=inputs)
+    if selection := counts.selection:
+        row_salts, column_salts = selection.salts(counts.shape, symmetric=False)
+        salts = np.repeat(row_salts, np.diff(starts)), column_salts[columns]
+        record = dataclasses.replace(record, is_trained=is_selected(*salts, selection.bounds))
+    return (starts, columns), record
 
 
 def _strongest(counts: Counts) -> Strongest:

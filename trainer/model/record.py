@@ -20,6 +20,7 @@ class Record(Part):
         test: the cells that were held out. A column past the model's is one that it lacks.
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
         originals, inputs: those of the `Table` that it was trained on.
+        is_trained: of a split table, whether training had each cell that `seen` lists.
     """
 
     prefix = "record"
@@ -31,6 +32,7 @@ class Record(Part):
     tested: np.ndarray | None = None
     originals: np.ndarray | None = None
     inputs: np.ndarray | None = None
+    is_trained: np.ndarray | None = None
 
 
 @dataclasses.dataclass(frozen=True)

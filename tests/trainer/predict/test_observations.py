@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 
 import trainer
 from tests.trainer import samples, tables
@@ -34,12 +35,13 @@ def test_a_folded_in_row_gives_its_own_values():
 
 def test_a_key_that_was_carried_over_has_no_known_counts():
     model = tables.plays_run().model
-    rest = trainer.count_table({row: {"i10": 1, "i11": 2} for row in model.rows.keys[1:9]})
+    lines = [(row, *cell) for row in model.rows.keys[1:9] for cell in (("i10", 10), ("i11", 200))]
+    rest = trainer.count_table(pd.DataFrame(lines, columns=["user", "item", "plays"]))
     carrying = with_earlier_keys(
         trainer.MatrixFactorization(rest, model.dim).factorization(), model
     )
     observed = trainer.Model.open(carrying).predict(model.rows.keys[:2], "i11")["observed"]
-    np.testing.assert_array_equal(observed, [np.nan, 2])
+    np.testing.assert_array_equal(observed, [np.nan, 200])
 
 
 def test_a_model_without_its_data_knows_only_the_zeros(tmp_path):
@@ -69,7 +71,7 @@ def test_a_text_gives_its_large_counts_and_does_not_call_the_rest_zero(text_coun
 
 def test_the_command_writes_the_count_last(tmp_path):
     drawn = tables.plays()
-    row, column, value = drawn.lines(drawn.values, slice(20, 21))[0]
+    row, column, value = drawn.lines(drawn.values, slice(20, 21))[-1]
     pairs = tables.write(tmp_path / "pairs.csv", [(row, column, 1)])
     header, line = lambert("predict", tables.plays_run().model.path, pairs).out.splitlines()
     assert (header.split(",")[-1], line.split(",")[-1]) == ("observed", str(value))

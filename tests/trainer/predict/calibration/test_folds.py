@@ -66,33 +66,27 @@ def test_the_saved_model_scores_the_median(sparse):
 
 
 def test_an_update_keeps_the_calibration_and_narrows_a_row_that_has_grown(sparse, tmp_path):
-    """Its few strong steps leave the trained scale far from where it was."""
     model, training, test = sparse
     row = training["row"].value_counts().index[-1]
-    columns = [
-        key
-        for key in model.columns.keys[:60]
-        if key not in set(training[training["row"] == row]["column"])
-    ]
+    had = set(training[training["row"] == row]["column"])
+    columns = [key for key in model.columns.keys[:60] if key not in had]
     new = pd.DataFrame({"row": row, "column": columns, "value": model.score(row, columns)})
-    updated = trainer.update(model, new, tmp_path / "updated", epochs=30)
+    updated = trainer.update(model, new, tmp_path / "updated")
     assert intervals(updated, test)[0].mean() == pytest.approx(0.9, abs=0.04)
     assert intervals(updated, new)[1].mean() < 0.85 * intervals(model, new)[1].mean()
 
 
-@pytest.mark.parametrize("kind", ["real", "lmf"])
-def test_a_dense_table_widens_for_rows_that_are_folded_in_with_few_cells(kind, tmp_path):
+def test_a_dense_table_widens_for_rows_that_are_folded_in_with_few_cells(tmp_path):
     table = drawn(*np.indices((500, 60)).reshape(2, -1), np.random.default_rng(0))
-    if kind == "lmf":
-        table["value"] = np.ceil(np.exp(5 + table["value"]))
+    table["value"] = np.ceil(np.exp(5 + table["value"]))
     is_new = table["row"].astype(int) >= 150
-    model = trainer.train(table[~is_new], tmp_path / "model", model=kind, dim=2, preset="fast")
+    model = trainer.train(table[~is_new], tmp_path / "model", dim=2, preset="fast")
 
     new = table[is_new].sample(frac=1, random_state=0)
     place = new.groupby("row").cumcount()
     for kept in (1, 9):
         folded = model.fold_in(new[place < kept])
-        inside, _ = intervals(folded, new[place >= 50], if_nonzero=kind == "lmf")
+        inside, _ = intervals(folded, new[place >= 50], if_nonzero=True)
         assert inside.mean() == pytest.approx(0.9, abs=0.06)
 
 
