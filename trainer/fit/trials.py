@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from trainer.climbing import climb
-from trainer.component import components
+from trainer.component import sole_offer
 from trainer.config import Config
 from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
@@ -104,8 +104,8 @@ class Trials:
         """That of `--tune` or of the likelihood, if a component defines it."""
         job = dataclasses.replace(self._job, counts=self.counts)
         default = self._defaults.goal if job.counts.kind.ranked else "likelihood"
-        goals = (component.goal(job.config.run.tune or default, job) for component in components())
-        return next(filter(None, goals), None)
+        name = job.config.run.tune or default
+        return sole_offer("goal", lambda component: component.goal(name, job))
 
     def search(self) -> Config:
         """Chooses the `epochs` and the `prior` of a table, where the user left them open."""

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from trainer import store
-from trainer.component import components
+from trainer.component import check_distinct, components
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.data import DataReference, ModelData
@@ -38,6 +38,7 @@ _SIDE_DTYPES = {
     "frequencies": np.float64,
     "norms": np.float32,
 }
+_CORE_PREFIXES = ["rows", "columns", "seen", Strongest.prefix, Record.prefix, Withheld.prefix]
 # Version 2 held its private parts itself, and these under other names.
 _RENAMED_IN_VERSION_3 = {
     f"timeline.{name}": f"transcript.{name}" for name in ("tokens", "documents", "periods")
@@ -130,7 +131,10 @@ def writing(
 
 
 def _part_types() -> list[type[Part]]:
-    return [Record, Withheld, *(kind for component in components() for kind in component.parts)]
+    added = [kind for component in components() for kind in component.parts]
+    owners: list[tuple[type, list[str]]] = [(Factorization, _CORE_PREFIXES)]
+    check_distinct("prefix", owners + [(kind, [kind.prefix]) for kind in added])
+    return [Record, Withheld, *added]
 
 
 def _read_side(stored: Mapping[str, Any], noun: str, word_rules: WordRules | None) -> Side:
@@ -160,8 +164,7 @@ def _read_side(stored: Mapping[str, Any], noun: str, word_rules: WordRules | Non
 
 def _check_known(prefixes: Iterable[str], part_types: Iterable[type[Part]]) -> None:
     """Arrays that no component reads may belong to the score, so they cannot be ignored."""
-    known = {"rows", "columns", "seen", Strongest.prefix}
-    known |= {kind.prefix for kind in part_types}
+    known = {*_CORE_PREFIXES, *(kind.prefix for kind in part_types)}
     unknown = set(prefixes) - known
     if unknown:
         raise InputError(

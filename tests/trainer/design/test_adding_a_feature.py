@@ -148,6 +148,7 @@ class ClipOptions(Options, frozen=True):
     [
         ({"training_options": (ClipOptions,)}, "ModelOptions and .*ClipOptions .* option clip"),
         ({"parts": (type("Twin", (Seniorities,), {}),)}, "prefix seniorities"),
+        ({"parts": (type("Twin", (Part,), {"prefix": "seen"}),)}, "Factorization .* prefix seen"),
         ({"weights": lambda *_: Weights}, "First and .*Second .* weights"),
         ({"scorer": lambda _, model: model.specification.scorer}, "both .* scorer"),
         ({"signatures": lambda *_: {"score": None}}, "Lookup and .*First .* signature score"),

@@ -29,7 +29,7 @@ class Likelihood(Parametrized, abc.ABC):
     `trainer.model.distributions`.
 
     Args:
-        stored: its settings by name, as `settings_for` gives them and a manifest stores them.
+        stored: its settings by name, as `Settings.to_dict` gives them and a manifest stores them.
             One that is missing or `None` gets its default, and other names are ignored.
 
     Attributes:
@@ -59,10 +59,10 @@ class Likelihood(Parametrized, abc.ABC):
             raise InputError("--shift 0 is for --model svd only. Use 1 for no shift.")
 
     @classmethod
-    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> dict[str, Any]:
-        """The settings to store: the options that are set, and otherwise `default_settings`."""
+    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> Settings:
+        """Its settings: the options that are set, and otherwise `default_settings`."""
         defaults = cls.default_settings(counts, options)
-        return msgspec.structs.asdict(defaults) | _without_none(msgspec.structs.asdict(options))
+        return msgspec.structs.replace(defaults, **_without_none(msgspec.structs.asdict(options)))
 
     @classmethod
     def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> Settings:
