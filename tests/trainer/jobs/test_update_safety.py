@@ -15,8 +15,6 @@ from tests.trainer.command import lambert, run
 from tests.trainer.launcher import COMMAND
 from tests.trainer.tables import write
 
-QUICK = {"dim": 2, "preset": "fast", "prior": 1.0, "epochs": 2}
-
 # Kills the process at a step of its saving: before a rename, or in the middle of a removal.
 KILLED = f"""
 import os, signal
@@ -53,7 +51,7 @@ class Plays:
         random = np.random.default_rng(0)
         lines = [(f"u{i}", f"i{j}", 10 * n) for i, j, n in random.integers(1, 20, (150, 3))]
         first = write(folder / "first.csv", lines, ("user", "item", "plays"))
-        trainer.train(first, folder / "models/model", model="poisson", **QUICK)
+        trainer.train(first, folder / "models/model", model="svd", dim=2)
 
     def batch(self, path, key):
         return write(path, [(key, "i1", 3), ("u2", "i2", 7)], ("user", "item", "plays"))
@@ -73,7 +71,7 @@ class Words:
         lines = [" ".join(line) for line in random.choice(list("abcdefghijkl"), (60, 8))]
         (folder / "first.txt").write_text("\n".join(lines) + "\n")
         counts = trainer.count_text(folder / "first.txt", folder / "models/model.counts")
-        trainer.train(counts, folder / "models/model", **QUICK)
+        trainer.train(counts, folder / "models/model", dim=2, epochs=2)
 
     def batch(self, path, key):
         path.write_text(f"{key} a {key} b {key} c {key} d {key} e\n")
