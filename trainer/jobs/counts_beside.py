@@ -18,6 +18,8 @@ from trainer.counting.counts import load_counts
 from trainer.model import data
 from trainer.store import PathLike
 
+_WAITING = "counts"
+
 
 def counts_path(model: PathLike) -> str:
     """Where an update leaves the counts of a model."""
@@ -60,7 +62,10 @@ def _settle(model: PathLike) -> None:
     if _are_waiting(model):
         with store.publishing(counts_path(model), "counts", like=model) as folder:
             load_counts(_waiting_path(model)).copy_into(folder)
-    store.remove_all(_waiting_path(model))
+    folder = data.data_path(model)
+    for name in store.names_in(folder):
+        if name == _WAITING or name.startswith(f".{_WAITING}."):  # or what a killed writer left
+            store.remove_all(f"{folder}/{name}")
     data.remove_unused(model)
 
 
@@ -73,7 +78,7 @@ def _are_waiting(model: PathLike) -> bool:
 
 
 def _waiting_path(model: PathLike) -> str:
-    return f"{data.data_path(model)}/counts"
+    return f"{data.data_path(model)}/{_WAITING}"
 
 
 def _digest(counts: PathLike) -> str:
