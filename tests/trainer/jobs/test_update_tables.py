@@ -9,6 +9,7 @@ import trainer
 from benchmarks.tables.ndcg import of_lists
 from tests.trainer.tables import described
 from trainer.config import Config
+from trainer.predict.state import Calibration
 
 SHAPE = 200, 100
 SMALL = {"dim": 16, "block_size": 256, "epochs": 12}
@@ -86,8 +87,8 @@ def test_twelve_updates_of_one_line_cost_nothing_and_keep_the_axes(first, tmp_pa
 
 def test_small_updates_add_up_until_what_was_tuned_is_chosen_again(first, tmp_path):
     model = trainer.update(first, plays()[3000:3100], tmp_path / "model")
-    for entry in ("blend", "shifts"):
-        assert described(model)[entry] == described(first)[entry]
+    assert described(model)["blend"] == described(first)["blend"]
+    assert model.specification.state[Calibration] == first.specification.state[Calibration]
     model = trainer.update(model, plays()[3100:3200], tmp_path / "model")
     assert described(model)["tuning"]["extent"]["cells"] == 3200
     assert options_of(model, "prior") != options_of(first, "prior")
