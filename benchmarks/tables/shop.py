@@ -1,9 +1,8 @@
-"""A shop's job, from its raw log: the model beside the baselines, and an update beside retraining.
+"""A shop's job, from its raw log: the model beside the baselines.
 
     python -m benchmarks.tables.shop online-retail.csv.xz [--test-after 2011-11-10]
 
-The updated model is trained without the last week before the test, and then given that week. The
-first figures are found here from the lists themselves, and not by `lambert evaluate`.
+The first figures are found here from the lists themselves, and not by `lambert evaluate`.
 """
 
 import argparse
@@ -27,11 +26,17 @@ def figures(model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame) -> 
     """NDCG@10 of new items, and with repeats, over the customers who were seen before."""
     had = before.groupby(ROW)[COLUMN].agg(set)
     later = after[after[ROW].isin(had.index)].groupby(ROW)[COLUMN].agg(set)
+    columns = set(model.columns.keys)
+
+    def listed(row: str, repeats: bool) -> list[str]:
+        # A model that lacks the last days does not know all that the row has had.
+        left_out = () if repeats else had[row] & columns
+        return [key for key, _ in model.recommend(row, repeats=repeats, exclude=left_out)]
+
     found = []
     for repeats in (False, True):
         wanted = {row: bought if repeats else bought - had[row] for row, bought in later.items()}
-        lists = {row: [key for key, _ in model.recommend(row, repeats=repeats)] for row in wanted}
-        found.append(of_lists(lists, wanted)[0])
+        found.append(of_lists({row: listed(row, repeats) for row in wanted}, wanted)[0])
     return found
 
 
@@ -46,32 +51,19 @@ def main() -> None:
     times = pd.to_datetime(log[TIME])
     is_sound = log[ROW].notna() & (log[VALUE].astype(float) > 0)
     before, after = log[is_sound & (times < cut)], log[is_sound & (times >= cut)]
-    is_early = times < cut - pd.Timedelta(days=7)
 
     with tempfile.TemporaryDirectory() as scratch:
-        whole, early, week, old, new = (
-            Path(scratch, name) for name in ("whole", "early.csv", "week.csv", "old", "new")
-        )
-        log[is_early].to_csv(early, index=False)
-        log[~is_early & (times < cut)].to_csv(week, index=False)
-        found: dict[str, list[list[float]]] = {}
+        out = Path(scratch, "model")
+        runs = []
         for seed in range(arguments.seeds):
-            options = [*READING, *arguments.options, "--seed", seed]
-            for name, out, command in (
-                ("trained", whole, ["train", arguments.log, *options, "--test-after", cut]),
-                ("without the week", old, ["train", early, *options]),
-                ("updated with it", new, ["update", old, week]),
-            ):
-                seconds = measure(*LAMBERT, *command, "--out", out).seconds
-                known = log[is_sound & is_early] if out == old else before
-                found.setdefault(name, []).append(
-                    [*figures(trainer.load(out), known, after), seconds]
-                )
-        rows = [[name, *np.mean(runs, axis=0)] for name, runs in found.items()]
-        print_table(["model", "new items", "with repeats", "seconds"], rows)
+            options = [*READING, *arguments.options, "--seed", seed, "--test-after", cut]
+            seconds = measure(*LAMBERT, "train", arguments.log, *options, "--out", out).seconds
+            runs.append([*figures(trainer.load(out), before, after), seconds])
+        headings = ["model", "new items", "with repeats", "seconds"]
+        print_table(headings, [["trained", *np.mean(runs, axis=0)]])
         for title, repeats in (("new items", False), ("with repeats", True)):
             print()
-            metrics = trainer.load(whole).evaluate(baselines=True, repeats=repeats)
+            metrics = trainer.load(out).evaluate(baselines=True, repeats=repeats)
             print_metrics(title, {"lambert": metrics})
 
 

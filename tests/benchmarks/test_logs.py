@@ -5,14 +5,24 @@ from benchmarks.tables.shop import COLUMN, ROW, TIME, VALUE
 from tests.trainer import shop
 
 
-def test_shop(smoke, tmp_path):
+def write_invoices(folder):
     headings = {"customer": ROW, "product": COLUMN, "quantity": VALUE, "when": TIME}
-    shop.log().rename(columns=headings).to_csv(tmp_path / "log.csv", index=False)
+    headings["title"] = "Description"
+    shop.log().rename(columns=headings).to_csv(folder / "log.csv", index=False)
+    return folder / "log.csv"
+
+
+def test_shop(smoke, tmp_path):
     options = "--test-after", shop.CUT, "--", *shop.TRAINING.split()
-    printed = smoke("tables.shop", tmp_path / "log.csv", *options)
-    trained, updated = (printed.row(name)[:2] for name in ("trained", "updated with it"))
-    assert updated == pytest.approx(trained, rel=0.1)
-    assert printed.row("lambert")[0] == trained[0] > printed.row("popular")[0]
+    printed = smoke("tables.shop", write_invoices(tmp_path), *options)
+    assert printed.row("lambert")[0] == printed.row("trained")[0] > printed.row("popular")[0]
+
+
+def test_updates(smoke, tmp_path):
+    options = "--test-after", shop.CUT, "--days", 2, "--dim", 4
+    printed = smoke("tables.updates", write_invoices(tmp_path), *options)
+    updated, anew = (printed.row(f"{name}, day 2")[:2] for name in ("updated", "anew"))
+    assert updated == pytest.approx(anew, rel=0.1)
 
 
 def test_new_items(smoke, tmp_path):
