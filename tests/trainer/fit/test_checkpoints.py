@@ -1,6 +1,7 @@
 """Runs that are stopped, killed, or left without disk."""
 
 import errno
+import io
 import itertools
 import json
 import random
@@ -69,9 +70,10 @@ def interrupt(counts, out, after_arrays, **options):
     write_array = np.lib.format.write_array
     written = itertools.count(1)
 
-    def write_and_signal(*arguments, **keywords):
-        write_array(*arguments, **keywords)
-        if next(written) == after_arrays:
+    def write_and_signal(file, *arguments, **keywords):
+        write_array(file, *arguments, **keywords)
+        is_in_archive = not isinstance(file, io.BufferedWriter)  # counting writes plain files
+        if is_in_archive and next(written) == after_arrays:
             signal.raise_signal(signal.SIGINT)
 
     with pytest.MonkeyPatch.context() as patch:
