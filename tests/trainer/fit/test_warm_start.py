@@ -137,7 +137,7 @@ def test_periods_and_senses_leave_carried_words_as_they_are(tmp_path):
 
 def test_a_table_carries_rows_and_columns_over_through_an_update(tmp_path):
     table = shop.before()[["customer", "product", "quantity"]]
-    options = {"dim": 6, "preset": "fast", "features": shop.files() / "products.csv"}
+    options = {"dim": 6, "prior": 2.0, "epochs": 16, "features": shop.files() / "products.csv"}
     earlier = trainer.train(table, tmp_path / "earlier", **options)
     rest = table[(table["customer"] != "c2") & (table["product"] != "p8")]
     later = trainer.train(rest[5:], tmp_path / "later", warm_start=earlier.path, **options)

@@ -73,7 +73,7 @@ def test_mistakes_are_named_and_nothing_is_written(earlier, text_counts, corpus,
     for source, counts, options, message in [
         (new, None, {}, "Give --counts(?s:.*)count OLD_TEXT --min-count 5 --window 5 --out"),
         (new, trainer.count_text(corpus, window=4), {}, "not the counts"),
-        (new, trainer.count_text([corpus, corpus], window=5), {}, "not the counts"),
+        (new, trainer.count_text([corpus, new], window=5), {}, "not the counts"),
         (new, text_counts, {"dim": 9}, "--dim does not apply"),
         (new, text_counts, {"epochs": 0}, "--epochs must be"),
         (tmp_path / "plays.csv", text_counts, {}, "--text-column"),
