@@ -62,10 +62,10 @@ def _settle(model: PathLike) -> None:
     if _are_waiting(model):
         with store.publishing(counts_path(model), "counts", like=model) as folder:
             load_counts(_waiting_path(model)).copy_into(folder)
-    folder = data.data_path(model)
-    for name in store.names_in(folder):
+    beside = data.data_path(model)
+    for name in store.names_in(beside):
         if name == _WAITING or name.startswith(f".{_WAITING}."):  # or what a killed writer left
-            store.remove_all(f"{folder}/{name}")
+            store.remove_all(f"{beside}/{name}")
     data.remove_unused(model)
 
 
