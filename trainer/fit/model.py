@@ -74,6 +74,8 @@ class MatrixFactorization(ShardModel):
         if isinstance(counts, Counts):
             self.attach(counts)
 
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # for help() and editors
+
     def get_config(self) -> dict[str, Any]:
         """All but the counts: see `attach`. It holds the arguments of a subclass too."""
         blueprint = self.model_config.to_json()

@@ -11,12 +11,15 @@ from tests.trainer.released.trainings import resumed
 
 # An update draws its new keys' start and the order of its batches at random, and may draw others.
 UPDATED = 0.1
+# A log's signals now round the age of each event, so that the model does not give it away.
+ROUNDED_AGES = 0.02
 
 QUESTIONS = Questions()
 question = QUESTIONS.question
 
 
-@question(*CHECKPOINTS, tolerance=TRAINED)
+@question("shop-tuned", tolerance=ROUNDED_AGES)
+@question(*(name for name in CHECKPOINTS if name != "shop-tuned"), tolerance=TRAINED)
 def resume(name):
     answer = resumed(name, CHECKPOINTS)
     model, like = trainer.load("out/model"), name.removesuffix("-tuned")
