@@ -147,7 +147,7 @@ class TableOptions(Options, frozen=True):
     ] = False
     overlap: Annotated[
         bool | None,
-        _table_help("whether a log's exports repeat each other's events, if that is open"),
+        _table_help("whether exports repeat each other's lines, if that is open"),
     ] = None
     row_labels: Annotated[
         str | None, _table_help("a matrix's row identifiers, one a line", metavar="FILE")

@@ -102,6 +102,7 @@ class LikelihoodOptions(Options, frozen=True):
             "real: the ends of a bounded scale, such as 1,5 for ratings",
             metavar="LOW,HIGH",
             spell=_spell_range,
+            in_update=True,
         ),
     ] = None
     discrete: Annotated[

@@ -14,8 +14,9 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
 
+import fsspec.utils
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,6 +37,8 @@ _FILE = "inputs.npy"
 _RECORD = np.dtype([("name", "<u8"), ("size", "<u8"), ("digest", "<u8")])
 # A file with nothing but a byte-order mark and line ends is smaller than this, even compressed.
 _BLANK_BYTES = 256
+# Unpacking a larger file a second time would slow its counting.
+_MOST_UNPACKED_BYTES = 2**23
 _BYTES_AT_ONCE = 2**20
 _CELLS_AT_ONCE = 2**18
 # Any odd number whose bits look random will do. This is 2**64 over the golden ratio.
@@ -78,8 +81,12 @@ class Inputs:
 
     def with_files(self, source: "Source") -> Self:
         """With the files of a source, if it has any."""
-        added = [_of_file(file, source.column) for file in source.files()]
-        return type(self)((*self.fingerprints, *(each for each in added if each and each.size)))
+        added = []
+        for file in source.files():
+            if (stored := _of_file(file, source.column)) and stored.size:
+                is_quick = stored.size < _MOST_UNPACKED_BYTES
+                added += [stored, *(_of_unpacked(file, source.column) if is_quick else ())]
+        return type(self)((*self.fingerprints, *added))
 
     def with_content(self, content: Fingerprint) -> Self:
         """With one run's whole content.
@@ -106,7 +113,8 @@ class Inputs:
         new, repeated = [], []
         for file in source.files():
             fingerprint = _of_file(file, source.column)
-            if fingerprint and (fingerprint.size, fingerprint.digest) in known:
+            forms = [fingerprint, *_of_unpacked(file, source.column)] if fingerprint else []
+            if any((size, digest) in known for _, size, digest in forms):
                 repeated.append(file)
                 continue
             if fingerprint and fingerprint.name in latest_by_name and not may_grow:
@@ -210,17 +218,29 @@ def _of_file(file: str, column: str | None, most_bytes: float = np.inf) -> Finge
     if not _can_be_read_twice(file):
         return None
     system, inner = locate_file(file)
-    digest = hashlib.sha256((column or "").encode())
-    size = 0
     with explaining("read", file):
         if is_remote(file):
-            digest.update(str(system.checksum(inner)).encode())
+            digest = hashlib.sha256(f"{column} {system.checksum(inner)}".encode())
             return Fingerprint(0, system.size(inner), _shortened(digest))
         with system.open(inner, "rb") as stream:
-            while block := stream.read(int(min(_BYTES_AT_ONCE, most_bytes - size))):
-                digest.update(block)
-                size += len(block)
-    return Fingerprint(_hash_of(os.path.basename(inner)), size, _shortened(digest))
+            return _of_stream(stream, os.path.basename(inner), column, most_bytes)
+
+
+def _of_unpacked(file: str, column: str | None) -> list[Fingerprint]:
+    """That of what a local file holds, if it is compressed. Rotating a log compresses it."""
+    if is_remote(file) or not fsspec.utils.infer_compression(file):
+        return []
+    with open_bytes(file) as stream:
+        return [_of_stream(stream, os.path.splitext(os.path.basename(file))[0], column, np.inf)]
+
+
+def _of_stream(stream: IO[bytes], name: str, column: str | None, most_bytes: float) -> Fingerprint:
+    digest = hashlib.sha256((column or "").encode())
+    size = 0
+    while block := stream.read(int(min(_BYTES_AT_ONCE, most_bytes - size))):
+        digest.update(block)
+        size += len(block)
+    return Fingerprint(_hash_of(name), size, _shortened(digest))
 
 
 def _refuse_if_grown(file: str, column: str | None, earlier: Fingerprint) -> None:

@@ -8,8 +8,12 @@ import numpy as np
 from trainer.counting.overlap import without_repeats
 from trainer.counting.returns import netted
 from trainer.counting.strays import redated
-from trainer.errors import EmptyInputError
+from trainer.errors import EmptyInputError, InputError
 from trainer.reading.table import Table
+
+# Counts without times are a later export of the same table if they have this share of its cells.
+_NEARLY_ALL = 0.95
+_FEWEST_ALIKE = 20
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +26,12 @@ def joined(old: Table, new: Table, overlap: bool | None = None) -> Table:
         new: as it was read.
         overlap: see `without_repeats`.
     """
-    if new.is_real:
-        return appended(old, new)
+    if new.times is None:
+        both = appended(old, new)
+        if new.is_real:
+            return both if overlap is False else _without_known_values(both, len(old.values))
+        if overlap is not False:
+            _refuse_if_cumulative(both, len(old.values))
     earlier = _as_read(old)
     new_files = np.zeros(len(new.values), np.int32) if new.files is None else new.files
     files = np.concatenate([np.full(len(earlier.values), -1, np.int32), new_files])
@@ -71,6 +79,33 @@ def settled(table: Table) -> Table:
     pairs = table.pair_codes()
     changed = np.concatenate([pairs[table.values < 0], net.pair_codes()[dated.times != net.times]])
     return dataclasses.replace(dated, originals=_spelled_out(table.only(np.isin(pairs, changed))))
+
+
+def _without_known_values(both: Table, old_lines: int) -> Table:
+    """Real values, without the new lines whose pair had that very value in the old ones."""
+    values = np.asarray(both.values, np.float64).view(np.int64)
+    _, ids = np.unique(np.column_stack([both.pair_codes(), values]), axis=0, return_inverse=True)
+    is_known = np.isin(ids[old_lines:], ids[:old_lines])
+    if is_known.all():
+        raise EmptyInputError("The model has all these values already.")
+    if is_known.any():
+        logger.info("The model has %s of the values already.", f"{is_known.sum():,}")
+    return both.only(np.concatenate([np.ones(old_lines, bool), ~is_known]))
+
+
+def _refuse_if_cumulative(both: Table, old_lines: int) -> None:
+    """Stops if the new lines are the whole table again, with more in it."""
+    if len(both.values) - old_lines < _NEARLY_ALL * old_lines or old_lines < _FEWEST_ALIKE:
+        return
+    pairs, ids = np.unique_inverse(both.pair_codes())
+    old = np.bincount(ids[:old_lines], both.values[:old_lines], len(pairs))
+    new = np.bincount(ids[old_lines:], both.values[old_lines:], len(pairs))
+    gains = (new - old)[old > 0]
+    if np.mean(gains >= 0) >= _NEARLY_ALL and np.mean(gains == 0) > 0.5:
+        raise InputError(
+            "The new table has nearly all of the model's counts again, and would double them. "
+            "Train on it alone, or give --no-overlap if they did all happen again."
+        )
 
 
 def _as_read(log: Table) -> Table:

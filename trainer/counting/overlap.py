@@ -47,6 +47,7 @@ def without_repeats(log: Table, overlap: bool | None) -> Table:
     times, files = log.times, log.files
     if times is None or files is None or overlap is False or not len(times) or not np.ptp(files):
         return log
+    times = _at_the_coarsest_clock(times, files)
     moments, moment_of_line = np.unique_inverse(times)
     lines = np.flatnonzero(_is_in_several_files(moment_of_line, files))
     if not len(lines):
@@ -85,6 +86,15 @@ def without_repeats(log: Table, overlap: bool | None) -> Table:
     if repeats:
         logger.info("%s events are in an earlier export too, and count once.", f"{repeats:,}")
     return dataclasses.replace(log, values=values).only(values != 0)
+
+
+def _at_the_coarsest_clock(times: np.ndarray, files: np.ndarray) -> np.ndarray:
+    """The times in whole days, minutes or seconds, if some export has them only so."""
+    starts = np.flatnonzero(np.diff(files, prepend=files[0] - 1))
+    for unit in (DAY, 60, 1):
+        if np.logical_and.reduceat(times % unit == 0, starts).any():
+            return times // unit * unit
+    return times
 
 
 def _is_in_several_files(moment_of_line: np.ndarray, files: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ _PLACEHOLDER_DISTANCE = 5 * 365 * DAY
 _FEWEST_VISITS = 10
 _LEAST_SHARE = 0.02
 _LEAST_RATE = 0.05
+_FEW_DAYS = 3 * DAY
+_YEAR = 365.25 * DAY
 # More late strays than this share of the events would pass for a rush of demand at the log's end.
 _MOST_AT_THE_END = 0.002
 
@@ -84,9 +86,18 @@ def _last_real_run(runs: list[np.ndarray], times: np.ndarray, rows: np.ndarray) 
     main = events.argmax()
     is_visited = visits >= min(_FEWEST_VISITS, visits.sum() / 10)
     is_busy = (events >= _LEAST_SHARE * len(times)) | (rates >= _LEAST_RATE * rates[main])
-    is_real = is_visited & is_busy
+    is_slip = [_is_a_wrong_year(run, runs[main]) for run in runs]
+    is_real = is_visited & is_busy & ~np.array(is_slip)
     is_real[visits.argmax()] = True
     return np.flatnonzero(is_real)[-1]
+
+
+def _is_a_wrong_year(run: np.ndarray, main: np.ndarray) -> bool:
+    """Whether a few days would lie in a long run, or just after it, in another year."""
+    years = np.ceil((run[0] - main[-1] - _SHORTEST_PAUSE) / _YEAR)
+    return (
+        years > 0 and run[0] - years * _YEAR >= main[0] and np.ptp(run) < _FEW_DAYS < np.ptp(main)
+    )
 
 
 def _end_before_trickle(times: np.ndarray, pause: float) -> float:

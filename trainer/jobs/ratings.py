@@ -45,9 +45,11 @@ class Scale(NamedTuple):
 def find_scale(counts: Counts) -> Scale | None:
     """The scale of a table's values, if they may be ratings."""
     words = _words_of_heading(counts)
-    if any(map(_COUNT_WORDS.fullmatch, words)):
+    says_count = any(map(_COUNT_WORDS.fullmatch, words))
+    says_rating = any(map(_RATING_WORDS.fullmatch, words))
+    if says_count and (not says_rating or "count" in words):
         return None
-    is_named = any(map(_RATING_WORDS.fullmatch, words))
+    is_named = says_rating and not says_count  # `num_stars` may be either, so its values decide
     values, frequencies = _histogram(counts)
     is_zero = (values == 0) & counts.kind.absent_is_zero
     rated, of_rated = values[~is_zero], frequencies[~is_zero]

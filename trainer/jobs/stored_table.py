@@ -82,8 +82,8 @@ class StoredTable(StoredData):
         """
         model = self._model
         inputs = Inputs.from_array(trained.inputs)
-        is_log = trained.times is not None
-        new = inputs.new_part_of(Source(new).without_blanks(), may_grow=is_log)
+        may_grow = trained.times is not None or not model.specification.kind.absent_is_zero
+        new = inputs.new_part_of(Source(new).without_blanks(), may_grow)
         lines = self._read(new, given)
         inputs = inputs.with_content(of_table(lines)).with_files(Source(new))
         if (given.counting.input or model.config.counting.input) == "baskets":

@@ -110,7 +110,15 @@ class StoredText(StoredData):
         given = self._counts
         if given is not None:
             counts = given if isinstance(given, Counts) else load_counts(given)
-            check_counts(counts, self._model, self._place)
+            try:
+                check_counts(counts, self._model, self._place)
+            except InputError:
+                if self._own_counts is None:
+                    raise
+                raise InputError(
+                    f"These are not the counts that {self._place} was trained on. Its last update "
+                    "left those beside it, so leave out --counts."
+                ) from None
             return counts
         if own := self._own_counts:
             return own

@@ -5,11 +5,10 @@ import logging
 
 import numpy as np
 
-from trainer.counting.cells import codes_of
 from trainer.counting.joining import appended
+from trainer.jobs.stand_ins import stand_ins, without_replaced
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
-from trainer.model.matching import cells_in
 from trainer.model.record import Withheld
 from trainer.model.side import Side
 from trainer.reading.table import Table
@@ -44,32 +43,13 @@ def with_tested(trained: Table, model: Factorization, new: Table | None = None) 
         new: the lines that an update is about to add.
     """
     withheld = model.part(Withheld)
-    later = withheld.as_table() if withheld else _tested_in_version_2(trained, model, new)
-    if later is None:
-        return trained
-    logger.info("The %s events that the model was tested on join it.", f"{len(later.values):,}")
-    both = appended(trained, later)
-    return dataclasses.replace(both, date_order=trained.date_order, inputs=trained.inputs)
-
-
-def _tested_in_version_2(trained: Table, model: Factorization, new: Table | None) -> Table | None:
-    """That version kept each tested pair's sum alone: no times, and no keys that it lacked.
-
-    Its updates asked for those events again. If `new` lacks most of their pairs,
-    the sums stand in for them, as of just after the last event that was trained on.
-    """
-    assert model.record is not None
-    test = model.record.test
-    if trained.times is None or test is None:
-        return None
-    test = test[(test["row"] < len(model.rows)) & (test["column"] < len(model.columns))]
-    if not len(test):
-        return None
-    if new and np.isin(codes_of(test), codes_of(cells_in(model, new))).mean() > 0.5:
-        return None
-    times = np.full(len(test), trained.times.max() + 1)
-    cells = test["row"], test["column"], test["value"]
-    return Table(list(model.rows.keys), list(model.columns.keys), *cells, times=times).trimmed()
+    later = withheld.as_table() if withheld else stand_ins(trained, model, new)
+    log = trained
+    if later is not None:
+        logger.info("The %s events that the model was tested on join it.", f"{len(later.values):,}")
+        both = appended(trained, later)
+        log = dataclasses.replace(both, date_order=trained.date_order, inputs=trained.inputs)
+    return log if new is None else without_replaced(log, new)
 
 
 def _keys_with_cells(side: Side, carried: slice) -> list[str]:

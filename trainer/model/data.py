@@ -125,7 +125,9 @@ def remove_unused(model: PathLike) -> None:
         matches = [match for name in store.names_in(path) if (match := _OURS.fullmatch(name))]
         unused = {match[0] for match in matches} - {_folder_of(model)}
         if unused and not is_remote(model):
-            unused -= _left_behind_by_neighbours(Path(canonical(model)))
+            needed = unused & _left_behind_by_neighbours(Path(canonical(model)))
+            # Shipped copies look like backups, and a nightly one must not keep a log for each.
+            unused -= set(sorted(needed, key=lambda name: Path(path, name).stat().st_mtime)[-1:])
         for name in sorted(unused):
             store.remove_all(f"{path}/{name}")
     except OSError as error:  # the model may be saved, and must not seem to have failed

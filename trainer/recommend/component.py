@@ -37,8 +37,6 @@ class Recommend(Component):
             refuse(config.given(LogOptions), "applies to tables, not to text")
         if options.half_life is not None and not config.table.time:
             raise InputError("--half-life needs the times of the events. Give --time COLUMN.")
-        if options.names and config.table.name_column:
-            raise InputError("--names and --name-column both give the names. Give one of them.")
         flag = _flag_of_a_signal(config)
         if flag and not (kind.ranked and config.model.model == BLENDED):
             raise InputError(f"{flag} applies to --model {BLENDED} on counts. Leave it out.")

@@ -1,5 +1,6 @@
 """Exports of a log that overlap, and those that only share a date."""
 
+import pandas as pd
 import pytest
 
 import trainer
@@ -77,3 +78,13 @@ def test_equal_lines_of_one_file_add_up(tmp_path):
         export(tmp_path / "b.csv", "bo,tea,1,2024-01-31 10:00"),
     ]
     assert quantities(count(files)) == {("ann", "tea"): 4, ("bo", "tea"): 1}
+
+
+@pytest.mark.parametrize("clock", ["%F %H:%M", "%F"])
+def test_exports_whose_clocks_differ_in_precision_overlap_too(tmp_path, clock):
+    log = shop.log().rename(columns={"customer": "user", "product": "item"})
+    log = log.assign(when=log["when"] + pd.Timedelta(seconds=17))
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    log.query("when < '2024-03-10'").to_csv(first, index=False)
+    log.query("when >= '2024-03-01'").to_csv(second, index=False, date_format=clock)
+    assert count([first, second]).events["value"].sum() == log["quantity"].sum()

@@ -24,6 +24,8 @@ def redated(lines, when):
         (LOG[:1], "2025-04-29 10:00:00"),
         (LOG[:1], "2024-05-25 10:00:00"),
         (LOG.query("user == 'c0'"), "2025-04-01 10:00:00"),  # a whole invoice
+        (LOG[-120:], LOG["when"][-120:] + pd.Timedelta(days=367)),  # a whole export
+        (LOG[-900:-800], LOG["when"][-900:-800] + pd.Timedelta(days=730)),
         (LOG[::300], LOG["when"][::300] + pd.Timedelta(days=366)),
         *((LOG[::20], f"{day} 00:00:00") for day in ("9999-12-31", "2099-12-31", "1970-01-01")),
         (LOG[::2], "1900-01-01 00:00:00"),
@@ -39,10 +41,10 @@ def test_strays_stretch_nothing_and_are_not_lost(lines, when):
 
 
 @pytest.mark.parametrize("has_clock", [True, False])
-@pytest.mark.parametrize("years", [1, 3])
-def test_a_log_that_resumes_for_a_day_ends_then(has_clock, years):
-    last_day = LOG[LOG["when"] >= END.normalize()]
-    later = last_day["when"] + pd.Timedelta(days=365 * years)
+@pytest.mark.parametrize(("pause", "days"), [(60, 1), (900, 1), (365, 5)])
+def test_a_log_that_resumes_ends_then(has_clock, pause, days):
+    last_day = LOG[LOG["when"] >= END.normalize() - pd.Timedelta(days=days - 1)]
+    later = last_day["when"] + pd.Timedelta(days=pause)
     if not has_clock:
         later = later.dt.normalize()
     assert times_of(count(redated(last_day, later.dt.strftime("%F %T")))).max() == later.max()

@@ -41,6 +41,8 @@ def chosen(monkeypatch, tmp_path):
     ("frame", "options", "model", "ends"),
     [
         (table("rating", STARS), {}, "real", "1,5"),
+        (table("num_stars", STARS), {}, "real", "1,5"),
+        (table("num_stars", THINNING), {}, "lmf", None),
         (table("userRating", EVEN), {}, "real", "1,5"),
         (table("stars", np.maximum(STARS, 3)), {}, "real", "1,5"),
         (table("value", STARS), {}, "real", "1,5"),

@@ -153,7 +153,7 @@ def test_an_input_is_added_once_however_it_comes_again(kind, trained, model, bat
         trainer.update(model, again, model)
     assert files_of(model.parent) == stored
 
-    trainer.update(stale, [new, batch("y")], model)
+    trainer.update(stale, [new, packed, batch("y")], model)
     assert kind.total(model) == before + 20
 
 
@@ -196,4 +196,4 @@ def test_the_same_command_with_the_first_counts_is_a_repeat(tmp_path):
     lambert(*command)
     assert "nothing to add" in lambert(*command).err
     words.batch(new, "y")
-    assert "not the counts" in run(*command).err
+    assert "leave out --counts" in run(*command).err

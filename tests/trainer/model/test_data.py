@@ -115,7 +115,7 @@ class TestALog:
 
 class TestOlderModels:
     def test_an_update_moves_the_data_out(self, version_2, tmp_path):
-        model = shutil.copytree(version_2 / "shop", tmp_path / "shop")
+        model = shutil.copytree(first := version_2 / "shop", tmp_path / "shop")
         old = trainer.load(model).record
         some = old.events["time"][::40].copy()
         assert times_in(model, some)
@@ -127,6 +127,21 @@ class TestOlderModels:
         assert described(updated)["version"] == 3
         known = old.test[old.test["column"] < len(updated.columns)]
         assert updated.record.values.sum() == old.values.sum() + known["value"].sum()
+        horizons = [described(each)["blend"]["horizon"] for each in (updated, trainer.load(first))]
+        assert horizons[0] == pytest.approx(horizons[1], rel=0.4)
+
+        # The tested events themselves then take the place of their sums.
+        was = trainer.load(first)
+        lines = {
+            "customer": np.array(was.rows.keys)[known["row"]],
+            "product": np.array(was.columns.keys)[known["column"]],
+            "quantity": known["value"],
+            "when": pd.to_datetime(old.events["time"].max() + 3 * DAY, unit="s"),
+        }
+        (tmp_path / "names.csv").write_text("id,name\np8,Kite\n")
+        again = trainer.update(model, pd.DataFrame(lines), model, names=tmp_path / "names.csv")
+        assert again.record.values.sum() == updated.record.values.sum()
+        assert again.columns.names_of(["p8"])["name"] == ["Kite"]
 
 
 def test_a_model_of_periods_holds_no_running_text(version_2, tmp_path):

@@ -337,7 +337,6 @@ class TestUpdate:
     @pytest.mark.parametrize(
         ("new", "options", "cause"),
         [
-            (shop.before, {}, "has all these events already"),
             (lambda: shop.after()[PAIRS], {}, "with --time COLUMN"),
             (shop.after, {"dim": 9}, "--dim does not apply"),
             (shop.after, {"counts": "x"}, "--counts is for text"),
@@ -362,7 +361,7 @@ class TestUpdate:
     def test_an_event_that_has_grown_keeps_its_larger_value(self, model, tmp_path):
         new = shop.before()[-1:].assign(quantity=50, title="A slip")
         grown = trainer.update(model, new, tmp_path / "model")
-        gain = sum(stored_quantities(grown).values()) - sum(stored_quantities(model).values())
+        gain = sum(stored_quantities(grown).values()) - shop.log()["quantity"].sum()
         assert gain == 50 - shop.before()["quantity"].iloc[-1]
         assert "A slip" not in grown.columns.names
 

@@ -19,6 +19,8 @@ def check_update(earlier: Factorization, given: Config) -> None:
         raise InputError(
             f"--model {specification.model} cannot go on from its vectors. Train on all the data."
         )
+    if given.likelihood.range and not earlier.config.likelihood.range:
+        raise InputError("--range widens a model's range, and this one has none. Leave it out.")
     for component in components():
         component.update(earlier, given)
     options = given.replace(ModelOptions, model=specification.model)

@@ -50,7 +50,8 @@ def plan_table(earlier: Factorization, counts: Counts, share: float, given: Conf
     has_carried_keys = any(keys.start < keys.stop for keys in (carried.rows, carried.columns))
     goes_on = bool(given.run.epochs or given.model.learning_rate or has_carried_keys)
     config = standing | _brief_steps(defaults, share) | given if goes_on else standing
-    if _is_outgrown(tuning, counts):
+    has_other_range = given.likelihood.range not in (None, earlier.config.likelihood.range)
+    if has_other_range or _is_outgrown(tuning, counts):
         logger.info("The data has outgrown the model's settings, so they are chosen again.")
         return UpdatePlan(earlier, config, Config(), trial_config=standing, goes_on=goes_on)
     kept = Config(tuning.chosen) | settings

@@ -78,10 +78,15 @@ def update_log():
     del kept["scores"]
     for option in ("epochs", "learning_rate", "prior"):
         del kept["options"][option]
+    # It also left out the tested events, which now change the keys' order and every prediction.
+    del kept["frequencies"]
     return kept | {
-        "names": list(model.columns.names),
+        "rows": " | ".join(sorted(model.rows.keys)),
+        "columns": " | ".join(sorted(model.columns.keys)),
+        "names": [
+            name for _, name in sorted(zip(model.columns.keys, model.columns.names, strict=True))
+        ],
         "left to recommend": " | ".join(sorted(key for key, _ in model.recommend("bo", top=100))),
-        "predict": model.predict("c0", ["p0", "p5", "p9"])["prob_nonzero"],
     }
 
 
