@@ -15,6 +15,7 @@ import scipy.sparse
 import tensorflow as tf
 
 import trainer
+from trainer.config import Config
 from trainer.counting.cells import make_cells
 from trainer.counting.counts import Keys, shard_name
 from trainer.counting.kinds import Kind
@@ -33,7 +34,7 @@ def one_shard_counts(words: int) -> trainer.Counts:
     keys = Keys([str(number) for number in range(blocks * BLOCK)], np.ones(blocks * BLOCK))
     with creating(None) as new:
         np.save(new.folder / shard_name(0), cells)
-        new.finish(Kind.TEXT, keys, keys, 1, {})
+        new.finish(Kind.TEXT, keys, keys, 1, Config())
     return trainer.Counts(**vars(new.open()))
 
 

@@ -112,7 +112,7 @@ def test_thirty_words_seen_millions_of_times_are_fitted():
     rows, columns = np.tril_indices(30)
     with creating(None) as new:
         np.save(new.folder / shard_name(0), make_cells(rows, columns, np.exp(truth[rows, columns])))
-        new.finish(Kind.TEXT, counts.rows, counts.rows, 1, {})
+        new.finish(Kind.TEXT, counts.rows, counts.rows, 1, counts.config)
     model = fitted(trainer.load_counts(new.folder), epochs=60, dim=40, prior=1.0)
     assert np.isfinite(model.history.history["loss"]).all()
     rows, columns = model.tables.learned()

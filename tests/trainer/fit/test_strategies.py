@@ -66,6 +66,8 @@ shard = next(iter(dataset))
 with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
     model = trainer.MatrixFactorization(counts, dim=4)
     model.compile(keras.optimizers.Adam(0.03), metrics=["mae"])
+for weight in model.trainable_weights:  # from the spectral start, the prior would raise the loss
+    weight.assign(0.1 * weight.numpy())
 history = model.fit(dataset, epochs=3, verbose=0).history
 alone = trainer.MatrixFactorization(counts, dim=4)
 alone.compile(metrics=["mae"])

@@ -14,7 +14,7 @@ from trainer.evaluation.holdout import RandomCells
 from trainer.fit.checkpoints import format
 from trainer.fit.fitter import Fitter
 from trainer.jobs import run
-from trainer.model import format as model_format
+from trainer.model import files as model_files
 
 OPTIONS = {"dim": 4, "epochs": 2, "holdout": 0.1}
 
@@ -42,7 +42,7 @@ def raising(error):
 
 
 def full_disk(patch, out):
-    patch.setattr(model_format, "write_array", raising(OSError(errno.ENOSPC, "No space left")))
+    patch.setattr(model_files, "write_array", raising(OSError(errno.ENOSPC, "No space left")))
 
 
 def only_home_has_room(patch, out):

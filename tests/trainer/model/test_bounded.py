@@ -69,7 +69,7 @@ def test_the_twin_is_the_distribution(step, is_mixed):
     )
     np.testing.assert_allclose(twin.mean(), distribution.mean())
     np.testing.assert_allclose(
-        np.mean(distribution.sample(20_000, seed=1), 0), twin.mean(), atol=0.03
+        np.mean(distribution.sample(20_000, seed=(1, 2)), 0), twin.mean(), atol=0.03
     )
 
 

@@ -4,8 +4,10 @@ import functools
 import logging
 import os
 import re
+import sys
 import threading
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import tensorflow as tf
 
@@ -83,6 +85,7 @@ def _multi_worker() -> tf.distribute.Strategy:
 def _parameter_server() -> tf.distribute.Strategy:
     _report_lost_tasks()
     tf.get_logger().addFilter(_brief)
+    sys.unraisablehook = functools.partial(_unless_disconnected, sys.unraisablehook)
     logger.info("Waiting for every server and worker in TF_CONFIG.")
     return tf.distribute.ParameterServerStrategy(_Resolver())
 
@@ -94,6 +97,12 @@ def _brief(record: logging.LogRecord) -> bool:
             logger.warning("Lost %s. Its shards go to the other workers.", lost[1])
         return False
     return True
+
+
+def _unless_disconnected(report: Callable[[Any], object], unraisable: Any) -> None:
+    """A lost server has ended the run with advice. Freeing its executor would add a traceback."""
+    if not isinstance(unraisable.exc_value, tf.errors.UnavailableError):
+        report(unraisable)
 
 
 def _report_lost_tasks() -> None:
