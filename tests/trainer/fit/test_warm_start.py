@@ -114,7 +114,7 @@ def test_words_that_the_data_lacks_are_carried_over_also_by_an_update(
 
     updated = trainer.update(model, [["iron", "tin", "w1"]], tmp_path / "updated", without_two)
     assert_carried(updated, earlier, topics)
-    assert updated.config.run.warm_start == str(earlier.path)
+    assert updated.config.run.warm_start == earlier.path.name
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 

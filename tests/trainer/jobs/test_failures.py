@@ -118,7 +118,7 @@ def test_a_kept_run_is_calibrated_once_and_need_not_have_taken_steps(tmp_path, m
     values, saved = np.random.default_rng(0).poisson(3, (40, 30)), []
     options = {"model": name, "dim": 2} | ({"epochs": 2, "prior": 1.0} if name == "real" else {})
 
-    def note_and_fail(model, out):
+    def note_and_fail(model, out, like):
         saved.append(model)
         raise KeyboardInterrupt
 
