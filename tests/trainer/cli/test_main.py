@@ -30,8 +30,9 @@ def test_a_command_leaves_its_process_as_it_was(stored_counts, monkeypatch, capl
     caplog.set_level(logging.ERROR, "trainer")
     monkeypatch.setattr(logger, "propagate", False)
     handlers = [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)]
+    before = logging.ERROR, False, list(logger.handlers)
     lambert("info", stored_counts)
-    assert (logger.level, logger.propagate, logger.handlers) == (logging.ERROR, False, [])
+    assert (logger.level, logger.propagate, logger.handlers) == before
     assert [signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)] == handlers
     assert os.environ["KERAS_BACKEND"] == "torch"
 

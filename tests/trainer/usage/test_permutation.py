@@ -44,7 +44,7 @@ def test_no_p_value_is_below_that_of_the_rarest_permutation():
 
 
 @pytest.mark.parametrize(("document", "speeches"), [("speech", 120), ("speech", 1500), (None, 120)])
-def test_p_values_are_uniform_only_if_documents_are_permuted_whole(document, speeches, caplog):
+def test_p_values_are_uniform_with_given_documents_or_with_runs_of_rows(document, speeches):
     """Each speech favours some words. With many speeches, they are tested in groups."""
     random, words = np.random.default_rng(0), [f"w{n}" for n in range(400)]
     tastes = random.dirichlet(np.full(400, 0.1), speeches)
@@ -57,10 +57,7 @@ def test_p_values_are_uniform_only_if_documents_are_permuted_whole(document, spe
     counts = trainer.count_text(frame, text_column="text", periods="late", document=document)
     untrained = trainer.Model.open(trainer.MatrixFactorization(counts, dim=16).factorization())
     found = np.array([change.p_value for change in untrained.change(top=400)])
-    assert ("group them with --document" in caplog.text) == (document is None)
     assert len(found) > 300
-    if document:
-        assert 0.02 < np.mean(found < 0.05) < 0.09
-        assert stats.kstest(found, "uniform").statistic < 0.1
-    else:
-        assert np.mean(found < 0.05) > 0.5
+    assert 0.02 < np.mean(found < 0.05) < 0.09
+    side = "two-sided" if document else "greater"  # runs may err towards larger p-values
+    assert stats.kstest(found, "uniform", alternative=side).statistic < 0.1
