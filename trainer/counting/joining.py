@@ -85,7 +85,7 @@ def _without_known_values(both: Table, old_lines: int) -> Table:
     """Real values, without the new lines whose pair had that very value in the old ones."""
     values = np.asarray(both.values, np.float64).view(np.int64)
     _, ids = np.unique(np.column_stack([both.pair_codes(), values]), axis=0, return_inverse=True)
-    is_known = np.isin(ids[old_lines:], ids[:old_lines])
+    is_known = np.isin(ids.ravel()[old_lines:], ids[:old_lines])
     if is_known.all():
         raise EmptyInputError("The model has all these values already.")
     if is_known.any():

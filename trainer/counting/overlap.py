@@ -55,6 +55,7 @@ def without_repeats(log: Table, overlap: bool | None) -> Table:
     is_return = log.values[lines] < 0
     identities = np.column_stack([moment_of_line[lines], log.pair_codes()[lines], is_return])
     events, event_of_line = np.unique(identities, axis=0, return_inverse=True)
+    event_of_line = event_of_line.ravel()  # NumPy 2.0.0 gives a column
 
     values = log.values.copy()
     known = np.zeros(len(events))  # the size of each event in the exports so far

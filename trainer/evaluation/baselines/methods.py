@@ -131,7 +131,7 @@ def _inverse(left: Matrix, right: Matrix, penalty: float) -> np.ndarray:
     size = left.shape[0]
     square = np.empty((size, size), np.float32)
     for batch in dense_batches((size, size)):
-        (left[batch] @ right).toarray(out=square[batch])
+        (left[batch] @ right).astype(np.float32, copy=False).toarray(out=square[batch])
     square.flat[:: size + 1] += penalty
     cholesky, _ = scipy.linalg.lapack.spotrf(square.T, overwrite_a=True)
     triangle, _ = scipy.linalg.lapack.spotri(cholesky, overwrite_c=True)
