@@ -112,13 +112,12 @@ class StoredText(StoredData):
             counts = given if isinstance(given, Counts) else load_counts(given)
             try:
                 check_counts(counts, self._model, self._place)
-            except InputError:
+            except InputError as error:
                 if self._own_counts is None:
                     raise
-                raise InputError(
-                    f"These are not the counts that {self._place} was trained on. Its last update "
-                    "left those beside it, so leave out --counts."
-                ) from None
+                cause, _, remedy = str(error).partition("\n")
+                advice = "Those lie beside it, so leave out --counts."
+                raise InputError(f"{cause} {advice}\n{remedy}") from None
             return counts
         if own := self._own_counts:
             return own

@@ -102,9 +102,11 @@ class CalibrationPlan:
         calibrates: whether the trained model itself is calibrated instead, as that of a text is.
         error_parameters: the shared parameters that describe the errors, such as their scale, as
             that other model had them after its shifts. They take the place of the trained ones.
+        level: for bounded values, that other model's `level_of` on the cells that it trained on.
     """
 
     shifts: dict[str, float] = dataclasses.field(default_factory=dict)
     curves: Curves = dataclasses.field(default_factory=Curves)
     calibrates: bool = False
     error_parameters: dict[str, float] = dataclasses.field(default_factory=dict)
+    level: float | None = None

@@ -12,7 +12,7 @@ from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.predict.calibration import samples, steps
 from trainer.predict.calibration.folds import folds_of
-from trainer.predict.calibration.transfer import plan_of, with_plan
+from trainer.predict.calibration.transfer import level_of, plan_of, with_plan
 from trainer.predict.calibration.validation import Fold, Validation
 from trainer.predict.state import CalibrationPlan
 
@@ -36,7 +36,11 @@ def plan_calibration(job: Job, trials: Trials) -> CalibrationPlan:
     folds = folds_of(trials)
     if not folds:  # the table has one pair, or training diverges and will say so
         return CalibrationPlan()
-    return plan_of(steps.calibrate_table(folds).specification)
+    plan = plan_of(steps.calibrate_table(folds).specification)
+    if options.range is None:
+        return plan
+    levels = [level_of(fold.validation.model, fold.training) for fold in folds]
+    return dataclasses.replace(plan, level=sum(levels) / len(levels))
 
 
 def reserve_cells(job: Job) -> Job:

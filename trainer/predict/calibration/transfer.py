@@ -5,11 +5,15 @@ differ several times over between two such models, whose errors on unseen cells 
 So it is the calibrated scale that carries over, and not the shift that led to it.
 """
 
+import numpy as np
+
 from trainer.model.factorization import Factorization
 from trainer.model.probabilities import probabilistic_likelihood
 from trainer.model.specification import Specification
 from trainer.predict.calibration.shifts import with_shifts
 from trainer.predict.state import Calibration, CalibrationPlan
+
+_MOST_CELLS = 50_000
 
 
 def plan_of(specification: Specification) -> CalibrationPlan:
@@ -24,11 +28,22 @@ def plan_of(specification: Specification) -> CalibrationPlan:
     return CalibrationPlan(specification.shifts, curves, error_parameters=of_errors)
 
 
+def level_of(model: Factorization, cells: np.ndarray) -> float:
+    """How far μ lies above the values of some cells on average, in its own units."""
+    sample = cells[:: 1 + len(cells) // _MOST_CELLS]
+    scores = model.specification.in_units(model.cells(sample["row"], sample["column"]).score)
+    unit = model.specification.likelihood.value_scale.unit
+    return float(np.mean(scores - sample["value"]) / unit)
+
+
 def with_plan(model: Factorization, plan: CalibrationPlan) -> Factorization:
     """A model that is not calibrated yet, with the calibration that the plan holds."""
     trained = model.specification.likelihood.shared
     shifts = plan.shifts | {
         name: value - trained[name] for name, value in plan.error_parameters.items()
     }
+    if plan.level is not None:  # two such models may settle at other levels, as their skewness does
+        rise = level_of(model, model.filled_cells()) - plan.level
+        shifts["shift"] -= (1 + trained["stretch"] + shifts["stretch"]) * rise
     shifted = with_shifts(model, shifts) if shifts else model
     return shifted.with_state(Calibration, curves=plan.curves)
