@@ -74,9 +74,12 @@ def test_a_mistyped_year_is_not_now(updated):
 
 def test_old_lines_come_again_and_the_log_resumes(log, updated, tmp_path):
     """The order stays cancelled, its return counts once, and the stray gets its date back."""
-    resumed = lines(*(("jam", str(user), 1, "2025-01-30") for user in range(10, 30)))
+    days = ["2025-01-27", "2025-01-28", "2025-01-29", "2025-01-30"] * 5  # one could be a slip
+    resumed = lines(
+        *(("jam", str(user), 1, day) for user, day in zip(range(10, 30), days, strict=True))
+    )
     latest = trainer.update(updated, pd.concat([log, resumed]), tmp_path / "model")
     added = {(str(user), "jam"): 1 for user in range(10, 30)}
     assert quantities(latest) == quantities(updated) | added
     assert now(latest) == pd.Timestamp("2025-01-31")
-    assert described(latest)["blend"]["horizon"] < 10
+    assert described(latest)["blend"]["horizon"] < 15  # the pause of a year is no part of it
