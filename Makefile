@@ -14,8 +14,15 @@ demo: $(INSTALLED)
 quick: $(INSTALLED)
 	$(PYTEST) -m quick
 
+# TensorFlow keeps the memory of each model that it has compiled, so the tests run in three rounds
+# of fresh processes. In one, each of two would grow to 12 GB.
+FIRST_ROUND := $(addprefix tests/trainer/,fit jobs)
+SECOND_ROUND := $(addprefix tests/trainer/,design model predict recommend released)
+
 test: $(INSTALLED)
-	$(PYTEST)
+	$(PYTEST) $(FIRST_ROUND)
+	$(PYTEST) $(SECOND_ROUND)
+	$(PYTEST) $(addprefix --ignore=,$(FIRST_ROUND) $(SECOND_ROUND))
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .
