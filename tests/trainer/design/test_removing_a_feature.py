@@ -35,7 +35,7 @@ def lambert(*words):
 lambert("--help")
 lambert("count", corpus, "--window", "5", "--out", f"{folder}/first.counts")
 lambert("train", f"{folder}/first.counts", "--dim", "8", "--out", f"{folder}/first")
-lambert("update", f"{folder}/first", corpus, "--out", f"{folder}/model")
+lambert("update", f"{folder}/first", f"{folder}/more.txt", "--out", f"{folder}/model")
 lambert("info", f"{folder}/model")
 lambert("export", f"{folder}/model", "--format", "word2vec", "--out", f"{folder}/vectors.txt")
 similar = lambert("similar", f"{folder}/model", "apple", "--top", "5", "--json")
@@ -55,6 +55,7 @@ print(json.dumps(answers))
 def copy_without(feature, folder):
     """The copy keeps its compiled loops, as their files keep their times."""
     copy = Path(shutil.copytree(Path(trainer.__file__).parent, folder / "trainer"))
+    (folder / "tfp_lambert").symlink_to(Path(trainer.__file__).parents[1] / "tfp_lambert")
     shutil.rmtree(copy / feature)
     lines = (copy / "features.py").read_text("utf-8").splitlines(keepends=True)
     kept = [
@@ -68,6 +69,7 @@ def copy_without(feature, folder):
 @pytest.mark.parametrize(("feature", "method"), [("usage", "senses"), ("recommend", "fold_in")])
 def test_plain_text_still_trains_saves_and_answers(corpus, topics, tmp_path, feature, method):
     copy = copy_without(feature, tmp_path)
+    (tmp_path / "more.txt").write_text("apple pear plum\n")
     result = subprocess.run(
         [sys.executable, "-c", PROGRAM, corpus, tmp_path],
         cwd=tmp_path,
