@@ -86,7 +86,7 @@ class StoredTable(StoredData):
         new = inputs.new_part_of(Source(new).without_blanks(), may_grow)
         lines = self._read(new, given)
         inputs = inputs.with_content(of_table(lines)).with_files(Source(new))
-        if (given.counting.input or model.config.counting.input) == "baskets":
+        if self._takes_baskets(given):
             lines = _numbered_after(model.rows, lines)
 
         whole = joined(with_tested(trained, model, lines), lines, given.table.overlap)
@@ -106,13 +106,16 @@ class StoredTable(StoredData):
             raise InputError(
                 "The model was trained without --time. Leave it out, or train on all the events."
             )
-        are_baskets = (given.counting.input or model.config.counting.input) == "baskets"
+        are_baskets = self._takes_baskets(given)
         are_columns_new = (model.columns.find(table.column_keys) < 0).all()
         if not are_baskets and are_columns_new and (model.rows.find(table.column_keys) >= 0).any():
             raise InputError(
                 "The new table's columns are the model's rows. Swap them with --columns."
             )
         return table
+
+    def _takes_baskets(self, given: Config) -> bool:
+        return (given.counting.input or self._model.config.counting.input) == "baskets"
 
     def _first_layout(self, given: Config) -> Config:
         """The next export of a log is written as the last one was."""

@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import tarfile
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ import tensorflow as tf
 import trainer
 from tests.trainer import shop
 from tests.trainer.command import lambert, refusal
-from tests.trainer.released.test_version_2 import ARCHIVE
+from tests.trainer.released.test_version_2 import ARCHIVE, extracted
 from tests.trainer.tables import described, train
 
 DAY = 86400
@@ -50,9 +49,7 @@ def shipped(model, tmp_path):
 
 @pytest.fixture(scope="module")
 def version_2(tmp_path_factory):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("version-2"), filter="data")
-    return folder
+    return extracted(ARCHIVE, tmp_path_factory.mktemp("version-2"))
 
 
 class TestALog:

@@ -18,6 +18,12 @@ ARCHIVE = Path(__file__).parent / "version-2.tar.xz"
 OPTIONS = {"dim": 8, "epochs": 6, "period_prior": 20.0}
 
 
+def extracted(path, folder):
+    with tarfile.open(path) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 def shop():
     return trainer.load("shop")
 
@@ -50,9 +56,7 @@ QUESTIONS = {
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("version-2"), filter="data")
-    return folder
+    return extracted(ARCHIVE, tmp_path_factory.mktemp("version-2"))
 
 
 @pytest.mark.parametrize("name", QUESTIONS)

@@ -4,14 +4,13 @@ They were trained on the counts of `version-2.tar.xz`, and `answers.json` has wh
 """
 
 import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
 import trainer
 from tests.trainer.released.answers import OPTIMIZED, Question, differences
-from tests.trainer.released.test_version_2 import changed, served, shop, speeches
+from tests.trainer.released.test_version_2 import changed, extracted, served, shop, speeches
 
 ARCHIVE = Path(__file__).parent / "version-3.tar.xz"
 
@@ -26,9 +25,7 @@ QUESTIONS = {
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("version-3"), filter="data")
-    return folder
+    return extracted(ARCHIVE, tmp_path_factory.mktemp("version-3"))
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
