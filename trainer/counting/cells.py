@@ -1,9 +1,12 @@
 """Filled cells: the record that counts are stored in, and their sums."""
 
+import bisect
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+
+from trainer.counting import npy
 
 Array = np.ndarray
 
@@ -53,6 +56,25 @@ def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
     events["value"] = np.add.reduceat(cells["value"], firsts)
     events["time"] = times[firsts]
     return events
+
+
+def in_whole_rows(records: np.ndarray) -> Iterator[np.ndarray]:
+    """As `npy.in_parts`, for cells or events in the order of their rows. No row is divided."""
+    rows = records["row"]
+    start = 0
+    while start < len(records):
+        last_row = rows[min(start + npy.PART_ITEMS, len(records)) - 1]
+        stop = bisect.bisect_right(rows, last_row, start)  # NumPy's would copy all the rows
+        yield records[start:stop]
+        npy.release(records)
+        start = stop
+
+
+def cells_of(events: np.ndarray) -> np.ndarray:
+    """`summed`, and quicker, for events or cells that are in the order of their cells."""
+    is_first = np.diff(codes_of(events), prepend=-1) != 0
+    sums = np.bincount(np.cumsum(is_first) - 1, events["value"])
+    return make_cells(events["row"][is_first], events["column"][is_first], sums)
 
 
 def end_of(times: np.ndarray) -> float:

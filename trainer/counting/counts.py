@@ -7,6 +7,7 @@ a further matrix for each period. A dated log has its events beside its cells. T
 
 import dataclasses
 import functools
+import shutil
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,7 @@ from trainer import store
 from trainer.config import Config
 from trainer.config.options import whole
 from trainer.config.training import ShardOptions
-from trainer.counting.cells import Marginals, marginals
+from trainer.counting.cells import Marginals, in_whole_rows, marginals
 from trainer.counting.kinds import Kind
 from trainer.counting.selection import Selection, is_selected
 from trainer.errors import InputError
@@ -136,8 +137,17 @@ class Counts:
 
     @property
     def events(self) -> np.ndarray | None:
-        """A dated log's events, as `make_events` orders them. `split` does not divide them."""
+        """A dated log's events, as `make_events` orders them. `split` does not divide them.
+
+        They are mapped, and may be larger than memory. `record_parts` reads them in parts.
+        """
         return self.array(EVENTS) if EVENTS in self._files.names else None
+
+    @functools.cached_property
+    def span(self) -> tuple[float, float]:
+        """A dated log's first and last moment, in seconds since 1970."""
+        ends = np.array([(part["time"].min(), part["time"].max()) for part in self.record_parts()])
+        return float(ends.min()), float(ends.max())
 
     @property
     def originals(self) -> np.ndarray | None:
@@ -213,9 +223,12 @@ class Counts:
         return np.concatenate([cells[::step].copy() for cells in self.parts()])
 
     def record_parts(self) -> Iterator[np.ndarray]:
-        """Yields the finest records that are stored: a dated log's events, or else the cells."""
+        """Yields the finest records that are stored: a dated log's events, or else the cells.
+
+        Events come about a million at a time, in whole rows.
+        """
         events = self.events
-        return self.parts() if events is None else iter([events])
+        return self.parts() if events is None else in_whole_rows(events)
 
     def records(self) -> np.ndarray:
         """All that `record_parts` yields, in one array."""
@@ -270,7 +283,8 @@ class Counts:
     def copy_into(self, folder: Path) -> None:
         """Writes their stored files, the manifest too, into an empty local folder."""
         for name in self._files.names:
-            (folder / name).write_bytes(self._files.map(name))
+            with self._files.open(name) as stored, (folder / name).open("wb") as copy:
+                shutil.copyfileobj(stored, copy)
 
     def has_file(self, name: str) -> bool:
         """Whether the stored counts have a file of this name."""

@@ -1,7 +1,6 @@
 """Turns a table into stored counts."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,13 @@ import scipy.sparse
 from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.counting.cells import codes_of, make_cells, make_events
-from trainer.counting.counts import EVENTS, LINE_VALUES, ORIGINALS, Counts, Keys, shard_name
+from trainer.counting.counts import EVENTS, LINE_VALUES, ORIGINALS, Counts, Keys
 from trainer.counting.fingerprints import Inputs, Source, of_table
 from trainer.counting.joining import settled
 from trainer.counting.kinds import Kind
 from trainer.counting.overlap import without_repeats
 from trainer.counting.returns import check_returns
-from trainer.counting.writing import SHARD_CELLS, NewCounts, creating, most_frequent
+from trainer.counting.writing import NewCounts, creating, most_frequent
 from trainer.errors import InputError
 from trainer.reading.table import Table
 from trainer.reading.tables import read_table
@@ -129,7 +128,7 @@ def _write(new: NewCounts, table: Table, kind: Kind, config: Config, limits: Cou
     cells = cells[_is_kept(cells)]
     if not len(cells):
         raise InputError("No cell lies in a kept row and a kept column. Lower --min-count.")
-    shards = _write_shards(new.folder, cells)
+    shards = new.write_cells([cells[np.argsort(codes_of(cells), kind="stable")]])
 
     if table.times is not None:
         lines = make_cells(row_ids[table.rows], column_ids[table.columns], table.values)
@@ -139,15 +138,6 @@ def _write(new: NewCounts, table: Table, kind: Kind, config: Config, limits: Cou
         np.save(new.folder / ORIGINALS, table.originals)
     Inputs.from_array(table.inputs).write(new.folder)
     new.finish(kind, rows, columns, shards, config)
-
-
-def _write_shards(folder: Path, cells: np.ndarray) -> int:
-    """Stores cells by row and then by column. Returns the number of shards."""
-    order = np.argsort(codes_of(cells), kind="stable")
-    starts = range(0, len(cells), SHARD_CELLS)
-    for index, start in enumerate(starts):
-        np.save(folder / shard_name(index), cells[order[start : start + SHARD_CELLS]])
-    return len(starts)
 
 
 def _is_kept(cells: np.ndarray) -> np.ndarray:

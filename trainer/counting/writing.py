@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from trainer import store
 from trainer.config import Config
 from trainer.config.counting import CountOptions
-from trainer.counting.cells import Marginals, marginals
+from trainer.counting import npy
+from trainer.counting.cells import CELL, EVENT, Marginals, cells_of, marginals
 from trainer.counting.counts import EVENTS, FORMAT_VERSION, Counts, Keys, open_folder, shard_name
 from trainer.counting.kinds import Kind
 from trainer.store import PathLike, scratch
@@ -52,6 +53,35 @@ class NewCounts:
     def __fspath__(self) -> str:
         return str(self.folder)
 
+    def write_cells(self, parts: Iterable[np.ndarray]) -> int:
+        """Stores a table's cells, which come in order. Returns the number of shards.
+
+        The shards do not depend on how the cells are divided into `parts`.
+        """
+        shards = room = 0
+        with contextlib.ExitStack() as shard:
+            for cells in parts:
+                while len(cells):
+                    if not room:
+                        shard.close()
+                        path = self.folder / shard_name(shards)
+                        append = shard.enter_context(npy.appending(path, CELL))
+                        shards, room = shards + 1, SHARD_CELLS
+                    fitting, cells = cells[:room], cells[room:]
+                    append(fitting)
+                    room -= len(fitting)
+        return shards
+
+    def write_events(self, parts: Iterable[np.ndarray]) -> int:
+        """Stores a log's events and their cells, as `write_cells` does. No part divides a cell."""
+        with npy.appending(self.folder / EVENTS, EVENT) as append:
+
+            def stored(events: np.ndarray) -> np.ndarray:
+                append(events)
+                return cells_of(events)
+
+            return self.write_cells(map(stored, parts))
+
     def finish(
         self,
         kind: Kind,
@@ -80,7 +110,8 @@ class NewCounts:
         if period_shards:
             further_files += _PERIOD_FILES
         for name in further_files:
-            checksum.add(np.load(self.folder / name, mmap_mode="r").data)
+            for part in npy.in_parts(np.load(self.folder / name, mmap_mode="r")):
+                checksum.add(part.data)
 
         content = {
             "kind": kind,
