@@ -18,9 +18,14 @@ def empty(shape: tuple[int, ...]) -> np.ndarray:
 
 def copy(array: np.ndarray) -> np.ndarray:
     """An aligned float32 copy."""
-    aligned = empty(array.shape)
-    aligned[...] = array
-    return aligned
+    result = empty(array.shape)
+    result[...] = array
+    return result
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """The float32 array itself if it `is_aligned`, as one in a file is, and else a copy."""
+    return array if is_aligned(array) else copy(array)
 
 
 def is_aligned(array: np.ndarray) -> bool:

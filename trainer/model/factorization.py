@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from trainer.component import sole_offer
 from trainer.config import Config
+from trainer.counting import npy, paging
 from trainer.counting.cells import make_cells
 from trainer.errors import InputError
 from trainer.model import ops
@@ -96,13 +98,26 @@ class Factorization:
         specification = dataclasses.replace(self.specification, **changes)
         return dataclasses.replace(self, specification=specification)
 
-    def filled_cells(self) -> np.ndarray:
-        """The filled cells of a table, by row. Without a `record`, each has the value 1."""
+    def filled_cells(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """The filled cells of a table, by row. Without a `record`, each has the value 1.
+
+        Args:
+            rows: the positions of the rows whose cells are wanted; by default all.
+        """
         assert self.seen is not None
         starts, columns = self.seen
-        rows = np.repeat(np.arange(len(self.rows), dtype=np.int32), np.diff(starts))
-        values = self.record.values if self.record else np.ones(len(rows))
-        return make_cells(rows, columns, values)
+        if rows is None:
+            rows = np.arange(len(self.rows))
+        owners, places = ops.spans(starts, rows)
+        record = self.record
+        values = paging.take(record.values, places) if record else np.ones(len(places))
+        return make_cells(rows[owners], paging.take(columns, places), values)
+
+    def cell_parts(self) -> Iterator[np.ndarray]:
+        """Yields all the `filled_cells`, about a million at a time, in whole rows."""
+        assert self.seen is not None
+        for rows in row_ranges(self.seen[0]):
+            yield self.filled_cells(np.arange(rows.start, rows.stop))
 
     def side(self, side: str) -> Side:
         """`rows` for "row", and `columns` for "column"."""
@@ -167,7 +182,14 @@ def listed_cells(lists: Lists, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """For each cell that these rows list: its row's index in `rows`, and its column."""
     starts, columns = lists
     row_indices, entry_indices = ops.spans(starts, rows)
-    return row_indices, columns[entry_indices]
+    return row_indices, paging.take(columns, entry_indices)
+
+
+def row_ranges(starts: np.ndarray) -> list[slice]:
+    """Divides the rows of some `Lists` into runs that list about `npy.PART_ITEMS` entries each."""
+    cuts = np.searchsorted(starts, np.arange(npy.PART_ITEMS, starts[-1], npy.PART_ITEMS))
+    edges = np.unique([0, *cuts, len(starts) - 1]).tolist()
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def _without_deviations(side: Side) -> Side:

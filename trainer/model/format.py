@@ -16,6 +16,7 @@ import numpy as np
 
 from trainer import store
 from trainer.component import check_distinct, components
+from trainer.counting import paging
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.data import DataReference, ModelData
@@ -174,7 +175,7 @@ def _check_known(prefixes: Iterable[str], part_types: Iterable[type[Part]]) -> N
 
 
 def _side_arrays(prefix: str, side: Side) -> dict[str, np.ndarray]:
-    summaries = side.norms, sphere.norms(side.factors), side.biases
+    summaries = side.norms, paging.transformed(sphere.norms, side.factors), side.biases
     if not all(np.isfinite(summary).all() for summary in summaries):
         raise TrainingError(
             f"The model's {prefix} hold NaN or infinity, so it was not saved. "
@@ -196,8 +197,11 @@ def _is_equal(one: np.ndarray, other: np.ndarray) -> bool:
     if one is other:
         return True
     # The first row tells most arrays apart, and is far quicker to compare.
-    starts_alike = one.dtype == other.dtype and np.array_equal(one[:1], other[:1])
-    return starts_alike and np.array_equal(one, other)
+    are_alike = (one.dtype, one.shape) == (other.dtype, other.shape)
+    if not (are_alike and np.array_equal(one[:1], other[:1])):
+        return False
+    pairs = zip(paging.in_slices(one), paging.in_slices(other), strict=True)
+    return all(np.array_equal(part, other_part) for (_, part), (_, other_part) in pairs)
 
 
 def _strings(model: Factorization) -> dict[str, Sequence[str]]:

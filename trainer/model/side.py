@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from trainer.counting import paging
 from trainer.model import sphere
 from trainer.model.encoder import Encoded
 from trainer.model.keys.index import KeyIndex
@@ -90,7 +91,9 @@ class Side(KeyIndex):
     @functools.cached_property
     def norms(self) -> np.ndarray:
         """The `[n]` lengths of `vectors`."""
-        return sphere.norms(self.vectors) if self.stored_norms is None else self.stored_norms
+        if self.stored_norms is not None:
+            return self.stored_norms
+        return paging.transformed(sphere.norms, self.vectors)
 
     @functools.cached_property
     def lexicon(self) -> Lexicon:
@@ -110,7 +113,10 @@ class Side(KeyIndex):
 
     def encode(self, positions: np.ndarray | slice, dtype: Any = np.float32) -> Encoded:
         """The factors and parameters of these keys, as they were when training ended."""
-        factors = np.asarray(self.factors[positions], dtype)
+        if isinstance(positions, np.ndarray) and positions.ndim == 1:
+            factors = np.asarray(paging.take(self.factors, positions), dtype)
+        else:
+            factors = np.asarray(self.factors[positions], dtype)
         parameters = {
             name: np.asarray(array[positions], dtype) for name, array in self.parameters.items()
         }

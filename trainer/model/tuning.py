@@ -15,7 +15,7 @@ from trainer.config.training import (
     ShardOptions,
     VectorOptions,
 )
-from trainer.counting.cells import end_of
+from trainer.counting import paging
 from trainer.reading.table import DAY
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # A log's length is measured from this quantile of its times, so a mistyped year adds nothing.
 _START_QUANTILE = 0.01
+_SAMPLED_TIMES = 2**22
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Tuning:
     @classmethod
     def of(cls, counts: Counts, given: Config, chosen: Config) -> Self:
         """The record of a choice that has just been made on these counts."""
-        until = None if counts.events is None else end_of(counts.events["time"])
+        until = None if counts.events is None else counts.span[1]
         return cls(core_options(given), core_options(chosen), extent_of(counts), until)
 
 
@@ -65,5 +66,6 @@ def extent_of(counts: Counts) -> dict[str, float]:
     if counts.events is not None:
         times = counts.events["time"]
         extent["events"] = len(times)
-        extent["days"] = float(end_of(times) - np.quantile(times, _START_QUANTILE)) / DAY
+        start = np.quantile(paging.sample(times, _SAMPLED_TIMES), _START_QUANTILE)
+        extent["days"] = float(counts.span[1] - start) / DAY
     return extent

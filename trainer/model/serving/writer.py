@@ -7,6 +7,7 @@ import os
 import tensorflow as tf
 
 from trainer import store
+from trainer.counting import paging
 from trainer.model import data, format
 from trainer.model.factorization import Factorization
 from trainer.model.serving.lookup import Lookup
@@ -32,6 +33,7 @@ def save(model: Factorization, path: store.PathLike, like: str | None = None) ->
         data.storing(format.private_parts(model), path) as reference,
         store.publishing(path, "model", like) as folder,
         format.writing(model, arrays, reference, folder),
+        paging.releasing(arrays.values()),
     ):
         try:
             tf.saved_model.save(module, str(folder), signatures, options)
