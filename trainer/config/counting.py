@@ -124,6 +124,14 @@ class TableOptions(Options, frozen=True):
             spell=column_name,
         ),
     ] = None
+    sheet: Annotated[
+        str | None,
+        _table_help(
+            "the sheet of a workbook (default: the first table, and all with its headings)",
+            metavar="NAME",
+            spell=str,
+        ),
+    ] = None
     delimiter: Annotated[
         str | None,
         _table_help("what separates fields: tab, space, or the character itself", metavar="CHAR"),

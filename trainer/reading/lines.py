@@ -35,6 +35,25 @@ def split_lines(text: str) -> TextIO:
     return io.StringIO(text, newline="")
 
 
+def whole_lines(stream: TextIO, name: str, longest: int) -> Iterator[str]:
+    """Yields many whole lines at a time, and refuses one of more than `longest` characters."""
+    size = min(_CHUNK_CHARACTERS, longest)
+    line_number = 1
+    while chunk := stream.read(size):
+        if len(chunk) < size:  # an HTTP stream warns if it is read past its end
+            yield chunk
+            return
+        last_line_start = max(chunk.rfind("\n"), chunk.rfind("\r")) + 1
+        chunk += stream.readline(longest + 2)
+        line_number += count_lines(chunk)
+        if len(chunk[last_line_start:].rstrip("\r\n")) > longest:
+            raise InputError(
+                f"{name}, line {line_number - 1}: a line of more than {longest:,} characters is "
+                "past the limit. Split it into shorter ones."
+            )
+        yield chunk
+
+
 class TextFile:
     """A file that can be read several times. Lines keep their ends.
 

@@ -71,6 +71,25 @@ class Records:
             for record_number, *cells in zip(record_numbers.tolist(), *lists, strict=True):
                 yield record_number, list(itertools.chain.from_iterable(cells))
 
+    @property
+    def is_grid(self) -> bool:
+        """Whether it is a text table or a sheet, whose first row may be data."""
+        return self.grid is not None
+
+    @property
+    def delimiter(self) -> str | None:
+        """What separates the fields of a text table."""
+        return self.grid and self.grid.delimiter
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark, if the user gave it or the format settles it."""
+        return self.grid and self.grid.decimal
+
+    def has_header(self, positions: list[int]) -> bool | None:
+        """Whether the first row names these columns; `None` if it could be either."""
+        return not self.grid or all(is_word(self.names[position]) for position in positions)
+
     def with_empty_rows(self) -> "Records":
         """Also a grid's rows whose cells are all empty, for results that must line up with it."""
         grid = self.grid
@@ -163,6 +182,11 @@ def open_records(source: Any, encoding: str, options: TableOptions) -> Records:
         read = functools.partial(json_lines.read_batches, file)
         return _records_read_by_name(file.name, json_lines.names_in(file), file.where, read)
     return grid_records(open_grid(source, encoding, options), options)
+
+
+def open_column(source: Any, column: str, encoding: str, options: TableOptions) -> Records:
+    """As `open_records`, for one column of numbers, which may be all that the file has."""
+    return open_records(source, encoding, options)
 
 
 def stored_format(path: Any, encoding: str) -> str:

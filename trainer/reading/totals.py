@@ -1,15 +1,80 @@
 """Recognizes the totals that spreadsheets add to a table, which must not pass for data."""
 
+import re
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trainer.errors import InputError
+from trainer.reading.fields import Place, is_empty, to_numpy
+
+_TOTAL = "(grand |sub)?total[se]?|sum(me|a)?|gesamt(summe)?|insgesamt|totaal|somme|итого|合计|合計"
+_STATISTIC = "all|overall|average|avg|mean|mittelwert|moyenne|median|min|max|count|std|sd"
+_SUMMARY_LABEL = rf"(?i)(^|\s)({_TOTAL}|{_STATISTIC})($|[\s:])"
+_EDGE_ROWS = 6
+_MIN_UNNAMED_ROWS = 8
 _TOTAL_NAMES = ("total", "totals", "sum", "grand total")
 # The sum of fewer rows may equal the next value by chance.
 _MIN_SUMMED_ROWS = 3
 # Totals are often rounded.
 _PAIRS_TOLERANCE = 1e-3
 _MATRIX_TOLERANCE = 1e-2
+
+
+def find_summaries(labels: pa.Array, values: np.ndarray, place: Place) -> np.ndarray:
+    """Finds the rows of a sample that hold its sum, its mean or a subtotal.
+
+    Args:
+        labels: `[rows]` strings, the table's first column.
+        values: `[rows]` float64, with NaN where one is missing.
+        place: says where a row stands.
+
+    Returns:
+        The `[rows]` mask of the summaries.
+
+    Raises:
+        InputError: if a row at either end is named like a summary, and its value proves nothing.
+    """
+    is_named = to_numpy(pc.match_substring_regex(labels, _SUMMARY_LABEL))
+    is_blank = is_empty(labels)
+    candidates = np.flatnonzero(is_named | is_blank if is_blank.mean() < 0.5 else is_named).tolist()
+    data = np.delete(values, candidates)
+    found = np.zeros(len(values), bool)
+    found[candidates] = _is_sum(values[candidates], data)
+    found[is_named] |= _is_mean(values[is_named], data)
+    for before, row, after in zip(
+        [-1, *candidates], candidates, [*candidates[1:], None], strict=False
+    ):
+        groups = values[before + 1 : row], values[row + 1 : after]
+        found[row] |= any(_is_sum(values[row], group) for group in groups)
+
+    # At either end, a sum needs no label.
+    last_rows = range(len(values))[-_EDGE_ROWS:]
+    found[0] |= _is_sum(values[0], values[1:], _MIN_UNNAMED_ROWS)
+    for row in last_rows:
+        if _is_sum(values[row], values[:row], _MIN_UNNAMED_ROWS):
+            found[row] = True
+            found[row:] |= _is_mean(values[row:], values[:row])
+
+    for row in (0, *last_rows):
+        label = labels[row].as_py()
+        if found.any() and re.fullmatch(rf"(?i)({_TOTAL}|{_STATISTIC}):?", label):
+            found[row] = True
+        elif is_total(label) and pc.sum(pc.equal(labels, label)).as_py() == 1:
+            raise InputError(f"{place(row)} is a total, not an observation. Remove it.")
+    return found
+
+
+def _is_sum(total: Any, values: np.ndarray, min_rows: int = _MIN_SUMMED_ROWS) -> Any:
+    terms = values[np.isfinite(values) & (values != 0)]
+    return len(terms) >= min_rows and np.isclose(total, terms.sum(), rtol=_PAIRS_TOLERANCE)
+
+
+def _is_mean(mean: Any, values: np.ndarray) -> Any:
+    terms = values[np.isfinite(values)]
+    return len(terms) >= _MIN_SUMMED_ROWS and np.isclose(mean, terms.mean(), rtol=_PAIRS_TOLERANCE)
 
 
 def is_total(cell: str) -> bool:
