@@ -10,7 +10,7 @@ from trainer.counting.counts import Keys
 from trainer.counting.text.pairs import Vocabulary
 from trainer.counting.text.steps import Corpus, CountingStep
 from trainer.counting.text.vocabulary import by_count, summed, word_table
-from trainer.counting.text.workers import Workers
+from trainer.counting.workers import Workers
 from trainer.reading.tokens import phrases_among
 from trainer.text import phrases, trie
 

@@ -14,7 +14,7 @@ from trainer.counting.cells import Array
 from trainer.counting.text import pairs
 from trainer.counting.text.steps import Corpus
 from trainer.counting.text.words import Piece
-from trainer.counting.text.workers import Workers
+from trainer.counting.workers import Workers, read_into
 from trainer.text import trie
 
 # These two bound the memory of the result, and of one reduce.
@@ -106,7 +106,7 @@ def _sum_runs(spills: Sequence[str], bounds: Array, min_count: int) -> Array:
     runs = np.empty(sizes.sum(), _COUNTED)
     parts = np.split(runs, np.cumsum(sizes)[:-1])
     for spill, start, part in zip(spills, bounds[:, 0], parts, strict=True):
-        pairs.read_into(spill, start, part)
+        read_into(spill, start, part)
     if not len(runs):
         return runs
 

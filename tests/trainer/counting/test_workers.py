@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import trainer
-from trainer.counting.text import matrix, pairs, workers
+from trainer.counting import workers
+from trainer.counting.text import matrix, pairs
 from trainer.reading import text as reader
 
 ADDRESS = "tcp://127.0.0.1:8786"

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from tqdm import tqdm
 
 from trainer.component import components, text_sections
 from trainer.config import Config
@@ -24,6 +23,7 @@ from trainer.config.options import refuse
 from trainer.counting.counts import Counts, Keys
 from trainer.counting.fingerprints import Inputs, Source, of_words
 from trainer.counting.kinds import Kind
+from trainer.counting.progress import Progress
 from trainer.counting.text import rare, words
 from trainer.counting.text.earlier import EarlierCells
 from trainer.counting.text.matrix import PairCounter, plan_tasks
@@ -36,7 +36,7 @@ from trainer.counting.text.vocabulary import (
     summed,
     with_known,
 )
-from trainer.counting.text.workers import Workers, check_shared, start_workers
+from trainer.counting.workers import Workers, start_workers
 from trainer.counting.writing import creating
 from trainer.errors import EmptyInputError, InputError
 from trainer.process import release_memory
@@ -44,7 +44,7 @@ from trainer.reading.columnar import is_frame
 from trainer.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
 from trainer.reading.tokens import WordRules
 from trainer.store import PathLike
-from trainer.store.scratch import shared_folder, using
+from trainer.store.scratch import using
 
 # The pieces' word counts are added up once they have more rows than this, and than the last sum.
 _WORDS_BEFORE_A_SUM = 2**21
@@ -165,11 +165,8 @@ def _count(
     with (
         using(resources.scratch),
         creating(out) as new,
-        shared_folder(resources.scratch, resources.scheduler) as scratch,
-        start_workers(resources) as workers,
+        start_workers(resources) as (workers, scratch),
     ):
-        if not workers.are_threads:
-            check_shared(scratch, workers)
         job = _Job(config, steps, earlier, scratch, workers)
         totals, sizes = job.count_words(encode, pieces)
         job.inputs.with_files(source).write(new.folder)
@@ -310,18 +307,20 @@ def _total_words(piece_counts: Iterable[pa.Table]) -> tuple[pa.Table, list[int]]
     tables: list[pa.Table] = []
     sizes: list[int] = []
     unsummed_rows = 0
-    with tqdm(desc="Reading", unit=" words", unit_scale=True, disable=None, leave=False) as bar:
-        for table in piece_counts:
-            tables.append(table)
-            sizes.append(pc.sum(table["count"]).as_py() or 0)
-            bar.update(sizes[-1])
-            unsummed_rows += len(table)
-            if unsummed_rows > max(_WORDS_BEFORE_A_SUM, len(tables[0])):
-                tables = [summed(tables)]
-                unsummed_rows = 0
+    for table in Progress().counted(piece_counts, "Reading", "words", _tokens_in):
+        tables.append(table)
+        sizes.append(_tokens_in(table))
+        unsummed_rows += len(table)
+        if unsummed_rows > max(_WORDS_BEFORE_A_SUM, len(tables[0])):
+            tables = [summed(tables)]
+            unsummed_rows = 0
     if not sum(sizes):
         raise EmptyInputError("The input is empty: it holds no words.")
     return summed(tables), sizes
+
+
+def _tokens_in(word_counts: pa.Table) -> int:
+    return pc.sum(word_counts["count"]).as_py() or 0
 
 
 def _release_memory() -> None:

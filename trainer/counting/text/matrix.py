@@ -3,24 +3,20 @@
 import dataclasses
 import itertools
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import fsspec
 import numpy as np
-from tqdm import tqdm
 
 from trainer.config.counting import TextOptions
 from trainer.counting.counts import shard_name
+from trainer.counting.progress import shown
 from trainer.counting.text import pairs
 from trainer.counting.text.earlier import EarlierCells
 from trainer.counting.text.words import Piece
-from trainer.counting.text.workers import Workers
+from trainer.counting.workers import Workers
 from trainer.counting.writing import SHARD_CELLS
 from trainer.errors import InputError
-
-Result = TypeVar("Result")
 
 # Past this, a task's words no longer stay near the processor, and counting slows down.
 _MOST_TOKENS_A_TASK = 2**24
@@ -72,7 +68,7 @@ class PairCounter:
         shards = self._plan_shards(row_costs)
         calls = ((text, rows, out / name, self.options) for name, rows in shards.items())
         shard_sizes = self.workers.map(pairs.count_shard, calls)
-        self._check_filled(sum(_with_progress(shard_sizes, "Counting", len(shards))))
+        self._check_filled(sum(shown(shard_sizes, "Counting", len(shards))))
         return len(shards)
 
     def _spill(self, scratch: str, sizes: list[int]) -> tuple[list[str], np.ndarray]:
@@ -84,7 +80,7 @@ class PairCounter:
         results = self.workers.map(pairs.count_pairs, calls)
         spills = []
         row_lengths = np.zeros(len(self.vocabulary.words), np.int64)
-        for spill, lengths in _with_progress(results, "Counting", len(tasks)):
+        for spill, lengths in shown(results, "Counting", len(tasks)):
             spills.append(spill)
             row_lengths += lengths
 
@@ -104,7 +100,7 @@ class PairCounter:
         results = self.workers.map(pairs.merge_spills, calls)
         system, folder = fsspec.url_to_fs(scratch)
         fetch = shutil.move if "file" in system.protocol else system.get_file
-        for name, _ in zip(shards, _with_progress(results, "Merging", len(shards)), strict=True):
+        for name, _ in zip(shards, shown(results, "Merging", len(shards)), strict=True):
             fetch(f"{folder}/{name}", str(out / name))
         return len(shards)
 
@@ -146,7 +142,3 @@ def _cut(sizes: np.ndarray, target: float) -> list[range]:
     run_starts = np.flatnonzero(np.diff(midpoints // target)) + 1
     edges = [0, *run_starts, len(sizes)]
     return [range(start, stop) for start, stop in itertools.pairwise(edges)]
-
-
-def _with_progress(results: Iterable[Result], label: str, total: int) -> Iterable[Result]:
-    return tqdm(results, label, total, disable=None, leave=False)

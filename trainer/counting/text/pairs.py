@@ -24,6 +24,7 @@ from trainer.counting.cells import CELL, Array
 from trainer.counting.npy import write_array
 from trainer.counting.text import kernels
 from trainer.counting.text.words import Piece
+from trainer.counting.workers import read_into
 from trainer.reading.tokens import LONGEST_PHRASE
 
 # In a stream, a word that is not in the vocabulary.
@@ -181,14 +182,6 @@ def merge_spills(spills: Sequence[str], rows: range, name: str, options: TextOpt
 
     with fsspec.open(name, "wb") as file:
         return _write_shard(entries, bounds, rows, file, options)
-
-
-def read_into(name: str, start: int, out: np.ndarray) -> None:
-    """Fills `out` from a spill of such items, from item `start` on."""
-    with fsspec.open(name, "rb") as file:
-        file.seek(int(start) * out.itemsize)
-        if file.readinto(out.view(np.uint8).data) != out.nbytes:
-            raise OSError(f"The spill {name} is cut off. Is the scratch folder's disk full?")
 
 
 def word_ids(piece: Piece, words: pa.Array) -> np.ndarray:

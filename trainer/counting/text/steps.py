@@ -10,7 +10,7 @@ import pyarrow as pa
 from trainer.config import Config
 from trainer.counting.counts import Keys
 from trainer.counting.text.pairs import Vocabulary
-from trainer.counting.text.workers import Workers
+from trainer.counting.workers import Workers
 
 CountPairs = Callable[[str, list[int], Path], int]
 """Counts stored pieces into the shards of one matrix: see `matrix.PairCounter.count`."""

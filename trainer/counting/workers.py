@@ -1,4 +1,4 @@
-"""Runs counting tasks on local threads, or on a Dask cluster."""
+"""Runs counting tasks on local threads, or on a Dask cluster, with a folder for their spills."""
 
 import collections
 import contextlib
@@ -8,9 +8,11 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import fsspec
+import numpy as np
 
 from trainer.config.counting import ResourceOptions
 from trainer.errors import InputError, import_extra
+from trainer.store.scratch import shared_folder
 
 Result = TypeVar("Result")
 
@@ -52,28 +54,44 @@ class Workers:
                 future.cancel()
 
 
-def start_workers(resources: ResourceOptions) -> contextlib.AbstractContextManager[Workers]:
-    """The workers that `resources` ask for. On a cluster, `--memory` is each thread's allowance."""
+@contextlib.contextmanager
+def start_workers(
+    resources: ResourceOptions, smallest_task_bytes: int = _SMALLEST_TASK_BYTES
+) -> Iterator[tuple[Workers, str]]:
+    """Yields the workers that `resources` ask for, and the URL of a folder for their spills.
+
+    On a cluster, `--memory` is each thread's allowance.
+
+    Args:
+        smallest_task_bytes: fewer local threads work, if each would have less memory than this.
+    """
     spare_bytes = resources.memory_bytes - _BASE_BYTES
-    if resources.scheduler is None:
-        return _threads(resources.cores, spare_bytes)
-    return _cluster(resources.scheduler, spare_bytes)
+    with shared_folder(resources.scratch, resources.scheduler) as scratch:
+        if resources.scheduler is None:
+            slots = min(resources.cores, spare_bytes // smallest_task_bytes)
+            with ThreadPoolExecutor(slots) as executor:
+                yield Workers(executor, slots, spare_bytes // slots, are_threads=True), scratch
+        else:
+            with _cluster(resources.scheduler, spare_bytes) as workers:
+                _check_shared(scratch, workers)
+                yield workers, scratch
 
 
-def check_shared(scratch: str, workers: Workers) -> None:
+def read_into(name: str, start: int, out: np.ndarray) -> None:
+    """Fills `out` from a spill of such items, from item `start` on."""
+    with fsspec.open(name, "rb") as file:
+        file.seek(int(start) * out.itemsize)
+        if file.readinto(out.view(np.uint8).data) != out.nbytes:
+            raise OSError(f"The spill {name} is cut off. Is the scratch folder's disk full?")
+
+
+def _check_shared(scratch: str, workers: Workers) -> None:
     """Raises `InputError` unless the workers see a file that is written to `scratch` here."""
     system, folder = fsspec.url_to_fs(scratch)
     probe = f"{folder}/probe"
     system.touch(probe)
     if not all(workers.map(system.exists, [(probe,)] * workers.slots)):
         raise InputError("The Dask workers cannot see the scratch folder. Share one: --scratch DIR")
-
-
-@contextlib.contextmanager
-def _threads(cores: int, total_bytes: int) -> Iterator[Workers]:
-    slots = min(cores, total_bytes // _SMALLEST_TASK_BYTES)
-    with ThreadPoolExecutor(slots) as executor:
-        yield Workers(executor, slots, total_bytes // slots, are_threads=True)
 
 
 @contextlib.contextmanager
