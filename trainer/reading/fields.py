@@ -2,12 +2,14 @@
 
 import contextlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.errors import InputError
+from trainer.reading.report import shown
 from trainer.reading.splitting import Row
 
 Batch = tuple[list[pa.Array], np.ndarray]
@@ -37,6 +39,25 @@ def to_numpy(cells: pa.Array) -> np.ndarray:
 def is_empty(cells: pa.Array) -> np.ndarray:
     """Returns the `[cells]` mask of the empty strings."""
     return to_numpy(pc.equal(cells, ""))
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    """Returns the `[cells]` mask of the strings in which a regular expression is found."""
+    return to_numpy(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def map_distinct(read: Callable[[str], Any], cells: pa.Array, dtype: type = float) -> np.ndarray:
+    """Returns `read` of each string, and calls it once for each distinct one, in order."""
+    encoded = cells.dictionary_encode()
+    results = [read(text) for text in encoded.dictionary.to_pylist()]
+    return np.array(results, dtype)[encoded.indices.to_numpy()]
+
+
+def refuse_first(is_bad: np.ndarray, cells: pa.Array, place: Place, fault: str) -> None:
+    """Raises an error that shows the first bad cell, if there is one, followed by its fault."""
+    if is_bad.any():
+        index = int(is_bad.argmax())
+        raise InputError(f"{place(index)}: {shown(cells[index].as_py())} {fault}".strip())
 
 
 def as_keys(cells: pa.Array, place: Place) -> pa.Array:

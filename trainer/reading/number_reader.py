@@ -1,28 +1,29 @@
-"""Turns a column of cells into numbers, such as `1.2e3`, `1.200,5`, `$1,200.50` or `3.5%`."""
+"""Turns a column of cells into numbers, such as `1.2e3`, `1.200,5`, `(US$1,200.50)` or `3.5%`.
+
+A cell has its digits, and a frame around them that holds any sign and unit: `(US$0)`.
+"""
 
 import contextlib
+import functools
 import logging
+import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.errors import InputError
-from trainer.reading.cells import GROUPING_MARKS, UNIT_SIGNS, is_word
-from trainer.reading.fields import Place, is_text, to_numpy
-from trainer.reading.missing import MISSING_MARKS
+from trainer.reading.fields import Place, is_text, map_distinct, matches, refuse_first, to_numpy
+from trainer.reading.missing import MISSING_MARKS, without_gaps
 
 LARGEST_VALUE = 1e30
 """Of a table's cell. Training is in float32, which ends at 3e38, and it sums many cells."""
 
-_DECIMAL_MARKS = {"point": ".", "comma": ","}
-_PLAIN_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_NUMBER_WITH_ANY_UNIT = rf"^[-+\d.,{UNIT_SIGNS}{GROUPING_MARKS}]*\d[^\pL]*$"
-# Ledgers write -5 as (5) or as 5-.
-_AMOUNT = rf"[{UNIT_SIGNS}]?\d[\d.,{GROUPING_MARKS}]*[{UNIT_SIGNS}]?"
-_ACCOUNTING_NEGATIVE = rf"^\(({_AMOUNT})\)$|^({_AMOUNT})-$"
-# Put into a cell so that it fails to parse.
-_UNREADABLE = "?"
+_DIGITS = r"[.,]?\d(.*\d)?([.,][-–]*)?"  # 12,- is a whole amount
+_FRAME = r"^(\D*\pL\.)?[^\d.,]*|\D+$"  # the point of Rs.500 is the unit's
+# By the frame without its unit. Ledgers write -5 as (5) or as 5-, and 0 as a dash.
+_SIGNS = {"0": 1, "+0": 1, "-0": -1, "0-": -1, "(0)": -1, "-": 0}
+_MAX_CHARACTERS = 400  # the largest float has 309 digits
 
 logger = logging.getLogger(__name__)
 
@@ -34,108 +35,94 @@ class NumberReader:
         decimal: `point` or `comma`. By default the first numbers that prove either settle it.
         delimiter: the file's, if it has one. It hints at the convention for numbers.
         advice: ends the message about a cell that holds a word.
+
+    Attributes:
+        doubts_point: whether 1.234 may be a thousand, as it may where spreadsheets write tabs or
+            semicolons, beside whole numbers, in money, and in counts.
     """
 
     def __init__(self, decimal: str | None, delimiter: str | None, advice: str = "") -> None:
-        self._decimal = _DECIMAL_MARKS.get(decimal or "")
-        self._delimiter = delimiter
+        self.doubts_point = delimiter in (";", "\t")
+        self._decimal = {"point": ".", "comma": ","}.get(decimal or "")
         self._advice = advice
-        self._unit: str | None = None  # "" once the numbers are known to have none
+        self._unit: str | None = None  # "" while the numbers have none
+        self._question = ""  # about the first number that either mark would fit
 
     def read(self, cells: pa.Array, place: Place) -> np.ndarray:
         """Returns `[cells]` float64, with NaN for a missing value. Refuses any other non-number."""
         values, unreadable = self.parse(cells, place)
-        if not unreadable.any():
-            return values
-        index = int(unreadable.argmax())
-        cell = cells[index].as_py()
-        message = f"{place(index)}: {cell[:40]!r} is not a number. {self._advice_on(cell)}"
-        raise InputError(message.strip())
+        if unreadable.any():
+            advice = self._advice
+            if is_number(cells[int(unreadable.argmax())].as_py()):
+                advice = "Write all the numbers in one unit, and with one decimal mark (--decimal)."
+            refuse_first(unreadable, cells, place, f"is not a number. {advice}")
+        return values
 
     def parse(self, cells: pa.Array, place: Place) -> tuple[np.ndarray, np.ndarray]:
-        """As `read`, but a cell that is not a number gives NaN.
-
-        Returns:
-            The `[cells]` values, and the `[cells]` mask of those that could not be read.
-        """
+        """As `read`, but returns the values, and the mask of non-numbers, whose value is NaN."""
         all_readable = np.zeros(len(cells), bool)
         if not is_text(cells):
             if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type):
                 raise InputError(f"{place(0)}: a {cells.type} is not a number. {self._advice}")
             return to_numpy(cells.cast(pa.float64(), safe=False)), all_readable
 
-        values = self._parse_plain(cells)
-        if values is not None:
-            self._unit = self._unit or ""
-            if not self._decimal and _any(pc.match_substring(cells, ".")):
-                # The points may yet turn out to group thousands, which is an error.
-                self._decimal = self._find_decimal(pc.utf8_trim_whitespace(cells), place)
-            return values, all_readable
-
-        text = pc.utf8_trim_whitespace(cells)
-        is_missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING_MARKS))
-        text = pc.if_else(is_missing, None, text)
-        text = pc.replace_substring_regex(text, _ACCOUNTING_NEGATIVE, r"-\1\2")
-        text = self._without_unit(pc.replace_substring(text, "−", "-"))
-        self._decimal = self._decimal or self._find_decimal(text, place)
-        return _parse_formatted(text, self._decimal or ".")
-
-    def _advice_on(self, cell: str) -> str:
-        if is_word(cell):
-            return self._advice
-        if set(cell) & set(UNIT_SIGNS) != set(self._unit or ""):
-            return "Write all the numbers in one unit."
-        return f"The decimal mark is {self._decimal or '.'!r} (--decimal)."
-
-    def _parse_plain(self, cells: pa.Array) -> np.ndarray | None:
-        """The fast path, for cells that are all written as a program would write them."""
         if self._decimal != "," and self._unit != "%":
-            with contextlib.suppress(pa.ArrowInvalid):
-                return to_numpy(cells.cast(pa.float64()))
+            with contextlib.suppress(pa.ArrowInvalid):  # the fast path, for what programs write
+                values = to_numpy(cells.cast(pa.float64()))
+                if cells.null_count < len(cells):
+                    self._unit = self._unit or ""
+                self._decimal = self._decimal or self._find_decimal(cells, place)
+                return values, all_readable
+
+        text = without_gaps(cells, MISSING_MARKS)
+        frames = pc.replace_substring_regex(text, _DIGITS, "0").fill_null("")
+        signs = map_distinct(self._sign_of, frames)
+        digits = pc.if_else(np.isnan(signs), None, pc.replace_substring_regex(text, _FRAME, ""))
+        self._decimal = self._decimal or self._find_decimal(digits, place)
+        values = np.where(signs == 0, 0, signs * _magnitudes(digits, self._decimal or "."))
+        return values, np.isnan(values) & to_numpy(text.is_valid())
+
+    def _sign_of(self, frame: str) -> float:
+        """NaN if its unit is not the column's. Beside 3.5%, a bare 0.04 could be 4% or 0.04%."""
+        sign, unit = _read_frame(frame)
+        is_money = unit not in ("", "%")
+        if not np.isnan(sign) and (self._unit is None or (is_money and not self._unit)):
+            self._unit = unit
+            self.doubts_point |= is_money
+            if unit:
+                logger.info("The numbers are read without their %s.", unit)
+        return sign if unit == self._unit or (not unit and self._unit != "%") else np.nan
+
+    def _find_decimal(self, digits: pa.Array, place: Place) -> str | None:
+        """Returns the mark that a batch proves, as 2,5 does. Refuses numbers that leave it open."""
+        has_comma = matches(digits, ",")
+        has_mark = has_comma | matches(digits, r"\.")
+        self.doubts_point |= bool((~has_mark & matches(digits, r"\d")).any())
+        if has_mark.any():
+            fits_point, fits_comma = (matches(digits, _pattern(mark)) for mark in ".,")
+            if (fits_point != fits_comma).any():
+                decimal = "." if fits_point.sum() >= fits_comma.sum() else ","
+                if decimal == "." or not self._question:
+                    return decimal
+            elif not self._question and (has_mark & fits_point).any():
+                index = int((has_mark & fits_point).argmax())
+                self._question = f"{place(index)}: the mark in {digits[index].as_py()!r}"
+        if self._question and (self.doubts_point or has_comma.any()):
+            raise InputError(
+                f"{self._question} may stand for decimals or for thousands. "
+                "Give --decimal point or --decimal comma."
+            )
         return None
 
-    def _without_unit(self, text: pa.Array) -> pa.Array:
-        """The first number's currency or percent sign is the unit. Another sign stays, to fail."""
-        if self._unit is None:
-            index = _first_match(text, _NUMBER_WITH_ANY_UNIT)
-            if index is None:
-                return text
-            first = text[index].as_py()
-            self._unit = next((sign for sign in first if sign in UNIT_SIGNS), "")
-            if self._unit:
-                logger.info("Numbers such as %r are read without their %s.", first, self._unit)
-        if not self._unit:
-            return text
-        leading_unit = rf"^([-+]?)[{self._unit}][{GROUPING_MARKS}]?"
-        trailing_unit = rf"[{GROUPING_MARKS}]?[{self._unit}]$"
-        bare = pc.replace_substring_regex(text, f"{leading_unit}|{trailing_unit}", r"\1")
-        if self._unit == "%":  # beside 3.5%, a bare 0.04 may be a share or a percentage
-            return pc.if_else(pc.equal(bare, text), _UNREADABLE, bare)
-        return bare
 
-    def _find_decimal(self, text: pa.Array, place: Place) -> str | None:
-        """Returns the decimal mark that a batch shows, if any. Refuses one that is ambiguous."""
-        has_mark = {mark: pc.match_substring(text, mark) for mark in ".,"}
-        for mark in ".,":
-            if _proves_decimal(text.filter(has_mark[mark]), mark):
-                return mark
-
-        # Where spreadsheets write semicolons, or beside whole numbers, 1.234 may be a thousand.
-        has_whole_numbers = has_mark["."].false_count > 0
-        point_is_doubtful = self._delimiter == ";" or (
-            self._delimiter == "\t" and has_whole_numbers
-        )
-        doubtful_marks = [",", "."] if point_is_doubtful else [","]
-        for mark in doubtful_marks:
-            if not _any(has_mark[mark]):
-                continue
-            index = _first_match(text, rf"^[+-]?\d+([{mark}]\d{{3}})+$")
-            if index is not None:
-                raise InputError(
-                    f"{place(index)}: the {mark!r} in {text[index].as_py()!r} may mark "
-                    "decimals or thousands. Give --decimal point or --decimal comma."
-                )
-        return "." if _any(has_mark["."]) else None
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number in any convention. `Pt 1` is a name, though Pt is a currency."""
+    text = cell.strip()
+    digits = len(text) <= _MAX_CHARACTERS and re.search(_DIGITS, text)
+    if not digits or re.fullmatch(r"[^\W\d]+ ?\d+", text):
+        return text.lstrip("+-").lower() in ("inf", "infinity")
+    fits = any(re.fullmatch(_pattern(mark), digits[0].rstrip("-–")) for mark in ".,")
+    return fits and not np.isnan(_read_frame(text.replace(digits[0], "0"))[0])
 
 
 def check_values(
@@ -159,41 +146,29 @@ def check_values(
     raise InputError(f"{place(index)}: {problem}")
 
 
-def _parse_formatted(text: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    is_grouped = pc.match_substring_regex(text, _grouped_pattern(decimal))
-    if _any(is_grouped):
-        ungrouped = pc.replace_substring_regex(text, rf"[^\d+\-{decimal}]", "")
-        text = pc.if_else(is_grouped, ungrouped, text)
-    if decimal == ",":
-        # A point that is left over must fail, not pass as a decimal mark.
-        text = pc.replace_substring(text, ".", _UNREADABLE)
-        text = pc.replace_substring(text, ",", ".")
-    unreadable = pc.invert(pc.match_substring_regex(text, _PLAIN_NUMBER)).fill_null(False)
-    values = pc.if_else(unreadable, None, text).cast(pa.float64())
-    return to_numpy(values), to_numpy(unreadable)
+def _read_frame(frame: str) -> tuple[float, str]:
+    """The sign and the unit. The sign is NaN for a unit such as `k`, which changes the number."""
+    frame = re.sub("[−–]", "-", frame)
+    sign = _SIGNS.get(re.sub(r"[^-+()0]", "", frame), np.nan)
+    unit = re.sub(r"[-+()0\s]", "", frame).rstrip(".,")
+    if np.isnan(sign) or unit in ("", "%"):
+        return sign, unit
+    from price_parser import Price
+
+    currency = Price.fromstring(f"1 {unit}.").currency or ""
+    return (sign if currency.rstrip(".") == unit else np.nan), unit
 
 
-def _proves_decimal(text: pa.Array, mark: str) -> bool:
-    """Whether the mark stands in some number where it cannot group thousands, as in `2,5`."""
-    may_be_decimal = pc.match_substring_regex(text, rf"\d*[{mark}]\d+([eE][+-]?\d+)?$")
-    may_be_grouped = pc.match_substring_regex(text, _grouped_pattern(_other_mark(mark)))
-    return _any(pc.and_not(may_be_decimal, may_be_grouped))
+@functools.cache
+def _pattern(decimal: str) -> str:
+    """A number under this decimal mark, whose thousands may be grouped, also as in 1,23,456."""
+    wholes = [r"\d+"]
+    for mark in ("," if decimal == "." else r"\.", "[ \u00a0\u202f'’]"):
+        wholes += [rf"[1-9]\d?\d?({mark}\d{{3}})+", rf"[1-9]\d?({mark}\d\d)+{mark}\d{{3}}"]
+    return rf"^[+-]?(({'|'.join(wholes)})([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
 
 
-def _grouped_pattern(decimal: str) -> str:
-    """The pattern of a number with thousands separators, under this decimal mark."""
-    separators = _other_mark(decimal) + GROUPING_MARKS
-    return rf"^[+-]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+([{decimal}]\d*)?$"
-
-
-def _other_mark(mark: str) -> str:
-    return "," if mark == "." else "."
-
-
-def _any(mask: pa.Array) -> bool:
-    return bool(pc.any(mask).as_py())
-
-
-def _first_match(text: pa.Array, pattern: str) -> int | None:
-    index = pc.index(pc.match_substring_regex(text, pattern), True).as_py()
-    return None if index < 0 else index
+def _magnitudes(digits: pa.Array, decimal: str) -> np.ndarray:
+    digits = pc.if_else(matches(digits, _pattern(decimal)), digits, None)
+    ungrouped = pc.replace_substring_regex(digits, rf"[^-+\deE{decimal}]", "")
+    return to_numpy(pc.replace_substring(ungrouped, ",", ".").cast(pa.float64()))

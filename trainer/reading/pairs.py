@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.fields import Place, as_keys, is_empty
+from trainer.reading.fields import Place, as_keys
 from trainer.reading.headings import (
     PAIR_ROLES,
     PICK_ADVICE,
@@ -18,6 +18,7 @@ from trainer.reading.headings import (
     refuse_sentences,
     refuse_times,
 )
+from trainer.reading.missing import MissingKeys
 from trainer.reading.number_reader import LARGEST_VALUE
 from trainer.reading.parts import open_parts
 from trainer.reading.records import Records
@@ -152,6 +153,9 @@ class _PairReader:
         self._takes_returns = "time" in positions or options.skip_bad_rows
         self._report = report
         self._numbers = records.number_reader(options.decimal, f"{PICK_ADVICE}.")
+        self._numbers.doubts_point |= not real
+        self._missing_rows = MissingKeys()
+        self._missing_columns = MissingKeys()
         self._totals = TotalFinder()
 
     def batches(self, header: bool, first_file: int) -> Iterator[PairBatch]:
@@ -169,8 +173,8 @@ class _PairReader:
         rows = as_keys(cells["row"], place)
         columns = as_keys(cells["column"], place)
         faults = {
-            NO_ROW: is_empty(rows),
-            "an empty column identifier": is_empty(columns),
+            NO_ROW: self._missing_rows.find(rows),
+            "an empty column identifier": self._missing_columns.find(columns),
         }
         shown_columns = [rows, columns]
         values = None

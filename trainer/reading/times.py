@@ -1,41 +1,56 @@
-"""Turns a column of dates, times or Unix times into seconds since 1970, in UTC.
+"""Turns a column of dates, times or numbers into seconds since 1970, in UTC.
 
 Whether 01/02/2011 is in January is a property of the whole table. So each cell is first read in
-all of `ORDERS`, and `settle_order` then finds the one order that fits every cell.
+all of `ORDERS`, and `settle_order` then finds the one order that fits every cell. Babel knows the
+months and zoneinfo the zones. No general parser is used, as they make a date of a bad cell too.
 """
 
 import contextlib
 import datetime
+import functools
 import re
+import zoneinfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 
 from trainer.errors import InputError
-from trainer.reading.fields import to_numpy
+from trainer.reading.fields import map_distinct, matches, to_numpy
 from trainer.reading.table import DAY
 
 ORDERS = ("dmy", "mdy", "ymd")
 
-_MONTHS = "january february march april may june july august september october november december"
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-# Words in a date that say nothing, as in "3rd of May".
-_FILLERS = {"st", "nd", "rd", "th", "of", "at", "年", "月", "日"}
-_DATE_AND_CLOCK = (
-    r"(?i)^(?P<date>.*?\S)[ T:,_]+"
-    r"(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?)(?:,\d+)?)?"
-    r"[ \x{202f}]?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?:Z|UTC|GMT)?"
-    r"(?:(?P<sign>[+-])(?P<offset_hours>\d\d):?(?P<offset_minutes>\d\d)?)?"
-    r"(?P<year> \d{4})?$"  # as in "Wed Jan 31 18:05:00 +0000 2024"
+_LANGUAGES = (
+    "en af ar bg ca cs da de de_AT el es et fi fr he hi hr hu id is it ja ko lt lv ms nb nl pl pt "
+    "ro ru sk sl sr sr_Latn sv tr uk vi zh"
 )
-# By their number of digits.
-_COMPACT_FORMATS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# What Babel lacks. 0 marks a word that says nothing, as in "3rd of May".
+_MORE_WORDS = {"sept": 9, "mrz": 3} | dict.fromkeys(
+    ("st", "nd", "rd", "th", "er", "of", "at", "um", "à", "às", "a", "las", "tues", "thurs"), 0
+)
+# What a date's parts mean, by their shape: Y is four digits, M a month's name, n another number.
+# The first "mar" of "mar 14 nov 2023" is a Tuesday.
+_LAYOUTS = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "nMn": "dmy", "MnY": "mdy", "Mnn": "mdy"}
+_LAYOUTS |= {"MnMY": "_dmy", "Yn": "ym", "YM": "ym", "nY": "my", "MY": "my"}
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_MAX_CHARACTERS = 120
+# Excel rounds a long number to the likes of 1.69983E+09, which is no longer the time.
+_NUMBER = r"^(\d{4,}([.,]\d*)?|\d(\.\d*)?(e\+?|E)\d\d?|\d\.\d{6,}E\+\d\d)$"
+_COMPACT = r"^(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d):?(\d\d)?"
+_DATE_AND_CLOCK = (
+    r"(?i)^(?P<date>\D*\d.*?)[ T:,_]+"
+    r"(?P<hour>\d\d?)[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?)?)?"
+    r"\pZ*(?:(?P<half>[ap])\.?\pZ?m\b\.?)?"
+    r" ?(?P<zone>[-+\[a-z].*?)??(?P<year> \d{4})?$"  # as in "Wed Jan 31 18:05:00 +0000 2024"
+)
+# A zone's name may follow its offset, as in "GMT+0100 (Central European Time)".
+_OFFSET = re.compile(r"(?:GMT|UTC)? ?([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?(?: ?[(\[].*| \S{3,5})?")
 # Unix times are told from other numbers, and their unit is found, by lying between these.
-_FIRST_UNIX_TIME = 1e8  # 1973
-_LAST_UNIX_TIME = 1e10  # 2286
-_UNITS_PER_SECOND = (1, 1e3, 1e6, 1e9)
+_UNIX_TIMES = (1e8, 1e10)  # 1973 and 2286
+_SPREADSHEET_DAYS = (29221, 58440)  # 1980 and 2060
+_SPREADSHEET_DAY_OF_1970 = 25569
 # A month's days, read as years, span at least this.
 _DAYS_AS_YEARS = 27 * 365 * DAY
 # An order is implausible if it spreads the dates over this many times the span that another does.
@@ -51,14 +66,15 @@ def read_times(cells: pa.Array) -> np.ndarray:
     """
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return _seconds(cells)[:, None]
-    if pa.types.is_floating(cells.type):  # as text, a large one would have an exponent
-        return _from_numbers(to_numpy(cells.cast(pa.float64())))[:, None]
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        return _from_numbers(cells)[:, None]
     try:
         text = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return np.full((len(cells), 1), np.nan)
     for iso_type in (pa.timestamp("us"), pa.timestamp("us", "UTC")):  # the fast path
         with contextlib.suppress(pa.ArrowInvalid):
+            text[:1].cast(iso_type)  # a cast goes on through all the cells that fail
             return _seconds(text.cast(iso_type))[:, None]
     distinct = text.dictionary_encode()
     return _from_text(distinct.dictionary)[distinct.indices.to_numpy()]
@@ -141,114 +157,152 @@ def _seconds(cells: pa.Array) -> np.ndarray:
     return (to_numpy(cells) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
-def _from_numbers(numbers: np.ndarray) -> np.ndarray:
-    """Seconds, or thousandths, millionths or billionths of them; or digits such as 20240131."""
+def _from_numbers(cells: pa.Array) -> np.ndarray:
+    """Unix time in any unit, a spreadsheet's days, or digits from 202401 to 20240131180500."""
+    numbers = to_numpy(cells.cast(pa.float64(), safe=False))
     times = np.full(len(numbers), np.nan)
-    for unit in _UNITS_PER_SECOND:
-        fits = (_FIRST_UNIX_TIME * unit <= numbers) & (numbers < _LAST_UNIX_TIME * unit)
+    for unit in (1, 1e3, 1e6, 1e9):
+        fits = (_UNIX_TIMES[0] * unit <= numbers) & (numbers < _UNIX_TIMES[1] * unit)
         times[fits] = numbers[fits] / unit
-    for digits, pattern in _COMPACT_FORMATS.items():
+    fits = (_SPREADSHEET_DAYS[0] <= numbers) & (numbers < _SPREADSHEET_DAYS[1])
+    times[fits] = np.round((numbers[fits] - _SPREADSHEET_DAY_OF_1970) * DAY)
+    for digits in (6, 8, 10, 12, 14):
+        pattern = "%Y%m%d%H%M%S"[: digits - 2]
         centuries = numbers / 10 ** (digits - 2)
-        first_century = 15 if digits == 8 else 19  # longer numbers from before 1900 are Unix times
-        fits = (first_century <= centuries) & (centuries < 21)
+        fits = ((15 if digits == 8 else 19) <= centuries) & (centuries < 21)
         text = pa.array(numbers[fits].astype(np.int64)).cast(pa.string())
         parsed = pc.strptime(text, pattern, "s", error_is_null=True)
-        exists = pc.equal(pc.strftime(parsed, pattern), text)  # strptime makes 31 April 1 May
-        times[fits] = _seconds(pc.if_else(exists, parsed, None))
+        exists = pc.equal(pc.strftime(parsed, pattern), text).fill_null(False)  # not 31 April
+        if exists.true_count >= exists.false_count or digits == 8:  # else Unix time, or 200131
+            times[fits] = _seconds(pc.if_else(exists, parsed, None))
     return times
 
 
 def _from_text(text: pa.Array) -> np.ndarray:
-    is_number = pc.match_substring_regex(text, r"^\d+(\.\d*)?$")
-    numeric_times = _from_numbers(_floats(pc.if_else(is_number, text, None), np.nan))[:, None]
-    if not is_number.false_count:
+    is_number = matches(text, _NUMBER)
+    numbers = pc.replace_substring(pc.if_else(is_number, text, None), ",", ".")
+    numeric_times = _from_numbers(numbers)[:, None]
+    if is_number.all():
         return numeric_times
 
-    matches = pc.extract_regex(text, _DATE_AND_CLOCK)
-    groups = dict(zip((field.name for field in matches.type), matches.flatten(), strict=True))
-    dates_beside_clocks = pc.binary_join_element_wise(groups["date"], groups["year"], "")
-    dates = pc.coalesce(dates_beside_clocks, text)  # a cell without a clock is all date
-    distinct_dates = pc.if_else(is_number, "", dates).dictionary_encode()
-    midnights = np.array([_read_date(date) for date in distinct_dates.dictionary.to_pylist()])
-    times = midnights[distinct_dates.indices.to_numpy()] + _clock_seconds(groups)[:, None]
-    return np.where(np.isnan(numeric_times), times, numeric_times)
+    text = pc.if_else(is_number | (to_numpy(pc.binary_length(text)) > _MAX_CHARACTERS), "", text)
+    text = pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3 \4:\5:\6")
+    found = pc.extract_regex(text, _DATE_AND_CLOCK)
+    parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+    # A cell without a clock is all date.
+    dates = pc.coalesce(pc.binary_join_element_wise(parts["date"], parts["year"], ""), text)
+    months = _months_in(pc.unique(dates).to_pylist())
+    local_times = map_distinct(lambda date: _read_date(date, months), dates)
+    local_times += _clock_seconds(parts)[:, None]
+    zones = parts["zone"].fill_null("")
+    times = local_times - map_distinct(_offset_seconds, zones)[:, None]
+    return np.where(is_number[:, None], numeric_times, times)
 
 
-def _floats(text: pa.Array, missing: float = 0.0) -> np.ndarray:
-    numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
-    return numbers.fill_null(missing).to_numpy()
+def _clock_seconds(parts: dict[str, pa.Array]) -> np.ndarray:
+    """`[cells]` seconds from midnight; NaN if no clock shows such a time. 24:00 is ISO 8601's."""
+
+    def number(name: str) -> np.ndarray:
+        digits = pc.utf8_lpad(parts[name].fill_null(""), 1, "0")
+        return to_numpy(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
+
+    hour = number("hour")
+    is_am = matches(parts["half"], "[aA]")
+    is_pm = matches(parts["half"], "[pP]")
+    is_valid = hour <= np.select([is_am, is_pm], [12, 23], 24)  # 13:00 PM says the same twice
+    hour = np.select([is_am, is_pm], [hour % 12, hour % 12 + 12], hour)
+    seconds = 3600 * hour + 60 * number("minute") + number("second")
+    return np.where(is_valid & ((hour < 24) | (seconds == DAY)), seconds, np.nan)
 
 
-def _clock_seconds(groups: dict[str, pa.Array]) -> np.ndarray:
-    """`[cells]` seconds from the date's midnight in UTC; NaN if no clock shows such a time."""
-    hour = _floats(groups["hour"])
-    minute = _floats(groups["minute"])
-    second = _floats(groups["second"])
-    half = to_numpy(pc.utf8_lower(groups["half"]).fill_null(""))
-    is_am = half == "a"
-    is_pm = half == "p"
-    offset_hours = _floats(groups["offset_hours"])
-    offset_minutes = _floats(groups["offset_minutes"])
-    is_behind_utc = to_numpy(pc.equal(groups["sign"], "-").fill_null(False))
-
-    is_end_of_day = (hour == 24) & (minute == 0) & (second == 0) & ~is_pm  # ISO 8601's 24:00
-    is_valid = (hour < 24) | is_end_of_day
-    is_valid &= ~(is_am & (hour > 12))  # 13:00 PM says the same twice, but 13:00 AM is no time
-    is_valid &= second < 61  # 60 is a leap second
-    is_valid &= (offset_hours < 24) & (offset_minutes < 60)
-
-    hour = np.where(is_am, hour % 12, hour)
-    hour = np.where(is_pm, hour % 12 + 12, hour)
-    local_seconds = 3600 * hour + 60 * minute + second
-    offset = np.where(is_behind_utc, -1, 1) * (3600 * offset_hours + 60 * offset_minutes)
-    return np.where(is_valid, local_seconds - offset, np.nan)
+def _offset_seconds(zone: str) -> float:
+    """How far a zone such as `+02:00`, `GMT+2` or `PST` is ahead of UTC; NaN if it is unknown."""
+    if zone.upper() in ("", "Z", "UTC", "GMT", "UHR"):
+        return 0.0
+    if offset := _OFFSET.fullmatch(zone):
+        sign, hours, minutes = offset.groups("0")
+        return 3600 * int(sign + hours) + 60 * int(sign + minutes)
+    offsets = sorted(_offsets_by_name().get(zone, [np.nan]))
+    if len(offsets) > 1:
+        choices = " or ".join(str(datetime.timezone(datetime.timedelta(0, s))) for s in offsets)
+        raise InputError(f"The time zone {zone} may be {choices}. Write the offset in its place.")
+    return offsets[0]
 
 
-def _read_date(date: str) -> list[float]:
+@functools.cache
+def _offsets_by_name() -> dict[str, set[float]]:
+    """Manila and Havana are left out, since PST and CDT are taken to be North America's."""
+    offsets: dict[str, set[float]] = {}
+    for key in zoneinfo.available_timezones() - {"Asia/Manila", "America/Havana", "Cuba"}:
+        for month in (1, 7):
+            moment = datetime.datetime(2024, month, 1, tzinfo=zoneinfo.ZoneInfo(key))
+            offset = moment.utcoffset() or datetime.timedelta()
+            offsets.setdefault(f"{moment:%Z}", set()).add(offset.total_seconds())
+    return offsets
+
+
+def _read_date(date: str, months: dict[str, int]) -> list[float]:
     """Its midnight in each of `ORDERS`. A month's name, or a year in front, leaves no choice."""
-    no_date = [np.nan] * len(ORDERS)
-    numbers = re.findall(r"[0-9]{1,8}", date)
-    months = []
-    for word in re.findall(r"[^\W\d_]+", date.lower()):
-        if month := _position_among(word, _MONTHS):
-            months.append(month)
-        elif word not in _FILLERS and not _position_among(word, _WEEKDAYS):
-            return no_date
-
-    if len(months) == 1 and len(numbers) == 2:
-        year, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
-        return [_midnight(year, months[0], day)] * len(ORDERS)
-    if months or len(numbers) != 3:
-        return no_date
-    first, second, third = numbers
-    if len(first) == 4:
-        return [_midnight(first, second, third)] * len(ORDERS)
-    return [
-        _midnight(year=third, month=second, day=first),
-        _midnight(year=third, month=first, day=second),
-        _midnight(year=first, month=second, day=third) if len(third) <= 2 else np.nan,
-    ]
+    shape = ""
+    numbers = []
+    for token in regex.findall(rf"[0-9]+|{_WORD.pattern}", date.lower()):
+        if token.isdecimal():
+            shape += {1: "n", 2: "n", 4: "Y"}.get(len(token), "?")
+            numbers.append(token)
+        elif months.get(token) != 0:
+            shape += "M" if token in months else "?"
+            numbers.append(str(months.get(token)))
+    layouts = {"nnn": ORDERS, "nnY": ("dmy", "mdy", "")}.get(shape, [_LAYOUTS.get(shape, "")] * 3)
+    return [_midnight(dict(zip(layout, numbers, strict=False))) for layout in layouts]
 
 
-def _position_among(word: str, names: str) -> int:
-    """The position from 1 of the name that a word of three letters or more begins; else 0."""
-    if len(word) >= 3:
-        for position, name in enumerate(names.split(), 1):
-            if name.startswith(word):
-                return position
-    return 0
-
-
-def _midnight(year: str, month: str | int, day: str) -> float:
+def _midnight(parts: dict[str, str]) -> float:
     """NaN if there is no such day. A year of two digits is the latest such, up to next year."""
-    if len(year) not in (2, 4):
+    if len(parts.get("y", "")) not in (2, 4):
         return np.nan
-    full_year = int(year)
-    if len(year) == 2:
-        next_year = datetime.date.today().year + 1
-        full_year += 2000 if 2000 + full_year <= next_year else 1900
+    year = int(parts["y"])
+    if len(parts["y"]) == 2:
+        year += 2000 if 2000 + year <= datetime.date.today().year + 1 else 1900
     try:
-        date = datetime.date(full_year, int(month), int(day))
+        date = datetime.date(year, int(parts["m"]), int(parts.get("d", 1)))
     except ValueError:
         return np.nan
     return (date - datetime.date(1970, 1, 1)).days * DAY
+
+
+def _months_in(dates: list[str]) -> dict[str, int]:
+    """What these dates' words mean, in English or else in the languages that know most of them."""
+    words = set(_WORD.findall(" ".join(dates).lower()))
+    meanings = []
+    for language in _LANGUAGES.split() if words else ():
+        meanings.append({(word, month) for word, month in _date_words(language) if word in words})
+        if len(meanings[0]) == len(words):  # all are English
+            break
+    most = max((len(dict(known)) for known in meanings), default=0)
+    fitting = [known for known in meanings if len(dict(known)) == most]
+    best = meanings[0] if fitting and fitting[0] is meanings[0] else set().union(*fitting)
+    months = dict(sorted(best))
+    for word, month in best:
+        if month not in (0, months[word]):
+            raise InputError(
+                f"{word!r} is month {month} or {months[word]}, by the language. Write its number."
+            )
+    return months
+
+
+@functools.cache
+def _date_words(language: str) -> set[tuple[str, int]]:
+    """The words of a language's dates, each with its month, or with 0 if it names none."""
+    import babel
+
+    locale = babel.Locale.parse(language)
+    phrases = [re.sub("[EcdMy]+", "", form.pattern) for form in locale.date_formats.values()]
+    words = set(_MORE_WORDS.items())
+    for context in ("format", "stand-alone"):
+        for width in ("abbreviated", "wide"):
+            phrases += locale.days[context][width].values()
+            for month, name in locale.months[context][width].items():
+                word = _WORD.findall(name.lower())[-1]
+                if not re.search(r"\d", name):
+                    words |= {(word, month), (word[:3], month)}
+    return words | {(word, 0) for word in _WORD.findall(" ".join(phrases).lower())}

@@ -65,7 +65,7 @@ def test_a_column_as_people_write_it(tmp_path, text, column, options):
     ("text", "message"),
     [
         ("a,b\n1,2\n", "no column 'x'. It has 'a', 'b'"),
-        ("a,x\n1,2\n2,#DIV/0!\n", "line 3: '#DIV/0!' is not a number"),
+        ("a,x\n1,2\n2,<0.5\n", "line 3: '<0.5' is not a number"),
         ("a,x\np,2\nq,3\nTotal,5\n", "line 4 is a total"),
         ("x,x\n1,2\n", "several columns"),
         ("x\n1,5\n2,5\n3,5\n", "--decimal"),
@@ -89,7 +89,7 @@ def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
     text = "y;arm;dose;site\n1;none;1,5;a\n2; b ;2;b\n3;NA;3;a\n4;b;;a\n;b;5;a\n6;b;6;a\n"
     groups = read_observations(write("t.csv", text), "y", "site", ["3", "ARM"])
     assert len(groups["a"].values) == 5
-    values, predictors = groups["a"].complete()
+    values, predictors, *_ = groups["a"].complete()
     assert values.tolist() == [1, 6]
     assert {name: list(cells) for name, cells in predictors.items()} == {
         "dose": [1.5, 6],
