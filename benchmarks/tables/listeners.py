@@ -23,10 +23,7 @@ def generate(
     # Item n is in genre n % genres.
     popularity = random.permutation(1 / (np.arange(items) + items / 1000)).reshape(-1, genres).T
     shares = popularity.sum(axis=1) / popularity.sum()
-    places = random.standard_normal((genres, SPHERE))
-    places /= np.linalg.norm(places, axis=1, keepdims=True)
-    moves = shares * np.exp(CLOSENESS * places @ places.T)
-    moves = (1 - STRAY) * moves / moves.sum(axis=1, keepdims=True) + STRAY * shares
+    moves = genre_moves(shares, random)
     homes = random.choice(genres, (users, 2), p=shares)
     activity = random.lognormal(0, 0.8, users)
 
@@ -34,9 +31,9 @@ def generate(
     while len(codes) < wanted:  # picks repeat, so one round does not give enough pairs
         picks = random.multinomial(wanted // 4, activity / activity.sum())
         rows = np.repeat(np.arange(users), np.maximum(picks, 1))
-        picked = _draw(moves, homes[rows, random.integers(2, size=len(rows))], random)
+        picked = draw(moves, homes[rows, random.integers(2, size=len(rows))], random)
         codes = np.union1d(
-            codes, rows * items + _draw(popularity, picked, random) * genres + picked
+            codes, rows * items + draw(popularity, picked, random) * genres + picked
         )
     codes = random.permutation(codes)[:wanted]
     rows, columns = (keys.astype(np.int32) for keys in np.divmod(codes, items))
@@ -50,7 +47,15 @@ def generate(
     return training, test
 
 
-def _draw(weights: np.ndarray, chosen: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def genre_moves(shares: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """`[genres, genres]` probabilities of a pick's genre, for each home, from the genres' shares."""
+    places = random.standard_normal((len(shares), SPHERE))
+    places /= np.linalg.norm(places, axis=1, keepdims=True)
+    moves = shares * np.exp(CLOSENESS * places @ places.T)
+    return (1 - STRAY) * moves / moves.sum(axis=1, keepdims=True) + STRAY * shares
+
+
+def draw(weights: np.ndarray, chosen: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """For each of `chosen`, a position drawn in proportion to that row of `weights`."""
     edges = np.cumsum(weights / weights.sum(axis=1, keepdims=True))
     found = np.searchsorted(edges, chosen + random.random(len(chosen)))
