@@ -58,7 +58,7 @@ class Shop:
         self._staples = np.stack([self._picks(everyone, day=0) for _ in range(STAPLES)], axis=1)
 
     def days(self) -> Iterator[pa.Table]:
-        """Yields the events of each day, in order of time. The last `TEST_DAYS` are further ones."""
+        """Yields the events of each day, in order of time. The last `TEST_DAYS` are extra."""
         for day in range(DAYS + TEST_DAYS):
             count = self._events * (day + 1) // DAYS - self._events * day // DAYS
             yield self._day(day, count)

@@ -32,9 +32,7 @@ def generate(
         picks = random.multinomial(wanted // 4, activity / activity.sum())
         rows = np.repeat(np.arange(users), np.maximum(picks, 1))
         picked = draw(moves, homes[rows, random.integers(2, size=len(rows))], random)
-        codes = np.union1d(
-            codes, rows * items + draw(popularity, picked, random) * genres + picked
-        )
+        codes = np.union1d(codes, rows * items + draw(popularity, picked, random) * genres + picked)
     codes = random.permutation(codes)[:wanted]
     rows, columns = (keys.astype(np.int32) for keys in np.divmod(codes, items))
     at_home = (homes[rows] == columns[:, None] % genres).any(axis=1)
@@ -48,7 +46,7 @@ def generate(
 
 
 def genre_moves(shares: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """`[genres, genres]` probabilities of a pick's genre, for each home, from the genres' shares."""
+    """`[genres, genres]` probabilities of a pick's genre, for each home, from their shares."""
     places = random.standard_normal((len(shares), SPHERE))
     places /= np.linalg.norm(places, axis=1, keepdims=True)
     moves = shares * np.exp(CLOSENESS * places @ places.T)

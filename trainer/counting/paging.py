@@ -6,6 +6,7 @@ all of one does so in parts. A small result simply stays in memory.
 """
 
 import contextlib
+import itertools
 import math
 import mmap
 import tempfile
@@ -78,6 +79,19 @@ def slices(shape: tuple[int, ...]) -> list[slice]:
     return [slice(start, min(start + length, shape[0])) for start in starts]
 
 
+def row_ranges(starts: np.ndarray, entries: int | None = None) -> list[slice]:
+    """Divides the rows of a ragged array into runs.
+
+    Args:
+        starts: `[rows + 1]` offsets at which the rows begin.
+        entries: about how many a run holds; by default `npy.PART_ITEMS`. No row is divided.
+    """
+    entries = entries or npy.PART_ITEMS
+    cuts = np.searchsorted(starts, np.arange(entries, starts[-1], entries))
+    edges = np.unique([0, *cuts, len(starts) - 1]).tolist()
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+
+
 def in_slices(array: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Yields each of the array's `slices` with its items, which leave memory after their turn."""
     for run in slices(array.shape):
@@ -124,13 +138,16 @@ def release_if_large(array: np.ndarray) -> None:
 @contextlib.contextmanager
 def releasing(arrays: Iterable[np.ndarray]) -> Iterator[None]:
     """Keeps releasing some arrays, while code that is not ours reads them from start to end."""
-    all_arrays = list(arrays)
+    large = [array for array in arrays if array.nbytes > MOST_BYTES_IN_MEMORY]
+    if not large:
+        yield
+        return
     is_over = threading.Event()
 
     def keep_releasing() -> None:
         while not is_over.wait(_RELEASE_SECONDS):
-            for array in all_arrays:
-                release_if_large(array)
+            for array in large:
+                npy.release(array)
 
     thread = threading.Thread(target=keep_releasing, daemon=True)
     thread.start()

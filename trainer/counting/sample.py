@@ -1,47 +1,72 @@
 """Makes counts of a part of a table."""
 
 import dataclasses
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from trainer.counting.cells import summed
-from trainer.counting.counts import EVENTS, Counts, Keys, shard_name
+from trainer.counting.cells import CELL, cells_of
+from trainer.counting.counts import Counts, Keys, shard_name
 from trainer.counting.writing import creating
 
+# A sample of a log has at most this many events for each cell that it may have.
+_EVENTS_A_CELL = 4
+# A sample that is taken for the sake of its events alone keeps at least so many keys.
+_FEWEST_KEYS = 100
 
-def part_of(counts: Counts, records: np.ndarray, keys: Sequence[Keys] = ()) -> Counts:
-    """Temporary counts of some of a table's records.
+
+def part_of(counts: Counts, records: np.ndarray) -> Counts:
+    """Temporary counts of some of `counts.records()`, in their order, with all the keys."""
+    return of_parts(counts, [records])
+
+
+def of_parts(counts: Counts, parts: Iterable[np.ndarray], keys: Sequence[Keys] = ()) -> Counts:
+    """As `part_of`, for records that come in parts. No part divides a cell's events.
 
     Args:
-        records: some of `counts.records()`, in their order.
-        keys: the rows and the columns that `records` index, if not those of `counts`.
+        keys: the rows and the columns that the records index, if not those of `counts`.
     """
     is_dated = counts.events is not None
-    cells = summed(records) if is_dated else records
     rows, columns = keys or (counts.rows, counts.columns)
-    rows = _recounted(rows, cells["row"])
-    columns = _recounted(columns, cells["column"])
+    frequencies = {"row": np.zeros(len(rows)), "column": np.zeros(len(columns))}
+
+    def tallied() -> Iterator[np.ndarray]:
+        for records in parts:
+            cells = cells_of(records) if is_dated else records
+            for side, totals in frequencies.items():
+                totals += np.bincount(cells[side], minlength=len(totals))
+            yield records
+
     with creating(None) as new:
-        np.save(new.folder / shard_name(0), cells)
-        if is_dated:
-            np.save(new.folder / EVENTS, records)
-        new.finish(counts.kind, rows, columns, 1, counts.config)
+        shards = new.write_events(tallied()) if is_dated else new.write_cells(tallied())
+        if not shards:  # the split of a tiny table may leave a part empty
+            np.save(new.folder / shard_name(0), np.empty(0, CELL))
+        recounted = Keys(rows.keys, frequencies["row"]), Keys(columns.keys, frequencies["column"])
+        new.finish(counts.kind, *recounted, max(1, shards), counts.config)
     return new.open()
 
 
 def sample_table(counts: Counts, most_cells: int) -> Counts:
-    """About `most_cells` cells: all those of every n-th key of the longer side, by frequency."""
-    step = -(-counts.filled // most_cells)
+    """About `most_cells` cells: all those of every n-th key of the longer side, by frequency.
+
+    A table that is no larger is returned as it is. A log with many repeats gets fewer cells.
+    """
+    events = 0 if counts.events is None else len(counts.events)
+    step_for_events = math.ceil(events / (_EVENTS_A_CELL * most_cells))
+    step_for_events = min(step_for_events, max(counts.shape) // _FEWEST_KEYS)
+    step = max(math.ceil(counts.filled / most_cells), step_for_events)
+    if step <= 1:
+        return counts
+
     first = step // 2
     keys = {"row": counts.rows, "column": counts.columns}
     side = "column" if len(counts.columns) > len(counts.rows) else "row"
     keys[side] = dataclasses.replace(keys[side], keys=keys[side].keys[first::step])
-    records = np.concatenate([part[part[side] % step == first] for part in counts.record_parts()])
-    records[side] //= step
-    return part_of(counts, records, [keys["row"], keys["column"]])
 
+    def sampled(records: np.ndarray) -> np.ndarray:
+        kept = records[records[side] % step == first]
+        kept[side] //= step
+        return kept
 
-def _recounted(keys: Keys, ids: np.ndarray) -> Keys:
-    """The same keys, with the frequencies that they have among `ids`."""
-    return Keys(keys.keys, np.bincount(ids, minlength=len(keys)).astype(np.float64))
+    return of_parts(counts, map(sampled, counts.record_parts()), [keys["row"], keys["column"]])

@@ -7,9 +7,10 @@ import logging
 import keras
 import numpy as np
 
+from trainer.counting import paging
 from trainer.counting.cells import make_cells
 from trainer.counting.counts import Counts
-from trainer.counting.sample import part_of
+from trainer.counting.sample import of_parts
 from trainer.errors import InputError
 from trainer.fit.fitter import Fitter
 from trainer.fit.job import Job
@@ -55,7 +56,8 @@ class LaterEvents(Test):
     def __init__(self, counts: Counts, date: str | None, fraction: float) -> None:
         from trainer.counting.events import split_by_time
 
-        self.training, self._later = split_by_time(counts, date, fraction)
+        self.training, later = split_by_time(counts, date, fraction)
+        self._later = Withheld.of(later, counts.rows, counts.columns)
 
     def record(
         self, model: MatrixFactorization, finished: Factorization, job: Job
@@ -63,7 +65,7 @@ class LaterEvents(Test):
         from trainer.evaluation.tables import tested_on
 
         tested, metrics = tested_on(finished, self._later)
-        return tested.specified(holdout=metrics).with_parts(Withheld.of(self._later))
+        return tested.specified(holdout=metrics).with_parts(self._later)
 
 
 class RandomCells(Test):
@@ -120,7 +122,7 @@ class RandomCells(Test):
         from trainer.recommend.ranking import rank
 
         logger.info("Fitting again with the held-out cells empty, to test the ranking.")
-        second = job.fitter.build(part_of(self.training, self.training.all_cells()))
+        second = job.fitter.build(of_parts(self.training, self.training.parts()))
         job.fitter.fit(second)
         blind = finish(second.factorization(), job)
 
@@ -129,5 +131,6 @@ class RandomCells(Test):
         metrics = finished.specification.holdout | wanted.hits(lists).means(TOP)
         judged = np.concatenate([make_cells(x.rows, x.columns, x.ranks) for x in lists])
         assert finished.record is not None
-        record = dataclasses.replace(finished.record, test=self._held.all_cells(), tested=judged)
+        held = paging.joined(self._held.parts())
+        record = dataclasses.replace(finished.record, test=held, tested=judged)
         return finished.specified(holdout=metrics).with_parts(record)

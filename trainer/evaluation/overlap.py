@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trainer.counting import npy, paging
 from trainer.counting.cells import codes_of, make_cells
 from trainer.errors import InputError
-from trainer.model.factorization import Factorization, listed_cells
+from trainer.model import ops
+from trainer.model.factorization import Factorization
 from trainer.model.record import Record
 from trainer.reading.table import Table
 from trainer.reading.times import show_time
@@ -63,14 +65,21 @@ def _overlap(table: Table, model: Factorization, repeats: bool) -> _Overlap:
     if repeats:
         return _Overlap(_restated_shares(model, lines), "restate the training's values", remedy)
     assert model.seen is not None
-    seen_rows, seen_columns = listed_cells(model.seen, np.arange(len(model.rows)))
-    trained = seen_rows.astype(np.int64) << 32 | seen_columns
+    starts, seen_columns = model.seen
+    tested_rows = _known_rows(lines)
+    owners, places = ops.spans(starts, tested_rows)
+    trained = tested_rows[owners] << 32 | paging.take(seen_columns, places)
     record = model.part_at_hand(Record)
     if record is not None and record.is_trained is not None:  # `seen` lists held-out cells too
-        trained = trained[record.is_trained]
+        trained = trained[paging.take(record.is_trained, places)]
     is_trained = np.isin(codes_of(lines), trained)
     remedy += " If these pairs happened again, give --repeats."
     return _Overlap(is_trained * 1.0, "are pairs that training had", remedy)
+
+
+def _known_rows(lines: np.ndarray) -> np.ndarray:
+    """The distinct rows of these lines that the model has."""
+    return np.unique(lines["row"][lines["row"] >= 0]).astype(np.int64)
 
 
 def _is_trained_stray(
@@ -81,7 +90,7 @@ def _is_trained_stray(
     record = model.part_at_hand(Record)
     if record is None or record.events is None:
         return is_stray
-    strays = record.events[record.events["time"] > now]
+    strays = np.concatenate([part[part["time"] > now] for part in npy.in_parts(record.events)])
     trained = set(zip(codes_of(strays).tolist(), strays["time"].tolist(), strict=True))
     suspects = np.flatnonzero(np.isin(times, strays["time"]))
     events = zip(codes_of(lines[suspects]).tolist(), times[suspects].tolist(), strict=True)
@@ -99,8 +108,7 @@ def _restated_shares(model: Factorization, lines: np.ndarray) -> np.ndarray:
     totals = np.bincount(pairs, lines["value"])
     are_counts = model.specification.kind.absent_is_zero
     values = totals if are_counts else totals / np.bincount(pairs)
-    training = model.filled_cells()
-    training = training[np.isin(training["row"], lines["row"])]
+    training = model.filled_cells(_known_rows(lines))
     _, in_test, in_training = np.intersect1d(codes, codes_of(training), return_indices=True)
     if not len(in_test):
         return np.zeros(len(lines))

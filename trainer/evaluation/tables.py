@@ -8,20 +8,27 @@ from typing import Any
 import numpy as np
 
 from trainer.config.options import flag, whole
-from trainer.counting.cells import codes_of
+from trainer.counting import npy, paging
+from trainer.counting.cells import codes_of, in_whole_rows, make_cells, summed
+from trainer.counting.progress import shown
 from trainer.errors import InputError
 from trainer.evaluation.overlap import without_overlap
 from trainer.model.factorization import Factorization
-from trainer.model.matching import cells_in, read_like
+from trainer.model.matching import cells_in, positions_in, read_like
 from trainer.model.probabilities import check_values, is_probabilistic
+from trainer.model.record import Withheld
 from trainer.model.summary import stored_metrics
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
 from trainer.predict.metrics import LEVEL, errors, log_probs
 from trainer.predict.predictive import Predictive, tails
 from trainer.predict.state import Calibration
-from trainer.reading.table import Table
-from trainer.recommend.metrics import TOP, Hits, Wanted
+from trainer.recommend.metrics import MOST_ROWS, TOP, Hits, Wanted, cells_in_rows, sample_rows
 from trainer.recommend.ranking import Ranked, rank
+
+# A log's stored test is judged on as many rows as have this many scores, or on `MOST_ROWS`.
+_MOST_SCORES = 2**30
+# Progress is shown after so many rows.
+_ROWS_A_STEP = 2000
 
 logger = logging.getLogger(__name__)
 
@@ -57,16 +64,17 @@ def evaluate_table(
         raise InputError(f"--baselines needs the model of a table of counts, not of {kind.label}.")
 
     if source is not None:
-        cells = _read_test(model, source, options, repeats, rivals)
+        test = cells = _read_test(model, source, options, repeats, rivals)
     elif model.record and model.record.test is not None and model.record.tested is None:
         _refuse_without_table(list(options))
-        cells = model.record.test  # a log's later events
+        test = model.record.test  # a log's later events
+        cells = _judged_cells(model, test)
     else:
         is_changed = {"top": top != TOP, "level": level != LEVEL, "repeats": repeats}
         _refuse_without_table([*options, *(name for name in is_changed if is_changed[name])])
         return _stored_figures(model, baselines, by_size)
 
-    metrics: dict[str, Any] = _likelihood_figures(model, cells, level)
+    metrics: dict[str, Any] = _sizes(model, test) | _likelihood_figures(model, cells, level)
     if by_size:
         metrics[BY_SIZE] = _coverage_by_size(model, cells)
     if not kind.ranked:
@@ -83,12 +91,18 @@ def evaluate_table(
     return metrics
 
 
-def tested_on(model: Factorization, later: Table) -> tuple[Factorization, dict[str, float]]:
+def tested_on(model: Factorization, later: Withheld) -> tuple[Factorization, dict[str, float]]:
     """The model with a log's later events as its stored test, and its figures on those."""
     assert model.record is not None
-    cells = cells_in(model, later)
-    model = model.with_parts(dataclasses.replace(model.record, test=cells))
-    metrics = _likelihood_figures(model, cells, LEVEL)
+    rows = positions_in(model.rows, later.row_keys)
+    columns = positions_in(model.columns, later.column_keys)
+    test = paging.joined(
+        summed(make_cells(rows[events["row"]], columns[events["column"]], events["value"]))
+        for events in in_whole_rows(later.events)
+    )
+    model = model.with_parts(dataclasses.replace(model.record, test=test))
+    cells = _judged_cells(model, test)
+    metrics = _sizes(model, test) | _likelihood_figures(model, cells, LEVEL)
     for suffix, repeats in (("", False), ("_with_repeats", True)):
         wanted = _wanted(model, cells, TOP, repeats)
         if len(wanted.rows):
@@ -118,6 +132,23 @@ def _read_test(
     return cells
 
 
+def _judged_cells(model: Factorization, test: np.ndarray) -> np.ndarray:
+    """A log's stored test or, if scoring it would take long, the cells of some of its rows."""
+    rows = np.unique(np.concatenate([np.unique(cells["row"]) for cells in npy.in_parts(test)]))
+    rows = rows[rows < len(model.rows)]
+    judged = sample_rows(rows, max(MOST_ROWS, _MOST_SCORES // len(model.columns)))
+    if len(judged) == len(rows):
+        return test
+    sizes = f"{len(judged):,}", f"{len(rows):,}"
+    logger.info("The figures are those of a random %s of the test's %s rows.", *sizes)
+    return cells_in_rows(npy.in_parts(test), judged)
+
+
+def _sizes(model: Factorization, test: np.ndarray) -> dict[str, float]:
+    known_count = sum(len(_known(model, cells)) for cells in npy.in_parts(test))
+    return {"cells": len(test), "known_cells": known_count}
+
+
 def _known(model: Factorization, cells: np.ndarray) -> np.ndarray:
     """The cells whose row and column the model has."""
     return cells[(cells["row"] < len(model.rows)) & (cells["column"] < len(model.columns))]
@@ -125,7 +156,7 @@ def _known(model: Factorization, cells: np.ndarray) -> np.ndarray:
 
 def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -> dict[str, float]:
     known = _known(model, cells)
-    metrics: dict[str, float] = {"cells": len(cells), "known_cells": len(known)}
+    metrics: dict[str, float] = {}
     if len(known) and is_probabilistic(model.specification):
         predictive = Predictive(model)
         check_values(model.specification, known["value"])
@@ -144,11 +175,20 @@ def _coverage_by_size(model: Factorization, cells: np.ndarray) -> Coverage:
 
 
 def _wanted(model: Factorization, cells: np.ndarray, top: int, repeats: bool) -> Wanted:
-    return Wanted.of(cells, None if repeats else model.filled_cells(), model.shape, top)
+    rows = np.unique(cells["row"])
+    had = None if repeats else model.filled_cells(rows[rows < len(model.rows)])
+    return Wanted.of(cells, had, model.shape, top)
 
 
 def _hits(model: Factorization, wanted: Wanted, repeats: bool) -> Hits:
-    return wanted.hits(rank(model, wanted.rows, wanted.top, None if repeats else model.seen))
+    seen = None if repeats else model.seen
+    batches = np.split(wanted.rows, range(_ROWS_A_STEP, len(wanted.rows), _ROWS_A_STEP))
+    lists = (
+        ranked
+        for rows in shown(batches, "Ranking for the test", len(batches))
+        for ranked in rank(model, rows, wanted.top, seen)
+    )
+    return wanted.hits(lists)
 
 
 def _comparison(

@@ -1,11 +1,13 @@
 """Gives a model the keys of an earlier one that its own data lacks."""
 
 import dataclasses
+import itertools
 import logging
 
 import numpy as np
 
 from trainer.config import Config
+from trainer.counting import paging
 from trainer.fit.rotation import factor_rotation, tied_signs
 from trainer.fit.vectors import Vectors, table_vectors, text_vectors
 from trainer.model import alignment
@@ -117,14 +119,17 @@ def _extended(
             added = np.broadcast_to(np.median(own, axis=0), (len(sources), *own.shape[1:]))
         extras[name] = np.concatenate([own, added], dtype=own.dtype)
 
-    factors = np.concatenate([side.factors, earlier.factors[sources] @ rotation])
+    kept = (part for _, part in paging.in_slices(side.factors))
+    runs = paging.slices((len(sources), len(rotation)))
+    turned = (paging.take(earlier.factors, sources[run]) @ rotation for run in runs)
+    factors = paging.joined(itertools.chain(kept, turned))
     names = None
     if side.names or earlier.names:
         names = _names(side, np.arange(len(side))) + _names(earlier, sources)
     return dataclasses.replace(
         side,
         keys=[*side.keys, *(earlier.keys[source] for source in sources)],
-        factors=alignment.copy(factors),
+        factors=alignment.aligned(factors),
         biases=np.concatenate([side.biases, biases], dtype=np.float32),
         frequencies=np.pad(side.frequencies, (0, len(sources))),
         extras=extras,

@@ -33,6 +33,7 @@ from trainer.fit.memory import check_memory
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.progress import Progress
 from trainer.fit.run import Plan, Position, Run, TrainingTotals, Validation
+from trainer.fit.step import copying
 from trainer.fit.step.metrics import LossPerCell
 from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.weights import Weights
@@ -62,7 +63,7 @@ class ShardModel(keras.Model):
         tables_class = offered or Weights
         width = model_config.encoders[0].width
         check_table(self.distribute_strategy, max(model_config.shape), width)
-        check_memory(tables_class.learned_rows(model_config), width)
+        check_memory(tables_class.learned_rows(model_config), width, model_config.kind)
         self.tables = tables_class(model_config)
         self.position = Position()
         self.training_totals = TrainingTotals()
@@ -83,7 +84,7 @@ class ShardModel(keras.Model):
         if not self.tables.signs.numpy().any():  # no weights have been made or loaded
             start = self.tables.starting_values(counts)
             for variable in self.tables.weights:
-                variable.assign(start.pop(variable.name))
+                copying.assign(variable, start.pop(variable.name))
             self._add_inertia()
 
     @property

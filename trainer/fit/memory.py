@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 
 _GIB = 2**30
 # What a job needs beside its tables.
 _BASE_BYTES = 3 * _GIB // 2
-# Each weight is a float32, and is held four times: itself, Adagrad's sum, and twice at export.
-_BYTES_PER_WEIGHT = 4 * 4
+# Each weight is a float32, and so is its sum in Adagrad. A text holds two more at export.
+_BYTES_PER_WEIGHT = 2 * 4
+_BYTES_PER_WEIGHT_OF_TEXT = 4 * 4
 
 _PROCESS = Path("/proc/self")
 # A line of `mountinfo` that mounts cgroups: the mounted part of their tree, where, and the version.
@@ -21,9 +23,10 @@ _CGROUP_MOUNT = re.compile(r"^\S+ \S+ \S+ (\S+) (\S+) .* - (cgroup2?) ", re.MULT
 _CGROUPS = {"cgroup": ("memory", "memory.limit_in_bytes"), "cgroup2": ("", "memory.max")}
 
 
-def check_memory(keys: int, width: int) -> None:
+def check_memory(keys: int, width: int, kind: Kind) -> None:
     """Raises `InputError` if there is no room for `keys` rows and columns of `width` weights."""
-    needed = _BASE_BYTES + _BYTES_PER_WEIGHT * keys * width
+    bytes_per_weight = _BYTES_PER_WEIGHT_OF_TEXT if kind.symmetric else _BYTES_PER_WEIGHT
+    needed = _BASE_BYTES + bytes_per_weight * keys * width
     available = available_bytes()
     if needed > available:
         raise InputError(

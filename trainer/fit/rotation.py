@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from trainer.counting import paging
 from trainer.model import alignment
 from trainer.model.factorization import Factorization
 from trainer.model.side import VECTOR_DEVIATIONS, Side
@@ -77,7 +78,8 @@ def _cross_products(
     for side, old in ((model.rows, earlier.rows), (model.columns, earlier.columns)):
         sources = old.find(side.keys[:_ANCHORS])
         shared = np.flatnonzero(sources >= 0)
-        total += array_of(side)[shared].T.astype(np.float64) @ array_of(old)[sources[shared]]
+        old_vectors = paging.take(array_of(old), sources[shared])
+        total += array_of(side)[shared].T.astype(np.float64) @ old_vectors
     return total
 
 
@@ -117,4 +119,4 @@ def _with_vectors_turned(side: Side, rotation: np.ndarray) -> Side:
 
 
 def _product(vectors: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    return np.matmul(vectors, rotation, out=alignment.empty(vectors.shape))
+    return alignment.aligned(paging.transformed(lambda part: part @ rotation, vectors))

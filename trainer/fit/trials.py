@@ -37,8 +37,9 @@ VALIDATION_SHARE = 0.1
 
 # With fewer filled cells, a choice would follow the split's noise.
 _FEWEST_CELLS = 2000
-# A larger table is tried on a sample of this many cells, but for `--preset best`.
+# A larger table is tried on a sample of this many cells.
 _MOST_CELLS = 1_000_000
+_MOST_CELLS_FOR_BEST = 10_000_000
 # Beyond this many validation cells a random sample stands in, with a standard error of 0.003.
 _MOST_JUDGED_CELLS = 200_000
 _MOST_PRIOR_STEPS = 6
@@ -93,10 +94,10 @@ class Trials:
     def counts(self) -> Counts:
         """The job's counts, or a sample that stands for a large table."""
         counts = self._job.counts
-        if counts.filled <= _MOST_CELLS or self._job.config.model.preset == "best":
-            return counts
-        sample = sample_table(counts, _MOST_CELLS)
-        logger.info("The trials run on a sample of %s cells.", f"{sample.filled:,}")
+        is_best = self._job.config.model.preset == "best"
+        sample = sample_table(counts, _MOST_CELLS_FOR_BEST if is_best else _MOST_CELLS)
+        if sample is not counts:
+            logger.info("The trials run on a sample of %s cells.", f"{sample.filled:,}")
         return sample
 
     @functools.cached_property

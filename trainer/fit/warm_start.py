@@ -4,12 +4,14 @@ import logging
 
 import numpy as np
 
+from trainer.counting import paging
 from trainer.errors import InputError
 from trainer.fit.carrying import bias_shifts
 from trainer.fit.model import MatrixFactorization
 from trainer.fit.rotation import tied_signs
+from trainer.fit.step import copying
 from trainer.model.factorization import Factorization
-from trainer.model.side import NUDGES, Side
+from trainer.model.side import DEVIATIONS, NUDGES, Side
 
 # So many of the most frequent shared words are enough to find how two sets of axes relate.
 _ANCHORS = 20_000
@@ -54,31 +56,35 @@ def _take_over(
     """
     counts = model.counts
     old = (earlier.rows, earlier.columns)[side]
-    known = np.flatnonzero(sources >= 0)
-    sources = sources[known]
     variable, constants = model.tables.sides[side]
     encoder = model.model_config.encoders[side]
-    weights = np.array(variable.numpy())
-    factors, offsets, log_deviations = encoder.split(weights[1:])
+    weights = copying.read(variable)
+    key_constants = constants.numpy()[1:]
+    frequencies = (counts.rows, counts.columns)[side].frequencies
+    growth = counts.rows.frequencies.sum() / earlier.rows.frequencies.sum()
 
     if model.model_config.training.start == "spectral":
-        _map_onto(factors, known[:_ANCHORS], old.factors[sources[:_ANCHORS]])
-    factors[known] = old.factors[sources]
-    if NUDGES in old.extras:
-        factors[known] -= old.extras[NUDGES][sources]
+        anchors = np.flatnonzero(sources >= 0)[:_ANCHORS]
+        _map_onto(encoder.split(weights[1:])[0], anchors, old.factors[sources[anchors]])
 
-    parameters = encoder.encode(weights[1:], constants.numpy()[1:]).parameters
-    for index, name in enumerate(encoder.offsets):
-        targets = old.parameters[name][sources]
-        if name == "bias" and counts.kind.absent_is_zero:
-            frequencies = (counts.rows, counts.columns)[side].frequencies
-            growth = counts.rows.frequencies.sum() / earlier.rows.frequencies.sum()
-            targets += bias_shifts(old.frequencies[sources], frequencies[known], growth)
-        offsets[known, index] += targets - parameters[name][known]
+    for keys, part in paging.in_slices(weights[1:]):
+        known = np.flatnonzero(sources[keys] >= 0)
+        origins = sources[keys][known]
+        factors, offsets, log_deviations = encoder.split(part)
+        factors[known] = paging.take(old.factors, origins)
+        if NUDGES in old.extras:
+            factors[known] -= paging.take(old.extras[NUDGES], origins)
 
-    if log_deviations.size and "deviations" in old.extras:
-        log_deviations[known] = np.log(old.extras["deviations"][sources])
-    variable.assign(weights)
+        parameters = encoder.encode(part, key_constants[keys]).parameters
+        for index, name in enumerate(encoder.offsets):
+            targets = old.parameters[name][origins]
+            if name == "bias" and counts.kind.absent_is_zero:
+                targets += bias_shifts(old.frequencies[origins], frequencies[keys][known], growth)
+            offsets[known, index] += targets - parameters[name][known]
+
+        if log_deviations.size and DEVIATIONS in old.extras:
+            log_deviations[known] = np.log(paging.take(old.extras[DEVIATIONS], origins))
+    copying.assign(variable, weights)
 
 
 def _report(old: Side, sources: np.ndarray) -> None:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -11,7 +10,7 @@ import numpy as np
 
 from trainer.component import sole_offer
 from trainer.config import Config
-from trainer.counting import npy, paging
+from trainer.counting import paging
 from trainer.counting.cells import make_cells
 from trainer.errors import InputError
 from trainer.model import ops
@@ -116,7 +115,7 @@ class Factorization:
     def cell_parts(self) -> Iterator[np.ndarray]:
         """Yields all the `filled_cells`, about a million at a time, in whole rows."""
         assert self.seen is not None
-        for rows in row_ranges(self.seen[0]):
+        for rows in paging.row_ranges(self.seen[0]):
             yield self.filled_cells(np.arange(rows.start, rows.stop))
 
     def side(self, side: str) -> Side:
@@ -183,13 +182,6 @@ def listed_cells(lists: Lists, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
     starts, columns = lists
     row_indices, entry_indices = ops.spans(starts, rows)
     return row_indices, paging.take(columns, entry_indices)
-
-
-def row_ranges(starts: np.ndarray) -> list[slice]:
-    """Divides the rows of some `Lists` into runs that list about `npy.PART_ITEMS` entries each."""
-    cuts = np.searchsorted(starts, np.arange(npy.PART_ITEMS, starts[-1], npy.PART_ITEMS))
-    edges = np.unique([0, *cuts, len(starts) - 1]).tolist()
-    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def _without_deviations(side: Side) -> Side:

@@ -98,13 +98,14 @@ def cells_in(model: Factorization, table: Table) -> np.ndarray:
 
     An unknown key gets a position past those of the model's keys.
     """
-    rows = _positions_in(model.rows, table.row_keys)[table.rows]
-    columns = _positions_in(model.columns, table.column_keys)[table.columns]
+    rows = positions_in(model.rows, table.row_keys)[table.rows]
+    columns = positions_in(model.columns, table.column_keys)[table.columns]
     cells = make_cells(rows, columns, table.values)
     return summed(cells) if model.specification.kind.absent_is_zero else cells
 
 
-def _positions_in(side: Side, keys: list[str]) -> np.ndarray:
+def positions_in(side: Side, keys: list[str]) -> np.ndarray:
+    """The keys' positions in a side. An unknown key gets one past those of the side's."""
     positions = side.find(keys)
     past_the_end = len(side) + np.arange(len(keys))
     return np.where(positions < 0, past_the_end, positions)

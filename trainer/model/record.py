@@ -1,11 +1,13 @@
 """What a model keeps of the data that it was trained on."""
 
 import dataclasses
+import itertools
 from typing import Self
 
 import numpy as np
 
-from trainer.counting.cells import make_cells, make_events
+from trainer.counting import npy, paging
+from trainer.counting.counts import Keys
 from trainer.model.parts import Part
 from trainer.reading.table import Table
 
@@ -53,16 +55,29 @@ class Withheld(Part):
     names: list[str]
 
     @classmethod
-    def of(cls, log: Table) -> Self:
-        """All the events of a log."""
-        log = log.trimmed()
-        assert log.times is not None
-        events = make_events(make_cells(log.rows, log.columns, log.values), log.times)
-        names = [log.names.get(key, "") for key in log.column_keys]
-        return cls(events, log.row_keys, log.column_keys, names)
+    def of(cls, events: np.ndarray, rows: Keys, columns: Keys) -> Self:
+        """Some events in the order of their cells, under those of these keys that they have."""
+        is_used = {"row": np.zeros(len(rows), bool), "column": np.zeros(len(columns), bool)}
+        for part in npy.in_parts(events):
+            for side, marks in is_used.items():
+                marks[part[side]] = True
+        new_ids = {side: np.cumsum(marks) - 1 for side, marks in is_used.items()}
+
+        def renumbered(part: np.ndarray) -> np.ndarray:
+            copy = part.copy()
+            for side, ids in new_ids.items():
+                copy[side] = ids[part[side]]
+            return copy
+
+        return cls(
+            paging.transformed(renumbered, events),
+            list(itertools.compress(rows.keys, is_used["row"])),
+            list(itertools.compress(columns.keys, is_used["column"])),
+            list(itertools.compress(columns.names or [""] * len(columns), is_used["column"])),
+        )
 
     def as_table(self) -> Table:
-        """The inverse of `of`."""
+        """Its events as a log."""
         cells = self.events["row"], self.events["column"], self.events["value"]
         names = {key: name for key, name in zip(self.column_keys, self.names, strict=True) if name}
         keys = list(self.row_keys), list(self.column_keys)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from trainer.counting import paging
 from trainer.errors import InputError
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, as_lists
@@ -86,7 +87,8 @@ def taste_map(model: Factorization) -> np.ndarray:
     gram = tastes.T @ tastes
     penalty = _RIDGE * gram.diagonal().mean() + 1e-12
     gram += penalty * np.eye(len(gram))
-    return np.linalg.solve(gram, tastes.T @ model.rows.factors[rows]).astype(np.float32)
+    factors = paging.take(model.rows.factors, rows)
+    return np.linalg.solve(gram, tastes.T @ factors).astype(np.float32)
 
 
 def demand_of(model: Factorization) -> np.ndarray:

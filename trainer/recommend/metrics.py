@@ -11,8 +11,8 @@ from trainer.counting.counts import Counts
 from trainer.recommend.ranking import Ranked
 
 TOP = 10
-# Beyond this a random sample of the rows stands in, with a standard error of 0.003 at most.
-_MOST_ROWS = 20_000
+MOST_ROWS = 20_000
+"""A random sample of so many rows stands in for more, with a standard error of 0.003 at most."""
 
 
 class Hits(NamedTuple):
@@ -63,14 +63,13 @@ class Wanted:
 
         The model must have taken those cells as empty: a mask would tell it where to look.
         """
-        return cls.of(test.all_cells(), training.all_cells(), test.shape, TOP).sample(_MOST_ROWS)
+        rows = sample_rows(np.flatnonzero(test.marginals[0].cells), MOST_ROWS)
+        wanted, had = (cells_in_rows(counts.parts(), rows) for counts in (test, training))
+        return cls.of(wanted, had, test.shape, TOP)
 
     def sample(self, most_rows: int) -> Self:
         """With a random sample of the rows, if there are more. It is the same each time."""
-        if len(self.rows) <= most_rows:
-            return self
-        rows = np.random.default_rng(0).choice(self.rows, most_rows, replace=False)
-        return dataclasses.replace(self, rows=np.sort(rows))
+        return dataclasses.replace(self, rows=sample_rows(self.rows, most_rows))
 
     def hits(self, rankings: Iterable[Ranked]) -> Hits:
         """Judges the lists of these rows."""
@@ -92,3 +91,15 @@ class Wanted:
         ndcg = gains[self.rows] / ideal_gains
         recall = hit_counts[self.rows] / wanted_counts
         return Hits(ndcg, recall, float(is_shown.mean()))
+
+
+def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
+    """These sorted rows or, if they are more than `most`, a sample that is the same each time."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def cells_in_rows(parts: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """Those cells of some parts that lie in these rows."""
+    return np.concatenate([cells[np.isin(cells["row"], rows, kind="table")] for cells in parts])

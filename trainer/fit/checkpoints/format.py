@@ -13,8 +13,10 @@ import numpy as np
 
 from trainer import store
 from trainer.config import Config
+from trainer.counting import paging
 from trainer.errors import InputError, TrainingError
 from trainer.fit.run import Position
+from trainer.fit.step import copying
 from trainer.store.path_options import with_file_names
 
 FORMAT_VERSION = 2
@@ -78,11 +80,15 @@ class Record:
 
 def write(folder: Path, record: Record, variables: Mapping[str, keras.Variable]) -> None:
     """Writes a checkpoint. Raises `TrainingError` if a variable is not finite."""
-    # Unlike `np.savez`, this holds one table in memory at a time.
+    # Unlike `np.savez`, this holds at most one table in memory at a time.
     with zipfile.ZipFile(folder / STATE, "w") as archive:
         for name, variable in variables.items():
-            with archive.open(f"{record.variables[name]}.npy", "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, _checked_finite(variable.numpy()))
+            array = copying.read(variable)
+            with (
+                archive.open(f"{record.variables[name]}.npy", "w", force_zip64=True) as file,
+                paging.releasing([array]),
+            ):
+                np.lib.format.write_array(file, _checked_finite(array))
     store.write_manifest(folder, "checkpoint", FORMAT_VERSION, record.to_manifest())
 
 
@@ -101,7 +107,7 @@ def read_variables(
     """Assigns the stored values. A variable that is newer than the checkpoint keeps its own."""
     with _open_arrays(files) as arrays:
         for name, key in record.variables.items():
-            variables[name].assign(arrays[key])
+            copying.assign(variables[name], arrays[key])
 
 
 @contextlib.contextmanager

@@ -1,7 +1,10 @@
 """The starting values of a model's weights."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from trainer.counting import paging
 from trainer.counting.counts import Counts
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.spectral import spectral_start
@@ -29,19 +32,26 @@ def make_start(counts: Counts, model_config: ModelConfig) -> dict[str, np.ndarra
         start[name] = np.pad(np.stack(columns, axis=1), ((1, 0), (0, 0))).astype(np.float32)
 
     random = np.random.default_rng(model_config.model_options.seed)
-    for side, name in enumerate(["rows"] if defaults.tied else ["rows", "columns"]):
+
+    def weights_of(side: int) -> Iterator[np.ndarray]:
+        """Yields the padding, and then the weights of some keys at a time."""
         encoder = model_config.encoders[side]
-        start[name] = np.zeros((counts.shape[side] + 1, encoder.width), np.float32)
-        factors, _, log_deviations = encoder.split(start[name][1:])
-        factors += defaults.noise * random.standard_normal(factors.shape, np.float32)
-        if guesses:
-            factors += guesses[side]
-        if last_factors:
-            factors[:, -1] = last_factors[side]
         from_cells = defaults.information * cells[side]
         precisions = constants[side][PRECISION] + from_cells + _BASE_PRECISION
-        log_deviations -= np.log(precisions)[:, None] / 2
+        yield np.zeros((1, encoder.width), np.float32)
+        for keys in paging.slices((counts.shape[side], encoder.width)):
+            weights = np.zeros((keys.stop - keys.start, encoder.width), np.float32)
+            factors, _, log_deviations = encoder.split(weights)
+            factors += defaults.noise * random.standard_normal(factors.shape, np.float32)
+            if guesses:
+                factors += guesses[side][keys]
+            if last_factors:
+                factors[:, -1] = last_factors[side][keys]
+            log_deviations -= np.log(precisions[keys])[:, None] / 2
+            yield weights
 
+    for side, name in enumerate(["rows"] if defaults.tied else ["rows", "columns"]):
+        start[name] = paging.joined(weights_of(side))
     start["shared"] = np.array([list(model_config.shared.values())], np.float32)
     return start
 

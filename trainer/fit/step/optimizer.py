@@ -47,7 +47,11 @@ class RowAdagrad(keras.optimizers.Optimizer):
         if self.built:
             return
         super().build(variables)
-        start = keras.initializers.Constant(_FIRST_SQUARES)
+
+        def start(shape: Sequence[int], dtype: str) -> tf.Tensor:
+            """Keras's `Constant` would make two such tables on the way."""
+            return tf.fill(shape, tf.constant(_FIRST_SQUARES, dtype))
+
         self._squares = [
             self.add_variable(variable.shape, start, name=f"{variable.name}_squares")
             for variable in variables

@@ -39,6 +39,12 @@ def add_rows(variable: keras.Variable, ids: tf.Tensor, updates: tf.Tensor) -> No
     tf.raw_ops.ResourceScatterAdd(resource=local_handle(variable), indices=ids, updates=updates)
 
 
+def assign_rows(variable: keras.Variable, ids: tf.Tensor, values: tf.Tensor) -> None:
+    """Overwrites the rows at `[n]` ids with `[n, width]` values, in every copy."""
+    for copy in _copies(variable):
+        tf.raw_ops.ResourceScatterUpdate(resource=copy.handle, indices=ids, updates=values)
+
+
 def add_to_all(variable: keras.Variable, update: tf.Tensor) -> None:
     """Adds a tensor of the variable's shape to this replica's copy."""
     update = tf.cast(update, variable.dtype)

@@ -1,5 +1,6 @@
 """The model's variables, and how a shard reads them."""
 
+import collections
 import dataclasses
 from collections.abc import Mapping
 
@@ -7,12 +8,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from trainer.counting import paging
 from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import SIDES, Shard, cell_places
 from trainer.counting.shards.devices import has_kernels
 from trainer.errors import InputError
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.initial import make_start
+from trainer.fit.step import copying
 from trainer.fit.step.form import StepForm
 from trainer.fit.step.gradients import Parameters
 from trainer.fit.step.objective import Fixed, Gathered, objective_for
@@ -144,13 +147,11 @@ class Weights(keras.layers.Layer):
 
     def learned(self) -> list[Encoded]:
         """The rows and the columns as NumPy arrays, without padding."""
-        row_encoder, column_encoder = self._model_config.encoders
-        row_weights = self.rows.numpy()[1:]
-        column_weights = row_weights if self._tied else self.columns.numpy()[1:]
-        rows = row_encoder.encode(row_weights, self.row_constants.numpy()[1:])
-        columns = column_encoder.encode(column_weights, self.column_constants.numpy()[1:])
+        rows, columns = self._learned_side(0), self._learned_side(1)
         if self._tied:
-            columns = dataclasses.replace(columns, factors=columns.factors * self.signs.numpy())
+            signs = self.signs.numpy()
+            factors = paging.transformed(lambda part: part * signs, columns.factors)
+            columns = dataclasses.replace(columns, factors=factors)
         return [rows, columns]
 
     def get_shared(self) -> dict[str, float]:
@@ -163,6 +164,25 @@ class Weights(keras.layers.Layer):
         if self.shared is not None:
             row = [values.get(name, old) for name, old in self.get_shared().items()]
             self.shared.assign([row])
+
+    def _learned_side(self, side: int) -> Encoded:
+        weights, constants = self.sides[side]
+        encoder, all_constants = self._model_config.encoders[side], constants.numpy()
+        factors, deviations = paging.ArrayBuilder(), paging.ArrayBuilder()
+        parameters = collections.defaultdict(list)
+        for rows, values in copying.read_parts(weights):
+            keys = slice(1 if rows.start == 0 else 0, None)  # the table's first row is padding
+            part = encoder.encode(values[keys], all_constants[rows][keys])
+            factors.append(part.factors)
+            if encoder.posterior:
+                deviations.append(part.deviations)
+            for name, array in part.parameters.items():
+                parameters[name].append(array)
+        return Encoded(
+            factors.build(),
+            {name: np.concatenate(arrays) for name, arrays in parameters.items()},
+            deviations.build() if encoder.posterior else None,
+        )
 
     def _add_table(self, name: str, rows: int, width: int) -> keras.Variable:
         return self.add_weight((rows, width), "zeros", name=name)

@@ -1,10 +1,14 @@
 """Computes the signals of a trained model, and stores them in it."""
 
+import collections
 import dataclasses
+import functools
 
 import numpy as np
 
+from trainer.counting import npy, paging
 from trainer.counting.cells import end_of
+from trainer.counting.progress import shown
 from trainer.model.factorization import Factorization
 from trainer.recommend.catalogue.features import unit_rows
 from trainer.recommend.signals.blend import Blend, with_blend
@@ -31,11 +35,10 @@ def with_signals(model: Factorization, blend: Blend, links: dict[str, Links]) ->
     assert model.record is not None
     events = model.record.events
     if events is not None and blend.trend_half_life:
-        blend = dataclasses.replace(
-            blend, now=end_of(events["time"]), time_step=time_step_of(blend)
-        )
+        now = max(end_of(part["time"]) for part in npy.in_parts(events))
+        blend = dataclasses.replace(blend, now=now, time_step=time_step_of(blend))
 
-    of_cells, of_rows = summarize_past(model.filled_cells(), events, len(model.rows), blend)
+    of_cells, of_rows = _past_signals(model, events, blend)
     has_cells = model.rows.frequencies > 0
     for signal in of_rows.values():  # the weights were fitted to rows that have cells
         signal[~has_cells] = np.median(signal[has_cells])
@@ -46,9 +49,41 @@ def with_signals(model: Factorization, blend: Blend, links: dict[str, Links]) ->
 
     scaled = {}
     for kind, reach in blend.reach.items():
-        scaled[kind] = links[kind]._replace(weights=links[kind].weights * np.float32(reach))
+        scale = functools.partial(np.multiply, np.float32(reach))
+        scaled[kind] = links[kind]._replace(weights=paging.transformed(scale, links[kind].weights))
     model = with_blend(model, blend).with_parts(StoredPast(of_cells), StoredLinks(scaled))
     return dataclasses.replace(model, rows=rows, columns=columns)
+
+
+def _past_signals(
+    model: Factorization, events: np.ndarray | None, blend: Blend
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """`summarize_past` of all the model's rows, some at a time."""
+    assert model.seen is not None
+    starts = model.seen[0] if events is None else _event_starts(events, len(model.rows))
+    of_cells: dict[str, paging.ArrayBuilder] = collections.defaultdict(paging.ArrayBuilder)
+    of_rows = collections.defaultdict(list)
+    ranges = paging.row_ranges(starts)
+    for rows in shown(ranges, "Summing up each row's past", len(ranges)):
+        cells = model.filled_cells(np.arange(rows.start, rows.stop))
+        cells["row"] -= rows.start
+        their_events = None if events is None else events[starts[rows.start] : starts[rows.stop]]
+        summaries = summarize_past(cells, their_events, rows.stop - rows.start, blend)
+        for gathered, summary in zip((of_cells, of_rows), summaries, strict=True):
+            for name, array in summary.items():
+                gathered[name].append(array)
+        if events is not None:
+            paging.release_if_large(events)
+    return (
+        {name: builder.build() for name, builder in of_cells.items()},
+        {name: np.concatenate(arrays) for name, arrays in of_rows.items()},
+    )
+
+
+def _event_starts(events: np.ndarray, row_count: int) -> np.ndarray:
+    """`[rows + 1]` offsets at which each row's events begin."""
+    sizes = sum(np.bincount(part["row"], minlength=row_count) for part in npy.in_parts(events))
+    return np.append(0, np.cumsum(sizes))
 
 
 def _column_signals(
@@ -58,9 +93,13 @@ def _column_signals(
     popularity = log_shares(columns.frequencies)
     signals = {"popularity": popularity, "demand": popularity}
     if events is not None and blend.trend_half_life:
-        recent = faded(events, blend, blend.trend_half_life)
-        signals["demand"] = log_shares(np.bincount(events["column"], recent, len(columns)))
-        signals["sales"] = log_shares(np.bincount(events["column"], minlength=len(columns)))
+        recent_sales, sales = np.zeros((2, len(columns)))
+        for part in npy.in_parts(events):
+            shares_left = faded(part, blend, blend.trend_half_life)
+            recent_sales += np.bincount(part["column"], shares_left, len(columns))
+            sales += np.bincount(part["column"], minlength=len(columns))
+        signals["demand"] = log_shares(recent_sales)
+        signals["sales"] = log_shares(sales)
     if columns.features:
         signals["new"] = (columns.frequencies == 0).astype(np.float32)
     return signals

@@ -1,30 +1,52 @@
-"""Links between columns. Each keeps its few strongest, so memory grows with the filled cells."""
+"""Links between columns. Each keeps its few strongest, and a large table has a bounded number."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
 from trainer import threads
 from trainer.compiled import compiled
+from trainer.counting import npy, paging
+from trainer.counting.progress import shown
 from trainer.model.factorization import Factorization
 from trainer.recommend.signals.stored import Links
 
 Matrix: TypeAlias = scipy.sparse.csr_array
+CsrArrays: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A matrix's starts, columns and values."""
 
 # The links of kinship that lead to each column.
 _KIN = 50
 # A column keeps this many neighbours for each of its cells.
 _LINKS_PER_CELL = 20
-# In a large table it keeps fewer, so that there are about `_MOST_LINKS` in all.
+# In a large table it keeps fewer, so that there are about `_USUAL_LINKS` in all.
+_USUAL_LINKS = 2**24
+# It keeps this many for each cell, unless that makes more than `_MOST_LINKS` in all. Even then it
+# does for its first `_RARE_CELLS`.
 _LEAST_LINKS_PER_CELL = 2
-_MOST_LINKS = 2**24
+_MOST_LINKS = 2**25
+_RARE_CELLS = 25
+# Walks start from a band of columns at a time, which has about this many filled cells.
+_BAND_CELLS = 2**22
 # A row or a feature that is shared by more columns leads only to the most frequent of them.
 _WIDEST = 2000
 # A walk is weighted by these powers of its source's cells, its row's, and its target's.
 _SOURCE_POWER = -0.9
 _ROW_POWER = -1.25
 _TARGET_POWER = -0.4
+
+
+class _Right(NamedTuple):
+    """The right factor of a product: a CSR matrix, whose columns are multiplied by `scales`.
+
+    Without `values` its entries are 1, so a table's own lists serve as they are.
+    """
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray | None
+    scales: np.ndarray
 
 
 def neighbours(model: Factorization) -> Links:
@@ -36,20 +58,39 @@ def neighbours(model: Factorization) -> Links:
     assert model.seen is not None
     starts, columns = model.seen
     filled = len(columns)
-    row_sizes = np.diff(starts)
-    column_sizes = np.bincount(columns, minlength=len(model.columns))
+    width = len(model.columns)
+    column_sizes = sum(np.bincount(part, minlength=width) for part in npy.in_parts(columns))
     shares = (np.maximum(column_sizes, 1) / filled).astype(np.float32)
-
+    source_weights = shares**_SOURCE_POWER / np.float32(filled)
+    row_weights = np.maximum(np.diff(starts), 1, dtype=np.float32) ** _ROW_POWER
     # Each filled cell is a step from its column to its row, and a step from its row to its column.
-    to_row = (shares**_SOURCE_POWER / np.float32(filled))[columns]
-    to_column = np.repeat(np.maximum(row_sizes, 1, dtype=np.float32) ** _ROW_POWER, row_sizes)
-    to_column *= (shares**_TARGET_POWER)[columns]
-    first_steps = Matrix((to_row, columns, starts), model.shape).T.tocsr()
-    second_steps = Matrix((to_column, columns, starts), model.shape)
+    second_steps = _Right(
+        starts.astype(np.int64), np.asarray(columns, np.int32), None, shares**_TARGET_POWER
+    )
+    most = _links_to_keep(column_sizes)
 
-    links_per_cell = np.clip(_MOST_LINKS / filled, _LEAST_LINKS_PER_CELL, _LINKS_PER_CELL)
-    most = np.minimum(np.ceil(links_per_cell * column_sizes), _WIDEST).astype(np.int64)
-    return _as_links(strongest(first_steps, second_steps, most))
+    link_counts, targets, weights = [], paging.ArrayBuilder(), paging.ArrayBuilder()
+    bands = paging.row_ranges(np.append(0, np.cumsum(column_sizes)), _BAND_CELLS)
+    for band in shown(bands, "Linking columns", len(bands)):
+        band_starts = np.append(0, np.cumsum(column_sizes[band]))
+        rows = _rows_of_columns(second_steps.starts, second_steps.columns, band.start, band_starts)
+        step_weights = row_weights[rows] * np.repeat(source_weights[band], column_sizes[band])
+        walks = _strongest_rows((band_starts, rows, step_weights), second_steps, most[band], band)
+        link_counts.append(np.diff(walks.indptr))
+        targets.append(walks.indices.astype(np.int32, copy=False))
+        weights.append(walks.data)
+    paging.release_if_large(columns)
+    link_starts = np.append(0, np.cumsum(np.concatenate(link_counts))).astype(np.int32)
+    return Links(link_starts, targets.build(), weights.build())
+
+
+def _links_to_keep(column_sizes: np.ndarray) -> np.ndarray:
+    """How many neighbours each column keeps, from its number of filled cells."""
+    filled = column_sizes.sum()
+    per_cell = np.clip(_USUAL_LINKS / filled, _LEAST_LINKS_PER_CELL, _LINKS_PER_CELL)
+    in_proportion = np.ceil(min(per_cell, _MOST_LINKS / filled) * column_sizes)
+    least = _LEAST_LINKS_PER_CELL * np.minimum(column_sizes, _RARE_CELLS)
+    return np.clip(in_proportion, least, _WIDEST).astype(np.int64)
 
 
 def kinship(features: Matrix, has_cells: np.ndarray) -> Links:
@@ -74,20 +115,27 @@ def strongest(left: Matrix, right: Matrix, most: int | np.ndarray) -> Matrix:
         left, right: `[n, m]` and `[m, n]`, with positive entries.
         most: how many entries a row keeps; one number, or `[n]`.
     """
+    size = left.shape[0]
+    unscaled = _Right(*_csr_arrays(right), scales=np.ones(size, np.float32))
+    return _strongest_rows(_csr_arrays(left), unscaled, most, slice(0, size))
+
+
+def _strongest_rows(left: CsrArrays, right: _Right, most: int | np.ndarray, band: slice) -> Matrix:
+    """One `band` of the rows of `strongest`. `left` and `most` are those of the band alone."""
+    left_starts, middles, _ = left
     # A row has no more entries than its product has terms.
-    terms_by_entry = np.minimum(np.diff(right.indptr), _WIDEST)[left.indices]
+    terms_by_entry = np.minimum(np.diff(right.starts), _WIDEST)[middles]
     terms_before = np.append(0, np.cumsum(terms_by_entry))
-    terms_by_row = np.diff(terms_before[left.indptr])
+    terms_by_row = np.diff(terms_before[left_starts])
     starts = np.append(0, np.cumsum(np.minimum(terms_by_row, most)))
     columns = np.zeros(starts[-1], np.int32)
     values = np.zeros(starts[-1], np.float32)
 
-    matrices = _csr_arrays(left), _csr_arrays(right), (starts, columns, values)
+    arguments = left, *right, (starts, columns, values), band.start
     cores = threads.cores()
-    threads.run_all(_fill_rows, [(*matrices, first, cores) for first in range(cores)])
+    threads.run_all(_fill_rows, [(*arguments, first, cores) for first in range(cores)])
 
-    size = left.shape[0]
-    product = Matrix((values, columns, starts), (size, size))
+    product = Matrix((values, columns, starts), (len(starts) - 1, len(right.scales)))
     product.eliminate_zeros()
     return product
 
@@ -97,7 +145,7 @@ def _as_links(matrix: Matrix) -> Links:
     return Links(matrix.indptr.astype(index_type), matrix.indices.astype(index_type), matrix.data)
 
 
-def _csr_arrays(matrix: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _csr_arrays(matrix: Matrix) -> CsrArrays:
     """In fixed types, so that the loop is compiled once."""
     return (
         matrix.indptr.astype(np.int64),
@@ -107,32 +155,60 @@ def _csr_arrays(matrix: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @compiled
-def _fill_rows(left: tuple, right: tuple, out: tuple, first: int, stride: int) -> None:
-    """Fills every `stride`-th row of `out`. Each matrix is `(starts, columns, values)`."""
+def _rows_of_columns(
+    starts: np.ndarray, columns: np.ndarray, first_column: int, band_starts: np.ndarray
+) -> np.ndarray:
+    """Transposes a band of columns: the rows of its `j`-th begin at `band_starts[j]`."""
+    rows = np.empty(band_starts[-1], np.int32)
+    cursors = band_starts[:-1].copy()
+    for row in range(len(starts) - 1):
+        for column in columns[starts[row] : starts[row + 1]]:
+            place = np.uint64(column - first_column)  # one before the band wraps around
+            if place < np.uint64(len(cursors)):
+                rows[cursors[place]] = row
+                cursors[place] += 1
+    return rows
+
+
+@compiled
+def _fill_rows(
+    left: CsrArrays,
+    right_starts: np.ndarray,
+    right_columns: np.ndarray,
+    right_values: np.ndarray | None,
+    scales: np.ndarray,
+    out: CsrArrays,
+    band_start: int,
+    first: int,
+    stride: int,
+) -> None:
+    """Fills every `stride`-th row of `out`, whose row 0 is row `band_start` of the product."""
     left_starts, left_columns, left_values = left
-    right_starts, right_columns, right_values = right
     out_starts, out_columns, out_values = out
-    size = len(left_starts) - 1
+    size = len(scales)
     sums = np.zeros(size, np.float32)
     touched = np.zeros(size + 1, np.int32)
-    for row in range(first, size, stride):
+    for row in range(first, len(left_starts) - 1, stride):
         touched_count = 0
         for entry in range(left_starts[row], left_starts[row + 1]):
             middle, weight = left_columns[entry], left_values[entry]
             start = right_starts[middle]
-            for place in range(start, min(right_starts[middle + 1], start + _WIDEST)):
-                column = right_columns[place]
+            stop = min(right_starts[middle + 1], start + _WIDEST)
+            # Unsigned indices spare the check for negative ones.
+            for place in range(np.uint64(start), np.uint64(stop)):
+                column = np.uint64(right_columns[place])
                 # This keeps a column on its first visit only, without a branch.
-                touched[touched_count] = column
+                touched[np.uint64(touched_count)] = column
                 touched_count += sums[column] == 0
-                sums[column] += weight * right_values[place]
-        sums[row] = 0
+                sums[column] += weight if right_values is None else weight * right_values[place]
+        sums[band_start + row] = 0
 
         heap = out_values[out_starts[row] : out_starts[row + 1]]
         heap_columns = out_columns[out_starts[row] : out_starts[row + 1]]
         for column in touched[:touched_count]:
-            if sums[column] > heap[0]:
-                _replace_least(heap, heap_columns, sums[column], column)
+            value = sums[column] * scales[column]
+            if value > heap[0]:
+                _replace_least(heap, heap_columns, value, column)
             sums[column] = 0
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from trainer.counting import paging
 from trainer.counting.cells import codes_of
 from trainer.model import ops
 from trainer.model.factorization import Factorization
@@ -82,8 +83,8 @@ def past_of(model: Factorization, rows: np.ndarray) -> Past:
     assert model.seen is not None
     starts, columns = model.seen
     owners, places = ops.spans(starts, rows)
-    values = {name: array[places] for name, array in past_values(model).items()}
-    return Past(len(rows), owners, columns[places], values)
+    values = {name: paging.take(array, places) for name, array in past_values(model).items()}
+    return Past(len(rows), owners, paging.take(columns, places), values)
 
 
 def cell_weights(owners: Any, values: Any, count: Any, freshness: Any = 1.0) -> Any:
@@ -123,8 +124,9 @@ def summarize_past(
 
     starts_a_cell = np.diff(codes_of(events), prepend=-1) != 0
     cell_of_event = np.cumsum(starts_a_cell) - 1
-    lately = np.bincount(cell_of_event, faded(events, blend, blend.half_life))
-    just = np.bincount(cell_of_event, faded(events, blend, blend.half_life * _JUST))
+    ages = _ages(events, blend)
+    lately = np.bincount(cell_of_event, np.exp2(-ages / blend.half_life))
+    just = np.bincount(cell_of_event, np.exp2(-ages / (blend.half_life * _JUST)))
     of_cells = {
         "times": np.log1p(np.bincount(cell_of_event)),
         "lately": np.log1p(lately),
@@ -137,10 +139,13 @@ def summarize_past(
 
 def faded(events: np.ndarray, blend: Blend, half_life: float) -> np.ndarray:
     """The share of each event that is left at `blend.now`, with a `half_life` in days."""
+    return np.exp2(-_ages(events, blend) / half_life)
+
+
+def _ages(events: np.ndarray, blend: Blend) -> np.ndarray:
+    """The days from each event to `blend.now`, rounded if the blend has a `time_step`."""
     ages = np.maximum(blend.now - events["time"], 0) / DAY
-    if blend.time_step:
-        ages = blend.time_step * _middles_of_spans(ages / blend.time_step)
-    return np.exp2(-ages / half_life)
+    return blend.time_step * _middles_of_spans(ages / blend.time_step) if blend.time_step else ages
 
 
 def time_step_of(blend: Blend) -> float:
