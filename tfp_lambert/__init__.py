@@ -6,6 +6,7 @@ from typing import Any
 from tfp_lambert import backend  # noqa: F401 (first, as it explains a failure to import Keras)
 from tfp_lambert.bijectors.skew import LambertWSkew
 from tfp_lambert.bijectors.tail import LambertWHeavyTail
+from tfp_lambert.distributions.bounded import BoundedLambertW
 from tfp_lambert.distributions.counts import LambertCounts
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
 from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
@@ -18,6 +19,7 @@ from tfp_lambert.regression.quantiles import LambertWQuantiles
 from tfp_lambert.special import lambertw, lambertw_extended
 
 __all__ = [
+    "BoundedLambertW",
     "ConvergenceWarning",
     "FitResult",
     "LambertCounts",
