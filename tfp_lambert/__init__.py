@@ -13,7 +13,7 @@ from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
 from tfp_lambert.estimation.fitting import fit, regress
 from tfp_lambert.estimation.result import ConvergenceWarning, FitResult, PoorFitWarning
 from tfp_lambert.regression.loss import LambertWLoss
-from tfp_lambert.regression.metric import LambertWMetric
+from tfp_lambert.regression.metric import LambertWCoverage, LambertWMetric
 from tfp_lambert.regression.output import LambertWOutput
 from tfp_lambert.regression.quantiles import LambertWQuantiles
 from tfp_lambert.special import lambertw, lambertw_extended
@@ -23,6 +23,7 @@ __all__ = [
     "ConvergenceWarning",
     "FitResult",
     "LambertCounts",
+    "LambertWCoverage",
     "LambertWHeavyTail",
     "LambertWLoss",
     "LambertWMetric",

@@ -7,24 +7,70 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfp_lambert.regression import target_scale
 from tfp_lambert.regression.output import LambertWOutput
+from tfp_lambert.regression.targets import aligned, broadcastable, element_weights
 
 
 @keras.saving.register_keras_serializable(package="tfp_lambert")
 class LambertWLoss(keras.losses.Loss):
     """The negative log-likelihood of targets under the distributions of a `LambertWOutput`.
 
-    It takes the arguments of `keras.losses.Loss`: `name`, `reduction` and `dtype`. It refuses a
-    model that applies one of Keras's own metrics to the same output, as that would compare the
-    targets with the scale and the skewness too. Wrap such a metric in `LambertWMetric`.
+    It refuses a model that applies one of Keras's own metrics to the same output, as that would
+    compare the targets with the scale and the skewness too. Wrap such a metric in `LambertWMetric`.
+
+    Args:
+        name, reduction, dtype: As for any `keras.losses.Loss`.
+        censored: Whether each target is a pair, on a last axis of 2: a value, and then 1 if that
+            is only a lower limit, or else 0.
     """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        reduction: str | None = "sum_over_batch_size",
+        dtype: Any = None,
+        *,
+        censored: bool = False,
+    ) -> None:
+        super().__init__(name=name, reduction=reduction, dtype=dtype)
+        self.censored = bool(censored)
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
+        """The reduced loss. A row's weight holds for each of its steps and targets."""
+        if target_scale.is_check_asked_for(y_pred):
+            values, _ = self._split(tf.convert_to_tensor(y_true), y_pred)
+            target_scale.check(values, y_pred, element_weights(y_pred, sample_weight) > 0.0)
+        if sample_weight is not None:
+            sample_weight = broadcastable(sample_weight, y_pred)
+        return super().__call__(y_true, y_pred, sample_weight)
 
     def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
         """The loss `[...]` of targets `[...]` or `[..., 1]`, given parameters `[..., 3 or 4]`."""
         distribution = LambertWOutput.distribution(y_pred)
         self._refuse_plain_metrics()
-        # A reshape refuses what broadcasting would turn into a loss over all pairs of rows.
-        return -distribution.log_prob(tf.reshape(y_true, tf.shape(y_pred)[:-1]))
+        values, is_limit = self._split(y_true, y_pred)
+        log_density = distribution.log_prob(values)
+        if is_limit is None:
+            return -log_density
+        # Where a value is exact, a harmless limit keeps the unused gradient finite.
+        limits = tf.where(is_limit, values, tf.stop_gradient(distribution.loc + distribution.scale))
+        return -tf.where(is_limit, distribution.log_survival_function(limits), log_density)
+
+    def get_config(self) -> dict[str, Any]:
+        """The arguments that rebuild this loss."""
+        return super().get_config() | {"censored": self.censored}
+
+    def _split(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        """The `[...]` values and, if they are censored, which of them are limits."""
+        if not self.censored:
+            return aligned(y_true, y_pred), None
+        if y_true.shape[-1] != 2:
+            raise ValueError(
+                "With `censored=True` each target is a value and a mark, as in "
+                f"`np.stack([y, is_censored], axis=-1)`, but the targets are {y_true.shape}."
+            )
+        return aligned(y_true[..., 0], y_pred), aligned(y_true[..., 1], y_pred) != 0.0
 
     @tf.autograph.experimental.do_not_convert
     def _refuse_plain_metrics(self) -> None:

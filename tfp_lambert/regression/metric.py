@@ -1,11 +1,13 @@
-"""Ordinary regression metrics for a model that ends in a `LambertWOutput`."""
+"""Metrics for a model that ends in a `LambertWOutput`."""
 
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from tfp_lambert.estimation.arguments import checked_level
 from tfp_lambert.regression.output import LambertWOutput
+from tfp_lambert.regression.targets import aligned, element_weights
 
 
 @keras.saving.register_keras_serializable(package="tfp_lambert")
@@ -35,7 +37,7 @@ class LambertWMetric(keras.metrics.Metric):
         medians = LambertWOutput.distribution(y_pred).loc[..., tf.newaxis]
         # Keras hands a layer's mask on as this attribute, which slicing has dropped.
         medians._keras_mask = getattr(y_pred, "_keras_mask", None)
-        self.metric.update_state(tf.reshape(y_true, tf.shape(medians)), medians, sample_weight)
+        self.metric.update_state(aligned(y_true, y_pred)[..., tf.newaxis], medians, sample_weight)
 
     def result(self) -> Any:
         """The metric over all updates since the last reset."""
@@ -48,3 +50,33 @@ class LambertWMetric(keras.metrics.Metric):
     def get_config(self) -> dict[str, Any]:
         """The arguments that rebuild this metric."""
         return super().get_config() | {"metric": keras.metrics.serialize(self.metric)}
+
+
+@keras.saving.register_keras_serializable(package="tfp_lambert")
+class LambertWCoverage(keras.metrics.Mean):
+    """The share of targets within the central intervals that a `LambertWOutput` predicts.
+
+    >>> coverage = LambertWCoverage(0.9)
+    >>> float(coverage([1.0, 2.0], [[0.0, 1.0, 0.0], [0.0, 1.0, 0.0]]))
+    0.5
+
+    Args:
+        level: The probability that an interval should hold, and so the best value of this metric.
+        name: The name in logs.
+        dtype: The dtype of the result.
+    """
+
+    def __init__(self, level: float = 0.9, name: str = "coverage", dtype: Any = None) -> None:
+        super().__init__(name=name, dtype=dtype)
+        self.level = checked_level(level)
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        """Add targets `[...]` or `[..., 1]`, given parameters `[..., 3 or 4]`."""
+        below = LambertWOutput.distribution(y_pred).cdf(aligned(y_true, y_pred))
+        is_covered = tf.abs(below - 0.5) <= 0.5 * self.level
+        weights = element_weights(y_pred, sample_weight)
+        super().update_state(tf.cast(is_covered, self.dtype), weights)
+
+    def get_config(self) -> dict[str, Any]:
+        """The arguments that rebuild this metric."""
+        return super().get_config() | {"level": self.level}
