@@ -11,10 +11,11 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 
 from trainer.errors import InputError
 from trainer.reading.fields import Place, is_text, map_distinct, matches, refuse_first, to_numpy
-from trainer.reading.missing import MISSING_MARKS, without_gaps
+from trainer.reading.missing import FORMULA_ERRORS, without_gaps
 
 LARGEST_VALUE = 1e30
 """Of a table's cell. Training is in float32, which ends at 3e38, and it sums many cells."""
@@ -74,13 +75,14 @@ class NumberReader:
                 self._decimal = self._decimal or self._find_decimal(cells, place)
                 return values, all_readable
 
-        text = without_gaps(cells, MISSING_MARKS)
+        text = without_gaps(cells)
         frames = pc.replace_substring_regex(text, _DIGITS, "0").fill_null("")
         signs = map_distinct(self._sign_of, frames)
         digits = pc.if_else(np.isnan(signs), None, pc.replace_substring_regex(text, _FRAME, ""))
         self._decimal = self._decimal or self._find_decimal(digits, place)
         values = np.where(signs == 0, 0, signs * _magnitudes(digits, self._decimal or "."))
-        return values, np.isnan(values) & to_numpy(text.is_valid())
+        is_filled = to_numpy(pc.or_(text.is_valid(), pc.is_in(cells, pa.array(FORMULA_ERRORS))))
+        return values, np.isnan(values) & is_filled
 
     def _sign_of(self, frame: str) -> float:
         """NaN if its unit is not the column's. Beside 3.5%, a bare 0.04 could be 4% or 0.04%."""
@@ -95,9 +97,8 @@ class NumberReader:
 
     def _find_decimal(self, digits: pa.Array, place: Place) -> str | None:
         """Returns the mark that a batch proves, as 2,5 does. Refuses numbers that leave it open."""
-        has_comma = matches(digits, ",")
-        has_mark = has_comma | matches(digits, r"\.")
-        self.doubts_point |= bool((~has_mark & matches(digits, r"\d")).any())
+        has_mark = matches(digits, "[.,]")
+        self.doubts_point = self.doubts_point or any(matches(digits.filter(~has_mark), r"\d"))
         if has_mark.any():
             fits_point, fits_comma = (matches(digits, _pattern(mark)) for mark in ".,")
             if (fits_point != fits_comma).any():
@@ -107,7 +108,7 @@ class NumberReader:
             elif not self._question and (has_mark & fits_point).any():
                 index = int((has_mark & fits_point).argmax())
                 self._question = f"{place(index)}: the mark in {digits[index].as_py()!r}"
-        if self._question and (self.doubts_point or has_comma.any()):
+        if self._question and (self.doubts_point or matches(digits, ",").any()):
             raise InputError(
                 f"{self._question} may stand for decimals or for thousands. "
                 "Give --decimal point or --decimal comma."
@@ -118,11 +119,11 @@ class NumberReader:
 def is_number(cell: str) -> bool:
     """Whether a cell is a number in any convention. `Pt 1` is a name, though Pt is a currency."""
     text = cell.strip()
-    digits = len(text) <= _MAX_CHARACTERS and re.search(_DIGITS, text)
-    if not digits or re.fullmatch(r"[^\W\d]+ ?\d+", text):
+    if len(text) > _MAX_CHARACTERS or re.fullmatch(r"\D*|[^\W\d]+ ?\d+", text):
         return text.lstrip("+-").lower() in ("inf", "infinity")
-    fits = any(re.fullmatch(_pattern(mark), digits[0].rstrip("-–")) for mark in ".,")
-    return fits and not np.isnan(_read_frame(text.replace(digits[0], "0"))[0])
+    digits = regex.sub(_FRAME, "", text)
+    fits = any(re.fullmatch(_pattern(mark), digits) for mark in ".,")
+    return fits and not np.isnan(_read_frame(re.sub(_DIGITS, "0", text))[0])
 
 
 def check_values(
@@ -150,13 +151,14 @@ def _read_frame(frame: str) -> tuple[float, str]:
     """The sign and the unit. The sign is NaN for a unit such as `k`, which changes the number."""
     frame = re.sub("[−–]", "-", frame)
     sign = _SIGNS.get(re.sub(r"[^-+()0]", "", frame), np.nan)
-    unit = re.sub(r"[-+()0\s]", "", frame).rstrip(".,")
-    if np.isnan(sign) or unit in ("", "%"):
+    unit = re.sub(r"[-+()0\s]", "", frame)
+    if np.isnan(sign) or (sign and unit in ("", "%")):
         return sign, unit
     from price_parser import Price
 
     currency = Price.fromstring(f"1 {unit}.").currency or ""
-    return (sign if currency.rstrip(".") == unit else np.nan), unit
+    is_currency = currency and currency.rstrip(".") == unit.rstrip(".")
+    return (sign if is_currency else np.nan), unit
 
 
 @functools.cache

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.fields import Place, as_keys
+from trainer.reading.fields import Place, as_keys, is_text, matches
 from trainer.reading.headings import (
     PAIR_ROLES,
     PICK_ADVICE,
@@ -26,10 +27,14 @@ from trainer.reading.report import NO_ROW, Report, shown
 from trainer.reading.times import read_times
 from trainer.reading.totals import TotalFinder
 
-_TIMES_ADVICE = "--time reads such as 2024-01-31 18:00, 31/01/2024, 31 Jan 2024 and Unix time."
+_TIMES_ADVICE = "--time reads such as 2024-01-31 18:00+01:00, 31/01/24, 31 Jan 2024 and Unix time."
+_NUMBERS_ADVICE = "Write the values in one currency or without a unit, and with one decimal mark."
 _WORDS_ADVICE = f"{PICK_ADVICE}, or give --text-column NAME or --input baskets."
 _REAL_ADVICE = "If the values are measurements, not counts, use --model real."
 _RETURNS_ADVICE = "--skip-bad-rows takes negative counts for returns, and nets them."
+# Bad cells with digits share a spelling, and are no typing errors, if they are this many.
+_MIN_SPELLED_CELLS = 3
+_MIN_SPELLED_SHARE = 0.02
 
 _Faults = dict[str, np.ndarray]
 """For each cause, the mask of a batch's bad rows."""
@@ -209,6 +214,8 @@ class _PairReader:
         faults[f"a value beyond {LARGEST_VALUE:g}"] = np.isfinite(values) & (
             abs(values) > LARGEST_VALUE
         )
+        if _share_a_spelling(cells, unreadable):
+            self._report.advise_respelling(_NUMBERS_ADVICE)
         if _is_majority(unreadable):
             self._report.advise(_WORDS_ADVICE)
         if not self._real:
@@ -224,9 +231,18 @@ class _PairReader:
     def _read_times(self, cells: pa.Array) -> tuple[np.ndarray, _Faults]:
         times = read_times(cells)
         unreadable = np.isnan(times).all(axis=1)
-        if _is_majority(unreadable):
+        if _share_a_spelling(cells, unreadable):
+            self._report.advise_respelling(_TIMES_ADVICE)
+        elif _is_majority(unreadable):
             self._report.advise(_TIMES_ADVICE)
         return times, {"a time that is missing or not a date": unreadable}
+
+
+def _share_a_spelling(cells: pa.Array, unreadable: np.ndarray) -> bool:
+    """Whether many unreadable cells differ and have digits, unlike a placeholder or a word."""
+    if not is_text(cells) or unreadable.mean() < _MIN_SPELLED_SHARE:
+        return False
+    return matches(pc.unique(cells.filter(unreadable)), r"\d").sum() >= _MIN_SPELLED_CELLS
 
 
 def _is_majority(mask: np.ndarray) -> bool:

@@ -53,6 +53,7 @@ class Report:
         self.rows = 0
         self.unused: collections.Counter[str] = collections.Counter()
         self._remedies: list[str] = []
+        self._has_unknown_spelling = False
         self._bad_rows = 0
         self._rows_by_cause: collections.Counter[str] = collections.Counter()
         self._examples: dict[str, str] = {}
@@ -82,6 +83,11 @@ class Report:
         if remedy not in self._remedies:
             self._remedies.append(remedy)
 
+    def advise_respelling(self, remedy: str) -> None:
+        """The same for sound rows in a spelling that we do not read, which nobody should skip."""
+        self._has_unknown_spelling = True
+        self.advise(remedy)
+
     def finish(self, skip_bad_rows: bool) -> None:
         """Refuses bad rows unless they may be skipped, and logs what was read and left out."""
         share = f"{self._bad_rows:,} of {self.rows:,} rows"
@@ -89,7 +95,8 @@ class Report:
         if self._bad_rows and skip_bad_rows and self._rows_by_cause[NO_ROW] == self.rows:
             raise EmptyInputError(f"{share} of {self.name} cannot be used: {self._causes()}.")
         if self._bad_rows and (all_are_bad or not skip_bad_rows):
-            skip = "" if all_are_bad else ", or leave them out with --skip-bad-rows"
+            must_stay = all_are_bad or self._has_unknown_spelling
+            skip = "" if must_stay else ", or leave them out with --skip-bad-rows"
             remedies = " ".join([f"Correct them{skip}.", *self._remedies])
             raise InputError(f"{share} of {self.name} cannot be used: {self._causes()}. {remedies}")
 

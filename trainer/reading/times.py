@@ -23,7 +23,7 @@ from trainer.reading.table import DAY
 ORDERS = ("dmy", "mdy", "ymd")
 
 _LANGUAGES = (
-    "en af ar bg ca cs da de de_AT el es et fi fr he hi hr hu id is it ja ko lt lv ms nb nl pl pt "
+    "af ar bg ca cs da de de_AT el es et fi fr he hi hr hu id is it ja ko lt lv ms nb nl pl pt "
     "ro ru sk sl sr sr_Latn sv tr uk vi zh"
 )
 # What Babel lacks. 0 marks a word that says nothing, as in "3rd of May".
@@ -34,19 +34,22 @@ _MORE_WORDS = {"sept": 9, "mrz": 3} | dict.fromkeys(
 # The first "mar" of "mar 14 nov 2023" is a Tuesday.
 _LAYOUTS = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "nMn": "dmy", "MnY": "mdy", "Mnn": "mdy"}
 _LAYOUTS |= {"MnMY": "_dmy", "Yn": "ym", "YM": "ym", "nY": "my", "MY": "my"}
+_MONTH_IN_DIGITS = re.compile(r"(\d\d?\W+)?(1[5-9]|20)\d\d([\W年년]+\d\d?[月월]?)?")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _MAX_CHARACTERS = 120
 # Excel rounds a long number to the likes of 1.69983E+09, which is no longer the time.
 _NUMBER = r"^(\d{4,}([.,]\d*)?|\d(\.\d*)?(e\+?|E)\d\d?|\d\.\d{6,}E\+\d\d)$"
 _COMPACT = r"^(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d):?(\d\d)?"
 _DATE_AND_CLOCK = (
-    r"(?i)^(?P<date>\D*\d.*?)[ T:,_]+"
+    r"(?i)^(?P<date>\D*\d.*?)[ T:,_]+(?P<early_half>[上下]午|午[前後]|오[전후])? ?"
     r"(?P<hour>\d\d?)[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?)?)?"
     r"\pZ*(?:(?P<half>[ap])\.?\pZ?m\b\.?)?"
     r" ?(?P<zone>[-+\[a-z].*?)??(?P<year> \d{4})?$"  # as in "Wed Jan 31 18:05:00 +0000 2024"
 )
 # A zone's name may follow its offset, as in "GMT+0100 (Central European Time)".
-_OFFSET = re.compile(r"(?:GMT|UTC)? ?([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?(?: ?[(\[].*| \S{3,5})?")
+_OFFSET = re.compile(
+    r"(?:GMT|UTC)? ?([+-])([01]\d|2[0-3]|\d(?!\d))(?::?([0-5]\d))?(?: ?[(\[].*| [-+A-Z\d]{3,5})?"
+)
 # Unix times are told from other numbers, and their unit is found, by lying between these.
 _UNIX_TIMES = (1e8, 1e10)  # 1973 and 2286
 _SPREADSHEET_DAYS = (29221, 58440)  # 1980 and 2060
@@ -165,7 +168,8 @@ def _from_numbers(cells: pa.Array) -> np.ndarray:
         fits = (_UNIX_TIMES[0] * unit <= numbers) & (numbers < _UNIX_TIMES[1] * unit)
         times[fits] = numbers[fits] / unit
     fits = (_SPREADSHEET_DAYS[0] <= numbers) & (numbers < _SPREADSHEET_DAYS[1])
-    times[fits] = np.round((numbers[fits] - _SPREADSHEET_DAY_OF_1970) * DAY)
+    if fits.sum() > np.isfinite(numbers).sum() / 2:  # else they count something else
+        times[fits] = np.round((numbers[fits] - _SPREADSHEET_DAY_OF_1970) * DAY)
     for digits in (6, 8, 10, 12, 14):
         pattern = "%Y%m%d%H%M%S"[: digits - 2]
         centuries = numbers / 10 ** (digits - 2)
@@ -194,8 +198,7 @@ def _from_text(text: pa.Array) -> np.ndarray:
     months = _months_in(pc.unique(dates).to_pylist())
     local_times = map_distinct(lambda date: _read_date(date, months), dates)
     local_times += _clock_seconds(parts)[:, None]
-    zones = parts["zone"].fill_null("")
-    times = local_times - map_distinct(_offset_seconds, zones)[:, None]
+    times = _in_utc(local_times, parts["zone"].fill_null(""))
     return np.where(is_number[:, None], numeric_times, times)
 
 
@@ -207,12 +210,29 @@ def _clock_seconds(parts: dict[str, pa.Array]) -> np.ndarray:
         return to_numpy(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
 
     hour = number("hour")
-    is_am = matches(parts["half"], "[aA]")
-    is_pm = matches(parts["half"], "[pP]")
+    half = pc.binary_join_element_wise(parts["half"], parts["early_half"], "")
+    is_am = matches(half, "[aA上前전]")
+    is_pm = matches(half, "[pP下後후]")
     is_valid = hour <= np.select([is_am, is_pm], [12, 23], 24)  # 13:00 PM says the same twice
     hour = np.select([is_am, is_pm], [hour % 12, hour % 12 + 12], hour)
     seconds = 3600 * hour + 60 * number("minute") + number("second")
     return np.where(is_valid & ((hour < 24) | (seconds == DAY)), seconds, np.nan)
+
+
+def _in_utc(local_times: np.ndarray, zones: pa.Array) -> np.ndarray:
+    """Takes each cell's offset off its `[cells, orders]` times. A place's varies with the hour."""
+    names = set(pc.unique(zones).to_pylist())
+    if "CDT" in names:  # so CST is not China's
+        zones = pc.replace_substring(zones, "CST", "-06")
+    times = local_times - map_distinct(_offset_seconds, zones)[:, None]
+    places = {name for name in names if "/" in name}
+    for place in places and places & zoneinfo.available_timezones():
+        is_there = to_numpy(pc.equal(zones, place))[:, None] & (abs(local_times) < _UNIX_TIMES[1])
+        hours, inverse = np.unique(local_times[is_there] // 3600, return_inverse=True)
+        start = datetime.datetime(1970, 1, 1, tzinfo=zoneinfo.ZoneInfo(place))
+        hours_in_utc = [(start + datetime.timedelta(hours=hour)).timestamp() for hour in hours]
+        times[is_there] = np.array(hours_in_utc)[inverse] + local_times[is_there] % 3600
+    return times
 
 
 def _offset_seconds(zone: str) -> float:
@@ -245,13 +265,15 @@ def _read_date(date: str, months: dict[str, int]) -> list[float]:
     """Its midnight in each of `ORDERS`. A month's name, or a year in front, leaves no choice."""
     shape = ""
     numbers = []
-    for token in regex.findall(rf"[0-9]+|{_WORD.pattern}", date.lower()):
+    for token in regex.findall(rf"\d+|{_WORD.pattern}", date.lower()):
         if token.isdecimal():
             shape += {1: "n", 2: "n", 4: "Y"}.get(len(token), "?")
             numbers.append(token)
         elif months.get(token) != 0:
             shape += "M" if token in months else "?"
             numbers.append(str(months.get(token)))
+    if shape in ("Yn", "nY") and not _MONTH_IN_DIGITS.fullmatch(date):
+        shape = "?"
     layouts = {"nnn": ORDERS, "nnY": ("dmy", "mdy", "")}.get(shape, [_LAYOUTS.get(shape, "")] * 3)
     return [_midnight(dict(zip(layout, numbers, strict=False))) for layout in layouts]
 
@@ -271,23 +293,24 @@ def _midnight(parts: dict[str, str]) -> float:
 
 
 def _months_in(dates: list[str]) -> dict[str, int]:
-    """What these dates' words mean, in English or else in the languages that know most of them."""
-    words = set(_WORD.findall(" ".join(dates).lower()))
-    meanings = []
-    for language in _LANGUAGES.split() if words else ():
-        meanings.append({(word, month) for word, month in _date_words(language) if word in words})
-        if len(meanings[0]) == len(words):  # all are English
-            break
-    most = max((len(dict(known)) for known in meanings), default=0)
-    fitting = [known for known in meanings if len(dict(known)) == most]
-    best = meanings[0] if fitting and fitting[0] is meanings[0] else set().union(*fitting)
-    months = dict(sorted(best))
-    for word, month in best:
-        if month not in (0, months[word]):
+    """What these dates' words mean, in English and in the languages that know most of the rest."""
+    likely_dates = [date for date in dates if re.search(r"\d\D+\d|(19|20)\d\d", date)]
+    words = set(_WORD.findall(" ".join(likely_dates).lower()))
+    english = dict(sorted(_date_words("en"))) if words else {}
+    foreign = words - english.keys()
+    scores = {
+        language: len(foreign & dict(_date_words(language)).keys())
+        for language in (_LANGUAGES.split() if foreign else ())
+    }
+    best = [language for language, score in scores.items() if 0 < score == max(scores.values())]
+    meanings = sorted(pair for language in best for pair in _date_words(language))
+    months = dict(meanings)
+    for word, month in meanings:
+        if word in foreign and month not in (0, months[word]):
             raise InputError(
                 f"{word!r} is month {month} or {months[word]}, by the language. Write its number."
             )
-    return months
+    return english | {word: month for word, month in months.items() if month or word in foreign}
 
 
 @functools.cache
@@ -296,7 +319,7 @@ def _date_words(language: str) -> set[tuple[str, int]]:
     import babel
 
     locale = babel.Locale.parse(language)
-    phrases = [re.sub("[EcdMy]+", "", form.pattern) for form in locale.date_formats.values()]
+    phrases = [re.sub(r"%\(\w+\)s", " ", form.format) for form in locale.date_formats.values()]
     words = set(_MORE_WORDS.items())
     for context in ("format", "stand-alone"):
         for width in ("abbreviated", "wide"):

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from tests.trainer.command import main
-from trainer.reading.numbers import read_observations
+from trainer import InputError
+from trainer.reading.numbers import ObservationReader, read_observations
 
 FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan, -1.0]})
 
@@ -104,3 +105,65 @@ def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
 )
 def test_faults_in_predictors_are_named(refusal, on, message):
     assert message in refusal("y,a,b\n1,l.5,1\n2,2.5,2\n", "--column", "y", "--on", on)
+
+
+def test_weights_and_flags_stay_with_their_rows(write):
+    text = "y,w,cut\n1,2,TRUE\n2,,0\n3,0.5,no\n,1,1\n5,3,1\n"
+    rows = read_observations(write("t.csv", text), "y", weights="w", censored="cut")[None]
+    assert rows.complete().values.tolist() == [1, 3, 5]
+    assert rows.complete().weights.tolist() == [2, 0.5, 3]
+    assert rows.complete().censored.tolist() == [True, False, True]
+    only_marks = read_observations(write("t.csv", "y,cut\n1,\n2,1\n"), "y", censored="cut")
+    assert only_marks[None].censored.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("cell", "columns", "message"),
+    [
+        ("-1", {"weights": "z"}, "'-1' is negative"),
+        ("2", {"censored": "z"}, "'2' is no flag"),
+        ("", {"censored": "z"}, "'' is no flag"),
+    ],
+)
+def test_faults_in_weights_and_flags_are_named(write, cell, columns, message):
+    with pytest.raises(InputError, match=f"line 3: {message}"):
+        read_observations(write("t.csv", f"y,z\n1,0\n2,{cell}\n"), "y", **columns)
+
+
+def test_all_other_columns_are_predictors_of_their_own_kind(write):
+    text = ",y,w,day,price,code,airport\n0,1,1,31.01.2024,$3,22423,LIS\n1,2,1,NA,-,851A,?\n"
+    text += "".join(f"{at},3,1,01.02.2024,$4.50,{at}B,LIS\n" for at in (2, 3, 4))
+    rows = read_observations(write("t.csv", text), "y", on=["all"], weights="w")[None]
+    predictors = {name: column[:3].tolist() for name, column in rows.predictors.items()}
+    assert list(predictors) == ["day", "price", "code", "airport"]
+    assert predictors["day"] == [pd.Timestamp("2024-01-31"), None, pd.Timestamp("2024-02-01")]
+    np.testing.assert_equal(predictors["price"], [3, np.nan, 4.5])
+    assert predictors["code"] == ["22423", "851A", "2B"]
+    np.testing.assert_equal(predictors["airport"], ["LIS", np.nan, "LIS"])
+
+
+def test_a_predictor_has_one_kind_though_its_first_batch_is_empty():
+    frame = pd.DataFrame({"y": 1.0, "day": [None] * 600_000 + ["13/01/2024"]})
+    reader = ObservationReader(frame, "y", on=["day"])
+    first, *_, last = (batch.predictors["day"] for batch in reader)
+    assert np.isnat(first).all()
+    assert (last[-1], reader.date_order) == (np.datetime64("2024-01-13"), "dmy")
+
+
+def test_new_rows_are_read_as_the_earlier_kinds_and_none_is_dropped(write):
+    path = write("t.csv", "zip,day\n007,01/02/2024\n,\n12,\n")
+    kinds = {"day": "date", "zip": "category"}
+    (rows,) = ObservationReader(path, None, on=kinds, date_order="dmy")
+    np.testing.assert_equal(rows.predictors["zip"].tolist(), ["007", np.nan, "12"])
+    assert rows.predictors["day"].tolist() == [pd.Timestamp("2024-02-01"), None, None]
+
+
+@pytest.mark.parametrize(
+    ("above", "below"), [("", "Total,110\nAverage,22\n"), ("All,110\n", ""), ("", "Summe,110\n")]
+)
+def test_summary_rows_are_left_out_and_the_range_is_said(write, said, above, below):
+    shops = "a,11\nb,42\nc,7\nd,30\ne,20\n"
+    path = write("t.csv", f"shop,x\n{above}{shops}{below}")
+    assert read_values(path, "x")[None].tolist() == [11, 42, 7, 30, 20]
+    assert "sums up other rows" in said.text
+    assert "from 7 to 42" in said.text

@@ -14,7 +14,7 @@ from trainer.errors import InputError
 from trainer.reading import times
 from trainer.reading.files import suffix_of
 from trainer.reading.folders import files_in
-from trainer.reading.missing import is_missing_date
+from trainer.reading.missing import is_missing
 from trainer.reading.report import shown
 from trainer.redaction import without_secrets
 from trainer.store.paths import file_name
@@ -24,11 +24,7 @@ from trainer.usage.transcript import Calendar
 MAX_PERIODS = 100
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
-# 2024 or 2024-01; and 01/2024 or Jan 2024.
-_YEAR_FIRST = re.compile(r"(?P<year>\d{4})(?:[-/](?P<month>\d\d?))?")
-_MONTH_FIRST = re.compile(
-    r"(?:(?P<month>\d\d?)[-/.]|(?P<name>[A-Za-z]{3,9})\.?[- ])(?P<year>\d{4})"
-)
+_YEAR = re.compile(r"\d{4}")
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +63,7 @@ def of_values(values: list[str], column: str, order: str | None) -> tuple[Calend
     _refuse_too_many(
         len(values), f"values of {column!r}", "Group numbers or dates with --cuts A,B."
     )
-    missing = [value for value in values if is_missing_date(value)]
+    missing = [value for value in values if is_missing(value)]
     if missing and all(value[0].isdecimal() for value in values if value not in missing):
         raise InputError(
             f"The column {column!r} holds {shown(missing[0])} among its numbers or dates. "
@@ -178,12 +174,8 @@ def _settle_dates(
 
 
 def _first_day(text: str) -> str:
-    """Completes a year or a month to a date. Other text stays as it is."""
-    if match := _MONTH_FIRST.fullmatch(text):
-        return f"{match['year']}-{match['month'] or match['name']}-01"
-    if match := _YEAR_FIRST.fullmatch(text):
-        return f"{match['year']}-{int(match['month'] or 1):02}-01"
-    return text
+    """Completes a year to a date. Other text stays as it is."""
+    return f"{text}-01-01" if _YEAR.fullmatch(text) else text
 
 
 def _refuse_non_dates(
