@@ -23,17 +23,16 @@ from trainer.reading.table import DAY
 ORDERS = ("dmy", "mdy", "ymd")
 
 _LANGUAGES = (
-    "af ar bg ca cs da de de_AT el es et fi fr he hi hr hu id is it ja ko lt lv ms nb nl pl pt "
-    "ro ru sk sl sr sr_Latn sv tr uk vi zh"
+    "af ar bg ca cs da de de_AT el es et fi fr hi hr hu id is it ja ko lt lv ms nb nl pl pt "
+    "ro ru sk sl sr sr_Latn sv tr uk zh"
 )
 # What Babel lacks. 0 marks a word that says nothing, as in "3rd of May".
-_MORE_WORDS = {"sept": 9, "mrz": 3} | dict.fromkeys(
-    ("st", "nd", "rd", "th", "er", "of", "at", "um", "à", "às", "a", "las", "tues", "thurs"), 0
-)
+_FILLERS = "st nd rd th er of at um à às de a las tues thur thurs"
+_MORE_WORDS = {"sept": 9, "mrz": 3} | dict.fromkeys(_FILLERS.split(), 0)
 # What a date's parts mean, by their shape: Y is four digits, M a month's name, n another number.
 # The first "mar" of "mar 14 nov 2023" is a Tuesday.
 _LAYOUTS = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "nMn": "dmy", "MnY": "mdy", "Mnn": "mdy"}
-_LAYOUTS |= {"MnMY": "_dmy", "Yn": "ym", "YM": "ym", "nY": "my", "MY": "my"}
+_LAYOUTS |= {"MnMY": "_dmy", "YnM": "ydm", "Yn": "ym", "YM": "ym", "nY": "my", "MY": "my"}
 _MONTH_IN_DIGITS = re.compile(r"(\d\d?\W+)?(1[5-9]|20)\d\d([\W年년]+\d\d?[月월]?)?")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _MAX_CHARACTERS = 120
@@ -310,7 +309,7 @@ def _months_in(dates: list[str]) -> dict[str, int]:
             raise InputError(
                 f"{word!r} is month {month} or {months[word]}, by the language. Write its number."
             )
-    return english | {word: month for word, month in months.items() if month or word in foreign}
+    return months | english
 
 
 @functools.cache
@@ -327,5 +326,6 @@ def _date_words(language: str) -> set[tuple[str, int]]:
             for month, name in locale.months[context][width].items():
                 word = _WORD.findall(name.lower())[-1]
                 if not re.search(r"\d", name):
-                    words |= {(word, month), (word[:3], month)}
+                    short = word if language == "fi" else word[:3]  # its mar would be November
+                    words |= {(word, month), (short, month)}
     return words | {(word, 0) for word in _WORD.findall(" ".join(phrases).lower())}
