@@ -210,13 +210,13 @@ class ResourceOptions(Options, frozen=True):
     memory: Annotated[
         str | None,
         Help(
-            f"cap on the memory that counting text uses (default: {DEFAULT_MEMORY})",
+            f"cap on the memory that counting uses (default: {DEFAULT_MEMORY})",
             metavar="SIZE",
             in_update=True,
         ),
     ] = None
     scheduler: Annotated[
-        str | None, Help("count text on this Dask cluster", metavar="ADDRESS", in_update=True)
+        str | None, Help("count on this Dask cluster", metavar="ADDRESS", in_update=True)
     ] = None
     scratch: Annotated[
         str | None,

@@ -39,13 +39,34 @@ def codes_of(cells: np.ndarray) -> np.ndarray:
     return cells["row"].astype(np.int64) << 32 | cells["column"]
 
 
+def order_of(cells: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
+    """The positions that sort cells by row, by column, and then by `within`. Ties keep their order.
+
+    Where they fit, a cell and its position are packed into one integer. Sorting those is several
+    times quicker than a stable `argsort`.
+    """
+    if not len(cells):
+        return np.empty(0, np.intp)
+    rows, columns = cells["row"].astype(np.int64), cells["column"].astype(np.int64)
+    codes = (rows - rows.min()) * (np.ptp(columns) + 1) + (columns - columns.min())
+    if within is not None:
+        first_order = np.argsort(within, kind="stable")
+        codes = codes[first_order]
+    position_bits = len(codes).bit_length()
+    if int(codes.max()).bit_length() + position_bits < 64:
+        order = np.sort(codes << position_bits | np.arange(len(codes))) & (2**position_bits - 1)
+    else:
+        order = np.argsort(codes, kind="stable")
+    return order if within is None else first_order[order]
+
+
 def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
     """An array of `EVENT`, in the order of their cells and then of time.
 
     A pair's lines of one moment become one event, with the sum of their values.
     """
-    order = np.lexsort((times, codes_of(cells)))
-    cells, times = cells[order], times[order]
+    order = order_of(cells, times)
+    cells, times = cells.take(order), times[order]
     is_new_cell = np.diff(codes_of(cells), prepend=-1) != 0
     is_new_time = np.diff(times, prepend=0) != 0
     firsts = np.flatnonzero(is_new_cell | is_new_time)

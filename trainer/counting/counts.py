@@ -151,7 +151,7 @@ class Counts:
 
     @property
     def originals(self) -> np.ndarray | None:
-        """A log's `Table.originals`, if it had returns or strays."""
+        """A log's `TableLines.originals`, if it had returns or strays."""
         return self.array(ORIGINALS) if self.has_file(ORIGINALS) else None
 
     @property

@@ -7,14 +7,15 @@ in a frame, or the same text in a pipe.
 
 import codecs
 import contextlib
+import contextvars
 import dataclasses
 import hashlib
 import logging
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self
 
 import fsspec.utils
 import numpy as np
@@ -27,11 +28,13 @@ from trainer.errors import EmptyInputError, InputError
 from trainer.reading.files import is_web, open_bytes
 from trainer.reading.folders import NO_TABLES, NO_TEXTS, files_in
 from trainer.reading.report import describe
-from trainer.reading.table import Table
 from trainer.store import PathLike
 from trainer.store.failures import explaining
 from trainer.store.paths import as_path, is_remote
 from trainer.store.systems import locate_file
+
+if TYPE_CHECKING:
+    from trainer.counting.tables.lines import TableLines
 
 _FILE = "inputs.npy"
 _RECORD = np.dtype([("name", "<u8"), ("size", "<u8"), ("digest", "<u8")])
@@ -53,6 +56,10 @@ class Fingerprint(NamedTuple):
     name: int
     size: int
     digest: int
+
+
+# Within `hashing_once`, what `_forms_of` has given for each file and column.
+_hashed = contextvars.ContextVar[dict[tuple[str, str | None], list[Fingerprint]]]("hashed")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,9 +90,9 @@ class Inputs:
         """With the files of a source, if it has any."""
         added = []
         for file in source.files():
-            if (stored := _of_file(file, source.column)) and stored.size:
-                is_quick = stored.size < _MOST_UNPACKED_BYTES
-                added += [stored, *(_of_unpacked(file, source.column) if is_quick else ())]
+            forms = _forms_of(file, source.column, _MOST_UNPACKED_BYTES)
+            if forms and forms[0].size:
+                added += forms
         return type(self)((*self.fingerprints, *added))
 
     def with_content(self, content: Fingerprint) -> Self:
@@ -112,13 +119,12 @@ class Inputs:
         latest_by_name = {each.name: each for each in self.fingerprints if each.name}
         new, repeated = [], []
         for file in source.files():
-            fingerprint = _of_file(file, source.column)
-            forms = [fingerprint, *_of_unpacked(file, source.column)] if fingerprint else []
+            forms = _forms_of(file, source.column, np.inf)
             if any((size, digest) in known for _, size, digest in forms):
                 repeated.append(file)
                 continue
-            if fingerprint and fingerprint.name in latest_by_name and not may_grow:
-                _refuse_if_grown(file, source.column, latest_by_name[fingerprint.name])
+            if forms and forms[0].name in latest_by_name and not may_grow:
+                _refuse_if_grown(file, source.column, latest_by_name[forms[0].name])
             new.append(file)
         if not repeated:
             return source.given
@@ -169,20 +175,25 @@ class Source:
         return self if kept == paths else dataclasses.replace(self, given=kept)
 
 
-def of_table(table: Table) -> Fingerprint:
-    """The same for the same cells in any order."""
-    row_hashes, column_hashes = (
+@contextlib.contextmanager
+def hashing_once() -> Iterator[None]:
+    """Within the block, a file keeps the fingerprints that it had when it was first hashed."""
+    token = _hashed.set({})
+    try:
+        yield
+    finally:
+        _hashed.reset(token)
+
+
+def of_table(table: "TableLines") -> Fingerprint:
+    """The same for the same lines in any order."""
+    key_hashes = [
         np.fromiter(map(_hash_of, keys), np.uint64, len(keys))
         for keys in (table.row_keys, table.column_keys)
-    )
-    total = 0
-    for start in range(0, len(table.values), _CELLS_AT_ONCE):
-        cells = table.only(slice(start, start + _CELLS_AT_ONCE))
-        numbers = [cells.values] if cells.times is None else [cells.values, cells.times]
-        fields = [row_hashes[cells.rows], column_hashes[cells.columns]]
-        fields += [np.asarray(each, np.float64).view(np.uint64) for each in numbers]
-        total += _sum_of_hashes(fields)
-    return Fingerprint(0, len(table.values), total % 2**64)
+    ]
+    numbers = ("value", "time") if table.is_dated else ("value",)
+    sums = table.lines.map("Taking a fingerprint", _sum_over_lines, key_hashes, numbers)
+    return Fingerprint(0, len(table.lines), sum(sums) % 2**64)
 
 
 def of_words(totals: pa.Table) -> Fingerprint:
@@ -211,6 +222,17 @@ def _is_blank(file: str) -> bool:
         start = stream.read(_BLANK_BYTES)
     is_whole = len(start) < _BLANK_BYTES
     return is_whole and start.removeprefix(codecs.BOM_UTF8).strip() in (b"", b"[]")
+
+
+def _forms_of(file: str, column: str | None, most_unpacked_bytes: float) -> list[Fingerprint]:
+    """A file's fingerprint, if it has one, and then that of what it holds if it is compressed."""
+    hashed = _hashed.get({})
+    if (file, column) not in hashed:
+        forms = [stored] if (stored := _of_file(file, column)) else []
+        if stored and stored.size < most_unpacked_bytes:
+            forms += _of_unpacked(file, column)
+        hashed[file, column] = forms
+    return hashed[file, column]
 
 
 def _of_file(file: str, column: str | None, most_bytes: float = np.inf) -> Fingerprint | None:
@@ -254,6 +276,18 @@ def _refuse_if_grown(file: str, column: str | None, earlier: Fingerprint) -> Non
 def _hash_of(text: str) -> int:
     data = text.encode("utf-8", "surrogatepass")
     return zlib.crc32(data) << 32 | zlib.adler32(data)
+
+
+def _sum_over_lines(
+    lines: np.ndarray, key_hashes: Sequence[np.ndarray], numbers: Sequence[str]
+) -> int:
+    """`_sum_of_hashes` of the lines' keys, and of their fields that `numbers` names."""
+    total = 0
+    for start in range(0, len(lines), _CELLS_AT_ONCE):
+        part = lines[start : start + _CELLS_AT_ONCE]
+        fields = [key_hashes[0][part["row"]], key_hashes[1][part["column"]]]
+        total += _sum_of_hashes([*fields, *(part[name].view(np.uint64) for name in numbers)])
+    return total
 
 
 def _sum_of_hashes(fields: Sequence[np.ndarray]) -> int:

@@ -58,7 +58,6 @@ def refuse_text_options(config: Config) -> None:
             f"{given[0].flag} does not apply here: it is for text. "
             "Name its column with --text-column, or leave it out."
         )
-    refuse(_without_general_resources(config).given(ResourceOptions), "does not apply here")
 
 
 def _from_stored(source: Any, out: PathLike | None, real: bool, config: Config) -> Counts:
@@ -86,7 +85,8 @@ def _from_glove(source: Any, out: PathLike | None, real: bool, config: Config) -
 
     _refuse_real_values(real)
     refuse_text_options(config)
-    refuse(config.given(TableOptions), "does not apply here")
+    unused = _without_general_resources(config).given(TableOptions, ResourceOptions)
+    refuse(unused, "does not apply here")
     counts = count_glove(as_paths(source), out, config.counting)
     _announce(counts)
     return counts
@@ -111,7 +111,7 @@ _READERS: dict[InputKind, Callable[[Any, PathLike | None, bool, Config], Counts]
 
 
 def _without_general_resources(config: Config) -> Config:
-    """`--threads` and `--scratch` serve any job; the other resources, only the counting of text."""
+    """`--threads` and `--scratch` serve any job; the other resources, only counting."""
     return config.replace(ResourceOptions, threads=None, scratch=None)
 
 

@@ -7,6 +7,7 @@ import logging
 import keras
 import numpy as np
 
+from trainer.config import Config
 from trainer.counting import paging
 from trainer.counting.cells import make_cells
 from trainer.counting.counts import Counts
@@ -51,12 +52,13 @@ class Test(abc.ABC):
 
 
 class LaterEvents(Test):
-    """A log's events from a date on, or else the last `fraction` of them."""
+    """A log's events from `--test-after` on, or else the last `--holdout` of them."""
 
-    def __init__(self, counts: Counts, date: str | None, fraction: float) -> None:
+    def __init__(self, counts: Counts, config: Config) -> None:
         from trainer.counting.events import split_by_time
 
-        self.training, later = split_by_time(counts, date, fraction)
+        date, fraction = config.run.test_after, config.run.holdout
+        self.training, later = split_by_time(counts, date, fraction, config.resources)
         self._later = Withheld.of(later, counts.rows, counts.columns)
 
     def record(

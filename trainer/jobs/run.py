@@ -89,13 +89,9 @@ class TrainingRun(Pipeline):
     def hold_out(self, job: Job) -> Job:
         """A log is tested on its last events, and other counts on random cells."""
         counts, options = job.counts, job.config.run
-        if counts.events is not None:
-            from trainer.counting.events import report_span
-
-            report_span(counts)
-            if options.test_after or options.holdout:
-                self._test = LaterEvents(counts, options.test_after, options.holdout)
-                counts = self._test.training
+        if counts.events is not None and (options.test_after or options.holdout):
+            self._test = LaterEvents(counts, job.config)
+            counts = self._test.training
         self._checkpoints = Checkpoints(self.out, counts, job.config, self._is_chief)
         if options.holdout and not self._test:
             self._test = RandomCells(counts, options.holdout, job.fitter)

@@ -6,20 +6,24 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from trainer.component import counting_sections, feature_sections
 from trainer.config import Config
-from trainer.config.counting import CountOptions, ResourceOptions, TableHeadings, TableOptions
+from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.config.options import Option
 from trainer.counting.fingerprints import Inputs, Source, of_table
-from trainer.counting.joining import joined
-from trainer.counting.tables import counts_of
+from trainer.counting.tables.joining import joined
+from trainer.counting.tables.lines import TableLines
+from trainer.counting.tables.pieces import Space, open_space
+from trainer.counting.tables.storing import counts_of
+from trainer.counting.tables.summary import say_what_was_read
 from trainer.errors import EmptyInputError, InputError
 from trainer.jobs.stored_data import Extension, StoredData
-from trainer.jobs.trained_table import trained_table, with_tested
+from trainer.jobs.trained_table import has_tested_events, known_table, trained_keys
 from trainer.model.factorization import Factorization
 from trainer.model.matching import read_lines_like
 from trainer.model.side import Side
-from trainer.reading.table import Table
 from trainer.store import PathLike
 
 logger = logging.getLogger(__name__)
@@ -41,68 +45,80 @@ class StoredTable(StoredData):
                 "the data, the old and the new. That model can be updated."
             )
         self._model = model
+        self._record = model.record
 
     def unused(self, given: Config) -> Iterable[Option]:
-        rest = given.replace(CountOptions, input=None, encoding=None)
-        return rest.replace(ResourceOptions, threads=None).given(CountOptions, ResourceOptions)
+        return given.replace(CountOptions, input=None, encoding=None).given(CountOptions)
 
     @contextlib.contextmanager
     def extended(self, new: Any, out: PathLike, given: Config) -> Iterator[Extension]:
-        model = self._model
-        trained = trained_table(model)
-        try:
-            whole = self._with_new(trained, new, given)
-        except EmptyInputError as nothing:
-            whole = with_tested(trained, model)
-            is_rebuilt = model.data is None or given.given(*feature_sections())
-            if whole is trained and not is_rebuilt:
-                logger.info("%s There is nothing to add.", nothing)
-                yield Extension()
-                return
-            logger.info("%s", nothing)
+        with open_space(given.resources) as space:
+            extension = self._extension(new, given, space)
+        yield extension
 
-        added = max(len(whole.values) - len(trained.values), 0)  # returns may cancel more
+    def _extension(self, new: Any, given: Config, space: Space) -> Extension:
+        model = self._model
+        try:
+            lines = self._new_lines(new, given, space)
+            known = known_table(model, space, lines)
+            whole = self._joined(known, lines, given)
+        except EmptyInputError as nothing:
+            is_rebuilt = model.data is None or given.given(*feature_sections())
+            if not is_rebuilt and not has_tested_events(model):
+                logger.info("%s There is nothing to add.", nothing)
+                return Extension()
+            logger.info("%s", nothing)
+            whole = known = known_table(model, space).by_pair()
+
+        config = model.config.only(*counting_sections(), TableHeadings)
+        config = config.replace(TableOptions, date_order=whole.date_order)
+        counts = counts_of(whole, config, keeping=known.shape)
+        row_keys, column_keys = trained_keys(model)
+        trained = self._record.values if self._record.events is None else self._record.events
+        added = max(len(whole.lines) - len(trained), 0)  # returns may cancel more
         logger.info(
             "Adding %s %s. %s rows and %s columns get their first.",
             f"{added:,}",
-            "cells" if trained.times is None else "events",
-            len(whole.row_keys) - len(trained.row_keys),
-            len(whole.column_keys) - len(trained.column_keys),
+            "events" if whole.is_dated else "cells",
+            len(counts.rows) - len(row_keys),
+            len(counts.columns) - len(column_keys),
         )
-        config = model.config.only(*counting_sections(), TableHeadings)
-        config = config.replace(TableOptions, date_order=whole.date_order)
-        counts = counts_of(whole, model.specification.kind, config)
-        yield Extension(counts, added / len(whole.values))
+        return Extension(counts, added / len(whole.lines))
 
-    def _with_new(self, trained: Table, new: Any, given: Config) -> Table:
-        """The model's table, the events that it was tested on, and the `new` lines.
+    def _new_lines(self, new: Any, given: Config, space: Space) -> TableLines:
+        """The lines of the files that the model has not had. Their `inputs` follow the model's.
 
         Raises:
-            EmptyInputError: if none of those lines is new.
+            EmptyInputError: if there are none.
         """
-        model = self._model
-        inputs = Inputs.from_array(trained.inputs)
-        may_grow = trained.times is not None or not model.specification.kind.absent_is_zero
+        model, record = self._model, self._record
+        inputs = Inputs.from_array(record.inputs)
+        may_grow = record.events is not None or not model.specification.kind.absent_is_zero
         new = inputs.new_part_of(Source(new).without_blanks(), may_grow)
-        lines = self._read(new, given)
+        lines = self._read(new, given, space)
         inputs = inputs.with_content(of_table(lines)).with_files(Source(new))
+        say_what_was_read(lines)
         if self._takes_baskets(given):
             lines = _numbered_after(model.rows, lines)
+        return dataclasses.replace(lines, inputs=inputs)
 
-        whole = joined(with_tested(trained, model, lines), lines, given.table.overlap)
-        if model.config.likelihood.discrete and (whole.values % 1).any():
+    def _joined(self, known: TableLines, new: TableLines, given: Config) -> TableLines:
+        """Raises `EmptyInputError` if all the `new` lines are among the `known` ones."""
+        whole = joined(known, new, given.table.overlap)
+        is_discrete = self._model.config.likelihood.discrete
+        if is_discrete and any(list(whole.lines.map("Checking the counts", _has_fractions))):
             raise InputError("The model is of whole counts, and some new ones are not. Round them.")
-        return dataclasses.replace(whole, inputs=inputs.to_array())
+        return dataclasses.replace(whole, inputs=new.inputs)
 
-    def _read(self, new: Any, given: Config) -> Table:
+    def _read(self, new: Any, given: Config, space: Space) -> TableLines:
         model = self._model
         reading = self._first_layout(given) | given.only(CountOptions, TableOptions)
-        table = read_lines_like(model, new, reading.to_dict())
-        if model.config.table.time and table.times is None:
+        table = read_lines_like(model, new, reading.to_dict(), space)
+        if model.config.table.time and not table.is_dated:
             raise InputError(
                 "The model learns from time. Say when the new events were, with --time COLUMN."
             )
-        if not model.config.table.time and table.times is not None:
+        if not model.config.table.time and table.is_dated:
             raise InputError(
                 "The model was trained without --time. Leave it out, or train on all the events."
             )
@@ -131,7 +147,11 @@ class StoredTable(StoredData):
         )
 
 
-def _numbered_after(rows: Side, baskets: Table) -> Table:
+def _has_fractions(lines: np.ndarray) -> bool:
+    return bool((lines["value"] % 1).any())
+
+
+def _numbered_after(rows: Side, baskets: TableLines) -> TableLines:
     """Baskets are numbered by their lines, so new ones go on from the model's last."""
     last = max((int(key) for key in rows.keys if key.isdecimal()), default=0)
     keys = [str(last + int(key)) for key in baskets.row_keys]

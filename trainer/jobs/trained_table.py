@@ -1,55 +1,66 @@
 """Reads back the table that a model was trained on, and the events that it was tested on."""
 
-import dataclasses
 import logging
 
 import numpy as np
 
-from trainer.counting.joining import appended
-from trainer.jobs.stand_ins import stand_ins, without_replaced
+from trainer.counting.fingerprints import Inputs
+from trainer.counting.npy import in_parts
+from trainer.counting.tables.joining import appended
+from trainer.counting.tables.lines import TableLines, pieces_of
+from trainer.counting.tables.pieces import Space
+from trainer.jobs.stand_ins import stand_ins, tested_pairs, without_replaced
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.record import Withheld
 from trainer.model.side import Side
-from trainer.reading.table import Table
 
 logger = logging.getLogger(__name__)
 
 
-def trained_table(model: Factorization) -> Table:
-    """The cells of a model that has a record, or its events, under the model's keys."""
-    record = model.record
-    assert record is not None
-    cells = model.filled_cells() if record.events is None else record.events
-    carried = model.config[Carried]
-    return Table(
-        _keys_with_cells(model.rows, carried.rows),
-        _keys_with_cells(model.columns, carried.columns),
-        cells["row"],
-        cells["column"],
-        cells["value"],
-        times=None if record.events is None else cells["time"],
-        date_order=model.config.table.date_order,
-        originals=record.originals,
-        inputs=record.inputs,
-    )
-
-
-def with_tested(trained: Table, model: Factorization, new: Table | None = None) -> Table:
-    """A log with the later events on which its model was tested; the same object if it has none.
+def known_table(model: Factorization, space: Space, new: TableLines | None = None) -> TableLines:
+    """The cells of a model that has a record; or its events, with those that it was tested on.
 
     Args:
-        trained: what `trained_table` gave.
         new: the lines that an update is about to add.
     """
-    withheld = model.part(Withheld)
-    later = withheld.as_table() if withheld else stand_ins(trained, model, new)
-    log = trained
-    if later is not None:
-        logger.info("The %s events that the model was tested on join it.", f"{len(later.values):,}")
-        both = appended(trained, later)
-        log = dataclasses.replace(both, date_order=trained.date_order, inputs=trained.inputs)
-    return log if new is None else without_replaced(log, new)
+    record = model.record
+    assert record is not None
+    parts = model.cell_parts() if record.events is None else in_parts(record.events)
+    table = TableLines(
+        *trained_keys(model),
+        pieces_of(parts, space),
+        is_dated=record.events is not None,
+        is_real=not model.specification.kind.absent_is_zero,
+        date_order=model.config.table.date_order,
+        originals=record.originals,
+        inputs=Inputs.from_array(record.inputs),
+    )
+    if has_tested_events(model):
+        withheld = model.part(Withheld)
+        later = _as_lines(withheld, space) if withheld else stand_ins(model, space, new)
+        logger.info("The %s events that the model was tested on join it.", f"{len(later.lines):,}")
+        table = appended(table, later)
+    return without_replaced(table, new) if new and table.is_dated else table
+
+
+def has_tested_events(model: Factorization) -> bool:
+    """Whether it is the model of a log, and was tested on events that it has yet to learn."""
+    return model.part(Withheld) is not None or len(tested_pairs(model)) > 0
+
+
+def trained_keys(model: Factorization) -> tuple[list[str], list[str]]:
+    """The rows and the columns of the table that a model was trained on."""
+    carried = model.config[Carried]
+    rows = _keys_with_cells(model.rows, carried.rows)
+    return rows, _keys_with_cells(model.columns, carried.columns)
+
+
+def _as_lines(withheld: Withheld, space: Space) -> TableLines:
+    rows, columns = list(withheld.row_keys), list(withheld.column_keys)
+    names = {key: name for key, name in zip(columns, withheld.names, strict=True) if name}
+    lines = pieces_of(in_parts(withheld.events), space)
+    return TableLines(rows, columns, lines, is_dated=True, names=names)
 
 
 def _keys_with_cells(side: Side, carried: slice) -> list[str]:

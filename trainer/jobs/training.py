@@ -174,13 +174,12 @@ def _checked_for(counts: Counts, config: Config) -> Config:
 
 def _as_what_they_are(counts: Counts, source: Any, out: store.PathLike, config: Config) -> Counts:
     """The counts, or real values in their place if they are ratings and no model is named."""
-    from trainer.counting.events import without_strays
-    from trainer.counting.tables import as_table, counts_of
+    from trainer.counting.tables import as_real_values, without_strays
 
     is_model_named = config.replace(ModelOptions, model=None) != config
     scale = None if is_model_named else find_scale(counts)
     if scale is None:
-        return without_strays(counts)
+        return without_strays(counts, config.resources)
     if not scale.is_sure:
         raise _question(scale, counts, "may be ratings or counts")
     as_real = config.replace(ModelOptions, model="real")
@@ -192,7 +191,7 @@ def _as_what_they_are(counts: Counts, source: Any, out: store.PathLike, config: 
         "The values look like ratings, and are trained as such. For counts, give --model lmf."
     )
     if has_every_line(counts):
-        return counts_of(as_table(counts), Kind.REAL, counts.config)
+        return as_real_values(counts, config.resources)
     if is_stored:
         raise InputError(
             "These counts look like ratings, whose zeros and repeats the counting has lost. Count "

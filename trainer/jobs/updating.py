@@ -51,12 +51,14 @@ def update_with(
     model: Factorization | PathLike, new: Any, out: PathLike, counts: Any, given: Config
 ) -> None:
     """`update`, with its options parsed."""
+    from trainer.counting.fingerprints import hashing_once
+
     require_tensorflow()
     check_exists(new)
     check_folders(out, given)
     check_data_path(out)
     # Held from before the model is read, so that a second update adds to the first one's result.
-    with locked(out), scratch.using(given.resources.scratch):
+    with locked(out), scratch.using(given.resources.scratch), hashing_once():
         store.check_output(out, "model")
         earlier = _latest(model, out)
         data = _data_of(earlier, counts)

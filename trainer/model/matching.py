@@ -11,8 +11,11 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.config.options import refuse
 from trainer.counting.cells import make_cells, summed
-from trainer.counting.overlap import without_repeats
-from trainer.counting.returns import netted
+from trainer.counting.tables.collecting import collect
+from trainer.counting.tables.lines import TableLines
+from trainer.counting.tables.overlap import without_repeats
+from trainer.counting.tables.pieces import Space
+from trainer.counting.tables.returns import netted
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
@@ -21,7 +24,7 @@ from trainer.reading.folders import kinds_in
 from trainer.reading.headings import order_of
 from trainer.reading.lists import is_list_of_lists
 from trainer.reading.table import Table
-from trainer.reading.tables import Pairs, read_pairs, read_table
+from trainer.reading.tables import Pairs, open_table, read_pairs
 
 
 def read_like(model: Factorization, source: Any, options: dict[str, Any]) -> Table:
@@ -29,23 +32,27 @@ def read_like(model: Factorization, source: Any, options: dict[str, Any]) -> Tab
 
     Exports that overlap count once, and returns are netted. See `read_lines_like` for the rest.
     """
-    table = read_lines_like(model, source, options)
+    table = read_lines_like(model, source, options, Space()).by_pair()
     if table.is_real:
-        return table
-    net = netted(without_repeats(table, _reading_config(model, options).table.overlap))
+        return table.in_memory()
+    overlap = _reading_config(model, options).table.overlap
+    net = table.with_lines(netted(without_repeats(table, overlap).lines)).in_memory()
     if not len(net.values):
         raise InputError("The table has no counts above 0, once its returns are taken off.")
-    return net if len(net.values) == len(table.values) else net.trimmed()
+    return net if len(net.values) == len(table.lines) else net.trimmed()
 
 
-def read_lines_like(model: Factorization, source: Any, options: dict[str, Any]) -> Table:
+def read_lines_like(
+    model: Factorization, source: Any, options: dict[str, Any], space: Space
+) -> TableLines:
     """Reads a table's lines as they stand, with its keys spelled as the model's are.
 
     A file whose suffix says nothing is read as the model's table was, or else as pairs.
 
     Args:
-        source: what `read_table` takes, or `{row: {column: value}}`.
+        source: what `open_table` takes, or `{row: {column: value}}`.
         options: the user's keywords: `input`, `encoding`, and those of `TableOptions`.
+        space: where the lines are kept.
     """
     if model.specification.kind.symmetric:
         raise InputError("This needs the model of a table, and that one is of text.")
@@ -58,14 +65,16 @@ def read_lines_like(model: Factorization, source: Any, options: dict[str, Any]) 
         input_kind: str | None = "pairs"
     else:
         input_kind = config.counting.input or _guess_input(model, source, config.table)
-    table = read_table(
+    real = not model.specification.kind.absent_is_zero
+    opened = open_table(
         source,
         input=input_kind,
-        real=not model.specification.kind.absent_is_zero,
+        real=real,
         encoding=config.counting.encoding,
         options=config.table,
         headings=_trained_headings(model),
     )
+    table = collect(opened, real, space)
     if input_kind == "pairs" and config.table.columns is None:
         _check_order(model, table.headings, table.is_swapped, table.row_keys, table.column_keys)
     row_keys = model.rows.spellings.of_all(table.row_keys)

@@ -9,7 +9,6 @@ import numpy as np
 from trainer.counting import npy, paging
 from trainer.counting.counts import Keys
 from trainer.model.parts import Part
-from trainer.reading.table import Table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Record(Part):
         events: a log's, as `trainer.counting.cells.make_events` orders them.
         test: the cells that were held out. A column past the model's is one that it lacks.
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
-        originals, inputs: those of the `Table` that it was trained on.
+        originals, inputs: those of the counts that it was trained on.
         is_trained: of a split table, whether training had each cell that `seen` lists.
     """
 
@@ -75,13 +74,6 @@ class Withheld(Part):
             list(itertools.compress(columns.keys, is_used["column"])),
             list(itertools.compress(columns.names or [""] * len(columns), is_used["column"])),
         )
-
-    def as_table(self) -> Table:
-        """Its events as a log."""
-        cells = self.events["row"], self.events["column"], self.events["value"]
-        names = {key: name for key, name in zip(self.column_keys, self.names, strict=True) if name}
-        keys = list(self.row_keys), list(self.column_keys)
-        return Table(*keys, *cells, times=self.events["time"], names=names)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Reads text, tables and matrices as people save them.
 
-The ways in are `text.text_pieces`, `texts.read_texts`, `tables.read_table`,
+The ways in are `text.text_pieces`, `texts.read_texts`, `tables.open_table`,
 `numbers.read_observations` and `labels`. They stand on these layers, from the bottom up:
 
     files, folders, web, lines    bytes and lines, wherever they lie

@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 def read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -> Table:
     """Reads the filled cells of a matrix. A row or column without any still has its key.
 
-    See `read_table` for the arguments.
+    See `open_table` for the arguments.
     """
     name = str(source) if isinstance(source, str | os.PathLike) else "The matrix"
     matrix, row_names, column_names = _load(source, real, encoding, options)

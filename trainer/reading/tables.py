@@ -1,14 +1,12 @@
 """Reads any table: pairs, lists, baskets or a matrix, from files or from memory."""
 
-import collections
 import dataclasses
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse
 
 from trainer.config.counting import TABLE_INPUTS, TableOptions
@@ -16,14 +14,12 @@ from trainer.errors import EmptyInputError, InputError
 from trainer.reading.columnar import is_frame
 from trainer.reading.files import kind_of_input
 from trainer.reading.folders import kinds_in
-from trainer.reading.identifiers import unified
 from trainer.reading.lists import basket_batches, is_list_of_lists, list_batches
 from trainer.reading.matrices import read_matrix
 from trainer.reading.pairs import PairBatch, pair_batches
 from trainer.reading.parts import parts_of
 from trainer.reading.report import Report, describe, shown
 from trainer.reading.table import Table
-from trainer.reading.times import settle_order
 
 _DEFAULTS = TableOptions()
 _LIST_READERS = {"lists": list_batches, "baskets": basket_batches}
@@ -45,7 +41,54 @@ class Pairs(NamedTuple):
     values: np.ndarray | None
 
 
-def read_table(
+@dataclasses.dataclass(frozen=True)
+class FilledLines:
+    """Yields a table's batches once, without missing values or zero counts. None is empty.
+
+    Bad rows are refused at the end, when the `report` is whole.
+
+    Attributes:
+        is_one_file: whether the user named one file, or gave one frame.
+        if_empty: is raised if no line is left.
+    """
+
+    batches: Iterator[PairBatch]
+    report: Report
+    real: bool
+    options: TableOptions
+    is_one_file: bool
+    if_empty: InputError
+
+    def __iter__(self) -> Iterator[PairBatch]:
+        is_empty = True
+        for batch in map(self._filled, self.batches):
+            if len(batch.rows):
+                is_empty = False
+                yield batch
+        self.report.finish(self.options.skip_bad_rows)
+        if is_empty:
+            raise self.if_empty
+
+    @property
+    def zeros(self) -> int:
+        """How many lines were left out for a count of 0."""
+        return self.report.unused[_ZERO_REASON]
+
+    def _filled(self, batch: PairBatch) -> PairBatch:
+        if batch.values is None:
+            if self.real:
+                raise InputError(
+                    "Real values need a third column. Give --columns ROW,COLUMN,VALUE."
+                )
+            return batch
+        kept = ~np.isnan(batch.values) if self.real else batch.values != 0
+        if kept.all():
+            return batch
+        self.report.unused[_MISSING_REASON if self.real else _ZERO_REASON] += int((~kept).sum())
+        return batch.only(kept)
+
+
+def open_table(
     source: Any,
     *,
     input: str | None = None,
@@ -53,8 +96,8 @@ def read_table(
     encoding: str = "utf-8",
     options: TableOptions = _DEFAULTS,
     headings: Mapping[str, str] | None = None,
-) -> Table:
-    """Reads the filled cells of a table. A pair that stands twice is returned twice.
+) -> Table | FilledLines:
+    """Reads the filled cells of a matrix, or opens any other table to be read in batches.
 
     Args:
         source: a path or URL, a list of them, a pandas frame, an Arrow table, a SciPy sparse
@@ -75,22 +118,21 @@ def read_table(
     if real and input in _LIST_READERS:
         raise InputError(f"--input {input} holds no values. Real values come as pairs.")
 
-    if kinds == {"matrix"}:
-        table = _read_matrix(sources[0], real, encoding, options)
-    else:
-        batches, report = _open_pairs(sources, input, real, encoding, options, headings)
-        table = _collect(batches, real, report, options)
-        is_one_file = len(sources) == 1 and report.name == describe(sources)
-        table = table.respelled(
-            unified(table.row_keys, is_one_file), unified(table.column_keys, is_one_file)
-        )
+    name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
+    if_empty: InputError = EmptyInputError(
+        f"{name} has no {'values' if real else 'counts above 0'}."
+    )
+    if input in _LIST_READERS:
+        if_empty = InputError(f"{name} lists no columns. Check --delimiter.")
 
-    if not len(table.values):
-        name = sources[0] if isinstance(sources[0], str | os.PathLike) else "The table"
-        if input in _LIST_READERS:
-            raise InputError(f"{name} lists no columns. Check --delimiter.")
-        raise EmptyInputError(f"{name} has no {'values' if real else 'counts above 0'}.")
-    return dataclasses.replace(table, is_real=real)
+    if kinds == {"matrix"}:
+        matrix = _read_matrix(sources[0], real, encoding, options)
+        if not len(matrix.values):
+            raise if_empty
+        return matrix
+    batches, report = _open_pairs(sources, input, real, encoding, options, headings)
+    is_one_file = len(sources) == 1 and report.name == describe(sources)
+    return FilledLines(batches, report, real, options, is_one_file, if_empty)
 
 
 def read_pairs(
@@ -104,7 +146,7 @@ def read_pairs(
 ) -> tuple[Pairs, Report]:
     """Reads every pair in order, also those whose value is 0 or missing.
 
-    See `read_table` for the arguments.
+    See `open_table` for the arguments.
 
     Returns:
         The pairs, and how they were read.
@@ -206,64 +248,3 @@ def _open_pairs(
         return _LIST_READERS[input](parts, encoding, options, report), report
     insisted = input is not None
     return pair_batches(parts, real, encoding, options, report, insisted, headings or {}), report
-
-
-def _collect(
-    batches: Iterable[PairBatch], real: bool, report: Report, options: TableOptions
-) -> Table:
-    row_parts = []
-    column_parts = []
-    value_parts = [np.empty(0)]
-    time_parts = []
-    file_parts = []
-    name_counts: collections.Counter[tuple[str, str]] = collections.Counter()
-    for batch in batches:
-        batch, values = _filled_cells(batch, real, report)
-        row_parts.append(batch.rows.dictionary_encode())
-        column_parts.append(batch.columns.dictionary_encode())
-        value_parts.append(values)
-        if batch.times is not None and batch.files is not None:
-            time_parts.append(batch.times)
-            file_parts.append(batch.files)
-        if batch.names is not None:
-            name_counts.update(zip(batch.columns.to_pylist(), batch.names.to_pylist(), strict=True))
-    report.finish(options.skip_bad_rows)
-
-    row_keys, rows = _number_keys(row_parts)
-    column_keys, columns = _number_keys(column_parts)
-    values = np.concatenate(value_parts)
-    # A column's commonest name is written last, and so is the one that stays.
-    names = {key: name for (key, name), _ in reversed(name_counts.most_common()) if name}
-    table = Table(row_keys, column_keys, rows, columns, values, report.headings, names=names)
-    table = dataclasses.replace(
-        table, zeros=report.unused[_ZERO_REASON], is_swapped=report.is_swapped
-    )
-    if not any(map(len, time_parts)):
-        return table
-    seconds, date_order = settle_order(time_parts, options.date_order, report.name)
-    if len(seconds) != len(values):
-        raise InputError(f"Only some files of {report.name} have times. Give --time COLUMN.")
-    return dataclasses.replace(
-        table, times=seconds, date_order=date_order, files=np.concatenate(file_parts)
-    )
-
-
-def _filled_cells(batch: PairBatch, real: bool, report: Report) -> tuple[PairBatch, np.ndarray]:
-    """A batch without its missing values or zero counts, and its values; 1 if it has none."""
-    if batch.values is None:
-        if real:
-            raise InputError("Real values need a third column. Give --columns ROW,COLUMN,VALUE.")
-        return batch, np.ones(len(batch.rows))
-    kept = ~np.isnan(batch.values) if real else batch.values != 0
-    dropped = len(kept) - int(np.count_nonzero(kept))
-    if not dropped:
-        return batch, batch.values
-    report.unused[_MISSING_REASON if real else _ZERO_REASON] += dropped
-    return batch.only(kept), batch.values[kept]
-
-
-def _number_keys(parts: list[pa.DictionaryArray]) -> tuple[list[str], np.ndarray]:
-    """The distinct keys of all parts in order of appearance, and each cell's position in them."""
-    no_keys = pa.array([], pa.string()).dictionary_encode()
-    merged = pa.chunked_array([no_keys, *parts]).combine_chunks()
-    return merged.dictionary.to_pylist(), merged.indices.to_numpy()

@@ -8,7 +8,7 @@ from trainer.counting.cells import summed
 from trainer.counting.counts import Counts
 from trainer.counting.events import time_cut
 from trainer.counting.sample import part_of
-from trainer.counting.strays import active_days
+from trainer.counting.tables.strays import active_days
 from trainer.errors import InputError
 from trainer.fit.trials import VALIDATION_SHARE
 from trainer.reading.times import show_time
