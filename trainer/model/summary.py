@@ -1,4 +1,4 @@
-"""Describes a model, stored counts or a checkpoint."""
+"""Describes a model, a fit, stored counts or a checkpoint."""
 
 import sys
 from pathlib import Path
@@ -64,4 +64,4 @@ def _contents_of(folder: Path, path: store.PathLike) -> str:
     if (folder / "saved_model.pb").exists():
         return "model"
     fault = "is neither counts nor a model" if folder.exists() else "does not exist"
-    raise InputError(f"{path} {fault}. Give a folder that `lambert count` or `train` wrote.")
+    raise InputError(f"{path} {fault}. Give a folder that `lambert count`, `train` or `fit` wrote.")

@@ -132,8 +132,19 @@ class ObservationReader:
             has_labels = is_text(cells[0]) and not self._keeps_all_rows
             yield _without_summaries(batch, cells[0], place) if has_labels else batch
 
+    def heading(self, role: str) -> str | None:
+        """The name of the column of `values`, `weights`, `censored` or `groups`, if it is read."""
+        return self._name_at(self._roles[role]) if role in self._roles else None
+
+    def _name_at(self, position: int) -> str:
+        """A column's heading, or `column 3` if it has none of its own."""
+        name = self.records.names[position]
+        has_headings = self._header or not self.records.is_grid
+        is_own = has_headings and name and self.records.names.count(name) == 1
+        return name if is_own else f"column {position + 1}"
+
     def _find_predictors(self, on: list[str]) -> dict[str, int]:
-        """Each predictor's position, by its heading, or by `column 3` if it has none of its own."""
+        """Each predictor's position, by its name."""
         names = self.records.names
         has_headings = self._header or not self.records.is_grid
         taken = set(self._roles.values())
@@ -144,9 +155,7 @@ class ObservationReader:
             positions = [self.records.position(name) for name in on]
         predictors: dict[str, int] = {}
         for position in positions:
-            name = names[position]
-            if not (has_headings and name and names.count(name) == 1):
-                name = f"column {position + 1}"
+            name = self._name_at(position)
             if name in predictors or position == self._roles.get("values"):
                 raise InputError(f"{name!r} stands twice in --column and --on. Leave one out.")
             predictors[name] = position

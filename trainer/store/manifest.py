@@ -15,14 +15,17 @@ MANIFESTS = {
     "counts": "manifest.json",
     "checkpoint": "manifest.json",
     "data": "manifest.json",
+    "fit": "assets.extra/manifest.json",
     "model": "assets.extra/manifest.json",
 }
+SAVED_MODELS = ("fit", "model")
 MANIFEST_NAMES = tuple(sorted(set(MANIFESTS.values())))
 
 _NOUNS = {
     "counts": "stored counts",
     "checkpoint": "a checkpoint",
     "data": "a model's data",
+    "fit": "a fitted distribution",
     "model": "a model",
 }
 _FORMAT_PREFIX = "tfp-lambert/"
@@ -176,7 +179,7 @@ def files_under(folder: Path) -> Iterator[str]:
 
 
 def _is_asset(kind: str, name: str) -> bool:
-    return kind == "model" and name.startswith(_ASSETS) and name != MANIFESTS[kind]
+    return kind in SAVED_MODELS and name.startswith(_ASSETS) and name != MANIFESTS[kind]
 
 
 def _check_file(folder: Path, name: str, expected_size: int) -> None:

@@ -18,6 +18,7 @@ from trainer.store.failures import as_os_errors, reason
 from trainer.store.manifest import (
     MANIFEST_NAMES,
     MANIFESTS,
+    SAVED_MODELS,
     added_assets,
     check_replaceable,
     find_manifest,
@@ -280,7 +281,8 @@ class RemoteFolder:
         """Returns `None` if the version was replaced meanwhile."""
         sizes = version.manifest["files"]
         # Other folders are read once in a run, and hold data that must not be left lying about.
-        cache = Cache.with_room_for(sum(sizes.values())) if version.kind == "model" else None
+        is_served = version.kind in SAVED_MODELS
+        cache = Cache.with_room_for(sum(sizes.values())) if is_served else None
         tags = self._tags(version, list(sizes)) if cache else {}
         if cache and all(tags.values()):
             with downloads.new_folder(cache.home) as folder:

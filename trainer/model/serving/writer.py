@@ -38,7 +38,7 @@ def save(model: Factorization, path: store.PathLike, like: str | None = None) ->
         try:
             tf.saved_model.save(module, str(folder), signatures, options)
         except tf.errors.OpError as error:
-            raise _as_os_error(error) from error
+            raise as_os_error(error) from error
     if reference:
         _tell_of_data(model, path)
 
@@ -51,7 +51,7 @@ def _tell_of_data(model: Factorization, path: store.PathLike) -> None:
     logger.info("%s", message)
 
 
-def _as_os_error(error: tf.errors.OpError) -> OSError:
+def as_os_error(error: tf.errors.OpError) -> OSError:
     """The system's error, such as a full disk, of which TensorFlow keeps only the message."""
     reason = tensorflow_reason(error)
     for code in errno.errorcode:
