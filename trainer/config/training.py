@@ -96,6 +96,15 @@ class LikelihoodOptions(Options, frozen=True):
     base: Annotated[
         Literal["normal", "student-t"] | None, _weights_help("real: the base distribution")
     ] = None
+    link: Annotated[
+        Literal["auto", "identity", "log"] | None,
+        _weights_help(
+            "real: whether effects add up or multiply; auto chooses on validation", in_update=True
+        ),
+    ] = None
+    key_scales: Annotated[
+        bool | None, _weights_help("real: learn a scale for each row and column (default: yes)")
+    ] = None
     range: Annotated[
         str | None,
         _weights_help(

@@ -16,6 +16,7 @@ _ABOVE_SUMMARY = np.array([0.5, 0.95, 0.05])
 _ABOVE_HISTOGRAM = np.array([0.995, 0.005])
 # A count is taken to be 0 for certain if any other has a smaller probability than this.
 _RAREST = 1e-10
+_FLOATS = np.finfo(np.float32)
 
 
 def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
     elif specification.kind.absent_is_zero:
         histogram = _of_count(distribution)
     else:
-        histogram = _of_real_value(distribution)
+        histogram = _of_real_value(distribution, specification.likelihood.value_scale.link)
     return _summary(distribution) | histogram
 
 
@@ -46,14 +47,22 @@ def _summary(distribution: Any, upper_share: float = 1.0) -> dict[str, Any]:
     return {"median": median, "lower": lower, "upper": upper}
 
 
-def _of_real_value(distribution: Any) -> dict[str, Any]:
-    low, high = distribution.inverse_survival(_ABOVE_HISTOGRAM).tolist()
-    edges = np.linspace(low, high, _BINS + 1)
+def _of_real_value(distribution: Any, link: str) -> dict[str, Any]:
+    """A value may have a probability of exactly 0. That is in the note, and not in a bin."""
+    nonzero = float(1 - (distribution.at_least(0.0) - distribution.survival(0.0))[0])
+    if nonzero < _RAREST:
+        return {"note": "The value is all but certain to be 0."}
+    low, high = distribution.inverse_survival(_ABOVE_HISTOGRAM * nonzero).tolist()
+    note = "The chance of each range, over the central 99%."
+    if nonzero < _ABOVE_HISTOGRAM[0]:
+        note = f"The chance of exactly 0 is {1 - nonzero:.0%}. Those of the other values are shown."
+    if link == "log":
+        note += " The axis is logarithmic."
+        edges = np.geomspace(*np.clip([low, high], _FLOATS.tiny, _FLOATS.max), _BINS + 1)
+    else:
+        edges = np.linspace(low, high, _BINS + 1)
     probabilities = -np.diff(distribution.survival(edges))
-    return {
-        "bins": _bins(edges[:-1], edges[1:], probabilities),
-        "note": "The chance of each range, over the central 99%.",
-    }
+    return {"bins": _bins(edges[:-1], edges[1:], probabilities), "note": note}
 
 
 def _of_bounded_value(distribution: Any, scale: Range) -> dict[str, Any]:

@@ -106,15 +106,19 @@ def select(model: Model, options: ExportOptions) -> Selection:
 
 
 def _with_biases(model: Factorization, side: str) -> list[np.ndarray]:
-    """`[θ, a, 1] · [β, 1, b] = θ·β + a + b`. The rows also carry the units of real values."""
+    """`[θ, a, 1] · [β, 1, b] = θ·β + a + b`. The rows also carry the units of real values.
+
+    Under the log link, the product is the logarithm of the median.
+    """
     stored = model.side(side)
     biases = stored.biases[:, None]
     ones = np.ones((len(stored), 1), np.float32)
     if side == "column":
         return [stored.factors, ones, biases]
-    unit = model.specification.likelihood.value_scale.unit
+    scale = model.specification.likelihood.value_scale
+    unit = scale.unit
     factors = stored.factors if unit == 1 else unit * stored.factors  # a copy only if need be
-    return [factors, model.specification.in_units(biases), unit * ones]
+    return [factors, scale.linear(biases), unit * ones]
 
 
 def _warn_of_a_blend(model: Factorization) -> None:

@@ -9,6 +9,7 @@ from trainer.config.training import VectorOptions
 from trainer.counting.counts import Counts
 from trainer.counting.fingerprints import Inputs
 from trainer.counting.selection import is_selected
+from trainer.fit.key_scales import with_centred_scales
 from trainer.fit.vectors import Vectors, table_vectors, text_vectors
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
@@ -52,7 +53,8 @@ def assemble(
     if counts.symmetric:
         return Factorization(row_side, column_side, specification, strongest=_strongest(counts))
     seen, record = _all_cells(counts)
-    return Factorization(row_side, column_side, specification, seen).with_parts(record)
+    model = Factorization(row_side, column_side, specification, seen).with_parts(record)
+    return with_centred_scales(model)
 
 
 def _make_side(

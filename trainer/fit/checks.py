@@ -51,6 +51,11 @@ def check_earlier(earlier: Factorization, config: Config) -> None:
         "--dim": (earlier.dim, config.model.dim),
         "--range": (earlier.config.likelihood.range, config.likelihood.range),
     }
+    units, wanted = earlier.specification.likelihood.units, config.likelihood
+    if units and wanted.link not in (None, "auto"):
+        comparisons["--link"] = units["link"], wanted.link
+    if units and wanted.key_scales is not None:
+        comparisons["--key-scales"] = units["key_scales"], wanted.key_scales
     for flag, (had, given) in comparisons.items():
         if had != given:
             raise InputError(

@@ -34,14 +34,13 @@ class Fitter:
     make_model: Callable[[ModelConfig], MatrixFactorization]
     layout: Layout | None = None
 
-    def build(self, counts: Counts, units: dict[str, float] | None = None) -> MatrixFactorization:
+    def build(self, counts: Counts, units: dict[str, Any] | None = None) -> MatrixFactorization:
         """A compiled model of these counts, at its start.
 
         Args:
             units: those of earlier weights that it will be given, which mean nothing in others.
         """
-        model_config = make_model_config(counts, self.config.only(*model_sections()))
-        model_config = model_config.with_units(Config(units))
+        model_config = make_model_config(counts, self.config.only(*model_sections()), units)
         with self.strategy.scope():
             model = self.make_model(model_config)
             model.attach(counts)

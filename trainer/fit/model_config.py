@@ -88,11 +88,6 @@ class ModelConfig:
         given = Config.of(self.model_options, self.vectors) | likelihood
         return given | self.feature_config.only(*feature_sections())
 
-    def with_units(self, units: Config) -> "ModelConfig":
-        """With the `centre` and the `unit` of another model, if its likelihood has such."""
-        settings = (self._likelihood_config | units)[type(self.likelihood_settings)]
-        return dataclasses.replace(self, likelihood_settings=settings)
-
     @property
     def likelihood(self) -> Likelihood:
         """The likelihood, with its settings."""
@@ -154,11 +149,14 @@ class ModelConfig:
         return Config(self.likelihood_settings.to_dict())
 
 
-def make_model_config(counts: Counts, given: Config) -> ModelConfig:
+def make_model_config(
+    counts: Counts, given: Config, units: dict[str, Any] | None = None
+) -> ModelConfig:
     """Fills in what the counts decide.
 
     Args:
         given: options of `model_sections`.
+        units: the `LikelihoodState.units` of another model, which replace those of the counts.
 
     Raises:
         InputError: if they do not suit the counts, or the counts are empty.
@@ -167,7 +165,7 @@ def make_model_config(counts: Counts, given: Config) -> ModelConfig:
     family = find_likelihood(given.model.model, counts.kind, given.likelihood.range)
     if not counts.filled:
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
-    likelihood = family(family.settings_for(counts, given.likelihood).to_dict())
+    likelihood = family(family.settings_for(counts, given.likelihood).to_dict() | (units or {}))
     defaults = _training_defaults(likelihood, counts, given.model)
 
     terms = {name: term for name, term in TERMS.items() if term.applies(counts)}

@@ -1,6 +1,7 @@
-"""Trains on a validation split of a table, to choose its prior and its epochs.
+"""Trains on a validation split of a table, to choose its link, its prior and its epochs.
 
-The first trial is a whole run. Each later one is a short round that starts from the best so far.
+The first trial is a whole run. For counts, each later one is a short round that starts from the
+best so far. For real values every trial is a whole run, and so just what the last run will be.
 The components then read their own settings off the best trial.
 """
 
@@ -18,7 +19,7 @@ import numpy as np
 from trainer.climbing import climb
 from trainer.component import sole_offer
 from trainer.config import Config
-from trainer.config.training import ModelOptions, RunOptions
+from trainer.config.training import LikelihoodOptions, ModelOptions, RunOptions
 from trainer.counting.counts import Counts
 from trainer.counting.sample import sample_table
 from trainer.errors import TrainingError
@@ -27,6 +28,8 @@ from trainer.fit.refitting import Refitter
 from trainer.fit.run import Position
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
+from trainer.model.likelihoods.links import candidate_links
+from trainer.model.likelihoods.real import Real
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.prior import PRECISION
 
@@ -44,6 +47,7 @@ _MOST_CELLS_FOR_BEST = 10_000_000
 _MOST_JUDGED_CELLS = 200_000
 _MOST_PRIOR_STEPS = 6
 _MOST_EPOCH_STEPS = 4
+_MOST_DOUBLINGS = 3
 # A trial after the first adds this share of its epochs.
 _ROUND = 1 / 4
 
@@ -109,35 +113,15 @@ class Trials:
         return sole_offer("goal", lambda component: component.goal(name, job))
 
     def search(self) -> Config:
-        """Chooses the `epochs` and the `prior` of a table, where the user left them open."""
+        """Chooses a table's `link`, `prior` and `epochs`, where the user left them open."""
         job = self._job
         if job.counts.symmetric or job.is_trained or not self._family.takes_steps:
             return Config()
-        is_prior_open = job.config.model.prior is None and self._defaults.prior > 0
-        if job.config.run.epochs and not is_prior_open:
-            return Config()
-        if not self.searches or self.goal is None:
-            logger.info("No search at this size and preset: settings left open go by rule.")
-            return Config()
-
-        # A sample needs other epochs than the whole.
-        are_epochs_open = not job.config.run.epochs and self.counts is job.counts
-        chosen = Config()
-        if are_epochs_open:
-            self._climb([1.0], _MOST_EPOCH_STEPS)
-        if is_prior_open:
-            step = self._defaults.prior_step
-            self._climb([1 / step, step], _MOST_PRIOR_STEPS)
-            # The default prior moves with the amount of data, so it is the ratio that carries over.
-            prior = float(f"{self._best_trial().ratio * self._defaults.prior:.4g}")
-            chosen = chosen.replace(ModelOptions, prior=prior)
-        if are_epochs_open:
-            chosen = chosen.replace(RunOptions, epochs=self._best_trial().epochs)
-        if flags := chosen.given(ModelOptions, RunOptions):
-            typed = (f"{option.flag} {value:g}" for option, value in flags.items())
+        self._chosen = self._choose_link() | self._choose_steps()
+        if flags := self._chosen.given(LikelihoodOptions, ModelOptions, RunOptions):
+            typed = (f"{option.flag} {_typed(value)}" for option, value in flags.items())
             logger.info("Chose %s.", " ".join(typed))
-        self._chosen = chosen
-        return chosen
+        return self._chosen
 
     def best_model(self) -> Factorization:
         """The model of the best trial. If there was no search, this runs one trial."""
@@ -160,6 +144,62 @@ class Trials:
     def has_diverged(self) -> bool:
         """Whether even the best trial ended in a loss that is not finite."""
         return self._best_trial().has_diverged
+
+    def _choose_link(self) -> Config:
+        """The link whose first trial is best. All later trials have it."""
+        job = self._job
+        if self._family is not Real or job.config.likelihood.link:
+            return Config()
+        links = candidate_links(job.counts)
+        link = links[0]
+        if len(links) > 1 and self.searches and self.goal is not None:
+            link = self._best_link(links, self.goal)
+        chosen = Config().replace(LikelihoodOptions, link=link)
+        self._job = job.with_config(job.config | chosen)
+        return chosen
+
+    def _best_link(self, links: list[str], goal: Goal) -> str:
+        """Tries each, and keeps the winner's trial. A later one must gain over an earlier one."""
+        best_link, to_beat = links[0], -math.inf
+        for link in links:
+            job = self._job.with_config(self._job.config.replace(LikelihoodOptions, link=link))
+            runner = _TrialRunner(job, self.counts, goal, label=f" under the {link} link")
+            trial = runner.first()
+            if runner.score(trial) > to_beat or self._best is None:
+                best_link, to_beat = link, runner.score(trial) + goal.least_gain
+                self._runner, self._best = runner, trial
+        return best_link
+
+    def _choose_steps(self) -> Config:
+        """The `prior` and the `epochs`."""
+        job = self._job
+        is_prior_open = job.config.model.prior is None and self._defaults.prior > 0
+        if job.config.run.epochs and not is_prior_open:
+            return Config()
+        if not self.searches or self.goal is None:
+            logger.info("No search at this size and preset: settings left open go by rule.")
+            return Config()
+
+        # A sample needs other epochs than the whole.
+        are_epochs_open = not job.config.run.epochs and self.counts is job.counts
+        step = self._defaults.prior_step
+        priors = [1 / step, step] if is_prior_open else []
+        longer = [1.0] if are_epochs_open else []
+        if self._defaults.doubles:  # short runs find the prior, as long ones cost far more
+            self._climb(priors, _MOST_PRIOR_STEPS)
+            self._climb(longer, _MOST_DOUBLINGS)
+        else:
+            self._climb(longer, _MOST_EPOCH_STEPS)
+            self._climb(priors, _MOST_PRIOR_STEPS)
+
+        chosen = Config()
+        if is_prior_open:
+            # The default prior moves with the amount of data, so it is the ratio that carries over.
+            prior = float(f"{self._best_trial().ratio * self._defaults.prior:.4g}")
+            chosen = chosen.replace(ModelOptions, prior=prior)
+        if are_epochs_open:
+            chosen = chosen.replace(RunOptions, epochs=self._best_trial().epochs)
+        return chosen
 
     @functools.cached_property
     def _defaults(self) -> TrainingDefaults:
@@ -191,6 +231,10 @@ class Trials:
         )
 
 
+def _typed(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:g}"
+
+
 @dataclasses.dataclass
 class _Trial:
     """Where some training ended.
@@ -212,10 +256,15 @@ class _Trial:
 
 
 class _TrialRunner:
-    """One model with the shapes of the last run's, so that XLA compiles once for both."""
+    """One model with the shapes of the last run's, so that XLA compiles once for both.
 
-    def __init__(self, job: Job, counts: Counts, goal: Goal) -> None:
+    Args:
+        label: what the report of a trial says after its settings.
+    """
+
+    def __init__(self, job: Job, counts: Counts, goal: Goal, label: str = "") -> None:
         self.goal = goal
+        self._label = label
         fitter = job.fitter
         self._model = fitter.build(goal.training)
         self._dataset = fitter.dataset(goal.training, like=fitter.dataset(counts).shards)
@@ -228,10 +277,13 @@ class _TrialRunner:
 
     def next(self, trial: _Trial, prior_factor: float) -> _Trial:
         """A short round after `trial`, or a whole run if the likelihood needs that."""
-        epochs = math.ceil(self._epochs * _ROUND)
-        if not self._model.model_config.training.restarts or not trial.epochs:
-            return self._train(trial, prior_factor, epochs)
-        epochs = trial.epochs + (epochs if prior_factor == 1 else 0)
+        defaults = self._model.model_config.training
+        more = math.ceil(self._epochs * _ROUND)
+        if not defaults.restarts:
+            return self._train(trial, prior_factor, more)
+        epochs = trial.epochs or self._epochs  # one that diverged has none
+        if prior_factor == 1:
+            epochs += epochs if defaults.doubles else more
         return self._train(self._start, trial.ratio * prior_factor, epochs)
 
     def score(self, trial: _Trial) -> float:
@@ -239,9 +291,10 @@ class _TrialRunner:
         if trial.score is None:
             trial.score = -math.inf if trial.has_diverged else self.goal.score(self.restored(trial))
             logger.info(
-                "Trial with prior %.3g and %d epochs: validation %s %.4f",
+                "Trial with prior %.3g and %d epochs%s: validation %s %.4f",
                 trial.ratio * self._model.model_config.training.prior,
                 trial.epochs,
+                self._label,
                 self.goal.name,
                 trial.score,
             )

@@ -27,6 +27,7 @@ from trainer.fit.model import MatrixFactorization, compiled_model
 from trainer.fit.pipeline import Pipeline, finish
 from trainer.fit.rotation import rotated_onto
 from trainer.fit.warm_start import warm_start
+from trainer.jobs.links import link_options
 from trainer.jobs.plans.plan import UpdatePlan
 from trainer.jobs.tensorboard import TensorBoard
 from trainer.model.factorization import Factorization
@@ -131,7 +132,8 @@ class TrainingRun(Pipeline):
         return finished
 
     def _choose(self, job: Job) -> Config:
-        return super().tune(job)
+        inherited = link_options(self._earlier)
+        return inherited | super().tune(job.with_config(inherited | job.config))
 
     def _arrays_of(self, model: MatrixFactorization) -> Factorization:
         trained = model.factorization()

@@ -19,6 +19,7 @@ from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
 from trainer.fit.checks import check_earlier, check_options
 from trainer.fit.distribute.cluster import find_task, refuse_ignored_cluster
 from trainer.jobs.counting import count_while_importing
+from trainer.jobs.links import without_auto_link
 from trainer.jobs.ratings import Scale, find_range, find_scale, has_every_line
 from trainer.model.data import check_data_path
 from trainer.model.factorization import Factorization
@@ -56,6 +57,7 @@ def train(source: Any, out: store.PathLike, **options: Any) -> Model | None:
 def train_with(source: Any, out: store.PathLike, config: Config) -> Factorization | None:
     """`train`, with its options parsed. Returns the model, if this process saved it."""
     require_tensorflow()
+    config = without_auto_link(config)
     check_folders(out, config)
     refuse_ignored_cluster(config.run.strategy)
     task = find_task(config.run.strategy)

@@ -39,6 +39,7 @@ def _lgamma_of_array(x: np.ndarray) -> np.ndarray:
 
 
 exp = _elementwise("exp", np.exp)
+expm1 = _elementwise("expm1", np.expm1)
 lgamma = _elementwise("lgamma", _lgamma_of_array)
 log = _elementwise("log", np.log)
 log1p = _elementwise("log1p", np.log1p)

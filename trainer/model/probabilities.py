@@ -35,8 +35,7 @@ def check_values(specification: Specification, values: np.ndarray) -> None:
     """Refuses values that the model cannot give a probability. NaN is a missing value."""
     likelihood = probabilistic_likelihood(specification)
     values = values[~np.isnan(values)]
-    if likelihood.range:
-        likelihood.range.check(values, "Correct it, or train on a table that has such values.")
+    likelihood.check_values(values)
     if specification.kind.absent_is_zero and (values < 0).any():
         raise InputError(f"A count cannot be {values.min():g}.")
     fractional = values[values % 1 != 0]

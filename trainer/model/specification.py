@@ -10,6 +10,7 @@ from trainer.component import components
 from trainer.config import Config
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
+from trainer.model import ops
 from trainer.model.scorer import TERMS, Scorer
 from trainer.model.tuning import Tuning
 from trainer.reading.tokens import WordRules
@@ -21,12 +22,18 @@ class ValueScale(msgspec.Struct, frozen=True):
 
     Attributes:
         centre, unit: a score μ stands for the value `centre + unit * μ`.
+        link: `log` if that is the value's logarithm, and otherwise `identity`.
         range: the ends of a bounded scale, as `LOW,HIGH`.
     """
 
     centre: float = 0.0
     unit: float = 1.0
+    link: str = "identity"
     range: str | None = None
+
+    def linear(self, score: Any) -> Any:
+        """The value that μ stands for or, under the log link, its logarithm."""
+        return self.centre + self.unit * score
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,9 +58,19 @@ class LikelihoodState:
         return msgspec.convert(self.settings, ValueScale, strict=False)
 
     @property
-    def units(self) -> dict[str, float]:
-        """The `centre` and the `unit` if it has them, for a model that must keep the same ones."""
-        return {name: self.settings[name] for name in ("centre", "unit") if name in self.settings}
+    def units(self) -> dict[str, Any]:
+        """The settings that give real values' weights their meaning, for a model that takes those.
+
+        If it could predict a negative value, so can that model, whatever data it has.
+        """
+        if "centre" not in self.settings:
+            return {}
+        scale = self.value_scale
+        units = {"centre": scale.centre, "unit": scale.unit, "link": scale.link}
+        units["key_scales"] = self.settings.get("key_scales", False)
+        if self.settings.get("has_negatives", True):
+            units |= {"has_negatives": True, "has_zeros": False}
+        return units
 
 
 @dataclasses.dataclass(frozen=True)
@@ -148,7 +165,7 @@ class Specification:
     def in_units(self, score: Any) -> Any:
         """μ in the data's units, as users see it. For real values, that is their median."""
         scale = self.likelihood.value_scale
-        return scale.centre + scale.unit * score
+        return ops.exp(scale.linear(score)) if scale.link == "log" else scale.linear(score)
 
 
 def _state_sections() -> list[type]:

@@ -18,8 +18,8 @@ def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:
 
 
 def errors(predictive: Predictive, cells: np.ndarray) -> dict[str, float]:
-    """The `rmse` of the predicted means, or nothing: only bounded values are sure to have means."""
-    if not predictive.likelihood.range:
+    """The `rmse` of the predicted means, or nothing if those need not exist."""
+    if not predictive.likelihood.has_mean:
         return {}
     batches = predictive.batches(cells["row"], cells["column"])
     means = np.concatenate([twin.mean() for _, twin in batches])

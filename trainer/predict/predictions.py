@@ -50,7 +50,7 @@ def predict(
 
     Returns:
         `[pairs]` arrays, with NaN for a pair that has an unknown key: `median`, `lower` and
-        `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; for bounded values, `mean`.
+        `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; if it is sure to exist, `mean`.
         `observed` is the pair's value in the training data, or NaN if the model does not know it.
     """
     from trainer.predict.observations import observed_values
@@ -70,7 +70,7 @@ def predict(
         names.append("log_prob")
     if has_zeros:
         names.append("prob_nonzero")
-    if predictive.likelihood.range:
+    if predictive.likelihood.has_mean:
         names.append("mean")
     result = {name: np.full(count, np.nan) for name in [*names, "observed"]}
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from typing import Any
 
 from trainer import store
 from trainer.config import Config
@@ -60,7 +61,7 @@ class Checkpoints:
             logger.warning("There is no checkpoint at %s, so training starts anew.", self.path)
 
     @property
-    def units(self) -> dict[str, float]:
+    def units(self) -> dict[str, Any]:
         """The likelihood's units in the run that is resumed, which a warm start may have set."""
         if self._resumed is None:
             return {}

@@ -12,6 +12,12 @@ from trainer.component import feature_sections
 from trainer.config import Config
 from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
+from trainer.jobs.links import (
+    check_link_can_stay,
+    link_options,
+    needs_new_link_trials,
+    without_auto_link,
+)
 from trainer.jobs.plans.older import presumably_given
 from trainer.jobs.plans.plan import UpdatePlan, component_settings, likelihood_of
 from trainer.model.carried import Carried
@@ -45,16 +51,21 @@ def plan_table(earlier: Factorization, counts: Counts, share: float, given: Conf
     tuning = _tuning_of(earlier, defaults)
     settings = component_settings(earlier, given)
     standing = Config(tuning.given) | settings.only(*feature_sections()) | _without_steps(given)
+    standing = without_auto_link(standing)
 
     carried = earlier.config[Carried]
     has_carried_keys = any(keys.start < keys.stop for keys in (carried.rows, carried.columns))
     goes_on = bool(given.run.epochs or given.model.learning_rate or has_carried_keys)
-    config = standing | _brief_steps(defaults, share) | given if goes_on else standing
+    config = standing
+    if goes_on:
+        config = without_auto_link(standing | _brief_steps(defaults, share) | given)
+        check_link_can_stay(earlier, counts, config)
     has_other_range = given.likelihood.range not in (None, earlier.config.likelihood.range)
-    if has_other_range or _is_outgrown(tuning, counts):
+    has_other_values = has_other_range or needs_new_link_trials(earlier, counts, given)
+    if has_other_values or _is_outgrown(tuning, counts):
         logger.info("The data has outgrown the model's settings, so they are chosen again.")
         return UpdatePlan(earlier, config, Config(), trial_config=standing, goes_on=goes_on)
-    kept = Config(tuning.chosen) | settings
+    kept = Config(tuning.chosen) | link_options(earlier) | settings
     tuning = dataclasses.replace(tuning, given=core_options(standing))
     return UpdatePlan(earlier, config, kept, tuning=tuning, goes_on=goes_on)
 

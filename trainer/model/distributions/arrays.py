@@ -9,7 +9,13 @@ import numpy as np
 from scipy import special
 
 from trainer.model.distributions.lambert import formulas
-from trainer.model.distributions.quantiles import SCORES, piecewise_linear
+from trainer.model.distributions.quantiles import (
+    QUADRATURE_SCORES,
+    QUADRATURE_WEIGHTS,
+    SCORES,
+    piecewise_linear,
+)
+from trainer.model.distributions.tempered import tempered_log_density
 from trainer.model.range import Range
 
 LARGEST_COUNT = 2.0**48
@@ -46,7 +52,7 @@ class Twin(abc.ABC):
         return self.survival(np.ceil(x) - 1 if self.discrete else x)
 
     def mean(self) -> np.ndarray:
-        """The expected value. Only bounded values are sure to have one."""
+        """The expected value. See `Probabilistic.has_mean`."""
         raise NotImplementedError
 
     def inverse_survival(self, tail: Any) -> np.ndarray:
@@ -153,7 +159,98 @@ class Skewed(Twin):
     @_quiet
     def inverse_survival(self, tail: Any) -> np.ndarray:
         z = -(special.ndtri(tail) if self.df is None else special.stdtrit(self.df, tail))
+        return self.from_base(z)
+
+    def from_base(self, z: Any) -> np.ndarray:
+        """The value that a draw of the base gives."""
         return self.loc + self.scale * formulas.skew(z, self.skewness)
+
+
+@dataclasses.dataclass
+class Tempered(Twin):
+    """`SkewLambertW` with the scale `width`, on the base `asinh(T scale / width)`.
+
+    `T` is Student's t. Near the median this is `loc + scale T`, but the base's tails fall
+    exponentially beyond `width`.
+    """
+
+    loc: Any
+    scale: Any
+    skewness: Any
+    df: Any
+    width: float
+
+    @_quiet
+    def log_prob(self, x: Any) -> np.ndarray:
+        z, log_det = self._outer.to_base(x)
+        return log_det + tempered_log_density(z, self.scale / self.width, self.df)
+
+    @_quiet
+    def survival(self, x: Any) -> np.ndarray:
+        z, _ = self._outer.to_base(x)
+        return special.stdtr(self.df, -np.sinh(z) * self.width / self.scale)
+
+    @_quiet
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        draw = -special.stdtrit(self.df, tail)
+        return self._outer.from_base(np.arcsinh(draw * self.scale / self.width))
+
+    @property
+    def _outer(self) -> Skewed:
+        return Skewed(self.loc, self.width, self.skewness)
+
+
+@dataclasses.dataclass
+class NonNegative(Twin):
+    """See `trainer.model.distributions.non_negative.NonNegative`."""
+
+    latent_distribution: Any
+    link: str
+    zero_logit: Any = -math.inf
+
+    @_quiet
+    def log_prob(self, x: Any) -> np.ndarray:
+        draw = self._to_latent(x)
+        log_prob = self.latent_distribution.log_prob(draw)
+        if self.link == "log":
+            log_prob = log_prob + special.log_expit(-self.zero_logit) - draw
+        if np.any(x == 0):
+            log_prob = np.where(x == 0, self._log_prob_of_zero(), log_prob)
+        return np.where(x < 0, -np.inf, log_prob)
+
+    @_quiet
+    def survival(self, x: Any) -> np.ndarray:
+        of_draw = self.latent_distribution.survival(self._to_latent(x))
+        return np.where(x < 0, 1.0, special.expit(-self.zero_logit) * of_draw)
+
+    def at_least(self, x: Any) -> np.ndarray:
+        return np.where(x <= 0, 1.0, self.survival(x))
+
+    @_quiet
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        of_draw = tail / special.expit(-self.zero_logit)
+        quantile = self._from_latent(self.latent_distribution.inverse_survival(of_draw))
+        return np.where(of_draw >= 1, 0.0, quantile)
+
+    @_quiet
+    def mean(self) -> np.ndarray:
+        """That of a normal base. Under the log link, the skewness must not be positive."""
+        terms = (
+            weight * self._from_latent(self.latent_distribution.from_base(score))
+            for score, weight in zip(QUADRATURE_SCORES, QUADRATURE_WEIGHTS, strict=True)
+        )
+        return special.expit(-self.zero_logit) * sum(terms)
+
+    def _to_latent(self, x: Any) -> Any:
+        return np.log(x) if self.link == "log" else x
+
+    def _from_latent(self, draw: Any) -> np.ndarray:
+        return np.exp(draw) if self.link == "log" else np.maximum(draw, 0.0)
+
+    def _log_prob_of_zero(self) -> np.ndarray:
+        if self.link == "log":
+            return special.log_expit(self.zero_logit)
+        return quick_log_cdf(self.latent_distribution, 0.0)
 
 
 @dataclasses.dataclass
@@ -340,6 +437,13 @@ class Mixture(Twin):
         if isinstance(self._components, Bounded):
             return self._components.range.nearest(quantile)
         return quantile
+
+
+@_quiet
+def quick_log_cdf(skewed: Skewed, x: float) -> np.ndarray:
+    """The log CDF. On arrays, the exact one is quick."""
+    z, _ = skewed.to_base(x)
+    return special.log_ndtr(z) if skewed.df is None else np.log(special.stdtr(skewed.df, z))
 
 
 def _elu(x: np.ndarray) -> np.ndarray:

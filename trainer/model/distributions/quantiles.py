@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Any
 
+import numpy as np
+
 from trainer.model import ops
 
 TAILS = (1e-8, 1e-5, 0.0005, 0.005, 0.025, 0.05, 0.1, 0.25)
@@ -14,6 +16,11 @@ NAMES = tuple(f"quantile {level:.8g}" for level in LEVELS)
 """The quantiles' names among the shared parameters. Stored models depend on these."""
 SCORES = tuple(NormalDist().inv_cdf(level) for level in LEVELS)
 """The standard normal's quantiles at the same levels."""
+
+QUADRATURE_SCORES = np.linspace(-12.0, 12.0, 481)
+"""Points for an expectation under the standard normal. Even steps allow for a kink."""
+QUADRATURE_WEIGHTS = np.exp(-(QUADRATURE_SCORES**2) / 2)
+QUADRATURE_WEIGHTS /= QUADRATURE_WEIGHTS.sum()
 
 
 def piecewise_linear(x: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, Any]:

@@ -5,13 +5,17 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow_probability.python import bijectors as tfb
 from tensorflow_probability.python import distributions as tfd
 from tensorflow_probability.python.distributions.distribution import DiscreteDistributionMixin
+from tensorflow_probability.python.internal import parameter_properties
 
 from tfp_lambert import LambertCounts, SkewLambertW, SkewLambertWNormal
 from trainer.model.distributions import arrays
 from trainer.model.distributions.bounded import Bounded
 from trainer.model.distributions.measured import MeasuredCounts
+from trainer.model.distributions.non_negative import NonNegative
+from trainer.model.distributions.tempered import tempered_log_density
 
 __all__ = [
     "Bounded",
@@ -19,9 +23,13 @@ __all__ = [
     "MeasuredCounts",
     "Mixture",
     "NegativeBinomial",
+    "NonNegative",
     "OnArrays",
     "Poisson",
     "Skewed",
+    "Tempered",
+    "exponential_of",
+    "quick_log_cdf",
 ]
 
 
@@ -52,8 +60,50 @@ def _skewed(loc: Any, scale: Any, skewness: Any, df: Any = None) -> SkewLambertW
     return SkewLambertW(tfd.StudentT(df, 0.0, 1.0), loc, scale, skewness)
 
 
+class _TemperedBase(tfd.TransformedDistribution):
+    """`asinh(scale T)`, where `T` is Student's t."""
+
+    def __init__(self, scale: tf.Tensor, df: tf.Tensor) -> None:
+        parameters = dict(locals())
+        self.scale, self.df = scale, df
+        super().__init__(tfd.StudentT(df, 0.0, scale), tfb.Invert(tfb.Sinh()), name="Tempered")
+        self._parameters = parameters
+
+    @classmethod
+    def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
+        return {name: parameter_properties.ParameterProperties() for name in ("scale", "df")}
+
+    def _log_prob(self, z: tf.Tensor) -> tf.Tensor:
+        return tempered_log_density(z, self.scale, self.df)
+
+
+def _tempered(loc: tf.Tensor, scale: Any, skewness: Any, df: Any, width: float) -> SkewLambertW:
+    """See `arrays.Tempered`."""
+    scale, df = (tf.convert_to_tensor(value, loc.dtype) for value in (scale, df))
+    return SkewLambertW(_TemperedBase(scale / width, df), loc, width, skewness)
+
+
+def quick_log_cdf(skewed: SkewLambertW, x: float) -> tf.Tensor:
+    """The log CDF of a `Skewed`, by Wallace's normal approximation if its base is Student's t.
+
+    XLA takes some ten seconds to compile the exact one with its gradients.
+    """
+    z = skewed.bijector.inverse(tf.constant(x, skewed.dtype))
+    if isinstance(skewed.distribution, tfd.StudentT):
+        df = skewed.distribution.df
+        ratio = z**2 / df + 1e-4  # the quotient below is 0/0 at the median
+        z *= tf.sqrt(tf.math.log1p(ratio) / ratio) * (8 * df + 1) / (8 * df + 3)
+    return tfd.Normal(tf.zeros([], z.dtype), 1.0).log_cdf(z)
+
+
+def exponential_of(distribution: tfd.Distribution) -> tfd.TransformedDistribution:
+    """The distribution of the exponential of a draw."""
+    return tfd.TransformedDistribution(distribution, tfb.Exp())
+
+
 # Likelihoods call these as they call the twins of the same names.
 Skewed = _skewed
+Tempered = _tempered
 NegativeBinomial = functools.partial(_NegativeBinomial, require_integer_total_count=False)
 
 

@@ -132,6 +132,14 @@ class Probabilistic(Likelihood):
         return None
 
     @property
+    def has_mean(self) -> bool:
+        """Whether every cell is sure to have a mean, which predictions then include."""
+        return False
+
+    def check_values(self, values: np.ndarray) -> None:
+        """Raises `InputError` if its distributions rule out one of these values."""
+
+    @property
     def is_discrete(self) -> bool:
         """Whether it was trained with `--discrete`, and so refuses a fractional count."""
         return False
@@ -166,8 +174,9 @@ class Probabilistic(Likelihood):
 
         For the Lambert models it is a `TransformedDistribution` of
         `Chain([Shift, Scale, LambertWSkew])`: that of `log C | C > 0` for counts, of the value for
-        real values, and of the draw before it is clipped and rounded for bounded ones. A Poisson
-        or a negative binomial has no such part, and gives its whole `distribution`.
+        real values, and of the draw before it is clipped and rounded for bounded ones. The log
+        link puts `Exp` in front. A Poisson or a negative binomial has no such part, and gives its
+        whole `distribution`.
         """
         return self.distribution(cells)
 

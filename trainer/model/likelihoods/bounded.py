@@ -4,16 +4,19 @@ import dataclasses
 import math
 from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 
+from trainer.config import Config
 from trainer.config.training import LikelihoodOptions, read_range
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
+from trainer.errors import InputError
 from trainer.model import distributions, ops
 from trainer.model.likelihoods import statistics
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.likelihoods.real import units_of
-from trainer.model.likelihoods.settings import LearnedSkewness
+from trainer.model.likelihoods.settings import LearnedSkewness, Settings
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.range import Range
 from trainer.model.scorer import Cells, Constants, NamedParameters
@@ -70,16 +73,37 @@ class Bounded(Probabilistic):
     has_empty_loss = False
 
     @classmethod
+    def option_names(cls) -> set[str]:
+        return super().option_names() | {"link"}
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        if config.likelihood.link == "log":
+            raise InputError("--link log does not go with --range. Leave one of them out.")
+
+    @classmethod
+    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> Settings:
+        """A scale has no link to choose."""
+        return super().settings_for(counts, msgspec.structs.replace(options, link=None))
+
+    @classmethod
     def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> BoundedSettings:
         ends = Range(*read_range(options.range))
         values = statistics.distinct_values(counts)
         ends.check(values, "Widen --range, or correct the table.")
-        centre, unit = units_of(counts)
+        centre, unit = units_of(statistics.sample_values(counts))
         return BoundedSettings(centre=centre, unit=unit, step=ends.step_of(values))
 
     @property
     def range(self) -> Range:
         return Range(*read_range(self.settings.range), self.settings.step)
+
+    @property
+    def has_mean(self) -> bool:
+        return True
+
+    def check_values(self, values: np.ndarray) -> None:
+        self.range.check(values, "Correct it, or train on a table that has such values.")
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         """The biases start at the mean, as the median of ratings can be half a step from it."""

@@ -3,6 +3,7 @@
 import math
 from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 
 from trainer.config.training import LikelihoodOptions
@@ -10,9 +11,9 @@ from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model import distributions, ops
-from trainer.model.likelihoods import statistics
+from trainer.model.likelihoods import links, statistics
 from trainer.model.likelihoods.base import Probabilistic
-from trainer.model.likelihoods.settings import LearnedSkewness
+from trainer.model.likelihoods.settings import LearnedSkewness, Settings
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.scorer import Cells, Constants, NamedParameters
 
@@ -20,27 +21,33 @@ from trainer.model.scorer import Cells, Constants, NamedParameters
 _LEAST_SCALE = 1e-3
 _LEAST_FREEDOM = 0.5
 
+KEY_SCALE = "key_scale"
+"""The parameter of a row or a column that is added to the logarithm of its cells' scale."""
+# A key's scale is expected to differ from the typical one by a third. Its cells soon outweigh that.
+_KEY_SCALE_PRECISION = 10.0
+
 
 def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
     return TrainingDefaults(
-        learning_rate=0.15,
+        learning_rate=min(0.3, 1.5 / math.sqrt(dim)),
         prior=10.0,
         prior_step=3.0,
         epochs={"fast": 8, "balanced": 16, "best": 32}[preset],
         noise=0.1 / math.sqrt(dim),
         information=50.0,
+        restarts=True,
+        doubles=True,
     )
 
 
-def units_of(counts: Counts) -> tuple[float, float]:
-    """The centre and the unit that make the values standard.
+def units_of(values: np.ndarray) -> tuple[float, float]:
+    """The centre and the unit that make some values standard.
 
     They are the median, and a standard deviation that the most extreme values do not decide.
 
     Raises:
         InputError: if the values have no spread, or one that a float32 cannot hold.
     """
-    values = statistics.sample_values(counts)
     if values.min() == values.max():
         raise InputError(f"Every value is {values[0]:g}, so there is no spread to model.")
     low, high = np.quantile(values, [0.01, 0.99])
@@ -55,41 +62,96 @@ def units_of(counts: Counts) -> tuple[float, float]:
 
 
 class RealSettings(LearnedSkewness, frozen=True):
-    """The settings of `Real`.
+    """The settings of `Real`. The defaults are those of a stored model that lacks them.
 
     Attributes:
         base: `normal` or `student-t`.
-        centre, unit: see `units_of`.
+        link: `identity` or `log`.
+        key_scales: whether each row and each column has a factor on the scale.
+        centre, unit: see `units_of`. Under the log link, they are those of the logarithms.
+        has_negatives: whether a value may be below 0.
+        has_zeros: whether none is, and some are 0.
     """
 
     max_skewness: float = 1.0
     base: str = "student-t"
+    link: str = "identity"
+    key_scales: bool = False
     centre: float = 0.0
     unit: float = 1.0
+    has_negatives: bool = True
+    has_zeros: bool = False
 
 
 class Real(Probabilistic):
     """A skewed distribution whose median is bilinear. A cell without a value is missing.
 
     ```none
-    X ~ SkewLambertW(base, centre + unit μ, scale, γ)
+    Y ~ SkewLambertW(base, centre + unit μ, scale exp(row's scale + column's scale), γ)
+
+    X = Y           identity link
+    X = max(Y, 0)   identity link, if the table has no negative value
+    X = exp(Y)      log link; if the table has zeros, 0 with the log-odds a - b μ
     ```
 
     `centre` and `unit` are fixed by the data, so that its units do not matter to training.
+
+    The exponential of a skewed Student's t has a 99% quantile of astronomical size. So under the
+    log link the base is `asinh(T scale / unit)`, at the scale `unit`. That is the same near the
+    median, and gives `X` tails like those of `T`.
     """
 
     default_rules: ClassVar = {Kind.REAL: _training_defaults}
     settings_type = RealSettings
     settings: RealSettings
-    offsets: ClassVar = {"bias": 1.0}
-    calibrated = ("log_freedom", "log_scale")
-    curved = (*calibrated, "raw_skewness")
+    calibrated = ("log_freedom", "log_scale", "key_scale_gain", "zero_logit", "zero_slope")
+    curved = ("log_freedom", "log_scale", "raw_skewness", "key_scale_gain", "zero_logit")
     has_empty_loss = False
 
     @classmethod
+    def settings_for(cls, counts: Counts, options: LikelihoodOptions) -> Settings:
+        """A link that no trial has chosen is the more promising one."""
+        if options.link in (None, "auto"):
+            options = msgspec.structs.replace(options, link=links.candidate_links(counts)[0])
+        return super().settings_for(counts, options)
+
+    @classmethod
     def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> RealSettings:
-        centre, unit = units_of(counts)
-        return RealSettings(centre=centre, unit=unit)
+        values = statistics.sample_values(counts)
+        if options.link == "log":
+            links.check_log_link(counts)
+            values = np.log(values[values > 0])
+        centre, unit = units_of(values)
+        least = statistics.least_value(counts)
+        return RealSettings(
+            key_scales=True,
+            centre=centre,
+            unit=unit,
+            has_negatives=least < 0,
+            has_zeros=least == 0,
+        )
+
+    @property
+    def offsets(self) -> dict[str, float]:  # type: ignore[override]
+        scales = {KEY_SCALE: _KEY_SCALE_PRECISION} if self.settings.key_scales else {}
+        return {"bias": 1.0} | scales
+
+    @property
+    def has_mean(self) -> bool:
+        settings = self.settings
+        is_tail_short = settings.skewness is not None and settings.skewness <= 0
+        return self._is_log and settings.base == "normal" and is_tail_short
+
+    def check_values(self, values: np.ndarray) -> None:
+        if self.settings.has_negatives:
+            return
+        allows_zero = self.settings.has_zeros or not self._is_log
+        ruled_out = values[values < 0] if allows_zero else values[values <= 0]
+        if ruled_out.size:
+            raise InputError(
+                f"The model was trained on no value {'below' if allows_zero else 'as low as'} 0, "
+                f"and rules out {ruled_out[0]:g}. Correct it, or add such cells by lambert update."
+            )
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}
@@ -98,9 +160,16 @@ class Real(Probabilistic):
         shared = {"log_scale": -0.5}
         if self.settings.base == "student-t":
             shared["log_freedom"] = math.log(4.0)
+        if self.settings.key_scales:
+            shared["key_scale_gain"] = 0.0
+        if self._is_log and self.settings.has_zeros:
+            is_zero = statistics.sample_values(counts) == 0
+            odds = (is_zero.sum() + 0.5) / ((~is_zero).sum() + 0.5)
+            shared |= {"zero_logit": math.log(odds), "zero_slope": 1.0}
         return shared | self.settings.initial_skewness()
 
     def parameters(self, shared: NamedParameters) -> dict[str, Any]:
+        """The scale is that of a typical cell, and under the log link that of its logarithm."""
         parameters = {
             "scale": self.settings.unit * (_LEAST_SCALE + ops.exp(shared["log_scale"])),
             "skewness": self.settings.skewness_at(shared),
@@ -110,9 +179,52 @@ class Real(Probabilistic):
         return parameters
 
     def distribution(self, cells: Cells) -> Any:
-        loc = self.settings.centre + self.settings.unit * cells.score
-        return distributions.like(cells.products).Skewed(loc, **self.parameters(cells.shared))
+        latent = self._latent_distribution(cells)
+        if self.settings.has_negatives:
+            return latent
+        family = distributions.like(cells.products).NonNegative
+        return family(latent, self.settings.link, self._zero_logit(cells))
+
+    def filled_distribution(self, cells: Cells) -> Any:
+        """The distribution of the value, before any draw becomes 0."""
+        latent = self._latent_distribution(cells)
+        return distributions.with_tensorflow().exponential_of(latent) if self._is_log else latent
+
+    def filled_loss(self, cells: Cells, values: Any) -> Any:
+        """The negative log-probability. Under the identity link, that of a 0 is approximate."""
+        if self._is_log:
+            return super().filled_loss(cells, values)
+        latent = self._latent_distribution(cells)
+        log_probs = latent.log_prob(values)
+        if self.settings.has_zeros:
+            log_prob_of_zero = distributions.like(cells.products).quick_log_cdf(latent, 0.0)
+            log_probs = ops.where(values == 0, log_prob_of_zero, log_probs)
+        return -log_probs
 
     def relaxations(self, shared: NamedParameters) -> list[NamedParameters]:
         """A narrow, heavy-tailed likelihood has many optima, so a search starts with wide ones."""
         return [{**shared, "log_scale": shared["log_scale"] + wider} for wider in (4.0, 2.0, 0.0)]
+
+    @property
+    def _is_log(self) -> bool:
+        return self.settings.link == "log"
+
+    def _latent_distribution(self, cells: Cells) -> Any:
+        """That of `Y`."""
+        shared = cells.shared
+        if self.settings.key_scales:
+            # The keys' scales are fitted to seen cells, so calibration says how far to trust them.
+            weight = 1 + ops.stop_gradient(shared["key_scale_gain"])
+            of_keys = weight * (cells.row[KEY_SCALE] + cells.column[KEY_SCALE])
+            shared = {**shared, "log_scale": shared["log_scale"] + of_keys}
+        loc = self.settings.centre + self.settings.unit * cells.score
+        families = distributions.like(cells.products)
+        parameters = self.parameters(shared)
+        if self._is_log and "df" in parameters:
+            return families.Tempered(loc, **parameters, width=self.settings.unit)
+        return families.Skewed(loc, **parameters)
+
+    def _zero_logit(self, cells: Cells) -> Any:
+        if "zero_logit" not in cells.shared:
+            return -math.inf
+        return cells.shared["zero_logit"] - cells.shared["zero_slope"] * cells.score

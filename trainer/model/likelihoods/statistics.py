@@ -47,6 +47,11 @@ def distinct_values(counts: Counts) -> np.ndarray:
     return np.unique(np.concatenate([np.unique(cells["value"]) for cells in everything.parts()]))
 
 
+def least_value(counts: Counts) -> float:
+    """The least value of all cells, held out or not."""
+    return float(min(cells["value"].min(initial=np.inf) for cells in counts.whole().parts()))
+
+
 def sample_values(counts: Counts) -> np.ndarray:
     """The filled cells' values, or about a million of them at even steps."""
     step = 1 + counts.filled // _SAMPLED_VALUES

@@ -33,6 +33,7 @@ class TrainingDefaults:
             low starts it too wide, and the first large gradients then slow Adagrad for good.
         restarts: each validation trial is a whole run. A short round after a strong prior does not
             revive the factors that it crushed, and so misjudges a weaker one.
+        doubles: a longer trial has twice the epochs, and not a quarter more. It needs `restarts`.
     """
 
     learning_rate: float
@@ -50,6 +51,7 @@ class TrainingDefaults:
     noise: float = 0.01
     information: float = 0.25
     restarts: bool = False
+    doubles: bool = False
 
 
 Rule = Callable[[Counts, int, str], TrainingDefaults]

@@ -5,7 +5,7 @@ import { amount, isReal, isText, isTimed, model } from "../model.js";
 import { card, facts, say, stack } from "../parts.js";
 
 const LEARNED = {
-  skewness: "Skewness", scale: "Spread", slope: "How far a likelier pair is also larger",
+  link: "Link", skewness: "Skewness", scale: "Spread", slope: "How far a likelier pair is also larger",
   intercept: "Level of the log counts", df: "Degrees of freedom", degrees_of_freedom: "Degrees of freedom",
 };
 const CURVES = { loss: "Loss on the training data", test_log_likelihood: "Log-probability of the held-out data", test_loss: "Loss on the held-out data", val_loss: "Loss on the validation data" };
