@@ -50,7 +50,7 @@ def predict(
 
     Returns:
         `[pairs]` arrays, with NaN for a pair that has an unknown key: `median`, `lower` and
-        `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; if it is sure to exist, `mean`.
+        `upper`; with `values`, `log_prob`; for counts, `prob_nonzero`; `mean`, if there is one.
         `observed` is the pair's value in the training data, or NaN if the model does not know it.
     """
     from trainer.predict.observations import observed_values
