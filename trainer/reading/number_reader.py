@@ -40,10 +40,12 @@ class NumberReader:
     Attributes:
         doubts_point: whether 1.234 may be a thousand, as it may where spreadsheets write tabs or
             semicolons, beside whole numbers, in money, and in counts.
+        bad_marks: the marks that are refused, and not taken for gaps.
     """
 
     def __init__(self, decimal: str | None, delimiter: str | None, advice: str = "") -> None:
         self.doubts_point = delimiter in (";", "\t")
+        self.bad_marks: tuple[str, ...] = FORMULA_ERRORS
         self._decimal = {"point": ".", "comma": ","}.get(decimal or "")
         self._advice = advice
         self._unit: str | None = None  # "" while the numbers have none
@@ -67,12 +69,12 @@ class NumberReader:
                 raise InputError(f"{place(0)}: a {cells.type} is not a number. {self._advice}")
             return to_numpy(cells.cast(pa.float64(), safe=False)), all_readable
 
-        if self._decimal != "," and self._unit != "%":
+        if self._unit != "%":
             with contextlib.suppress(pa.ArrowInvalid):  # the fast path, for what programs write
-                values = to_numpy(cells.cast(pa.float64()))
-                if cells.null_count < len(cells):
-                    self._unit = self._unit or ""
-                self._decimal = self._decimal or self._find_decimal(cells, place)
+                values = _cast(cells, self._decimal or ".")
+                self._unit = self._unit or ""
+                if not self._decimal and self._may_tell_more(cells):
+                    self._decimal = self._find_decimal(cells, place)
                 return values, all_readable
 
         text = without_gaps(cells)
@@ -81,8 +83,8 @@ class NumberReader:
         digits = pc.if_else(np.isnan(signs), None, pc.replace_substring_regex(text, _FRAME, ""))
         self._decimal = self._decimal or self._find_decimal(digits, place)
         values = np.where(signs == 0, 0, signs * _magnitudes(digits, self._decimal or "."))
-        is_filled = to_numpy(pc.or_(text.is_valid(), pc.is_in(cells, pa.array(FORMULA_ERRORS))))
-        return values, np.isnan(values) & is_filled
+        is_error = pc.is_in(cells, pa.array(self.bad_marks, pa.string()))
+        return values, np.isnan(values) & to_numpy(pc.or_(text.is_valid(), is_error))
 
     def _sign_of(self, frame: str) -> float:
         """NaN if its unit is not the column's. Beside 3.5%, a bare 0.04 could be 4% or 0.04%."""
@@ -94,6 +96,12 @@ class NumberReader:
             if unit:
                 logger.info("The numbers are read without their %s.", unit)
         return sign if unit == self._unit or (not unit and self._unit != "%") else np.nan
+
+    def _may_tell_more(self, plain_cells: pa.Array) -> bool:
+        """Spares the search of whole numbers, and of further ones with three decimals."""
+        has_point = pc.match_substring(plain_cells, ".")
+        self.doubts_point |= has_point.false_count > 0
+        return bool(has_point.false_count if self._question else has_point.true_count)
 
     def _find_decimal(self, digits: pa.Array, place: Place) -> str | None:
         """Returns the mark that a batch proves, as 2,5 does. Refuses numbers that leave it open."""
@@ -172,5 +180,10 @@ def _pattern(decimal: str) -> str:
 
 def _magnitudes(digits: pa.Array, decimal: str) -> np.ndarray:
     digits = pc.if_else(matches(digits, _pattern(decimal)), digits, None)
-    ungrouped = pc.replace_substring_regex(digits, rf"[^-+\deE{decimal}]", "")
-    return to_numpy(pc.replace_substring(ungrouped, ",", ".").cast(pa.float64()))
+    return _cast(pc.replace_substring_regex(digits, rf"[^-+\deE{decimal}]", ""), decimal)
+
+
+def _cast(text: pa.Array, decimal: str) -> np.ndarray:
+    if decimal == ",":  # a point must fail, and not pass for the decimal mark
+        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    return to_numpy(text.cast(pa.float64()))

@@ -182,9 +182,9 @@ class ObservationReader:
             is_unmarked = is_empty(text) & ~(flags == 0).any()  # beside 0, an empty cell is a gap
             refuse_first(np.isnan(flags) & ~is_unmarked, text, place, _FLAG_ADVICE)
             return flags == 1
-        cells = without_gaps(cells)
         if kind == "date":
-            return self._read_dates(cells, place)
+            return self._read_dates(without_gaps(cells), place)
+        numbers.bad_marks = ()  # a formula that failed is a gap here
         values = numbers.read(cells, place)
         check_values(values, real=True, place=place, largest=np.inf)
         if kind == "weights":

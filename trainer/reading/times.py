@@ -2,7 +2,7 @@
 
 Whether 01/02/2011 is in January is a property of the whole table. So each cell is first read in
 all of `ORDERS`, and `settle_order` then finds the one order that fits every cell. Babel knows the
-months and zoneinfo the zones. No general parser is used, as they make a date of a bad cell too.
+months and zoneinfo the zones. General parsers would make a date of a bad cell too.
 """
 
 import contextlib
@@ -35,6 +35,7 @@ _LAYOUTS = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "nMn": "dmy", "MnY": "mdy"
 _LAYOUTS |= {"MnMY": "_dmy", "YnM": "ydm", "Yn": "ym", "YM": "ym", "nY": "my", "MY": "my"}
 _MONTH_IN_DIGITS = re.compile(r"(\d\d?\W+)?(1[5-9]|20)\d\d([\W年년]+\d\d?[月월]?)?")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
+_TOKEN = regex.compile(rf"\d+|{_WORD.pattern}|(?<!\d{{4}}.*):")  # 12:30 is no day and year
 _MAX_CHARACTERS = 120
 # Excel rounds a long number to the likes of 1.69983E+09, which is no longer the time.
 _NUMBER = r"^(\d{4,}([.,]\d*)?|\d(\.\d*)?(e\+?|E)\d\d?|\d\.\d{6,}E\+\d\d)$"
@@ -51,6 +52,8 @@ _OFFSET = re.compile(
 )
 # Unix times are told from other numbers, and their unit is found, by lying between these.
 _UNIX_TIMES = (1e8, 1e10)  # 1973 and 2286
+# Of dates in digits alone, by their length. 201201 may be 1 December 2020.
+_FIRST_YEARS = {6: 2013, 8: 1500, 10: 1900, 12: 1900, 14: 1900}
 _SPREADSHEET_DAYS = (29221, 58440)  # 1980 and 2060
 _SPREADSHEET_DAY_OF_1970 = 25569
 # A month's days, read as years, span at least this.
@@ -115,11 +118,9 @@ def settle_order(
 
     readings = _plausible(readings)
     first, *others = readings.values()
-    if not others:
-        return first.copy(), next(iter(readings))
-    if all(np.array_equal(first, other) for other in others):
-        return first.copy(), None
     differs = np.ptp(list(readings.values()), axis=0) > 0
+    if not differs.any():
+        return first.copy(), None if others else next(iter(readings))
     example = int(differs.argmax())
     days = dict.fromkeys(show_time(seconds[example] // DAY * DAY) for seconds in readings.values())
     raise InputError(
@@ -131,10 +132,8 @@ def settle_order(
 def read_moment(text: str, order: str | None, flag: str) -> float:
     """Reads one time that the user typed after `flag`, in the table's `order` if it fits that."""
     times = np.broadcast_to(read_times(pa.array([text]))[0], len(ORDERS))
-    if order:
-        in_order = times[ORDERS.index(order)]
-        if not np.isnan(in_order):
-            return float(in_order)
+    if order and not np.isnan(times[ORDERS.index(order)]):
+        return float(times[ORDERS.index(order)])
     readings = np.unique(times[~np.isnan(times)])
     if len(readings) != 1:
         fault = "is ambiguous" if len(readings) else "is not a date"
@@ -169,14 +168,14 @@ def _from_numbers(cells: pa.Array) -> np.ndarray:
     fits = (_SPREADSHEET_DAYS[0] <= numbers) & (numbers < _SPREADSHEET_DAYS[1])
     if fits.sum() > np.isfinite(numbers).sum() / 2:  # else they count something else
         times[fits] = np.round((numbers[fits] - _SPREADSHEET_DAY_OF_1970) * DAY)
-    for digits in (6, 8, 10, 12, 14):
+    for digits, first_year in _FIRST_YEARS.items():
         pattern = "%Y%m%d%H%M%S"[: digits - 2]
-        centuries = numbers / 10 ** (digits - 2)
-        fits = ((15 if digits == 8 else 19) <= centuries) & (centuries < 21)
+        years = numbers / 10 ** (digits - 4)
+        fits = (first_year <= years) & (years < 2100)
         text = pa.array(numbers[fits].astype(np.int64)).cast(pa.string())
         parsed = pc.strptime(text, pattern, "s", error_is_null=True)
         exists = pc.equal(pc.strftime(parsed, pattern), text).fill_null(False)  # not 31 April
-        if exists.true_count >= exists.false_count or digits == 8:  # else Unix time, or 200131
+        if digits != 10 or exists.true_count >= exists.false_count:  # else Unix times after 2030
             times[fits] = _seconds(pc.if_else(exists, parsed, None))
     return times
 
@@ -264,7 +263,7 @@ def _read_date(date: str, months: dict[str, int]) -> list[float]:
     """Its midnight in each of `ORDERS`. A month's name, or a year in front, leaves no choice."""
     shape = ""
     numbers = []
-    for token in regex.findall(rf"\d+|{_WORD.pattern}", date.lower()):
+    for token in _TOKEN.findall(date.lower()):
         if token.isdecimal():
             shape += {1: "n", 2: "n", 4: "Y"}.get(len(token), "?")
             numbers.append(token)
