@@ -5,7 +5,7 @@ import pytest
 
 import trainer
 from tests.trainer import shop
-from tests.trainer.counting.logs import quantities
+from tests.trainer.counting.logs import quantities, shrink_pieces
 from tests.trainer.tables import described
 
 COLUMNS = ["item_id", "user_id", "quantity", "when"]
@@ -72,13 +72,14 @@ def test_a_mistyped_year_is_not_now(updated):
     assert now(updated) == pd.Timestamp("2024-01-31")
 
 
-def test_old_lines_come_again_and_the_log_resumes(log, updated, tmp_path):
+def test_old_lines_come_again_and_the_log_resumes(log, updated, tmp_path, monkeypatch):
     """The order stays cancelled, its return counts once, and the stray gets its date back."""
     days = ["2025-01-27", "2025-01-28", "2025-01-29", "2025-01-30"] * 5  # one could be a slip
     resumed = lines(
         *(("jam", str(user), 1, day) for user, day in zip(range(10, 30), days, strict=True))
     )
-    latest = trainer.update(updated, pd.concat([log, resumed]), tmp_path / "model")
+    shrink_pieces(monkeypatch, 500)
+    latest = trainer.update(updated, pd.concat([log, resumed]), tmp_path / "model", memory="1G")
     added = {(str(user), "jam"): 1 for user in range(10, 30)}
     assert quantities(latest) == quantities(updated) | added
     assert now(latest) == pd.Timestamp("2025-01-31")

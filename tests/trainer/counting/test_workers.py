@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import trainer
+from tests.trainer.counting.logs import count, messy_exports, stored_files
 from trainer.counting import workers
 from trainer.counting.text import matrix, pairs
 from trainer.reading import text as reader
@@ -26,8 +27,10 @@ kernels.count_rows = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 
 SMALL_TASKS = """
 from trainer.cli.main import main
+from trainer.counting.tables import pieces
 from trainer.counting.text import matrix
 from trainer.reading import text as reader
+pieces._MOST_LINES_A_PIECE = 800
 reader.PIECE_CHARACTERS = 8000
 matrix._MOST_TOKENS_A_TASK = 4000
 matrix.SHARD_CELLS = 8000
@@ -62,6 +65,12 @@ def test_dask_counts_equal_local_ones_after_a_worker_is_killed(
     counts = trainer.load_counts(tmp_path / "counts")
     assert "blue nile delta" in counts.rows.keys
     assert_equal(counts, trainer.count_text(phrased, window=5, phrases=True))
+
+    exports, _ = messy_exports(tmp_path, "%d/%m/%Y")
+    reading = "--columns", "user,item,quantity", "--time", "when"
+    run = cluster.start("count", *exports, *reading, *options[2:], code=SMALL_TASKS)
+    assert run.wait() == 0, run.output
+    assert stored_files(trainer.load_counts(tmp_path / "counts")) == stored_files(count(exports))
 
 
 def test_less_memory_means_spills_and_the_same_counts(corpus, text_counts, monkeypatch):
