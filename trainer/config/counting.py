@@ -80,6 +80,9 @@ class TextOptions(Options, frozen=True):
         Help("take runs of letters and digits, or whatever stands between spaces"),
     ] = "words"
     keep_case: Annotated[bool, Help("do not lower-case the text")] = False
+    verbatim: Annotated[
+        bool, Help("join no wrapped lines, leave out no markup, and segment no Chinese or the like")
+    ] = False
 
 
 def _comma_separated(value: Any) -> Any:

@@ -46,3 +46,9 @@ class Kind(enum.StrEnum):
     def word_rules(self, config: Config) -> WordRules | None:
         """How keys were normalized under this config; `None` if they match exactly."""
         return config[WordRules] if self.symmetric else None
+
+
+def inherited_word_rules(stored: Config) -> Config:
+    """The word rules that came with a version, which more text must be counted by as well."""
+    rules = stored[WordRules]
+    return Config({"plain_letters": rules.plain_letters, "plain_prose": rules.plain_prose})

@@ -88,7 +88,7 @@ class TextVectors(keras.layers.Layer):
         self.pooled = pooled
         self._rules = WordRules(**word_rules)
         lexicon = Lexicon(list(keys), np.array(frequencies, np.float64))
-        # A closure, as Keras would search an attribute's million strings for weights and layers.
+        # Closures, as Keras would search an attribute's million strings for weights and layers.
         self._arguments: Callable[[], dict[str, Any]] = lambda: {
             "keys": lexicon.keys,
             "frequencies": lexicon.frequencies.tolist(),
@@ -96,7 +96,7 @@ class TextVectors(keras.layers.Layer):
             "word_rules": word_rules,
             "pooled": pooled,
         }
-        self._has_phrases = bool(lexicon.phrase_starts)
+        self._lexicon: Callable[[], Lexicon] = lambda: lexicon
         self._positions = key_table.build(lexicon.keys, self._rules)
         with tf.device("CPU"):
             self._arrays = {name: tf.constant(array) for name, array in arrays_of(lexicon).items()}
@@ -139,7 +139,7 @@ class TextVectors(keras.layers.Layer):
 
     def _graph(self) -> TextGraph:
         norms = tf.ones(self.vectors.shape[0])  # `text_layer` stores unit vectors
-        tokenizer = Tokenizer(self._positions, self._rules, self._has_phrases)
+        tokenizer = Tokenizer(self._positions, self._rules, self._lexicon())
         return TextGraph(tokenizer, self._arrays, self.vectors.value, norms)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from trainer.component import counting_sections, text_sections
 from trainer.config import Config
-from trainer.config.counting import CountOptions
+from trainer.config.counting import CountOptions, TextOptions
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import InputKind, input_kind
+from trainer.counting.kinds import inherited_word_rules
 from trainer.counting.text.rare import Omissions, frequencies_in
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
@@ -44,6 +45,7 @@ def how_to_recount(model: Factorization) -> str:
     reading = Config().replace(
         CountOptions, text_column=counting.text_column, encoding=counting.encoding
     )
+    reading = reading.replace(TextOptions, verbatim=not model.config[WordRules].plain_prose)
     flags = _as_flags(_what_is_counted(model.config) | reading)
     return (
         "To make them again, from its first text and that of every update: "
@@ -78,7 +80,8 @@ def _what_is_counted(config: Config) -> Config:
     """The options that decide the counts. One that is newer than the config had its default."""
     kept = config.counting
     limits = Config().replace(CountOptions, min_count=kept.min_count, max_vocab=kept.max_vocab)
-    return limits | Config.of(*(config[section] for section in text_sections()))
+    options = limits | Config.of(*(config[section] for section in text_sections()))
+    return options.replace(TextOptions, verbatim=None)  # the stored `WordRules` say what it did
 
 
 def _as_flags(config: Config) -> str:
@@ -99,5 +102,5 @@ def counting_config(old: Counts, new: Any, given: Config) -> Config:
         raise InputError("NEW is the new text itself. The earlier counts go after --counts.")
     if kind is not InputKind.TEXT:
         raise InputError("The model is of text, and this is a table. Give --text-column.")
-    rules = Config().replace(WordRules, plain_letters=old.config[WordRules].plain_letters)
+    rules = inherited_word_rules(old.config)
     return _what_is_counted(old.config) | rules | given.only(*counting_sections())

@@ -13,7 +13,7 @@ from trainer.config.training import LikelihoodOptions, ModelOptions, Provenance
 from trainer.counting import inputs, sources
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import InputKind
-from trainer.counting.kinds import Kind
+from trainer.counting.kinds import Kind, inherited_word_rules
 from trainer.errors import InputError, import_extra
 from trainer.fit.checkpoints.places import checkpoint_path, find_checkpoint
 from trainer.fit.checks import check_earlier, check_options
@@ -26,7 +26,6 @@ from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 from trainer.model.likelihoods import likelihoods_for
 from trainer.queries import Model, load
-from trainer.reading.tokens import WordRules
 from trainer.store import scratch
 from trainer.store.paths import is_within
 
@@ -148,9 +147,7 @@ def _count(source: Any, out: store.PathLike, config: Config) -> Counts:
 def _resumed_word_rules(out: store.PathLike, config: Config) -> Config:
     """A resumed run counts its text by the word rules that it began with, or its counts change."""
     resumed = _resumed(out, config)
-    if resumed is None:
-        return Config()
-    return Config().replace(WordRules, plain_letters=resumed[WordRules].plain_letters)
+    return Config() if resumed is None else inherited_word_rules(resumed)
 
 
 def _resumed(out: store.PathLike, config: Config) -> Config | None:

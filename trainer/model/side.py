@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -121,6 +121,18 @@ class Side(KeyIndex):
             name: np.asarray(array[positions], dtype) for name, array in self.parameters.items()
         }
         return Encoded(factors, parameters)
+
+    def split(self, texts: list[str]) -> Iterator[list[str]]:
+        """The normalized words of each text, found by the rules that the keys were counted with."""
+        rules = self.word_rules or WordRules()
+        if not rules.finds_prose:
+            return map(rules.split, texts)
+        from trainer.reading import markup  # most queries split no text
+
+        return (
+            rules.split(text) if text.isascii() else self.lexicon.segmented(rules.split(text))
+            for text in markup.plain(texts)
+        )
 
     def with_phrases(self, words: list[str]) -> list[str]:
         """The tokens of a text: its words, with the known phrases joined. See `Lexicon`."""

@@ -3,65 +3,77 @@
 import functools
 import itertools
 import logging
+import mimetypes
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
-
-import regex
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
+from trainer.reading import documents, markup
 from trainer.reading.copies import find_copies
-from trainer.reading.files import format_of, open_text
+from trainer.reading.files import format_of, open_bytes, open_text, suffix_of
 from trainer.reading.folders import NO_TEXTS, files_in
-from trainer.reading.guessing import Doubt, doubt_about
-from trainer.reading.headers import Column, Role, has_header
+from trainer.reading.guessing import Doubt, doubt_about, kind_of
 from trainer.reading.report import describe, shown
-from trainer.reading.tokens import SPACE_PATTERN
+from trainer.reading.tokens import SPACE_PATTERN, UNSPACED, WordRules, compiled
+from trainer.reading.wrapping import unwrapped
 from trainer.store import PathLike
 
 if TYPE_CHECKING:
     from trainer.reading.records import Records
 
 PIECE_CHARACTERS = 2**22
+CELLS_AT_ONCE = 2**10
 # The table options that also apply to a column of text.
-COLUMN_OPTIONS = ("delimiter", "header", "skip_bad_rows", "date_order")
+COLUMN_OPTIONS = ("delimiter", "header", "sheet", "skip_bad_rows", "date_order")
 
 # Of a folder's files, so many are judged, and so many at its start must be no prose for a refusal.
 _JUDGED_FILES = 100
 _DECIDING_FILES = 3
-_CELLS_AT_ONCE = 1 << 10
-_LAST_SPACE = regex.compile(SPACE_PATTERN, regex.REVERSE)
-_WIKIEXTRACTOR_TAG = re.compile(r"^(?:<doc [^\n]*>|</doc>)[ \t]*$", re.MULTILINE)
-
-CellReader = Callable[["Records", list[int], bool], Iterator[str]]
-"""Yields the text of each record, given the text's position and whether there is a header."""
+_MEDIA_TYPES = mimetypes.MimeTypes()  # Python's own, which are the same on every machine
+_WIKIEXTRACTOR_TAG = markup.Rule("</?doc", r"(?m)^(?:<doc .*>|</doc>)[ \t]*$", "")
+_TAG = re.compile(r"</(?!s>)\w+>|<br\b")
+_ENDS = ("\n", SPACE_PATTERN, "[。，、]", UNSPACED)  # where a piece may end, best first
 
 logger = logging.getLogger(__name__)
+
+
+def read_cells(records: "Records", positions: list[int], header: bool) -> Iterator[str]:
+    """Yields the text of each record."""
+    return (" ".join(cells) for _, cells in records.rows(positions, header, CELLS_AT_ONCE))
 
 
 def text_pieces(
     paths: Sequence[PathLike],
     encoding: str,
     insisted: bool,
+    rules: WordRules | None = None,
     note: Callable[[str, str], None] = lambda name, piece: None,
 ) -> Iterator[str]:
     """Yields text in pieces that are cut at a line's end, or else between two words.
 
     Args:
         paths: files, folders, URLs, or `-` for standard input.
-        encoding: that of the files.
-        insisted: the user has said that this is text, so what it looks like does not matter.
+        insisted: the user has said that this is text, so it is not refused for its looks.
+        rules: say what is left out. By default nothing is.
         note: is called with a file's name and a piece of it, for all the text in order.
     """
     if not paths:
         raise InputError("No text was given.")
-    files_by_input = _without_copies([files_in(path, NO_TEXTS) for path in paths])
-    pieces = itertools.chain.from_iterable(
-        _pieces_of_files(files, encoding, insisted, note) for files in files_by_input
-    )
-    name = describe([file for files in files_by_input for file in files])
-    yield from _announced(_gathered(pieces), f"{name} as text")
+    files_by_input = [_text_files(str(path)) for path in paths]
+    all_files = list(itertools.chain(*files_by_input))
+    copies = find_copies(all_files)
+    positions = itertools.count()
+
+    def pieces() -> Iterator[str]:
+        for files in files_by_input:
+            names = [file for file in files if next(positions) not in copies]
+            for name, piece in _pieces_of_files(names, encoding, insisted, rules or WordRules()):
+                note(name, piece)
+                yield piece
+
+    yield from _gathered(pieces(), describe(all_files))
 
 
 def column_pieces(
@@ -69,31 +81,45 @@ def column_pieces(
     column: str,
     encoding: str,
     options: TableOptions,
-    read: CellReader | None = None,
+    rules: WordRules,
+    read: Callable[["Records", list[int], bool], Iterator[str]] = read_cells,
+    note: Callable[[list[str]], None] = lambda texts: None,
 ) -> Iterator[str]:
-    """As `text_pieces`, from one column of a table. A cell is a line, or several.
+    """As `text_pieces`, from a column of some files or of a frame. A cell is a line, or several.
 
     Args:
-        sources: files or folders of records, or a frame.
-        column: its name, or its position from 1.
-        encoding: that of text files.
-        options: what the user said of the layout.
-        read: reads the cells, for a caller that needs other columns too.
+        read: takes the place of `read_cells`, for a caller that needs other columns too.
+        note: is called with the prose of some cells, for all of them in order.
     """
-    from trainer.reading.parts import parts_of  # plain text need not wait for Arrow
+    from trainer.reading.parts import open_parts, parts_of  # plain text need not wait for Arrow
 
     parts = parts_of(sources)
-    pieces = _pieces_of_column(parts, column, encoding, options, read or _read_cells)
-    return _announced(_gathered(pieces), f"the column {column!r} of {describe(parts)} as text")
+    choose = functools.partial(choose_column, column)
+
+    def pieces() -> Iterator[str]:
+        cell_count = empty_count = 0
+        for records, positions, header in open_parts(parts, encoding, options, choose):
+            cells = read(records, positions, header)
+            while batch := list(itertools.islice(cells, CELLS_AT_ONCE)):
+                cell_count += len(batch)
+                empty_count += batch.count("")
+                if rules.plain_prose:
+                    batch = [_prose_of_cell(records.name, cell) for cell in batch]
+                texts = _without_markup(batch, rules)
+                note(texts)
+                yield from _recut(records.name, _sliced("\n".join(texts)))
+        if empty_count:
+            message = "Left out %s of %s rows, as they have no text."
+            logger.warning(message, f"{empty_count:,}", f"{cell_count:,}")
+
+    return _gathered(pieces(), f"the column {column!r} of {describe(parts)}")
 
 
 def choose_column(column: str, records: "Records", options: TableOptions) -> tuple[list[int], bool]:
     """Returns the position of a column of text, in a list, and whether there is a header."""
     positions, is_named = records.pick([column])
     header = is_named or options.header
-    if header is None:
-        header = has_header([Column(Role.TEXT, records.names[positions[0]])])
-    return positions, bool(header)
+    return positions, records.has_header(positions) is not False if header is None else header
 
 
 def refuse_binary(name: str, text: str) -> None:
@@ -102,133 +128,93 @@ def refuse_binary(name: str, text: str) -> None:
         raise InputError(f"{name} holds NUL bytes. If it is text, try --encoding utf-16-le.")
 
 
-def _without_copies(files_by_input: list[list[str]]) -> list[list[str]]:
-    copies = find_copies([file for files in files_by_input for file in files])
-    positions = itertools.count()
-    return [[file for file in files if next(positions) not in copies] for files in files_by_input]
+def _text_files(path: str) -> list[str]:
+    """The files that a path stands for, without a folder's pictures and other attachments."""
+    files = files_in(path, NO_TEXTS)
+    skipped = [file for file in files if file != path and _is_attachment(file)]
+    if skipped:
+        logger.warning("Skipped what is no plain text: %s.", describe(skipped))
+    return list(itertools.filterfalse(set(skipped).__contains__, files))
 
 
-def _read_cells(records: "Records", positions: list[int], header: bool) -> Iterator[str]:
-    return (" ".join(cells) for _, cells in records.rows(positions, header, _CELLS_AT_ONCE))
-
-
-def _pieces_of_column(
-    parts: list[Any], column: str, encoding: str, options: TableOptions, read: CellReader
-) -> Iterator[str]:
-    from trainer.reading.parts import open_parts
-
-    cell_count = 0
-    empty_count = 0
-    choose = functools.partial(choose_column, column)
-    for records, positions, header in open_parts(parts, encoding, options, choose):
-        cells = read(records, positions, header)
-        while batch := list(itertools.islice(cells, _CELLS_AT_ONCE)):
-            text = "\n".join(batch).replace("\r", "\n")
-            if cell_count == 0:
-                _warn_of_tags(column, text)
-            cell_count += len(batch)
-            empty_count += batch.count("")
-            starts = range(0, len(text), PIECE_CHARACTERS)
-            blocks = (text[start : start + PIECE_CHARACTERS] for start in starts)
-            yield from _recut(records.name, blocks)
-    if empty_count:
-        logger.warning(
-            "Left out %s of %s rows, as they have no text.", f"{empty_count:,}", f"{cell_count:,}"
-        )
+def _is_attachment(file: str) -> bool:
+    media_type = _MEDIA_TYPES.guess_type(file, strict=False)[0] or ""
+    if media_type.startswith(("text/", "image/", "audio/", "video/", "application/pdf")):
+        return not media_type.startswith("text/")
+    with open_bytes(file) as stream:
+        return b"\0\0\0" in stream.read(4096) and format_of(file) != "parquet"
 
 
 def _pieces_of_files(
-    names: list[str], encoding: str, insisted: bool, note: Callable[[str, str], None]
-) -> Iterator[str]:
-    """The pieces of one file, or of a folder's. One odd file in a corpus only gets a warning."""
-    doubts: list[tuple[str, Doubt]] = []
-    deciding_files = min(_DECIDING_FILES, len(names))
+    names: list[str], encoding: str, insisted: bool, rules: WordRules
+) -> Iterator[tuple[str, str]]:
+    """Each piece of one file, or of a folder's. One odd file in a corpus only gets a warning."""
+    doubts: dict[str, Doubt] = {}
     for file_number, name in enumerate(names, 1):
         if format_of(name) in ("parquet", "sheet"):
             raise InputError(f"{name} is a table. Name the column of text with --text-column.")
         with open_text(name, encoding, newline=None, pipe=True) as stream:
-            first_block = stream.read(PIECE_CHARACTERS)
-            refuse_binary(name, first_block)
-            is_judged = not insisted and file_number <= _JUDGED_FILES
-            doubt = doubt_about(_without_markup(first_block)) if is_judged else None
-            if doubt:
-                doubts.append((name, doubt))
-                sure_doubts = sum(earlier.is_sure for _, earlier in doubts)
-                if file_number == deciding_files and sure_doubts == deciding_files:
-                    raise InputError(
-                        f"{name} holds {doubt.holds}. {doubt.remedy}. "
-                        "If it is prose, give --input text."
-                    )
-            later_blocks = iter(functools.partial(stream.read, PIECE_CHARACTERS), "")
-            for piece in _recut(name, itertools.chain([first_block], later_blocks)):
-                note(name, piece)
-                yield piece
+            start = stream.read(PIECE_CHARACTERS).lstrip("\ufeff")
+            refuse_binary(name, start)
+            kind = "HTML" if suffix_of(name) in (".html", ".htm") else kind_of(start)
+            if rules.plain_prose and kind in documents.KINDS:
+                document = start + stream.read(documents.LONGEST_DOCUMENT)
+                pieces = _recut(name, _sliced(documents.text_of(name, kind, document)))
+            else:
+                if not insisted and file_number <= _JUDGED_FILES and (doubt := doubt_about(start)):
+                    doubts[name] = doubt
+                    sure_doubts = sum(earlier.is_sure for earlier in doubts.values())
+                    if sure_doubts == file_number == min(_DECIDING_FILES, len(names)):
+                        advice = f"{doubt.remedy}. If it is prose, give --input text."
+                        raise InputError(f"{name} holds {doubt.holds}. {advice}")
+                rest = iter(functools.partial(stream.read, PIECE_CHARACTERS), "")
+                blocks = itertools.chain([start], rest)
+                paragraphs = map(unwrapped, _recut(name, blocks, ("\n\n", *_ENDS)))
+                pieces = paragraphs if rules.plain_prose else _recut(name, blocks)
+            yield from ((name, _without_markup([piece], rules)[0]) for piece in pieces)
     if doubts:
-        _, first_doubt = doubts[0]
-        _warn(describe([name for name, _ in doubts]), first_doubt)
+        holds, _, remedy = next(iter(doubts.values()))
+        logger.warning(
+            f"{describe([*doubts])} is read as text, but seems to hold {holds}. {remedy}."
+        )
 
 
-def _warn_of_tags(column: str, text: str) -> None:
-    doubt = doubt_about(text)
-    if doubt and "HTML" in doubt.holds:
-        _warn(f"The column {column!r}", doubt)
+def _prose_of_cell(name: str, cell: str) -> str:
+    if cell.startswith(("<", "{")) and (kind := kind_of(cell)) in documents.KINDS:
+        return documents.text_of(f"A cell of {name}", kind, cell)
+    return unwrapped(cell.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _warn(name: str, doubt: Doubt) -> None:
-    logger.warning("%s is read as text, but seems to hold %s. %s.", name, doubt.holds, doubt.remedy)
+def _without_markup(texts: list[str], rules: WordRules) -> list[str]:
+    """Byte-order marks, and WikiExtractor's tags around each article, go under any rules."""
+    texts = [text.replace("\ufeff", "").replace("\r", "\n") for text in texts]
+    texts = markup.replaced(texts, [_WIKIEXTRACTOR_TAG])
+    return markup.plain(texts) if rules.finds_prose else texts
 
 
-def _recut(name: str, blocks: Iterator[str]) -> Iterator[str]:
-    """Cuts blocks of any text again, at breaks. The last piece gets a line's end."""
+def _sliced(text: str) -> Iterator[str]:
+    return (text[at : at + PIECE_CHARACTERS] for at in range(0, len(text), PIECE_CHARACTERS))
+
+
+def _recut(name: str, blocks: Iterator[str], ends: Sequence[str] = _ENDS) -> Iterator[str]:
+    """Cuts blocks of any text again, at the best break in each. The last gets a line's end."""
     text = next(blocks, "")
     for block in blocks:
-        cut = _last_break(name, text)
-        yield _without_markup(text[:cut])
-        text = text[cut:] + block
-    yield _without_markup(text) + "\n"
+        breaks = (compiled(f"(?r){pattern}").search(text) for pattern in ends)
+        if not (last_break := next(filter(None, breaks), None)):
+            raise InputError(f"{name} has {PIECE_CHARACTERS:,} characters without a space.")
+        yield text[: last_break.end()]
+        text = text[last_break.end() :] + block
+    yield text + "\n"
 
 
-def _gathered(pieces: Iterable[str]) -> Iterator[str]:
-    """Joins small pieces until they have half the full size."""
-    pending: list[str] = []
-    size = 0
-    for piece in pieces:
-        pending.append(piece)
-        size += len(piece)
-        if size >= PIECE_CHARACTERS // 2:
-            yield "".join(pending)
-            pending = []
-            size = 0
-    if pending:
-        yield "".join(pending)
-
-
-def _announced(pieces: Iterator[str], what: str) -> Iterator[str]:
-    """The same pieces, after logging how the first one begins."""
-    for index, piece in enumerate(pieces):
-        first_line = re.search(r"\S.{0,80}", piece) if index == 0 else None
-        if first_line:
-            logger.info("Reading %s. It begins %s.", what, shown(first_line[0].rstrip()))
-        yield piece
-
-
-def _last_break(name: str, text: str) -> int:
-    """The position after the last line's end, or else after the last space."""
-    line_end = text.rfind("\n")
-    if line_end >= 0:
-        return line_end + 1
-    if space := _LAST_SPACE.search(text):
-        return space.end()
-    raise InputError(
-        f"{name} has {PIECE_CHARACTERS:,} characters without a space. Put spaces between its words."
-    )
-
-
-def _without_markup(text: str) -> str:
-    """Drops byte-order marks, and the tags that WikiExtractor puts around each article."""
-    # Looking for one character is many times quicker than any other search.
-    if "\ufeff" in text:
-        text = text.replace("\ufeff", "")
-    if "<" in text and ("doc>" in text or "<doc " in text):
-        text = _WIKIEXTRACTOR_TAG.sub("", text)
-    return text
+def _gathered(pieces: Iterator[str], name: str) -> Iterator[str]:
+    """Joins small pieces until they have half the full size, and says how the first begins."""
+    for index, text in enumerate(pieces):
+        if index == 0 and (first_line := re.search(r"\S.{0,80}", text)):
+            logger.info("Reading %s as text. It begins %s.", name, shown(first_line[0].rstrip()))
+        if index == 0 and len(_TAG.findall(text, 0, 2**16)) >= 10:
+            logger.warning("%s holds HTML or other tags, which are counted as words.", name)
+        while len(text) < PIECE_CHARACTERS // 2 and (piece := next(pieces, None)) is not None:
+            text += piece
+        yield text

@@ -1,24 +1,23 @@
 """Reads texts one by one, each with its line: the lines of a file, or the cells of a column."""
 
-import itertools
+import functools
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, TextIO
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple
 
 from trainer.config.counting import TableOptions
 from trainer.config.options import Help, Options, column_name, flag
 from trainer.errors import InputError
 from trainer.reading.files import format_of, open_text
 from trainer.reading.guessing import doubt_about
-from trainer.reading.text import choose_column, refuse_binary
+from trainer.reading.text import CELLS_AT_ONCE, choose_column, refuse_binary
 
 LONGEST_TEXT = 5_000_000
 """The most characters in a line or a cell. Its words take about 30 bytes for each."""
 
 _CHARACTERS_AT_ONCE = 2**22
 _TEXTS_AT_ONCE = 2**13
-_CELLS_AT_ONCE = 2**10
 
 logger = logging.getLogger(__name__)
 
@@ -44,12 +43,13 @@ class TextsOptions(Options, frozen=True):
         Help("what separates fields: tab, space, or the character itself", metavar="CHAR"),
     ] = None
     header: Annotated[bool | None, Help("whether the first row names the columns")] = None
+    sheet: Annotated[str | None, Help("the workbook's sheet", metavar="NAME")] = None
 
 
 class Texts(NamedTuple):
     """Some texts, and the line or row from 1 at which each starts."""
 
-    lines: Sequence[int]
+    lines: list[int]
     texts: list[Any]
 
 
@@ -72,79 +72,51 @@ def read_texts(source: Any, given: dict[str, Any]) -> Iterator[Texts]:
     for name, value in given.items():
         if value is not None and name not in applicable:
             raise InputError(f"{flag(name)} applies to a table's column. Leave it out.")
-    batches = _lines(os.fspath(source), options) if is_path else _batched(iter(source))
-    return _numbered(batches)
+    if is_path:
+        return _lines(os.fspath(source), options)
+    return _batched("The list", enumerate(source, 1))
 
 
-def _batched(texts: Iterator[Any]) -> Iterator[list[Any]]:
-    while batch := list(itertools.islice(texts, _TEXTS_AT_ONCE)):
+def _batched(name: str, numbered_texts: Iterator[tuple[int, Any]]) -> Iterator[Texts]:
+    batch, characters = Texts([], []), 0
+    for line, text in numbered_texts:
+        length = len(text) if isinstance(text, str) else 0
+        if length > LONGEST_TEXT:
+            raise InputError(
+                f"{name}, line {line}: the text has more than {LONGEST_TEXT:,} characters, which "
+                "is the limit. Split it into shorter ones."
+            )
+        batch.lines.append(line)
+        batch.texts.append(text)
+        characters += length
+        if len(batch.texts) == _TEXTS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
+            yield batch
+            batch, characters = Texts([], []), 0
+    if batch.texts:
         yield batch
 
 
-def _numbered(batches: Iterator[list[Any]]) -> Iterator[Texts]:
-    line = 1
-    for batch in batches:
-        yield Texts(range(line, line + len(batch)), batch)
-        line += len(batch)
-
-
-def _lines(path: str, options: TextsOptions) -> Iterator[list[str]]:
-    insisted = options.input is not None
-    table_format = format_of(path)
-    if table_format in ("parquet", "sheet") or (table_format and not insisted):
+def _lines(path: str, options: TextsOptions) -> Iterator[Texts]:
+    if format_of(path) in ("parquet", "sheet") or (format_of(path) and not options.input):
         raise InputError(f"{path} is a table. Name the column of text with --text-column.")
     with open_text(path, options.encoding, newline=None, pipe=True) as stream:
-        count = 0
-        for block in _blocks(stream):
+        lines = iter(functools.partial(stream.readline, LONGEST_TEXT + 1), "")
+        texts = (line.removesuffix("\n").lstrip("\ufeff") for line in lines)
+        for index, batch in enumerate(_batched(path, enumerate(texts, 1))):
+            block = "\n".join(batch.texts)
             refuse_binary(path, block)
-            lines = block.removesuffix("\n").split("\n")
-            _check_length(path, count + len(lines), lines[-1])  # the others are within a block
-            if not count and not insisted:
-                _warn_unless_prose(path, block)
-            count += len(lines)
-            yield from _batched(line.lstrip("\ufeff") for line in lines)
-
-
-def _blocks(stream: TextIO) -> Iterator[str]:
-    """Yields whole lines at a time. A line that is too long is cut off soon after the limit."""
-    while block := stream.read(_CHARACTERS_AT_ONCE):
-        if len(block) < _CHARACTERS_AT_ONCE:  # an HTTP stream warns if it is read past its end
-            yield block
-            return
-        yield block + stream.readline(LONGEST_TEXT + 1)
-
-
-def _check_length(name: str, line: int, text: str) -> None:
-    if len(text) > LONGEST_TEXT:
-        raise InputError(
-            f"{name}, line {line}: the text has more than {LONGEST_TEXT:,} characters, which is "
-            "the limit. Split it into shorter ones."
-        )
-
-
-def _warn_unless_prose(path: str, text: str) -> None:
-    if doubt := doubt_about(text):
-        logger.warning(
-            "%s is read line by line, but seems to hold %s. See --text-column.", path, doubt.holds
-        )
+            if index == 0 and not options.input and (doubt := doubt_about(block)):
+                message = "%s is read line by line, but seems to hold %s. See --text-column."
+                logger.warning(message, path, doubt.holds)
+            yield batch
 
 
 def _cells(source: Any, column: str, options: TextsOptions) -> Iterator[Texts]:
     from trainer.reading.records import open_records  # plain text need not wait for Arrow
 
-    layout = TableOptions.parse({"delimiter": options.delimiter, "header": options.header})
+    given = {"delimiter": options.delimiter, "header": options.header, "sheet": options.sheet}
+    layout = TableOptions.parse(given)
     records = open_records(source, options.encoding, layout)
     positions, header = choose_column(column, records, layout)
-    lines: list[int] = []
-    texts: list[str] = []
-    characters = 0
-    for line, cells in records.with_empty_rows().rows(positions, header, _CELLS_AT_ONCE):
-        lines.append(line)
-        texts.append(" ".join(cells))
-        _check_length(records.name, line, texts[-1])
-        characters += len(texts[-1])
-        if len(texts) == _TEXTS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE:
-            yield Texts(lines, texts)
-            lines, texts, characters = [], [], 0
-    if texts:
-        yield Texts(lines, texts)
+    rows = records.with_empty_rows().rows(positions, header, CELLS_AT_ONCE)
+    yield from _batched(records.name, ((line, " ".join(cells)) for line, cells in rows))

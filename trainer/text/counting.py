@@ -11,7 +11,7 @@ from trainer.counting.text.pairs import Vocabulary
 from trainer.counting.text.steps import Corpus, CountingStep
 from trainer.counting.text.vocabulary import by_count, summed, word_table
 from trainer.counting.workers import Workers
-from trainer.reading.tokens import phrases_among
+from trainer.reading.tokens import LONGEST_PHRASE
 from trainer.text import phrases, trie
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class FindPhrases(CountingStep):
         """Adds the phrases. Known ones are counted however rare they are."""
         keys = chosen["word"].to_pylist()
         counts = phrases.find_phrases(corpus, chosen["count"].to_numpy(), self._min_count, workers)
-        known_runs = list(phrases_among(keys)) if known else []
+        known_runs = list(_phrases_among(keys)) if known else []
         if known_runs:
             known_counts = phrases.count_phrases(corpus, known_runs, workers).tolist()
             counts.update(zip(known_runs, known_counts, strict=True))
@@ -47,7 +47,18 @@ class FindPhrases(CountingStep):
 
     def prepare(self, vocabulary: Vocabulary) -> Vocabulary:
         """Adds the trie of the phrases that were kept."""
-        ids = phrases_among(vocabulary.words.to_pylist())
+        ids = _phrases_among(vocabulary.words.to_pylist())
         if not ids:
             return vocabulary
         return dataclasses.replace(vocabulary, phrases=trie.Phrases.of(ids, len(vocabulary.words)))
+
+
+def _phrases_among(keys: list[str]) -> dict[trie.Run, int]:
+    """The position of each key that is a few other keys with spaces, by those of its words."""
+    positions = dict(zip(keys, range(len(keys)), strict=True))
+    found = {}
+    for position, key in enumerate(keys):
+        words = key.split(" ")
+        if 1 < len(words) <= LONGEST_PHRASE and all(word in positions for word in words):
+            found[tuple(positions[word] for word in words)] = position
+    return found

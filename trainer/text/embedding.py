@@ -2,8 +2,9 @@
 
 import itertools
 import logging
+import operator
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,28 +79,34 @@ def embed_texts(side: Side, texts: Sequence[Text], first: int = 0) -> np.ndarray
         first: the index that an error message gives to the first text.
     """
     out = np.zeros((len(texts), side.vectors.shape[1]), np.float32)
-    rules = side.word_rules or WordRules()
     has_phrases = bool(side.lexicon.phrase_starts)
     start = 0
-    while start < len(texts):
+    for batch in _batches(texts):
         tokens: list[str] = []
         bounds = [0]
-        characters = 0
-        for index in range(start, len(texts)):
-            text = texts[index]
-            if isinstance(text, str):
-                words = rules.split(text)
-            else:
-                words = _normalized_tokens(text, rules, first + index)
+        for words in _words_of_texts(side, batch, first + start):
             tokens += side.with_phrases(words) if has_phrases else words
             bounds.append(len(tokens))
-            characters += len(text)
-            if characters >= _CHARACTERS_AT_ONCE:
-                break
-        stop = start + len(bounds) - 1
-        _pool(side, tokens, np.array(bounds), out[start:stop])
-        start = stop
+        _pool(side, tokens, np.array(bounds), out[start : start + len(batch)])
+        start += len(batch)
     return out
+
+
+def _batches(texts: Sequence[Text]) -> Iterator[Sequence[Text]]:
+    start = characters = 0
+    for stop, text in enumerate(texts, 1):
+        characters += operator.length_hint(text)
+        if characters >= _CHARACTERS_AT_ONCE or stop == len(texts):
+            yield texts[start:stop]
+            start, characters = stop, 0
+
+
+def _words_of_texts(side: Side, texts: Sequence[Text], first: int) -> Iterator[list[str]]:
+    """Strings are split, all in one call. Lists of tokens are only normalized."""
+    rules = side.word_rules or WordRules()
+    split = side.split([text for text in texts if isinstance(text, str)])
+    for index, text in enumerate(texts, first):
+        yield next(split) if isinstance(text, str) else _normalized_tokens(text, rules, index)
 
 
 def guess(side: Side, words: Sequence[str]) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any
 import tensorflow as tf
 
 from trainer.model.factorization import Factorization
-from trainer.model.serving import key_table
 from trainer.model.serving.lookup import Lookup, Outputs, signature, strings
+from trainer.model.serving.tokens import true_indices
 from trainer.text.graph import TextGraph, arrays_of
 
 
@@ -25,11 +25,11 @@ def text_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
 
     def sum_words(sentences: tf.Tensor) -> Outputs:
         """The sum of the known words' vectors, divided by the root of their number."""
-        words, owners = key_table.split(sentences, tokenizer.rules)
-        known, positions = lookup.find_known("rows", words)
+        _, owners, positions = tokenizer.words(sentences)
+        known = true_indices(positions >= 0)
         vectors = tf.sparse.segment_sqrt_n(
             lookup.table("rows.vectors"),
-            positions,
+            tf.gather(positions, known),
             tf.gather(owners, known),
             num_segments=tf.size(sentences),
         )

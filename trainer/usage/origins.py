@@ -3,7 +3,6 @@
 import array
 import collections
 import functools
-import itertools
 import logging
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +14,7 @@ from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import text
 from trainer.reading.report import shown
+from trainer.reading.tokens import WordRules
 from trainer.usage.options import FILES, UseOptions
 from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar
 
@@ -38,16 +38,19 @@ class OriginReader:
     its input. `finish` turns the labels into periods.
     """
 
-    def __init__(self, options: UseOptions, layout: TableOptions) -> None:
+    def __init__(self, options: UseOptions, layout: TableOptions, rules: WordRules) -> None:
         self._options = options
         self._layout = layout
+        self._rules = rules
         flags = {"--periods": options.periods, "--document": options.document}
         self._columns = {flag: name for flag, name in flags.items() if name not in (None, FILES)}
         self._input_name = ""  # of the one being read, under `--periods files`
         self._labels: dict[str, int] = {}
         self._label_places: list[Callable[[], str]] = []  # each says where a label first stands
         self._named_documents: dict[tuple[str, int], int] = {}  # by name and label
-        self._line_documents = array.array("i")
+        # For each cell, or piece of a file: its document, and its number of lines.
+        self._part_documents = array.array("i")
+        self._part_lines = array.array("i")
         self._document_labels = array.array("i")
         self._file_sizes: collections.Counter[int] = collections.Counter()  # by document
         self._skipped_rows = 0
@@ -60,9 +63,11 @@ class OriginReader:
                 f"{flag} {column} names a column, but this is read as plain text. "
                 f"Give --text-column, or {flag} files."
             )
-        return self._read_inputs(
-            paths, lambda inputs: text.text_pieces(inputs, encoding, insisted, self._note_piece)
-        )
+
+        def read(inputs: Any) -> Iterator[str]:
+            return text.text_pieces(inputs, encoding, insisted, self._rules, self._note_piece)
+
+        return self._read_inputs(paths, read)
 
     def read_column(self, sources: list[Any], column: str, encoding: str) -> Iterator[str]:
         """The pieces of a table's text column. See `reading.text.column_pieces`."""
@@ -70,7 +75,15 @@ class OriginReader:
             raise InputError("--document files is for plain text. For a table, name a column.")
 
         def read(inputs: Any) -> Iterator[str]:
-            return text.column_pieces(inputs, column, encoding, self._layout, self._read_cells)
+            return text.column_pieces(
+                inputs,
+                column,
+                encoding,
+                self._layout,
+                self._rules,
+                self._read_cells,
+                self._note_cells,
+            )
 
         return self._read_inputs(sources, read)
 
@@ -81,7 +94,8 @@ class OriginReader:
             logger.warning("Left out %s rows with an empty %s.", f"{self._skipped_rows:,}", columns)
         calendar, label_periods = self._find_periods()
         periods = label_periods[np.array(self._document_labels, np.int32)].astype(np.int32)
-        origins = Origins(calendar, np.array(self._line_documents, np.int32), periods)
+        documents = np.repeat(np.array(self._part_documents, np.int32), self._part_lines)
+        origins = Origins(calendar, documents, periods)
         if self._file_sizes and self._options.document is None:
             sizes = np.array([self._file_sizes[file] for file in range(len(periods))])
             return _split_large_files(origins, sizes)
@@ -124,8 +138,12 @@ class OriginReader:
 
     def _note_piece(self, file: str, piece: str) -> None:
         label = self._label_index(self._input_name)
-        self._note_document(file, label, piece.count("\n"))
+        self._note_document(file, label)
+        self._part_lines.append(piece.count("\n"))
         self._file_sizes[self._named_documents[file, label]] += len(piece)
+
+    def _note_cells(self, texts: list[str]) -> None:
+        self._part_lines.extend(1 + cell.count("\n") for cell in texts)
 
     def _read_cells(self, records: Any, positions: list[int], header: bool) -> Iterator[str]:
         """Yields the text of each record, and notes its other columns."""
@@ -140,7 +158,7 @@ class OriginReader:
         batches = records.read([*label_positions, *positions], header, _BATCH_ROWS)
         for line, values, cell in _labelled_cells(records, batches):
             if not cell.strip():  # it has no words, and so needs no document of its own
-                self._line_documents.append(0)
+                self._part_documents.append(0)
                 yield ""
             elif not all(values):
                 empty_column = list(self._columns.values())[values.index("")]
@@ -150,21 +168,20 @@ class OriginReader:
                 label = self._label_index(by_flag.get("--periods", self._input_name))
                 if label == len(self._label_places):
                     self._label_places.append(functools.partial(records.where, line))
-                lines = 1 + cell.count("\n") + cell.count("\r")
-                self._note_document(by_flag.get("--document"), label, lines)
+                self._note_document(by_flag.get("--document"), label)
                 yield cell
 
     def _label_index(self, label: str) -> int:
         return self._labels.setdefault(label, len(self._labels))
 
-    def _note_document(self, name: str | None, label: int, lines: int) -> None:
-        """Gives the next lines to the document of this name, or to a new one if there is none."""
+    def _note_document(self, name: str | None, label: int) -> None:
+        """Gives the next part to the document of this name, or to a new one if there is none."""
         document = new_document = len(self._document_labels)
         if name is not None:
             document = self._named_documents.setdefault((name, label), new_document)
         if document == new_document:
             self._document_labels.append(label)
-        self._line_documents.extend(itertools.repeat(document, lines))
+        self._part_documents.append(document)
 
     def _skip_row(self, place: str, column: str) -> None:
         if not self._layout.skip_bad_rows:

@@ -9,6 +9,7 @@ import numpy as np
 from trainer.config import Config
 from trainer.counting.text.steps import Corpus, CountingStep, CountPairs
 from trainer.errors import InputError
+from trainer.reading.tokens import WordRules
 from trainer.usage.options import UseOptions
 from trainer.usage.origins import OriginReader, Origins
 from trainer.usage.period_counts import count_periods
@@ -25,7 +26,7 @@ class KeepText(CountingStep):
         self._reader: OriginReader | None = None
         self._origins: Origins | None = None
         if self._options.periods is not None or self._options.document is not None:
-            self._reader = OriginReader(self._options, config.table)
+            self._reader = OriginReader(self._options, config.table, config[WordRules])
 
     def read(self, sources: list[Any]) -> Iterator[str] | None:
         if self._reader is None:

@@ -73,8 +73,8 @@ REFUSED = {
     "baskets": (lines(lambda n, foods: ",".join(foods)), "--input baskets"),
     "json": (lines(lambda n, _: json.dumps({"id": n, "text": SENTENCE})), "--text-column"),
     "json array": (json.dumps([{"text": SENTENCE}] * 9, indent=1), "JSON"),
-    "page": (f"<!DOCTYPE html>\n<html><body><p>{SENTENCE}</p></body></html>", "tags"),
-    "subtitles": (lines(lambda n, _: f"{n}\n00:00:01,100 --> 00:00:01,900\nHi.\n"), "time codes"),
+    "xml": (f'<?xml version="1.0"?>\n<notes><note>{SENTENCE}</note></notes>', "XML"),
+    "stamped": (lines(lambda n, _: f"2024-03-05 09:00:{n:02},u{n % 7},i{n % 3}"), "--input pairs"),
 }
 
 

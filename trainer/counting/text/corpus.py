@@ -33,6 +33,7 @@ from trainer.counting.text.vocabulary import (
     choose_words,
     for_counting,
     left_over,
+    report_dropped,
     summed,
     with_known,
 )
@@ -128,9 +129,10 @@ def count_token_lists(
 
 
 def _with_defaults(config: Config) -> Config:
-    """An update or a resumed run has set `plain_letters` as its earlier counts had it."""
+    """An update or a resumed run has set the `WordRules` as its earlier counts had them."""
     defaults = Config().replace(CountOptions, min_count=TEXT_MIN_COUNT)
-    defaults |= Config.of(WordRules(plain_letters=True)) | Config.of(TextOptions())
+    rules = WordRules(plain_letters=True, plain_prose=not config.text.verbatim)
+    defaults |= Config.of(rules) | Config.of(TextOptions())
     return defaults | config
 
 
@@ -146,10 +148,10 @@ def _read(sources: list[Any], config: Config, steps: list[CountingStep]) -> Iter
         pieces = step.read(sources)
         if pieces is not None:
             return pieces
-    options = config.counting
+    options, rules = config.counting, config[WordRules]
     if options.text_column is not None:
-        return column_pieces(sources, options.text_column, options.encoding, config.table)
-    return text_pieces(sources, options.encoding, options.input == "text")
+        return column_pieces(sources, options.text_column, options.encoding, config.table, rules)
+    return text_pieces(sources, options.encoding, options.input == "text", rules)
 
 
 def _count(
@@ -172,6 +174,8 @@ def _count(
         job.inputs.with_files(source).write(new.folder)
         _release_memory()
         chosen = job.choose_keys(totals, sizes)
+        if earlier is None:
+            report_dropped(totals, chosen, config.counting)
         if not config[Lifetime].temporary:
             job.write_rare_words(chosen, left_over(totals, chosen), sizes, new.folder)
         del totals

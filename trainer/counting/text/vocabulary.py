@@ -3,6 +3,8 @@
 Keys travel as Arrow tables with the columns `word` and `count`.
 """
 
+import logging
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,8 @@ from trainer.config.counting import CountOptions
 from trainer.counting.counts import Keys
 from trainer.counting.text.pairs import Vocabulary
 from trainer.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 def choose_words(totals: pa.Table, options: CountOptions, known: Keys | None) -> pa.Table:
@@ -49,6 +53,20 @@ def left_over(totals: pa.Table, chosen: pa.Table) -> pa.Table:
     """The words of `totals` that have not been `chosen`, by falling count."""
     is_chosen = pc.is_in(totals["word"], chosen["word"].combine_chunks())
     return by_count(totals.filter(pc.invert(is_chosen)))
+
+
+def report_dropped(totals: pa.Table, chosen: pa.Table, options: CountOptions) -> None:
+    """Says how much of the text is lost. A large share shows too little text, or a wrong split."""
+    kept = totals.filter(pc.is_in(totals["word"], chosen["word"].combine_chunks()))
+    tokens = pc.sum(totals["count"]).as_py()
+    dropped_share = 1 - pc.sum(kept["count"]).as_py() / tokens
+    limits = f"--min-count {options.min_count}"
+    if options.max_vocab is not None:
+        limits += f" and --max-vocab {options.max_vocab}"
+    logger.info(
+        f"Read {tokens:,} tokens of {len(totals):,} words. "
+        f"{limits} dropped {len(totals) - len(kept):,} words, {dropped_share:.1%} of the tokens."
+    )
 
 
 def for_counting(chosen: pa.Table, subsample: float, tokens: float) -> Vocabulary:

@@ -14,6 +14,7 @@ from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.counting.text.chunks import Chunks, chunks_of
 from trainer.counting.text.kernels import BREAK
+from trainer.counting.text.segments import segmented
 from trainer.errors import InputError
 from trainer.reading import tokens
 
@@ -53,7 +54,7 @@ def encode_text(piece: Piece, text: str, rules: tokens.WordRules) -> pa.Table:
     for old, new in rules.unprinted.items():
         text = text.replace(old, new)
     chunks = chunks_of(text)
-    return _encode(piece, chunks, _split_chunks(chunks.distinct, rules), rules)
+    return _encode(piece, chunks, _split_chunks(chunks, rules), rules)
 
 
 def encode_tokens(piece: Piece, sentences: list[list[str]], rules: tokens.WordRules) -> pa.Table:
@@ -110,11 +111,11 @@ def _checked_tokens(index: int, sentence: Any) -> list[str]:
     return sentence
 
 
-def _split_chunks(chunks: pa.Array, rules: tokens.WordRules) -> pa.Array:
-    """The list of each chunk's words, with some empty strings among them."""
+def _split_chunks(chunks: Chunks, rules: tokens.WordRules) -> pa.Array:
+    """The list of each distinct chunk's words, with some empty strings among them."""
     if rules.tokenizer == "words":
         gap = _NO_LETTERS_OR_DIGITS
-        pattern = f"({tokens.WORD_PATTERN})|{gap}"
+        pattern = f"({rules.word_pattern})|{gap}"
         replacement = "\\1 "
     else:
         gap = pattern = tokens.SPACE_PATTERN
@@ -123,8 +124,23 @@ def _split_chunks(chunks: pa.Array, rules: tokens.WordRules) -> pa.Array:
     def with_spaces(strings: pa.Array) -> pa.Array:
         return pc.replace_substring_regex(strings, pattern, replacement)
 
-    has_gap = pc.match_substring_regex(chunks, gap)
-    return pc.ascii_split_whitespace(_change_where(chunks, has_gap, with_spaces))
+    def split(strings: pa.Array) -> pa.Array:
+        return _change_where(strings, pc.match_substring_regex(strings, gap), with_spaces)
+
+    strings = chunks.distinct
+    if not rules.finds_prose or pc.all(pc.string_is_ascii(strings), min_count=0).as_py():
+        return pc.ascii_split_whitespace(split(strings))
+
+    def set_apart(strings: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(strings, f"{tokens.UNSPACED}+", " \\0 ")
+
+    def segment(strings: pa.Array) -> pa.Array:
+        occurrences = np.bincount(chunks.ids)[is_unspaced.to_numpy(zero_copy_only=False)]
+        return pa.array(segmented(strings.to_pylist(), occurrences), pa.string())
+
+    is_unspaced = pc.match_substring_regex(strings, tokens.UNSPACED)
+    strings = split(_change_where(strings, is_unspaced, set_apart))
+    return pc.ascii_split_whitespace(_change_where(strings, is_unspaced, segment))
 
 
 def _encode(piece: Piece, chunks: Chunks, split: pa.Array, rules: tokens.WordRules) -> pa.Table:
@@ -171,7 +187,9 @@ def _normalize(words: pa.Array, rules: tokens.WordRules) -> pa.Array:
     """As `rules.normalize`, which only the words beyond ASCII have to go through."""
 
     def normalize(strings: pa.Array) -> pa.Array:
-        return pa.array(map(rules.normalize, strings.to_pylist()), pa.string())
+        encoded = strings.dictionary_encode()
+        normalized = pa.array(map(rules.normalize, encoded.dictionary.to_pylist()), pa.string())
+        return normalized.take(encoded.indices)
 
     words = _change_where(words, pc.invert(pc.string_is_ascii(words)), normalize)
     return words if rules.keep_case else pc.ascii_lower(words)

@@ -61,7 +61,7 @@ class Embedding:
             keys, vectors, rules = self.keys, self.vectors, self.origin.word_rules
             frequencies = self.origin.frequencies[self.origin.find(keys)]
         else:
-            rules = WordRules("words", self.keep_case, plain_letters=True)
+            rules = WordRules("words", self.keep_case, plain_letters=True, plain_prose=True)
             firsts = list(self.positions.values())
             keys = [rules.normalize(self.keys[position]) for position in firsts]
             vectors = self.vectors[firsts]

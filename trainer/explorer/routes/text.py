@@ -5,7 +5,6 @@ from fastapi import FastAPI
 
 from trainer.explorer.routes import Json, Site, Text, scored
 from trainer.model import neighbours
-from trainer.reading.tokens import WordRules
 from trainer.text.embedding import query_vector
 
 _MOST_WORDS = 60
@@ -38,8 +37,7 @@ def _describe(site: Site, text: str, vector: np.ndarray, other_vector: np.ndarra
         vector, other_vector: the `[dim]` unit vectors of this text and of the other.
     """
     side = site.model.rows
-    rules = side.word_rules or WordRules()
-    words = list(dict.fromkeys(rules.split(text)))[:_MOST_WORDS]
+    words = list(dict.fromkeys(*side.split([text])))[:_MOST_WORDS]
     cosines = site.model.embed([[word] for word in words]) @ other_vector
     all_cosines = neighbours.cosines(side, vector)
     nearest = neighbours.best(side, all_cosines, _NEAREST_WORDS, side.find(words))

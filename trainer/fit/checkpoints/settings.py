@@ -7,10 +7,10 @@ from trainer.config import Config
 from trainer.config.options import Option, declared
 from trainer.config.training import VectorOptions
 from trainer.counting.counts import Counts
+from trainer.counting.kinds import inherited_word_rules
 from trainer.errors import InputError
 from trainer.fit.checkpoints.format import Record
 from trainer.fit.model import MatrixFactorization
-from trainer.reading.tokens import WordRules
 from trainer.store.path_options import with_file_names
 
 _OR_START_AGAIN = "or start again without --resume."
@@ -40,7 +40,7 @@ def recorded_settings(model: MatrixFactorization, given: Config) -> Config:
         settings |= model.model_config.effective_options | model.position.config
     vectors = model.model_config.vectors
     settings = settings.replace(VectorOptions, power=vectors.power, spelling=vectors.spelling)
-    return settings.replace(WordRules, plain_letters=model.counts.config[WordRules].plain_letters)
+    return settings | inherited_word_rules(model.counts.config)
 
 
 def resumed_settings(record: Record, counts: Counts, given: Config) -> Config:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from trainer.reading.tokens import SPACE_PATTERN, WORD_PATTERN, WordRules
+from trainer.reading.tokens import SPACE_PATTERN, UNSPACED, WordRules
 
 # Checkpoints hold this kind of table, and so any string; a vocabulary file does not.
 Table: TypeAlias = tf.lookup.experimental.MutableHashTable
@@ -72,9 +72,11 @@ def _replace(strings: tf.Tensor, replacements: dict[str, str]) -> tf.Tensor:
 def split(sentences: tf.Tensor, rules: WordRules) -> tuple[tf.Tensor, tf.Tensor]:
     """The words of `[n]` sentences in one list, and the index of the sentence that each is in."""
     sentences = _replace(sentences, rules.unprinted)
+    if rules.finds_prose:
+        sentences = tf.strings.regex_replace(sentences, f"{UNSPACED}+", r" \0 ")
     if rules.tokenizer == "words":
         # There is no "find all": keep each word, and turn anything else into a space.
-        spaced = tf.strings.regex_replace(sentences, f"({WORD_PATTERN})|(?s:.)", r"\1 ")
+        spaced = tf.strings.regex_replace(sentences, f"({rules.word_pattern})|(?s:.)", r"\1 ")
     else:
         spaced = tf.strings.regex_replace(sentences, SPACE_PATTERN, " ")
     indices, words, _ = tf.raw_ops.StringSplitV2(input=spaced, sep="")

@@ -162,8 +162,9 @@ class Lookup:
     def tokenizer(self) -> Tokenizer:
         """What splits texts into the words and phrases of a model of text."""
         assert self._rules is not None
-        has_phrases = bool(self._model.rows.lexicon.phrase_starts)
-        return Tokenizer(self._vocabularies["rows"].positions, self._rules, has_phrases)
+        return Tokenizer(
+            self._vocabularies["rows"].positions, self._rules, self._model.rows.lexicon
+        )
 
     def best(self, side: str, queries: tf.Tensor, scores: tf.Tensor, top: tf.Tensor) -> Outputs:
         """The `top` keys of each query, as flat lists, which need no padding.

@@ -11,7 +11,6 @@ from trainer.errors import InputError
 from trainer.model import neighbours, sphere
 from trainer.model.factorization import Factorization
 from trainer.model.keys import listed, paired
-from trainer.reading.tokens import WordRules
 from trainer.usage.options import UseOptions
 from trainer.usage.senses.mixtures import FEWEST_USES, SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
 from trainer.usage.uses import TOPIC_REACH, UNPLACED, WINDOWS, Axes
@@ -144,7 +143,7 @@ def _read_sentence(
     if not isinstance(sentence, str):
         raise InputError(f"A sentence must be a string, not {reprlib.repr(sentence)}.")
     words = model.rows
-    keys = words.with_phrases((words.word_rules or WordRules()).split(sentence))
+    keys = words.with_phrases(*words.split([sentence]))
     tokens = np.array([words.positions[key] for key in keys if key in words.positions], int)
     weights = _window_weights(tokens == word)
 
