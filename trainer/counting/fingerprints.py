@@ -25,12 +25,13 @@ import pyarrow.compute as pc
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import as_paths
 from trainer.errors import EmptyInputError, InputError
-from trainer.reading.files import is_web, open_bytes
+from trainer.reading.copies import can_be_read_twice, digest_of
+from trainer.reading.files import open_bytes
 from trainer.reading.folders import NO_TABLES, NO_TEXTS, files_in
 from trainer.reading.report import describe
 from trainer.store import PathLike
 from trainer.store.failures import explaining
-from trainer.store.paths import as_path, is_remote
+from trainer.store.paths import is_remote
 from trainer.store.systems import locate_file
 
 if TYPE_CHECKING:
@@ -42,7 +43,6 @@ _RECORD = np.dtype([("name", "<u8"), ("size", "<u8"), ("digest", "<u8")])
 _BLANK_BYTES = 256
 # Unpacking a larger file a second time would slow its counting.
 _MOST_UNPACKED_BYTES = 2**23
-_BYTES_AT_ONCE = 2**20
 _CELLS_AT_ONCE = 2**18
 # Any odd number whose bits look random will do. This is 2**64 over the golden ratio.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -204,15 +204,11 @@ def of_words(totals: pa.Table) -> Fingerprint:
     counts = ordered["count"].to_numpy().astype(np.int64)
     digest = hashlib.sha256(joined.as_buffer())
     digest.update(counts)
-    return Fingerprint(0, int(counts.sum()), _shortened(digest))
-
-
-def _can_be_read_twice(file: str) -> bool:
-    return not is_web(file) if is_remote(file) else file != "-" and as_path(file).is_file()
+    return Fingerprint(0, int(counts.sum()), _shortened(digest.digest()))
 
 
 def _is_blank(file: str) -> bool:
-    if not _can_be_read_twice(file):
+    if not can_be_read_twice(file):
         return False
     system, inner = locate_file(file)
     with explaining("read", file):
@@ -237,13 +233,13 @@ def _forms_of(file: str, column: str | None, most_unpacked_bytes: float) -> list
 
 def _of_file(file: str, column: str | None, most_bytes: float = np.inf) -> Fingerprint | None:
     """`None` for a pipe or a web address. An object store's file is known by the store's tag."""
-    if not _can_be_read_twice(file):
+    if not can_be_read_twice(file):
         return None
     system, inner = locate_file(file)
     with explaining("read", file):
         if is_remote(file):
             digest = hashlib.sha256(f"{column} {system.checksum(inner)}".encode())
-            return Fingerprint(0, system.size(inner), _shortened(digest))
+            return Fingerprint(0, system.size(inner), _shortened(digest.digest()))
         with system.open(inner, "rb") as stream:
             return _of_stream(stream, os.path.basename(inner), column, most_bytes)
 
@@ -257,11 +253,7 @@ def _of_unpacked(file: str, column: str | None) -> list[Fingerprint]:
 
 
 def _of_stream(stream: IO[bytes], name: str, column: str | None, most_bytes: float) -> Fingerprint:
-    digest = hashlib.sha256((column or "").encode())
-    size = 0
-    while block := stream.read(int(min(_BYTES_AT_ONCE, most_bytes - size))):
-        digest.update(block)
-        size += len(block)
+    size, digest = digest_of(stream, column or "", most_bytes)
     return Fingerprint(_hash_of(name), size, _shortened(digest))
 
 
@@ -299,5 +291,5 @@ def _sum_of_hashes(fields: Sequence[np.ndarray]) -> int:
     return int(hashes.sum())
 
 
-def _shortened(digest: Any) -> int:
-    return int.from_bytes(digest.digest()[:8])
+def _shortened(digest: bytes) -> int:
+    return int.from_bytes(digest[:8])

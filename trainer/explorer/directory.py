@@ -173,7 +173,7 @@ def _names(side: Side, path: str | None, options: ExploreOptions) -> dict[int, s
     stored = {position: name for position, name in enumerate(side.names or ()) if name}
     if path is None:
         return stored
-    listed = read_names(path, encoding=options.encoding, picked=options.name_columns)
+    listed = read_names(path, side.keys, encoding=options.encoding, picked=options.name_columns)
     names = dict(zip(side.find(listed).tolist(), listed.values(), strict=True))
     names.pop(-1, None)  # the file may list keys that the model lacks
     if not names:

@@ -21,7 +21,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.reading.columnar import is_frame
 from trainer.reading.folders import kinds_in
-from trainer.reading.headings import order_of
+from trainer.reading.headers import order_of
 from trainer.reading.lists import is_list_of_lists
 from trainer.reading.table import Table
 from trainer.reading.tables import Pairs, open_table, read_pairs

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from trainer.reading.missing import is_missing
 from trainer.reading.number_reader import is_number
 
-# Dropped from around a cell: the space and the no-break space.
 PADDING = " \u00a0"
+"""Dropped from around a cell: the space and the no-break space."""
 
 
 def is_word(cell: str) -> bool:
     """Whether a cell is neither a number, in any convention, nor a mark for a missing one."""
-    return not is_missing(cell) and not is_number(cell)
+    return not is_missing(cell) and not is_number(cell.strip())
 
 
 def has_digit(cell: str) -> bool:
@@ -21,4 +21,4 @@ def has_digit(cell: str) -> bool:
 
 def count_filled(cells: Iterable[str]) -> int:
     """Returns how many cells hold more than spaces."""
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))

@@ -1,16 +1,25 @@
 """Reads the sources whose columns have types: pandas frames, Arrow tables and Parquet files."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from trainer.errors import InputError
-from trainer.reading.fields import Batch, is_text
+from trainer.reading.columns import MAX_NESTING, Records, too_deep
+from trainer.reading.fields import Batch, is_list, is_text, sizes_of
 from trainer.reading.files import open_bytes
+from trainer.reading.folders import files_in
+from trainer.reading.lines import LONGEST_LINE, Origins, check_length
 from trainer.store import PathLike
+
+_Path = tuple[Any, ...]
+"""A column, and the fields that lead into it."""
 
 
 def is_frame(source: object) -> bool:
@@ -29,50 +38,138 @@ def plain_array(cells: Any) -> pa.Array:
         cells = cells.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    if is_text(cells) or cells.type == pa.string_view():
-        cells = cells.cast(pa.string())
-    return cells
+    return cells.cast(pa.string()) if is_text(cells) or cells.type == pa.string_view() else cells
 
 
-def frame_names(frame: Any) -> list[str]:
-    """Returns a frame's column names as strings."""
-    names = frame.column_names if isinstance(frame, pa.Table) else frame.columns
-    return [str(name) for name in names]
+class Frame(Records):
+    """A pandas frame or an Arrow table. The named levels of an index follow its columns."""
 
-
-def frame_batches(frame: Any, positions: list[int], batch_rows: int) -> Iterator[Batch]:
-    """Yields the columns at these positions. Rows are numbered from 1."""
-    for start in range(0, len(frame), batch_rows):
-        rows = slice(start, start + batch_rows)
+    def __init__(self, frame: Any) -> None:
         if isinstance(frame, pa.Table):
-            columns = [plain_array(frame[position][rows]) for position in positions]
+            named, index = list(zip(frame.column_names, frame.columns, strict=True)), []
         else:
-            columns = [plain_array(frame.iloc[rows, position]) for position in positions]
-        yield columns, start + 1 + np.arange(len(columns[0]))
+            levels = [name for name in frame.index.names if name not in (None, *frame.columns)]
+            index = [(name, frame.index.get_level_values(name).array) for name in levels]
+            named = [(name, cells.array) for name, cells in frame.items()]
+        self._columns = [cells for _, cells in named + index]
+        self._paths: list[_Path] = []
+        names = []
+        for position, (name, cells) in enumerate(named + index):
+            for fields in _leaves(plain_array(cells[:100]).type, "The frame"):
+                self._paths.append((position, *fields))
+                names.append(".".join([str(name), *fields]))
+        super().__init__("The frame", names, Origins("the table", "row"), len(index))
+
+    def read(
+        self, positions: list[int], header: bool, batch_rows: int = 1 << 19
+    ) -> Iterator[Batch]:
+        paths = [self._paths[position] for position in positions]
+        for start in range(0, len(self._columns[0]), batch_rows):
+            rows = slice(start, start + batch_rows)
+            columns = [_field(self._columns[at][rows], fields) for at, *fields in paths]
+            yield columns, start + 1 + np.arange(len(columns[0]))
 
 
-def parquet_names(path: PathLike) -> list[str]:
-    """Returns a Parquet file's column names, without that of pandas's unnamed index."""
+class Parquet(Records):
+    """A Parquet file or a folder of them. Folders such as `day=3` above a file are columns too."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._files = files_in(path)
+        with _open_parquet(self._files[0]) as file:
+            schema = file.schema_arrow
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
+        self._paths: list[_Path] = [
+            (column.name, *fields)
+            for column in schema
+            for fields in _leaves(column.type, str(path))
+            if not column.name.startswith("__index_level_")  # pandas's unnamed one
+        ]
+        partitions = [name for name in _partitions(self._files[0]) if name not in schema.names]
+        outer = sum(column in index for column, *_ in self._paths) + len(partitions)
+        self._paths += [(name,) for name in partitions]
+        super().__init__(str(path), map(".".join, self._paths), Origins(str(path), "row"), outer)
+
+    def read(
+        self, positions: list[int], header: bool, batch_rows: int = 1 << 19
+    ) -> Iterator[Batch]:
+        paths = [self._paths[position] for position in positions]
+        start = 1
+        for name in self._files:
+            partitions = _partitions(name)
+            for batch in _parquet_batches(name, {column for column, *_ in paths}, batch_rows):
+                cells = {key: pa.repeat(value, len(batch)) for key, value in partitions.items()}
+                cells |= dict(zip(batch.column_names, batch.columns, strict=True))
+                if missing := [column for column, *_ in paths if column not in cells]:
+                    raise InputError(f"{name} has no column {missing[0]!r}, as other files have.")
+                columns = [_field(cells[column], fields) for column, *fields in paths]
+                yield columns, start + np.arange(len(batch))
+                start += len(batch)
+
+
+def _leaves(column_type: pa.DataType, name: str, depth: int = 0) -> list[tuple[str, ...]]:
+    """The paths to the plain values in a column, through any structs and lists."""
+    if depth > MAX_NESTING:
+        raise too_deep(name)
+    if pa.types.is_list(column_type) or pa.types.is_large_list(column_type):
+        return _leaves(column_type.value_type, name, depth + 1)
+    if not pa.types.is_struct(column_type):
+        return [()]
+    return [
+        (each.name, *path) for each in column_type for path in _leaves(each.type, name, depth + 1)
+    ]
+
+
+def _field(cells: Any, fields: list[str]) -> pa.Array:
+    """Follows a path into a column. Within a list it gives a list."""
+    cells = plain_array(cells)
+    if not fields:
+        return cells
+    if is_list(cells):
+        offsets = np.append(0, sizes_of(cells).cumsum())
+        return pa.LargeListArray.from_arrays(offsets, _field(cells.flatten(), fields))
+    has_field = pa.types.is_struct(cells.type) and cells.type.get_field_index(fields[0]) >= 0
+    return (
+        _field(pc.struct_field(cells, [fields[0]]), fields[1:])
+        if has_field
+        else pa.nulls(len(cells))
+    )
+
+
+def _partitions(path: str) -> dict[str, pa.Scalar]:
+    """The values of the `column=value` folders just above a file, as Hive spells them."""
+    folders = itertools.takewhile(lambda name: "=" in name, reversed(path.split("/")[:-1]))
+    pairs = (map(unquote, folder.split("=", 1)) for folder in reversed(list(folders)))
+    return {
+        key: pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pa.string())
+        for key, value in pairs
+    }
+
+
+def _parquet_batches(path: str, wanted: set[str], batch_rows: int) -> Iterator[pa.RecordBatch]:
     with _open_parquet(path) as file:
-        return [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-
-
-def parquet_batches(path: PathLike, names: list[str], batch_rows: int) -> Iterator[Batch]:
-    """Yields the columns with these names, which may repeat. Rows are numbered from 1."""
-    distinct_names = list(dict.fromkeys(names))
-    start = 1
-    with _open_parquet(path) as file:
-        for batch in file.iter_batches(batch_rows, columns=distinct_names, use_threads=False):
-            yield [plain_array(batch[name]) for name in names], start + np.arange(len(batch))
-            start += len(batch)
+        names = [name for name in file.schema_arrow.names if name in wanted]
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+        large = {
+            each.path_in_schema for each in chunks if each.total_uncompressed_size > LONGEST_LINE
+        }
+        texts = [name for name in large & wanted if is_text(file.schema_arrow.field(name))]
+    # Only these can hold too long a field. As a dictionary, it is not copied for each of its rows.
+    with _open_parquet(path, read_dictionary=texts) as file:
+        for batch in file.iter_batches(batch_rows, columns=names, use_threads=False):
+            for name in texts:
+                longest = pc.max(pc.utf8_length(batch[name].dictionary)).as_py()
+                check_length(longest or 0, f"{path}, column {name!r}", "a field")
+            if len(batch):
+                yield batch
 
 
 @contextlib.contextmanager
-def _open_parquet(path: PathLike) -> Iterator[Any]:
+def _open_parquet(path: PathLike, **settings: Any) -> Iterator[Any]:
     import pyarrow.parquet
 
     try:
         with open_bytes(path) as stream:
-            yield pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+            yield pyarrow.parquet.ParquetFile(stream, pre_buffer=False, **settings)
     except pa.ArrowException as error:
         raise InputError(f"{path} is cut off or is not Parquet: {error}") from error

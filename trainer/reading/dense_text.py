@@ -10,13 +10,15 @@ from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.cells import count_filled, is_word
 from trainer.reading.fields import is_empty
-from trainer.reading.headers import matrix_edges
-from trainer.reading.number_reader import NumberReader, check_values
-from trainer.reading.records import Grid, open_grid
+from trainer.reading.grid import Grid
+from trainer.reading.headers import is_identifier_heading
+from trainer.reading.number_reader import check_values
 from trainer.reading.totals import ends_with_total
-from trainer.store import PathLike
 
 _ADVICE = "If it is a name, give --header or --row-names; for a list of pairs, --input pairs."
+# Fewer whole numbers than this may well rise by chance.
+_MIN_RISING_NUMBERS = 5
+_JUDGED_CELLS = 500
 
 
 class NamedMatrix(NamedTuple):
@@ -27,65 +29,90 @@ class NamedMatrix(NamedTuple):
     column_names: list[str] | None = None
 
 
-def read_dense_text(
-    path: PathLike, real: bool, encoding: str, options: TableOptions
-) -> NamedMatrix:
+def read_dense_text(grid: Grid, real: bool, options: TableOptions) -> NamedMatrix:
     """Reads a dense float64 matrix. An empty cell is NaN among `real` values and 0 among counts."""
-    grid = open_grid(path, encoding, options)
-    top = [cell.strip() for cell in grid.head[0][1]]
-    if len(top) == grid.width - 1 and any(map(is_word, top)):  # R leaves out the corner
-        top.insert(0, "")
-    down = [fields[0].strip() for _, fields in grid.head[1:] if count_filled(fields)]
-    header, has_row_names = matrix_edges(grid.name, top, down, options.header, options.row_names)
-    if header and (len(top) < grid.width or count_filled(top[grid.width :])):
-        raise InputError(f"{path}: the header has {len(top)} fields, and rows have {grid.width}.")
+    if len(grid.origins.starts) > 1:
+        raise InputError(
+            f"{grid.name} has several matrices with one header. Pick one with --sheet."
+        )
+    header, has_row_names = _find_edges(grid, options.header, options.row_names)
+    line, top = grid.head[0]
+    if header and (len(top) < grid.width - 1 or count_filled(top[grid.width :])):
+        raise grid.uneven(line, top)
     if has_row_names and grid.width == 1:
-        raise InputError(f"{path} has one column, of names. Check --delimiter.")
+        raise InputError(f"{grid.name} has one column, of names. Check --delimiter.")
 
-    matrix, row_names, fills_last_column = _read_body(grid, header, has_row_names, real)
-    names_last_column = header and top[grid.width - 1]
-    if not fills_last_column and not names_last_column:  # a delimiter ends each line
-        matrix = matrix[:, :-1]
-    column_names = []
-    if header:
-        headings = top[1:] if has_row_names else top
-        column_names = headings[: matrix.shape[1]]
-
-    if ends_with_total(row_names, matrix):
-        raise InputError(f"{path}: the last row is a total, not data. Remove it.")
-    if ends_with_total(column_names, matrix.T):
-        raise InputError(f"{path}: the last column is a total, not data. Remove it.")
-    return NamedMatrix(
-        matrix, row_names if has_row_names else None, column_names if header else None
-    )
-
-
-def _read_body(
-    grid: Grid, header: bool, has_row_names: bool, real: bool
-) -> tuple[np.ndarray, list[str], bool]:
-    """Returns the values, the rows' names, and whether the last column holds anything."""
-    first_column = 1 if has_row_names else 0
-    width = grid.width - first_column
-    numbers = NumberReader(grid.decimal, grid.delimiter, _ADVICE)
-    blocks = [np.empty((0, width))]
+    first = int(has_row_names)
+    numbers = grid.number_reader(options.decimal, _ADVICE)
+    blocks = [np.empty((0, grid.width - first))]
     row_names = []
-    fills_last_column = False
+    has_last_column = header and bool(grid.names[-1])  # or else a delimiter ends each line
     for columns, lines in grid.batches(header):
-        place = functools.partial(_place, grid, lines, first_column)
-        cells = pa.concat_arrays(columns[first_column:])  # one column after another
+        place = functools.partial(_place, grid, lines, first)
+        cells = pa.concat_arrays(columns[first:])  # one column after another
         empty = is_empty(cells)
         values = np.where(empty, np.nan if real else 0, numbers.read(cells, place))
         check_values(values, real, place)
-
-        values = values.reshape(width, -1).T
-        empty = empty.reshape(width, -1).T
-        fills_last_column = fills_last_column or not empty[:, -1].all()
+        values, empty = (each.reshape(-1, len(lines)).T for each in (values, empty))
+        has_last_column = has_last_column or not empty[:, -1].all()
         if has_row_names:  # without names, an empty row keeps its place, since that is its key
             kept = ~(empty.all(axis=1) & is_empty(columns[0]))
             row_names += columns[0].filter(kept).to_pylist()
             values = values[kept]
         blocks.append(values)
-    return np.concatenate(blocks), row_names, fills_last_column
+    matrix = np.concatenate(blocks)[:, : None if has_last_column else -1]
+    column_names = grid.names[first:][: matrix.shape[1]] if header else []
+
+    for side, names, values in (("row", row_names, matrix), ("column", column_names, matrix.T)):
+        if ends_with_total(names, values):
+            raise InputError(f"{grid.name}: the last {side} is a total, not data. Remove it.")
+    return NamedMatrix(
+        matrix, row_names if has_row_names else None, column_names if header else None
+    )
+
+
+def _find_edges(grid: Grid, header: bool | None, row_names: bool | None) -> tuple[bool, bool]:
+    """Whether the first row and the first column hold names, where the user has not said."""
+    corner = grid.names[0]
+    across, down = list(filter(None, grid.names[1:])), grid.below(0)
+    corner_is_heading = not corner or is_identifier_heading(corner)
+    # A pivot table's names may be numbers. Its corner gives it away, being empty or a word.
+    may_be_names = [
+        _mostly_words(cells) or _are_distinct_integers(cells) for cells in (across, down)
+    ]
+    is_pivot = (not corner or is_word(corner)) and all(may_be_names)
+
+    if header is None:
+        corner_names_a_row = _mostly_words(down) and not corner_is_heading
+        header = _mostly_words(across or [corner]) or (is_pivot and not corner_names_a_row)
+        if is_pivot and not header and _are_rising_integers(across):
+            raise InputError(
+                f"{grid.name}: the first row may be names or values. Give --header or --no-header."
+            )
+    if row_names is None and not header:
+        row_names = _mostly_words([corner, *down])
+    elif row_names is None:
+        heads_names = corner_is_heading or not _mostly_words(across)
+        row_names = _mostly_words(down) or not corner or (is_pivot and heads_names)
+        if is_pivot and not row_names and _are_rising_integers(down):
+            raise InputError(
+                f"{grid.name}: the column {corner!r} may be names or values. "
+                "Give --row-names or --no-row-names."
+            )
+    return header, row_names
+
+
+def _mostly_words(cells: list[str]) -> bool:
+    return sum(map(is_word, cells[:_JUDGED_CELLS])) > len(cells[:_JUDGED_CELLS]) / 2
+
+
+def _are_distinct_integers(cells: list[str]) -> bool:
+    return bool(cells) and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+
+
+def _are_rising_integers(cells: list[str]) -> bool:
+    are_enough = len(cells) >= _MIN_RISING_NUMBERS and _are_distinct_integers(cells)
+    return are_enough and cells == sorted(cells, key=float)
 
 
 def _place(grid: Grid, lines: np.ndarray, first_column: int, index: int) -> str:

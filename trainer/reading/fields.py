@@ -1,6 +1,8 @@
 """Columns of cells, as every format hands them over, and their conversion to identifiers."""
 
 import contextlib
+import itertools
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +12,6 @@ import pyarrow.compute as pc
 
 from trainer.errors import InputError
 from trainer.reading.report import shown
-from trainer.reading.splitting import Row
 
 Batch = tuple[list[pa.Array], np.ndarray]
 """Columns of equal length, and the number of the line or record that each row came from."""
@@ -19,16 +20,19 @@ Place = Callable[[int], str]
 """Says where the cell at an index stands, as in `plays.csv, line 7`."""
 
 
-def as_batch(rows: list[Row]) -> Batch:
-    """Turns rows of equal width into columns of strings."""
-    line_numbers, fields = zip(*rows, strict=True)
-    columns = [pa.array(cells, pa.string()) for cells in zip(*fields, strict=True)]
-    return columns, np.array(line_numbers)
-
-
 def is_text(cells: pa.Array) -> bool:
     """Whether a column holds strings."""
     return cells.type in (pa.string(), pa.large_string())
+
+
+def is_list(cells: pa.Array) -> bool:
+    """Whether a column holds lists."""
+    return hasattr(cells, "value_lengths")
+
+
+def sizes_of(lists: pa.Array) -> np.ndarray:
+    """Returns the `[cells]` lengths of a column's lists. A null is an empty one."""
+    return lists.value_lengths().fill_null(0).to_numpy()
 
 
 def to_numpy(cells: pa.Array) -> np.ndarray:
@@ -62,12 +66,25 @@ def refuse_first(is_bad: np.ndarray, cells: pa.Array, place: Place, fault: str) 
 
 def as_keys(cells: pa.Array, place: Place) -> pa.Array:
     """Converts identifiers of any type to strings. A missing one becomes the empty string."""
+    if cells.type in (pa.uuid(), pa.binary(16)):
+        distinct = cells.cast(pa.binary(16)).dictionary_encode()
+        spelled = [str(uuid.UUID(bytes=raw)) for raw in distinct.dictionary.to_pylist()]
+        cells = pa.array(spelled, pa.string()).take(distinct.indices)
     try:
         if pa.types.is_floating(cells.type):  # pandas turns whole numbers into floats at any gap
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
             with contextlib.suppress(pa.ArrowInvalid):
                 cells = cells.cast(pa.int64())
         return cells.cast(pa.string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(
-            f"{place(0)}: a {cells.type} cannot be an identifier. Convert the column to text."
+            f"{place(0)}: a {str(cells.type)[:60]} cannot be an identifier. Convert it to text."
         ) from error
+
+
+def as_lists(cells: pa.Array, place: Place) -> list[list[str]]:
+    """Returns each cell's identifiers: a list's elements, or else the cell alone."""
+    if not is_list(cells):
+        return [[key] for key in as_keys(cells, place).to_pylist()]
+    keys = iter(as_keys(cells.flatten(), place).to_pylist())
+    return [list(itertools.islice(keys, size)) for size in sizes_of(cells).tolist()]

@@ -5,12 +5,16 @@ import contextlib
 import io
 import lzma
 import os
+import shutil
 import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 from urllib.parse import urlsplit
+
+import fsspec
 
 from trainer.errors import InputError
 from trainer.store import PathLike
@@ -67,15 +71,30 @@ def kind_of_input(path: PathLike) -> str:
     return "matrix" if suffix in _MATRIX_SUFFIXES else "text"
 
 
-def _open_raw(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+@contextlib.contextmanager
+def _open_raw(path: str) -> Iterator[BinaryIO]:
     if not is_web(path):
         system, inner = locate_file(path)
-        return system.open(inner, "rb")
-    from trainer.reading import web  # aiohttp is slow to import
+        with system.open(inner, "rb") as stream:
+            yield stream
+        return
+    import aiohttp  # it is slow to import
 
-    if _name_of(path).endswith(_SEEKING_SUFFIXES):
-        return web.downloaded(path)
-    return web.streamed(path)
+    # aiohttp's default is five minutes in all, which a large corpus exceeds.
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=120)
+    system = fsspec.filesystem("http", client_kwargs={"timeout": timeout})
+    try:
+        # Given a size, fsspec sends no request of its own, whose failure it would call "not found".
+        with system.open(path, "rb", block_size=0, size=1) as stream:
+            if not _name_of(path).endswith(_SEEKING_SUFFIXES):
+                yield io.BufferedReader(stream, 1 << 16)
+                return
+            with tempfile.TemporaryFile() as copy:  # a server need not be able to send a part
+                shutil.copyfileobj(io.BufferedReader(stream, 1 << 16), copy)
+                copy.seek(0)
+                yield copy
+    except aiohttp.ClientError as error:
+        raise OSError(str(error)) from error
 
 
 def _refuse_archive(path: PathLike, stream: BinaryIO) -> None:

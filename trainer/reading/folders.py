@@ -1,12 +1,14 @@
 """Lists the files that a path stands for."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from trainer.errors import EmptyInputError, InputError
-from trainer.reading.files import is_web, kind_of_input
+from trainer.reading.files import is_web, kind_of_input, open_bytes
 from trainer.store import PathLike
 from trainer.store.failures import explaining
 from trainer.store.paths import is_pattern
@@ -40,6 +42,8 @@ def files_in(path: PathLike, skipped: str = NO_TABLES) -> list[str]:
             inside = [name[len(inner) :] for name in sorted(_walk(inner, skipped_part))]
         else:
             inside = [f"/{name}" for name in files_at(system, inner.rstrip("/"))]
+        if system.exists(f"{inner}/_delta_log"):
+            inside = [f"/{name}" for name in _delta_files(path.rstrip("/"))]
     names = [path.rstrip("/") + name for name in inside if not skipped_part.search(name)]
     if not names:
         raise EmptyInputError(f"The folder {path} holds no files to read.")
@@ -52,6 +56,31 @@ def kinds_in(path: PathLike) -> set[str]:
     if path == "-" or kind != "text":
         return {kind}
     return {kind_of_input(file) for file in files_in(path)}
+
+
+def _delta_files(folder: str) -> list[str]:
+    """The files that a Delta Lake table's log has added, and has not removed since."""
+    commits = [
+        name for name in files_in(f"{folder}/_delta_log") if re.search(r"/\d{20}\.json$", name)
+    ]
+    is_plain = bool(commits) and commits[-1].endswith(f"/{len(commits) - 1:020}.json")
+    files: set[str] = set()
+    for commit in commits:
+        with open_bytes(commit) as stream:
+            text = stream.read()
+        is_plain &= not re.search(rb'"deletionVector": ?\{|columnMapping.mode": ?"(name|id)', text)
+        try:
+            actions = [json.loads(line) for line in text.splitlines() if line.strip()]
+            files -= {unquote(each["remove"]["path"]) for each in actions if each.get("remove")}
+            files |= {unquote(each["add"]["path"]) for each in actions if each.get("add")}
+        except (ValueError, KeyError):
+            is_plain = False
+    if not is_plain:
+        raise InputError(
+            f"{folder} is a Delta Lake table with a shortened log, deleted rows or renamed "
+            "columns. Export it as Parquet."
+        )
+    return sorted(files)
 
 
 def _matching_files(pattern: str, skipped: str) -> list[str]:

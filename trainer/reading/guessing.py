@@ -9,9 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trainer.reading.delimiters import DELIMITERS, presence
 from trainer.reading.markup import STAMP, replaced
-from trainer.reading.splitting import split_line
+from trainer.reading.splitting import DELIMITERS, presence, split_line
 
 STOPS = ".!?…。！？؟۔।"
 _PAUSES = STOPS + ",;:"

@@ -1,50 +1,89 @@
-"""Reads lists of identifiers, and the names to show for them."""
+"""Reads the files that stand beside a table: lists of identifiers, and what is known of each."""
 
-import itertools
-from collections.abc import Iterator
+import re
+from collections.abc import Collection
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.fields import Batch, as_keys
+from trainer.reading.cells import is_word
+from trainer.reading.columns import Records
 from trainer.reading.files import format_of
-from trainer.reading.headers import Column, Role, has_header, is_identifier_heading
+from trainer.reading.grid import Grid
+from trainer.reading.headers import is_identifier_heading
+from trainer.reading.identifiers import Spellings
 from trainer.reading.lines import TextFile
-from trainer.reading.records import open_grid, open_records
+from trainer.reading.records import open_records
 from trainer.store import PathLike
+
+_KEY_HEADING = re.compile(r"(?i)(.*[ _.])?(id|sku|code|key|isbn|asin)|(?-i:.*[a-z]I[dD])")
+_NAME_HEADING = re.compile(r"(?i)(.*[ _.])?(name|title)")
+
+
+def find_keys(records: Records, known: Collection[str], heading: str = "") -> tuple[int, list[int]]:
+    """Finds the identifiers of a file that describes a table's keys.
+
+    Args:
+        records: the file.
+        known: the table's keys.
+        heading: the table's own name for them, if it has one.
+
+    Returns:
+        The position of the identifiers, and those of the other columns but for an index.
+    """
+    names, positions = records.names, records.outer_positions + records.data_positions
+    spellings, keys = Spellings(list(known)), set(known)
+    is_key = [bool(_KEY_HEADING.fullmatch(name)) for name in names]
+
+    def rank(position: int) -> tuple[int, int]:
+        rows = records.rows([position], header=True) if keys else ()
+        cells = {names[position], *(cell for _, row in rows for cell in row)}
+        found = keys.intersection(spellings.of_all(cells))
+        is_same_heading = bool(heading) and names[position].casefold() == heading.casefold()
+        if found and (is_key[position] or is_same_heading):
+            return 2, is_same_heading
+        if any(is_key):  # prices and row numbers meet numbered keys by chance
+            found = set(filter(is_word, found))
+        is_first = position == positions[0]
+        return (1, len(found) * (1 + is_first)) if found else (0, 2 * is_key[position] + is_first)
+
+    key = max(dict.fromkeys([*positions, 0]), key=rank)
+    return key, [position for position in records.data_positions if position != key]
 
 
 def read_names(
-    path: PathLike, *, encoding: str = "utf-8", picked: str | None = None
+    path: PathLike,
+    known: Collection[str] = (),
+    heading: str = "",
+    *,
+    encoding: str = "utf-8",
+    picked: str | None = None,
 ) -> dict[str, str]:
-    """Reads display names.
+    """Reads display names by identifier, without the rows that leave either empty.
 
     Args:
-        path: a table whose first two columns are the identifier and the name, or are headed as the
-            name and the identifier.
+        path: a table of identifiers and names.
+        known, heading: see `find_keys`.
         encoding: that of a text file.
-        picked: other columns, as `ID,NAME`.
-
-    Returns:
-        The names by identifier, without the rows that leave either empty.
+        picked: the columns, as `ID,NAME`.
     """
     records = open_records(path, encoding, TableOptions())
-    if len(records.names) < 2:
-        raise InputError(f"{path} needs two columns: an identifier, and the name to show for it.")
-    first, second = records.names[:2]
-    is_name_first = first.lower() in ("name", "title") and is_identifier_heading(second)
-    positions = [1, 0] if is_name_first else [0, 1]
-    # The rows below are not compared: a header that is taken for data only names an unused key.
-    header = bool(has_header([Column(Role.IDENTIFIER, records.names[positions[0]])]))
     if picked is not None:
         positions = [records.position(column) for column in picked.split(",")]
-
-    names_by_key = {}
-    for columns, lines in records.read(positions, header):
-        keys, names = (as_keys(cells, records.place(lines)).to_pylist() for cells in columns)
-        for key, name in zip(keys, names, strict=True):
-            if key and name:
-                names_by_key[key] = name
-    return names_by_key
+    else:
+        key, others = find_keys(records, known, heading)
+        if not others:
+            raise InputError(f"{path} needs two columns: an identifier, and the name to show.")
+        titles = [
+            position for position in others if _NAME_HEADING.fullmatch(records.names[position])
+        ]
+        positions = [key, (titles if titles and key > others[0] else others)[0]]
+    # A header that is taken for data only names a key that is not used.
+    first_key = records.names[positions[0]]
+    header = is_identifier_heading(first_key) or (
+        first_key not in known and records.has_header(positions[:1])
+    )
+    rows = records.rows(positions, bool(header))
+    return {cells[0]: cells[1] for _, cells in rows if len(cells) > 1 and all(cells)}
 
 
 def read_key_list(path: PathLike, *, encoding: str = "utf-8") -> list[str]:
@@ -58,31 +97,19 @@ def read_labels(path: PathLike, encoding: str) -> list[str]:
 
 
 def _read_columns(path: PathLike, encoding: str) -> list[list[str]]:
-    """Every column of a file that has no header, without the rows whose first cell is empty."""
-    file_format = format_of(path)
-    if file_format is None:
-        return [_filled_lines(path, encoding)]
-    if file_format == "delimited" and not _filled_lines(path, encoding):
-        return [[]]
-
-    batches: Iterator[Batch]
-    if file_format in ("delimited", "sheet"):
-        grid = open_grid(path, encoding, TableOptions())
-        width = grid.width
-        batches = grid.batches(skip_header=False)
-    else:
-        records = open_records(path, encoding, TableOptions())
-        width = len(records.names)
-        batches = records.read(list(range(width)), header=True)
-
-    columns: list[list[str]] = [[] for _ in range(width)]
-    for batch, _ in batches:
-        batch_keys = [as_keys(cells, lambda _: str(path)).to_pylist() for cells in batch]
-        for column, keys in zip(columns, batch_keys, strict=True):
-            column.extend(itertools.compress(keys, batch_keys[0]))
-    return columns
-
-
-def _filled_lines(path: PathLike, encoding: str) -> list[str]:
-    stripped = (line.strip(" \t\r\n") for line in TextFile(path, encoding).lines())
-    return [line for line in stripped if line]
+    """Every column, without the rows whose first cell is empty. Only an index proves a header."""
+    if format_of(path) in (None, "delimited"):
+        lines = [line.strip(" \t\r\n") for line in TextFile(path, encoding).lines()]
+        if format_of(path) is None or not any(lines):
+            return [list(filter(None, lines))]
+    records = open_records(path, encoding, TableOptions())
+    header = isinstance(records, Grid) and records.has_index
+    rows = [
+        cells
+        for _, cells in records.rows(list(range(len(records.names))), header)
+        if any(cells[:1])
+    ]
+    columns = [list(cells) for cells in zip(*rows, strict=False)] or [[]]
+    counts_rows = columns[0][:3] in (["0", "1", "2"], ["1", "2", "3"])
+    is_index = header and (counts_rows or is_identifier_heading(records.names[1]))
+    return columns[1:] if is_index and rows else columns

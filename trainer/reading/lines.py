@@ -2,22 +2,23 @@
 
 import bisect
 import contextlib
+import functools
 import io
 import itertools
 from collections.abc import Iterator
 from typing import TextIO
 
-import numpy as np
-
 from trainer.errors import InputError
-from trainer.reading.files import open_text, suffix_of
+from trainer.reading.files import open_text
 from trainer.store import PathLike
 
 LONGEST_LINE = 1 << 25
-_CHUNK_CHARACTERS = 1 << 23
-# A sample is this many characters, and then this many more lines, in case the lines are long.
+"""In characters. It also bounds a field, a row of several lines and a JSON record."""
+
+_CHUNK_CHARACTERS = 1 << 22
+# A sample has at least this many characters, and this many lines unless they are very long.
 _SAMPLE_CHARACTERS = 1 << 16
-_SAMPLE_EXTRA_LINES = 40
+_SAMPLE_LINES = 40
 
 
 def count_lines(text: str) -> int:
@@ -25,9 +26,7 @@ def count_lines(text: str) -> int:
     count = text.count("\n")
     if "\r" in text:
         count += text.count("\r") - text.count("\r\n")
-    if text and not text.endswith(("\r", "\n")):
-        count += 1
-    return count
+    return count + (text[-1:] not in "\r\n")
 
 
 def split_lines(text: str) -> TextIO:
@@ -35,120 +34,85 @@ def split_lines(text: str) -> TextIO:
     return io.StringIO(text, newline="")
 
 
-def whole_lines(stream: TextIO, name: str, longest: int) -> Iterator[str]:
-    """Yields many whole lines at a time, and refuses one of more than `longest` characters."""
-    size = min(_CHUNK_CHARACTERS, longest)
-    line_number = 1
+def check_length(length: int, where: str, what: str, longest: int | None = None) -> None:
+    """Refuses `what`, such as "a line", if it is longer than `longest` or `LONGEST_LINE`."""
+    longest = longest or LONGEST_LINE
+    if length > longest:
+        raise InputError(
+            f"{where}: {what} of more than {longest:,} characters is past the limit. "
+            "Split it into shorter ones."
+        )
+
+
+def whole_lines(stream: TextIO, name: str, longest: int, size: int | None = None) -> Iterator[str]:
+    """Yields about `size` characters of whole lines at a time, none longer than `longest`."""
+    size = min(size or _CHUNK_CHARACTERS, longest)
+    line_count = 0
     while chunk := stream.read(size):
         if len(chunk) < size:  # an HTTP stream warns if it is read past its end
             yield chunk
             return
-        last_line_start = max(chunk.rfind("\n"), chunk.rfind("\r")) + 1
+        last_start = max(chunk.rfind("\n"), chunk.rfind("\r")) + 1
         chunk += stream.readline(longest + 2)
-        line_number += count_lines(chunk)
-        if len(chunk[last_line_start:].rstrip("\r\n")) > longest:
-            raise InputError(
-                f"{name}, line {line_number - 1}: a line of more than {longest:,} characters is "
-                "past the limit. Split it into shorter ones."
-            )
+        line_count += count_lines(chunk)
+        last_length = len(chunk[last_start:].rstrip("\r\n"))
+        check_length(last_length, f"{name}, line {line_count}", "a line", longest)
         yield chunk
 
 
-class TextFile:
-    """A file that can be read several times. Lines keep their ends.
-
-    No method goes on reading once it has met the end, which an HTTP stream would warn of.
+class Origins:
+    """Says where the records of a table stand, when files or sheets are numbered on as one.
 
     Attributes:
-        name: its path or URL.
-        suffix: as `suffix_of` gives it.
+        starts: the number of each part's first record.
     """
+
+    def __init__(self, name: str, unit: str) -> None:
+        self.starts = [1]
+        self._parts = [(name, 0)]
+        self.unit = unit
+
+    def add(self, name: str, start: int) -> None:
+        """Adds a part whose first record has the number `start`."""
+        self.starts.append(start)
+        self._parts.append((name, start - 1))
+
+    def where(self, number: int) -> str:
+        """Names a record for a message, as in `plays.csv, line 7`."""
+        name, offset = self._parts[bisect.bisect(self.starts, number, lo=1) - 1]
+        return f"{name}, {self.unit} {number - offset}"
+
+
+class TextFile:
+    """A file that can be read several times. Lines keep their ends."""
 
     def __init__(self, path: PathLike, encoding: str) -> None:
         self.name = str(path)
-        self.suffix = suffix_of(path)
+        self.origins = Origins(self.name, "line")
         self._encoding = encoding
 
-    def where(self, line: int) -> str:
-        """Names a line for a message."""
-        return f"{self.name}, line {line}"
-
-    def chunks(self, skipped_lines: int = 0) -> Iterator[str]:
-        """Yields many whole lines at a time, after the first `skipped_lines`."""
-        with self._open() as stream:
-            for _ in range(skipped_lines):
-                if not self._rest_of_line(stream):
-                    return
-            while chunk := stream.read(_CHUNK_CHARACTERS):
-                if len(chunk) < _CHUNK_CHARACTERS:
-                    yield chunk
-                    return
-                yield chunk + self._rest_of_line(stream)
-
-    def lines(self, skipped_lines: int = 0) -> Iterator[str]:
-        """Yields the lines after the first `skipped_lines`."""
-        return itertools.chain.from_iterable(map(split_lines, self.chunks(skipped_lines)))
-
-    def sample(self) -> list[str]:
-        """Returns enough of the first lines to show the layout."""
-        with self._open() as stream:
-            text = stream.read(_SAMPLE_CHARACTERS)
-            for _ in range(1 + _SAMPLE_EXTRA_LINES):
-                line = self._rest_of_line(stream)
-                text += line
-                if not line or len(text) >= LONGEST_LINE // 4:
-                    break
-        return list(split_lines(text))
-
-    def _open(self) -> contextlib.AbstractContextManager[TextIO]:
+    def open(self) -> contextlib.AbstractContextManager[TextIO]:
+        """Opens it at its start."""
         return open_text(self.name, self._encoding)
 
-    def file_numbers(self, lines: np.ndarray) -> np.ndarray:
-        """Returns the file that each of these lines is from, counted from 0."""
-        return np.zeros(len(lines), np.int32)
+    def chunks(self, skipped_lines: int = 0, size: int | None = None) -> Iterator[str]:
+        """Yields many whole lines at a time, after some lines of the `sample`."""
+        with self.open() as stream:
+            for _ in range(skipped_lines):
+                stream.readline()
+            for chunk in whole_lines(stream, self.name, LONGEST_LINE, size):
+                yield chunk.replace("\ufeff", "")  # joined files each bring a byte-order mark
 
-    def _rest_of_line(self, stream: TextIO) -> str:
-        line = stream.readline(LONGEST_LINE + 1)
-        if len(line) > LONGEST_LINE:
-            raise InputError(
-                f"{self.name} has a line of more than {LONGEST_LINE:,} characters, which is the "
-                "limit. Put each record on a line of its own."
-            )
-        return line
+    def lines(self) -> Iterator[str]:
+        """Yields every line."""
+        return itertools.chain.from_iterable(map(split_lines, self.chunks()))
 
-
-class JoinedFiles(TextFile):
-    """Small files in memory, read as one. A message still names the file and its own line.
-
-    Attributes:
-        size: the number of characters so far.
-    """
-
-    def __init__(self, first_path: str) -> None:
-        super().__init__(first_path, "utf-8")
-        self.size = 0
-        self._texts: list[str] = []
-        # For each text: its file and its first line there, and its first line among all.
-        self._origins: list[tuple[str, int]] = []
-        self._starts = [1]
-
-    def add(self, path: str, text: str, first_line: int) -> None:
-        """Appends a file's text, which begins at its line `first_line`."""
-        if not text:
-            return
-        self._texts.append(text if text.endswith("\n") else text + "\n")
-        self._origins.append((path, first_line))
-        self._starts.append(self._starts[-1] + count_lines(text))
-        self.size += len(text)
-
-    def where(self, line: int) -> str:
-        index = bisect.bisect(self._starts, line, hi=len(self._origins)) - 1
-        path, first_line = self._origins[index]
-        return f"{path}, line {line - self._starts[index] + first_line}"
-
-    def file_numbers(self, lines: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self._starts[1:-1], lines, side="right").astype(np.int32)
-
-    def _open(self) -> TextIO:
-        content = "".join(self._texts).encode()
-        return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+    @functools.cached_property
+    def sample(self) -> list[str]:
+        """Enough of the first lines to show the layout."""
+        lines: list[str] = []
+        for chunk in self.chunks(size=_SAMPLE_CHARACTERS):
+            lines += split_lines(chunk)
+            if len(lines) > _SAMPLE_LINES or sum(map(len, lines)) > LONGEST_LINE // 4:
+                break
+        return lines

@@ -19,6 +19,7 @@ from trainer.reading.files import format_of, open_bytes, suffix_of
 from trainer.reading.labels import read_labels
 from trainer.reading.lines import TextFile
 from trainer.reading.number_reader import NumberReader, check_values
+from trainer.reading.records import open_grid
 from trainer.reading.table import Table
 from trainer.store import PathLike
 
@@ -89,7 +90,7 @@ def _load(source: Any, real: bool, encoding: str, options: TableOptions) -> Name
         return NamedMatrix(_load_matrix_market(source, encoding))
     if suffix_of(source) in (".npz", ".npy"):
         return NamedMatrix(_load_numpy(source))
-    return read_dense_text(source, real, encoding, options)
+    return read_dense_text(open_grid(source, encoding, options), real, options)
 
 
 def _load_frame(frame: Any, real: bool, options: TableOptions) -> NamedMatrix:

@@ -1,7 +1,6 @@
 """Reads one column of numbers and its predictors: in batches, whole, or split into groups."""
 
 import logging
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,15 +10,13 @@ import pyarrow.compute as pc
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.cells import is_word
 from trainer.reading.fields import Place, as_keys, is_empty, is_text, map_distinct, refuse_first
 from trainer.reading.missing import is_missing, is_missing_category, without_gaps
 from trainer.reading.number_reader import NumberReader, check_values, is_number
-from trainer.reading.records import Records, open_column, open_records
+from trainer.reading.records import open_column, open_records
 from trainer.reading.times import read_times, settle_order
 from trainer.reading.totals import find_summaries
 
-_MAX_FURTHER_HEADER_ROWS = 3
 _MAX_NAMED_SUMMARIES = 5
 _ADVICE = "Correct it, leave the cell empty or, if the line is no observation, delete it."
 _FLAG_ADVICE = "is no flag. --censored takes 1 or true for a lower limit, and else 0 or false."
@@ -105,8 +102,8 @@ class ObservationReader:
         is_named = any(map(self.records.has, [column] if column else on))
         is_headed = is_named or self.records.has_header([self._roles.get("values", 0)])
         self._header = bool(is_headed if layout.header is None else layout.header)
-        if self._header and column:
-            _skip_further_headers(self.records, self._roles["values"])
+        if self._header:
+            self.records.skip_further_headers()
         self._decimal = layout.decimal or self.records.decimal
         self._predictors = self._find_predictors(list(on))
         self._keeps_all_rows = isinstance(on, Mapping)
@@ -253,25 +250,3 @@ def _without_summaries(batch: Observations, labels: pa.Array, place: Place) -> O
     for index in np.flatnonzero(is_summary)[:_MAX_NAMED_SUMMARIES]:
         logger.warning("%s sums up other rows, and is left out.", place(index))
     return batch.take(~is_summary) if is_summary.any() else batch
-
-
-def _skip_further_headers(records: Records, position: int) -> None:
-    """Units, or the tickers of a price download, stand in rows of their own below the names."""
-    if records.grid is None:
-        return
-    head = records.grid.head
-    further_rows = []
-    for line, fields in head[1:-1][:_MAX_FURTHER_HEADER_ROWS]:
-        if re.search(r"[\d#]", "".join(fields)):  # a number, or an error such as #VALUE!
-            break
-        further_rows.append((line, fields))
-    if not any(position < len(fields) and is_word(fields[position]) for _, fields in further_rows):
-        return
-    del head[1 : 1 + len(further_rows)]
-    first_line, first_fields = further_rows[0]
-    logger.warning(
-        "%s: %d row(s) without a number, from %r, are taken for part of the header.",
-        records.where(first_line),
-        len(further_rows),
-        ", ".join(first_fields)[:50],
-    )

@@ -39,6 +39,7 @@ class Report:
         layout: how it is read, as in `pairs: rows from 'user', ...`.
         headings: the table's own name for `row`, `column` and `value`, where it has one.
         is_swapped: whether the headings made the second column the rows.
+        has_lists: whether the cells of its columns are lists.
         first: the first sound record.
         rows: the number of records.
         unused: how many sound records add nothing, by reason.
@@ -49,6 +50,7 @@ class Report:
         self.layout = ""
         self.headings: dict[str, str] = {}
         self.is_swapped = False
+        self.has_lists = False
         self.first = ""
         self.rows = 0
         self.unused: collections.Counter[str] = collections.Counter()

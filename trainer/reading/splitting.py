@@ -1,14 +1,10 @@
-"""Splits lines of text into fields. Every reader of delimited text parses through this module.
+"""Finds what separates the fields of some lines, and splits them with the csv module."""
 
-`split_rows` and `split_batches` let a quoted field run over several lines, as RFC 4180 does.
-`split_line` is for files whose lines stand each on its own, such as baskets and benchmarks.
-"""
-
+import collections
 import contextlib
 import csv
-import dataclasses
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Sequence
 
 from trainer.errors import InputError
 from trainer.reading.lines import LONGEST_LINE
@@ -16,142 +12,112 @@ from trainer.reading.lines import LONGEST_LINE
 Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its fields."""
 
-# A batch ends when it passes either size.
-_BATCH_CELLS = 1 << 18
-_BATCH_CHARACTERS = 1 << 23
-# The csv module takes a delimiter of one character. This one stands in for `::` and the like.
-_UNIT_SEPARATOR = "\x1f"
-_LIMIT_LOCK = threading.RLock()
+DELIMITERS = ("\t", "::", ";", ",", "|", " ")
+"""Of two that score the same, the earlier wins. `::` is MovieLens's."""
+
+MAX_FIELDS = 1 << 20
+# Names hold spaces too, so a space must score this many times as high as any other delimiter.
+_SPACE_HANDICAP = 10
+_LIMIT_LOCK = threading.Lock()
 
 
-class SplitError(ValueError):
-    """Some text cannot be split: a quote is out of place, or a field is too long."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Dialect:
-    """How a file's fields are written.
-
-    Attributes:
-        delimiter: what separates them. If it is a space, a run of spaces is one delimiter.
-        quoted: whether quotes enclose fields, or are ordinary characters.
-        skip_spaces: whether spaces after a delimiter are padding.
-    """
-
-    delimiter: str
-    quoted: bool = True
-    skip_spaces: bool = True
-
-
-def split_rows(lines: Iterable[str], dialect: Dialect) -> list[Row]:
-    """Splits a few lines into rows, numbered from 1."""
-    with _parsing():
-        return list(_rows(lines, dialect, first_line=1))
-
-
-def split_batches(lines: Iterable[str], dialect: Dialect, first_line: int) -> Iterator[list[Row]]:
-    """Splits any number of lines into batches of rows, numbered from `first_line`."""
-    rows = _rows(lines, dialect, first_line)
-    while batch := _next_batch(rows):
-        yield batch
-
-
-def split_line(line: str, delimiter: str, strict: bool = False) -> list[str]:
-    """Splits one line. Spaces may remain around the fields.
+def split_rows(
+    lines: list[str], delimiter: str, first_line: int = 1, **dialect: int
+) -> tuple[list[Row], list[str]]:
+    """Splits lines into rows. A quoted field may run over several lines.
 
     Args:
-        line: without its end.
-        delimiter: if it is longer than one character, quotes are ordinary characters.
-        strict: whether a quote that is out of place raises `SplitError`.
-    """
-    if '"' not in line or len(delimiter) > 1:
-        return line.split(delimiter)
-
-    def parse() -> list[str]:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=strict))
-
-    try:
-        return parse()  # few lines are worth the cost of raising the limit
-    except csv.Error:
-        with _parsing():
-            return parse()
-
-
-def count_rows(lines: Iterable[str], delimiter: str) -> tuple[int | None, int]:
-    """Counts rows by the strict rules of quoting.
+        lines: with their ends.
+        delimiter: a space stands for any run of spaces. Beside `::`, quotes are not special.
+        first_line: the number of the first.
+        **dialect: `quoting`, `strict` or `skipinitialspace`, as the csv module takes them.
 
     Returns:
-        The number of rows, or `None` if a quote is out of place; and the number of the line on
-        which the last whole row ends.
+        The rows, and the lines that are left from the first row whose quotes are out of place.
     """
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows = 0
-    last_line = 0
-    try:
-        with _parsing():
-            for _ in reader:
-                rows += 1
-                last_line = reader.line_num
-    except SplitError:
-        return None, last_line
-    return rows, last_line
+    if len(delimiter) > 1:
+        fields_by_line = (line.rstrip("\r\n").split(delimiter) for line in lines)
+        return list(enumerate(fields_by_line, first_line)), []
+    dialect = {"skipinitialspace": True} | dialect
+    if delimiter == " ":
+        lines = [line.strip(" \r\n") + "\n" for line in lines]
+        dialect["skipinitialspace"] = True
+    reader = csv.reader(lines, delimiter=delimiter, **dialect)  # type: ignore[arg-type]
+    rows = []
+    done = 0
+    with _LIMIT_LOCK:  # the csv module has one limit on a field for the whole process
+        usual_limit = csv.field_size_limit(LONGEST_LINE)
+        with contextlib.suppress(csv.Error):
+            for fields in reader:
+                rows.append((first_line + done, fields))
+                done = reader.line_num
+        csv.field_size_limit(usual_limit)
+    return rows, lines[done:]
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """Splits a line that stands on its own, and has no end. Spaces may remain around fields."""
+    rows = split_rows([line], delimiter)[0] if '"' in line else []
+    return rows[0][1] if rows else line.split(delimiter)
+
+
+def check_field_counts(
+    lines: list[str], delimiter: str, where: Callable[[int], str], first_line: int
+) -> None:
+    """Refuses a line with too many fields, before it is split."""
+    for number, line in enumerate(lines, first_line):
+        if len(line) >= MAX_FIELDS and line.count(delimiter) >= MAX_FIELDS:
+            raise InputError(
+                f"{where(number)} has more than {MAX_FIELDS:,} fields, which is the limit. "
+                "Write a line for each pair."
+            )
 
 
 def unclosed_quote(where: str) -> InputError:
     """Returns the error for a quote that is out of place, in a line such as `a.csv, line 7`."""
     return InputError(
-        f"{where}: a quote is not closed at the end of its field. "
-        'Quote the whole field, and write a quote inside it as "".'
+        f"{where}: a quote is not closed at the end of its field, within the limit of "
+        f'{LONGEST_LINE:,} characters. Quote the whole field, and write a quote inside it as "".'
     )
 
 
-@contextlib.contextmanager
-def _parsing() -> Iterator[None]:
-    """Lets a field hold a whole document, and turns the csv module's errors into `SplitError`.
+def find_delimiter(
+    lines: list[str], score: Callable[[list[str], str], float], candidates: Sequence[str]
+) -> str | None:
+    """Returns the candidate that scores best, or `None` if none splits the lines.
 
-    The csv module has one limit on a field's size for the whole process. So the block must not
-    yield to a caller, who would find the limit changed.
+    Args:
+        lines: a sample.
+        score: `evenness` for a table, or `presence` for lines that have all sorts of lengths.
+        candidates: some of `DELIMITERS`, in their order.
     """
-    with _LIMIT_LOCK:
-        previous_limit = csv.field_size_limit()
-        csv.field_size_limit(max(previous_limit, LONGEST_LINE))
-        try:
-            yield
-        except csv.Error as error:
-            raise SplitError(str(error)) from error
-        finally:
-            csv.field_size_limit(previous_limit)
+    lines = [line for line in lines if len(line) < MAX_FIELDS] or [
+        line[:MAX_FIELDS] for line in lines[:1]
+    ]
+    scores = {delimiter: score(lines, delimiter) for delimiter in candidates}
+    space_score = scores.pop(" ", 0)
+    best = max(scores, key=scores.__getitem__)
+    if space_score and space_score >= _SPACE_HANDICAP * scores[best]:
+        return " "
+    return best if scores[best] else None
 
 
-def _rows(lines: Iterable[str], dialect: Dialect, first_line: int) -> Iterator[Row]:
-    delimiter = dialect.delimiter
-    if delimiter == " ":
-        lines = (line.lstrip(" ").rstrip(" \r\n") + "\n" for line in lines)
-    elif len(delimiter) > 1:
-        lines = (line.replace(dialect.delimiter, _UNIT_SEPARATOR) for line in lines)
-        delimiter = _UNIT_SEPARATOR
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
-        skipinitialspace=dialect.skip_spaces or delimiter == " ",
-    )
-    line_number = first_line
-    for fields in reader:
-        yield line_number, fields
-        line_number = first_line + reader.line_num
+def presence(lines: list[str], delimiter: str) -> int:
+    """Returns the number of lines that hold the delimiter."""
+    return sum(delimiter in line for line in lines)
 
 
-def _next_batch(rows: Iterator[Row]) -> list[Row]:
-    batch = []
-    cells = 0
-    characters = 0
-    with _parsing():
-        for row in rows:
-            batch.append(row)
-            fields = row[1]
-            cells += len(fields) or 1  # a blank line takes memory too
-            characters += len("".join(fields))
-            if cells > _BATCH_CELLS or characters > _BATCH_CHARACTERS:
-                break
-    return batch
+def evenness(lines: list[str], delimiter: str, min_fields: int = 2) -> float:
+    """Returns the share of rows of the commonest width; 0 if that is below `min_fields`."""
+    if not presence(lines, delimiter):
+        return 0.0
+    quotings = [csv.QUOTE_MINIMAL, csv.QUOTE_NONE] if delimiter == "\t" else [csv.QUOTE_MINIMAL]
+    widths = [usual_width(split_rows(lines, delimiter, quoting=each)[0]) for each in quotings]
+    return max(share if width >= min_fields else 0.0 for width, share in widths)
+
+
+def usual_width(rows: list[Row]) -> tuple[int, float]:
+    """Returns the commonest number of fields, and the share of filled rows that have it."""
+    widths = collections.Counter(len(fields) for _, fields in rows if "".join(fields).strip())
+    commonest = max(widths, key=lambda width: (widths[width], width), default=0)
+    return commonest, widths[commonest] / max(widths.total(), 1)

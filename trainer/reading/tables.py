@@ -111,7 +111,7 @@ def open_table(
     """
     sources = _as_sources(source, input)
     kinds = {_kind_of(part, input, options) for part in sources}
-    if options.further_columns and kinds != {"pairs"}:
+    if options.further_columns and kinds not in ({"pairs"}, {"lists"} if options.time else None):
         raise InputError("--time and --name-column need a table with a line for each pair.")
     if len(sources) > 1 and ("matrix" in kinds or any(map(is_frame, sources))):
         raise InputError("Only files of pairs can be joined. Give one matrix or frame at a time.")

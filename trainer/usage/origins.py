@@ -232,8 +232,7 @@ def _join_documents(origins: Origins, names: list[str]) -> Origins:
 
 def _labelled_cells(records: Any, batches: Iterator[Any]) -> Iterator[tuple[int, list[str], str]]:
     """Each record's number, its other values without spaces around them, and its text."""
-    from trainer.reading.fields import as_keys
-    from trainer.reading.records import as_lists
+    from trainer.reading.fields import as_keys, as_lists
 
     for (*other_columns, text_column), lines in batches:
         place = records.place(lines)

@@ -98,3 +98,15 @@ def test_a_word_that_is_a_space(tmp_path, settings, keys):
     found, vectors = read_vectors(str(tmp_path / "v"), "utf-8", None)
     assert found == keys
     np.testing.assert_array_equal(vectors, expected)
+
+
+@pytest.mark.parametrize("settings", [{}, {"binary": True}])
+def test_a_long_word_that_was_cut_inside_a_character(tmp_path, caplog, settings):
+    expected = np.arange(1, 7, dtype=np.float32).reshape(2, 3) / 7
+    path = tmp_path / "v"
+    samples.keyed_vectors(["語" * 33, "b"], expected).save_word2vec_format(str(path), **settings)
+    path.write_bytes(path.read_bytes().replace("語 ".encode(), "語".encode()[:2] + b" "))
+    keys, vectors = read_vectors(str(path), "utf-8", None)
+    assert keys == ["語" * 32 + "\ufffd", "b"]
+    np.testing.assert_array_equal(vectors, expected)
+    assert "1 word(s) that end inside a character" in caplog.text

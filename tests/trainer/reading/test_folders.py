@@ -7,7 +7,7 @@ import trainer
 from tests.trainer.reading.conftest import read_cells, read_words
 from trainer import InputError
 from trainer.evaluation import evaluate
-from trainer.reading import delimited
+from trainer.reading import grid
 
 
 def test_every_reader_skips_hidden_folders(write, tmp_path):
@@ -32,7 +32,7 @@ def test_a_linked_folder_is_followed_once(write, tmp_path):
 @pytest.mark.parametrize("header", ["", "user,item,n\n", "\ufeffuser,item,n\r\n"])
 def test_small_files_are_read_together_and_in_order(write, tmp_path, monkeypatch, header):
     layouts = []
-    monkeypatch.setattr(delimited, "count_title_rows", lambda *rows: layouts.append(rows) or 0)
+    monkeypatch.setattr(grid, "count_title_rows", lambda *rows: layouts.append(rows) or 0)
     monkeypatch.setattr("trainer.reading.parts._JOINED_CHARACTERS", 400)
     for n in range(60):
         write(f"{n:02}.csv", f'{header}u{n},x,1\nu{n},"y, z",2' + "\n" * (n % 3))

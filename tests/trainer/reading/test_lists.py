@@ -107,3 +107,17 @@ def test_a_list_without_its_row_is_a_bad_row(write, said):
 def test_faults_are_named(write, text, settings, message):
     with pytest.raises(InputError, match=message):
         read(write("t.txt", text), "lists", **settings)
+
+
+@pytest.mark.parametrize("title", ["Sales in May\n", "Sales in May,,\n", "Sales: May 2024\n\n"])
+@pytest.mark.parametrize("header", ["", "Item 1,Item 2,Item 3\n"])
+def test_nor_is_a_title_with_no_blank_line_below(write, title, header):
+    text = title + header + "tea,jam\nrye\njam,tea,rye\n" * 2
+    assert read(write("t.csv", text), "baskets") == read(
+        write("u.csv", text[len(title) :]), "baskets"
+    )
+
+
+def test_baskets_that_r_has_filled_up_and_numbered(write):
+    path = write("t.csv", ",V1,V2\n1,milk,jam\n2,tea,NA\n3,rye,NA\n")
+    assert read(path, "baskets") == read([["milk", "jam"], ["tea"], ["rye"]], "baskets")

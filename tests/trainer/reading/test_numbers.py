@@ -69,7 +69,6 @@ def test_a_column_as_people_write_it(tmp_path, text, column, options):
         ("a,x\n1,2\n2,<0.5\n", "line 3: '<0.5' is not a number"),
         ("a,x\np,2\nq,3\nTotal,5\n", "line 4 is a total"),
         ("x,x\n1,2\n", "several columns"),
-        ("x\n1,5\n2,5\n3,5\n", "--decimal"),
         ("a,x\n", "no rows"),
         ("a,x\n1,3.5%\n2,0.04\n", "line 3: '0.04' .* one unit"),
         ("a,x\n1,$3\n2,€4\n", "line 3: '€4' .* one unit"),

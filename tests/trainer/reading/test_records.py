@@ -68,7 +68,8 @@ def test_half_an_emoji_in_json_does_not_stop_the_text(write):
     ("text", "message"),
     [
         ('{"u": 1, "i": 2}\n{"u": 1, "i"\n', "line 2 is not a whole JSON value"),
-        ('[{"u": 1, "i": 2}]', "line 1 is not a JSON object.*one object a line"),
+        ('[{"u": 1, "i": 2}, 3]', "record 2 is not a JSON object"),
+        ('[{"u": 1, "i": 2},', "record 2 is not a whole JSON value"),
         ('{"u": 1, "i": 2}\n{"u": 1}\n', r"empty column identifier \(line 2"),
         ('{"u": 1, "i": 2}\n{"u": 1, "i": {"a": 1}}\n', "'i' mixes"),
         ("\n", "is empty"),
@@ -124,7 +125,7 @@ def test_a_sheet_past_a_limit_is_refused_before_it_is_loaded(tmp_path, monkeypat
     book.active["XFD1048576"].number_format = "0.00"
     book.save(tmp_path / "formatted.xlsx")
     assert read_cells(tmp_path / "formatted.xlsx") == {("1", "2"): 1}
-    monkeypatch.setattr("trainer.reading.sheets.MAX_BYTES", 2**20)
+    monkeypatch.setattr("trainer.reading.workbooks.MAX_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", "<row/>" * 2**18)
     with pytest.raises(InputError, match="unpacks to more than 1 MiB"):

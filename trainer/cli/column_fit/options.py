@@ -27,6 +27,7 @@ class ColumnReadOptions(Options, frozen=True):
     """Keywords of `read_observations`."""
 
     encoding: Annotated[str | None, Help("of a text file (default: utf-8)")] = None
+    sheet: Annotated[str | None, Help("the sheet of a workbook", metavar="NAME")] = None
     delimiter: Annotated[
         str | None, Help("tab, space, or the character itself", metavar="CHAR")
     ] = None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading import delimiters
+from trainer.reading import splitting
 from trainer.reading.files import format_of, open_bytes
 from trainer.reading.folders import files_in
 from trainer.reading.splitting import Row, split_line
@@ -21,7 +21,7 @@ MIN_FIELDS = 3
 
 _SAMPLE_LINES = 200
 # Without `::`, which stands inside an analogy as people write it.
-_DELIMITERS = [delimiter for delimiter in delimiters.DELIMITERS if delimiter != "::"]
+_DELIMITERS = [delimiter for delimiter in splitting.DELIMITERS if delimiter != "::"]
 _BUNDLED = ("wordsim353.tsv", "simlex999.txt", "questions-words.txt")
 _NOT_BENCHMARKS = r"(?i:\.|~\$|readme|licen[cs]e|.*\.md$)"
 # `: capital-world`, perhaps with the quotes and padding of a spreadsheet.
@@ -65,10 +65,10 @@ def _rows_of_table(path: str, encoding: str) -> list[Row]:
     from trainer.reading.records import open_records
     from trainer.reading.sheets import Sheet
 
-    if format_of(path) == "sheet":
-        rows = Sheet(path, TableOptions()).rows
+    records = open_records(path, encoding, TableOptions())
+    if isinstance(records, Sheet):
+        rows = records.all_rows
     else:
-        records = open_records(path, encoding, TableOptions())
         all_columns = list(range(len(records.names)))
         rows = [(0, records.names), *records.rows(all_columns, header=True)]
     for _, fields in rows:
@@ -85,8 +85,8 @@ def _rows_of_text(path: str, text: str) -> list[Row]:
             lines.append((number, line))
 
     sample = [line for _, line in lines[:_SAMPLE_LINES] if not line.startswith(":")]
-    score = functools.partial(delimiters.evenness, min_fields=MIN_FIELDS)
-    delimiter = delimiters.find_delimiter(sample, score, _DELIMITERS) or "\t"
+    score = functools.partial(splitting.evenness, min_fields=MIN_FIELDS)
+    delimiter = splitting.find_delimiter(sample, score, _DELIMITERS) or "\t"
     for number, line in lines:
         if line.count('"') % 2 and not _has_literal_quotes(line, delimiter):
             raise InputError(f"{path}, line {number}: a quote is not closed. {LAYOUT_ADVICE}")

@@ -3,6 +3,7 @@
 import array
 import codecs
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
@@ -17,6 +18,10 @@ _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")
 _NOT_ASCII_TEXT = re.compile(rb"[\0-\x08\x0e-\x1f\x80-\xff]")
 _LONGEST_LINE = 2**20
 _FLOAT_BYTES = 4
+# Tools cut at 50 or 100 bytes. A short word that ends so, such as café, is in another encoding.
+_SHORTEST_CUT_WORD = 20
+
+logger = logging.getLogger(__name__)
 
 _Records = Iterator[tuple[bytes, np.ndarray]]
 """Each word, still encoded, and its `[dim]` float32 vector."""
@@ -44,12 +49,21 @@ def read_vectors(path: str, encoding: str, limit: int | None) -> tuple[list[str]
         The words, and their `[words, dim]` float32 vectors.
     """
     keys = []
+    cut_words = []
     values = array.array("f")
     with open_bytes(path, encoding) as stream:
         announced, dim, records = _open_records(path, stream)
         for key, vector in itertools.islice(records, limit):
-            keys.append(key.decode(encoding))
+            # word2vec cuts a long word at a number of bytes, perhaps inside a character.
+            decoder = codecs.getincrementaldecoder(encoding)()
+            keys.append(decoder.decode(key, final=len(key) < _SHORTEST_CUT_WORD))
+            if decoder.getstate()[0]:
+                keys[-1] += "\ufffd"
+                cut_words.append(keys[-1])
             values.frombytes(vector.tobytes())
+    if cut_words:
+        message = "%s has %d word(s) that end inside a character, such as %r."
+        logger.warning(message, path, len(cut_words), cut_words[0])
     expected = len(keys) if announced is None else min(announced, limit or announced)
     if not keys or len(keys) != expected:
         raise InputError(
@@ -60,7 +74,7 @@ def read_vectors(path: str, encoding: str, limit: int | None) -> tuple[list[str]
 
 def _first_line(stream: BinaryIO) -> bytes:
     """The first line that is not blank."""
-    while line := stream.readline(_LONGEST_LINE):
+    while line := stream.readline(_LONGEST_LINE + 1):
         content = line.removeprefix(codecs.BOM_UTF8).rstrip()
         if content:
             return content
@@ -76,7 +90,7 @@ def _parse_numbers(fields: list[bytes]) -> np.ndarray | None:
 
 def _open_records(path: str, stream: BinaryIO) -> tuple[int | None, int, _Records]:
     """The number of vectors that any header announces, their length, and the records."""
-    first_line = _first_line(stream)
+    first_line = _checked(path, _first_line(stream))
     if header := _HEADER.fullmatch(first_line):
         announced = int(header[1])
         dim = int(header[2])
@@ -84,7 +98,9 @@ def _open_records(path: str, stream: BinaryIO) -> tuple[int | None, int, _Record
         start = stream.readline(_LONGEST_LINE) + stream.read(256) + stream.readline(_LONGEST_LINE)
         if _is_binary(start, dim):
             return announced, dim, _binary_records(start, stream, dim)
-        lines = itertools.chain(start.splitlines(), _lines(path, stream))
+        lines = itertools.chain(
+            (_checked(path, line) for line in start.splitlines()), _lines(path, stream)
+        )
         return announced, dim, _text_records(path, lines, dim, first_line=2)
 
     fields = first_line.split()
@@ -109,9 +125,15 @@ def _is_binary(start: bytes, dim: int) -> bool:
 
 def _lines(path: str, stream: BinaryIO) -> Iterator[bytes]:
     while line := stream.readline(_LONGEST_LINE + 1):
-        if len(line) > _LONGEST_LINE:
-            raise InputError(f"{path} has a line of more than {_LONGEST_LINE:,} bytes, the limit.")
-        yield line
+        yield _checked(path, line)
+
+
+def _checked(path: str, line: bytes) -> bytes:
+    if len(line) >= _LONGEST_LINE:
+        raise InputError(
+            f"{path} has a line of {_LONGEST_LINE:,} bytes or more, which is past the limit."
+        )
+    return line
 
 
 def _word_is_a_space(line: bytes, dim: int) -> bool:

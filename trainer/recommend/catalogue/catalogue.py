@@ -6,6 +6,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from trainer.config.counting import TableHeadings
 from trainer.counting.counts import Counts, Keys
 from trainer.errors import InputError
 from trainer.model.carried import Carried
@@ -43,12 +44,17 @@ class Catalogue:
     def extended(self, counts: Counts, options: LogOptions, encoding: str) -> Self:
         """With the names that the counts hold, and with the files that the options name."""
         names = _names_of(counts.columns) | self.names
+        headings = counts.config[TableHeadings].headings or {}
         if options.names:
-            listed = _spelled_as(counts.columns, read_names(options.names, encoding=encoding))
+            heading = headings.get("column", "")
+            listed = read_names(options.names, counts.columns.keys, heading, encoding=encoding)
+            listed = _spelled_as(counts.columns, listed)
             _check_overlap(options.names, listed, counts.columns, "column", self.columns)
             names |= listed
-        rows = _with_file(self.rows, options.row_features, counts.rows, "row", encoding)
-        columns = _with_file(self.columns, options.features, counts.columns, "column", encoding)
+        rows = _with_file(self.rows, options.row_features, counts.rows, "row", headings, encoding)
+        columns = _with_file(
+            self.columns, options.features, counts.columns, "column", headings, encoding
+        )
         return type(self)(names, rows, columns)
 
     def within(self, counts: Counts) -> Self:
@@ -99,18 +105,24 @@ def _only(features: Features, keys: Keys) -> Features:
 
 
 def _with_file(
-    earlier: Features, path: str | None, keys: Keys, noun: str, encoding: str
+    earlier: Features,
+    path: str | None,
+    keys: Keys,
+    noun: str,
+    headings: dict[str, str],
+    encoding: str,
 ) -> Features:
     """The `earlier` features of a side, and in their place those of a file, if one is given.
 
     Args:
         keys: the table's on that side.
         noun: what a message calls one of them.
+        headings: the table's own, by that noun.
     """
     if not path:
         return earlier
     known = set(keys.keys)
-    listed = _spelled_as(keys, read_features(path, known, encoding))
+    listed = _spelled_as(keys, read_features(path, keys.keys, headings.get(noun, ""), encoding))
     _check_overlap(path, listed, keys, noun, earlier)
     blank = [key for key, features in listed.items() if not features and key not in known]
     if blank:
@@ -137,5 +149,5 @@ def _check_overlap(path: str, found: dict, keys: Keys, noun: str, earlier: Featu
     if not earlier and found.keys().isdisjoint(keys.keys):
         raise InputError(
             f"{path} has no {noun} of the table, such as {keys.keys[0]!r}. "
-            "Its first column must hold those identifiers."
+            "One of its columns must hold those identifiers."
         )

@@ -2,13 +2,14 @@
 
 import functools
 import unicodedata
-from collections.abc import Container
+from collections.abc import Collection
 
 import regex
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.headers import Column, Role, has_header
+from trainer.reading.labels import find_keys
+from trainer.reading.list_cells import split_list
 from trainer.reading.missing import is_missing_category
 from trainer.reading.records import Records, open_records
 from trainer.reading.tokens import WORD_PATTERN
@@ -23,37 +24,42 @@ _WORD = regex.compile(WORD_PATTERN)
 _LETTER = regex.compile(r"\pL")
 
 
-def read_features(path: PathLike, known: Container[str], encoding: str = "utf-8") -> Features:
+def read_features(
+    path: PathLike, known: Collection[str], heading: str = "", encoding: str = "utf-8"
+) -> Features:
     """Reads the features of each identifier, which may stand on many lines.
 
-    Each cell gives its `|`-separated pieces and their words, so no column needs a type.
+    Each cell gives its listed or `|`-separated pieces and their words, so no column needs a type.
 
     Args:
-        path: a table whose first column holds the identifiers.
-        known: the identifiers that are in use. They tell a first line of data from a header.
+        path: a table with a column of identifiers.
+        known: the identifiers that are in use. They show that column, and tell data from a header.
+        heading: the table's own name for them, if it has one.
         encoding: that of a text file.
     """
     records = open_records(path, encoding, TableOptions())
-    if len(records.names) < 2:
+    key_position, positions = find_keys(records, known, heading)
+    if not positions:
         raise InputError(f"{path} needs an identifier, and then at least one column of features.")
-    header = records.grid is None or _guess_header(records, known)
+    header = not records.is_grid or _has_header(records, key_position, positions, known)
 
     features_by_key: dict[str, dict[str, None]] = {}  # the inner dict is a set that keeps its order
-    for position, name in enumerate(records.names[1:], 1):
-        heading = name.casefold() if header else f"field {position + 1}"
-        for _, (key, *cells) in records.rows([0, position], header):
+    for position in positions:
+        title = records.names[position].casefold() if header else f"field {position + 1}"
+        for _, (key, *cells) in records.rows([key_position, position], header):
             features = features_by_key.setdefault(key, {})
             for cell in cells:
                 for value in _values(cell):
-                    features[f"{heading}: {value}"] = None
+                    features[f"{title}: {value}"] = None
     return {key: list(features) for key, features in features_by_key.items() if key}
 
 
 @functools.lru_cache(2**12)
 def _values(cell: str) -> list[str]:
     values = []
-    for spaced_piece in unicodedata.normalize("NFKC", cell).casefold().split("|"):
-        piece = " ".join(spaced_piece.split())
+    listed = split_list(cell) if cell.startswith(("[", "{", "('")) else None
+    for spaced_piece in cell.split("|") if listed is None else listed:
+        piece = " ".join(unicodedata.normalize("NFKC", spaced_piece).casefold().split())
         if is_missing_category(piece):
             continue
         words = _WORD.findall(piece) if _LETTER.search(piece) else []
@@ -63,14 +69,11 @@ def _values(cell: str) -> list[str]:
     return values
 
 
-def _guess_header(records: Records, known: Container[str]) -> bool:
-    assert records.grid is not None
-    key, *first_cells = records.names
-    if key in known:
+def _has_header(records: Records, key: int, others: list[int], known: Collection[str]) -> bool:
+    """A new product may well stand first, but then it would share a feature with some other."""
+    if records.names[key] in known:
         return False
-    values_below = set()
-    for _, fields in records.grid.head[1:]:
-        for cell in fields[1:]:
-            values_below.update(_values(cell))
-    categories = [Column(Role.CATEGORY, cell.casefold(), values_below) for cell in first_cells]
-    return bool(has_header([Column(Role.IDENTIFIER, key), *categories]))
+    if not records.names[key]:
+        return True
+    by_keys = records.has_header([key])
+    return records.has_header([key, *others]) is not False if by_keys is None else by_keys
