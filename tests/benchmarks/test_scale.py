@@ -24,3 +24,13 @@ def test_vocabulary(smoke):
     small, large = printed.row("20"), printed.row("40")
     assert (small[0], large[0]) == (20**2, pytest.approx(40**2, rel=0.01))
     assert large[3] == pytest.approx(large[2] / small[2], abs=0.002)
+
+
+def test_logs(smoke, tmp_path):
+    options = "--keep", tmp_path, "--dim", 8, "--preset", "fast"
+    printed = smoke("scale.logs", "--events", 30_000, *options)
+    assert len(list(tmp_path.glob("30000-parquet/log/month=*/*.parquet"))) == 364
+    _, ratio, _, query_gigabytes = printed.row("30,000")
+    assert ratio == 1
+    assert 0.02 < query_gigabytes < 1
+    assert printed.row("30,000 lambert train") > printed.row("30,000 most popular") > [0]

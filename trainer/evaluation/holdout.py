@@ -35,10 +35,12 @@ class Test(abc.ABC):
     Attributes:
         training: the part to train on.
         trains_again: whether `record` takes a second training.
+        needs_weights: whether `record` reads the Keras model's variables.
     """
 
     training: Counts
     trains_again = False
+    needs_weights = False
 
     def callbacks(self, model: MatrixFactorization) -> list[keras.callbacks.Callback]:
         """Those that add its figures to each epoch's logs."""
@@ -72,6 +74,8 @@ class LaterEvents(Test):
 
 class RandomCells(Test):
     """A random `fraction` of all cells, empty or not."""
+
+    needs_weights = True
 
     def __init__(self, counts: Counts, fraction: float, fitter: Fitter) -> None:
         self.training, self._held = counts.split(fraction, fitter.config.model.seed)

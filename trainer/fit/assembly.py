@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trainer.config.training import VectorOptions
+from trainer.counting import paging
 from trainer.counting.counts import Counts
 from trainer.counting.fingerprints import Inputs
 from trainer.counting.selection import is_selected
@@ -42,7 +43,7 @@ def assemble(
     """
     release_memory()
     rows, columns = (
-        dataclasses.replace(side, factors=alignment.copy(side.factors)) for side in sides
+        dataclasses.replace(side, factors=alignment.aligned(side.factors)) for side in sides
     )
     if counts.symmetric:
         vectors = text_vectors(counts.rows.keys, rows, columns, options, signs)
@@ -88,14 +89,17 @@ def _all_cells(counts: Counts) -> tuple[Lists, Record]:
     """The cells that each row has, held out or not. Stored cells are in order of rows."""
     whole = counts.whole()
     starts = np.concatenate([[0], np.cumsum(whole.marginals[0].cells)]).astype(np.int64)
-    columns = np.concatenate([cells["column"] for cells in whole.parts()])
-    values = np.concatenate([cells["value"] for cells in whole.parts()])
+    columns = paging.joined(cells["column"].copy() for cells in whole.parts())
+    values = paging.joined(cells["value"].copy() for cells in whole.parts())
     inputs = Inputs.of(whole).to_array()
     record = Record(values, whole.events, originals=whole.originals, inputs=inputs)
     if selection := counts.selection:
         row_salts, column_salts = selection.salts(counts.shape, symmetric=False)
-        salts = np.repeat(row_salts, np.diff(starts)), column_salts[columns]
-        record = dataclasses.replace(record, is_trained=is_selected(*salts, selection.bounds))
+        is_trained = paging.joined(
+            is_selected(row_salts[cells["row"]], column_salts[cells["column"]], selection.bounds)
+            for cells in whole.parts()
+        )
+        record = dataclasses.replace(record, is_trained=is_trained)
     return (starts, columns), record
 
 

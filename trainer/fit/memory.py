@@ -1,13 +1,16 @@
-"""Refuses a job that cannot fit in memory, before it starts."""
+"""Refuses a job that cannot fit in memory, and makes room for one that is large."""
 
 import contextlib
+import gc
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
+from trainer.process import release_memory
 
 _GIB = 2**30
 # What a job needs beside its tables.
@@ -15,6 +18,8 @@ _BASE_BYTES = 3 * _GIB // 2
 # Each weight is a float32, and so is its sum in Adagrad. A text holds two more at export.
 _BYTES_PER_WEIGHT = 2 * 4
 _BYTES_PER_WEIGHT_OF_TEXT = 4 * 4
+# With fewer keys, the room that can be made is not worth a second.
+_MANY_KEYS = 500_000
 
 _PROCESS = Path("/proc/self")
 # A line of `mountinfo` that mounts cgroups: the mounted part of their tree, where, and the version.
@@ -33,6 +38,17 @@ def check_memory(keys: int, width: int, kind: Kind) -> None:
             f"This needs about {needed / _GIB:.1f} GiB of memory, and there are "
             f"{available / _GIB:.1f}. Lower --dim or --max-vocab, or raise --min-count."
         )
+
+
+def has_many_keys(counts: Counts) -> bool:
+    """Whether these are the counts of a table whose weights take much of a job's memory."""
+    return not counts.symmetric and sum(counts.shape) > _MANY_KEYS
+
+
+def make_room() -> None:
+    """Frees what earlier stages have left. A Keras model goes only with a collection."""
+    gc.collect()
+    release_memory()
 
 
 def available_bytes() -> int:

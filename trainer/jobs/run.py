@@ -23,9 +23,11 @@ from trainer.fit.distribute.runners import explained_failures
 from trainer.fit.distribute.strategies import make_strategy
 from trainer.fit.fitter import Fitter
 from trainer.fit.job import Job
+from trainer.fit.memory import has_many_keys, make_room
 from trainer.fit.model import MatrixFactorization, compiled_model
 from trainer.fit.pipeline import Pipeline, finish
 from trainer.fit.rotation import rotated_onto
+from trainer.fit.step.rows import free_rows
 from trainer.fit.warm_start import warm_start
 from trainer.jobs.links import link_options
 from trainer.jobs.plans.plan import UpdatePlan
@@ -108,6 +110,8 @@ class TrainingRun(Pipeline):
     @contextlib.contextmanager
     def trained(self, job: Job) -> Iterator[MatrixFactorization]:
         """If anything fails once training has finished, the run is kept in a checkpoint."""
+        if has_many_keys(job.counts):
+            make_room()
         layout = self._checkpoints.layout(job.counts, job.fitter)
         fitter = dataclasses.replace(job.fitter, layout=layout)
         model = self._starting_model(job.counts, fitter)
@@ -123,9 +127,15 @@ class TrainingRun(Pipeline):
         """Every process takes part in the test, which may train again. Only the chief saves."""
         if not (self._is_chief or self._test):
             return None
-        finished = self._tested(model, finish(self._arrays_of(model), job), job)
+        trained = model.factorization()
+        if has_many_keys(job.counts) and not (self._test and self._test.needs_weights):
+            self._free_weights(model)
+        trained = self._beside_earlier(trained)
+        finished = self._tested(model, finish(trained, job), job)
         if not self._is_chief:
             return None
+        if has_many_keys(job.counts):
+            logger.info("Saving the model and its data.")
         with holding_signals():  # saving the model is the quickest way to save the run
             save(finished, self.out, like=job.updated.place if job.updated else None)
             self._checkpoints.discard()
@@ -135,8 +145,18 @@ class TrainingRun(Pipeline):
         inherited = link_options(self._earlier)
         return inherited | super().tune(job.with_config(inherited | job.config))
 
-    def _arrays_of(self, model: MatrixFactorization) -> Factorization:
-        trained = model.factorization()
+    def _free_weights(self, model: MatrixFactorization) -> None:
+        """Leaves the weights to a checkpoint, from which a run that fails later can resume."""
+        if not self._checkpoints.holds(model):
+            self._checkpoints.save_if_possible(model)
+        if self._checkpoints.holds(model):
+            for variable in model.state().values():
+                if len(variable.shape) == 2:
+                    free_rows(variable)
+            make_room()
+
+    def _beside_earlier(self, trained: Factorization) -> Factorization:
+        """With the keys that only an earlier model has, and on its axes."""
         if self._earlier is None:
             return trained
         whole = with_earlier_keys(trained, self._earlier)
@@ -200,8 +220,8 @@ class UpdateRun(TrainingRun):
             return plan.kept
         return super()._choose(job.with_config(plan.trial_config))
 
-    def _arrays_of(self, model: MatrixFactorization) -> Factorization:
+    def _beside_earlier(self, trained: Factorization) -> Factorization:
         if self._plan.goes_on:
-            return super()._arrays_of(model)
+            return super()._beside_earlier(trained)
         earlier = self._plan.earlier
-        return rotated_onto(with_earlier_keys(model.factorization(), earlier), earlier)
+        return rotated_onto(with_earlier_keys(trained, earlier), earlier)

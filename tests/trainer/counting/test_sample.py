@@ -1,6 +1,7 @@
 """The sample of a large table that the trials run on, against the dense matrix."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import trainer
@@ -16,3 +17,14 @@ def test_a_sample_keeps_whole_keys_of_the_longer_side(shape):
     assert sorted(sample.shape) == [20, 30]
     assert sample.filled == pytest.approx(counts.filled / 3, rel=0.03)
     np.testing.assert_array_equal(sample.to_scipy().toarray(), values[np.ix_(rows, columns)])
+
+
+def test_a_log_of_few_cells_is_sampled_for_its_many_events():
+    random = np.random.default_rng(0)
+    log = pd.DataFrame({"user": random.integers(400, size=16_000), "item": ["a", "b"] * 8000})
+    log["time"] = pd.date_range("2024-01-01", periods=len(log), freq="min")
+    counts = trainer.count_table(log, time="time")
+    assert sample_table(counts, 4000) is counts
+    sample = sample_table(counts, 1000)
+    assert sample.shape == (100, 2)
+    assert len(sample.events) == log["user"].astype(str).isin(sample.rows.keys).sum()

@@ -1,4 +1,5 @@
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -28,3 +29,24 @@ def test_a_limit_of_one_thread_is_kept(monkeypatch):
     with threads.limited_to(1):
         links.strongest(LEFT, LEFT.T.tocsr(), 5)
     assert workers == [threading.current_thread()]
+
+
+@pytest.mark.parametrize(("band_cells", "most_links"), [(10**6, 10**6), (25, 10**6), (25, 120)])
+def test_neighbours_are_the_strongest_walks(monkeypatch, band_cells, most_links):
+    monkeypatch.setattr(links, "_BAND_CELLS", band_cells)
+    monkeypatch.setattr(links, "_MOST_LINKS", most_links)
+    monkeypatch.setattr(links, "_RARE_CELLS", 2)
+    filled = LEFT.toarray() > 0
+    sizes = filled.sum(axis=0)
+    shares = sizes / LEFT.nnz
+    walks = (filled.T * filled.sum(axis=1) ** -1.25) @ filled
+    walks *= np.outer(shares**-0.9 / LEFT.nnz, shares**-0.4)
+    np.fill_diagonal(walks, 0)
+    kept = np.maximum(np.ceil(min(20, most_links / LEFT.nnz) * sizes), 4).astype(int)
+
+    model = types.SimpleNamespace(seen=(LEFT.indptr, LEFT.indices), columns=range(30))
+    starts, targets, weights = links.neighbours(model)
+    for column, row in enumerate(walks):
+        own = slice(starts[column], starts[column + 1])
+        assert weights[own] == pytest.approx(row[targets[own]], rel=1e-5)
+        assert np.sort(weights[own]) == pytest.approx(np.sort(row[row > 0])[-kept[column] :], 1e-5)

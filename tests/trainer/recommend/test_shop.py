@@ -15,7 +15,11 @@ from tests.trainer.command import lambert, run
 from tests.trainer.recommend.answers import assert_same, call, keys, ranking
 from tests.trainer.tables import described
 from trainer import InputError
+from trainer.counting import npy, paging
+from trainer.evaluation import tables as evaluation_tables
+from trainer.fit import memory
 from trainer.recommend.reasons import all_reasons
+from trainer.recommend.signals import links
 
 SOME = [f"c{number}" for number in range(0, shop.CUSTOMERS, 7)]
 PAIRS = ["customer", "product"]
@@ -410,3 +414,41 @@ def test_a_mistyped_year_is_reported_and_does_not_age_the_log(tmp_path, caplog):
     model = trainer.train(lines, tmp_path / "model", **options)
     assert "1 events lie far from all others, such as at 2099-01-01" in caplog.text
     assert described(model)["blend"]["now"] == lines["when"][1:].max().timestamp()
+
+
+class TestLargerThanMemory:
+    """With limits so low that the shop takes every path that a log of 100 million events does."""
+
+    @pytest.fixture(autouse=True)
+    def low_limits(self, model, monkeypatch):
+        monkeypatch.setattr(npy, "PART_ITEMS", 500)
+        monkeypatch.setattr(paging, "MOST_BYTES_IN_MEMORY", 2000)
+        monkeypatch.setattr(links, "_BAND_CELLS", 500)
+        monkeypatch.setattr(memory, "_MANY_KEYS", 0)
+
+    def test_training_in_parts_gives_the_same_model(self, model):
+        in_parts = shop.run.__wrapped__().model
+        assert not in_parts.path.with_suffix(".checkpoint").exists()
+        assert in_parts.rows.keys == model.rows.keys
+        np.testing.assert_allclose(in_parts.rows.factors, model.rows.factors, atol=1e-5)
+        np.testing.assert_array_equal(in_parts.record.events, model.record.events)
+        assert in_parts.evaluate() == pytest.approx(model.evaluate(), abs=1e-4)
+
+        served = tf.saved_model.load(str(in_parts.path))
+        lists = call(served, "recommend_repeats", rows=SOME, top=10)
+        for query, customer in enumerate(SOME):
+            expected = model.recommend(customer, repeats=True)
+            assert_same(in_parts.recommend(customer, repeats=True), expected)
+            assert_same(ranking(lists, query), expected)
+
+    def test_a_large_test_is_judged_on_a_sample_of_its_rows(self, model, monkeypatch, caplog):
+        whole = model.evaluate()
+        monkeypatch.setattr(evaluation_tables, "MOST_ROWS", 150)
+        monkeypatch.setattr(evaluation_tables, "_MOST_SCORES", 0)
+        with caplog.at_level("INFO", "trainer"):
+            sampled = model.evaluate()
+        assert (
+            f"a random 150 of the test's {shop.after()['customer'].nunique()} rows" in caplog.text
+        )
+        assert sampled["cells"] == len(shop.after().groupby(PAIRS))
+        assert 0 < abs(sampled["ndcg@10"] - whole["ndcg@10"]) < 0.04

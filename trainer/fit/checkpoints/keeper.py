@@ -95,6 +95,10 @@ class Checkpoints:
         except (OSError, InputError) as error:
             logger.warning("%s. Training goes on.", reason(error))
 
+    def holds(self, model: MatrixFactorization) -> bool:
+        """Whether the run is stored as it is now."""
+        return model.position.step == self._stored_step
+
     def keep(self, model: MatrixFactorization) -> str:
         """Stores a run that is ending, wherever that is possible, and returns the place.
 
@@ -104,7 +108,7 @@ class Checkpoints:
         failures = []
         for place in (self.path, *self._spare_places):
             try:
-                if model.position.step != self._stored_step:
+                if not self.holds(model):
                     self._save(model, place)
                 return self._stored_at or self.path
             except (OSError, InputError) as error:

@@ -56,6 +56,13 @@ def assign_all(variable: keras.Variable, value: tf.Tensor) -> None:
     tf.raw_ops.AssignVariableOp(resource=local_handle(variable), value=value)
 
 
+def free_rows(variable: keras.Variable) -> None:
+    """Leaves every copy of a table without rows, so that it takes no memory and is of no use."""
+    nothing = tf.zeros([0, *variable.shape[1:]], variable.dtype)
+    for copy in _copies(variable):
+        tf.raw_ops.AssignVariableOp(resource=copy.handle, value=nothing)
+
+
 def local_handle(variable: keras.Variable) -> tf.Tensor:
     """The resource of this replica's copy, or of the first copy outside a replica."""
     in_replica = tf.distribute.has_strategy() and not tf.distribute.in_cross_replica_context()

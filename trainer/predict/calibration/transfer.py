@@ -14,6 +14,7 @@ from trainer.predict.calibration.shifts import with_shifts
 from trainer.predict.state import Calibration, CalibrationPlan
 
 _MOST_CELLS = 50_000
+_MOST_CELLS_AT_ONCE = 2**21
 
 
 def plan_of(specification: Specification) -> CalibrationPlan:
@@ -43,7 +44,13 @@ def with_plan(model: Factorization, plan: CalibrationPlan) -> Factorization:
         name: value - trained[name] for name, value in plan.error_parameters.items()
     }
     if plan.level is not None:  # two such models may settle at other levels, as their skewness does
-        rise = level_of(model, model.filled_cells()) - plan.level
+        rise = level_of(model, _some_cells(model)) - plan.level
         shifts["shift"] -= (1 + trained["stretch"] + shifts["stretch"]) * rise
     shifted = with_shifts(model, shifts) if shifts else model
     return shifted.with_state(Calibration, curves=plan.curves)
+
+
+def _some_cells(model: Factorization) -> np.ndarray:
+    """A table's filled cells: all, or of a large one a few million at even steps."""
+    step = 1 + int(model.rows.frequencies.sum()) // _MOST_CELLS_AT_ONCE
+    return np.concatenate([cells[::step].copy() for cells in model.cell_parts()])
