@@ -1,4 +1,4 @@
-"""Checks of the numbers that a fit and its result take as arguments."""
+"""Checks of the numbers and columns that a fit and its result take as arguments."""
 
 import numbers
 import reprlib
@@ -38,3 +38,26 @@ def checked_probabilities(p: Any) -> np.ndarray:
     if wrong.size:
         raise ValueError(f"`p` must be between 0 and 1, such as 0.01, not {wrong[0]:g}.")
     return values
+
+
+def as_vector(data: Any, name: str = "The sample") -> np.ndarray:
+    """One column of numbers as float64, in which a missing value is NaN."""
+    if np.ma.isMaskedArray(data):
+        data = np.ma.filled(data.astype(float), np.nan)
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        raise ValueError(f"{name} must be one column of numbers, not lists of them.") from None
+    if values.ndim == 0 and values.dtype.kind == "O":
+        raise ValueError(f"{name} must be a list or an array, not a {type(data).__name__}.")
+    if values.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold real numbers, not {values.dtype.type.__name__}.")
+    if values.ndim == 0 or values.size not in (0, max(values.shape)):
+        raise ValueError(
+            f"{name} must be one column of numbers, but has shape {values.shape}. "
+            "Fit each column on its own."
+        )
+    try:
+        return values.astype(np.float64).ravel()
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} holds a missing value or a non-number: {error}.") from None

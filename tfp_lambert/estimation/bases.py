@@ -25,6 +25,12 @@ class Base(Protocol):
     def cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
         """The probability below `z`. That above it is `cdf(-z)`, which keeps its precision."""
 
+    def log_cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The logarithm of `cdf`."""
+
+    def from_log_cdf(self, log_p: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The inverse of `log_cdf`, which is precise below the median."""
+
     def moment(self, power: int) -> float:
         """`E[Z^power]`, for a base without free parameters."""
 
@@ -42,6 +48,12 @@ class Normal:
 
     def cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
         return special.ndtr(z)
+
+    def log_cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
+        return special.log_ndtr(z)
+
+    def from_log_cdf(self, log_p: np.ndarray, free: np.ndarray) -> np.ndarray:
+        return special.ndtri_exp(log_p)
 
     def moment(self, power: int) -> float:
         return 0.0 if power % 2 else math.prod(range(1, power, 2))
@@ -72,6 +84,13 @@ class StudentT:
 
     def cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
         return special.stdtr(self.df or free[0], z)
+
+    def log_cdf(self, z: np.ndarray, free: np.ndarray) -> np.ndarray:
+        return np.log(self.cdf(z, free))
+
+    def from_log_cdf(self, log_p: np.ndarray, free: np.ndarray) -> np.ndarray:
+        p = np.exp(log_p)
+        return np.where(p == 0.0, -np.inf, special.stdtrit(self.df or free[0], p))
 
     def moment(self, power: int) -> float:
         df = self.df or math.nan

@@ -3,9 +3,12 @@
 import warnings
 from typing import Any, TypeVar
 
+from tfp_lambert.estimation.arguments import as_vector
 from tfp_lambert.estimation.design import Design
 from tfp_lambert.estimation.linear import RegressionResult
+from tfp_lambert.estimation.observations import Observations, is_censored_data
 from tfp_lambert.estimation.options import FitOptions
+from tfp_lambert.estimation.predictors import finite
 from tfp_lambert.estimation.result import ConvergenceWarning, FitResult, PoorFitWarning
 from tfp_lambert.estimation.sample import Sample
 
@@ -20,6 +23,10 @@ def fit(
     *,
     df: float | None = FitOptions.df,
     max_iterations: int = FitOptions.max_iterations,
+    support: Any = "auto",
+    weights: Any = None,
+    censored: Any = None,
+    link: str | None = FitOptions.link,
 ) -> FitResult:
     """Fit a Lambert W distribution to a sample.
 
@@ -30,7 +37,8 @@ def fit(
     {'loc': 10.0, 'scale': 2.0, 'skewness': 0.15}
 
     Args:
-        data: At least 8 finite numbers, in a list, array, tensor or pandas column.
+        data: At least 8 finite numbers, in a list, array, tensor or pandas column. It may also
+            be a `scipy.stats.CensoredData`.
         kind: "auto" for the kind and base with the lowest AIC, or else "s" for skewness, "h" for
             heavy tails, or "hh" for a weight for each tail.
         method: "mle" for maximum likelihood, or "igmm" for Goerg's method of moments.
@@ -38,6 +46,14 @@ def fit(
         df: Holds a Student-t's degrees of freedom. By default they are fitted by maximum
             likelihood, also for IGMM, which raises them until the moments it matches exist.
         max_iterations: The limit for each run of an optimizer.
+        support: `(low, high)`, with None for an open side. "auto" finds the bounds, such as 0 for
+            data that are never negative. Either way, values that pile up at a bound are a point
+            mass, and small whole numbers are counts. "none" assumes none of this.
+        weights: One for each value. Whole numbers count repeats, and others are relative.
+        censored: One for each value: 1 or True if it is only a lower limit.
+        link: The scale on which the family lies: "identity", "log", or "logit" between two bounds.
+            "auto" takes another than the identity if its AIC is lower by 10. That is the default
+            under the kind "auto", and any other kind takes the identity.
 
     Raises:
         ValueError: If the sample is constant, tiny or not finite, or an option is unknown.
@@ -46,8 +62,9 @@ def fit(
         ConvergenceWarning: If the fit did not converge. Its `converged` is then False.
         PoorFitWarning: If the fit does not describe the sample. Its `diagnosis` says why.
     """
-    options = FitOptions(kind, method, base, df, max_iterations)
-    return _with_warnings(FitResult.of(Sample.of(data), options))
+    options = FitOptions(kind, method, base, df, max_iterations, link)
+    sample = Sample.of(Observations.of(data, support, weights, censored))
+    return _with_warnings(FitResult.of(sample, options))
 
 
 def regress(
@@ -58,10 +75,15 @@ def regress(
     *,
     df: float | None = FitOptions.df,
     max_iterations: int = FitOptions.max_iterations,
+    support: Any = "auto",
+    weights: Any = None,
+    censored: Any = None,
+    link: str | None = FitOptions.link,
 ) -> RegressionResult:
-    """Fit `y = intercept + x @ slopes + error` by maximum likelihood, with Lambert W errors.
+    """Fit `link(y) = intercept + x @ slopes + error`, with Lambert W errors.
 
-    The errors' median is zero, so the line is the median of `y`, and not its mean.
+    The errors' median is zero, so the line gives the median of `y`, and not its mean. Bounds cut
+    each row's distribution, and the log-odds of a point mass have slopes of their own.
 
     >>> import numpy as np
     >>> dose, z = np.random.default_rng(0).normal(size=(2, 2000))
@@ -74,6 +96,7 @@ def regress(
             Text and pandas categories get a slope for each category but the first.
         y: `[rows]` finite numbers.
         kind, base, df, max_iterations: As for `fit`, of the errors.
+        support, weights, censored, link: As for `fit`, of `y`.
 
     Raises:
         ValueError: If a value is missing, or a predictor is constant or follows from others.
@@ -81,8 +104,21 @@ def regress(
     Warns:
         ConvergenceWarning, PoorFitWarning: As `fit` does.
     """
-    options = FitOptions(kind, "mle", base, df, max_iterations)
-    return _with_warnings(RegressionResult.of(Design.between(x, y), options))
+    options = FitOptions(kind, "mle", base, df, max_iterations, link)
+    _check_target(x, y)
+    design = Design.between(x, Observations.of(y, support, weights, censored))
+    return _with_warnings(RegressionResult.of(design, options))
+
+
+def _check_target(x: Any, y: Any) -> None:
+    if is_censored_data(y):
+        raise ValueError(
+            "A CensoredData keeps no order, so it cannot be matched to the rows of `x`. "
+            "Pass the values, and mark lower limits with `censored`."
+        )
+    finite(as_vector(y, "`y`"), "`y`")
+    if hasattr(x, "iloc") and hasattr(y, "iloc") and not x.index.equals(y.index):
+        raise ValueError("`x` and `y` have different indexes. Align them, or pass arrays.")
 
 
 def _with_warnings(result: _Result) -> _Result:

@@ -1,71 +1,82 @@
 """A fitted distribution for SciPy."""
 
-import math
 from typing import Any
 
 import numpy as np
-from scipy import integrate, special, stats
+from scipy import special, stats
 
-from tfp_lambert.distributions.skew import SkewLambertWNormal
-from tfp_lambert.distributions.tail import TailLambertWNormal
-from tfp_lambert.estimation.bases import StudentT
-from tfp_lambert.estimation.likelihood import Likelihood
-from tfp_lambert.estimation.transforms import Skew
+from tfp_lambert.estimation.curve import Curve
 
 
-class ScipyLambertW(stats.rv_continuous):
-    """One shape of one family, `shape` being `theta` after loc and scale. SciPy adds those two."""
+def freeze(curve: Curve) -> Any:
+    """A frozen `scipy.stats` distribution, which is discrete for counts."""
+    if curve.support.is_count:
+        frozen = _Counts(curve)()
+        frozen.pdf, frozen.logpdf = frozen.pmf, frozen.logpmf  # so that any fit's code runs
+        return frozen
+    if curve.link.name != "identity" or np.isfinite(curve.support.edges).any():
+        return _Continuous(curve)()
+    loc, scale = curve.center + curve.spread * curve.theta[0], curve.spread * curve.theta[1]
+    standard = Curve(curve.likelihood, np.r_[0.0, 1.0, curve.theta[2:]], 0.0, 1.0)
+    return _Continuous(standard)(loc=loc, scale=scale)
 
-    def __init__(self, likelihood: Likelihood, shape: np.ndarray, **options: Any) -> None:
-        self._likelihood, self._theta = likelihood, np.r_[0.0, 1.0, shape]
-        super().__init__(**{"name": "lambert_w", **options})
+
+class _Methods:
+    """What SciPy's continuous and discrete distributions both ask of a subclass."""
+
+    def __init__(self, curve: Curve, **options: Any) -> None:
+        self._curve = curve
+        ends = {"a": curve.support.low, "b": curve.support.high}
+        super().__init__(**{"name": "lambert_w", **ends, **options})
 
     def _updated_ctor_param(self) -> dict[str, Any]:
         """Freezing makes a new instance from these."""
-        arguments = {"likelihood": self._likelihood, "shape": self._theta[2:]}
-        return super()._updated_ctor_param() | arguments
+        return super()._updated_ctor_param() | {"curve": self._curve}  # type: ignore[misc]
 
-    @np.errstate(all="ignore")  # the gradient, which is not used, may overflow
-    def _logpdf(self, x: np.ndarray) -> np.ndarray:
-        value = self._likelihood.terms(np.ravel(x), self._theta)[0].reshape(np.shape(x))
-        return np.where(np.isinf(x), -np.inf, value)
+    @np.errstate(all="ignore")
+    def _log_prob(self, x: np.ndarray) -> np.ndarray:
+        return self._curve.log_prob(np.ravel(x)).reshape(np.shape(x))
 
-    def _pdf(self, x: np.ndarray) -> np.ndarray:
-        return np.exp(self._logpdf(x))
-
+    @np.errstate(all="ignore")
     def _cdf(self, x: np.ndarray) -> np.ndarray:
-        return self._base_cdf(x, 1.0)
+        return self._curve.tails(x)[0]
 
+    @np.errstate(all="ignore")
     def _sf(self, x: np.ndarray) -> np.ndarray:
-        return self._base_cdf(x, -1.0)
+        return self._curve.tails(x)[1]
 
     @np.errstate(all="ignore")
-    def _base_cdf(self, x: np.ndarray, sign: float) -> np.ndarray:
-        z = self._likelihood.to_base(np.ravel(x), self._theta).reshape(np.shape(x))
-        return self._likelihood.base.cdf(sign * z, self._theta[self._likelihood.free])
-
-    @np.errstate(over="ignore")
     def _ppf(self, q: np.ndarray) -> np.ndarray:
-        return self._likelihood.from_normal(special.ndtri(q), self._theta)
-
-    @np.errstate(over="ignore")
-    def _isf(self, q: np.ndarray) -> np.ndarray:
-        return self._likelihood.from_normal(-special.ndtri(q), self._theta)
+        return self._curve.to_values(self._curve.from_normal(special.ndtri(q)))
 
     @np.errstate(all="ignore")
+    def _isf(self, q: np.ndarray) -> np.ndarray:
+        return self._curve.to_values(self._curve.from_normal(-special.ndtri(q)))
+
     def _munp(self, order: int) -> float:
         """SciPy's own quadrature would give a finite number for a moment that diverges."""
-        transform, base = self._likelihood.transform, self._likelihood.base
-        shape = self._theta[self._likelihood.shape]
-        if not isinstance(base, StudentT):
-            family = SkewLambertWNormal if isinstance(transform, Skew) else TailLambertWNormal
-            return float(family(np.float64(0.0), 1.0, *shape)._raw_moment(int(order)))
-        total = 0.0
-        for sign in (-1.0, 1.0):
-            is_stretched = np.isinf(transform.forward(np.array([sign * 1e150]), shape)[0])
-            if is_stretched or order >= (base.df or self._theta[-1]):
-                total += sign**order * math.inf
-            else:
-                ends = sorted([0.0, sign * math.inf])
-                total += integrate.quad(lambda x: x**order * float(self._pdf(x)), *ends)[0]
-        return total
+        return self._curve.moment(int(order))
+
+
+class _Continuous(_Methods, stats.rv_continuous):
+    """At a point mass, `pdf` gives its probability and `cdf` jumps."""
+
+    _logpdf = _Methods._log_prob
+
+    def _pdf(self, x: np.ndarray) -> np.ndarray:
+        return np.exp(self._log_prob(x))
+
+    def _open_support_mask(self, x: np.ndarray, *shapes: Any) -> np.ndarray:
+        """SciPy takes the probability up to a lower bound to be zero, unless this includes it."""
+        is_at_mass = (x == self.a) & self._curve.support.has_low_mass
+        return super()._open_support_mask(x, *shapes) | is_at_mass
+
+
+class _Counts(_Methods, stats.rv_discrete):
+    _logpmf = _Methods._log_prob
+
+    def __new__(cls, *arguments: Any, **options: Any) -> "_Counts":
+        return object.__new__(cls)  # SciPy's own takes no `curve`
+
+    def _pmf(self, x: np.ndarray) -> np.ndarray:
+        return np.exp(self._log_prob(x))

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy import optimize
 
-from tfp_lambert.estimation.likelihood import Estimate, Likelihood, chunks, invert
+from tfp_lambert.estimation.likelihood import Estimate, Likelihood, invert
+from tfp_lambert.estimation.rows import Rows
 
 _TOLERANCE = 1e-7
 _SETTLED = 0.02  # loc and scale move only once the shape's step is below this
@@ -18,7 +19,7 @@ def match_moments(likelihood: Likelihood, y: np.ndarray, max_iterations: int) ->
     base's skewness or kurtosis; then loc and scale become its mean and standard deviation.
     """
     lowest, highest = likelihood.transform.bounds
-    theta = likelihood.starts(y)[-1]
+    theta = likelihood.starts(Rows.exact(y))[-1]
     failure: str | None = "the moments did not settle; raise the limit on iterations, or use mle"
     for _ in range(max_iterations):
         moments, gradients = _moments(likelihood, y, theta)
@@ -54,8 +55,8 @@ def _moments(
     """The means of `z, z², ...` `[highest]`, and their derivatives in theta `[highest, p]`."""
     sums = np.zeros(highest)
     gradients = np.zeros((highest, len(theta)))
-    for chunk in chunks(y):
-        x = (chunk - theta[0]) / theta[1]
+    for chunk in Rows.exact(y).chunks():
+        x = (chunk.values - theta[0]) / theta[1]
         inverse = likelihood.transform.inverse(x, theta[2:])
         by_loc = inverse.z_by_x * (-1.0 / theta[1])
         powers = np.ones((highest + 1, len(x)))

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import optimize
 
 from tfp_lambert.estimation.bases import DF_BOUNDS
-from tfp_lambert.estimation.likelihood import Estimate, Likelihood, chunks, invert
+from tfp_lambert.estimation.likelihood import Estimate, Likelihood, invert
+from tfp_lambert.estimation.rows import Rows
 from tfp_lambert.estimation.transforms import Skew
 
 STOPPED_SHORT = "the search stopped short of a maximum; raise the limit on iterations"
@@ -19,13 +20,17 @@ _NEAR_KNOT = -0.3  # γx below this is where the density bends towards its cusp,
 _LEAST_SCALE = 1e-12  # of the sample's spread
 _RESTARTS = 8
 _AGREEING_RESTARTS = 2
+# A few kinds of count cannot fix every parameter. This share of one exact value's information
+# gives those a huge standard error, and leaves the quantiles theirs.
+_LEAST_INFORMATION = 0.01
+_LEAST_CURVATURE = 0.1  # of the expected, below which the observed information is a flat ridge's
 
 
 def maximize(
-    likelihood: Likelihood, y: np.ndarray, max_iterations: int, *starts: np.ndarray
+    likelihood: Likelihood, rows: Rows, max_iterations: int, *starts: np.ndarray
 ) -> Estimate:
-    """Fit `y`, a sorted sample with a spread near 1. `starts` are tried beside the usual ones."""
-    search = _Search(likelihood, y, max_iterations)
+    """Fit `rows`, whose spread is near 1. `starts` are tried beside the usual ones."""
+    search = _Search(likelihood, rows.merged(), max_iterations)
     theta, converged = search.run(list(starts))
     failure = search.runaway(theta)
     if failure is None and not converged:
@@ -36,25 +41,32 @@ def maximize(
 @dataclasses.dataclass(frozen=True)
 class _Search:
     likelihood: Likelihood
-    y: np.ndarray
+    rows: Rows
     max_iterations: int
-    held: tuple[int, float] | None = None  # a parameter's index and value
 
     @functools.cached_property
     def shifts(self) -> np.ndarray:
         """The indices of the parameters that are in the data's units: loc and any slopes."""
         return np.r_[0, self.likelihood.slopes.start : len(self.likelihood.names)]
 
+    @property
+    def penalty(self) -> float:
+        """Against bounds that retain little: it weighs as one value does."""
+        return 1.0 / self.rows.size
+
     def run(self, starts: list[np.ndarray]) -> tuple[np.ndarray, bool]:
-        if len(self.y) > 2 * _PILOT_SIZE:
-            ranks = (np.arange(_PILOT_SIZE) + 0.5) * (len(self.y) / _PILOT_SIZE)
-            pilot = dataclasses.replace(self, y=self.y[ranks.astype(int)])
-            starts = [*starts, pilot.run([])[0], self.likelihood.starts(self.y)[0]]
+        if len(self.rows) > 2 * _PILOT_SIZE:
+            pilot = dataclasses.replace(self, rows=self.rows.thinned(_PILOT_SIZE))
+            starts = [*starts, pilot.run([])[0], self.likelihood.starts(self.rows)[0]]
         else:
-            starts = [*starts, *self.likelihood.starts(self.y)]
+            starts = [*starts, *self.likelihood.starts(self.rows)]
         best, *others = sorted(starts, key=self.loss)
         theta = self.climb(best)
-        if self.is_rough(theta) and len(self.y) <= _PILOT_SIZE:
+        is_small = len(self.rows) <= _PILOT_SIZE
+        if is_small and not self.likelihood.is_plain(self.rows, theta):
+            # The starts take no account of bounds and intervals, so the best may mislead.
+            theta, others = min([theta, *map(self.climb, others)], key=self.loss), []
+        if is_small and self.is_rough(theta):
             theta = self.explore(theta)
         elif not self.is_at_maximum(theta):
             theta = min(map(self.climb, [theta, *others]), key=self.loss)
@@ -62,7 +74,9 @@ class _Search:
 
     def explore(self, theta: np.ndarray) -> np.ndarray:
         """Climb again from nearby: each value that crosses the knot makes a ridge of its own."""
-        errors = np.sqrt(np.diag(invert(len(self.y) * self.likelihood.fisher_information(theta))))
+        errors = np.sqrt(
+            np.diag(invert(self.rows.size * self.likelihood.fisher_information(theta)))
+        )
         errors = np.where(np.isfinite(errors), errors, 0.0)
         best, agreeing = self.loss(theta), 0
         for jump in np.random.default_rng(0).normal(size=(_RESTARTS, len(theta))):
@@ -75,8 +89,11 @@ class _Search:
                 break
         return theta
 
+    def total(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
+        return self.likelihood.total(self.rows, theta, self.penalty)
+
     def loss(self, theta: np.ndarray) -> float:
-        value = -self.likelihood.total(self.y, theta)[0]
+        value = -self.total(theta)[0]
         return value if math.isfinite(value) else math.inf
 
     def climb(self, start: np.ndarray) -> np.ndarray:
@@ -84,15 +101,15 @@ class _Search:
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             theta, derivatives = self.from_coordinates(point, start)
-            value, gradient = self.likelihood.total(self.y, theta)
-            value = -value / len(self.y)
-            gradient = -gradient * derivatives / len(self.y)
+            value, gradient = self.total(theta)
+            value = -value / self.rows.size
+            gradient = -gradient * derivatives / self.rows.size
             if not (math.isfinite(value) and np.isfinite(gradient).all()):
                 return 1e300, np.zeros_like(point)
             return value, gradient
 
         point, bounds = self.to_coordinates(start)
-        tolerance = 1e-5 / math.sqrt(len(self.y))
+        tolerance = 1e-5 / math.sqrt(self.rows.size)
         options = {"maxiter": self.max_iterations, "ftol": 1e-13, "gtol": tolerance, "maxls": 12}
         found = optimize.minimize(
             objective, point, jac=True, method="L-BFGS-B", bounds=bounds, options=options
@@ -102,7 +119,7 @@ class _Search:
     def crawl(self, start: np.ndarray) -> tuple[np.ndarray, bool]:
         """Nelder-Mead, which can follow a ridge where a gradient cannot."""
         point, bounds = self.to_coordinates(start)
-        size = 0.1 / math.sqrt(len(self.y))
+        size = 0.1 / math.sqrt(self.rows.size)
         options = {
             "maxiter": self.max_iterations,
             "initial_simplex": np.vstack([point, point + size * np.eye(len(point))]),
@@ -123,11 +140,8 @@ class _Search:
         shape = [self.likelihood.transform.bounds] * len(self.likelihood.transform.names)
         free = [DF_BOUNDS] * len(self.likelihood.base.names)
         anything = (-math.inf, math.inf)
-        slopes = [anything] * len(self.likelihood.names[self.likelihood.slopes])
-        limits = np.array([anything, (_LEAST_SCALE, 1e300), *shape, *free, *slopes]).T
-        if self.held:
-            limits[:, self.held[0]] = self.held[1]
-        return limits
+        slopes = [anything] * self.likelihood.predictors
+        return np.array([anything, (_LEAST_SCALE, 1e300), *shape, *free, *slopes]).T
 
     def clip(self, theta: np.ndarray) -> np.ndarray:
         return np.clip(theta, *self.limits())
@@ -160,13 +174,11 @@ class _Search:
 
     def is_at_maximum(self, theta: np.ndarray) -> bool:
         """Whether a scoring step that respects the limits would gain next to nothing."""
-        gradient, outer = np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
-        for chunk in chunks(self.y):
-            scores = self.likelihood.terms(chunk, theta)[1:]
-            gradient += scores.sum(axis=1)
-            outer += scores @ scores.T
-        if len(self.shifts) > 1:  # a slope that rests on one row has no score left to square
-            outer = len(self.y) * self.likelihood.fisher_information(theta)
+        gradient = self.total(theta)[1]
+        if self.likelihood.predictors or not self.likelihood.is_plain(self.rows, theta):
+            outer = self.expected_information(theta)
+        else:
+            outer = self.outer_product(theta, self.rows)
         lowest, highest = self.at_limits(theta)
         moving = ~(lowest & (gradient < 0.0) | highest & (gradient > 0.0))
         gain = gradient[moving] @ invert(outer[np.ix_(moving, moving)]) @ gradient[moving]
@@ -176,7 +188,7 @@ class _Search:
         """Whether some value is near the knot, or beyond it."""
         if not isinstance(self.likelihood.transform, Skew):
             return False
-        residuals = self.likelihood.residuals(self.y, theta)
+        residuals = self.rows.residuals(theta[self.likelihood.slopes]).values
         ends = np.array([residuals.min(), residuals.max()])
         return bool(np.min(theta[2] * (ends - theta[0]) / theta[1]) < _NEAR_KNOT)
 
@@ -195,15 +207,49 @@ class _Search:
         """The inverse information. A `df` at its upper limit counts as known, and gets NaNs."""
         estimated = ~self.at_limits(theta)[1]
         block = np.ix_(estimated, estimated)
+        inverse = invert(self.information(theta, block))
+        if np.any(self.rows.variances != self.rows.weights):  # the sandwich, for relative weights
+            noisy = dataclasses.replace(self.rows, weights=self.rows.variances)
+            inverse = inverse @ self.outer_product(theta, noisy)[block] @ inverse
         covariance = np.full((len(theta), len(theta)), np.nan)
-        # The Hessian misses the ridges, and means little where a tail weight is held at zero.
-        is_interior = np.all(
-            theta[self.likelihood.shape] > self.likelihood.transform.bounds[0] + 1e-4
-        )
-        if is_interior and not self.is_rough(theta):
-            observed = self.likelihood.observed_information(self.y, theta)[block]
-            if np.isfinite(observed).all() and np.linalg.eigvalsh(observed)[0] > 0.0:
-                covariance[block] = invert(observed)
-                return covariance
-        covariance[block] = invert(len(self.y) * self.likelihood.fisher_information(theta)[block])
+        covariance[block] = inverse
         return covariance
+
+    def information(self, theta: np.ndarray, block: tuple[np.ndarray, ...]) -> np.ndarray:
+        """A `block` of the observed information where that can be trusted, or of the expected."""
+        # The Hessian misses the ridges, and means little where a tail weight is held at zero.
+        lowest = self.likelihood.transform.bounds[0]
+        if np.all(theta[self.likelihood.shape] > lowest + 1e-4) and not self.is_rough(theta):
+            observed = self.observed_information(theta)[block]
+            least = 0.0
+            if not self.likelihood.is_plain(self.rows, theta):
+                least = _LEAST_CURVATURE * self.expected_information(theta)[block]
+            margin = observed - least
+            if np.isfinite(margin).all() and np.linalg.eigvalsh(margin)[0] > 0.0:
+                return observed
+        return self.expected_information(theta)[block]
+
+    def observed_information(self, theta: np.ndarray) -> np.ndarray:
+        """Minus the Hessian, by central differences of the gradient: `[p, p]`."""
+        steps = 1e-5 * np.maximum(np.abs(theta), 1.0)
+        steps[self.shifts] = steps[1] = 1e-5 * theta[1]
+        differences = [
+            self.total(theta - step)[1] - self.total(theta + step)[1] for step in np.diag(steps)
+        ]
+        hessian = np.array(differences) / (2.0 * steps[:, None])
+        return 0.5 * (hessian + hessian.T)
+
+    def expected_information(self, theta: np.ndarray) -> np.ndarray:
+        """`[p, p]`. Under bounds, rounding or censoring, the rows' own scores estimate it."""
+        of_one = self.likelihood.fisher_information(theta)
+        if self.likelihood.is_plain(self.rows, theta):
+            return self.rows.size * of_one
+        return self.outer_product(theta, self.rows) + _LEAST_INFORMATION * of_one
+
+    def outer_product(self, theta: np.ndarray, rows: Rows) -> np.ndarray:
+        """The weighted sum of the squares of the rows' scores: `[p, p]`."""
+        outer = np.zeros((len(theta), len(theta)))
+        for chunk in rows.chunks():
+            scores = self.likelihood.terms(chunk, theta)[1:]
+            outer += (scores * chunk.weights) @ scores.T
+        return outer

@@ -4,31 +4,43 @@ import dataclasses
 import math
 import reprlib
 
+from tfp_lambert.distributions.links import LINKS
 from tfp_lambert.estimation.arguments import one_number
 from tfp_lambert.estimation.bases import Normal, StudentT
 from tfp_lambert.estimation.likelihood import Likelihood
 from tfp_lambert.estimation.transforms import KINDS
 
 _BASES = ("normal", "student-t")
-_CHOICES = {"kind": (*KINDS, "auto"), "method": ("mle", "igmm"), "base": _BASES}
+_CHOICES = {
+    "kind": (*KINDS, "auto"),
+    "method": ("mle", "igmm"),
+    "base": _BASES,
+    "link": ("auto", *LINKS),
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class FitOptions:
-    """The arguments of `fit`, checked. No `base` means the normal, or under "auto" any."""
+    """The arguments of `fit`, checked.
+
+    Under the kind "auto", no `base` and no `link` mean any. Else they mean the normal, and the
+    identity.
+    """
 
     kind: str = "auto"
     method: str = "mle"
     base: str | None = None
     df: float | None = None
     max_iterations: int = 1000
+    link: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             value = getattr(self, name)
-            if (isinstance(value, str) and value in choices) or (name == "base" and value is None):
+            is_left_open = value is None and name in ("base", "link")
+            if is_left_open or (isinstance(value, str) and value in choices):
                 continue
-            is_several = isinstance(value, list | tuple | set) and name != "method"
+            is_several = isinstance(value, list | tuple | set) and name in ("kind", "base")
             raise ValueError(
                 f"`{name}` must be one of {', '.join(choices)}, not {reprlib.repr(value)}."
                 + (' To choose among several, use kind="auto".' if is_several else "")
@@ -51,9 +63,17 @@ class FitOptions:
         """The families that these options allow, each with one kind and one base."""
         if self.kind != "auto":
             return [self]
-        bases = [self.base] if self.base else _BASES
+        # The exponential of a bent Student-t has absurd far quantiles.
+        usual = _BASES[:1] if self.link in LINKS[1:] else _BASES
+        bases = [self.base] if self.base else usual
         kinds = [kind for kind in KINDS if self.df is None or self.df > self._lowest_df(kind)]
         return [dataclasses.replace(self, kind=kind, base=base) for base in bases for kind in kinds]
+
+    def links(self, possible: tuple[str, ...]) -> tuple[str, ...]:
+        """Those to try, given the `possible` ones for the data."""
+        if self.link is None:
+            return possible if self.kind == "auto" and self.method == "mle" else possible[:1]
+        return possible if self.link == "auto" else (self.link,)
 
     @property
     def family(self) -> tuple[str, str]:

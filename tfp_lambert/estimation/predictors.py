@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfp_lambert.estimation.sample import as_vector
+from tfp_lambert.estimation.arguments import as_vector
 
 _MOST_CATEGORIES = 100
 

@@ -1,7 +1,7 @@
 """Draws a regression's residuals."""
 
 import importlib.util
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,14 +10,19 @@ _POINTS, _TREND = "#0072b2", "#d55e00"
 _MOST_VECTOR_POINTS = 2000  # more are drawn as an image, also in an SVG or a PDF
 
 
-def draw(
-    figure: Any,
-    fitted: np.ndarray,
-    residuals: np.ndarray,
-    scores: np.ndarray,
-    band: np.ndarray,
-) -> Any:
-    """`scores` are the residuals as a standard normal's values. `band` holds 95% of errors."""
+class Residuals(NamedTuple):
+    """`[n]` each. `scores` are the residuals as a standard normal's values."""
+
+    fitted: np.ndarray
+    values: np.ndarray
+    scores: np.ndarray
+    weights: np.ndarray
+
+
+def draw(figure: Any, rows: Residuals, band: np.ndarray, link: str) -> Any:
+    """`band` holds 95% of errors. It, the fitted values and the residuals are on `link`'s scale."""
+    fitted, residuals, scores, weights = rows
+    label = "fitted median" if link == "identity" else f"fitted median, as a {link}"
     if figure is None:
         if not importlib.util.find_spec("matplotlib"):
             raise ImportError(
@@ -40,16 +45,17 @@ def draw(
     line.axhline(0.0, color="0.6", linewidth=1)
     line.plot(fitted, residuals, "o", **faint)
     _draw_trend(line, fitted, residuals)
-    line.set(xlabel="fitted median", ylabel="residual")
+    line.set(xlabel=label, ylabel="residual")
     line.legend(frameon=False, ncols=2, loc="upper left", borderpad=0)
     line.margins(y=0.15)
 
     spread.axhline(special.ndtri(0.75), color="0.6", linewidth=1)
     spread.plot(fitted, np.abs(scores), "o", **faint)
     _draw_trend(spread, fitted, np.abs(scores))
-    spread.set(xlabel="fitted median", ylabel="size of the residual, as a normal score")
+    spread.set(xlabel=label, ylabel="size of the residual, as a normal score")
 
-    expected = special.ndtri((np.arange(size) + 0.5) / size)
+    ordered = weights[np.argsort(scores)]
+    expected = special.ndtri((ordered.cumsum() - 0.5 * ordered) / ordered.sum())
     quantiles.plot(expected[[0, -1]], expected[[0, -1]], color="0.6", linewidth=1)
     quantiles.plot(expected, np.sort(scores), "o", **dots)
     quantiles.set(xlabel="expected normal score", ylabel="residual, as a normal score")

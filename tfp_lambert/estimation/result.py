@@ -8,28 +8,32 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
-from tensorflow_probability.python import distributions as tfd
 
-from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
-from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
+from tfp_lambert.distributions.bounded import BoundedLambertW
+from tfp_lambert.distributions.skew import SkewLambertW
+from tfp_lambert.distributions.tail import TailLambertW
 from tfp_lambert.estimation import mle
 from tfp_lambert.estimation.arguments import checked_level, checked_probabilities
-from tfp_lambert.estimation.diagnosis import Diagnosis
+from tfp_lambert.estimation.bases import Normal
+from tfp_lambert.estimation.curve import Curve
+from tfp_lambert.estimation.diagnosis import CLEARLY_BETTER, Diagnosis
 from tfp_lambert.estimation.estimators import run_estimator
 from tfp_lambert.estimation.goodness import GoodnessOfFit, goodness_of_fit
 from tfp_lambert.estimation.likelihood import Estimate, Likelihood
 from tfp_lambert.estimation.options import FitOptions
+from tfp_lambert.estimation.parameters import Parameters, of_column, wald_interval
 from tfp_lambert.estimation.quantiles import Interval, Quantiles
+from tfp_lambert.estimation.rows import Rows
 from tfp_lambert.estimation.sample import Sample
-from tfp_lambert.estimation.tables import aligned, figure, p_text, value_text
+from tfp_lambert.estimation.support import Support
+from tfp_lambert.estimation.tables import aligned, figure, p_text
 from tfp_lambert.estimation.transforms import KIND_NAMES, KINDS, Identity
 
 _METHOD_NAMES = {"mle": "maximum likelihood", "igmm": "IGMM"}
+_LINK_NAMES = {"log": "logarithms", "logit": "log-odds between the bounds"}
 # Families whose AICs differ by less fit alike.
 _ALIKE = 2.0
-# The standard errors of these grow in proportion to the estimate plus this offset, so an interval
-# that is symmetric about the estimate would miss too often on the high side.
-_LOG_OFFSETS = {"scale": 0.0, "df": 0.0, "tailweight": 0.2, "right_tailweight": 0.2}
+_MOST_IGMM_CUT = 0.01
 
 
 class ConvergenceWarning(RuntimeWarning):
@@ -40,13 +44,15 @@ class PoorFitWarning(UserWarning):
     """A fit converged, but does not describe the data. The message says why, and what to try."""
 
 
-class Parameters(NamedTuple):
-    """Estimates in the order of `params`. Times `units`, they are on the data's scale."""
+class NormalFit(NamedTuple):
+    """A normal distribution with the same support, weights and censoring, and no link.
 
-    names: tuple[str, ...]
-    values: np.ndarray
-    covariance: np.ndarray
-    units: np.ndarray
+    Attributes:
+        distribution: Of a column. In a regression, it is that at the predictors' means.
+    """
+
+    aic: float
+    distribution: Any
 
 
 class SymmetryTest(NamedTuple):
@@ -61,11 +67,13 @@ class FitResult:
     """What `fit` returns. Printing it shows `summary()`.
 
     Attributes:
-        params: Estimates, under the distribution's argument names, and `df` for a Student-t.
+        params: Estimates, under the distribution's argument names, `df` for a Student-t, and
+            `low_mass` and `high_mass` for the probabilities of point masses.
         standard_errors: Under the same names. NaN for a `df` that was held or is at its limit.
         covariance: `[p, p]`, in the order of `params`.
         log_likelihood: At the estimates, also for IGMM.
         failure: Why the fit did not converge, or None.
+        links: The AIC of the best family under each link that was tried.
     """
 
     params: dict[str, float]
@@ -73,6 +81,7 @@ class FitResult:
     covariance: np.ndarray
     log_likelihood: float
     failure: str | None
+    links: dict[str, float]
     _sample: Sample
     _options: FitOptions
     _estimate: Estimate
@@ -82,31 +91,39 @@ class FitResult:
     @np.errstate(all="ignore")  # a trial step may overflow; the estimators check what they get
     def of(cls, sample: Sample, options: FitOptions) -> Self:
         """Fit `sample`, without any warning."""
-        if options.kind == "auto":
-            results = [cls.of(sample, candidate) for candidate in options.candidates]
-            results.sort(key=lambda result: result._merit)
-            # One that was still climbing, and is ahead already, shows that the choice is not made.
-            unfinished = [result for result in results if result.failure == mle.STOPPED_SHORT]
-            ahead = [result for result in unfinished if result.aic < results[0]._merit - _ALIKE]
-            best = min(ahead, key=lambda result: result.aic, default=results[0])
-            return dataclasses.replace(best, _candidates=tuple(results))
-        estimate = run_estimator(sample, options)
-        names, theta, covariance, units = cls._in_units(estimate, sample, options)
-        if options.df is not None:
-            names, theta, units = (*names, "df"), np.append(theta, options.df), np.append(units, 1)
-            covariance = np.pad(covariance, (0, 1), constant_values=np.nan)
-        params = dict(zip(names, (theta * units).tolist(), strict=True))
-        params[names[0]] += sample.center
-        errors = dict(zip(names, (np.sqrt(np.diag(covariance)) * units).tolist(), strict=True))
-        value = sample.likelihood(options).total(sample.values, estimate.theta)[0]
-        value -= len(sample.values) * math.log(sample.spread)
-        covariance = covariance * np.outer(units, units)
-        return cls(params, errors, covariance, value, estimate.failure, sample, options, estimate)
+        results = [
+            cls._of_best_family(sample.under(link), dataclasses.replace(options, link=link))
+            for link in options.links(sample.data.support.links)
+        ]
+        first, best = results[0], min(results, key=lambda result: result._merit)
+        # A link changes what the parameters mean, so it must earn its place.
+        if not best._merit < first.aic - CLEARLY_BETTER and (first.converged or not best.converged):
+            best = first
+        return dataclasses.replace(best, links={result.link: result._merit for result in results})
 
     @classmethod
-    def _in_units(cls, estimate: Estimate, sample: Sample, options: FitOptions) -> Parameters:
-        units = np.where(np.arange(len(estimate.theta)) < 2, sample.spread, 1.0)
-        return Parameters(options.likelihood.names, estimate.theta, estimate.covariance, units)
+    def _of_best_family(cls, sample: Sample, options: FitOptions) -> Self:
+        results = [cls._of_family(sample, candidate) for candidate in options.candidates]
+        if options.kind != "auto":
+            return results[0]
+        results.sort(key=lambda result: result._merit)
+        # One that was still climbing, and is ahead already, shows that the choice is not made.
+        unfinished = [result for result in results if result.failure == mle.STOPPED_SHORT]
+        ahead = [result for result in unfinished if result.aic < results[0]._merit - _ALIKE]
+        best = min(ahead, key=lambda result: result.aic, default=results[0])
+        return dataclasses.replace(best, _candidates=tuple(results))
+
+    @classmethod
+    def _of_family(cls, sample: Sample, options: FitOptions) -> Self:
+        estimate = run_estimator(sample, options)
+        parameters = cls._in_units(estimate, sample, options)
+        value = sample.log_likelihood(sample.likelihood(options), estimate.theta)
+        reported = parameters.estimates, parameters.standard_errors, parameters.scaled_covariance
+        return cls(*reported, value, estimate.failure, {}, sample, options, estimate)
+
+    @classmethod
+    def _in_units(cls, estimate: Estimate, sample: Any, options: FitOptions) -> Parameters:
+        return of_column(estimate, sample, options)
 
     @property
     def kind(self) -> str:
@@ -124,9 +141,19 @@ class FitResult:
         return self._options.family[1]
 
     @property
+    def link(self) -> str:
+        """The `link` given to `fit`, or the one that it chose. `loc` and `scale` are on its scale."""
+        return self._sample.link.name
+
+    @property
+    def support(self) -> Support:
+        """The bounds, which of them are point masses, and whether the values are counts."""
+        return self._sample.data.support
+
+    @property
     def size(self) -> int:
-        """The number of values fitted."""
-        return len(self._sample.values)
+        """The number of values fitted, with the repeats that whole weights count."""
+        return self._sample.data.size
 
     @property
     def converged(self) -> bool:
@@ -136,23 +163,35 @@ class FitResult:
     @property
     def aic(self) -> float:
         """Akaike's information criterion. Lower is better."""
-        return 2.0 * len(self._likelihood.names) - 2.0 * self.log_likelihood
+        return 2.0 * self._count - 2.0 * self.log_likelihood
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion. Lower is better."""
-        return math.log(self.size) * len(self._likelihood.names) - 2.0 * self.log_likelihood
+        return math.log(self._sample.data.weights.sum()) * self._count - 2.0 * self.log_likelihood
 
     @property
-    def distribution(self) -> SkewLambertW | TailLambertW:
-        """The fitted TFP distribution, in float64."""
-        names = list(self.params)
-        params: dict[str, Any] = {"loc": np.float64(self._median)}
-        params |= {name: np.float64(self.params[name]) for name in names[names.index("scale") :]}
-        if self.base == "normal":
-            return (SkewLambertWNormal if self.kind == "s" else TailLambertWNormal)(**params)
-        base = tfd.StudentT(params.pop("df"), 0.0, 1.0)
-        return (SkewLambertW if self.kind == "s" else TailLambertW)(base, **params)
+    @np.errstate(all="ignore")
+    def distribution(self) -> SkewLambertW | TailLambertW | BoundedLambertW:
+        """The fitted TFP distribution, in float64: a `BoundedLambertW` if the support matters."""
+        return self._curve.distribution()
+
+    @property
+    def has_mean(self) -> bool:
+        """Whether the fitted distribution's tails are light enough for it to have a mean."""
+        curve = dataclasses.replace(self._curve, link=self._sample.link, support=self.support)
+        return bool(curve.bounded().has_moment(1))
+
+    @functools.cached_property
+    @np.errstate(all="ignore")
+    def normal(self) -> NormalFit:
+        """The simplest rival. In a regression without bounds or censoring, it is least squares."""
+        sample = self._sample.under("identity")
+        likelihood = Likelihood(Identity(), Normal(), self._likelihood.predictors)
+        theta = mle.maximize(likelihood, sample.rows, FitOptions.max_iterations).theta
+        count = len(theta) + sample.masses.coefficients.size
+        aic = 2.0 * count - 2.0 * sample.log_likelihood(likelihood, theta)
+        return NormalFit(aic, _central_curve(sample, likelihood, theta[:2]).distribution())
 
     @functools.cached_property
     def comparison(self) -> dict[tuple[str, str], float]:
@@ -172,7 +211,7 @@ class FitResult:
         """A test of whether the data come from this family. NaNs if the fit did not converge."""
         if self.failure:
             return GoodnessOfFit(math.nan, math.nan)
-        return goodness_of_fit(self._options.likelihood, self._errors, self._quantiles.theta)
+        return goodness_of_fit(self._likelihood, self._sample.rows, self._estimate.theta)
 
     @functools.cached_property
     @np.errstate(all="ignore")
@@ -186,33 +225,29 @@ class FitResult:
 
     @np.errstate(all="ignore")
     def quantile(self, p: Any, level: float = 0.95) -> Interval:
-        """`(estimate, lower, upper)` of the quantile at `p`. For a list, each is an array."""
-        offsets = self._quantiles.confidence(checked_probabilities(p), checked_level(level))
-        return Interval.of(self._median + self._sample.spread * offsets)
+        """`(estimate, lower, upper)` of the quantile at `p`. For a list, each is an array.
+
+        They are NaN if the fit did not converge.
+        """
+        white = np.zeros((1, self._likelihood.predictors))
+        quantiles = self._quantiles(self._curve, white, self._sample.masses.covariance[None])
+        return self._interval(
+            quantiles.confidence(checked_probabilities(p), checked_level(level))[:, 0]
+        )
 
     def to_scipy(self) -> Any:
-        """`distribution` as a frozen `scipy.stats` distribution."""
-        from tfp_lambert.estimation.frozen import ScipyLambertW  # scipy.stats is slow to import
+        """`distribution` as a frozen `scipy.stats` distribution, which is discrete for counts."""
+        from tfp_lambert.estimation.frozen import freeze  # scipy.stats is slow to import
 
-        standard = ScipyLambertW(self._options.likelihood, self._quantiles.theta[2:])
-        return standard(loc=self._median, scale=self.params["scale"])
+        return freeze(self._curve)
 
     def confidence_intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """Wald intervals, on a logarithmic scale for the parameters that cannot be negative."""
+        """Wald intervals, on a scale that keeps each parameter within its range."""
         errors = special.stdtrit(self._freedom, 0.5 + 0.5 * checked_level(level))
-        intervals = {}
-        for name, value in self.params.items():
-            reach = errors * self.standard_errors[name]
-            ends = np.array([-reach, reach])
-            if name in _LOG_OFFSETS:
-                offset = _LOG_OFFSETS[name]
-                with np.errstate(over="ignore"):
-                    ends = (value + offset) * np.exp(ends / (value + offset)) - offset
-                ends = np.maximum(ends, 0.0)
-            else:
-                ends += value
-            intervals[name] = (float(ends[0]), float(ends[1]))
-        return intervals
+        return {
+            name: wald_interval(name, value, errors * self.standard_errors[name])
+            for name, value in self.params.items()
+        }
 
     @np.errstate(all="ignore")
     def symmetry_test(self) -> SymmetryTest:
@@ -224,7 +259,7 @@ class FitResult:
         """
         if self.kind == "h" and not self._candidates:
             raise ValueError('Kind "h" is symmetric already. To test symmetry, fit "hh" or "s".')
-        y, limit = self._sample.values, self._options.max_iterations
+        y, limit = self._sample.rows, self._options.max_iterations
         full = self._likelihood
         if self.kind == "h":
             full = dataclasses.replace(full, transform=KINDS["hh"])
@@ -240,12 +275,24 @@ class FitResult:
         statistic = max(2.0 * gain, 0.0)
         return SymmetryTest(statistic, float(special.chdtrc(1, statistic)))
 
+    @property
+    def assumptions(self) -> list[str]:
+        """The summary's sentences on the support, the censoring, the weights and the link."""
+        lines = self._sample.data.describe()
+        if self.link != "identity":
+            lines.append(f"Link: the parameters describe the values' {_LINK_NAMES[self.link]}.")
+            gain = self.links.get("identity", math.nan) - self.aic
+            if math.isfinite(gain):
+                lines[-1] += f" That lowers the AIC by {gain:,.0f}."
+        return lines
+
     def summary(self, level: float = 0.95) -> str:
         """A table of the estimates, with intervals at `level`."""
         level = checked_level(level)
         lines = [
             f"Lambert W x {self.base}, {KIND_NAMES[self.kind]} ({self.kind}), "
-            f"by {_METHOD_NAMES[self.method]} on {self.size:,} values"
+            f"by {_METHOD_NAMES[self.method]} on {self.size:,} values",
+            *self.assumptions,
         ]
         if self.failure:
             lines.append(f"DID NOT CONVERGE: {self.failure}.")
@@ -259,13 +306,8 @@ class FitResult:
         lines.append(
             f"log-likelihood {self.log_likelihood:.3f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}"
         )
-        if self.converged and math.isnan(self.standard_errors.get("df", 0.0)):
-            lines.append("df was held or is at its limit; the other errors take it as known.")
         if self.converged:
-            statistic, p_value = self.goodness
-            lines.append(f"Test of fit: Anderson-Darling {statistic:.3f}, {p_text(p_value)}")
-            if self.diagnosis:
-                lines.append("THE FIT IS POOR, and these figures may be wrong. See its warning.")
+            lines += self._remarks()
         if self._candidates:
             rows = [
                 [f"{kind}, {base}", f"{aic:.2f}" if aic < math.inf else "did not converge"]
@@ -282,46 +324,100 @@ class FitResult:
         return self._sample.likelihood(self._options)
 
     @property
-    def _median(self) -> float:
-        return self.params["loc"]
+    def _count(self) -> int:
+        """The number of parameters that were estimated."""
+        return len(self._estimate.theta) + self._sample.masses.coefficients.size
+
+    @property
+    def _theta(self) -> np.ndarray:
+        """The standardized parameters of the errors, without any slopes."""
+        return self._estimate.theta[: self._likelihood.free.stop]
+
+    @property
+    def _curve(self) -> Curve:
+        """What `distribution` describes."""
+        return _central_curve(self._sample, self._options.likelihood, self._theta)
 
     @property
     def _merit(self) -> float:
         return self.aic if self.converged and math.isfinite(self.aic) else math.inf
 
     @property
-    def _quantiles(self) -> Quantiles:
-        theta, covariance, _ = self._estimate
-        errors = slice(self._likelihood.free.stop)  # their parameters, without any slopes
-        freedom = self.size - len(theta)
-        likelihood = self._options.likelihood
-        return Quantiles(likelihood, theta[errors], covariance[errors, errors], freedom)
+    def _residual_freedom(self) -> float:
+        return self._sample.rows.size - len(self._estimate.theta)
+
+    @property
+    def _freedom(self) -> float:
+        """The degrees of freedom of the t distribution that parameters' intervals come from."""
+        return math.inf
+
+    @functools.cached_property
+    def _errors(self) -> tuple[Rows, np.ndarray]:
+        """The sorted rows less what any slopes explain, and their places in the data."""
+        return self._sample.rows, self._sample.places
 
     @property
     def _diagnosis(self) -> Diagnosis:
         fits = [fit._options for fit in self._candidates or [self] if fit.method == "mle"]
         tried = frozenset(options.family for options in fits if options.df is None)
-        theta, p_value = self._quantiles.theta, self.goodness.p_value
-        return Diagnosis(self._options, self._errors, theta, p_value, self._label, tried)
+        rows, places = self._errors
 
-    @property
-    def _freedom(self) -> float:
-        """The degrees of freedom of the t distribution that intervals are taken from."""
-        return math.inf
+        def label(index: int) -> str:
+            return self._label(places[index])
 
-    @property
-    def _errors(self) -> np.ndarray:
-        """The standardized values that follow the fitted distribution: `[n]`."""
-        return self._sample.values
+        return Diagnosis(self._options, rows, self._theta, self.goodness.p_value, label, tried)
 
-    def _label(self, index: int) -> str:
-        """The data's value for one of `_errors`."""
-        sample = self._sample
-        return value_text(sample.center + sample.spread * sample.values[index], sample.spread)
+    def _quantiles(self, curve: Curve, white: np.ndarray, mass_covariance: np.ndarray) -> Quantiles:
+        """`curve` as `len(white)` rows."""
+        rows = dataclasses.replace(
+            curve,
+            center=np.reshape(curve.center, (-1, 1)),
+            log_odds=curve.log_odds.reshape(2, -1, 1),
+        )
+        covariance = self._estimate.covariance
+        return Quantiles(rows, covariance, white, mass_covariance, self._residual_freedom)
+
+    def _interval(self, values: np.ndarray) -> Interval:
+        """`[3, ...]` values, or NaNs in their place if the fit did not converge."""
+        return Interval.of(values if self.converged else np.full_like(values, np.nan))
+
+    def _label(self, place: int) -> str:
+        """What a message calls the value at a place in the data."""
+        return f"{self._sample.data.values[place]:.12g}"
 
     def _findings(self) -> list[str]:
-        return self._diagnosis.findings()
+        findings = self._diagnosis.findings()
+        cut = self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
+        if self.method == "igmm" and cut > _MOST_IGMM_CUT:
+            findings.append(
+                f"IGMM takes no account of the bounds, which cut {cut:.0%} off its fit: "
+                'use method="mle".'
+            )
+        return findings
+
+    def _remarks(self) -> list[str]:
+        """The summary's lines on a fit that converged."""
+        lines = []
+        if math.isnan(self.standard_errors.get("df", 0.0)):
+            lines.append("df was held or is at its limit; the other errors take it as known.")
+        if not self.has_mean:
+            lines.append("This family has no mean: use its quantiles, and average no draws.")
+        statistic, p_value = self.goodness
+        if math.isnan(statistic):
+            lines.append("No test of fit: there are too few distinct values.")
+        else:
+            lines.append(f"Test of fit: Anderson-Darling {statistic:.3f}, {p_text(p_value)}")
+        if self.diagnosis:
+            lines.append("THE FIT IS POOR, and these figures may be wrong. See its warning.")
+        return lines
 
     def _extra_columns(self) -> dict[str, dict[str, str]]:
         """Further columns of the summary: under each heading, the cells of some parameters."""
         return {}
+
+
+def _central_curve(sample: Sample, likelihood: Likelihood, theta: np.ndarray) -> Curve:
+    """The distribution of a column, or that of a regression at its predictors' means."""
+    means = np.zeros((1, sample.masses.coefficients.shape[1] - 1))
+    log_odds, support = sample.masses.log_odds(means)[:, 0], sample.data.support
+    return Curve(likelihood, theta, sample.center, sample.spread, sample.link, support, log_odds)
