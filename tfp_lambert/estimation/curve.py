@@ -34,7 +34,7 @@ class Curve:
     theta: np.ndarray
     center: np.ndarray | float
     spread: float
-    link: Link = Link()
+    link: Link = dataclasses.field(default_factory=Link)
     support: Support = dataclasses.field(default_factory=Support)
     log_odds: np.ndarray = dataclasses.field(default_factory=lambda: np.full(2, -np.inf))
 
@@ -53,14 +53,14 @@ class Curve:
     def to_errors(self, y: np.ndarray) -> np.ndarray:
         return (self.link.forward(y) - self.center) / self.spread
 
-    def to_values(self, errors: np.ndarray) -> np.ndarray:
-        y = self.link.inverse(self.center + self.spread * errors)
-        if self.support.is_count:
-            start, end = self.support.edges
-            y = np.clip(np.ceil(y - 0.5), start + 0.5, end - 0.5) + 0.0
+    def to_unrounded(self, errors: np.ndarray) -> np.ndarray:
         low, high = self.support.low, self.support.high
-        y = np.where(errors >= self.bounds[1], high, np.clip(y, low, high))
-        return np.where(errors <= self.bounds[0], low, y)
+        y = np.clip(self.link.inverse(self.center + self.spread * errors), low, high)
+        return np.where(errors <= self.bounds[0], low, np.where(errors >= self.bounds[1], high, y))
+
+    def to_values(self, errors: np.ndarray) -> np.ndarray:
+        y = self.to_unrounded(errors)
+        return np.ceil(y - 0.5) + 0.0 if self.support.is_count else y
 
     def log_shares(self, errors: np.ndarray) -> np.ndarray:
         """The log probabilities below and above some errors, point masses included: `[2, ...]`."""
@@ -126,15 +126,18 @@ class Curve:
         low, _, high = np.exp(self.log_masses)
         return self.support.distribution(self.family(), self.link.name, low, high)
 
-    def distribution(self) -> SkewLambertW | TailLambertW | BoundedLambertW:
-        """`bounded()`, or `family()` if no float64 probability can tell them apart."""
+    @np.errstate(all="ignore")
+    def is_family(self, tolerance: float) -> bool:
+        """Whether `y` follows `family()`, apart from a probability of `tolerance`."""
         support, free = self.support, self.theta[self.likelihood.free]
         start, end = self.likelihood.to_base(self.bounds, self.theta)
         cut = self.likelihood.base.cdf(np.array([start, -end]), free).sum()
         has_atoms = support.is_count or support.has_low_mass or support.has_high_mass
-        if has_atoms or self.link.name != "identity" or cut > np.finfo(float).eps:
-            return self.bounded()
-        return self.family()
+        return self.link.name == "identity" and not has_atoms and cut <= tolerance
+
+    def distribution(self) -> SkewLambertW | TailLambertW | BoundedLambertW:
+        """`bounded()`, or `family()` if no float64 probability can tell them apart."""
+        return self.family() if self.is_family(math.ulp(1.0)) else self.bounded()
 
     def moment(self, order: int) -> float:
         """`E[Y^order]`, which may be infinite or NaN."""

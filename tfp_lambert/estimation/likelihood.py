@@ -15,6 +15,8 @@ from tfp_lambert.estimation.bases import Base
 from tfp_lambert.estimation.rows import Rows
 from tfp_lambert.estimation.transforms import Transform
 
+FURTHEST_SCORE = 37.0  # beyond it, a normal tail's probability underflows
+
 _START_DF = 8.0
 _START_LEVELS = np.array([0.05, 0.25, 0.75, 0.95])
 _START_SIZE = 10_000  # weighted rows are thinned to this many for the first guesses
@@ -46,7 +48,7 @@ def invert(matrix: np.ndarray) -> np.ndarray:
 class Likelihood:
     """A family of densities, about a plane in some `predictors`.
 
-    Its `p` parameters `theta` are loc, scale, the shape, the base's, and a slope for each predictor.
+    Its `p` parameters `theta` are loc, scale, the shape, the base's, and then the slopes.
     """
 
     transform: Transform
@@ -109,7 +111,7 @@ class Likelihood:
         """The lower and upper ends of rows without predictors, as normal scores: `[2, n]`."""
         ends = rows.values[None] if rows.ends is None else rows.ends
         scores = normal_scores(self.log_shares(ends, rows.bounds, theta))
-        return np.broadcast_to(scores, (2, len(rows)))
+        return np.broadcast_to(scores.clip(-FURTHEST_SCORE, FURTHEST_SCORE), (2, len(rows)))
 
     def density_terms(self, y: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """Each value's log density, and below it the gradient in all but the slopes: `[.., n]`."""
@@ -215,10 +217,8 @@ class Likelihood:
 
 
 def normal_scores(log_shares: np.ndarray) -> np.ndarray:
-    """Where a standard normal has these `[2, ...]` log probabilities below and above it.
-
-    It stops at 37, where a tail's probability underflows.
-    """
+    """Where a standard normal has these `[2, ...]` log probabilities below and above it."""
     below, above = log_shares
-    distance = np.minimum(-special.ndtri_exp(np.minimum(below, above)), 37.0)
+    distance = -special.ndtri_exp(np.minimum(below, above))
+    distance = np.where(np.isinf(distance), FURTHEST_SCORE, distance)
     return np.where(below < above, -distance, distance)

@@ -48,6 +48,15 @@ class RegressionResult(FitResult):
         return self._sample.data.values - self.fitted
 
     @property
+    @np.errstate(all="ignore")
+    def errors(self) -> np.ndarray | None:
+        """`link(y)` less the line. None under bounds, rounding or censoring, which hide them."""
+        design = self._sample
+        if not design.is_plain(self._likelihood, self._estimate.theta):
+            return None
+        return design.link.forward(design.data.values) - self._line(np.arange(len(design.x)))
+
+    @property
     def p_values(self) -> dict[str, float]:
         """For each intercept and slope, the two-sided p-value of its being zero."""
         names = list(filter(parameters.is_coefficient, self.params))

@@ -15,7 +15,7 @@ from tfp_lambert.estimation.support import MINIMUM_SIZE
 # Of a normal prior on each standardized slope, as wide as Gelman's default for logistic regression.
 # It keeps the slope finite where a predictor parts the zeros from the rest.
 _PRIOR_PRECISION = 1.0 / 2.5**2
-# With this many values at a bound for each slope, slopes are always fitted. With fewer, AIC decides.
+# With this many values at a bound for each slope, slopes are always fitted. Else AIC decides.
 _VALUES_PER_SLOPE = 10
 
 

@@ -43,18 +43,26 @@ class Observations:
 
     @classmethod
     def of(
-        cls, data: Any, support: Any = "auto", weights: Any = None, censored: Any = None
+        cls,
+        data: Any,
+        support: Any = "auto",
+        weights: Any = None,
+        censored: Any = None,
+        name: str = "",
     ) -> "Observations":
-        """Takes the arguments of `fit`. Raises a ValueError that names what cannot be fitted."""
-        for name, column in ("weights", weights), ("censored", censored):
-            _check_aligned(name, column, data)
+        """Takes the arguments of `fit`. Raises a ValueError that names what cannot be fitted.
+
+        The column's `name`, or else that of a pandas series, may say that it is a percentage.
+        """
+        for keyword, column in ("weights", weights), ("censored", censored):
+            _check_aligned(keyword, column, data)
         limits = _from_scipy(data) if is_censored_data(data) else _from_mask(data, censored)
         scaled, are_repeats = _checked_weights(weights, len(limits.lower))
         is_used = scaled > 0.0
         used = Limits(limits.lower[is_used], limits.upper[is_used])
         _check_size(used, scaled[is_used])
         repeats = scaled[is_used] if are_repeats and weights is not None else None
-        found = _find_support(used, support, repeats, str(getattr(data, "name", "")))
+        found = _find_support(used, support, repeats, name or str(getattr(data, "name", "")))
         return cls(limits, scaled, are_repeats, found)
 
     @functools.cached_property

@@ -33,7 +33,7 @@ _METHOD_NAMES = {"mle": "maximum likelihood", "igmm": "IGMM"}
 _LINK_NAMES = {"log": "logarithms", "logit": "log-odds between the bounds"}
 # Families whose AICs differ by less fit alike.
 _ALIKE = 2.0
-_MOST_IGMM_CUT = 0.01
+_NOTABLE_CUT = 0.01  # the share of a family beyond the bounds that moves its median visibly
 
 
 class ConvergenceWarning(RuntimeWarning):
@@ -49,10 +49,12 @@ class NormalFit(NamedTuple):
 
     Attributes:
         distribution: Of a column. In a regression, it is that at the predictors' means.
+        is_plain: Whether no bound, point mass, rounding or censoring changes it.
     """
 
     aic: float
     distribution: Any
+    is_plain: bool
 
 
 class SymmetryTest(NamedTuple):
@@ -142,7 +144,7 @@ class FitResult:
 
     @property
     def link(self) -> str:
-        """The `link` given to `fit`, or the one that it chose. `loc` and `scale` are on its scale."""
+        """The `link` given to `fit`, or the one that it chose. `params` are on its scale."""
         return self._sample.link.name
 
     @property
@@ -191,7 +193,8 @@ class FitResult:
         theta = mle.maximize(likelihood, sample.rows, FitOptions.max_iterations).theta
         count = len(theta) + sample.masses.coefficients.size
         aic = 2.0 * count - 2.0 * sample.log_likelihood(likelihood, theta)
-        return NormalFit(aic, _central_curve(sample, likelihood, theta[:2]).distribution())
+        distribution = _central_curve(sample, likelihood, theta[:2]).distribution()
+        return NormalFit(aic, distribution, sample.is_plain(likelihood, theta))
 
     @functools.cached_property
     def comparison(self) -> dict[tuple[str, str], float]:
@@ -284,6 +287,10 @@ class FitResult:
             gain = self.links.get("identity", math.nan) - self.aic
             if math.isfinite(gain):
                 lines[-1] += f" That lowers the AIC by {gain:,.0f}."
+        with np.errstate(all="ignore"):
+            cut = self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
+        if cut > _NOTABLE_CUT:
+            lines.append(f"The parameters are the family's before the bounds cut {cut:.0%} off it.")
         return lines
 
     def summary(self, level: float = 0.95) -> str:
@@ -388,7 +395,7 @@ class FitResult:
     def _findings(self) -> list[str]:
         findings = self._diagnosis.findings()
         cut = self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
-        if self.method == "igmm" and cut > _MOST_IGMM_CUT:
+        if self.method == "igmm" and cut > _NOTABLE_CUT:
             findings.append(
                 f"IGMM takes no account of the bounds, which cut {cut:.0%} off its fit: "
                 'use method="mle".'

@@ -69,6 +69,10 @@ class Sample:
         jacobian = float(rows.weights[is_exact] @ (stretches - math.log(self.spread)))
         return likelihood.total(rows.merged(), theta)[0] + jacobian + self.masses.log_likelihood
 
+    def is_plain(self, likelihood: Likelihood, theta: np.ndarray) -> bool:
+        """Whether all the linked values are exact draws from the family."""
+        return not self.masses.sides.size and likelihood.is_plain(self.rows, theta)
+
     def _linked(self, data: Observations, link: Link) -> Self:
         rows, places, center, spread = standard_body(data, link)
         return dataclasses.replace(

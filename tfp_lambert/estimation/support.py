@@ -60,7 +60,7 @@ class Support:
         Args:
             values: `[n]` finite numbers.
             given: "auto", "none" or None for the whole real line, or `(low, high)` with None for
-                an open side.
+                an open side. A `Support` is returned as it is.
             weights: `[n]`, how many times each value was seen.
             censored: `[n]`, which values are only lower limits.
             name: The column's name, which may say that it is a percentage.
@@ -69,6 +69,8 @@ class Support:
         Raises:
             ValueError: If `given` is none of these, or a value lies outside it.
         """
+        if isinstance(given, Support):
+            return given
         if given is None or (isinstance(given, str) and given == "none"):
             return cls()
         is_exact = np.ones(len(values), bool) if censored is None else ~censored

@@ -7,6 +7,7 @@ from tfp_lambert import ConvergenceWarning, fit
 from tfp_lambert.estimation.bases import Normal
 from tfp_lambert.estimation.goodness import goodness_of_fit
 from tfp_lambert.estimation.likelihood import Likelihood
+from tfp_lambert.estimation.rows import Rows
 from tfp_lambert.estimation.transforms import Identity
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fit is poor")
@@ -17,7 +18,9 @@ def test_for_a_normal_it_is_the_classic_test_with_estimated_parameters():
     """The approximation is D'Agostino and Stephens's, for a statistic above 0.6."""
     y = np.random.default_rng(0).standard_t(14, 2000)
     classic = stats.goodness_of_fit(stats.norm, y, n_mc_samples=1).statistic
-    found = goodness_of_fit(Likelihood(Identity(), Normal()), y, np.array([y.mean(), y.std()]))
+    found = goodness_of_fit(
+        Likelihood(Identity(), Normal()), Rows.exact(y), np.array([y.mean(), y.std()])
+    )
     assert 0.6 < found.statistic < classic < found.statistic + 0.15
     expected = np.exp(1.2937 - 5.709 * classic + 0.0186 * classic**2)
     assert np.log(found.p_value) == pytest.approx(np.log(expected), rel=0.1)

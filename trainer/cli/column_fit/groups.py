@@ -1,8 +1,8 @@
 """Fits each group of a column, beside a normal distribution."""
 
 import dataclasses
+import functools
 import logging
-import math
 import re
 import warnings
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from trainer.cli.column_fit.observed import Observed
 from trainer.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,37 +45,21 @@ class GroupFit:
         """The `[rows]` numbers that were fitted."""
         return self.rows.values
 
-    @property
-    def normal(self) -> tuple[float, float]:
-        """The mean and standard deviation of the best normal distribution."""
-        unit = np.abs(self.values).max()  # squares of the values themselves could overflow
-        scaled = self.values / unit
-        return float(scaled.mean() * unit), float(scaled.std() * unit)
-
-    @property
-    def normal_aic(self) -> float:
-        """The AIC of that distribution or, with predictors, of least squares."""
-        parameters = 2
-        _, stddev = self.normal
-        size = len(self.values)
-        if self.rows.predictors:
-            from tfp_lambert.estimation.design import Design
-
-            design = Design.between(self.rows.predictors, self.values)
-            response, whitened = design.values[:, 0], design.values[:, 1:]
-            residuals = response - whitened @ (response @ whitened) / size
-            parameters += whitened.shape[1]
-            stddev = design.spread * np.std(residuals)
-        deviance = size * (math.log(2 * math.pi) + 2 * math.log(stddev) + 1)
-        return 2.0 * parameters + deviance
+    @functools.cached_property
+    def observed(self) -> Observed:
+        """The distribution of the values themselves."""
+        return Observed.of(self.values, self.rows.weights, self.rows.censored)
 
 
-def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> list[GroupFit]:
+def fit_groups(
+    samples: Mapping[str | None, "Observations"], column: str, support: Any, **options: Any
+) -> list[GroupFit]:
     """Fits each group without its incomplete rows. One that fails does not stop the others.
 
     Args:
         samples: the rows of each group, as `read_observations` gives them.
-        **options: keywords of `tfp_lambert.fit` or, with predictors, of `tfp_lambert.regress`.
+        column: the name of the values.
+        support, **options: keywords of `tfp_lambert.fit` or, with predictors, of `regress`.
     """
     import tfp_lambert
     from tfp_lambert.estimation.options import FitOptions
@@ -83,15 +68,36 @@ def fit_groups(samples: Mapping[str | None, "Observations"], **options: Any) -> 
         asked_kind = FitOptions(**options).kind
     except ValueError as error:
         raise InputError(str(error)) from None
+    options["support"] = _shared_bounds(samples, column) if support == "auto" else support
     with warnings.catch_warnings():
         for category in (tfp_lambert.ConvergenceWarning, tfp_lambert.PoorFitWarning):
             warnings.simplefilter("ignore", category)  # kept in `problem` and `warning`
         fits = [_fit_group(group, sample, options, asked_kind) for group, sample in samples.items()]
     missing = sum(fit.missing for fit in fits)
     if missing:
-        what = "incomplete row" if fits[0].rows.predictors else "missing value"
+        has_others = fits[0].rows.predictors or fits[0].rows.weights is not None
+        what = "incomplete row" if has_others else "missing value"
         logger.warning("Left out %s %s%s.", missing, what, "" if missing == 1 else "s")
     return fits
+
+
+def _shared_bounds(samples: Mapping[str | None, "Observations"], column: str) -> Any:
+    """The bounds of the whole column: a percentage is one also in a group that stays low."""
+    from tfp_lambert.estimation.observations import Observations
+
+    groups = [sample.complete() for sample in samples.values()]
+
+    def joined(parts: list[Any]) -> np.ndarray | None:
+        return None if parts[0] is None else np.concatenate(parts)
+
+    values = joined([rows.values for rows in groups])
+    weights = joined([rows.weights for rows in groups])
+    censored = joined([rows.censored for rows in groups])
+    try:
+        support = Observations.of(values, "auto", weights, censored, name=column).support
+    except ValueError:
+        return "auto"  # each group's own fit names the cause
+    return support.low, support.high
 
 
 def _fit_group(
@@ -101,6 +107,7 @@ def _fit_group(
 
     rows = sample.complete()
     missing = len(sample.values) - len(rows.values)
+    options = options | {"weights": rows.weights, "censored": rows.censored}
     result: tfp_lambert.FitResult
     try:
         if rows.predictors:
@@ -108,7 +115,7 @@ def _fit_group(
         else:
             result = tfp_lambert.fit(rows.values, **options)
     except ValueError as error:
-        return GroupFit(group, rows, missing, problem=str(error))
+        return GroupFit(group, rows, missing, problem=_with_flags(str(error)))
     message = result.diagnosis and _with_flags(result.diagnosis)
     if not result.converged:
         return GroupFit(group, rows, missing, result, problem=message)
@@ -118,4 +125,5 @@ def _fit_group(
 
 def _with_flags(message: str) -> str:
     """Python's `kind="h", base="normal"` as `--kind h --base normal`."""
-    return re.sub(r',? (kind|base|method)="([\w-]+)"', r" --\1 \2", message)
+    message = re.sub(r',? (kind|base|method|link|support)="([\w-]+)"', r" --\1 \2", message)
+    return message.replace("network=True", "--network")

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from trainer.config.options import Help, Options
+from trainer.errors import InputError
 
 
 class ColumnFitOptions(Options, frozen=True):
@@ -21,11 +22,29 @@ class ColumnFitOptions(Options, frozen=True):
     ] = None
     df: Annotated[float | None, Help("hold a Student-t's degrees of freedom")] = None
     max_iterations: Annotated[int | None, Help("the limit for each run of an optimizer")] = None
+    support: Annotated[
+        str | None,
+        Help(
+            "the bounds, such as 0,100 or 0,inf; none for no bound, point mass or rounding "
+            "(default: found from the values)",
+            metavar="LOW,HIGH|none",
+        ),
+    ] = None
+    link: Annotated[
+        Literal["auto", "identity", "log", "logit"] | None,
+        Help("the scale of the fit (default: auto, or identity if --kind is s, h or hh)"),
+    ] = None
 
 
 class ColumnReadOptions(Options, frozen=True):
     """Keywords of `read_observations`."""
 
+    weights: Annotated[
+        str | None, Help("whole numbers count repeats, and others are relative", metavar="COLUMN")
+    ] = None
+    censored: Annotated[
+        str | None, Help("1 or true where a value is only a lower limit", metavar="COLUMN")
+    ] = None
     encoding: Annotated[str | None, Help("of a text file (default: utf-8)")] = None
     sheet: Annotated[str | None, Help("the sheet of a workbook", metavar="NAME")] = None
     delimiter: Annotated[
@@ -33,3 +52,21 @@ class ColumnReadOptions(Options, frozen=True):
     ] = None
     decimal: Annotated[Literal["point", "comma"] | None, Help("the decimal mark")] = None
     header: Annotated[bool | None, Help("whether the first row has names")] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        Help("of the day, month and year in a predictor's dates"),
+    ] = None
+
+
+def parse_support(text: str | None) -> str | tuple[float | None, float | None]:
+    """The text of `--support` as the `support` of `tfp_lambert.fit`."""
+    words = [word.strip().lower() for word in (text or "auto").split(",")]
+    if words in (["auto"], ["none"]):
+        return words[0]
+    try:
+        low, high = (None if word in ("", "none") else float(word) for word in words)
+    except ValueError:
+        raise InputError(
+            f"--support takes two bounds, such as 0,100 or 0,inf, or else none, not {text!r}."
+        ) from None
+    return low, high

@@ -17,6 +17,8 @@ _QQ_POINTS = 1000
 _DENSITY_POINTS = 600
 # The histogram reaches this many interquartile ranges beyond the quartiles.
 _HISTOGRAM_REACH = 6.0
+_HIGHEST_PEAK = 2.0  # times the highest bar; a density can soar at a bound
+_MOST_MARKERS = 60
 
 
 def check_plot(path: Path, groups: int) -> None:
@@ -65,55 +67,69 @@ def _draw_samples(
         left.set_xlabel(column)
 
 
-def _draw_histogram(axes: Any, values: np.ndarray) -> tuple[float, float]:
-    """Draws the values as a density, and returns the ends of its bins."""
+def _draw_histogram(axes: Any, fit: GroupFit) -> tuple[float, float]:
+    """Draws the values off the point masses as a density, and returns the ends of its bins."""
+    support, observed = fit.result.support, fit.observed
+    is_body = ~support.at_masses(observed.values).any(axis=0) | support.is_count
+    values, shares = observed.values[is_body], observed.shares[is_body]
     # One far value would squeeze the rest into a single bar; the Q-Q plot still shows it.
     lower_quartile, upper_quartile = np.quantile(values, [0.25, 0.75])
     reach = _HISTOGRAM_REACH * (upper_quartile - lower_quartile) or np.inf
-    shown = values[(values >= lower_quartile - reach) & (values <= upper_quartile + reach)]
-    bins = int(np.clip(1.5 * np.sqrt(len(shown)), 8, 100))
-    counts, edges = np.histogram(shown, bins)
-    hidden = len(values) - len(shown)
-    label = f"{hidden:,} far values hidden" if hidden else None
-    axes.stairs(counts / len(values) / np.diff(edges), edges, fill=True, color="0.82", label=label)
+    is_shown = (values >= lower_quartile - reach) & (values <= upper_quartile + reach)
+    shown = values[is_shown]
+    bins: Any = int(np.clip(1.5 * np.sqrt(len(shown)), 8, 100))
+    if support.is_count:  # every bar holds as many whole numbers
+        width = max(round(np.ptp(shown) / bins), 1)
+        bins = np.arange(shown[0], shown[-1] + width + 1, width) - 0.5
+    heights, edges = np.histogram(shown, bins, weights=shares[is_shown])
+    notes = [f"{np.sum(~is_shown):,} far values hidden"] if not is_shown.all() else []
+    if fit.rows.censored is not None and fit.rows.censored.any():
+        notes.append("Kaplan-Meier")
+    label = ", ".join(notes) or None
+    axes.stairs(heights / np.diff(edges), edges, fill=True, color="0.82", label=label)
     return edges[0], edges[-1]
 
 
 def _draw_density(axes: Any, fit: GroupFit) -> None:
-    low, high = _draw_histogram(axes, fit.values)
+    result, support = fit.result, fit.result.support
+    low, high = _draw_histogram(axes, fit)
     margin = 0.05 * (high - low)
-    x = np.linspace(low - margin, high + margin, _DENSITY_POINTS)
+    start, end = max(low - margin, support.low), min(high + margin, support.high)
+    x = np.linspace(start, end, _DENSITY_POINTS)
+    x = np.unique(x.round()) if support.is_count else x[1:-1]
+    marker = "." if len(x) < _MOST_MARKERS else ""
 
-    result = fit.result
     outcome = f"AIC {result.aic:,.1f}" if result.converged else "did not converge"
-    lambert = result.distribution.prob(x).numpy()
-    axes.plot(x, lambert, color=_LAMBERT_COLOUR, label=f"Lambert W ({result.kind}), {outcome}")
-
-    mean, stddev = fit.normal
-    normal = np.exp(-0.5 * ((x - mean) / stddev) ** 2) / (stddev * np.sqrt(2 * np.pi))
-    axes.plot(x, normal, "--", color=_NORMAL_COLOUR, label=f"normal, AIC {fit.normal_aic:,.1f}")
-    axes.set_ylabel("density")
+    lambert, normal = result.distribution.prob(x), result.normal.distribution.prob(x)
+    bars_top = axes.get_ylim()[1]
+    label = f"Lambert W ({result.kind}), {outcome}"
+    axes.plot(x, lambert, marker=marker, color=_LAMBERT_COLOUR, label=label)
+    axes.plot(x, normal, "--", color=_NORMAL_COLOUR, label=f"normal, AIC {result.normal.aic:,.1f}")
+    axes.set_ylim(0.0, min(axes.get_ylim()[1], _HIGHEST_PEAK * bars_top))
+    for bound, name in (support.low, "low_mass"), (support.high, "high_mass"):
+        if name in result.params and not support.is_count:
+            label = f"point mass of {100 * result.params[name]:.3g}% at {bound:g}"
+            axes.axvline(bound, color=_LAMBERT_COLOUR, linestyle=":", label=label)
+    axes.set_ylabel("probability" if support.is_count else "density")
     axes.legend(frameon=False)
 
 
 def _draw_quantiles(axes: Any, fit: GroupFit) -> None:
     from scipy import special
 
-    size = len(fit.values)
+    observed, result = fit.observed, fit.result
+    middles = observed.shares.cumsum() - 0.5 * observed.shares
     # Even steps in the normal quantile thin the crowded middle and keep every extreme value.
-    largest_z = special.ndtri(1 - 0.5 / size)
-    steps = special.ndtr(np.linspace(-1, 1, _QQ_POINTS) * largest_z)
-    ranks = np.unique((steps * size).astype(int))
-    observed = np.sort(fit.values)[ranks]
-    levels = (ranks + 0.5) / size
+    steps = special.ndtr(np.linspace(*special.ndtri(middles[[0, -1]]), _QQ_POINTS))
+    ranks = np.unique(np.searchsorted(observed.shares.cumsum(), steps).clip(max=len(middles) - 1))
+    values, levels = observed.values[ranks], middles[ranks]
 
-    mean, stddev = fit.normal
-    normal = mean + stddev * special.ndtri(levels)
-    lambert = fit.result.distribution.quantile(levels).numpy()
-    ends = observed[[0, -1]]
-    axes.plot(ends, ends, color="0.6", linewidth=1)
-    axes.plot(normal, observed, "+", color=_NORMAL_COLOUR, markersize=5, label="normal")
-    axes.plot(lambert, observed, ".", color=_LAMBERT_COLOUR, markersize=5, label="Lambert W")
+    axes.plot(values[[0, -1]], values[[0, -1]], color="0.6", linewidth=1)
+    normal = result.normal.distribution.quantile(levels)
+    axes.plot(normal, values, "+", color=_NORMAL_COLOUR, markersize=5, label="normal")
+    if result.converged:
+        lambert = result.to_scipy().ppf(levels)
+        axes.plot(lambert, values, ".", color=_LAMBERT_COLOUR, markersize=5, label="Lambert W")
     axes.set(xlabel="fitted quantile", ylabel="observed quantile")
     axes.set_title("Q-Q plot", loc="left")
     axes.legend(frameon=False)

@@ -1,12 +1,12 @@
 """A group's fit as text, and as JSON."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from trainer.cli.column_fit.groups import GroupFit
+from trainer.cli.column_fit.observed import Observed
 
 
 def as_text(fit: GroupFit, level: float, quantiles: Sequence[float]) -> str:
@@ -18,13 +18,16 @@ def as_text(fit: GroupFit, level: float, quantiles: Sequence[float]) -> str:
     """
     if fit.result is None:
         return f"Not fitted. {fit.problem}"
-    rival = "Least squares" if fit.rows.predictors else "A normal distribution"
-    lines = [fit.result.summary(level), f"{rival} has AIC {fit.normal_aic:.2f} (lower is better)."]
+    normal_aic = fit.result.normal.aic
+    lines = [
+        fit.result.summary(level),
+        f"{_rival(fit)} has AIC {normal_aic:.2f} (lower is better).",
+    ]
     if fit.symmetry:
         statistic, p_value = fit.symmetry["statistic"], fit.symmetry["p_value"]
         caution = " (not to be trusted, as the fit is poor)" if fit.warning else ""
         lines.append(f"Symmetry: likelihood ratio {statistic:.2f}, p = {p_value:.3g}{caution}")
-    if quantiles:
+    if quantiles and fit.result.converged:
         lines += _quantile_table(fit, level, quantiles)
     return "\n".join(lines)
 
@@ -48,6 +51,10 @@ def as_json(
         "kind": result.kind,
         "method": result.method,
         "base": result.base,
+        "link": result.link,
+        "support": dataclasses.asdict(result.support),
+        "assumptions": result.assumptions,
+        "has_mean": result.has_mean,
         "converged": result.converged,
         "params": result.params,
         "standard_errors": result.standard_errors,
@@ -58,8 +65,10 @@ def as_json(
         "level": level,
         "confidence_intervals": result.confidence_intervals(level),
         "p_values": result.p_values if fit.rows.predictors else {},
-        "quantiles": [_quantile(fit, level, probability) for probability in quantiles],
-        "normal_aic": fit.normal_aic,
+        "quantiles": [
+            _quantile(fit, level, probability) for probability in quantiles if result.converged
+        ],
+        "normal_aic": result.normal.aic,
         "comparison": [
             {"kind": kind, "base": base, "aic": aic} for (kind, base), aic in comparison.items()
         ],
@@ -70,11 +79,20 @@ def as_json(
     }
 
 
+def _rival(fit: GroupFit) -> str:
+    if fit.rows.predictors:
+        return "Least squares" if fit.result.normal.is_plain else "A line with normal errors"
+    return "A normal distribution" + ("" if fit.result.normal.is_plain else " on that support")
+
+
 def _quantile(fit: GroupFit, level: float, probability: float) -> dict[str, float]:
     """The estimate beside the data's own, unless not even one value is expected beyond it."""
-    data = fit.result.residuals if fit.rows.predictors else fit.values
-    expected_beyond = min(probability, 1 - probability) * len(data)
-    observed = np.quantile(data, probability) if expected_beyond > 0.999 else math.nan
+    observed = math.nan
+    if min(probability, 1 - probability) * fit.result.size > 0.999:
+        if not fit.rows.predictors:
+            observed = fit.observed.quantile(probability)
+        elif (errors := fit.result.errors) is not None:
+            observed = Observed.of(errors, fit.rows.weights, None).quantile(probability)
     estimate = fit.result.quantile(probability, level)
     return {"p": probability, **estimate._asdict(), "observed": observed}
 
@@ -82,11 +100,17 @@ def _quantile(fit: GroupFit, level: float, probability: float) -> dict[str, floa
 def _quantile_table(fit: GroupFit, level: float, quantiles: Sequence[float]) -> list[str]:
     from tfp_lambert.estimation.tables import aligned, figure
 
+    def text(value: float, uncertainty: float) -> str:
+        is_whole = fit.result.support.is_count and value % 1.0 == 0.0
+        return f"{value:.0f}" if is_whole else figure(value, uncertainty)
+
     title = "Error's quantile" if fit.rows.predictors else "Quantile"
+    if fit.rows.predictors and fit.result.link != "identity":
+        title += f", as a {fit.result.link}"
     rows = [[title, "estimate", f"{100 * level:g}% from", "to", "observed"]]
     for probability in quantiles:
         _, estimate, lower, upper, observed = _quantile(fit, level, probability).values()
-        uncertainty = min(estimate - lower, upper - estimate)
-        figures = [figure(value, uncertainty) for value in (estimate, lower, upper, observed)]
+        uncertainty = min(estimate - lower, upper - estimate) or upper - lower
+        figures = [text(value, uncertainty) for value in (estimate, lower, upper, observed)]
         rows.append([f"{probability:.12g}", *figures])
     return aligned(rows)

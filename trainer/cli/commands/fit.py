@@ -8,7 +8,7 @@ from pathlib import Path
 from trainer.cli import flags, output
 from trainer.cli.column_fit import plot, report
 from trainer.cli.column_fit.groups import GroupFit, fit_groups
-from trainer.cli.column_fit.options import ColumnFitOptions, ColumnReadOptions
+from trainer.cli.column_fit.options import ColumnFitOptions, ColumnReadOptions, parse_support
 from trainer.cli.parser import Parser
 from trainer.config import Config
 from trainer.errors import InputError, TrainingError
@@ -50,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     predictors = _parse_predictors(arguments.on)
     config = Config(flags.given(arguments, ColumnFitOptions))  # `tfp_lambert` checks the values
     options = config[ColumnFitOptions]
+    support = parse_support(options.support)
     if predictors:
         if options.method not in (None, "mle"):
             raise InputError("--on fits by maximum likelihood. Leave --method out.")
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         plot.check_plot(arguments.plot, len(samples))
     keywords = {option.name: value for option, value in config.given(ColumnFitOptions).items()}
-    fits = fit_groups(samples, **keywords)
+    fits = fit_groups(samples, arguments.column, **keywords | {"support": support})
     fitted = [fit for fit in fits if fit.result]
     if not fitted:
         raise InputError(f"{_title(fits[0], arguments)}: {fits[0].problem}")
