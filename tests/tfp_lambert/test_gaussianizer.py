@@ -41,6 +41,6 @@ def test_missing_values_and_columns_that_are_not_continuous():
 
 def test_problems_name_the_column():
     with pytest.warns(ConvergenceWarning, match="'heavy' is only standardized"):
-        Gaussianizer("h").fit(X.assign(heavy=np.where(Z[:, 1] > 1, Z[:, 1], 0)))
+        Gaussianizer("h").fit(X.assign(heavy=np.where(abs(Z[:, 1]) > 1, Z[:, 1], 0)))
     with pytest.raises(ValueError, match="Column 'heavy': Too few"):
         Gaussianizer("h").fit(X.assign(heavy=np.nan))

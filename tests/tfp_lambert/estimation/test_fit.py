@@ -120,7 +120,7 @@ def test_symmetry_test():
 
 @pytest.mark.parametrize("method", ["mle", "igmm"])
 def test_light_tails_give_a_weight_of_zero(method):
-    result = fit(np.random.default_rng(0).uniform(size=200), "h", method)
+    result = fit(np.random.default_rng(0).uniform(size=200), "h", method, support="none")
     low, high = result.confidence_intervals()["tailweight"]
     assert result.converged
     assert result.params["tailweight"] == low == 0 < high < 0.25

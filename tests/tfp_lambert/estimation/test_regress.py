@@ -166,7 +166,7 @@ def test_new_rows_in_any_form(result):
 
 @quick
 def test_the_table_of_coefficients(result):
-    header, _, _, line = str(result).splitlines()[1:5]
+    header, _, _, line = str(result).splitlines()[2:6]
     name, *figures = line.split()
     estimate, error = result.params[name], result.standard_errors[name]
     expected = estimate, error, *result.confidence_intervals()[name]

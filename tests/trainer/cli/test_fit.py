@@ -1,5 +1,7 @@
 """`lambert fit`."""
 
+import dataclasses
+import re
 import sys
 from xml.etree import ElementTree
 
@@ -26,7 +28,8 @@ def lambert_fit(table):
     def fit(*flags, status=0):
         result = run("fit", table, "--column", "size", *flags)
         assert result.status == status, result.err
-        return result
+        messages = re.sub(r"\ARead values from .*\n", "", result.err)
+        return dataclasses.replace(result, err=messages)
 
     return fit
 
@@ -40,7 +43,7 @@ def test_each_group_is_fitted_beside_a_normal(lambert_fit):
     assert printed.err == "Left out 1 missing value.\n"
     for fit, sample in zip(fits, SAMPLES.values(), strict=True):
         normal = stats.norm.logpdf(sample, *stats.norm.fit(sample)).sum()
-        assert fit["params"] == tfp_lambert.fit(sample, "s").params
+        assert fit["params"] == tfp_lambert.fit(sample, "s", support="none").params
         assert fit["normal_aic"] == pytest.approx(4 - 2 * normal)
         gain = 2 * (fit["log_likelihood"] - normal)
         assert fit["symmetry_test"]["statistic"] == pytest.approx(gain, abs=1e-4)
@@ -51,7 +54,9 @@ def test_each_group_is_fitted_beside_a_normal(lambert_fit):
 def test_options_reach_the_fit_and_its_summary(lambert_fit):
     flags = "--kind", "h", "--method", "igmm", "--base", "student-t", "--df", 30, "--level", 0.8
     printed = lambert_fit("--by", "group", *flags).out
-    expected = tfp_lambert.fit(SAMPLES["007"], "h", "igmm", "student-t", df=30).summary(0.8)
+    expected = tfp_lambert.fit(
+        SAMPLES["007"], "h", "igmm", "student-t", df=30, support="none"
+    ).summary(0.8)
     assert printed.startswith(f"size where group is 007\n{expected}\n")
     assert "Symmetry" not in printed
 
@@ -110,7 +115,7 @@ def test_a_poor_fit_warns_in_flags_and_the_default_is_right(lambert_fit, table):
 def test_quantiles_stand_beside_the_datas_own(lambert_fit):
     flags = "--by", "group", "--quantiles", "0.001, 0.9", "--level", 0.8
     rare, common = lambert_fit(*flags, "--json").json()["fits"][0]["quantiles"]
-    expected = [0.9, *tfp_lambert.fit(SAMPLES["007"]).quantile(0.9, 0.8)]
+    expected = [0.9, *tfp_lambert.fit(SAMPLES["007"], support="none").quantile(0.9, 0.8)]
     expected.append(np.quantile(SAMPLES["007"], 0.9))
     assert list(common.values()) == expected
     assert rare["observed"] is None
