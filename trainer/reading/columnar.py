@@ -29,6 +29,8 @@ def is_frame(source: object) -> bool:
 
 def plain_array(cells: Any) -> pa.Array:
     """Converts an Arrow or pandas column to one Arrow array, without chunks or a dictionary."""
+    if hasattr(cells, "freqstr") and hasattr(cells, "start_time"):  # periods, which Arrow numbers
+        cells = cells.start_time
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
         try:
             cells = pa.array(cells, from_pandas=True)

@@ -36,16 +36,22 @@ class NumberReader:
         decimal: `point` or `comma`. By default the first numbers that prove either settle it.
         delimiter: the file's, if it has one. It hints at the convention for numbers.
         advice: ends the message about a cell that holds a word.
+        bad_marks: the marks that are refused, and not taken for gaps.
 
     Attributes:
         doubts_point: whether 1.234 may be a thousand, as it may where spreadsheets write tabs or
             semicolons, beside whole numbers, in money, and in counts.
-        bad_marks: the marks that are refused, and not taken for gaps.
     """
 
-    def __init__(self, decimal: str | None, delimiter: str | None, advice: str = "") -> None:
+    def __init__(
+        self,
+        decimal: str | None,
+        delimiter: str | None,
+        advice: str = "",
+        bad_marks: tuple[str, ...] = FORMULA_ERRORS,
+    ) -> None:
         self.doubts_point = delimiter in (";", "\t")
-        self.bad_marks: tuple[str, ...] = FORMULA_ERRORS
+        self._bad_marks = pa.array(bad_marks, pa.string())
         self._decimal = {"point": ".", "comma": ","}.get(decimal or "")
         self._advice = advice
         self._unit: str | None = None  # "" while the numbers have none
@@ -83,8 +89,8 @@ class NumberReader:
         digits = pc.if_else(np.isnan(signs), None, pc.replace_substring_regex(text, _FRAME, ""))
         self._decimal = self._decimal or self._find_decimal(digits, place)
         values = np.where(signs == 0, 0, signs * _magnitudes(digits, self._decimal or "."))
-        is_error = pc.is_in(cells, pa.array(self.bad_marks, pa.string()))
-        return values, np.isnan(values) & to_numpy(pc.or_(text.is_valid(), is_error))
+        is_filled = pc.or_(text.is_valid(), pc.is_in(cells, self._bad_marks))
+        return values, np.isnan(values) & to_numpy(is_filled)
 
     def _sign_of(self, frame: str) -> float:
         """NaN if its unit is not the column's. Beside 3.5%, a bare 0.04 could be 4% or 0.04%."""
@@ -130,7 +136,7 @@ def is_number(cell: str) -> bool:
     if len(text) > _MAX_CHARACTERS or re.fullmatch(r"\D*|[^\W\d]+ ?\d+", text):
         return text.lstrip("+-").lower() in ("inf", "infinity")
     digits = regex.sub(_FRAME, "", text)
-    fits = any(re.fullmatch(_pattern(mark), digits) for mark in ".,")
+    fits = any(re.fullmatch(_pattern(mark), digits, re.ASCII) for mark in ".,")
     return fits and not np.isnan(_read_frame(re.sub(_DIGITS, "0", text))[0])
 
 

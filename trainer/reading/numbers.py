@@ -114,8 +114,8 @@ class ObservationReader:
 
     def __iter__(self) -> Iterator[Observations]:
         positions = [0, *self._roles.values(), *self._predictors.values()]
-        delimiter = self.records.delimiter
-        numbers = {index: NumberReader(self._decimal, delimiter, _ADVICE) for index in positions}
+        convention = self._decimal, self.records.delimiter
+        numbers = {index: NumberReader(*convention, _ADVICE, bad_marks=()) for index in positions}
         for columns, lines in self.records.read(positions, self._header):
             place = self.records.place(lines)
             cells = dict(zip(positions, columns, strict=True))
@@ -142,12 +142,9 @@ class ObservationReader:
 
     def _find_predictors(self, on: list[str]) -> dict[str, int]:
         """Each predictor's position, by its name."""
-        names = self.records.names
-        has_headings = self._header or not self.records.is_grid
-        taken = set(self._roles.values())
-        if on == ["all"]:  # a column without a heading is an index
-            positions = [index for index, name in enumerate(names) if name or not has_headings]
-            positions = [index for index in positions if index not in taken]
+        if on == ["all"]:
+            taken = self._roles.values()
+            positions = [index for index in self.records.data_positions if index not in taken]
         else:
             positions = [self.records.position(name) for name in on]
         predictors: dict[str, int] = {}
@@ -181,7 +178,6 @@ class ObservationReader:
             return flags == 1
         if kind == "date":
             return self._read_dates(without_gaps(cells), place)
-        numbers.bad_marks = ()  # a formula that failed is a gap here
         values = numbers.read(cells, place)
         check_values(values, real=True, place=place, largest=np.inf)
         if kind == "weights":

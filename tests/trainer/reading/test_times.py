@@ -303,3 +303,9 @@ def test_any_text_gives_times_or_an_input_error():
             assert not np.isinf(seconds).any()
             read += np.isfinite(seconds).any(axis=1).sum()
     assert read > 30
+
+
+def test_a_frames_periods_are_their_first_moments():
+    months = pd.period_range("2023-12", periods=2, freq="M")
+    frame = pd.DataFrame({"user": ["a", "b"], "item": "x", "when": months})
+    assert read_times(frame) == [utc("2023-12-01"), utc("2024-01-01")]
