@@ -41,14 +41,15 @@ def test_likelihoods(smoke, plays):
 
 
 def test_response_times(smoke, tmp_path):
-    np.savetxt(tmp_path / "times.txt", tables.times().fresh[:40, :45], delimiter="\t")
-    printed = smoke("tables.response_times", tmp_path / "times.txt")
-    assert printed.row("--skewness 0")[2] == 0
-    for name in ("default", "--posterior"):
-        likelihood, coverage, skewness, _ = printed.row(name)
-        assert -6 < likelihood < 0
-        assert 0.5 < coverage <= 1
-        assert skewness < 0
+    times = np.exp((tables.times().fresh[:40, :45] - 50) / 10)
+    np.savetxt(tmp_path / "times.txt", times, delimiter="\t")
+    printed = smoke(
+        "tables.response_times", tmp_path / "times.txt", "--dim", 3, "--only", "default"
+    )
+    _, error, coverage, least_limit, *_ = printed.row("default")
+    assert error < 0.7 * printed.row("column medians")[0]
+    assert coverage == pytest.approx(0.9, abs=0.06)
+    assert least_limit >= 0
 
 
 def test_calibration(smoke, tmp_path):

@@ -32,10 +32,17 @@ def probabilistic_likelihood(specification: Specification) -> Probabilistic:
 
 
 def check_values(specification: Specification, values: np.ndarray) -> None:
-    """Refuses values that the model cannot give a probability. NaN is a missing value."""
+    """Refuses values that the model cannot learn from or be judged on. NaN is a missing value."""
+    check_kind_of_values(specification, values)
+    probabilistic_likelihood(specification).check_support(values)
+
+
+def check_kind_of_values(specification: Specification, values: np.ndarray) -> None:
+    """Refuses values that the model cannot give a probability, not even one of 0."""
     likelihood = probabilistic_likelihood(specification)
     values = values[~np.isnan(values)]
-    likelihood.check_values(values)
+    if likelihood.range:
+        likelihood.range.check(values, "Correct it, or train on a table that has such values.")
     if specification.kind.absent_is_zero and (values < 0).any():
         raise InputError(f"A count cannot be {values.min():g}.")
     fractional = values[values % 1 != 0]

@@ -68,8 +68,9 @@ def test_a_table_begins_where_the_earlier_one_ended(tmp_path, model, real):
     np.testing.assert_allclose(
         later.score(rows, columns), earlier.score(rows, columns), atol=1e-2 if real else 0.4
     )
+    # The shared scale of real values is that of a typical cell, and so moves with the new rows.
     assert later.specification.trained_shared == pytest.approx(
-        earlier.specification.trained_shared, abs=1e-3
+        earlier.specification.trained_shared, abs=0.05 if real else 1e-3
     )
 
 

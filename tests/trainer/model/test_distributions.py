@@ -25,6 +25,14 @@ CASES = [
         for base in ({}, {"df": 2.5}, {"df": 80.0})
     ),
     *(
+        (
+            "Tempered",
+            {"loc": RATES, "scale": 0.2, "skewness": skewness, "df": df, "width": 1.5},
+            REAL,
+        )
+        for skewness, df in ((0.0, 1.1), (0.3, 5.0))
+    ),
+    *(
         ("LambertCounts", {"log_rate": RATES, "skewness": skewness, **form}, WEIGHTED)
         for skewness in (-0.1, 0.0, 0.5)
         for form in ({}, {"scale_floor": 0.0}, {"literal": True}, {**TABLE, "scale": 0.8})
@@ -76,6 +84,46 @@ def test_a_mixtures_twin_is_the_mixture(name, centred, parameters, values):
     twin, distribution = both(name, {centred: RATES[2:-1, None] + nodes, **parameters})
     weights = tensors.tfd.Categorical(-(nodes**2))
     assert_alike(arrays.Mixture(-(nodes**2), twin), tensors.Mixture(weights, distribution), values)
+
+
+def non_negative(latent, *form):
+    twin, distribution = both("Skewed", latent)
+    return arrays.NonNegative(twin, *form), tensors.NonNegative(distribution, *form)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("form", [("identity",), ("log",), ("log", RATES / 10)])
+def test_a_non_negative_twin_is_its_distribution(form):
+    latent = {"loc": RATES / 10, "scale": 0.5, "skewness": -0.1, "df": 30.0}
+    assert_alike(*non_negative(latent, *form), REAL)
+
+
+def test_the_exponential_of_a_normal_with_zeros_is_scipys_lognormal():
+    pair = non_negative({"loc": 1.0, "scale": 0.7, "skewness": 0.0}, "log", np.log(1 / 3))
+    twin, expected = pair[0], stats.lognorm(0.7, scale=np.e)
+    np.testing.assert_allclose(np.exp(twin.log_prob(np.r_[0, 2.0])), [0.25, 0.75 * expected.pdf(2)])
+    np.testing.assert_allclose(twin.inverse_survival(np.r_[0.8, 0.375]), [0, np.e])
+    assert [float(each.mean()) for each in pair] == pytest.approx([0.75 * expected.mean()] * 2)
+
+
+def test_a_normal_that_is_raised_to_zero_has_its_known_mass_and_mean():
+    pair = non_negative({"loc": 1.0, "scale": 2.0, "skewness": 0.0}, "identity")
+    mean = stats.norm.cdf(0.5) + 2 * stats.norm.pdf(0.5)
+    for each in pair:
+        assert float(each.log_prob(np.float64(0))) == pytest.approx(stats.norm.logcdf(-0.5))
+        assert float(each.mean()) == pytest.approx(mean, rel=1e-3)
+
+
+def test_a_tempered_density_is_the_slope_of_its_cdf():
+    twin, x = arrays.Tempered(1.0, 0.1, 0.3, 1.2, 1.5), np.linspace(-4, 9, 27)
+    slopes = (twin.survival(x - 1e-6) - twin.survival(x + 1e-6)) / 2e-6
+    np.testing.assert_allclose(np.exp(twin.log_prob(x)), slopes, rtol=1e-4, atol=1e-9)
+
+
+def test_the_quick_cdf_of_training_is_near_students():
+    loc = np.linspace(-6, 6, 13)
+    quick = tensors.quick_log_cdf(tensors.Skewed(loc, 1.0, 0.0, np.float64(4)), 0.0)
+    np.testing.assert_allclose(quick, stats.t(4).logcdf(-loc), rtol=0.03, atol=0.002)
 
 
 def test_measured_quantiles_of_a_normal_give_that_normal():

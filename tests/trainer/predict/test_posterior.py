@@ -47,7 +47,9 @@ def test_a_prediction_is_that_of_drawn_vectors():
     likelihood = model.specification.likelihood
     fitted = likelihood.settings | likelihood.learned
     scores = np.vecdot(theta, beta) + model.rows.biases[i] + model.columns.biases[j]
-    noise = fitted["scale"] * tables.skewed(random.standard_normal(draws), fitted["skewness"])
+    of_keys = model.rows.extras["key_scale"][i] + model.columns.extras["key_scale"][j]
+    scale = fitted["scale"] * np.exp((1 + likelihood.shared["key_scale_gain"]) * of_keys)
+    noise = scale * tables.skewed(random.standard_normal(draws), fitted["skewness"])
     values = fitted["centre"] + fitted["unit"] * scores + noise
     result = model.predict("r0", "c0")
     ends = np.concatenate([result[name] for name in ("lower", "median", "upper")])

@@ -136,8 +136,8 @@ class Probabilistic(Likelihood):
         """Whether every cell is sure to have a mean, which predictions then include."""
         return False
 
-    def check_values(self, values: np.ndarray) -> None:
-        """Raises `InputError` if its distributions rule out one of these values."""
+    def check_support(self, values: np.ndarray) -> None:
+        """Raises `InputError` if its data have led it to rule out one of these values."""
 
     @property
     def is_discrete(self) -> bool:

@@ -102,9 +102,6 @@ class Bounded(Probabilistic):
     def has_mean(self) -> bool:
         return True
 
-    def check_values(self, values: np.ndarray) -> None:
-        self.range.check(values, "Correct it, or train on a table that has such values.")
-
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         """The biases start at the mean, as the median of ratings can be half a step from it."""
         level = (statistics.mean_value(counts) - self.settings.centre) / self.settings.unit

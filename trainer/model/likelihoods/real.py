@@ -142,7 +142,7 @@ class Real(Probabilistic):
         is_tail_short = settings.skewness is not None and settings.skewness <= 0
         return self._is_log and settings.base == "normal" and is_tail_short
 
-    def check_values(self, values: np.ndarray) -> None:
+    def check_support(self, values: np.ndarray) -> None:
         if self.settings.has_negatives:
             return
         allows_zero = self.settings.has_zeros or not self._is_log
@@ -203,7 +203,9 @@ class Real(Probabilistic):
 
     def relaxations(self, shared: NamedParameters) -> list[NamedParameters]:
         """A narrow, heavy-tailed likelihood has many optima, so a search starts with wide ones."""
-        return [{**shared, "log_scale": shared["log_scale"] + wider} for wider in (4.0, 2.0, 0.0)]
+        alike = {**shared, "key_scale_gain": -1.0}  # or the row's own scale would undo the widening
+        wide = [alike | {"log_scale": shared["log_scale"] + wider} for wider in (4.0, 2.0)]
+        return [*wide, shared]
 
     @property
     def _is_log(self) -> bool:
