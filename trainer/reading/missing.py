@@ -1,7 +1,5 @@
 """The marks that stand for a missing value, and the keys among which they are real identifiers."""
 
-import collections
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,8 +14,8 @@ FORMULA_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 """Gaps in a sample, but bad cells among a table's values."""
 
 MISSING_MARKS = frozenset(map(str.lower, _WORDS + _PUNCTUATION + _LABELS + FORMULA_ERRORS))
-# Keys share a form if this part of a sample of them has it.
-_MIN_FORM_SHARE = 0.75
+# Fewer keys share a form by chance.
+_MIN_SAMPLE = 4
 _SAMPLED_KEYS = 1000
 
 
@@ -42,23 +40,24 @@ def without_gaps(cells: pa.Array) -> pa.Array:
 class MissingKeys:
     """Finds the empty keys of one column, and the marks that are unlike its other keys.
 
-    `NA` is missing among customer numbers, and is Namibia among country codes. The first batch
-    with other keys shows their form, so that a mark means the same throughout a file.
+    `NA` is missing among customer numbers, and is Namibia among country codes. The first keys
+    show their form, so that a mark means the same throughout a file.
     """
 
     def __init__(self) -> None:
-        self._forms: collections.Counter[str] = collections.Counter()
+        self._sample: set[str] = set()
 
     def find(self, keys: pa.Array) -> np.ndarray:
         """Returns the `[keys]` mask of the missing ones."""
-        if not self._forms:
-            sample = pc.unique(keys[:: 1 + len(keys) // _SAMPLED_KEYS]).to_pylist()
-            self._forms.update(_form(key) for key in sample if not is_missing(key))
+        if len(self._sample) < _MIN_SAMPLE:
+            distinct = pc.unique(keys)
+            spread = distinct[:: 1 + len(distinct) // _SAMPLED_KEYS].to_pylist()
+            self._sample.update(key for key in spread if not is_missing(key))
         marks = [*_LABELS, *FORMULA_ERRORS]
-        for form, count in self._forms.items():
-            if count >= _MIN_FORM_SHARE * self._forms.total():
-                marks += [word for word in _WORDS if _form(word) != form]
-                marks += _PUNCTUATION if form == "code" else ()
+        forms = set(map(_form, self._sample))
+        if len(forms) == 1 and len(self._sample) >= _MIN_SAMPLE:  # else any text may be a key
+            marks += [word for word in _WORDS if _form(word) not in forms]
+            marks += _PUNCTUATION if "code" in forms else ()
         return to_numpy(pc.is_in(keys, pa.array(marks)))
 
 
