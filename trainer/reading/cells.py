@@ -11,7 +11,8 @@ PADDING = " \u00a0"
 
 def is_word(cell: str) -> bool:
     """Whether a cell is neither a number, in any convention, nor a mark for a missing one."""
-    return not is_missing(cell) and not is_number(cell.strip())
+    is_plain_number = cell.replace(".", "", 1).isdecimal()  # the quick way
+    return not (is_plain_number or is_missing(cell) or is_number(cell))
 
 
 def has_digit(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Reads the sources whose columns have types: pandas frames, Arrow tables and Parquet files."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.errors import InputError
-from trainer.reading.columns import MAX_NESTING, Records, too_deep
+from trainer.reading.columns import BATCH, MAX_NESTING, Records, too_deep
 from trainer.reading.fields import Batch, is_list, is_text, sizes_of
 from trainer.reading.files import open_bytes
 from trainer.reading.folders import files_in
@@ -62,9 +63,7 @@ class Frame(Records):
                 names.append(".".join([str(name), *fields]))
         super().__init__("The frame", names, Origins("the table", "row"), len(index))
 
-    def read(
-        self, positions: list[int], header: bool, batch_rows: int = 1 << 19
-    ) -> Iterator[Batch]:
+    def read(self, positions: list[int], header: bool, batch_rows: int = BATCH) -> Iterator[Batch]:
         paths = [self._paths[position] for position in positions]
         for start in range(0, len(self._columns[0]), batch_rows):
             rows = slice(start, start + batch_rows)
@@ -77,8 +76,8 @@ class Parquet(Records):
 
     def __init__(self, path: PathLike) -> None:
         self._files = files_in(path)
-        with _open_parquet(self._files[0]) as file:
-            schema = file.schema_arrow
+        with _open_parquet(self._files[0]) as open_file:
+            schema = open_file().schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", ())
         self._paths: list[_Path] = [
             (column.name, *fields)
@@ -91,9 +90,7 @@ class Parquet(Records):
         self._paths += [(name,) for name in partitions]
         super().__init__(str(path), map(".".join, self._paths), Origins(str(path), "row"), outer)
 
-    def read(
-        self, positions: list[int], header: bool, batch_rows: int = 1 << 19
-    ) -> Iterator[Batch]:
+    def read(self, positions: list[int], header: bool, batch_rows: int = BATCH) -> Iterator[Batch]:
         paths = [self._paths[position] for position in positions]
         start = 1
         for name in self._files:
@@ -129,12 +126,9 @@ def _field(cells: Any, fields: list[str]) -> pa.Array:
     if is_list(cells):
         offsets = np.append(0, sizes_of(cells).cumsum())
         return pa.LargeListArray.from_arrays(offsets, _field(cells.flatten(), fields))
-    has_field = pa.types.is_struct(cells.type) and cells.type.get_field_index(fields[0]) >= 0
-    return (
-        _field(pc.struct_field(cells, [fields[0]]), fields[1:])
-        if has_field
-        else pa.nulls(len(cells))
-    )
+    if not pa.types.is_struct(cells.type) or cells.type.get_field_index(fields[0]) < 0:
+        return pa.nulls(len(cells))
+    return _field(pc.struct_field(cells, [fields[0]]), fields[1:])
 
 
 def _partitions(path: str) -> dict[str, pa.Scalar]:
@@ -148,30 +142,31 @@ def _partitions(path: str) -> dict[str, pa.Scalar]:
 
 
 def _parquet_batches(path: str, wanted: set[str], batch_rows: int) -> Iterator[pa.RecordBatch]:
-    with _open_parquet(path) as file:
-        names = [name for name in file.schema_arrow.names if name in wanted]
+    with _open_parquet(path) as open_file:
+        file = open_file()
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         chunks = (group.column(at) for group in groups for at in range(group.num_columns))
         large = {
             each.path_in_schema for each in chunks if each.total_uncompressed_size > LONGEST_LINE
         }
+        # Only these can hold too long a field. In a dictionary it is not copied for each row.
         texts = [name for name in large & wanted if is_text(file.schema_arrow.field(name))]
-    # Only these can hold too long a field. As a dictionary, it is not copied for each of its rows.
-    with _open_parquet(path, read_dictionary=texts) as file:
-        for batch in file.iter_batches(batch_rows, columns=names, use_threads=False):
+        names = [name for name in file.schema_arrow.names if name in wanted]
+        file = open_file(metadata=file.metadata, read_dictionary=texts)
+        for batch in filter(len, file.iter_batches(batch_rows, columns=names, use_threads=False)):
             for name in texts:
                 longest = pc.max(pc.utf8_length(batch[name].dictionary)).as_py()
                 check_length(longest or 0, f"{path}, column {name!r}", "a field")
-            if len(batch):
-                yield batch
+            yield batch
 
 
 @contextlib.contextmanager
-def _open_parquet(path: PathLike, **settings: Any) -> Iterator[Any]:
+def _open_parquet(path: PathLike) -> Iterator[Any]:
+    """Yields what makes a `ParquetFile` of it."""
     import pyarrow.parquet
 
     try:
         with open_bytes(path) as stream:
-            yield pyarrow.parquet.ParquetFile(stream, pre_buffer=False, **settings)
+            yield functools.partial(pyarrow.parquet.ParquetFile, stream, pre_buffer=False)
     except pa.ArrowException as error:
         raise InputError(f"{path} is cut off or is not Parquet: {error}") from error

@@ -14,6 +14,9 @@ from trainer.reading.lines import Origins
 from trainer.reading.number_reader import NumberReader
 from trainer.reading.splitting import Row
 
+BATCH = 1 << 19
+"""The usual number of rows in a batch."""
+
 MAX_NESTING = 64
 _MAX_LISTED_NAMES = 20
 
@@ -46,9 +49,7 @@ class Records(abc.ABC):
         self.outer_positions = list(range(len(self.data_positions), len(self.names)))
 
     @abc.abstractmethod
-    def read(
-        self, positions: list[int], header: bool, batch_rows: int = 1 << 19
-    ) -> Iterator[Batch]:
+    def read(self, positions: list[int], header: bool, batch_rows: int = BATCH) -> Iterator[Batch]:
         """Yields batches of some columns, none of them empty.
 
         Args:

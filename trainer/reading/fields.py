@@ -72,7 +72,8 @@ def as_keys(cells: pa.Array, place: Place) -> pa.Array:
         cells = pa.array(spelled, pa.string()).take(distinct.indices)
     try:
         if pa.types.is_floating(cells.type):  # pandas turns whole numbers into floats at any gap
-            cells = pc.if_else(pc.is_nan(cells), None, cells)
+            if pc.any(is_nan := pc.is_nan(cells)).as_py():
+                cells = pc.if_else(is_nan, None, cells)
             with contextlib.suppress(pa.ArrowInvalid):
                 cells = cells.cast(pa.int64())
         return cells.cast(pa.string()).fill_null("")

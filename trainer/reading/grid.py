@@ -35,7 +35,7 @@ _MAX_KEY_WORDS = 5
 _INDEX_HEADINGS = ("", "Unnamed: 0", "...1")
 _NOTE = re.compile(
     r"(?i)(sources?|notes?):|(exported|generated|downloaded|printed)(:| (on|at|by|from) )|©"
-    r"|\(?\d+ (row|record)(s|\(s\))?( [a-z]+)?[.)]?$|[-=+]{5}"
+    r"|\(?\d+ (row|record)(s|\(s\))?( [a-z]+)?[.)]?$|[-=+]{5}|```"
 )
 _MISSPELLED_NUMBER = re.compile(r"\W?[\d.,]+ ?\w{0,3}")
 

@@ -76,7 +76,10 @@ def follow_headings(
     if "row" not in shared or "column" not in shared or options.header is False:
         return options
     time = ",".join(shared[role] for role in ("time", "clock") if role in shared)
-    inferred: dict[str, Any] = {"time": time or None, "name_column": shared.get("name")}
+    inferred: dict[str, Any] = {
+        "time": time if "time" in shared else None,
+        "name_column": shared.get("name"),
+    }
     if len(records.names) > 3 or any(role not in _PAIR_ROLES for role in shared):
         positions = [records.position(shared[role]) for role in _PAIR_ROLES if role in shared]
         inferred["columns"] = ",".join(str(position + 1) for position in positions)
@@ -169,15 +172,10 @@ def _default_positions(records: Records, taken: list[int]) -> list[int]:
     names = records.names
     positions = [position for position in records.data_positions if position not in taken]
     # A named index or a partition holds the rows, unless the columns are a pair by themselves.
-    if len(positions) < 2 or (
-        len(positions) == 2 and not is_identifier_heading(names[positions[1]])
-    ):
-        outer = [at for at in records.outer_positions if at not in taken]
-        is_key = [
-            not _POSSIBLE_TIME_NAME.search(names[at]) and names[at] not in ("id", "index")
-            for at in outer
-        ]
-        positions[:0] = np.compress(is_key, outer).tolist()
+    is_pair = len(positions) == 2 and is_identifier_heading(names[positions[1]])
+    if len(positions) <= 2 and not is_pair:
+        outer = (at for at in records.outer_positions if not _POSSIBLE_TIME_NAME.search(names[at]))
+        positions[:0] = [at for at in outer if at not in taken and names[at] not in ("id", "index")]
     if len(positions) in (2, 3):
         return positions
     if len(positions) < 2 and not taken:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from trainer.errors import InputError
 from trainer.reading import lines
-from trainer.reading.columns import MAX_NESTING, Records, too_deep
+from trainer.reading.columns import BATCH, MAX_NESTING, Records, too_deep
 from trainer.reading.fields import Batch
 
 # The columns are the fields of this many records.
@@ -86,9 +86,7 @@ class JsonFile(Records):
         names = (_whole(".".join(path)) for path in self._paths)
         super().__init__(file.name, names, file.origins)
 
-    def read(
-        self, positions: list[int], header: bool, batch_rows: int = 1 << 19
-    ) -> Iterator[Batch]:
+    def read(self, positions: list[int], header: bool, batch_rows: int = BATCH) -> Iterator[Batch]:
         paths = [self._paths[position] for position in positions]
         keys = [path[0] for path in paths]
         picked = ((number, *map(record.get, keys)) for number, record in self._objects())

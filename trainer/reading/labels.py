@@ -32,19 +32,23 @@ def find_keys(records: Records, known: Collection[str], heading: str = "") -> tu
     """
     names, positions = records.names, records.outer_positions + records.data_positions
     spellings, keys = Spellings(list(known)), set(known)
+    first = positions[0]
     is_key = [bool(_KEY_HEADING.fullmatch(name)) for name in names]
 
     def rank(position: int) -> tuple[int, int]:
+        """A column with known keys wins by its heading, or else by how many it has."""
+        name = names[position]
         rows = records.rows([position], header=True) if keys else ()
-        cells = {names[position], *(cell for _, row in rows for cell in row)}
-        found = keys.intersection(spellings.of_all(cells))
-        is_same_heading = bool(heading) and names[position].casefold() == heading.casefold()
-        if found and (is_key[position] or is_same_heading):
-            return 2, is_same_heading
-        if any(is_key):  # prices and row numbers meet numbered keys by chance
-            found = set(filter(is_word, found))
-        is_first = position == positions[0]
-        return (1, len(found) * (1 + is_first)) if found else (0, 2 * is_key[position] + is_first)
+        found = keys.intersection(spellings.of_all({name}.union(*(row for _, row in rows))))
+        if found and heading and name.casefold() == heading.casefold():
+            return 3, 0
+        is_plain = is_key[position] or is_identifier_heading(name) or not is_word(name)
+        if found and position == first and name and is_plain:
+            return 2, 0
+        if not is_key[position] and position != first and any(is_key):
+            found = set(filter(is_word, found))  # prices and row numbers meet keys by chance
+        weight = 3 if is_key[position] else 2 if position == first else 1
+        return (1, weight * len(found)) if found else (0, weight)
 
     key = max(dict.fromkeys([*positions, 0]), key=rank)
     return key, [position for position in records.data_positions if position != key]
@@ -104,11 +108,8 @@ def _read_columns(path: PathLike, encoding: str) -> list[list[str]]:
             return [list(filter(None, lines))]
     records = open_records(path, encoding, TableOptions())
     header = isinstance(records, Grid) and records.has_index
-    rows = [
-        cells
-        for _, cells in records.rows(list(range(len(records.names))), header)
-        if any(cells[:1])
-    ]
+    numbered = records.rows(list(range(len(records.names))), header)
+    rows = [cells for _, cells in numbered if any(cells[:1])]
     columns = [list(cells) for cells in zip(*rows, strict=False)] or [[]]
     counts_rows = columns[0][:3] in (["0", "1", "2"], ["1", "2", "3"])
     is_index = header and (counts_rows or is_identifier_heading(records.names[1]))

@@ -15,7 +15,7 @@ _ITEM = re.compile(
 )
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*+)\)")
 # `[unknown]`, `{4F2A-11}` and `(1, 2)` may well be identifiers.
-_SURELY_A_LIST = re.compile(r"""[\[{(] *(['"]|np\.)|\[\d*\]|\[[\d ]+\]|[\[{].*,""")
+_LIKELY_A_LIST = re.compile(r"""[\[{(] *(['"]|np\.)|\[\d*\]|\[[\d ]+\]|[\[{].*,""")
 _NESTED = re.compile(r"""\[[\[{]['"\d]""")
 _SAMPLED_CELLS = 100
 
@@ -35,10 +35,11 @@ def split_list(cell: str) -> list[str] | None:
 
 
 def parse_lists(cells: pa.Array, place: Place) -> pa.Array:
-    """Returns a column of lists if most of its texts spell one, and otherwise the same column."""
+    """Returns a column of lists if its texts spell them, and otherwise the same column."""
     sample = list(filter(None, cells[:_SAMPLED_CELLS].to_pylist())) if is_text(cells) else []
     lists = [cell for cell in sample if split_list(cell) is not None or _NESTED.match(cell)]
-    if len(lists) <= len(sample) / 2 or not any(map(_SURELY_A_LIST.match, lists)):
+    are_most = len(lists) > len(sample) / 2 and any(map(_LIKELY_A_LIST.match, lists))
+    if not are_most and not any(cell.startswith(("['", '["')) for cell in lists):
         return cells
     parsed = []
     for index, cell in enumerate(cells.fill_null("").to_pylist()):
@@ -47,6 +48,12 @@ def parse_lists(cells: pa.Array, place: Place) -> pa.Array:
             raise InputError(f"{place(index)}: {cell[:40]!r} is not a flat list of identifiers.")
         parsed.append([cell] if items is None else items)
     return pa.array(parsed, pa.list_(pa.string()))
+
+
+def refuse_listed_rows(keys: pa.Array, where: str) -> None:
+    """Refuses rows that are named by lists, as the columns then stand in another order."""
+    if str(keys[0]).startswith(("['", '["')) and split_list(str(keys[0])):
+        raise InputError(f"{where}: a list stands in place of the row. Give --columns ROW,LIST.")
 
 
 def _unquoted(item: str) -> str:

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -12,12 +13,12 @@ import pyarrow as pa
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import splitting
-from trainer.reading.cells import PADDING, is_word
+from trainer.reading.cells import PADDING, has_digit, is_word
 from trainer.reading.fields import is_empty, to_numpy
 from trainer.reading.headers import is_identifier_heading
 from trainer.reading.json_records import starts_as_json, values_in
 from trainer.reading.lines import TextFile
-from trainer.reading.list_cells import parse_lists, split_list
+from trainer.reading.list_cells import parse_lists, refuse_listed_rows, split_list
 from trainer.reading.missing import MissingKeys
 from trainer.reading.pairs import PairBatch, pair_batches
 from trainer.reading.records import open_records, stored_format
@@ -31,6 +32,9 @@ _HEAD_ROWS = 1000
 # A title has at most this many rows, and is followed by the only blank line among the first rows.
 _MAX_TITLE_ROWS = 4
 _ROWS_AROUND_TITLE = 10
+_MIN_ROWS_BELOW_TITLE = 4
+_JUDGED_ROWS = 200
+_TITLE_WORD = re.compile(r"(?i)(report|export|basket|transaction|sale|order|purchase)(s|ed)?\W?")
 _SHOWN_COLUMNS = 5
 # A comment, or the line by which Excel names a delimiter.
 _NOTE = re.compile(r"# |sep=")
@@ -39,6 +43,8 @@ _UNQUOTED_LIST = re.compile(r"""([^\["]*?)(\[(?:['"\d]|np\.).*\]|\[\])""")
 _NUMBERED_HEADING = re.compile(r"(?i)(item|product|column|col|v)[ _.]?\d+|item\(s\)")
 
 _Where = Callable[[int], str]
+
+logger = logging.getLogger(__name__)
 
 
 def is_list_of_lists(source: object) -> bool:
@@ -79,6 +85,7 @@ def _as_pairs(rows: Iterator[Row], where: _Where, report: Report) -> Iterator[Pa
 
     def pairs_of(batch: list[Row]) -> PairBatch:
         keys = pa.array([fields[0] if fields else "" for _, fields in batch], pa.string())
+        refuse_listed_rows(keys, where(batch[0][0]))
         is_sound = report.add({NO_ROW: missing_rows.find(keys)}, lambda at: where(batch[at][0]))
         lists = pa.array([fields[1:] for _, fields in batch], pa.list_(pa.string()))
         owners, columns = to_numpy(lists.value_parent_indices()), lists.flatten()
@@ -119,12 +126,14 @@ def _open(
         elif len(positions) == 1:  # the row is in an index or a partition
             positions = records.outer_positions[:row_fields] + positions
         return records.rows(positions, header or bool(options.header)), records.where
+    rows: Iterator[Row]
     if part_format == "sheet":
         sheet = open_sheets(part, encoding, options)
-        rows = (row for row in sheet.all_rows if any(row[1]))
-        return _below_header(rows, options.header, row_fields), sheet.where
-    file = TextFile(part, encoding)
-    return _below_header(_split_file(file, options), options.header, row_fields), file.origins.where
+        rows, where = (row for row in sheet.all_rows if any(row[1])), sheet.where
+    else:
+        file = TextFile(part, encoding)
+        rows, where = _split_file(file, options), file.origins.where
+    return _below_header(rows, where, options.header, row_fields), where
 
 
 def _is_collection(value: object) -> bool:
@@ -145,25 +154,26 @@ def _split_file(file: TextFile, options: TableOptions) -> Iterator[Row]:
     delimiter = options.separator or _find_delimiter(file.sample)
     padding = "" if options.keep_spaces else PADDING
     for number, line in enumerate(file.lines(), 1):
-        splitting.check_field_counts([line], delimiter, file.origins.where, number)
+        if len(line) >= splitting.MAX_FIELDS:
+            splitting.check_field_counts([line], delimiter, file.origins.where, number)
         line = line.rstrip("\r\n")
         last = []
-        if (
-            line.endswith("]")
-            and (parts := _UNQUOTED_LIST.fullmatch(line))
-            and split_list(parts[2]) is not None
-        ):
-            line, last = parts[1].rstrip(PADDING).removesuffix(delimiter), [parts[2]]
+        if line.endswith("]") and (written := _UNQUOTED_LIST.fullmatch(line)):
+            before, items = written.groups()
+            is_field = not before or before.rstrip(" ").endswith(delimiter) or delimiter == " "
+            if is_field and split_list(items) is not None:
+                line, last = before.rstrip(f"{delimiter} "), [items]
         if delimiter == " ":
             line = line.replace("\t", " ").strip(" ")
-        rows = splitting.split_rows([line], delimiter, strict=True)[0] if '"' in line else None
-        if rows == [] and delimiter in (",", ";") and not _NOTE.match(line):
-            raise splitting.unclosed_quote(file.origins.where(number))
-        # Other files are often written with no quoting at all.
-        fields = rows[0][1] if rows else line.split(delimiter) if line else []
+        fields = line.split(delimiter) if line else []
+        if '"' in line:
+            if rows := splitting.split_rows([line], delimiter, strict=True)[0]:
+                [(_, fields)] = rows
+            elif delimiter in (",", ";") and not _NOTE.match(line):  # others often have no quoting
+                raise splitting.unclosed_quote(file.origins.where(number))
         if delimiter != " ":
             fields = [field.strip(padding) for field in fields]
-        if last or any(fields):
+        if (last or any(fields)) and not line.startswith("```"):
             yield number, fields + last
 
 
@@ -191,16 +201,17 @@ def _unpacked(rows: Iterator[Row]) -> Iterator[Row]:
     )
 
 
-def _below_header(rows: Iterator[Row], header: bool | None, row_fields: int) -> Iterator[Row]:
-    """The rows without comments on top, a title that a blank line sets apart, and a header."""
+def _below_header(
+    rows: Iterator[Row], where: _Where, header: bool | None, row_fields: int
+) -> Iterator[Row]:
+    """The rows without comments on top, a title, a header and an unnamed index."""
     rows = itertools.dropwhile(lambda row: _NOTE.match(" ".join(row[1])), rows)
     head = list(itertools.islice(rows, _HEAD_ROWS))
-    counts = collections.Counter(field for _, fields in head for field in set(fields) if field)
-    if header is not False:
-        head = head[_count_title_rows(head, counts) :]
-    if header is None and len(head) > 1:
-        header = _is_header([fields for _, fields in head], counts)
-    if not header or not head:
+    counts = collections.Counter(itertools.chain.from_iterable(fields for _, fields in head))
+    if header is not False and (titles := _count_title_rows(head, counts)):
+        logger.info("%s is taken for a title. --no-header reads it.", where(head[0][0]))
+        head = head[titles:]
+    if not head or not (_is_header(head, counts) if header is None else header):
         return itertools.chain(head, rows)
 
     first = head[0][1]
@@ -210,28 +221,39 @@ def _below_header(rows: Iterator[Row], header: bool | None, row_fields: int) -> 
 
 
 def _count_title_rows(head: list[Row], counts: collections.Counter[str]) -> int:
-    """Nothing in a title recurs. A blank line follows it, or it is wordier than any item."""
+    """Nothing in a title recurs, and it stands above a header or is unlike the lines below."""
     lines = [line for line, _ in head[:_ROWS_AROUND_TITLE]]
     gaps = [index for index in range(1, len(lines)) if lines[index] > lines[index - 1] + 1]
-    is_apart = len(gaps) == 1 and gaps[0] <= _MAX_TITLE_ROWS and len(head) > 2 * gaps[0] + 3
+    is_apart = len(gaps) == 1 and gaps[0] <= _MAX_TITLE_ROWS
     size = gaps[0] if is_apart else 1
     title = [field for _, fields in head[:size] for field in fields if field]
-    items = [field for field in counts if field not in title]
-    most_words = max((len(item.split()) for item in items), default=0)
-    is_phrase = len(title) == 1 and len(title[0].split()) > max(most_words, 1) and len(head) > 5
-    return size if (is_apart or is_phrase) and all(counts[field] == 1 for field in title) else 0
+    below = [field for _, fields in head[size:_JUDGED_ROWS] for field in fields if field]
+    if len(head) - size < _MIN_ROWS_BELOW_TITLE or any(counts[field] > 1 for field in title):
+        return 0
+    if any(split_list(field) is not None for field in title):
+        return 0
+    words = " ".join(title).split()
+    is_phrase = len(title) == 1 and len(words) > max(len(field.split()) for field in below)
+    is_above_codes = all(map(has_digit, below)) and not any(map(has_digit, words[:1]))
+    # Where most fields recur, a line of which none does is suspect.
+    is_unusual = len(words) > 1 and sum(counts[field] > 1 for field in below) > len(below) / 2
+    is_titled = is_unusual and (is_apart or any(map(_TITLE_WORD.fullmatch, words)))
+    is_unlike = (is_phrase or is_above_codes or is_titled) and not _is_header(head, counts)
+    return size if is_unlike or _is_header(head[size:], counts) else 0
 
 
-def _is_header(head: list[list[str]], counts: collections.Counter[str]) -> bool:
+def _is_header(head: list[Row], counts: collections.Counter[str]) -> bool:
     """Any word may be an item, so only the usual headings count, and one above written lists."""
-    first, second = head[:2]
-    if split_list(first[-1]) is None and all(split_list(row[-1]) is not None for row in head[1:10]):
+    first, *below = (fields for _, fields in head)
+    has_list = [any(split_list(field) is not None for field in row) for row in (first, *below[:5])]
+    is_of_pandas = first == ["", *map(str, range(len(first) - 1))]
+    if is_of_pandas or (below and not has_list[0] and all(has_list[1:])):
         return True
-    if first == ["", *map(str, range(len(first) - 1))]:  # as pandas writes it
-        return True
-    if any(map(_NUMBERED_HEADING.fullmatch, second)):  # identifiers such as item7 may stand once
+    if not below or any(map(_NUMBERED_HEADING.fullmatch, below[0])):  # item7 may stand only once
         return False
-    is_usual = [
-        is_identifier_heading(cell) or _NUMBERED_HEADING.fullmatch(cell) for cell in first if cell
-    ]
-    return all(is_usual) and all(counts[cell] <= head.count(first) for cell in first)
+    repeats = below.count(first)
+    return all(
+        (is_identifier_heading(cell) or _NUMBERED_HEADING.fullmatch(cell))
+        and counts[cell] == first.count(cell) * (1 + repeats)
+        for cell in filter(None, first)
+    )

@@ -13,7 +13,7 @@ from trainer.reading import headings
 from trainer.reading.columns import Records
 from trainer.reading.fields import Place, as_keys, is_list, is_text, matches, sizes_of
 from trainer.reading.headings import PICK_ADVICE
-from trainer.reading.list_cells import parse_lists
+from trainer.reading.list_cells import parse_lists, refuse_listed_rows
 from trainer.reading.missing import MissingKeys
 from trainer.reading.number_reader import LARGEST_VALUE
 from trainer.reading.parts import open_parts
@@ -174,6 +174,7 @@ class _PairReader:
 
     def _sound_lines(self, cells: _Cells, place: Place, files: np.ndarray) -> PairBatch:
         rows, columns = as_keys(cells["row"], place), as_keys(cells["column"], place)
+        refuse_listed_rows(rows, place(0))
         names = as_keys(cells.pop("name"), place) if "name" in cells else None
         faults = {
             NO_ROW: self._missing_rows.find(rows),

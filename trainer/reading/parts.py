@@ -26,6 +26,7 @@ Choice = TypeVar("Choice")
 # Files below the first size are joined, until together they pass the second.
 _SMALL_CHARACTERS = 1 << 20
 _JOINED_CHARACTERS = 1 << 23
+_LONGEST_HEADER = 1 << 12
 
 
 def parts_of(sources: list[Any]) -> list[Any]:
@@ -68,12 +69,10 @@ class _JoinedFiles(TextFile):
         super().__init__(waiting[-1] if waiting else "", encoding)
         texts: list[str] = []
         size = line_count = 0
-        while (
-            waiting and format_of(waiting[-1]) in (None, "delimited") and size <= _JOINED_CHARACTERS
-        ):
+        while waiting and format_of(waiting[-1]) in (None, "delimited"):
             with open_text(waiting[-1], encoding) as stream:
                 text = stream.read(_SMALL_CHARACTERS)
-            first = split_lines(text[: _SMALL_CHARACTERS >> 6]).readline()
+            first = split_lines(text[:_LONGEST_HEADER]).readline()
             if len(text) == _SMALL_CHARACTERS or not _is_alike(first, text, model, header):
                 break
             path = waiting.pop()
@@ -84,6 +83,8 @@ class _JoinedFiles(TextFile):
             texts.append(text if text.endswith("\n") else text + "\n")
             size += len(text)
             line_count += count_lines(texts[-1])
+            if size > _JOINED_CHARACTERS:
+                break
         self.text = "".join(texts)
 
     def open(self) -> TextIO:
@@ -95,13 +96,10 @@ def _is_alike(first: str, text: str, model: DelimitedFile, header: bool) -> bool
     last = text.rstrip("\r\n").rpartition("\n")[2].split(model.delimiter)
     if len(last) < model.width or count_filled(last) < min(2, model.width):
         return False
-    fields, model_fields = (
-        line.rstrip("\r\n").split(model.delimiter) for line in (first, model.file.sample[0])
-    )
+    fields = first.rstrip("\r\n").split(model.delimiter)
+    model_fields = model.file.sample[0].rstrip("\r\n").split(model.delimiter)
     if header:
         return fields == model_fields
-    may_be_header = any(is_identifier_heading(field.strip('" ')) for field in fields)
-    is_comment = first.startswith(("#", "%"))
-    return not (may_be_header or is_comment) and [*map(has_digit, fields)] == [
-        *map(has_digit, model_fields)
-    ]
+    if first.startswith(("#", "%")) or any(is_identifier_heading(f.strip('" ')) for f in fields):
+        return False
+    return list(map(has_digit, fields)) == list(map(has_digit, model_fields))

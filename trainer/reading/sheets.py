@@ -4,9 +4,11 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.cells import PADDING, count_filled, is_word
+from trainer.reading.cells import PADDING, is_word
 from trainer.reading.fields import Batch
 from trainer.reading.grid import MAX_NOTE_ROWS, Grid
 from trainer.reading.lines import Origins
@@ -33,13 +35,11 @@ class Sheet(Grid):
     ) -> None:
         mark = "," if options.decimal == "comma" else "."
         padding = "" if options.keep_spaces else PADDING
-        self.all_rows = [
-            (
-                number,
-                [cell.strip(padding) if type(cell) is str else _spell(cell, mark) for cell in row],
-            )
-            for number, row in enumerate(cells, first_row)
-        ]
+        texts = (
+            [cell.strip(padding) if type(cell) is str else _spell(cell, mark) for cell in row]
+            for row in cells
+        )
+        self.all_rows = list(enumerate(texts, first_row))
         head, tail = self.all_rows[:_HEAD_ROWS], self.all_rows[-MAX_NOTE_ROWS:]
         super().__init__(name, Origins(name, "row"), head, tail)
 
@@ -49,19 +49,12 @@ class Sheet(Grid):
         self._end = float("inf")
         offset = self.all_rows[-1][0]
         self.origins.add(other.name, offset + 1)
-        order = (
-            range(self.width)
-            if other.names == self.names
-            else list(map(other.names.index, self.names))
-        )
-        for number, fields in other.all_rows:
-            if other.head[0][0] < number < other._end and count_filled(fields):
-                if len(fields) != other.width:
-                    raise other.uneven(number, fields)
-                self.all_rows.append((offset + number, [fields[at] for at in order]))
-        self.head = [
-            row for row in self.all_rows[:_HEAD_ROWS] if row[0] >= self.head[0][0] and any(row[1])
-        ]
+        # Sorting both headers pairs their columns, also where a heading repeats.
+        order = np.argsort(other.names, stable=True)[np.argsort(self.names, stable=True).argsort()]
+        for columns, numbers in other.read(order.tolist(), header=True):
+            rows = map(list, zip(*(cells.to_pylist() for cells in columns), strict=True))
+            self.all_rows += zip((offset + numbers).tolist(), rows, strict=True)
+        self.head += [row for row in self.all_rows[:_HEAD_ROWS] if row[0] > offset]
 
     def _batches(self, start: int) -> Iterator[Batch]:
         rows = [row for row in self.all_rows if start <= row[0] < self._end]
@@ -73,25 +66,17 @@ def open_sheets(path: PathLike, encoding: str, options: TableOptions) -> Sheet:
     """Opens `options.sheet`, or else the first table and the other sheets with its headings."""
     sheets = load_sheets(path, encoding)
     if options.sheet is not None:
-        found = [
-            name for name in sheets if name.casefold().strip() == options.sheet.casefold().strip()
-        ]
-        if not found:
+        by_name = {name.casefold().strip(): name for name in sheets}
+        if not (picked := by_name.get(options.sheet.casefold().strip())):
             listed = ", ".join(map(repr, sheets))
             raise InputError(f"{path} has no sheet {options.sheet!r} with cells. It has {listed}.")
-        sheets = {found[0]: sheets[found[0]]}
+        sheets = {picked: sheets[picked]}
     if not sheets:
         raise InputError(f"{path} is empty.")
 
-    tables = [
-        name
-        for name, (_, cells) in sheets.items()
-        if len(cells) > _MAX_COVER_ROWS or len(cells[-1]) > 1
-    ]
-    first, *later = tables or sheets
+    first, *later = [name for name, (_, cells) in sheets.items() if _is_table(cells)] or sheets
     sheet = Sheet(str(path), *sheets[first], options)
-    headings = list(filter(None, sheet.names))
-    is_headed = options.header is not False and any(map(is_word, headings))
+    is_headed = options.header is not False and any(map(is_word, sheet.names))
     read = [first]
     for name in later if is_headed else ():
         cells = sheets[name][1]
@@ -103,10 +88,9 @@ def open_sheets(path: PathLike, encoding: str, options: TableOptions) -> Sheet:
                 sheet.extend(other)
                 read.append(name)
     # A text cell such as 2,5 must not turn the number 1.234 into a thousand.
-    numbers = (
-        cell for name in read for row in sheets[name][1] for cell in row if type(cell) is float
-    )
-    sheet.decimal = options.decimal or ("point" if any(cell % 1 for cell in numbers) else None)
+    rows = (row for name in read for row in sheets[name][1])
+    has_fractions = any(type(cell) is float and cell % 1 for row in rows for cell in row)
+    sheet.decimal = options.decimal or ("point" if has_fractions else None)
 
     listed = ", ".join(map(repr, read))
     if others := [repr(name) for name in sheets if name not in read]:
@@ -115,6 +99,10 @@ def open_sheets(path: PathLike, encoding: str, options: TableOptions) -> Sheet:
     elif len(read) > 1:
         logger.info("The sheets %s of %s are read as one table. --sheet picks one.", listed, path)
     return sheet
+
+
+def _is_table(cells: list[list[Any]]) -> bool:
+    return len(cells) > _MAX_COVER_ROWS or max(map(len, cells)) > 1
 
 
 def _spell(cell: Any, decimal_mark: str) -> str:

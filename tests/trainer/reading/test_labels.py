@@ -66,3 +66,9 @@ def test_the_tables_own_heading_picks_among_numbered_keys(write):
 
 def test_a_list_of_keys_with_an_index(write):
     assert read_key_list(write("keys.csv", ITEMS.nr.to_csv())) == ["3", "1", "4", "2"]
+
+
+@pytest.mark.parametrize("header", ["", "item,category_id\n", "nr,category_id\n"])
+def test_numbered_categories_are_not_taken_for_the_identifiers(write, header):
+    path = write("t.csv", header + "1,2\n3,2\n4,1\n2,1\n")
+    assert read_features(path, KEYS).keys() == {*KEYS}

@@ -121,3 +121,28 @@ def test_nor_is_a_title_with_no_blank_line_below(write, title, header):
 def test_baskets_that_r_has_filled_up_and_numbered(write):
     path = write("t.csv", ",V1,V2\n1,milk,jam\n2,tea,NA\n3,rye,NA\n")
     assert read(path, "baskets") == read([["milk", "jam"], ["tea"], ["rye"]], "baskets")
+
+
+@pytest.mark.parametrize(
+    ("title", "text"),
+    [
+        ("Market baskets\n", "1 2\n3\n2 4 5\n6 1\n"),
+        ("Sales, May 2024\n", "long life bakery product,jam\ntea,jam\n" * 2),
+        ("Our shop\nitem 1,item 2\n", "a,b\nc,d\ne,f\ng,h\n"),
+    ],
+)
+def test_a_title_is_unlike_the_baskets_below(write, title, text):
+    assert read(write("t.txt", title + text), "baskets") == read(write("u.txt", text), "baskets")
+
+
+def test_a_blank_line_makes_no_title_of_a_basket_like_the_others(write):
+    baskets = [[f"a{n}", f"Song [{n}]"] for n in range(12)]
+    text = "\n".join(map(",".join, baskets)).replace("\n", "\n\n", 1)
+    assert read(write("t.txt", text), "baskets") == read(baskets, "baskets")
+
+
+@pytest.mark.parametrize("input", ["lists", "pairs"])
+def test_a_list_in_place_of_the_row_is_refused(write, input):
+    path = write("t.csv", "cart_id,who\n\"['a', 'b']\",u1\n\"['c']\",u2\n")
+    with pytest.raises(InputError, match="--columns ROW,LIST"):
+        read(path, input)
