@@ -37,6 +37,7 @@ def shrink_pieces(monkeypatch, lines):
     """Makes `memory="1G"` hold so many lines, and numbers the keys of each batch at once."""
     monkeypatch.setattr(pieces, "_BYTES_A_LINE", 2**29 // lines)
     monkeypatch.setattr(collecting, "_KEY_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(collecting, "_TIMES_THE_KNOWN_KEYS", 0)
 
 
 def random_log(lines, seed=0):

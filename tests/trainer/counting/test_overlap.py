@@ -5,7 +5,7 @@ import pytest
 
 import trainer
 from tests.trainer import shop
-from tests.trainer.counting.logs import count, export, quantities
+from tests.trainer.counting.logs import count, export, quantities, random_log
 
 pytestmark = pytest.mark.quick
 
@@ -88,3 +88,24 @@ def test_exports_whose_clocks_differ_in_precision_overlap_too(tmp_path, clock):
     log.query("when < '2024-03-10'").to_csv(first, index=False)
     log.query("when >= '2024-03-01'").to_csv(second, index=False, date_format=clock)
     assert count([first, second]).events["value"].sum() == log["quantity"].sum()
+
+
+def busy_parts(folder, clock):
+    """A log's lines in two files by turns, as a cluster writes them. Its clock is coarse."""
+    log = random_log(6000).assign(quantity=1)
+    start = log["when"].min()
+    log["when"] = (start + (log["when"] - start) / 90).dt.floor(clock)
+    assert log.duplicated().sum() > 20
+    return saved(folder, [log[::2], log[1::2]]), log
+
+
+def test_events_that_agree_by_chance_in_the_parts_of_a_busy_log_add_up(tmp_path):
+    files, log = busy_parts(tmp_path, "min")
+    assert quantities(count(files)) == sums(log)
+
+
+def test_parts_whose_clock_cannot_tell_events_apart_are_asked_about(tmp_path):
+    files, log = busy_parts(tmp_path, "h")
+    with pytest.raises(trainer.InputError, match=r"at the same time.*--no-overlap"):
+        count(files)
+    assert quantities(count(files, overlap=False)) == sums(log)

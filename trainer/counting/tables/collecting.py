@@ -18,8 +18,9 @@ from trainer.reading.tables import FilledLines
 from trainer.reading.times import settle_order
 
 # Batches are numbered together once their keys take this many bytes. Each time, the known keys are
-# hashed again, so the batches also wait until they outweigh those.
+# hashed again, so the batches also wait until they outweigh those so many times.
 _KEY_BYTES_AT_ONCE = 2**25
+_TIMES_THE_KNOWN_KEYS = 3
 
 
 def collect(opened: Table | FilledLines, real: bool, space: Space) -> TableLines:
@@ -94,7 +95,8 @@ class _Collector:
         for batch in batches:
             waiting.append(batch)
             size += sum(keys.nbytes for keys in (batch.rows, batch.columns, batch.names) if keys)
-            if size > max(_KEY_BYTES_AT_ONCE, self.rows.keys.nbytes + self.columns.keys.nbytes):
+            known_size = self.rows.keys.nbytes + self.columns.keys.nbytes
+            if size > max(_KEY_BYTES_AT_ONCE, _TIMES_THE_KNOWN_KEYS * known_size):
                 yield self._lines_of(waiting)
                 waiting, size = [], 0
         if waiting:

@@ -1,7 +1,7 @@
 """Counts once the events that several exports of a log have.
 
 An event is a pair at a moment, bought or returned, so each piece of whole pairs finds its own
-repeats. Whether an export with bare dates repeats the others is decided from sums over all pieces.
+repeats. Whether an export repeats the others is decided from sums over all pieces.
 """
 
 import dataclasses
@@ -23,10 +23,16 @@ _ALIKE_IN_A_REPEAT = 0.8
 _ALIKE_BY_CHANCE = 0.1
 # Fewer events of one day may all be alike by chance.
 _FEWEST_ALIKE = 3
+# Exports that are cut within one busy moment share a part of it. Among more events than this, only
+# a part in common is no repeat: it is a clock that is too coarse to tell events apart.
+_MOST_AT_A_CUT = 1000
 # More moments than this, at only two times of day, are dates in a time zone with summer time.
 _FEW_MOMENTS = 7
 _CLOCK_UNITS = (DAY, 60, 1)
 _LABEL = "Comparing the exports"
+
+_TALLY = np.dtype([("time", "<f8"), ("export", "<i8"), ("events", "<i8"), ("new", "<i8")])
+"""How many events an export has at a moment, and how many of those no earlier export has."""
 
 logger = logging.getLogger(__name__)
 
@@ -60,21 +66,29 @@ class _Exports:
         return starts[1:][is_shared].min(), shared_ends[is_shared].max()
 
 
-class _Comparison(NamedTuple):
-    """`[exports]` numbers of each export's events, beside those of the exports before it.
+class _Matches(NamedTuple):
+    """`[exports]` numbers of each export's events that the exports before it have too.
 
     Attributes:
-        known: those that an earlier export has too.
-        clocked: those of the `known` whose moment is more than a date.
-        alike, grown: those of the `known` whose size is the same, and larger.
-        earlier: the events that the earlier exports have on its dates.
-        comparable: the most events that both could have, by their numbers on each date.
+        known: all of them.
+        clocked: those whose moment is more than a date.
+        alike, grown: those whose size is the same, and larger.
     """
 
     known: Array
     clocked: Array
     alike: Array
     grown: Array
+
+
+class _Chances(NamedTuple):
+    """`[exports]` numbers of events at the moments that each export shares with those before it.
+
+    Attributes:
+        earlier: the events that the earlier exports have then.
+        comparable: the most events that both could have, by their numbers at each moment.
+    """
+
     earlier: Array
     comparable: Array
 
@@ -84,6 +98,7 @@ def without_repeats(log: TableLines, overlap: bool | None) -> TableLines:
 
     Purchases and returns are compared apart. Dates without a clock time do not identify an event,
     so there the exports must show that one repeats the other. If they do not, their values add up.
+    So do those of a busy log's parts, where a few events agree by chance among many that do not.
 
     Args:
         log: grouped `by_pair`.
@@ -96,16 +111,16 @@ def without_repeats(log: TableLines, overlap: bool | None) -> TableLines:
         return log
     exports = _with_midnights(exports, log.lines)
 
-    # What an export is compared with depends on whether those before it were repeats. Each round
-    # settles one more export at least, and usually all.
     is_repeat = np.ones(len(exports), bool)
-    while True:
-        comparison = _compare(log.lines, exports, is_repeat)
-        verdicts = is_repeat if overlap else _judge(comparison, exports, is_repeat)
-        if np.array_equal(verdicts, is_repeat):
-            break
-        is_repeat = verdicts
-    repeats = comparison.known[is_repeat].sum()
+    matches = _matches(log.lines, exports, is_repeat)
+    if overlap is None and matches.known.any():
+        # What an export is compared with depends on whether those before it were repeats. Each
+        # round settles one more export at least, and usually all.
+        chances = _chances(log.lines, exports)
+        while (is_repeat != (verdicts := _judge(matches, chances, exports, is_repeat))).any():
+            is_repeat = verdicts
+            matches = _matches(log.lines, exports, is_repeat)
+    repeats = matches.known[is_repeat].sum()
     if not repeats:
         return log
     logger.info("%s events are in an earlier export too, and count once.", f"{repeats:,}")
@@ -220,70 +235,86 @@ def _once(piece: Array, exports: _Exports, is_repeat: Array) -> Array:
     return lines.compress(lines["value"] != 0)
 
 
-def _compare(lines: Pieces, exports: _Exports, is_repeat: Array) -> _Comparison:
-    count = len(exports)
-    by_export = np.zeros((4, count), np.int64)
-    slots, by_slot = np.empty(0, np.int64), np.empty((2, 0))
-    for tallies, more_slots, more in lines.map(_LABEL, _compare_piece, exports, is_repeat):
-        by_export += tallies
-        slots, by_slot = _sums_by(np.concatenate([slots, more_slots]), np.hstack([by_slot, more]))
-
-    dates, export_of_slot = np.divmod(slots, count)
-    events, new_events = by_slot
-    all_before = np.cumsum(new_events) - new_events
-    earlier = all_before - all_before[np.searchsorted(dates, dates)]  # those of the same date
-    known, clocked, alike, grown = by_export
-    comparable = np.bincount(export_of_slot, np.minimum(earlier, events), count)
-    earlier_events = np.bincount(export_of_slot, earlier, count)
-    return _Comparison(known, clocked, alike, grown, earlier_events, comparable)
+def _matches(lines: Pieces, exports: _Exports, is_repeat: Array) -> _Matches:
+    return _Matches(*np.sum(list(lines.map(_LABEL, _matches_in, exports, is_repeat)), axis=0))
 
 
-def _compare_piece(piece: Array, exports: _Exports, is_repeat: Array) -> tuple[Array, Array, Array]:
-    """A piece's share of a `_Comparison`. A slot is one date of one export.
-
-    Returns:
-        `[4, exports]` known, clocked, alike and grown events; the `[slots]` codes of its slots, by
-        date and then export; and `[2, slots]` events there, and those that are not known.
-    """
+def _matches_in(piece: Array, exports: _Exports, is_repeat: Array) -> _Matches:
     entries = _Entries(piece, exports, is_repeat)
-    is_known = entries.earlier > 0
-    days, times_of_day = np.divmod(entries.moments, DAY)
-    is_date = np.isin(times_of_day, exports.midnights)
-    known = np.flatnonzero(is_known)
-    is_grown = entries.sizes[known] > entries.earlier[known]
-    tallied = known, known[~is_date[known]], known[entries.is_alike(known)], known[is_grown]
-    tallies = [np.bincount(entries.exports[each], minlength=len(exports)) for each in tallied]
-
-    dates = 2 * days.astype(np.int64) + (times_of_day > exports.midnights[0])
-    slots = (dates * len(exports) + entries.exports)[is_date]
-    return np.array(tallies), *_sums_by(slots, np.array([np.ones(len(slots)), ~is_known[is_date]]))
+    known = np.flatnonzero(entries.earlier > 0)
+    clocked = known[~np.isin(entries.moments[known] % DAY, exports.midnights)]
+    alike = known[entries.is_alike(known)]
+    grown = known[entries.sizes[known] > entries.earlier[known]]
+    of_each = (entries.exports[some] for some in (known, clocked, alike, grown))
+    return _Matches(*(np.bincount(each, minlength=len(exports)) for each in of_each))
 
 
-def _sums_by(codes: Array, amounts: Array) -> tuple[Array, Array]:
-    """The distinct `codes` in order, and the `[n, codes]` amounts summed for each."""
-    distinct, inverse = np.unique(codes, return_inverse=True)
-    return distinct, np.array([np.bincount(inverse, each, len(distinct)) for each in amounts])
+def _chances(lines: Pieces, exports: _Exports) -> _Chances:
+    tallies = lines.rewritten(_LABEL, _tallies_of, exports=exports).by_key(_LABEL, _moment_key)
+    return _Chances(*np.sum(list(tallies.map(_LABEL, _chances_in, len(exports))), axis=0))
 
 
-def _judge(comparison: _Comparison, exports: _Exports, assumed: Array) -> Array:
+def _tallies_of(piece: Array, exports: _Exports) -> Array:
+    """Each export's numbers of events at each moment, as an array of `_TALLY`."""
+    entries = _Entries(piece, exports, np.ones(len(exports), bool))
+    tallies = np.ones(len(entries.sizes), _TALLY)
+    tallies["time"], tallies["export"] = entries.moments, entries.exports
+    tallies["new"] = entries.earlier == 0
+    return _summed(tallies)
+
+
+def _moment_key(tallies: Array) -> Array:
+    return tallies["time"].view(np.int64)
+
+
+def _summed(tallies: Array) -> Array:
+    """One tally for each moment and export, in that order."""
+    tallies = tallies.take(np.lexsort((tallies["export"], tallies["time"])))
+    starts = np.flatnonzero(_changes(tallies["time"]) | _changes(tallies["export"]))
+    sums = tallies.take(starts)
+    for field in ("events", "new"):
+        sums[field] = np.add.reduceat(tallies[field], starts)
+    return sums
+
+
+def _chances_in(tallies: Array, count: int) -> _Chances:
+    """Those of `count` exports, at some moments whose `tallies` are all here."""
+    tallies = _summed(tallies)
+    all_before = np.cumsum(tallies["new"]) - tallies["new"]
+    before_the_moment = np.maximum.accumulate(all_before * _changes(tallies["time"]))
+    earlier = all_before - before_the_moment
+    comparable = np.minimum(earlier, tallies["events"])
+    return _Chances(
+        *(np.bincount(tallies["export"], each, count) for each in (earlier, comparable))
+    )
+
+
+def _judge(matches: _Matches, chances: _Chances, exports: _Exports, assumed: Array) -> Array:
     """`[exports]`: whether each repeats the earlier ones' lines, or adds to them.
 
     Args:
-        assumed: the verdicts under which the `comparison` was made.
+        assumed: the verdicts under which the `matches` were found.
     """
-    known, clocked, alike, grown, earlier, comparable = comparison
+    known, clocked, alike, grown = matches
+    earlier, comparable = chances
     could_hold_earlier = alike + grown >= _ALIKE_IN_A_REPEAT * earlier
-    is_enough = (alike >= _FEWEST_ALIKE) | ((alike > 0) & (exports.starts < exports.ends))
     is_mostly_alike = could_hold_earlier | (alike >= _ALIKE_IN_A_REPEAT * comparable)
-    repeats = (known == 0) | (clocked > 0) | (is_enough & is_mostly_alike)
-    adds = (alike <= _ALIKE_BY_CHANCE * comparable) & ~could_hold_earlier
+    is_enough = (alike >= _FEWEST_ALIKE) | ((alike > 0) & (exports.starts < exports.ends))
+    agreeing = np.where(clocked > 0, known, alike)
+    adds = (agreeing <= _ALIKE_BY_CHANCE * comparable) & ~could_hold_earlier
+    is_mostly_known = known >= _ALIKE_IN_A_REPEAT * comparable
+    by_the_clock = ~adds & (is_mostly_known | (comparable <= _MOST_AT_A_CUT))
+    repeats = (known == 0) | np.where(clocked > 0, by_the_clock, is_enough & is_mostly_alike)
 
     is_open = ~repeats & ~adds
     first = is_open.argmax()
     if is_open.any() and np.array_equal(repeats[:first], assumed[:first]):
+        moment, doubt = "on the same date", "no clock time tells"
+        if clocked[first]:
+            moment, doubt = "at the same time", "differ in many others. Nothing tells"
         raise InputError(
-            f"Two exports have {known[first]:,} pairs on the same date, from "
-            f"{show_time(exports.starts[first])} on, and no clock time tells whether those are the "
-            "same events. Give --overlap to count them once, or --no-overlap to add them up."
+            f"Two exports have {known[first]:,} pairs {moment}, from "
+            f"{show_time(exports.starts[first])} on, and {doubt} whether those are the same "
+            "events. Give --overlap to count them once, or --no-overlap to add them up."
         )
     return repeats

@@ -126,7 +126,7 @@ class _Files:
 
 @dataclasses.dataclass(frozen=True)
 class Pieces:
-    """Arrays of `LINE`, of which there is one at least. No task may change the one it is given.
+    """Arrays of `LINE` or of other records: one at least. No task may change the one it is given.
 
     The `label` of a method says what is being done, for the user who waits.
     """
