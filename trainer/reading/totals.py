@@ -36,7 +36,10 @@ def find_summaries(labels: pa.Array, values: np.ndarray, place: Place) -> np.nda
         values: `[rows]` float64, with NaN where one is missing.
         place: says where a row at either end stands that is named like a total and is no sum.
     """
-    is_named = matches(labels, _SUMMARY_LABEL)
+    # One search of all the labels together is several times quicker than one of each.
+    all_labels = pc.binary_join(pa.ListArray.from_arrays([0, len(labels)], labels), "\n")
+    has_name = matches(all_labels, _SUMMARY_LABEL).any()
+    is_named = matches(labels, _SUMMARY_LABEL) if has_name else np.zeros(len(labels), bool)
     is_blank = is_empty(labels)
     candidates = np.flatnonzero(is_named | is_blank if is_blank.mean() < 0.5 else is_named).tolist()
     data = np.delete(values, candidates)
