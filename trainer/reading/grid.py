@@ -37,7 +37,7 @@ _NOTE = re.compile(
     r"(?i)(sources?|notes?):|(exported|generated|downloaded|printed)(:| (on|at|by|from) )|©"
     r"|\(?\d+ (row|record)(s|\(s\))?( [a-z]+)?[.)]?$|[-=+]{5}|```"
 )
-_MISSPELLED_NUMBER = re.compile(r"\W?[\d.,]+ ?\w{0,3}")
+_MISSPELLED_NUMBER = re.compile(r"\W*\d[\W\d]*|\W?[\d.,]+ ?\w{0,3}")
 
 logger = logging.getLogger(__name__)
 
@@ -118,9 +118,11 @@ class Grid(Records):
             columns = [(cell.strip(), self.below(at, index + 1)) for at, cell in enumerate(fields)]
             units = [cell for cell, below in columns if cell and are_numbers(below)]
             has_key = any(has_digit(cell) and resembles(cell, below) for cell, below in columns)
-            if has_key or any(map(_MISSPELLED_NUMBER.fullmatch, units)):
-                break
-            if not all(map(is_word, units)):
+            recurs = any(cell in below[_MAX_FURTHER_HEADERS:] for cell, below in columns)
+            are_units = all(map(is_word, units)) and not any(
+                map(_MISSPELLED_NUMBER.fullmatch, units)
+            )
+            if len(fields) != self.width or has_key or recurs or not are_units:
                 break
             count = index if units or count else 0
         if count:

@@ -43,10 +43,12 @@ def is_header(columns: Sequence[tuple[str, list[str]]]) -> bool | None:
         return True
     if any(first in below for first, below in columns):
         return False
-    if any(_stands_out(first, below) for first, below in columns):
+    if any(are_numbers(below) and not resembles(first, below) for first, below in columns):
         return True
     if any(resembles(first, below) or not below for first, below in columns):
         return False
+    if any(_are_coded(below) and not has_digit(first) for first, below in columns):
+        return True
     return False if all(len(first.split()) > _MAX_HEADING_WORDS for first, _ in columns) else None
 
 
@@ -74,7 +76,6 @@ def order_of(row: str, column: str) -> int:
     return -1 if _THING_HEADING.fullmatch(row) and _PERSON_HEADING.fullmatch(column) else 0
 
 
-def _stands_out(first: str, below: list[str]) -> bool:
-    """A word above numbers, or a word without a digit above dates or codes."""
-    are_coded = sum(map(has_digit, below)) > _MOST * len(below) and not has_digit(first)
-    return are_coded or (are_numbers(below) and not resembles(first, below))
+def _are_coded(cells: list[str]) -> bool:
+    """Whether most cells hold a digit, as dates and codes do."""
+    return sum(map(has_digit, cells)) > _MOST * len(cells)

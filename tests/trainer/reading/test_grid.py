@@ -105,7 +105,7 @@ def test_further_header_rows_may_hold_digits(write, caplog, further):
     assert f"{len(further)} row(s) without a number" in caplog.text
 
 
-@pytest.mark.parametrize("row", [["Shop 77", "lots"], ["", "<0.5"]])
+@pytest.mark.parametrize("row", [["Shop 77", "lots"], ["", "<0.5"], ["", "3 .5"]])
 def test_a_bad_first_value_is_no_header(write, row):
     with pytest.raises(InputError, match=r"line 2: .* is not a number"):
         sample(write("t.csv", as_csv([["shop", "x"], row, *LABELLED])))

@@ -100,6 +100,8 @@ def test_a_doubtful_first_line_needs_an_option(read):
     assert len(read(text, header=True)) == 2
     assert len(read(text, header=False)) == 3
     assert len(read("ann,soup\nann,pie\n")) == 2
+    assert len(read("cook,dish\nu1,d1\nu2,d2\n")) == 2
+    assert len(read("guest,d3\nu1,d1\nu2,d2\n")) == 3
 
 
 @pytest.mark.parametrize("columns", ["user,item,plays", "USER, Item, plays", "4,2,3"])
