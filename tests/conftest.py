@@ -1,3 +1,4 @@
+import gc
 import os
 
 import numpy as np
@@ -7,6 +8,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Test processes share the cores, and XLA's threads spin while they wait for each other.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Tracing makes millions of objects that stay, and every full collection would visit them all.
+gc.set_threshold(100_000)
 
 TOPICS = {
     "fruit": ["apple", "pear", "plum", "grape", "melon", "peach"],

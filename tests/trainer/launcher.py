@@ -4,6 +4,7 @@ Run as a script, it reads one JSON request a line, and answers with the new proc
 """
 
 import contextlib
+import importlib
 import json
 import os
 import signal
@@ -16,6 +17,7 @@ import traceback
 COMMAND = "from trainer.cli.main import main; sys.exit(main(sys.argv[1:]))"
 ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 PATIENCE = 120
+PRELOADED = ("trainer.fit.model", "trainer.jobs.training", "trainer.jobs.updating")
 
 
 class Process:
@@ -107,7 +109,8 @@ def _become(code, arguments, environment, log):
 
 
 def _serve():
-
+    for module in PRELOADED:
+        importlib.import_module(module)
     running = set()
 
     def reap(pid, log):
