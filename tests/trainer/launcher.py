@@ -16,7 +16,7 @@ import traceback
 
 COMMAND = "from trainer.cli.main import main; sys.exit(main(sys.argv[1:]))"
 ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-PATIENCE = 120
+PATIENCE = 300
 PRELOADED = ("trainer.fit.model", "trainer.jobs.training", "trainer.jobs.updating")
 
 

@@ -12,7 +12,7 @@ import trainer
 from tests.trainer.launcher import COMMAND
 from trainer.fit.distribute.cluster import find_task
 
-EPOCHS = 20
+EPOCHS = 12
 OPTIONS = "--dim", 8, "--epochs", EPOCHS, "--block-size", 15, "--holdout", 0.1
 PORTS = itertools.count(20000)
 

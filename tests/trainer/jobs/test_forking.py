@@ -31,6 +31,8 @@ def start(tmp_path):
                 text=True,
                 env={**os.environ, "TMPDIR": str(tmp_path / "scratch")},
                 start_new_session=True,
+                # A shell makes its background jobs, and so their children, ignore this.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         )
         return started[-1]

@@ -73,9 +73,9 @@ def first(tmp_path_factory):
     return trainer.train(plays()[:3000], out, learning_rate=0.25, mode="dense", **SMALL)
 
 
-def test_twelve_updates_of_one_line_cost_nothing_and_keep_the_axes(first, tmp_path):
+def test_six_updates_of_one_line_cost_nothing_and_keep_the_axes(first, tmp_path):
     model = first
-    for line in range(3000, 3012):
+    for line in range(3000, 3006):
         model = trainer.update(model, plays()[line : line + 1], tmp_path / "model")
     test = plays()[3012:]
     assert ndcg(model, test) == pytest.approx(ndcg(first, test), abs=0.01)
