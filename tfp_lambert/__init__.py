@@ -10,8 +10,10 @@ from tfp_lambert.distributions.bounded import BoundedLambertW
 from tfp_lambert.distributions.counts import LambertCounts
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
 from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
-from tfp_lambert.estimation.fitting import fit, regress
 from tfp_lambert.estimation.result import ConvergenceWarning, FitResult, PoorFitWarning
+from tfp_lambert.export.loading import SavedFit, load_fit
+from tfp_lambert.fitting import fit, regress
+from tfp_lambert.network.result import NetworkResult
 from tfp_lambert.regression.loss import LambertWLoss
 from tfp_lambert.regression.metric import LambertWCoverage, LambertWMetric
 from tfp_lambert.regression.output import LambertWOutput
@@ -30,7 +32,9 @@ __all__ = [
     "LambertWOutput",
     "LambertWQuantiles",
     "LambertWSkew",
+    "NetworkResult",
     "PoorFitWarning",
+    "SavedFit",
     "SkewLambertW",
     "SkewLambertWNormal",
     "TailLambertW",
@@ -38,6 +42,7 @@ __all__ = [
     "fit",
     "lambertw",
     "lambertw_extended",
+    "load_fit",
     "regress",
 ]
 if importlib.util.find_spec("sklearn"):

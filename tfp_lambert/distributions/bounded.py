@@ -17,6 +17,7 @@ from tfp_lambert.distributions import base_tails
 from tfp_lambert.distributions.family import LambertWFamily
 from tfp_lambert.distributions.links import Link, body_edges
 from tfp_lambert.distributions.skew import SkewLambertW
+from tfp_lambert.distributions.tail import TailLambertW
 from tfp_lambert.special import TENSOR_OPS, fill_where
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(128)
@@ -69,7 +70,8 @@ class BoundedLambertW(tfd.AutoCompositeTensorDistribution):
         """Make the distribution. The batch of `distribution` and the masses broadcast together.
 
         Args:
-            distribution: A Lambert W distribution on a standard normal or Student-t base.
+            distribution: A Lambert W distribution on a standard normal or Student-t base, or a
+                skewed one on a standard `TailLambertWNormal` with one weight.
             low: The lowest value, as a Python number, or None for no bound.
             high: The highest value, likewise.
             low_mass: The probability of `low` itself, or None for no point mass.
@@ -376,6 +378,8 @@ class BoundedLambertW(tfd.AutoCompositeTensorDistribution):
             stretch = tf.convert_to_tensor(body.right_tailweight)
         else:
             stretch = tf.convert_to_tensor(body.tailweight)
+        if isinstance(body.base, TailLambertW):
+            return (stretch > 0.0) | (order * body.base.tailweight >= 1.0) | (self.link == "log")
         if not isinstance(body.base, tfd.Normal):
             return (stretch > 0.0) | (body.base.df <= order) | (self.link == "log")
         if self.link == "log":

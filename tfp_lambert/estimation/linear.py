@@ -23,6 +23,8 @@ from tfp_lambert.estimation.result import FitResult
 from tfp_lambert.estimation.rows import Rows
 from tfp_lambert.estimation.support import Support
 from tfp_lambert.estimation.tables import p_text, value_text
+from tfp_lambert.export import fits
+from tfp_lambert.export.servable import Servable
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +90,9 @@ class RegressionResult(FitResult):
     def distribution_at(self, x: Any) -> SkewLambertW | TailLambertW | BoundedLambertW:
         """The TFP distribution of `y`, with a batch member for each row of `x`."""
         return self.distribution_of(tf.constant(self._sample.predictors.table(x)))
+
+    def servable(self, target: str) -> Servable:
+        return fits.of_line(self, self._sample.predictors, target)
 
     def distribution_of(self, table: tf.Tensor) -> SkewLambertW | TailLambertW | BoundedLambertW:
         """As `distribution_at` by TensorFlow's ops, for a float64 tensor `[rows, slopes]`."""

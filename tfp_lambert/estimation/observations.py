@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfp_lambert.columns import name_of
 from tfp_lambert.estimation.arguments import as_vector
 from tfp_lambert.estimation.support import MINIMUM_DISTINCT, MINIMUM_SIZE, Support
 
@@ -40,6 +41,7 @@ class Observations:
     weights: np.ndarray
     are_repeats: bool
     support: Support
+    name: str
 
     @classmethod
     def of(
@@ -55,15 +57,15 @@ class Observations:
         The column's `name`, or else that of a pandas series, may say that it is a percentage.
         """
         for keyword, column in ("weights", weights), ("censored", censored):
-            _check_aligned(keyword, column, data)
+            check_aligned(keyword, column, data)
         limits = _from_scipy(data) if is_censored_data(data) else _from_mask(data, censored)
         scaled, are_repeats = _checked_weights(weights, len(limits.lower))
         is_used = scaled > 0.0
         used = Limits(limits.lower[is_used], limits.upper[is_used])
         _check_size(used, scaled[is_used])
         repeats = scaled[is_used] if are_repeats and weights is not None else None
-        found = _find_support(used, support, repeats, name or str(getattr(data, "name", "")))
-        return cls(limits, scaled, are_repeats, found)
+        name = name or name_of(data)
+        return cls(limits, scaled, are_repeats, _find_support(used, support, repeats, name), name)
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -138,7 +140,7 @@ def check_distinct(values: np.ndarray, subject: str = "The sample") -> None:
         )
 
 
-def _check_aligned(name: str, column: Any, data: Any) -> None:
+def check_aligned(name: str, column: Any, data: Any) -> None:
     if column is not None and is_censored_data(data):
         raise ValueError(
             f"A CensoredData keeps no order, so `{name}` cannot be matched to it. "

@@ -1,11 +1,11 @@
 """Turns a regression's predictors, in whatever container, into a table of numbers."""
 
 import dataclasses
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from tfp_lambert.columns import as_array, column_names, named_columns
 from tfp_lambert.estimation.arguments import as_vector
 
 _MOST_CATEGORIES = 100
@@ -13,13 +13,21 @@ _MOST_CATEGORIES = 100
 
 @dataclasses.dataclass(frozen=True)
 class Predictors:
-    """Each predictor's categories, or None for numbers. A first category is the reference."""
+    """Each predictor's categories, or None for numbers. A first category is the reference.
+
+    Attributes:
+        dates: The predictors that are dates. Their numbers are days since 1970.
+    """
 
     categories: dict[str, tuple[Any, ...] | None]
+    dates: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, x: Any) -> "Predictors":
-        return cls({name: _categories(name, column) for name, column in _columns(x).items()})
+        columns = named_columns(x)
+        dates = [name for name, column in columns.items() if as_array(column).dtype.kind == "M"]
+        categories = {name: _categories(name, column) for name, column in columns.items()}
+        return cls(categories, frozenset(dates))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,13 +55,13 @@ class Predictors:
 
     def _pick(self, x: Any) -> list[Any]:
         wanted = ", ".join(map(repr, self.categories))
-        if _names(x) is None and (rank := _as_array(x).ndim) < 2:
+        if column_names(x) is None and (rank := as_array(x).ndim) < 2:
             if hasattr(x, "iloc") and set(self.categories) <= set(x.index):
                 x = x.to_dict()  # a row of a frame
             elif rank == 0 or len(self.categories) > 1:
-                x = _as_array(x).reshape(1, -1)
-        columns = _columns(x)
-        if _names(x) is None:
+                x = as_array(x).reshape(1, -1)
+        columns = named_columns(x)
+        if column_names(x) is None:
             if len(columns) != len(self.categories):
                 raise ValueError(f"A row of `x` must hold {wanted}, not {len(columns)} value(s).")
             return list(columns.values())
@@ -74,51 +82,14 @@ def finite(values: np.ndarray, name: str) -> np.ndarray:
     return values
 
 
-def _names(x: Any) -> list[Any] | None:
-    """The columns of a dict, an Arrow table, a data frame or a structured array."""
-    if isinstance(x, Mapping):
-        return list(x)
-    if isinstance(x, np.ndarray):
-        return list(x.dtype.names) if x.dtype.names else None
-    names = getattr(x, "column_names", getattr(x, "columns", None))
-    return None if names is None else list(names)
-
-
-def _as_array(x: Any) -> np.ndarray:
-    """Among text, NumPy would turn numbers and NaN into text too."""
-    try:
-        array = np.asanyarray(x)
-    except ValueError:
-        raise ValueError("The rows of `x` differ in length.") from None
-    return np.asarray(x, object) if array.dtype.kind in "UT" else array
-
-
-def _columns(x: Any) -> dict[str, Any]:
-    """Each predictor by its name. Those without one are x1, x2 and so on."""
-    names = _names(x)
-    if names is not None:
-        columns = {str(name): x[name] for name in names}
-        if len(columns) < len(names):
-            raise ValueError("Several predictors have one name. Rename them.")
-    elif hasattr(x, "iloc"):
-        columns = {"x1" if x.name is None else str(x.name): x}
-    elif (array := _as_array(x)).ndim in (1, 2):
-        columns = {f"x{at}": column for at, column in enumerate(np.atleast_2d(array.T), 1)}
-    else:
-        raise ValueError(f"`x` must be [rows] or [rows, predictors], not of shape {array.shape}.")
-    if not columns:
-        raise ValueError("`x` has no predictor. For a sample by itself, use `fit`.")
-    return columns
-
-
 def _cells(column: Any) -> list[Any]:
-    return _as_array(column).ravel().tolist()
+    return as_array(column).ravel().tolist()
 
 
 def _categories(name: str, column: Any) -> tuple[Any, ...] | None:
     if hasattr(column, "cat") and hasattr(column, "iloc"):
         found = list(column.cat.remove_unused_categories().cat.categories)
-    elif _as_array(column).dtype.kind != "O":
+    elif as_array(column).dtype.kind != "O":
         return None
     else:
         cells = _cells(column)
@@ -149,8 +120,10 @@ def _is_number(cell: Any) -> bool:
 
 
 def _numbers(name: str, column: Any) -> np.ndarray:
-    values = as_vector(np.atleast_1d(_as_array(column)), f"The predictor {name!r}")
-    return finite(values, repr(name))
+    values = np.atleast_1d(as_array(column))
+    if values.dtype.kind == "M":
+        values = (values - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+    return finite(as_vector(values, f"The predictor {name!r}"), repr(name))
 
 
 def _indicators(name: str, column: Any, categories: tuple[Any, ...]) -> np.ndarray:

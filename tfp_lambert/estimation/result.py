@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import os
 import warnings
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +29,8 @@ from tfp_lambert.estimation.sample import Sample
 from tfp_lambert.estimation.support import Support
 from tfp_lambert.estimation.tables import aligned, figure, p_text
 from tfp_lambert.estimation.transforms import KIND_NAMES, KINDS, Identity
+from tfp_lambert.export import fits, format
+from tfp_lambert.export.servable import Servable
 
 _METHOD_NAMES = {"mle": "maximum likelihood", "igmm": "IGMM"}
 _LINK_NAMES = {"log": "logarithms", "logit": "log-odds between the bounds"}
@@ -243,6 +246,14 @@ class FitResult:
         from tfp_lambert.estimation.frozen import freeze  # scipy.stats is slow to import
 
         return freeze(self._curve)
+
+    def export(self, folder: str | os.PathLike[str]) -> None:
+        """Write the distribution at the estimates as a SavedModel. See `load_fit`."""
+        format.export(self.servable(self._sample.data.name), folder)
+
+    def servable(self, target: str) -> Servable:
+        """What `export` writes, with the values named `target`."""
+        return fits.of_column(self, target)
 
     def confidence_intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """Wald intervals, on a scale that keeps each parameter within its range."""

@@ -1,12 +1,14 @@
 """Turns sections of options into flags, and the flags that were typed into a config."""
 
 import argparse
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from trainer.cli.parser import Parser
 from trainer.config import Config
 from trainer.config.options import Option, Options, declared
+from trainer.errors import InputError
 
 _PLACEHOLDERS = {int: "N", float: "X", str: "NAME"}
 _SHARED: dict[str, dict[str, Any]] = {
@@ -58,6 +60,24 @@ def given(arguments: argparse.Namespace, *sections: type[Options]) -> dict[str, 
 def config(arguments: argparse.Namespace, sections: Sequence[type[Options]]) -> Config:
     """The options of these sections that the user typed, as a checked config."""
     return Config.parse(given(arguments, *sections), sections)
+
+
+def parse_quantiles(text: str | None) -> list[float]:
+    """The probabilities that `--quantiles` lists."""
+    if text is None:
+        return []
+    probabilities = []
+    for word in text.split(","):
+        try:
+            probability = float(word)
+        except ValueError:
+            probability = math.nan
+        if not 0.0 < probability < 1.0:
+            raise InputError(
+                f"--quantiles takes numbers between 0 and 1, such as 0.01,0.99, not {word!r}."
+            )
+        probabilities.append(probability)
+    return probabilities
 
 
 def _settings(option: Option) -> dict[str, Any]:

@@ -202,7 +202,11 @@ def read_observations(path: Any, *columns: Any, **options: Any) -> dict[str | No
     Returns:
         The rows of each group, in order of appearance; without `by`, one group named `None`.
     """
-    reader = ObservationReader(path, *columns, **options)
+    return gather(ObservationReader(path, *columns, **options))
+
+
+def gather(reader: ObservationReader) -> dict[str | None, Observations]:
+    """As `read_observations`, for a reader that the caller keeps."""
     batches = list(reader)
     if not batches:
         raise InputError(f"{reader.records.name} has no rows below its header.")

@@ -108,7 +108,7 @@ def _fit_group(
     rows = sample.complete()
     missing = len(sample.values) - len(rows.values)
     options = options | {"weights": rows.weights, "censored": rows.censored}
-    result: tfp_lambert.FitResult
+    result: Any
     try:
         if rows.predictors:
             result = tfp_lambert.regress(rows.predictors, rows.values, **options)

@@ -2,16 +2,24 @@
 
 import argparse
 import logging
-import math
 from pathlib import Path
 
+from trainer import store
 from trainer.cli import flags, output
-from trainer.cli.column_fit import plot, report
+from trainer.cli.column_fit import network, plot, report, saving
 from trainer.cli.column_fit.groups import GroupFit, fit_groups
 from trainer.cli.column_fit.options import ColumnFitOptions, ColumnReadOptions, parse_support
 from trainer.cli.parser import Parser
 from trainer.config import Config
 from trainer.errors import InputError, TrainingError
+
+# What to do in place of a flag that a network does not take.
+_INSTEAD = {
+    "by": "Name that column in --on.",
+    "quantiles": "Save the fit with --out, and give it to `lambert predict`.",
+    "plot": "Leave it out.",
+}
+_FAMILY = "A network chooses its own family."
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +34,12 @@ def configure(parser: Parser) -> None:
     )
     parser.add_argument("--by", metavar="NAME", help="fit each value of this column on its own")
     parser.add_argument(
-        "--on", metavar="NAME,...", help="regress on these columns, of numbers or categories"
+        "--on", metavar="NAME,...|all", help="regress on these numbers, categories or dates"
     )
+    parser.add_argument(
+        "--network", action="store_true", help="train a network too, and keep it if it is better"
+    )
+    parser.add_argument("--out", metavar="MODEL", help="save the fit, for `lambert predict`")
     parser.add_argument(
         "--quantiles", metavar="P,...", help="estimate these, such as 0.01,0.5,0.99, with intervals"
     )
@@ -41,12 +53,48 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Fits each group and prints the results. It then fails if any fit did not converge."""
-    from trainer.reading.numbers import read_observations
+    """Fits, prints the results, and saves them if asked to."""
+    if arguments.out:
+        store.check_output(arguments.out, "fit")
+    if arguments.network:
+        _run_network(arguments)
+    else:
+        _run_groups(arguments)
+
+
+def _run_network(arguments: argparse.Namespace) -> None:
+    from trainer.reading.numbers import ObservationReader
+
+    given = flags.given(arguments, ColumnFitOptions)
+    others = {"by": arguments.by, "quantiles": arguments.quantiles, "plot": arguments.plot}
+    for name, value in (others | given).items():
+        if value is not None and name not in ("support", "link"):
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag} does not go with --network. {_INSTEAD.get(name, _FAMILY)}")
+    if arguments.on is None:
+        raise InputError("--network needs predictors. Name them with --on, or give --on all.")
+    options = Config(given)[ColumnFitOptions]
+    reading = flags.given(arguments, ColumnReadOptions)
+    predictors = _parse_predictors(arguments.on)
+    reader = ObservationReader(arguments.table, arguments.column, None, predictors, **reading)
+    result = network.fit_table(reader, parse_support(options.support), options.link)
+    if arguments.json:
+        asked = {"column": arguments.column, "on": list(reader.kinds)}
+        output.print_json(asked | network.as_json(result))
+    else:
+        print(output.show(f"{arguments.column} on {', '.join(reader.kinds)}"))
+        print(result.summary(), flush=True)
+    if arguments.out:
+        saving.save(result.servable(), reader, arguments.out)
+
+
+def _run_groups(arguments: argparse.Namespace) -> None:
+    """Fits each group and prints the results. If any did not converge, it fails and saves none."""
+    from trainer.reading.numbers import ObservationReader, gather
 
     if not 0.0 < arguments.level < 1.0:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {arguments.level}.")
-    quantiles = _parse_quantiles(arguments.quantiles)
+    quantiles = flags.parse_quantiles(arguments.quantiles)
     predictors = _parse_predictors(arguments.on)
     config = Config(flags.given(arguments, ColumnFitOptions))  # `tfp_lambert` checks the values
     options = config[ColumnFitOptions]
@@ -57,9 +105,9 @@ def run(arguments: argparse.Namespace) -> None:
         config = config.replace(ColumnFitOptions, method=None)
 
     reading = flags.given(arguments, ColumnReadOptions)
-    samples = read_observations(
-        arguments.table, arguments.column, arguments.by, predictors, **reading
-    )
+    table, column = arguments.table, arguments.column
+    reader = ObservationReader(table, column, arguments.by, predictors, **reading)
+    samples = gather(reader)
     if arguments.plot:
         plot.check_plot(arguments.plot, len(samples))
     keywords = {option.name: value for option, value in config.given(ColumnFitOptions).items()}
@@ -82,23 +130,8 @@ def run(arguments: argparse.Namespace) -> None:
         titles = [_title(fit, arguments) for fit in fitted]
         plot.save_plot(fitted, titles, output.show(arguments.column), arguments.plot)
     _check_all_converged(fits, arguments)
-
-
-def _parse_quantiles(text: str | None) -> list[float]:
-    if text is None:
-        return []
-    probabilities = []
-    for word in text.split(","):
-        try:
-            probability = float(word)
-        except ValueError:
-            probability = math.nan
-        if not 0.0 < probability < 1.0:
-            raise InputError(
-                f"--quantiles takes numbers between 0 and 1, such as 0.01,0.99, not {word!r}."
-            )
-        probabilities.append(probability)
-    return probabilities
+    if arguments.out:
+        saving.save_groups(fits, reader, arguments.out)
 
 
 def _parse_predictors(text: str | None) -> list[str]:

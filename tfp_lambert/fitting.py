@@ -11,6 +11,9 @@ from tfp_lambert.estimation.options import FitOptions
 from tfp_lambert.estimation.predictors import finite
 from tfp_lambert.estimation.result import ConvergenceWarning, FitResult, PoorFitWarning
 from tfp_lambert.estimation.sample import Sample
+from tfp_lambert.network.fitting import fit_network
+from tfp_lambert.network.result import NetworkResult
+from tfp_lambert.network.sampling import Table
 
 _Result = TypeVar("_Result", bound=FitResult)
 
@@ -79,7 +82,8 @@ def regress(
     weights: Any = None,
     censored: Any = None,
     link: str | None = FitOptions.link,
-) -> RegressionResult:
+    network: bool = False,
+) -> RegressionResult | NetworkResult:
     """Fit `link(y) = intercept + x @ slopes + error`, with Lambert W errors.
 
     The errors' median is zero, so the line gives the median of `y`, and not its mean. Bounds cut
@@ -97,6 +101,9 @@ def regress(
         y: `[rows]` finite numbers.
         kind, base, df, max_iterations: As for `fit`, of the errors.
         support, weights, censored, link: As for `fit`, of `y`.
+        network: Whether to train a Keras network for each row's whole distribution, and keep the
+            better of it and the line on held-out rows. `x` may then have gaps, dates, identifiers
+            and many categories. The network has one family, so it takes no `kind`, `base` or `df`.
 
     Raises:
         ValueError: If a value is missing, or a predictor is constant or follows from others.
@@ -106,6 +113,13 @@ def regress(
     """
     options = FitOptions(kind, "mle", base, df, max_iterations, link)
     _check_target(x, y)
+    if network:
+        if options != FitOptions(link=link):
+            raise ValueError(
+                "A network chooses its own family. Leave out `kind`, `base`, `df` and "
+                "`max_iterations`."
+            )
+        return fit_network(Table.of(x, y, weights, censored), support, link)
     design = Design.between(x, Observations.of(y, support, weights, censored))
     return _with_warnings(RegressionResult.of(design, options))
 

@@ -1,0 +1,1 @@
+"""Fits as SavedModels over the raw columns: their inputs, their graphs, and the one loader."""

@@ -1,0 +1,96 @@
+"""The fits of `fit` and `regress` as servables: of a column, of a line, and of groups of either."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import tensorflow as tf
+from tensorflow_probability.python import distributions as tfd
+
+from tfp_lambert.export.inputs import DAY, Column, positions, seconds
+from tfp_lambert.export.servable import Part, Servable
+
+if TYPE_CHECKING:
+    from tfp_lambert.estimation.linear import RegressionResult
+    from tfp_lambert.estimation.predictors import Predictors
+    from tfp_lambert.estimation.result import FitResult
+
+
+def of_column(result: "FitResult", target: str) -> Servable:
+    """One distribution for every row."""
+    return Servable(
+        target, (), lambda inputs: [Part(result.distribution)], _about("column", result)
+    )
+
+
+def of_line(result: "RegressionResult", predictors: "Predictors", target: str) -> Servable:
+    """A regression. A row with a gap, or with a category that has no slope, gets no answer."""
+    columns = tuple(
+        Column(name, "category" if categories else "date" if name in predictors.dates else "number")
+        for name, categories in predictors.categories.items()
+    )
+
+    def parts(inputs: Sequence[tf.Tensor]) -> list[Part]:
+        blocks = map(_as_numbers, columns, inputs, predictors.categories.values())
+        table = tf.concat(list(blocks), axis=1)
+        is_finite = tf.math.is_finite(table)
+        filled = tf.where(is_finite, table, tf.zeros_like(table))
+        return [Part(result.distribution_of(filled), tf.reduce_all(is_finite, axis=1))]
+
+    return Servable(target, columns, parts, _about("linear", result))
+
+
+def of_groups(by: str, groups: Mapping[str, Servable]) -> Servable:
+    """A fit for each text in the column `by`. A row of another group gets no answer."""
+    first = next(iter(groups.values()))
+
+    def parts(inputs: Sequence[tf.Tensor]) -> list[Part]:
+        labels = inputs[0]
+        alike: dict[Any, dict[str, Part]] = {}
+        for name, group in groups.items():
+            (part,) = group.parts(inputs[1:])
+            alike.setdefault(tf.type_spec_from_value(part.distribution), {})[name] = part
+        return [_merged(family, labels) for family in alike.values()]
+
+    about = {"fit": "groups", "groups": {name: group.about for name, group in groups.items()}}
+    return Servable(first.target, (Column(by, "category"), *first.columns), parts, about)
+
+
+def _merged(parts: dict[str, Part], labels: tf.Tensor) -> Part:
+    """The groups of one family as one batch, so that the graph does not grow with their number."""
+    found = positions(labels, list(parts))
+
+    def pick(*of_groups: Any) -> tf.Tensor:
+        table = tf.stack(of_groups)
+        if table.shape.rank == 1:
+            return tf.gather(table, tf.maximum(found, 0))
+        return tf.gather(tf.transpose(table), tf.maximum(found, 0), batch_dims=1)
+
+    pick_parameters = functools.partial(tf.nest.map_structure, pick, expand_composites=True)
+    distribution: tfd.Distribution = pick_parameters(*(p.distribution for p in parts.values()))
+    return Part(distribution, (found >= 0) & pick(*(part.is_covered for part in parts.values())))
+
+
+def _as_numbers(column: Column, values: tf.Tensor, categories: Sequence[Any] | None) -> tf.Tensor:
+    """A predictor's `[rows, slopes]` part of the table, with NaN where it is not known."""
+    if not categories:
+        return (seconds(values) / DAY if column.kind == "date" else values)[:, tf.newaxis]
+    labels = [label.strip() for label in column.array(list(categories))]
+    found = positions(tf.strings.strip(values), labels)
+    indicators = tf.one_hot(found - 1, len(labels) - 1, dtype=tf.float64)
+    return tf.where(found[:, tf.newaxis] < 0, tf.constant(float("nan"), tf.float64), indicators)
+
+
+def _about(fit: str, result: "FitResult") -> dict[str, Any]:
+    if not result.converged:
+        raise ValueError(f"The fit did not converge, so it is not saved: {result.failure}.")
+    return {
+        "fit": fit,
+        "rows": result.size,
+        "kind": result.kind,
+        "base": result.base,
+        "link": result.link,
+        "assumes": " ".join(result.support.describe()) or None,
+        "warning": result.diagnosis,
+        "params": result.params,
+    }
