@@ -53,6 +53,16 @@ def test_reference_fits_tells_other_samples_from_the_classic_ones(smoke, tmp_pat
     ]
 
 
+def test_regression(smoke, tmp_path):
+    x, z = np.random.default_rng(0).standard_normal((2, 600))
+    pd.DataFrame({"x": x, "y": 3 * x + z}).to_csv(tmp_path / "line.csv", index=False)
+    printed = smoke("distributions.regression", tmp_path / "line.csv", "--only", "lambert", "peers")
+    ours = re.search(r"lambert \(.*\)", printed)[0]
+    truth = 0.5 * np.mean(np.log(2 * np.pi) + z[420:] ** 2)
+    assert printed.row(ours)[0] == pytest.approx(truth, abs=0.05)
+    assert printed.row("boosting on logs")[0] < printed.row("one Gaussian for all")[0]
+
+
 def test_speed(smoke):
     printed = smoke("distributions.speed", "--size", 100, "--dtypes", "float64")
     *times, error, _ = printed.row("float64 -0.33 to 5")
