@@ -98,8 +98,9 @@ def replaced(texts: list[str], rules: Sequence[Rule]) -> list[str]:
     """Applies rules to each text, in their order."""
     joined = "\n".join(texts)
     # Looking for one character is many times quicker than any other search.
-    signs = {sign for sign in {rule.sign for rule in rules} if sign.removeprefix("\\")[0] in joined}
-    signs = {sign for sign in signs if re.search(sign, joined)}
+    starts = {rule.sign: rule.sign.removeprefix("\\")[0] for rule in rules}
+    found = {start for start in set(starts.values()) if start in joined}
+    signs = {sign for sign, start in starts.items() if start in found and re.search(sign, joined)}
     if not signs:
         return texts
     import pyarrow as pa  # a query in plain words need not wait for it

@@ -32,7 +32,10 @@ COLUMN_OPTIONS = ("delimiter", "header", "sheet", "skip_bad_rows", "date_order")
 _JUDGED_FILES = 100
 _DECIDING_FILES = 3
 _MEDIA_TYPES = mimetypes.MimeTypes()  # Python's own, which are the same on every machine
-_WIKIEXTRACTOR_TAG = markup.Rule("</?doc", r"(?m)^(?:<doc .*>|</doc>)[ \t]*$", "")
+_NEVER_TEXT = [
+    markup.Rule("\ufeff", "\ufeff", ""),
+    markup.Rule("</?doc", r"(?m)^(?:<doc .*>|</doc>)[ \t]*$", ""),  # of WikiExtractor's articles
+]
 _TAG = re.compile(r"</(?!s>)\w+>|<br\b")
 _ENDS = ("\n", SPACE_PATTERN, "[。，、]", UNSPACED)  # where a piece may end, best first
 
@@ -103,9 +106,7 @@ def column_pieces(
             while batch := list(itertools.islice(cells, CELLS_AT_ONCE)):
                 cell_count += len(batch)
                 empty_count += batch.count("")
-                if rules.plain_prose:
-                    batch = [_prose_of_cell(records.name, cell) for cell in batch]
-                texts = _without_markup(batch, rules)
+                texts = _without_markup([_cell_text(records.name, x, rules) for x in batch], rules)
                 note(texts)
                 yield from _recut(records.name, _sliced("\n".join(texts)))
         if empty_count:
@@ -132,6 +133,8 @@ def _text_files(path: str) -> list[str]:
     """The files that a path stands for, without a folder's pictures and other attachments."""
     files = files_in(path, NO_TEXTS)
     skipped = [file for file in files if file != path and _is_attachment(file)]
+    if skipped == files:
+        raise InputError(f"The folder {path} holds no plain text. Convert its files to that first.")
     if skipped:
         logger.warning("Skipped what is no plain text: %s.", describe(skipped))
     return list(itertools.filterfalse(set(skipped).__contains__, files))
@@ -179,16 +182,15 @@ def _pieces_of_files(
         )
 
 
-def _prose_of_cell(name: str, cell: str) -> str:
-    if cell.startswith(("<", "{")) and (kind := kind_of(cell)) in documents.KINDS:
+def _cell_text(name: str, cell: str, rules: WordRules) -> str:
+    cell = cell.replace("\r\n", "\n").replace("\r", "\n") if "\r" in cell else cell
+    if rules.plain_prose and cell[:1] in "<{" and (kind := kind_of(cell)) in documents.KINDS:
         return documents.text_of(f"A cell of {name}", kind, cell)
-    return unwrapped(cell.replace("\r\n", "\n").replace("\r", "\n"))
+    return unwrapped(cell) if rules.plain_prose and "\n" in cell else cell
 
 
 def _without_markup(texts: list[str], rules: WordRules) -> list[str]:
-    """Byte-order marks, and WikiExtractor's tags around each article, go under any rules."""
-    texts = [text.replace("\ufeff", "").replace("\r", "\n") for text in texts]
-    texts = markup.replaced(texts, [_WIKIEXTRACTOR_TAG])
+    texts = markup.replaced(texts, _NEVER_TEXT)
     return markup.plain(texts) if rules.finds_prose else texts
 
 

@@ -21,7 +21,7 @@ _TIGHT_JOINT = re.compile(rf"\r(?:(?<=\xad\r)|(?<={UNSPACED}\r)(?={UNSPACED}))")
 
 def unwrapped(text: str) -> str:
     """Returns wrapped prose with a paragraph a line, and any other text as it is."""
-    width = _wrapped_width(sampled_lines(text)) if "\n" in text else None
+    width = _wrapped_width(sampled_lines(text))
     if width is None:
         return text
     lines = [line.rstrip() for line in text.split("\n")]

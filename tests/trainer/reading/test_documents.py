@@ -66,6 +66,8 @@ def test_a_folder_s_attachments_are_skipped_with_a_notice(write, tmp_path, caplo
     write("notes/sub/cache.xyz", b"\xfe\x01\0\0\0\0")
     assert read_pairs(tmp_path / "notes") == pairs_of(LINES)
     assert "cat.JPG and 3 more" in caplog.text
+    with pytest.raises(trainer.InputError, match="holds no plain text"):
+        read_pairs(write("scans/a.pdf", "%PDF-1.4").parent)
     write("notes/c.txt", "café".encode("cp1252"))
     with pytest.raises(trainer.InputError, match=r"c\.txt is not utf-8"):
         read_pairs(tmp_path / "notes")

@@ -74,6 +74,12 @@ def test_text_that_was_segmented_keeps_its_words(tmp_path):
     assert read_pairs(tmp_path / "a.txt") == pairs_of(sentences)
 
 
+def test_a_name_that_is_quoted_in_other_text_stays_whole(tmp_path):
+    words = ["some", "words"] * 200 + ["历史博物馆"]
+    (tmp_path / "a.txt").write_text(" ".join(words), "utf-8")
+    assert read_pairs(tmp_path / "a.txt") == pairs_of([words])
+
+
 def test_words_of_one_slot_are_neighbours(model):
     assert {word for word, _ in model.similar("医生", top=2)} == {"学生", "朋友"}
     assert model.similar("ชอบ", top=1)[0][0] == "ซื้อ"

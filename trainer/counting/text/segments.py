@@ -7,12 +7,35 @@ import re
 import unicodedata
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from trainer.counting.text.chunks import Chunks
 from trainer.reading.tokens import UNSPACED
 
 # Text with spaces between its words is left as it is. ICU finds 1.1 words in each of those of a
 # segmented Chinese newspaper, and several in each run of ordinary text.
 _FEWEST_WORDS_A_RUN = 1.4
+# So is text that only quotes a name now and then. No piece of `wiki17` has a fifth of this.
+_FEWEST_CHARACTERS_A_CHUNK = 0.02
+
+
+def find_unspaced(chunks: Chunks) -> tuple[pa.Array, np.ndarray]:
+    """Which distinct chunks have a run to segment, and how often each of those occurs."""
+    is_unspaced = ~pc.string_is_ascii(chunks.distinct).to_numpy(zero_copy_only=False)
+    occurrences = np.zeros(0, np.int64)
+    if is_unspaced.any():
+        counts = pc.count_substring_regex(chunks.distinct.filter(is_unspaced), UNSPACED).to_numpy()
+        is_unspaced[is_unspaced] = counts > 0
+        occurrences = np.bincount(chunks.ids)[is_unspaced]
+        characters = occurrences @ counts[counts > 0]
+        is_unspaced &= characters >= _FEWEST_CHARACTERS_A_CHUNK * len(chunks.ids)
+    return pa.array(is_unspaced), occurrences
+
+
+def set_apart(strings: pa.Array) -> pa.Array:
+    """The strings with spaces around each `UNSPACED` run."""
+    return pc.replace_substring_regex(strings, f"{UNSPACED}+", r" \0 ")
 
 
 def segmented(texts: list[str], occurrences: np.ndarray) -> list[str]:

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
+from trainer.counting.text import segments
 from trainer.counting.text.chunks import Chunks, chunks_of
 from trainer.counting.text.kernels import BREAK
-from trainer.counting.text.segments import segmented
 from trainer.errors import InputError
 from trainer.reading import tokens
 
@@ -52,9 +52,19 @@ class Piece:
 def encode_text(piece: Piece, text: str, rules: tokens.WordRules) -> pa.Table:
     """Tokenizes and stores a piece of text. Returns each `word` with its `count`."""
     for old, new in rules.unprinted.items():
-        text = text.replace(old, new)
+        if old in text:  # many times quicker than a `replace` that finds nothing
+            text = text.replace(old, new)
     chunks = chunks_of(text)
-    return _encode(piece, chunks, _split_chunks(chunks, rules), rules)
+    spaced = _with_spaces(chunks.distinct, rules)
+    if rules.finds_prose:
+        is_unspaced, occurrences = segments.find_unspaced(chunks)
+
+        def segment(strings: pa.Array) -> pa.Array:
+            runs = _with_spaces(segments.set_apart(strings), rules)
+            return pa.array(segments.segmented(runs.to_pylist(), occurrences), pa.string())
+
+        spaced = _change_where(spaced, is_unspaced, segment)
+    return _encode(piece, chunks, pc.ascii_split_whitespace(spaced), rules)
 
 
 def encode_tokens(piece: Piece, sentences: list[list[str]], rules: tokens.WordRules) -> pa.Table:
@@ -111,8 +121,8 @@ def _checked_tokens(index: int, sentence: Any) -> list[str]:
     return sentence
 
 
-def _split_chunks(chunks: Chunks, rules: tokens.WordRules) -> pa.Array:
-    """The list of each distinct chunk's words, with some empty strings among them."""
+def _with_spaces(chunks: pa.Array, rules: tokens.WordRules) -> pa.Array:
+    """The chunks with ASCII spaces in the place of all that stands between their words."""
     if rules.tokenizer == "words":
         gap = _NO_LETTERS_OR_DIGITS
         pattern = f"({rules.word_pattern})|{gap}"
@@ -124,23 +134,7 @@ def _split_chunks(chunks: Chunks, rules: tokens.WordRules) -> pa.Array:
     def with_spaces(strings: pa.Array) -> pa.Array:
         return pc.replace_substring_regex(strings, pattern, replacement)
 
-    def split(strings: pa.Array) -> pa.Array:
-        return _change_where(strings, pc.match_substring_regex(strings, gap), with_spaces)
-
-    strings = chunks.distinct
-    if not rules.finds_prose or pc.all(pc.string_is_ascii(strings), min_count=0).as_py():
-        return pc.ascii_split_whitespace(split(strings))
-
-    def set_apart(strings: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(strings, f"{tokens.UNSPACED}+", " \\0 ")
-
-    def segment(strings: pa.Array) -> pa.Array:
-        occurrences = np.bincount(chunks.ids)[is_unspaced.to_numpy(zero_copy_only=False)]
-        return pa.array(segmented(strings.to_pylist(), occurrences), pa.string())
-
-    is_unspaced = pc.match_substring_regex(strings, tokens.UNSPACED)
-    strings = split(_change_where(strings, is_unspaced, set_apart))
-    return pc.ascii_split_whitespace(_change_where(strings, is_unspaced, segment))
+    return _change_where(chunks, pc.match_substring_regex(chunks, gap), with_spaces)
 
 
 def _encode(piece: Piece, chunks: Chunks, split: pa.Array, rules: tokens.WordRules) -> pa.Table:
