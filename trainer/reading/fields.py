@@ -66,17 +66,19 @@ def refuse_first(is_bad: np.ndarray, cells: pa.Array, place: Place, fault: str) 
 
 def as_keys(cells: pa.Array, place: Place) -> pa.Array:
     """Converts identifiers of any type to strings. A missing one becomes the empty string."""
-    if cells.type in (pa.uuid(), pa.binary(16)):
-        distinct = cells.cast(pa.binary(16)).dictionary_encode()
-        spelled = [str(uuid.UUID(bytes=raw)) for raw in distinct.dictionary.to_pylist()]
-        cells = pa.array(spelled, pa.string()).take(distinct.indices)
-    try:
-        if pa.types.is_floating(cells.type):  # pandas turns whole numbers into floats at any gap
-            if pc.any(is_nan := pc.is_nan(cells)).as_py():
-                cells = pc.if_else(is_nan, None, cells)
-            with contextlib.suppress(pa.ArrowInvalid):
-                cells = cells.cast(pa.int64())
+    if is_text(cells):
         return cells.cast(pa.string()).fill_null("")
+    try:
+        is_uuid = cells.type in (pa.uuid(), pa.binary(16))
+        encoded = (cells.cast(pa.binary(16)) if is_uuid else cells).dictionary_encode()
+        distinct = encoded.dictionary
+        if is_uuid:
+            distinct = pa.array([str(uuid.UUID(bytes=raw)) for raw in distinct.to_pylist()])
+        elif pa.types.is_floating(cells.type):  # pandas turns whole numbers into floats at any gap
+            distinct = pc.if_else(pc.is_nan(distinct), None, distinct)
+            with contextlib.suppress(pa.ArrowInvalid):
+                distinct = distinct.cast(pa.int64())
+        return distinct.cast(pa.string()).take(encoded.indices).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(
             f"{place(0)}: a {str(cells.type)[:60]} cannot be an identifier. Convert it to text."

@@ -45,15 +45,21 @@ class MissingKeys:
     """
 
     def __init__(self) -> None:
+        self._first_keys: pa.Array | None = None
         self._sample: set[str] = set()
 
     def find(self, keys: pa.Array) -> np.ndarray:
         """Returns the `[keys]` mask of the missing ones."""
-        if len(self._sample) < _MIN_SAMPLE:
-            distinct = pc.unique(keys)
-            spread = distinct[:: 1 + len(distinct) // _SAMPLED_KEYS].to_pylist()
-            self._sample.update(key for key in spread if not is_missing(key))
+        self._first_keys = self._first_keys or keys
         marks = [*_LABELS, *FORMULA_ERRORS]
+        is_mark = pc.is_in(keys, pa.array([*marks, *_WORDS, *_PUNCTUATION]))
+        if set(pc.unique(keys.filter(is_mark)).to_pylist()) <= set(marks):  # no form is needed
+            return to_numpy(is_mark)
+        for batch in (self._first_keys, keys):
+            if len(self._sample) < _MIN_SAMPLE:
+                distinct = pc.unique(batch)
+                spread = distinct[:: 1 + len(distinct) // _SAMPLED_KEYS].to_pylist()
+                self._sample.update(key for key in spread if not is_missing(key))
         forms = set(map(_form, self._sample))
         if len(forms) == 1 and len(self._sample) >= _MIN_SAMPLE:  # else any text may be a key
             marks += [word for word in _WORDS if _form(word) not in forms]
