@@ -3,10 +3,12 @@
     python -m benchmarks.tables.response_times rtMatrix.txt [--holdout 0.3] [--seed 0] [--dim 10]
 
 Each variant after the default does without one thing, and has a search of its own. `--only` names
-some of them. "Least limit" is the lowest end of any 99.9% interval.
+some of them. The trials' scores go to standard error. "Least limit" is the lowest end of any 99.9%
+interval.
 """
 
 import argparse
+import logging
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -48,6 +50,8 @@ def main() -> None:
     parser.add_argument("--dim", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("trainer.fit.trials").setLevel(logging.INFO)
 
     matrix = np.loadtxt(arguments.matrix)
     is_held = np.random.default_rng(arguments.seed).random(matrix.shape) < arguments.holdout

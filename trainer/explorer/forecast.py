@@ -16,7 +16,8 @@ _ABOVE_SUMMARY = np.array([0.5, 0.95, 0.05])
 _ABOVE_HISTOGRAM = np.array([0.995, 0.005])
 # A count is taken to be 0 for certain if any other has a smaller probability than this.
 _RAREST = 1e-10
-_FLOATS = np.finfo(np.float32)
+# A logarithmic axis stays between this and its inverse.
+_TINY = 1e-100
 
 
 def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
@@ -58,7 +59,7 @@ def _of_real_value(distribution: Any, link: str) -> dict[str, Any]:
         note = f"The chance of exactly 0 is {1 - nonzero:.0%}. Those of the other values are shown."
     if link == "log":
         note += " The axis is logarithmic."
-        edges = np.geomspace(*np.clip([low, high], _FLOATS.tiny, _FLOATS.max), _BINS + 1)
+        edges = np.geomspace(max(low, _TINY), min(high, 1 / _TINY), _BINS + 1)
     else:
         edges = np.linspace(low, high, _BINS + 1)
     probabilities = -np.diff(distribution.survival(edges))
