@@ -113,4 +113,4 @@ def test_long_work_says_how_far_it_is_without_a_terminal(monkeypatch, caplog):
     assert "Sorting" not in caplog.text
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", -1)
     count(random_log(1000), memory="1G", threads=1)
-    assert {"Reading: 1,000 lines", "Grouping the pairs: 50%"} <= set(caplog.messages)
+    assert {"Reading: 1,000 lines", "Grouping the pairs (1 of 2): 50%"} <= set(caplog.messages)

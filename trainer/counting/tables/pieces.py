@@ -98,11 +98,13 @@ class _Piece:
     stored: Array | _Spill
     steps: tuple[Step, ...] = ()
 
-    def read(self) -> Array:
+    def read(self, stride: int = 1) -> Array:
+        """The lines, or a sample of every so many."""
         lines = self.stored
         if isinstance(lines, _Spill):
             spill, lines = lines, np.empty(len(lines), lines.dtype)
             read_into(spill.name, spill.positions.start, lines)
+        lines = lines[::stride]
         for step in self.steps:
             lines = step(lines)
         return lines
@@ -168,7 +170,7 @@ class Pieces:
         yield from self.space.map(label, _apply, calls)
 
     def changed(self, step: Callable[..., Array], **arguments: Any) -> "Pieces":
-        """The pieces after a cheap `step(lines, **arguments)`, which runs at each reading."""
+        """The pieces after a cheap `step(lines, **arguments)` on each line, at each reading."""
         bound = functools.partial(step, **arguments)
         pieces = (_Piece(piece.stored, (*piece.steps, bound)) for piece in self._pieces)
         return Pieces(self.space, tuple(pieces), self._files)
@@ -192,7 +194,9 @@ class Pieces:
         starts = np.empty(0, np.int64)
         if self._group_count > 1:
             stride = max(1, self.space.piece_lines // _SAMPLES_A_RANGE)
-            samples = np.sort(np.concatenate(list(self.map(label, _sampled_codes, stride))))
+            calls = [(piece, stride) for piece in self._pieces]
+            sampled = self.space.map("Sampling the cells", _sampled_codes, calls)
+            samples = np.sort(np.concatenate(list(sampled)))
             samples_a_range = self.space.piece_lines // stride
             starts = np.unique(samples[samples_a_range::samples_a_range])
         range_of = functools.partial(_range_of, starts=starts)
@@ -210,12 +214,12 @@ class Pieces:
             return self._gathered(label, [self._pieces], finish)
         files, total = _Files(self.space), len(self)
         calls = [(piece, group_of, count, files.name_if_over(total)) for piece in self._pieces]
-        divided = list(self.space.map(label, _divide, calls))
+        divided = list(self.space.map(f"{label} (1 of 2)", _divide, calls))
         groups = [
             [_Piece(stored[starts[group] : starts[group + 1]]) for stored, starts in divided]
             for group in range(count)
         ]
-        return self._gathered(label, groups, finish)
+        return self._gathered(f"{label} (2 of 2)", groups, finish)
 
     def _gathered(
         self, label: str, groups: Sequence[Sequence[_Piece]], finish: Step | None
@@ -279,8 +283,8 @@ def _hashed(lines: Array, key: Step, count: int) -> Array:
     return (mixed >> half) * np.uint64(count) >> half
 
 
-def _sampled_codes(lines: Array, stride: int) -> Array:
-    return codes_of(lines[::stride])
+def _sampled_codes(piece: _Piece, stride: int) -> Array:
+    return codes_of(piece.read(stride))
 
 
 def _range_of(lines: Array, starts: Array) -> Array:
