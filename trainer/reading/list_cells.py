@@ -25,7 +25,7 @@ def split_list(cell: str) -> list[str] | None:
     if cell[:1] + cell[-1:] not in ("[]", "{}", "()"):
         return None
     inner = _NUMPY_SCALAR.sub(r"\1", cell[1:-1])
-    if _ITEM.sub("", inner).strip(", \r\n"):
+    if _ITEM.sub("", inner).replace(",", "").strip():
         return None
     items = (item.strip() for item in _ITEM.findall(inner))
     try:

@@ -7,12 +7,12 @@ import json
 from collections import Counter
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 import trainer
 from tests.trainer.reading.conftest import read_cells, read_words
+from tests.trainer.reading.test_records import workbook
 from trainer import InputError
 from trainer.reading.numbers import read_observations
 
@@ -32,16 +32,6 @@ def as_csv(rows, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)
     return text.getvalue()
-
-
-def workbook(path, sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 def sample(path, column="x", **options):
@@ -70,7 +60,7 @@ def test_a_row_that_equals_a_header_of_numbers_is_data(write):
 )
 def test_a_note_below_the_table(write, tmp_path, note):
     text = as_csv([HEADER, *ROWS]) + note + "\n"
-    sheet = workbook(tmp_path / "t.xlsx", {"Data": csv.reader(io.StringIO(text))})
+    sheet = workbook(tmp_path / "t.xlsx", Data=csv.reader(io.StringIO(text)))
     for path in (write("t.csv", text), sheet):
         assert read_cells(path) == CELLS
     for n, row in enumerate(ROWS):
@@ -212,7 +202,7 @@ def test_a_sheet_for_each_year(tmp_path):
         "Prices": [["ware", "price"], ["w1", 2]],
         "2023": [["Sales of 2023"], *(row[::-1] for row in [HEADER, *ROWS[4:]])],
     }
-    path = workbook(tmp_path / "t.xlsx", sheets)
+    path = workbook(tmp_path / "t.xlsx", **sheets)
     assert read_cells(path) == CELLS
     assert sample(path, "price", sheet="prices") == [2]
     assert read_cells(path, sheet=2022) == dict(list(CELLS.items())[:4])
@@ -220,19 +210,19 @@ def test_a_sheet_for_each_year(tmp_path):
         read_cells(path, sheet="2024")
     sheets["2023"][3][0] = "lots"
     with pytest.raises(InputError, match="sheet '2023', row 4"):
-        read_cells(workbook(path, sheets))
+        read_cells(workbook(path, **sheets))
 
 
 def test_sheets_of_a_log_that_overlap_count_once(tmp_path):
     events = [[*row, f"2024-01-1{day} 10:15:07"] for day, row in enumerate(ROWS)]
     sheets = {"a": [[*HEADER, "at"], *events[:6]], "b": [[*HEADER, "at"], *events[4:]]}
-    assert read_cells(workbook(tmp_path / "t.xlsx", sheets), time="at") == CELLS
+    assert read_cells(workbook(tmp_path / "t.xlsx", **sheets), time="at") == CELLS
 
 
 def test_a_formulas_error_is_a_bad_cell_of_a_matrix(tmp_path):
     rows = [[None, "x", "y"], ["a", 1, 2], ["b", "#DIV/0!", 4]]
     with pytest.raises(InputError, match="row 3, field 2: '#DIV/0!'"):
-        read_cells(workbook(tmp_path / "t.xlsx", {"Data": rows}), input="matrix")
+        read_cells(workbook(tmp_path / "t.xlsx", Data=rows), input="matrix")
 
 
 @pytest.mark.parametrize(
