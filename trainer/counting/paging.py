@@ -129,6 +129,14 @@ def sample(array: np.ndarray, most: int) -> np.ndarray:
     return take(array, np.arange(0, len(array), math.ceil(len(array) / most)))
 
 
+def bincount(ids: np.ndarray, length: int) -> np.ndarray:
+    """`[length]`: how often each number below that stands among the `ids`."""
+    counts = np.zeros(length, np.int64)
+    for _, part in in_slices(ids):
+        counts += np.bincount(part, minlength=length)
+    return counts
+
+
 def release_if_large(array: np.ndarray) -> None:
     """`npy.release`, but a small array is left in place, where it is quicker to read again."""
     if array.nbytes > MOST_BYTES_IN_MEMORY:

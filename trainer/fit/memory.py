@@ -45,10 +45,11 @@ def has_many_keys(counts: Counts) -> bool:
     return not counts.symmetric and sum(counts.shape) > _MANY_KEYS
 
 
-def make_room() -> None:
-    """Frees what earlier stages have left. A Keras model goes only with a collection."""
-    gc.collect()
-    release_memory()
+def make_room(counts: Counts) -> None:
+    """Frees what earlier stages have left, such as the trials' model, if there are many keys."""
+    if has_many_keys(counts):
+        gc.collect()
+        release_memory()
 
 
 def available_bytes() -> int:

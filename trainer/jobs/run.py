@@ -110,11 +110,11 @@ class TrainingRun(Pipeline):
     @contextlib.contextmanager
     def trained(self, job: Job) -> Iterator[MatrixFactorization]:
         """If anything fails once training has finished, the run is kept in a checkpoint."""
-        if has_many_keys(job.counts):
-            make_room()
+        make_room(job.counts)
         layout = self._checkpoints.layout(job.counts, job.fitter)
         fitter = dataclasses.replace(job.fitter, layout=layout)
         model = self._starting_model(job.counts, fitter)
+        make_room(job.counts)
         with kept_on_failure(self._checkpoints, model):
             if not self._only_saves:
                 self._fit(model, fitter)
@@ -127,6 +127,7 @@ class TrainingRun(Pipeline):
         """Every process takes part in the test, which may train again. Only the chief saves."""
         if not (self._is_chief or self._test):
             return None
+        make_room(job.counts)
         trained = model.factorization()
         if has_many_keys(job.counts) and not (self._test and self._test.needs_weights):
             self._free_weights(model)
@@ -153,7 +154,7 @@ class TrainingRun(Pipeline):
             for variable in model.state().values():
                 if len(variable.shape) == 2:
                     free_rows(variable)
-            make_room()
+            make_room(model.counts)
 
     def _beside_earlier(self, trained: Factorization) -> Factorization:
         """With the keys that only an earlier model has, and on its axes."""

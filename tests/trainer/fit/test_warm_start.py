@@ -7,11 +7,19 @@ from scipy.spatial import distance
 import trainer
 from tests.trainer import drift, shop, tables
 from tests.trainer.fit.test_checkpoints import interrupt
+from trainer.counting import npy, paging
 
 
 @pytest.fixture(scope="module")
 def earlier(text_counts, tmp_path_factory):
     return trainer.train(text_counts, tmp_path_factory.mktemp("earlier") / "model", dim=8)
+
+
+@pytest.fixture
+def in_parts(monkeypatch):
+    """A small table's weights then go through files, some keys at a time, as a large one's do."""
+    monkeypatch.setattr(npy, "PART_ITEMS", 200)
+    monkeypatch.setattr(paging, "MOST_BYTES_IN_MEMORY", 1000)
 
 
 def test_known_words_stay_in_place_and_new_ones_join_them(corpus, earlier, topics, tmp_path):
@@ -44,7 +52,7 @@ def test_data_without_a_known_word_is_refused(earlier, tmp_path):
 
 
 @pytest.mark.parametrize(("model", "real"), [("lmf", False), ("real", True)])
-def test_a_table_begins_where_the_earlier_one_ended(tmp_path, model, real):
+def test_a_table_begins_where_the_earlier_one_ended(tmp_path, in_parts, model, real):
     drawn = tables.times() if real else tables.plays()
     lines = drawn.lines(drawn.values, slice(200, 320))
     old = pd.DataFrame(lines[: len(lines) * 3 // 4])

@@ -60,9 +60,11 @@ def _past_signals(
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """`summarize_past` of all the model's rows, some at a time."""
     assert model.seen is not None
-    starts = model.seen[0] if events is None else _event_starts(events, len(model.rows))
+    starts = model.seen[0]  # of each row's cells or, in a log, of its events
+    if events is not None:
+        starts = np.append(0, np.cumsum(paging.bincount(events["row"], len(model.rows))))
     of_cells: dict[str, paging.ArrayBuilder] = collections.defaultdict(paging.ArrayBuilder)
-    of_rows = collections.defaultdict(list)
+    of_rows: dict[str, list[np.ndarray]] = collections.defaultdict(list)
     ranges = paging.row_ranges(starts)
     for rows in shown(ranges, "Summing up each row's past", len(ranges)):
         cells = model.filled_cells(np.arange(rows.start, rows.stop))
@@ -78,12 +80,6 @@ def _past_signals(
         {name: builder.build() for name, builder in of_cells.items()},
         {name: np.concatenate(arrays) for name, arrays in of_rows.items()},
     )
-
-
-def _event_starts(events: np.ndarray, row_count: int) -> np.ndarray:
-    """`[rows + 1]` offsets at which each row's events begin."""
-    sizes = sum(np.bincount(part["row"], minlength=row_count) for part in npy.in_parts(events))
-    return np.append(0, np.cumsum(sizes))
 
 
 def _column_signals(

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from trainer import threads
 from trainer.compiled import compiled
-from trainer.counting import npy, paging
+from trainer.counting import paging
 from trainer.counting.progress import shown
 from trainer.model.factorization import Factorization
 from trainer.recommend.signals.stored import Links
@@ -58,8 +58,7 @@ def neighbours(model: Factorization) -> Links:
     assert model.seen is not None
     starts, columns = model.seen
     filled = len(columns)
-    width = len(model.columns)
-    column_sizes = sum(np.bincount(part, minlength=width) for part in npy.in_parts(columns))
+    column_sizes = paging.bincount(columns, len(model.columns))
     shares = (np.maximum(column_sizes, 1) / filled).astype(np.float32)
     source_weights = shares**_SOURCE_POWER / np.float32(filled)
     row_weights = np.maximum(np.diff(starts), 1, dtype=np.float32) ** _ROW_POWER
