@@ -25,9 +25,8 @@ import pyarrow.compute as pc
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import as_paths
 from trainer.errors import EmptyInputError, InputError
-from trainer.reading.copies import can_be_read_twice, digest_of
 from trainer.reading.files import open_bytes
-from trainer.reading.folders import NO_TABLES, NO_TEXTS, files_in
+from trainer.reading.folders import NO_TABLES, NO_TEXTS, can_be_read_twice, digest_of, files_in
 from trainer.reading.report import describe
 from trainer.store import PathLike
 from trainer.store.failures import explaining

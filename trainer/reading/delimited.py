@@ -4,7 +4,7 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -124,7 +124,7 @@ class DelimitedFile(Grid):
                 rows, left = self._split([*left, *split_lines(chunk)], line - len(left))
                 columns, lines = self._as_batch(rows)
             line += line_count
-            yield list(self._trimmed(columns)), lines
+            yield list(map(_trimmed, columns)) if self._trims else columns, lines
             if sum(map(len, left)) > LONGEST_LINE:
                 break
         if left:
@@ -143,6 +143,7 @@ class DelimitedFile(Grid):
             return None
         data = chunk.encode()
         names = [str(index) for index in range(self.width)]
+        types = dict.fromkeys(names, pa.string())
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
@@ -150,7 +151,7 @@ class DelimitedFile(Grid):
                     use_threads=False, block_size=len(data) + 1, column_names=names
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, quote_char=is_quoted and '"'),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
             )
             if len(table) == line_count:
                 return [cells.combine_chunks() for cells in table]
@@ -163,8 +164,11 @@ class DelimitedFile(Grid):
         field = rf'("([^"\r\n]|"")*"|{padding}([^" {mark}\r\n][^{mark}\r\n]*)?)'
         return _search(rf"^({field}[{mark}\r\n])*{field}$", chunk)
 
-    def _trimmed(self, columns: list[pa.Array]) -> Iterable[pa.Array]:
-        return (pc.utf8_trim(cells, PADDING) for cells in columns) if self._trims else columns
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    """Most columns hold no space at all, which their bytes show far sooner than a trim."""
+    data = bytes(cells.buffers()[2] or b"")
+    return pc.utf8_trim(cells, PADDING) if b" " in data or b"\xa0" in data else cells
 
 
 def _search(pattern: str, text: str) -> bool:

@@ -1,23 +1,31 @@
-"""Lists the files that a path stands for."""
+"""Lists the files that some paths stand for, and finds the copies among them."""
 
+import collections
+import functools
+import hashlib
 import json
+import logging
+import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
+from typing import IO, Any
 from urllib.parse import unquote
 
 from trainer.errors import EmptyInputError, InputError
-from trainer.reading.files import is_web, kind_of_input, open_bytes
+from trainer.reading.files import is_compressed, is_web, kind_of_input, open_bytes
 from trainer.store import PathLike
 from trainer.store.failures import explaining
-from trainer.store.paths import is_pattern
+from trainer.store.paths import as_path, is_pattern, is_remote
 from trainer.store.systems import files_at, locate_file, type_of
 
 NO_TEXTS = r"\."
 """How the names of hidden files start."""
 NO_TABLES = r"[._]|~\$"
 """The same, and markers such as Spark's `_SUCCESS`, and Excel's lock beside an open workbook."""
+
+logger = logging.getLogger(__name__)
 
 
 def files_in(path: PathLike, skipped: str = NO_TABLES) -> list[str]:
@@ -56,6 +64,59 @@ def kinds_in(path: PathLike) -> set[str]:
     if path == "-" or kind != "text":
         return {kind}
     return {kind_of_input(file) for file in files_in(path)}
+
+
+def parts_of(sources: list[Any]) -> list[Any]:
+    """Returns the same sources, with each folder's files in its place and without copies."""
+    parts: list[Any] = []
+    for source in sources:
+        parts += files_in(source) if isinstance(source, str | os.PathLike) else [source]
+    copies = find_copies(parts) if all(isinstance(part, str) for part in parts) else ()
+    return [part for position, part in enumerate(parts) if position not in copies]
+
+
+def can_be_read_twice(file: str) -> bool:
+    """Whether it is a local file or an object store's, and no pipe or web address."""
+    return not is_web(file) if is_remote(file) else file != "-" and as_path(file).is_file()
+
+
+def digest_of(stream: IO[bytes], salt: str = "", most_bytes: float = math.inf) -> tuple[int, bytes]:
+    """Returns the number of bytes read, and the SHA-256 of the salt and those."""
+    digest = hashlib.sha256(salt.encode())
+    size = 0
+    while block := stream.read(int(min(1 << 20, most_bytes - size))):
+        digest.update(block)
+        size += len(block)
+    return size, digest.digest()
+
+
+def find_copies(files: Sequence[str]) -> set[int]:
+    """The positions of the files that hold the same bytes as an earlier one, once unpacked."""
+    # Each test is dearer than the one before, and is put only to the files that are still alike.
+    tests: list[Callable[[str], Hashable]] = [functools.partial(_digest, most=1 << 12), _digest]
+    if all(os.path.isfile(file) and not is_compressed(file) for file in files):
+        tests.insert(0, os.path.getsize)
+    groups = [list(range(len(files)))] if len(files) > 1 else []
+    for test in tests:
+        alike = collections.defaultdict(list)
+        for number, group in enumerate(groups):
+            for position in group:
+                alike[number, test(files[position])].append(position)
+        groups = [group for group in alike.values() if len(group) > 1]
+
+    copies = {position for group in groups for position in group[1:]}
+    if copies:
+        original, copy, *_ = groups[0]
+        message = "%s of the files repeat another, and count once: %s is the same as %s."
+        logger.info(message, f"{len(copies):,}", files[copy], files[original])
+    return copies
+
+
+def _digest(file: str, most: float = math.inf) -> Hashable:
+    if not can_be_read_twice(file):  # it is known by its name alone
+        return file
+    with open_bytes(file) as stream:
+        return digest_of(stream, most_bytes=most)
 
 
 def _delta_files(folder: str) -> list[str]:

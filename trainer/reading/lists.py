@@ -20,7 +20,7 @@ from trainer.reading.json_records import starts_as_json, values_in
 from trainer.reading.lines import TextFile
 from trainer.reading.list_cells import parse_lists, refuse_listed_rows, split_list
 from trainer.reading.missing import MissingKeys
-from trainer.reading.pairs import PairBatch, pair_batches
+from trainer.reading.pairs import PairBatch, Request, pair_batches
 from trainer.reading.records import open_records, stored_format
 from trainer.reading.report import NO_ROW, Report, shown
 from trainer.reading.sheets import open_sheets
@@ -52,30 +52,27 @@ def is_list_of_lists(source: object) -> bool:
     return isinstance(source, list | tuple) and bool(source) and all(map(_is_collection, source))
 
 
-def list_batches(
-    parts: list[Any], encoding: str, options: TableOptions, report: Report
-) -> Iterator[PairBatch]:
+def list_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
     """Yields the pairs of lines such as `ann milk jam`, from files, a frame or a list of lists."""
+    options = request.options
     if options.time:
-        for batch in pair_batches(parts, False, encoding, options, report, True, {}):
+        for batch in pair_batches(parts, request._replace(real=False, headings={}), report):
             if not report.has_lists:
                 raise InputError('With --time, a list must stand in one cell, as ["milk", "jam"].')
             yield batch
         return
     report.layout = "lists: a row and then its columns"
     for part in parts:
-        rows, where = _open(part, encoding, options, row_fields=1)
+        rows, where = _open(part, request.encoding, options, row_fields=1)
         yield from _as_pairs(rows if options.delimiter else _unpacked(rows), where, report)
 
 
-def basket_batches(
-    parts: list[Any], encoding: str, options: TableOptions, report: Report
-) -> Iterator[PairBatch]:
+def basket_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
     """The same for lines such as `milk,jam`. Baskets are numbered from 1, on through all parts."""
     report.layout = "baskets: rows numbered from 1, and their columns"
     basket_keys = map(str, itertools.count(1))
     for part in parts:
-        baskets, where = _open(part, encoding, options, row_fields=0)
+        baskets, where = _open(part, request.encoding, request.options, row_fields=0)
         rows = ((line, [next(basket_keys), *items]) for line, items in baskets)
         yield from _as_pairs(rows, where, report)
 

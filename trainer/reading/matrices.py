@@ -2,8 +2,10 @@
 
 import functools
 import io
+import itertools
 import logging
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from trainer.reading.labels import read_labels
 from trainer.reading.lines import TextFile
 from trainer.reading.number_reader import NumberReader, check_values
 from trainer.reading.records import open_grid
+from trainer.reading.report import describe, shown
 from trainer.reading.table import Table
 from trainer.store import PathLike
 
@@ -34,6 +37,9 @@ def read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -
 
     See `open_table` for the arguments.
     """
+    if options.columns or options.skip_bad_rows:
+        flag = "--columns" if options.columns else "--skip-bad-rows"
+        raise InputError(f"{flag} applies to pairs and lists. Leave it out for a matrix.")
     name = str(source) if isinstance(source, str | os.PathLike) else "The matrix"
     matrix, row_names, column_names = _load(source, real, encoding, options)
     _check_shape(name, matrix)
@@ -46,13 +52,14 @@ def read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -
 
     check_values(values, real, place)
     kept = ~np.isnan(values) if real else values > 0
-    return Table(
-        _keys(name, "row", row_count, row_names, options.row_labels, encoding),
-        _keys(name, "column", column_count, column_names, options.column_labels, encoding),
-        rows[kept].astype(np.int32),
-        columns[kept].astype(np.int32),
-        values[kept],
-    )
+    row_keys = _keys(name, "row", row_count, row_names, options.row_labels, encoding)
+    column_keys = _keys(name, "column", column_count, column_names, options.column_labels, encoding)
+    rows, columns, values = rows[kept], columns[kept], values[kept]
+    if len(values):
+        first = shown(row_keys[rows[0]]), shown(column_keys[columns[0]]), values[0]
+        message = "Read %s as a matrix. Its first filled cell is %s, %s, %g."
+        logger.info(message, describe([source]), *first)
+    return Table(row_keys, column_keys, rows.astype(np.int32), columns.astype(np.int32), values)
 
 
 def _check_shape(name: str, matrix: Any) -> None:
@@ -104,9 +111,7 @@ def _load_frame(frame: Any, real: bool, options: TableOptions) -> NamedMatrix:
         values[:, column] = numbers.read(cells, functools.partial(place, column))
     if not real:  # a pivot leaves NaN where a pair does not occur
         values[np.isnan(values)] = 0
-    row_names = [str(key) for key in frame.index]
-    column_names = [str(key) for key in frame.columns]
-    return NamedMatrix(values, row_names, column_names)
+    return NamedMatrix(values, list(map(str, frame.index)), list(map(str, frame.columns)))
 
 
 def _load_matrix_market(path: PathLike, encoding: str) -> Any:
@@ -137,17 +142,11 @@ def _load_numpy(path: PathLike) -> Any:
 
 
 def _keys(
-    source: str,
-    side: str,
-    size: int,
-    names: list[str] | None,
-    label_file: str | None,
-    encoding: str,
+    source: str, side: str, size: int, names: list[str] | None, labels: str | None, encoding: str
 ) -> list[str]:
-    """The keys of one side: from a file of labels, or else the matrix's names, or else from 0."""
-    if label_file is not None:
-        source = label_file
-        names = read_labels(label_file, encoding)
+    """The keys of one side: from a file of `labels`, or else the matrix's names, or else from 0."""
+    if labels is not None:
+        source, names = labels, read_labels(labels, encoding)
     if names is None:
         return [str(index) for index in range(size)]
     if len(names) != size:
@@ -163,20 +162,14 @@ def _keys(
 def _number_repeats(source: str, names: list[str]) -> list[str]:
     """Calls the second `x` `x-1`, as single-cell tools do. Gene symbols, for one, do repeat."""
     taken = set(names)
-    last_suffix: dict[str, int] = {}
-    keys = []
-    renamed = []
-    for name in names:
-        if name not in last_suffix:
-            last_suffix[name] = 0
-            keys.append(name)
-            continue
-        suffix = last_suffix[name] + 1
-        while f"{name}-{suffix}" in taken:
-            suffix += 1
-        last_suffix[name] = suffix
-        keys.append(f"{name}-{suffix}")
-        renamed.append(keys[-1])
+
+    @functools.cache
+    def spellings(name: str) -> Iterator[str]:
+        numbered = (f"{name}-{number}" for number in itertools.count(1))
+        return itertools.chain([name], (key for key in numbered if key not in taken))
+
+    keys = [next(spellings(name)) for name in names]
+    renamed = [key for key in keys if key not in taken]
     logger.warning(
         "%s: %d repeated name(s) got a number, as in %r.", source, len(renamed), renamed[0]
     )

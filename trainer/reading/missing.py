@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.reading.fields import is_text, to_numpy
+from trainer.reading.fields import is_empty, is_text, to_numpy
 
 # These may be tokens or names too. Statistical offices and their programs write the dots.
 _WORDS = ("NA", "na", "nan", "null", "None", "none")
@@ -48,8 +48,10 @@ class MissingKeys:
         self._first_keys: pa.Array | None = None
         self._sample: set[str] = set()
 
-    def find(self, keys: pa.Array) -> np.ndarray:
-        """Returns the `[keys]` mask of the missing ones."""
+    def find(self, keys: pa.Array, stored_type: pa.DataType | None = None) -> np.ndarray:
+        """Returns the `[keys]` mask of the missing ones, given the type that they had, if any."""
+        if stored_type in (pa.int32(), pa.int64(), pa.float64()):  # numbers spell no mark
+            return is_empty(keys)
         self._first_keys = self._first_keys or keys
         marks = [*_LABELS, *FORMULA_ERRORS]
         is_mark = pc.is_in(keys, pa.array([*marks, *_WORDS, *_PUNCTUATION]))

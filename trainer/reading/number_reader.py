@@ -20,6 +20,10 @@ from trainer.reading.missing import FORMULA_ERRORS, without_gaps
 LARGEST_VALUE = 1e30
 """Of a table's cell. Training is in float32, which ends at 3e38, and it sums many cells."""
 
+MISSING = "a missing count"
+NEGATIVE = "a negative count"
+REAL_ADVICE = "If the values are measurements, not counts, use --model real."
+
 _DIGITS = r"[.,]?\d(.*\d)?([.,][-–]*)?"  # 12,- is a whole amount
 _FRAME = r"^(\D*\pL\.)?[^\d.,]*|\D+$"  # the point of Rs.500 is the unit's
 # By the frame without its unit. Ledgers write -5 as (5) or as 5-, and 0 as a dash.
@@ -140,25 +144,26 @@ def is_number(cell: str) -> bool:
     return fits and not np.isnan(_read_frame(re.sub(_DIGITS, "0", text))[0])
 
 
+def value_faults(
+    values: np.ndarray, real: bool, largest: float = LARGEST_VALUE
+) -> dict[str, np.ndarray]:
+    """Returns the `[values]` mask of each cause that makes a `real` value or a count bad."""
+    is_infinite = np.isinf(values)
+    is_beyond = ~is_infinite & (abs(values) > largest)
+    faults = {"an infinite value": is_infinite, f"a value beyond {largest:g}": is_beyond}
+    return faults if real else faults | {MISSING: np.isnan(values), NEGATIVE: values < 0}
+
+
 def check_values(
     values: np.ndarray, real: bool, place: Place, largest: float = LARGEST_VALUE
 ) -> None:
-    """Refuses too large a value, and unless the values are `real`, a missing or negative one."""
-    wrong = np.isinf(values) | (abs(values) > largest)
-    if not real:
-        wrong |= np.isnan(values) | (values < 0)
-    if not wrong.any():
-        return
-    index = int(wrong.argmax())
-    if np.isinf(values[index]):
-        problem = "the value is infinite. Correct or remove it."
-    elif abs(values[index]) > largest:
-        problem = f"the value {values[index]:g} is beyond {largest:g}. Correct or remove it."
-    elif np.isnan(values[index]):
-        problem = "the count is missing. Write 0, or use --model real for values with gaps."
-    else:
-        problem = f"the count {values[index]:g} is negative. For real values, use --model real."
-    raise InputError(f"{place(index)}: {problem}")
+    """Refuses a value that has one of the `value_faults`."""
+    for cause, is_bad in value_faults(values, real, largest).items():
+        if is_bad.any():
+            advice = REAL_ADVICE if cause in (MISSING, NEGATIVE) else ""
+            raise InputError(
+                f"{place(int(is_bad.argmax()))}: {cause}. Correct it. {advice}".strip()
+            )
 
 
 def _read_frame(frame: str) -> tuple[float, str]:

@@ -15,7 +15,7 @@ from trainer.reading.fields import Place, as_keys, is_list, is_text, matches, si
 from trainer.reading.headings import PICK_ADVICE
 from trainer.reading.list_cells import parse_lists, refuse_listed_rows
 from trainer.reading.missing import MissingKeys
-from trainer.reading.number_reader import LARGEST_VALUE
+from trainer.reading.number_reader import MISSING, NEGATIVE, REAL_ADVICE, value_faults
 from trainer.reading.parts import open_parts
 from trainer.reading.report import NO_ROW, Report, shown
 from trainer.reading.times import read_times
@@ -27,7 +27,6 @@ _TIMES_ADVICE = (
 )
 _NUMBERS_ADVICE = "Write the values in one currency or without a unit, and with one decimal mark."
 _WORDS_ADVICE = f"{PICK_ADVICE}, or give --text-column NAME or --input baskets."
-_REAL_ADVICE = "If the values are measurements, not counts, use --model real."
 _RETURNS_ADVICE = "--skip-bad-rows takes negative counts for returns, and nets them."
 # Bad cells with digits share a spelling, and are no typing errors, if they are this many.
 _MIN_SPELLED_CELLS = 3
@@ -57,38 +56,32 @@ class PairBatch(NamedTuple):
 
     def only(self, kept: np.ndarray) -> "PairBatch":
         """Returns the lines that a `[lines]` mask keeps."""
-        return PairBatch._make(
-            each.filter(kept)
-            if isinstance(each, pa.Array)
-            else None
-            if each is None
-            else each[kept]
-            for each in self
-        )
+        mask = pa.array(kept)
+
+        def pick(each: pa.Array | np.ndarray) -> pa.Array | np.ndarray:
+            return each.filter(mask) if isinstance(each, pa.Array) else each.compress(kept, axis=0)
+
+        return PairBatch._make(None if each is None else pick(each) for each in self)
 
 
-def pair_batches(
-    parts: list[Any],
-    real: bool,
-    encoding: str,
-    options: TableOptions,
-    report: Report,
-    insisted: bool,
-    trained: Mapping[str, str],
-) -> Iterator[PairBatch]:
-    """Yields the sound lines of files or of a frame, in order.
+class Request(NamedTuple):
+    """How a table is to be read. See `tables.open_table` for the fields."""
 
-    Args:
-        real: whether the values are real numbers, or counts.
-        report: is told the layout, and counts the bad lines.
-        insisted: the user has said that these are pairs, even if they look like sentences.
-        trained: the headings of the table that a model was trained on, by role.
-    """
+    input: str | None
+    real: bool
+    encoding: str
+    options: TableOptions
+    headings: Mapping[str, str]
+
+
+def pair_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
+    """Yields the sound lines of files or of a frame, in order, and fills in the `report`."""
+    trained = request.headings
 
     def choose(records: Records, given: TableOptions) -> tuple[dict[str, int], bool]:
         file_options = headings.follow_headings(records, given, trained)
         is_first_file = not report.layout
-        if is_first_file and not insisted and not file_options.columns:
+        if is_first_file and not request.input and not file_options.columns:
             headings.refuse_sentences(records)
         positions, header = headings.choose_columns(records, file_options)
         if file_options.columns is None:
@@ -102,7 +95,8 @@ def pair_batches(
 
     first_names: list[str] = []
     next_file = 0
-    for records, positions, header in open_parts(parts, encoding, options, choose):
+    opened = open_parts(parts, request.encoding, request.options, choose)
+    for records, positions, header in opened:
         names = [records.names[position].casefold() for position in positions.values()]
         if not first_names:
             first_names = names
@@ -111,7 +105,7 @@ def pair_batches(
             raise InputError(
                 f"{records.name} orders its columns unlike the first file. {PICK_ADVICE}."
             )
-        yield from _PairReader(records, positions, real, options, report).batches(header, next_file)
+        yield from _PairReader(records, positions, request, report).batches(header, next_file)
         next_file += len(records.origins.starts)
 
 
@@ -128,20 +122,15 @@ class _PairReader:
     """Reads one file, whose columns' `positions` are given by role."""
 
     def __init__(
-        self,
-        records: Records,
-        positions: dict[str, int],
-        real: bool,
-        options: TableOptions,
-        report: Report,
+        self, records: Records, positions: dict[str, int], request: Request, report: Report
     ) -> None:
         self._records = records
         self._positions = positions
-        self._real = real
-        self._options = options
+        self._real = request.real
+        self._options = request.options
         self._report = report
-        self._numbers = records.number_reader(options.decimal, f"{PICK_ADVICE}.")
-        self._numbers.doubts_point |= not real
+        self._numbers = records.number_reader(request.options.decimal, f"{PICK_ADVICE}.")
+        self._numbers.doubts_point |= not request.real
         self._missing_rows = MissingKeys()
         self._missing_columns = MissingKeys()
         self._totals = TotalFinder()
@@ -150,7 +139,8 @@ class _PairReader:
         later_starts = self._records.origins.starts[1:]
         for columns, lines in self._records.read(list(self._positions.values()), header):
             cells, lines = self._unlisted(dict(zip(self._positions, columns, strict=True)), lines)
-            files = first_file + np.searchsorted(later_starts, lines, "right").astype(np.int32)
+            sizes = np.diff([0, *lines.searchsorted(later_starts), len(lines)])
+            files = np.arange(first_file, first_file + len(sizes), dtype=np.int32).repeat(sizes)
             if len(lines):
                 yield self._sound_lines(cells, self._records.place(lines), files)
 
@@ -177,8 +167,8 @@ class _PairReader:
         refuse_listed_rows(rows, place(0))
         names = as_keys(cells.pop("name"), place) if "name" in cells else None
         faults = {
-            NO_ROW: self._missing_rows.find(rows),
-            "an empty column identifier": self._missing_columns.find(columns),
+            NO_ROW: self._missing_rows.find(rows, cells["row"].type),
+            "an empty column identifier": self._missing_columns.find(columns, cells["column"].type),
         }
         values = times = None
         if "value" in cells:
@@ -205,19 +195,18 @@ class _PairReader:
         if not self._report.rows and not self._options.columns:
             headings.refuse_times(self._records, self._positions["value"], values)
         faults["a value that is not a number"] = unreadable
-        faults["an infinite value"] = is_infinite = np.isinf(values)
-        faults[f"a value beyond {LARGEST_VALUE:g}"] = ~is_infinite & (abs(values) > LARGEST_VALUE)
+        faults |= value_faults(values, self._real)
         if _share_a_spelling(cells, unreadable):
             self._report.advise_respelling(_NUMBERS_ADVICE)
         if unreadable.mean() > 0.5:
             self._report.advise(_WORDS_ADVICE)
         if not self._real:
-            takes_returns = "time" in self._positions or self._options.skip_bad_rows
-            faults["a missing count"] = missing = np.isnan(values) & ~unreadable
-            faults["a negative count"] = negative = (values < 0) & (not takes_returns)
-            if missing.any() or negative.any():
-                self._report.advise(_REAL_ADVICE)
-            if negative.any():
+            faults[MISSING] &= ~unreadable
+            if "time" in self._positions or self._options.skip_bad_rows:  # they are returns
+                faults[NEGATIVE][:] = False
+            if faults[MISSING].any() or faults[NEGATIVE].any():
+                self._report.advise(REAL_ADVICE)
+            if faults[NEGATIVE].any():
                 self._report.advise(_RETURNS_ADVICE)
         return values
 

@@ -5,7 +5,6 @@ the one before them are read together.
 """
 
 import io
-import os
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO, TypeVar
 
@@ -13,10 +12,8 @@ import msgspec
 
 from trainer.config.counting import TableOptions
 from trainer.reading.cells import count_filled, has_digit
-from trainer.reading.copies import find_copies
 from trainer.reading.delimited import DelimitedFile
 from trainer.reading.files import format_of, open_text
-from trainer.reading.folders import files_in
 from trainer.reading.headers import is_identifier_heading
 from trainer.reading.lines import TextFile, count_lines, split_lines
 from trainer.reading.records import Records, open_records
@@ -27,15 +24,6 @@ Choice = TypeVar("Choice")
 _SMALL_CHARACTERS = 1 << 20
 _JOINED_CHARACTERS = 1 << 23
 _LONGEST_HEADER = 1 << 12
-
-
-def parts_of(sources: list[Any]) -> list[Any]:
-    """Returns the same sources, with each folder's files in its place and without copies."""
-    parts: list[Any] = []
-    for source in sources:
-        parts += files_in(source) if isinstance(source, str | os.PathLike) else [source]
-    copies = find_copies(parts) if all(isinstance(part, str) for part in parts) else ()
-    return [part for position, part in enumerate(parts) if position not in copies]
 
 
 def open_parts(

@@ -1,7 +1,6 @@
 """Reads any table: pairs, lists, baskets or a matrix, from files or from memory."""
 
 import dataclasses
-import logging
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -13,12 +12,11 @@ from trainer.config.counting import TABLE_INPUTS, TableOptions
 from trainer.errors import EmptyInputError, InputError
 from trainer.reading.columnar import is_frame
 from trainer.reading.files import kind_of_input
-from trainer.reading.folders import kinds_in
+from trainer.reading.folders import kinds_in, parts_of
 from trainer.reading.lists import basket_batches, is_list_of_lists, list_batches
 from trainer.reading.matrices import read_matrix
-from trainer.reading.pairs import PairBatch, pair_batches
-from trainer.reading.parts import parts_of
-from trainer.reading.report import Report, describe, shown
+from trainer.reading.pairs import PairBatch, Request, pair_batches
+from trainer.reading.report import Report, describe
 from trainer.reading.table import Table
 
 _DEFAULTS = TableOptions()
@@ -29,8 +27,6 @@ _ZERO_REASON = (
     "as their count is 0. If 0 is a rating, use --model real; to count every row once, give "
     "--columns ROW,COLUMN."
 )
-
-logger = logging.getLogger(__name__)
 
 
 class Pairs(NamedTuple):
@@ -126,11 +122,11 @@ def open_table(
         if_empty = InputError(f"{name} lists no columns. Check --delimiter.")
 
     if kinds == {"matrix"}:
-        matrix = _read_matrix(sources[0], real, encoding, options)
+        matrix = read_matrix(sources[0], real, encoding, options)
         if not len(matrix.values):
             raise if_empty
         return matrix
-    batches, report = _open_pairs(sources, input, real, encoding, options, headings)
+    batches, report = _open_pairs(sources, Request(input, real, encoding, options, headings or {}))
     is_one_file = len(sources) == 1 and report.name == describe(sources)
     return FilledLines(batches, report, real, options, is_one_file, if_empty)
 
@@ -153,11 +149,11 @@ def read_pairs(
     """
     if input == "matrix":
         raise InputError("A matrix names no pairs. Give pairs, --input lists or --input baskets.")
-    sources = _as_sources(source, input)
-    batches, report = _open_pairs(sources, input, real, encoding, options, headings)
+    request = Request(input, real, encoding, options, headings or {})
+    batches, report = _open_pairs(_as_sources(source, input), request)
     rows: list[str] = []
     columns: list[str] = []
-    value_parts = []
+    values = []
     has_values = False
     for batch in batches:
         if not real and batch.values is not None:
@@ -166,14 +162,10 @@ def read_pairs(
             batch = batch.only(~is_return)
         rows += batch.rows.to_pylist()
         columns += batch.columns.to_pylist()
-        if batch.values is None:
-            value_parts.append(np.full(len(batch.rows), np.nan))
-        else:
-            value_parts.append(batch.values)
-            has_values = True
+        values.append(np.full(len(batch.rows), np.nan) if batch.values is None else batch.values)
+        has_values |= batch.values is not None
     report.finish(options.skip_bad_rows)
-    values = np.concatenate(value_parts) if has_values else None
-    return Pairs(rows, columns, values), report
+    return Pairs(rows, columns, np.concatenate(values) if has_values else None), report
 
 
 def _is_python_lists(source: Any, input: str | None) -> bool:
@@ -214,37 +206,11 @@ def _kind_of(source: Any, input: str | None, options: TableOptions) -> str:
     return input or by_suffix
 
 
-def _read_matrix(source: Any, real: bool, encoding: str, options: TableOptions) -> Table:
-    if options.columns:
-        raise InputError("--columns picks the columns of pairs. Leave it out for a matrix.")
-    if options.skip_bad_rows:
-        raise InputError("--skip-bad-rows applies to pairs and lists. Leave it out for a matrix.")
-    table = read_matrix(source, real, encoding, options)
-    if len(table.values):
-        logger.info(
-            "Read %s as a matrix. Its first filled cell is %s, %s, %g.",
-            describe([source]),
-            shown(table.row_keys[table.rows[0]]),
-            shown(table.column_keys[table.columns[0]]),
-            table.values[0],
-        )
-    return table
-
-
-def _open_pairs(
-    sources: list[Any],
-    input: str | None,
-    real: bool,
-    encoding: str,
-    options: TableOptions,
-    headings: Mapping[str, str] | None,
-) -> tuple[Iterator[PairBatch], Report]:
+def _open_pairs(sources: list[Any], request: Request) -> tuple[Iterator[PairBatch], Report]:
     """The batches of pairs, lists or baskets, and the report that reading them fills in."""
-    if options.row_labels or options.column_labels:
+    if request.options.row_labels or request.options.column_labels:
         raise InputError("Label files are for matrices. Pairs hold their own identifiers.")
     parts = parts_of(sources)
     report = Report(describe(parts))
-    if input in _LIST_READERS:
-        return _LIST_READERS[input](parts, encoding, options, report), report
-    insisted = input is not None
-    return pair_batches(parts, real, encoding, options, report, insisted, headings or {}), report
+    read = _LIST_READERS.get(request.input or "", pair_batches)
+    return read(parts, request, report), report

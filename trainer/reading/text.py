@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading import documents, markup
-from trainer.reading.copies import find_copies
 from trainer.reading.files import format_of, open_bytes, open_text, suffix_of
-from trainer.reading.folders import NO_TEXTS, files_in
+from trainer.reading.folders import NO_TEXTS, files_in, find_copies, parts_of
 from trainer.reading.guessing import Doubt, doubt_about, kind_of
 from trainer.reading.report import describe, shown
 from trainer.reading.tokens import SPACE_PATTERN, UNSPACED, WordRules, compiled
@@ -94,7 +93,7 @@ def column_pieces(
         read: takes the place of `read_cells`, for a caller that needs other columns too.
         note: is called with the prose of some cells, for all of them in order.
     """
-    from trainer.reading.parts import open_parts, parts_of  # plain text need not wait for Arrow
+    from trainer.reading.parts import open_parts  # plain text need not wait for Arrow
 
     parts = parts_of(sources)
     choose = functools.partial(choose_column, column)

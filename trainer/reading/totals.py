@@ -103,9 +103,11 @@ class TotalFinder:
 
 def _is_sum(total: Any, values: np.ndarray, min_rows: int = _MIN_SUMMED_ROWS) -> Any:
     """Where gains and losses cancel, their sum is like any other value, and proves nothing."""
-    agrees = np.isclose(total, np.nansum(values), rtol=_TOLERANCE)
+    actual = values.sum()
+    actual = np.nansum(values) if np.isnan(actual) else actual  # `nansum` copies the values
+    agrees = np.isclose(total, actual, rtol=_TOLERANCE)
     terms = abs(values[np.isfinite(values) & (values != 0)]) if agrees.any() else np.empty(0)
-    return agrees & (len(terms) >= min_rows and abs(np.nansum(values)) > terms.max())
+    return agrees & (len(terms) >= min_rows and abs(actual) > terms.max())
 
 
 def _is_mean(mean: Any, values: np.ndarray) -> Any:

@@ -126,7 +126,7 @@ def test_label_files(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1,2,3\n4,5,-6\n", "line 2, field 3: the count -6 is negative"),
+        ("1,2,3\n4,5,-6\n", "line 2, field 3: a negative count"),
         ("1,2,3\n4,x,6\n", "line 2, field 2: 'x' is not a number"),
         ("1,2,3\n4,5,6\n7,8\n", "line 3: 2 field"),
         (",x,y\na,1,2\nb,3,4\nTotal,4,6\n", "last row is a total"),
@@ -143,7 +143,7 @@ def test_faults_in_text(read, text, message):
     [
         (np.ones(3), "two dimensions"),
         (np.ones((2, 2), complex), "real numbers"),
-        (np.array([[1, np.inf]]), "row 1, column 2: the value is infinite"),
+        (np.array([[1, np.inf]]), "row 1, column 2: an infinite value"),
         (scipy.sparse.coo_array((2, 10**10)), "at most"),
         ([COUNTS, COUNTS], "one matrix"),
     ],

@@ -287,7 +287,7 @@ def test_so_it_is_in_another_file_or_in_a_frame(write):
 def test_a_value_that_training_cannot_hold_is_named(read, real):
     with pytest.raises(InputError, match=r"a value beyond 1e\+30 \(line 5: 'eve', 'x', '1e39'"):
         read(CLEAN + "eve,x,1e39\n", real=real)
-    with pytest.raises(InputError, match=r"row 1, column 2: the value 1e\+39 is beyond"):
+    with pytest.raises(InputError, match=r"row 1, column 2: a value beyond 1e\+30"):
         trainer.count_table(np.array([[1, 1e39]]), real=real)
 
 
