@@ -56,6 +56,7 @@ _TEX = r"n(?:u|abla|eq?|ot|otin|oindent|ew[a-z]+)|t(?:au|heta|imes|op?|ilde|anh?
 _ADDRESS = rf'[^\s\pZ<>"\\，。、；！？（）{UNSPACED[1:-1]}]*'
 
 BEFORE_ENTITIES = [
+    Rule("\x1b", r"\x1b\[[0-9;]*m", ""),  # a terminal's colours
     Rule(r"\\", rf"\\({_TEX})\b|\b[C-H]:\\\S+", r" \1"),  # TeX and Windows paths hold no escapes
     Rule(r"\\", r"(?:\\r)?\\n", "\n"),
     Rule(r"\\", r"\\t"),

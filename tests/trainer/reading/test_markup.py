@@ -20,6 +20,7 @@ MARKED_UP = {
     "<a href=x.html download>salt</a> <img src='tea.png'> tea": "salt tea",
     "salt <script>if (a < b) go()</script><!-- the end --><style>p {}</style> tea": "salt tea",
     "&lt;p&gt;salt tea&lt;/p&gt;": "salt tea",
+    "\x1b[1;31msalt\x1b[0m tea": "salt tea",
     "the <unk> a <b and c> d": "the unk a b and c d",
     'salt [the tea](https://a.example/b_(c) "Title") ![end](img/x.png)': "salt the tea end",
     "salt [the tea][ref] end\n[ref]: ../tea.md": "salt the tea end",
