@@ -70,15 +70,17 @@ def as_keys(cells: pa.Array, place: Place) -> pa.Array:
         return cells.cast(pa.string()).fill_null("")
     try:
         is_uuid = cells.type in (pa.uuid(), pa.binary(16))
-        encoded = (cells.cast(pa.binary(16)) if is_uuid else cells).dictionary_encode()
+        plain = cells.cast(pa.binary(16)) if is_uuid else cells
+        encoded = pc.dictionary_encode(plain, null_encoding="encode")
         distinct = encoded.dictionary
         if is_uuid:
-            distinct = pa.array([str(uuid.UUID(bytes=raw)) for raw in distinct.to_pylist()])
+            distinct = pa.array([raw and str(uuid.UUID(bytes=raw)) for raw in distinct.to_pylist()])
         elif pa.types.is_floating(cells.type):  # pandas turns whole numbers into floats at any gap
             distinct = pc.if_else(pc.is_nan(distinct), None, distinct)
             with contextlib.suppress(pa.ArrowInvalid):
                 distinct = distinct.cast(pa.int64())
-        return distinct.cast(pa.string()).take(encoded.indices).fill_null("")
+        keys = distinct.cast(pa.string()).fill_null("")  # far quicker here than for each cell
+        return keys.take(encoded.indices).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(
             f"{place(0)}: a {str(cells.type)[:60]} cannot be an identifier. Convert it to text."
