@@ -69,3 +69,24 @@ def test_speed(smoke):
     assert error < 1e-14
     assert len(times) == 3
     assert len(printed.row("float64 one set a value")) == 5
+
+
+def test_bounded_inference(smoke):
+    printed = smoke("distributions.bounded_inference", "--samples", 4)
+    covered = [float(share) for share in re.findall(r"q[\d.]+ ([\d.]+)%", printed)]
+    assert len(covered) == 23
+    assert np.mean(covered) > 85
+
+
+def test_columns(smoke, tmp_path):
+    (tmp_path / "columns").mkdir()
+    times = np.random.default_rng(0).exponential(100, 400)
+    rain = np.where(np.arange(400) % 4 < 2, times, 0)
+    pd.DataFrame({"y": rain}).to_csv(tmp_path / "columns/rain.csv", index=False)
+    table = pd.DataFrame({"days": times.clip(max=90), "alive": times > 90})
+    table.to_csv(tmp_path / "pbc.csv", index=False)
+    printed = smoke("distributions.columns", tmp_path, "--only", "rain", "pbc", "--peers", "gamma")
+    truth = np.log(0.5) + 0.5 * np.mean(-rain[rain > 0] / 100 - np.log(100))
+    assert printed.row("rain") == pytest.approx([1, 1, truth, truth, truth], abs=0.03)
+    ours, _, _, theirs, *_ = printed.row("pbc")
+    assert [ours, theirs] == pytest.approx([np.median(times)] * 2, rel=0.07)

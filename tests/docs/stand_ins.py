@@ -95,6 +95,8 @@ def _columns():
     for name in ("ais", "athletes"):
         athletes.to_csv(f"{name}.csv", index=False)
     pd.DataFrame({"dat": random.standard_t(4, 300)}).to_csv("SP500.csv", index=False)
+    days = np.random.default_rng(0).exponential(3000, 100)
+    pd.DataFrame({"days": days.clip(max=4000), "alive": days > 4000}).to_csv("pbc.csv", index=False)
 
 
 def write_all():

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tfp_lambert import ConvergenceWarning, Gaussianizer
@@ -44,3 +45,15 @@ def test_problems_name_the_column():
         Gaussianizer("h").fit(X.assign(heavy=np.where(abs(Z[:, 1]) > 1, Z[:, 1], 0)))
     with pytest.raises(ValueError, match="Column 'heavy': Too few"):
         Gaussianizer("h").fit(X.assign(heavy=np.nan))
+
+
+def test_zeros_that_pile_up_share_a_score_and_no_draw_maps_below_them():
+    rain = np.r_[np.zeros(100), Z[Z[:, 0] > 0, 0][:300]][:, None]
+    gaussianizer = Gaussianizer("s").fit(rain)
+    z = gaussianizer.transform(rain)
+    assert_allclose(z[:100], stats.norm.ppf(0.125))
+    assert stats.kstest(stats.norm.cdf(z[100:, 0]), stats.uniform(0.25, 0.75).cdf).pvalue > 0.1
+    assert_allclose(np.mean(gaussianizer.inverse_transform(Z[:, :1]) == 0), 0.25, atol=0.03)
+    new = np.array([[-3.0], [0.0], [0.1], [50.0]])
+    assert_allclose(gaussianizer.inverse_transform(gaussianizer.transform(new)), new)
+    assert Gaussianizer("s", support="none").fit(rain).inverse_transform([[-4.0]]) < 0

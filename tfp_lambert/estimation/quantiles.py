@@ -15,6 +15,9 @@ from tfp_lambert.estimation.curve import Curve
 
 _STEP = 1e-5
 _ROUNDS = 3
+_HALVINGS = 10
+_SETTLED = 0.05  # as a standard normal's quantile
+_SIDES = np.array([-1.0, 1.0]).reshape(2, 1, 1)
 
 
 class Interval(NamedTuple):
@@ -49,13 +52,7 @@ class Quantiles:
     def confidence(self, p: np.ndarray, level: float) -> np.ndarray:
         """The quantiles at `p`, and the ends of their confidence intervals."""
         u = np.broadcast_to(special.ndtri(p).ravel(), (len(self.white), p.size))
-        ends = np.stack([u, u])
-        errors = self._errors(level) * np.array([-1.0, 1.0]).reshape(2, 1, 1)
-        # As in Wilson's interval, the error is that at each end. It grows outwards, so with the
-        # estimate's own error nearly all misses would be of a tail that is longer than it seems.
-        for _ in range(_ROUNDS):
-            further = u + errors * np.sqrt(self._variance(ends))
-            ends = np.where(np.isfinite(further), further, np.where(ends == u, np.nan, ends))
+        ends = u + _SIDES * self._reaches(u, self._errors(level))
         return self._at(np.stack([u, *ends]), level).reshape(3, len(self.white), *p.shape)
 
     def prediction(self, level: float, shrinkage: float) -> np.ndarray:
@@ -65,6 +62,28 @@ class Quantiles:
 
     def _errors(self, level: float) -> float:
         return special.stdtrit(self.freedom, 0.5 + 0.5 * level)
+
+    def _reaches(self, u: np.ndarray, errors: float) -> np.ndarray:
+        """How far below and above `u` a level is that many standard `errors` away: `[2, ...]`.
+
+        As in Wilson's interval, the error is that at each end. It grows outwards, so with the
+        estimate's own error nearly all misses would be of a tail that is longer than it seems.
+        """
+        reach = near = np.zeros((2, *u.shape))
+        far = np.full_like(near, np.inf)
+        for step in range(_ROUNDS + _HALVINGS):
+            wanted = errors * np.sqrt(self._variance(u + _SIDES * reach))
+            wanted = np.where(np.isfinite(wanted), wanted, np.where(reach > 0.0, reach, np.nan))
+            near, far = np.where(wanted < reach, near, reach), np.where(wanted < reach, reach, far)
+            # Far beyond the data the error changes so fast that these steps swing about the end.
+            is_swinging = np.isfinite(far) & (np.abs(wanted - reach) > _SETTLED)
+            if step < _ROUNDS:
+                reach = np.clip(wanted, near, far)
+            if step >= _ROUNDS - 1:
+                if not is_swinging.any():
+                    break
+                reach = np.where(is_swinging, 0.5 * (near + far), reach)
+        return reach
 
     @functools.cached_property
     def _parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -100,7 +119,7 @@ class Quantiles:
             moved = dataclasses.replace(curve, theta=curve.theta + step).from_normal(u[1:])
             reach = self._errors(level) * self._parts[2] * (moved - errors[1:]) / step[0]
             distances = np.hypot(errors[1:] - errors[0], reach)
-            widened = errors[0] + np.array([-1.0, 1.0]).reshape(2, 1, 1) * distances
+            widened = errors[0] + _SIDES * distances
             errors[1:] = np.where(np.isfinite(widened), widened, errors[1:])
         return curve.to_values(errors)
 

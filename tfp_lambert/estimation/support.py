@@ -23,7 +23,7 @@ _COUNT_SPAN = 25
 _PILE = 5.0
 # A pile is this many times as high as any of its `_NEIGHBOURS` nearest values.
 _PILE_RATIO, _NEIGHBOURS = 3.0, 10
-_LEAST_END_SHARE = 0.01  # of the last count, for a scale to end there without a pile
+_LEAST_END_SHARE = 0.01  # of its last value, for a scale such as ratings to end without a pile
 _PERCENT_NAME = re.compile(r"%|percent(?!ile)|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
 _CHANGE_NAME = re.compile(r"change|growth|return|increase|gain|diff", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ class Support:
         tally = _Tally.of(values[is_exact], None if weights is None else weights[is_exact])
         is_count = may_be_count and bool(np.all(values == np.round(values))) and tally.is_coarse()
         if isinstance(given, str) and given == "auto":
-            low = _low_bound(tally, values.min(), is_count)
+            low = _low_bound(tally, values.min())
             high = _high_bound(tally, is_count, name) if is_exact.all() else math.inf
             if is_count and high <= 10 and values.min() == 1:
                 low = 1.0  # a scale of ratings
@@ -170,20 +170,22 @@ class _Tally:
         is_dense = spans.min() < _COUNT_SPAN and np.diff(self.values).min() < _COUNT_SPAN
         return bool(has_unit_steps and is_dense)
 
-    def starts_abruptly(self, is_count: bool) -> bool:
+    def starts_abruptly(self) -> bool:
         """Whether so many values equal the lowest that it must be a bound."""
         if len(self.values) < MINIMUM_DISTINCT:
             return False
         first, second = self.values[:2]
+        is_one_step = math.isclose(second - first, np.diff(self.values).min(), rel_tol=1e-4)
         # A pile far from the rest is a code, such as -999, and is left for the diagnosis to name.
-        if second - first > max(self.where(slice(1, None)).quantile(0.75) - second, is_count):
+        is_far = second - first > self.where(slice(1, None)).quantile(0.75) - second
+        if is_far and not is_one_step:
             return False
         count, neighbours = self.counts[0], self.counts[1 : 1 + _NEIGHBOURS]
         if count >= max(_PILE, _PILE_RATIO * neighbours.max()):
             return True
         expected_beyond = count * min(1.0, count / neighbours[0])
         is_common = count >= _LEAST_END_SHARE * self.counts.sum()
-        return bool(is_count and second == first + 1 and is_common and expected_beyond >= _PILE)
+        return bool(is_one_step and is_common and expected_beyond >= _PILE)
 
     def upper_tail(self, bound: float) -> tuple[float, float]:
         """Where the top tenth starts, and how many values an exponential tail has past `bound`."""
@@ -216,14 +218,14 @@ class _Tally:
         return float(self.counts[self.values == value].sum())
 
 
-def _low_bound(tally: _Tally, lowest: float, is_count: bool) -> float:
-    if tally.starts_abruptly(is_count) and tally.values[0] == lowest:
+def _low_bound(tally: _Tally, lowest: float) -> float:
+    if tally.starts_abruptly() and tally.values[0] == lowest:
         return float(lowest) + 0.0
     return 0.0 if lowest >= 0.0 else -math.inf
 
 
 def _high_bound(tally: _Tally, is_count: bool, name: str) -> float:
-    if tally.mirrored().starts_abruptly(is_count):
+    if tally.mirrored().starts_abruptly():
         return float(tally.values[-1]) + 0.0
     if len(tally.values) < MINIMUM_DISTINCT or tally.values[0] < 0.0 or tally.values[-1] > 100.0:
         return math.inf

@@ -209,6 +209,7 @@ def test_a_fit_that_did_not_converge_says_so(data, options, message):
         result = fit(data, **options)
     assert not result.converged
     assert "DID NOT CONVERGE" in result.summary()
+    assert np.isnan(result.quantile(0.5)).all()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import tensorflow as tf
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
+from sklearn.linear_model import LogisticRegression
 
 from tests.tfp_lambert.estimation.samples import bend, draw, values
 from tfp_lambert import FitResult, PoorFitWarning, regress
@@ -243,3 +244,50 @@ def test_bad_input_names_the_cause(x, y, message):
 def test_bad_new_rows_name_the_cause(result, x, message):
     with pytest.raises(ValueError, match=message):
         result.predict(x)
+
+
+@quick
+def test_a_point_mass_is_a_logistic_regression_beside_the_line():
+    is_zero = np.random.default_rng(2).random(300) < special.expit(2 - 0.5 * FRAME.dose)
+    y = np.where(is_zero, 0, Y)
+    found, alone = regress(FRAME, y, "s"), regress(FRAME[~is_zero], Y[~is_zero], "s")
+    logistic = LogisticRegression(C=1e6).fit(TABLE, is_zero)
+    expected = np.r_[values(alone.params), logistic.intercept_, logistic.coef_[0]]
+    assert list(found.params)[6:8] == ["low_log_odds", "low_log_odds:dose"]
+    assert_allclose(values(found.params), expected, atol=0.02)
+    assert found.log_likelihood == pytest.approx(np.sum(found.distribution_at(FRAME).log_prob(y)))
+    assert_allclose(found.fitted, found.distribution_at(FRAME).quantile(0.5), rtol=1e-6)
+    median, lower, upper = found.predict({"dose": [-300, 1, 30], "arm": ["a"] * 3}, 0.9)
+    assert (median[:2].tolist(), lower[:2].tolist(), upper[0]) == ([0, 0], [0, 0], 0)
+    assert median[2] == pytest.approx(65, abs=3)
+    assert len(found.plot_residuals(Figure()).axes[0].lines[1].get_xdata()) == np.sum(~is_zero)
+
+
+@quick
+def test_a_category_that_is_always_zero_has_no_slope_on_the_line():
+    found = regress(FRAME, np.where(FRAME.arm == "b", 0, Y), "s")
+    assert np.isnan(found.standard_errors["arm[b]"])
+    medians = found.predict({"dose": [5, 5], "arm": ["b", "a"]}).estimate
+    assert_allclose(medians, [0, 15], atol=0.5)
+
+
+@quick
+def test_effects_that_multiply_get_the_log_link():
+    found = regress(FRAME, np.exp(Y / 5), base="normal")
+    assert (found.link, regress(FRAME, Y, base="normal").link) == ("log", "identity")
+    of_logs = regress(FRAME, Y / 5, found.kind)
+    assert_allclose(values(found.params), values(of_logs.params), atol=1e-3)
+    assert_allclose(np.log(found.predict(FRAME[:3])), of_logs.predict(FRAME[:3]), atol=5e-3)
+
+
+@quick
+def test_censoring_and_weights_reach_the_line(result):
+    capped = regress(FRAME, Y.clip(max=18), "s", censored=Y > 18)
+    assert capped.diagnosis is None
+    assert abs(capped.params["dose"] - 2) < 2 * capped.standard_errors["dose"]
+    assert capped.standard_errors["dose"] > 1.2 * result.standard_errors["dose"]
+    weights = np.arange(300) % 3
+    weighted = regress(FRAME, Y, "s", weights=weights)
+    repeated = regress(TABLE.repeat(weights, axis=0), Y.repeat(weights), "s")
+    assert_allclose(values(weighted.params), values(repeated.params), rtol=1e-3)
+    assert_allclose(values(weighted.standard_errors), values(repeated.standard_errors), rtol=1e-2)

@@ -3,9 +3,11 @@
 import dataclasses
 import re
 import sys
+import warnings
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -83,6 +85,9 @@ def test_the_plot_shows_both_fits_and_keeps_names_as_text(lambert_fit, tmp_path)
 def test_a_fit_that_did_not_converge_is_shown_and_fails(lambert_fit, tmp_path):
     printed = lambert_fit("--max-iterations", 1, "--plot", tmp_path / "fit.png", status=1)
     assert "DID NOT CONVERGE" in printed.out
+    flags = "--max-iterations", 1, "--kind", "s", "--quantiles", 0.5
+    assert "Quantile" not in lambert_fit(*flags, status=1).out
+    assert lambert_fit(*flags, "--json", status=1).json()["fits"][0]["quantiles"] == []
     assert "did not converge" in printed.err
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
 
@@ -163,6 +168,8 @@ def test_without_matplotlib_the_install_command_is_given(lambert_fit, tmp_path, 
         (["--on", "group,"], "between commas"),
         (["--on", "size"], "stands twice"),
         (["--on", "group", "--method", "igmm"], "--method"),
+        (["--support", "0"], "two bounds"),
+        (["--support", "0,inf"], "lie outside the support"),
         (["--df", "3"], "student-t"),
         (["--plot", "fit.gif"], ".png"),
         (["--plot", "missing/fit.png"], "does not exist"),
@@ -173,3 +180,41 @@ def test_a_mistake_gives_one_line(lambert_fit, flags, message):
     printed = lambert_fit(*flags, status=1)
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert message in printed.err
+
+
+def write(table, **columns):
+    pd.DataFrame(columns).to_csv(table, index=False)
+
+
+def test_groups_take_weights_censoring_and_a_support(lambert_fit, table, tmp_path):
+    limits = 24 + 3 * Z[1]
+    size, alive = np.minimum(SAMPLES["007"], limits), SAMPLES["007"] > limits
+    weights, groups = 1 + np.arange(200) % 3, np.repeat(["a", "b"], 100)
+    write(table, size=size, alive=alive, n=weights, group=groups)
+    flags = "--by", "group", "--kind", "s", "--weights", "n", "--censored", "alive"
+    flags += "--support", "10,", "--quantiles", "0.5", "--json", "--plot", tmp_path / "fit.png"
+    fit, _ = lambert_fit(*flags).json()["fits"]
+    data = stats.CensoredData.right_censored(
+        *(a[:100].repeat(weights[:100]) for a in (size, alive))
+    )
+    with warnings.catch_warnings(action="ignore"):
+        assert fit["params"] == pytest.approx(
+            tfp_lambert.fit(data, "s", support=(10, None)).params, rel=1e-3
+        )
+    curve = stats.ecdf(data).cdf
+    assert fit["quantiles"][0]["observed"] == curve.quantiles[curve.probabilities >= 0.5][0]
+    assert (fit["support"]["low"], fit["support"]["high"]) == (10, None)
+
+
+def test_a_group_that_stays_low_keeps_the_columns_bounds(lambert_fit, table, tmp_path):
+    matplotlib = pytest.importorskip("matplotlib")
+    size = np.r_[SAMPLES["007"], (90 + 10 * Z[1]).clip(max=100)]
+    write(table, size=size, group=np.repeat(["low", "high"], 200))
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        printed = lambert_fit("--by", "group", "--kind", "s", "--plot", tmp_path / "fit.svg")
+    assert re.findall("Support: (.*)", printed.out) == [
+        "values from 0 to 100.",
+        "values from 0 to 100, with a point mass at 100.",
+    ]
+    texts = ElementTree.parse(tmp_path / "fit.svg").getroot().itertext()
+    assert f"point mass of {100 * np.mean(Z[1] > 1):.3g}% at 100" in texts

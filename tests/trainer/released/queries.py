@@ -592,7 +592,10 @@ def fit_plot():
 def fit_result():
     import tfp_lambert
 
-    result = tfp_lambert.fit([3.1, 2.4, 9.8, 4.0, 2.9, 5.5, 3.3, 2.2, 7.1, 3.8], "s")
+    # The default now cuts these positive values at 0.
+    result = tfp_lambert.fit(
+        [3.1, 2.4, 9.8, 4.0, 2.9, 5.5, 3.3, 2.2, 7.1, 3.8], "s", support="none"
+    )
     names = "params", "standard_errors", "covariance", "log_likelihood", "aic", "bic"
     names += "converged", "failure", "kind", "method", "base", "size"
     return {name: getattr(result, name) for name in names} | {

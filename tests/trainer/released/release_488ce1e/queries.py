@@ -352,7 +352,7 @@ commands(
 )
 commands(
     "fit inputs/trial.csv --column response --on dose,arm --json",
-    read=with_kind_s,
+    read=lambda line: with_kind_s(f"{line} --support none"),  # the default now cuts at 0
     tolerance=OPTIMIZED,
 )
 
