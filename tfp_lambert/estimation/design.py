@@ -97,6 +97,10 @@ class Design(Sample):
         whiten = whiten_all
         if len(places) < is_used.sum():
             whiten = Whitening.of(table[places], data.weights[places])
+        if data.has_guessed_ceiling and not _presses_on_ceiling(data, whiten(table), places):
+            open_above = dataclasses.replace(data.support, high=np.inf)
+            data = dataclasses.replace(data, support=open_above)
+            body = standard_body(data, Link())
         masses = PointMasses.of(data, whiten_all(table))
         unfitted = cls(
             data, masses, Link(), *body, predictors, table, whiten, whiten_all, np.empty(0)
@@ -153,6 +157,17 @@ def _check_independent(table: np.ndarray, whiten: Whitening, names: tuple[str, .
             f"The predictor {names[index]!r} is constant. "
             "Leave it out: an intercept is always fitted."
         )
+
+
+def _presses_on_ceiling(data: Observations, white: np.ndarray, body: np.ndarray) -> bool:
+    """Whether the residuals, shuffled among the rows, would put more than one above the bound.
+
+    Values also come near 100 because the predictors stop there, and a line must then go on rising.
+    """
+    y, weights = data.values[body], data.weights[body]
+    line = white[body] @ ((weights * y) @ white[body]) / weights.sum()
+    passing = len(y) - np.searchsorted(np.sort(y - line), data.support.high - line)
+    return bool(weights @ passing / len(y) > 1.0)
 
 
 def _rough_slopes(rows: Rows) -> np.ndarray:

@@ -8,7 +8,16 @@ import numpy as np
 
 from tfp_lambert.columns import name_of
 from tfp_lambert.estimation.arguments import as_vector
-from tfp_lambert.estimation.support import MINIMUM_DISTINCT, MINIMUM_SIZE, Support
+from tfp_lambert.estimation.support import (
+    MINIMUM_DISTINCT,
+    MINIMUM_SIZE,
+    Support,
+    names_a_percentage,
+)
+
+# A long table of frequencies has rare values in its tails. So in this many rows, whole weights that
+# all exceed this are a survey's.
+_LONG_TABLE, _RARE = 30, 10
 
 
 class Limits(NamedTuple):
@@ -35,6 +44,7 @@ class Observations:
         weights: `[n]`. Whole numbers are kept as counts of repeats. Others are relative, and are
             scaled to sum to Kish's effective sample size.
         are_repeats: Which of those two the weights are.
+        has_guessed_ceiling: Whether the upper bound rests only on the values' coming near it.
     """
 
     limits: Limits
@@ -42,6 +52,7 @@ class Observations:
     are_repeats: bool
     support: Support
     name: str
+    has_guessed_ceiling: bool
 
     @classmethod
     def of(
@@ -65,7 +76,10 @@ class Observations:
         _check_size(used, scaled[is_used])
         repeats = scaled[is_used] if are_repeats and weights is not None else None
         name = name or name_of(data)
-        return cls(limits, scaled, are_repeats, _find_support(used, support, repeats, name), name)
+        found = _find_support(used, support, repeats, name)
+        is_stated = not isinstance(support, str) or names_a_percentage(name)
+        is_guessed = not is_stated and used.lower.max() < found.high < np.inf
+        return cls(limits, scaled, are_repeats, found, name, bool(is_guessed))
 
     @functools.cached_property
     def values(self) -> np.ndarray:
@@ -190,7 +204,9 @@ def _checked_weights(weights: Any, size: int) -> tuple[np.ndarray, bool]:
     wrong = numbers[~(np.isfinite(numbers) & (numbers >= 0.0))]
     if wrong.size:
         raise ValueError(f"`weights` must be finite and not negative, but one is {wrong[0]:g}.")
-    if np.all(numbers == np.round(numbers)):
+    used = numbers[numbers > 0.0]
+    are_a_surveys = len(used) >= _LONG_TABLE and used.min() > _RARE
+    if np.all(numbers == np.round(numbers)) and not are_a_surveys:
         return numbers, True
     numbers /= numbers.max()
     return numbers * (numbers.sum() / np.sum(numbers**2)), False

@@ -218,6 +218,11 @@ class _Tally:
         return float(self.counts[self.values == value].sum())
 
 
+def names_a_percentage(name: str) -> bool:
+    """Whether a column's name says that it is a share of 100. A change in percent is none."""
+    return bool(_PERCENT_NAME.search(name) and not _CHANGE_NAME.search(name))
+
+
 def _low_bound(tally: _Tally, lowest: float) -> float:
     if tally.starts_abruptly() and tally.values[0] == lowest:
         return float(lowest) + 0.0
@@ -239,7 +244,7 @@ def _high_bound(tally: _Tally, is_count: bool, name: str) -> float:
     is_near = start > 1.0 / 3.0 if bound == 1.0 else start > 50.0 and expected_beyond > 0.25
     if is_near or expected_beyond > _PILE:
         return bound
-    return 100.0 if _PERCENT_NAME.search(name) and not _CHANGE_NAME.search(name) else math.inf
+    return 100.0 if names_a_percentage(name) else math.inf
 
 
 def _checked_bounds(given: Any, values: np.ndarray) -> tuple[float, float]:

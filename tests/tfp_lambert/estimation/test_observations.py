@@ -51,6 +51,8 @@ def test_whole_weights_are_repeats():
 def test_other_weights_are_relative():
     plain, halves = fit(TIMES, "s"), fit(TIMES, "s", weights=np.full(400, 0.5))
     assert_allclose(halves.covariance, plain.covariance, rtol=1e-6)
+    surveys = fit(TIMES, "s", weights=np.full(400, 1500))
+    assert_allclose(surveys.covariance, plain.covariance, rtol=1e-6)
     # Values from a normal that is too wide, weighted back to a standard one.
     y = 1.5 * special.ndtri((np.arange(400) + 0.5) / 400)
     weights = stats.norm.pdf(y) / stats.norm.pdf(y, 0, 1.5)

@@ -291,3 +291,12 @@ def test_censoring_and_weights_reach_the_line(result):
     repeated = regress(TABLE.repeat(weights, axis=0), Y.repeat(weights), "s")
     assert_allclose(values(weighted.params), values(repeated.params), rtol=1e-3)
     assert_allclose(values(weighted.standard_errors), values(repeated.standard_errors), rtol=1e-2)
+
+
+@quick
+def test_a_line_passes_100_unless_its_residuals_crowd_it():
+    noise = np.random.default_rng(3).normal(size=300)
+    rising = regress(FRAME.dose, 15 + 9 * FRAME.dose + noise, "s")
+    assert rising.predict([15]).estimate == pytest.approx(150, abs=1)
+    percentages = regress(FRAME.dose, 100 * special.expit(0.4 * FRAME.dose + noise), "s")
+    assert percentages.predict([15]).upper <= 100

@@ -94,10 +94,12 @@ def _shared_bounds(samples: Mapping[str | None, "Observations"], column: str) ->
     weights = joined([rows.weights for rows in groups])
     censored = joined([rows.censored for rows in groups])
     try:
-        support = Observations.of(values, "auto", weights, censored, name=column).support
+        whole = Observations.of(values, "auto", weights, censored, name=column)
     except ValueError:
         return "auto"  # each group's own fit names the cause
-    return support.low, support.high
+    if whole.has_guessed_ceiling and groups[0].predictors:
+        return "auto"  # `regress` checks that guess against its residuals
+    return whole.support.low, whole.support.high
 
 
 def _fit_group(
