@@ -36,7 +36,7 @@ _METHOD_NAMES = {"mle": "maximum likelihood", "igmm": "IGMM"}
 _LINK_NAMES = {"log": "logarithms", "logit": "log-odds between the bounds"}
 # Families whose AICs differ by less fit alike.
 _ALIKE = 2.0
-_NOTABLE_CUT = 0.01  # the share of a family beyond the bounds that moves its median visibly
+NOTABLE_CUT = 0.01  # the share of a family beyond the bounds that moves its median visibly
 
 
 class ConvergenceWarning(RuntimeWarning):
@@ -182,6 +182,12 @@ class FitResult:
         return self._curve.distribution()
 
     @property
+    @np.errstate(all="ignore")
+    def cut_share(self) -> float:
+        """The share of the family that lies beyond the bounds, as a mean over any rows."""
+        return self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
+
+    @property
     def has_mean(self) -> bool:
         """Whether the fitted distribution's tails are light enough for it to have a mean."""
         curve = dataclasses.replace(self._curve, link=self._sample.link, support=self.support)
@@ -298,9 +304,7 @@ class FitResult:
             gain = self.links.get("identity", math.nan) - self.aic
             if math.isfinite(gain):
                 lines[-1] += f" That lowers the AIC by {gain:,.0f}."
-        with np.errstate(all="ignore"):
-            cut = self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
-        if cut > _NOTABLE_CUT:
+        if (cut := self.cut_share) > NOTABLE_CUT:
             lines.append(f"The parameters are the family's before the bounds cut {cut:.0%} off it.")
         return lines
 
@@ -405,8 +409,7 @@ class FitResult:
 
     def _findings(self) -> list[str]:
         findings = self._diagnosis.findings()
-        cut = self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
-        if self.method == "igmm" and cut > _NOTABLE_CUT:
+        if self.method == "igmm" and (cut := self.cut_share) > NOTABLE_CUT:
             findings.append(
                 f"IGMM takes no account of the bounds, which cut {cut:.0%} off its fit: "
                 'use method="mle".'

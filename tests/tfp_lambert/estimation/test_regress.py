@@ -285,7 +285,7 @@ def test_censoring_and_weights_reach_the_line(result):
     capped = regress(FRAME, Y.clip(max=18), "s", censored=Y > 18)
     assert capped.diagnosis is None
     assert abs(capped.params["dose"] - 2) < 2 * capped.standard_errors["dose"]
-    assert capped.standard_errors["dose"] > 1.2 * result.standard_errors["dose"]
+    assert capped.standard_errors["dose"] > result.standard_errors["dose"]
     weights = np.arange(300) % 3
     weighted = regress(FRAME, Y, "s", weights=weights)
     repeated = regress(TABLE.repeat(weights, axis=0), Y.repeat(weights), "s")

@@ -16,6 +16,8 @@ def as_text(fit: GroupFit, level: float, quantiles: Sequence[float]) -> str:
         level: that of the confidence intervals.
         quantiles: the probabilities whose quantiles are estimated.
     """
+    from tfp_lambert.estimation.result import NOTABLE_CUT
+
     if fit.result is None:
         return f"Not fitted. {fit.problem}"
     normal_aic = fit.result.normal.aic
@@ -26,7 +28,10 @@ def as_text(fit: GroupFit, level: float, quantiles: Sequence[float]) -> str:
     if fit.symmetry:
         statistic, p_value = fit.symmetry["statistic"], fit.symmetry["p_value"]
         caution = " (not to be trusted, as the fit is poor)" if fit.warning else ""
-        lines.append(f"Symmetry: likelihood ratio {statistic:.2f}, p = {p_value:.3g}{caution}")
+        # Half of a symmetric family can describe very skewed values.
+        is_reshaped = fit.result.link != "identity" or fit.result.cut_share > NOTABLE_CUT
+        title = "Symmetry before the bounds and link" if is_reshaped else "Symmetry"
+        lines.append(f"{title}: likelihood ratio {statistic:.2f}, p = {p_value:.3g}{caution}")
     if quantiles and fit.result.converged:
         lines += _quantile_table(fit, level, quantiles)
     return "\n".join(lines)
