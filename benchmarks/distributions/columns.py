@@ -87,7 +87,8 @@ class Peer:
         body = test[self.in_body(test)]
         shared += len(body) * np.log1p(-masses.sum())
         totals = [self.log_body(body, one).sum() for one in self.fits(train[self.in_body(train)])]
-        return (shared + np.nan_to_num(totals, nan=-np.inf, neginf=-np.inf).max()) / len(test)
+        # A density that is infinite at a held-out value is no fit.
+        return (shared + max(filter(np.isfinite, totals), default=-np.inf)) / len(test)
 
 
 def held_out(result: FitResult, test: np.ndarray) -> float:
