@@ -126,7 +126,7 @@ def print_scores(title: str, scores: dict[str, dict[str, float]], columns: list[
     print(f"{title:18}", *(f"{column:>11}" for column in columns))
     table = np.array([[row[column] for column in columns] for row in scores.values()])
     for name, row in [*zip(scores, table, strict=True), ("mean", table.mean(axis=0))]:
-        print(f"{name:18}", *(f"{value:11.4f}" for value in row))
+        print(f"{name:18}", *(f"{value:#11.5g}" for value in row))
     print()
 
 

@@ -41,7 +41,7 @@ class Curve:
     @functools.cached_property
     def bounds(self) -> np.ndarray:
         """The errors at the edges: `[2, ...]`."""
-        return np.stack([self.to_errors(np.float64(edge)) for edge in self.support.edges])
+        return np.stack([self.to_errors(np.array(edge)) for edge in self.support.edges])
 
     @functools.cached_property
     def log_masses(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

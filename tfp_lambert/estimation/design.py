@@ -55,7 +55,7 @@ class Whitening:
     @property
     def is_left_out(self) -> np.ndarray:
         """`[k]`."""
-        return ~self.rotation.any(axis=1)
+        return np.count_nonzero(self.rotation, axis=1) == 0
 
     @property
     def to_own_units(self) -> np.ndarray:

@@ -94,7 +94,7 @@ class Observations:
     @property
     def size(self) -> int:
         """The number of values, with repeats."""
-        return round(self.weights.sum()) if self.are_repeats else np.count_nonzero(self.weights)
+        return round(float(np.sum(self.weights if self.are_repeats else self.weights > 0.0)))
 
     @property
     def is_weighted(self) -> bool:

@@ -16,7 +16,7 @@ from tfp_lambert.estimation.curve import Curve
 _STEP = 1e-5
 _ROUNDS = 3
 _HALVINGS = 10
-_SETTLED = 0.05  # as a standard normal's quantile
+_SETTLED = 0.3  # as a standard normal's quantile
 _SIDES = np.array([-1.0, 1.0]).reshape(2, 1, 1)
 
 

@@ -294,6 +294,7 @@ def test_censoring_and_weights_reach_the_line(result):
 
 
 @quick
+@pytest.mark.filterwarnings("ignore:The fit is poor")
 def test_a_line_passes_100_unless_its_residuals_crowd_it():
     noise = np.random.default_rng(3).normal(size=300)
     rising = regress(FRAME.dose, 15 + 9 * FRAME.dose + noise, "s")

@@ -120,7 +120,8 @@ def _draw_quantiles(axes: Any, fit: GroupFit) -> None:
     observed, result = fit.observed, fit.result
     middles = observed.shares.cumsum() - 0.5 * observed.shares
     # Even steps in the normal quantile thin the crowded middle and keep every extreme value.
-    steps = special.ndtr(np.linspace(*special.ndtri(middles[[0, -1]]), _QQ_POINTS))
+    first, last = special.ndtri(middles[[0, -1]])
+    steps = special.ndtr(np.linspace(first, last, _QQ_POINTS))
     ranks = np.unique(np.searchsorted(observed.shares.cumsum(), steps).clip(max=len(middles) - 1))
     values, levels = observed.values[ranks], middles[ranks]
 
