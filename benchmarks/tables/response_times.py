@@ -50,8 +50,6 @@ def main() -> None:
     parser.add_argument("--dim", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     arguments = parser.parse_args()
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("trainer.fit.trials").setLevel(logging.INFO)
 
     matrix = np.loadtxt(arguments.matrix)
     is_held = np.random.default_rng(arguments.seed).random(matrix.shape) < arguments.holdout
@@ -65,4 +63,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("trainer.fit.trials").setLevel(logging.INFO)
     main()
