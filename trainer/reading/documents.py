@@ -6,7 +6,7 @@ import re
 from striprtf.striprtf import rtf_to_text
 
 from trainer.errors import InputError
-from trainer.reading.markup import BLOCK_TAGS, HIDDEN, Rule, replaced, unescaped
+from trainer.reading.markup import BLOCK_TAGS, Rule, hidden, replaced, unescaped
 
 KINDS = ("HTML", "RTF", "subtitles")
 LONGEST_DOCUMENT = 30_000_000  # in characters
@@ -14,7 +14,7 @@ DEEPEST_RTF = 1000
 
 _REST_OF_TAG = r'(?:[^<>"]|"[^<"]*")*>'
 _PAGE_RULES = [
-    *HIDDEN,
+    *hidden("(?s:.*?)"),
     Rule("\n", "\n"),
     Rule("<", rf"(?i)</?(?:{BLOCK_TAGS})\b{_REST_OF_TAG}", "\n"),
     Rule("<", rf"<[a-zA-Z/!?]{_REST_OF_TAG}", ""),

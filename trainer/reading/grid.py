@@ -18,7 +18,7 @@ from trainer.errors import InputError
 from trainer.reading.cells import PADDING, count_filled, has_digit, is_word
 from trainer.reading.columns import Records
 from trainer.reading.fields import Batch, to_numpy
-from trainer.reading.headers import are_numbers, is_header, resembles
+from trainer.reading.headers import are_numbers, is_header, order_of, resembles
 from trainer.reading.lines import Origins
 from trainer.reading.splitting import Row, usual_width
 
@@ -37,6 +37,7 @@ _NOTE = re.compile(
     r"(?i)(sources?|notes?):|(exported|generated|downloaded|printed)(:| (on|at|by|from) )|©"
     r"|\(?\d+ (row|record)(s|\(s\))?( [a-z]+)?[.)]?$|[-=+]{5}|```"
 )
+_RULER = re.compile(r"[-=:+ ]*---[-=:+ ]*")
 _MISSPELLED_NUMBER = re.compile(r"\W*\d[\W\d]*|\W?[\d.,]+ ?\w{0,3}")
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,8 @@ class Grid(Records):
         self.head = [row for row in head[titles:] if count_filled(row[1])]
         if not self.head:
             raise InputError(f"{name} is empty.")
+        # Databases and Markdown underline the header.
+        self.head[1:2] = [row for row in self.head[1:2] if not _RULER.fullmatch("".join(row[1]))]
         self._titles = [fields for _, fields in head[:titles]]
         self._header_rows = 1
         self._start = head[titles][0]
@@ -93,6 +96,8 @@ class Grid(Records):
         for batch in self._batches(self.head[skipped][0] if header else self._start):
             for fields in recurring:
                 batch = _without_row(batch, fields)
+            if header and self.width > 1:
+                self._refuse_other_header(batch)
             if len(batch[1]):
                 yield batch
 
@@ -139,6 +144,23 @@ class Grid(Records):
             f"--delimiter or --decimal. {LISTS_ADVICE}"
         )
 
+    def _refuse_other_header(self, batch: Batch) -> None:
+        """A joined export may order or spell its headings otherwise."""
+        names = [name.lower() for name in self.names]
+        # Pairs of words may hold `to,from`, and a matrix any of its columns' numbers.
+        if not (self.width > 2 or order_of(*names)) or not all(map(is_word, names)):
+            return
+        columns, lines = batch
+        is_heading = pc.is_in(pc.ascii_lower(columns[0]), pa.array(names))
+        if is_heading.true_count:
+            rows = zip(*(cells.filter(is_heading).to_pylist() for cells in columns), strict=True)
+            for line, fields in zip(lines[to_numpy(is_heading)], rows, strict=True):
+                if sorted(map(str.lower, fields)) == sorted(names):
+                    raise InputError(
+                        f"{self.where(line)} is another header, unlike the first. Give each "
+                        "export as a file of its own, and name the columns with --columns."
+                    )
+
     def _as_batch(self, rows: list[Row]) -> Batch:
         """Turns rows into columns. A row may be wider only by trailing delimiters."""
         kept = [row for row in rows if len(row[1]) == self.width or self._is_data(*row)]
@@ -158,9 +180,8 @@ class Grid(Records):
 
     def _find_end(self, tail: list[Row]) -> float:
         """The number of the first note below the data, if there is one."""
-        keys = [
-            row[0] for _, row in self.head[1:] if self._is_full(row) and not _NOTE.match(row[0])
-        ]
+        data = [row for _, row in self.head[1:] if self._is_full(row) and not _NOTE.match(row[0])]
+        keys = [row[0] for row in data]
         most_words = max((len(key.split()) for key in keys), default=_MAX_KEY_WORDS + 1)
         if self.width == 1 and not are_numbers(keys):
             return np.inf
@@ -172,7 +193,9 @@ class Grid(Records):
             may_be_note = is_word(fields[0]) and (is_short or most_words <= _MAX_KEY_WORDS)
             is_prose = " " in text and (len(fields) == 1 or len(fields[0].split()) > most_words)
             is_apart = line > previous + 1 and (is_short or count_filled(fields) == 1)
-            if may_be_note and _NOTE.match(text):
+            # `Printed on Demand` may be a key, and is one beside a key of the rows above.
+            is_pair = any(fields[1:2]) and any(row[1:2] == fields[1:2] for row in data)
+            if may_be_note and not is_pair and _NOTE.match(text):
                 end = line
             elif self._is_full(fields) and not (self.width == 1 and is_word(text)):
                 break
@@ -202,10 +225,17 @@ def count_title_rows(rows: list[Row], width: int) -> int:
     for index, (_, fields) in enumerate(rows[titles:MAX_NOTE_ROWS], titles):
         filled = count_filled(fields)
         names = filter(str.strip, fields)
-        if filled > most_filled and len(fields) == width and all(map(is_word, names)):
+        is_fuller = filled > most_filled or (index == titles + 1 and _is_below_groups(rows, index))
+        if is_fuller and len(fields) == width and all(map(is_word, names)):
             titles = index
         most_filled = max(most_filled, filled)
     return titles
+
+
+def _is_below_groups(rows: list[Row], index: int) -> bool:
+    """Whether a row is headed as `customer,product` is, below other words that head groups."""
+    above, fields = ([*row, "", ""][:2] for _, row in rows[index - 1 : index + 1])
+    return bool(order_of(*fields)) and not order_of(*above) and not has_digit("".join(above))
 
 
 def _without_row(batch: Batch, fields: list[str]) -> Batch:

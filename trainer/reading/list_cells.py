@@ -1,4 +1,4 @@
-"""Reads a list that is written in one cell, as Python, NumPy, JSON or a database spells it."""
+"""Reads a list that is written in one cell, as Python, NumPy, R, JSON or a database spells it."""
 
 import ast
 import json
@@ -22,6 +22,7 @@ _SAMPLED_CELLS = 100
 
 def split_list(cell: str) -> list[str] | None:
     """Returns the items of a cell such as `['tea', 'jam']`; `None` if it is no flat list."""
+    cell = cell[1:] if cell.startswith('c("') else cell  # R's
     if cell[:1] + cell[-1:] not in ("[]", "{}", "()"):
         return None
     inner = _NUMPY_SCALAR.sub(r"\1", cell[1:-1])
@@ -39,7 +40,7 @@ def parse_lists(cells: pa.Array, place: Place) -> pa.Array:
     sample = list(filter(None, cells[:_SAMPLED_CELLS].to_pylist())) if is_text(cells) else []
     lists = [cell for cell in sample if split_list(cell) is not None or _NESTED.match(cell)]
     are_most = len(lists) > len(sample) / 2 and any(map(_LIKELY_A_LIST.match, lists))
-    if not are_most and not any(cell.startswith(("['", '["')) for cell in lists):
+    if not are_most and not any(cell.startswith(("['", '["', 'c("')) for cell in lists):
         return cells
     parsed = []
     for index, cell in enumerate(cells.fill_null("").to_pylist()):

@@ -33,23 +33,39 @@ _TAGS = [
     Rule("<", rf"(?i)</?(?:{BLOCK_TAGS})(?:{_ATTRIBUTES})?\s*/?>", "\n"),
     Rule("<", rf"(?i)</?(?:{_INLINE_TAGS}|[a-z]+:[a-z]|[a-z][\w:-]*{_ATTRIBUTES})\s*/?>", ""),
 ]
-HIDDEN = [
-    Rule("<", "(?s)<!--.*?-->", ""),
-    *(Rule("<", rf"(?is)<{name}\b.*?</{name}\s*>") for name in ("script", "style", "svg", "rt")),
-]
 
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\pZ?[AaPp]\.?\pZ?[Mm]\.?| ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
-_DATE = r"\d{1,4}[-./] ?\d\d?[-./] ?\d{1,4}|(?:[A-Z][a-z]{2},? +){1,2}\d\d?(?:,? \d{4})?"
-_MOMENT = rf"[\[(][^\])\n]{{0,25}}{_TIME}[\])]|(?:{_DATE})[^\d\t\n]{{1,7}}{_TIME}|\d\d:\d{_TIME}"
+# Outside a web page, a stray `<!--` must not hide all up to some distant `-->`.
+_FEW_LINES = r".*?(?:\n.*?){0,20}?"
+
+
+def hidden(content: str) -> list[Rule]:
+    """Returns the rules that drop comments, scripts and the like, if `content` matches theirs."""
+    names = ("script", "style", "svg", "rt")
+    elements = [Rule("<", rf"(?i)<{name}\b{content}</{name}\s*>") for name in names]
+    return [Rule("<", f"<!--{content}-->", ""), *elements]
+
+
+_TIME = r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\pZ?[AaPp]\.?\pZ?[Mm]\.?| ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
+_DATE = r"\d{1,4}[-./年년] ?\d\d?[-./月월] ?\d{1,4}|(?:[A-Z][a-z]{2},? +){1,2}\d\d?(?:,? \d{4})?"
+# Only a date or another time may stand before it, unlike in `(Luke 2:14)`.
+_BRACKETED = rf"[\[(](?:[^\])\n]{{0,20}}\d[^\])\n\d]{{1,5}}|오[전후] |[上下]午)?{_TIME}[\])]"
+_MOMENT = rf"{_BRACKETED}|(?:{_DATE})[^\d\t\n]{{1,7}}{_TIME}|\d\d:\d{_TIME}"
 _LEVEL = r"(?: +\S+){0,3}? +\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\b\S*"
-_SENDER = rf"{_LEVEL}(?: +\S+: )?| +<[^<>\n]+>|(?: +[^\s:：]+){{1,6}} ?(?:: |：|:$)| "
+_SENDER = rf"{_LEVEL}(?: +\S+: )?| +<[^<>\n]+>|[,\t]?(?: +[^\s:：]+){{1,6}} ?(?:: |：|:$)| "
 # A bare 3:16 may number a verse, so only a name and a colon make it a chat's.
 _SHORT_STAMP = rf"{_TIME} +(?:- )?(?:<[^<>\n]+>|[^\s:]+(?: [A-Z][^\s:]*)?: )"
 _NAME_FIRST = rf"(?:[^\s:]+ ){{1,3}}[\[(](?:(?:{_DATE}),? )?{_TIME}[\])]:"
+_FIELDS = rf"{_TIME}\t[^\t\n]+\t|\[[^\]\n]+\] {_BRACKETED}|\[{_TIME}\]"
+# The line above a message or a caption: a time, perhaps after the sender.
+_OWN_LINE = (
+    rf"(?:\S+(?: \S+){{0,3}}(?:  +\[?| — |, \[)|{_TIME},)?"
+    rf"(?:(?:{_DATE}|Today|Yesterday)[^\d\t\n]{{1,7}})?{_TIME}\]?$"
+)
 _NOTICE = r"<[^<>\n]*>$|\x{200e}.*"  # of a picture or a call, in the place of a message
 STAMP = Rule(
     r":\d\d",
-    rf"(?m)^\x{{200e}}?(?:(?:{_MOMENT})(?:{_SENDER})|{_SHORT_STAMP}|{_NAME_FIRST})(?:{_NOTICE})?",
+    rf"(?m)^\x{{200e}}?(?:{_OWN_LINE}|(?:{_MOMENT})(?:{_SENDER})|{_SHORT_STAMP}|{_NAME_FIRST}"
+    rf"|{_FIELDS})(?:{_NOTICE})?",
 )
 
 _TEX = r"n(?:u|abla|eq?|ot|otin|oindent|ew[a-z]+)|t(?:au|heta|imes|op?|ilde|anh?|ext[a-z]*)"
@@ -63,7 +79,7 @@ BEFORE_ENTITIES = [
     Rule(r"\\", r"""\\(['"/])""", r"\1"),
     Rule(r"\\", r"\\u([0-9a-fA-F]{4})", r"&#x\1;"),
     STAMP,
-    *HIDDEN,
+    *hidden(_FEW_LINES),
     *_TAGS,
     Rule("&", r"&(?:amp;)+(#?\w+;)", r"&\1"),  # escaped twice
     Rule("&", r"&(amp|nbsp|quot|lt|gt)\b;?", r"&\1;"),
@@ -76,7 +92,7 @@ AFTER_ENTITIES = [
     Rule("]: ", r"(?m)^ {0,3}\[[^\]\n]+\]: +<?(?:https?:|[./#]).*"),
     Rule("://", rf"(?i)\b[a-z][a-z0-9]{{1,7}}://{_ADDRESS}"),
     Rule(r"\.(?<=www\.)", rf"\bwww\.{_ADDRESS}"),
-    Rule("@", r"(?:mailto:)?[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),
+    Rule("@", r"(?:mailto:)?[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"),
 ]
 
 

@@ -10,6 +10,7 @@ import datetime
 import functools
 import re
 import zoneinfo
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 import regex
 
 from trainer.errors import InputError
-from trainer.reading.fields import map_distinct, matches, to_numpy
+from trainer.reading.fields import is_text, map_distinct, matches, to_numpy
 from trainer.reading.table import DAY
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -52,8 +53,19 @@ _OFFSET = re.compile(
 )
 # Unix times are told from other numbers, and their unit is found, by lying between these.
 _UNIX_TIMES = (1e8, 1e10)  # 1973 and 2286
-# Of dates in digits alone, by their length. 201201 may be 1 December 2020.
-_FIRST_YEARS = {6: 2013, 8: 1500, 10: 1900, 12: 1900, 14: 1900}
+# Dates in digits alone: the pattern, and the range of the numbers. 201201 may be 1 December 2020.
+_DIGIT_DATES = (
+    ("%y%m%d%H%M", 21e8, 60e8),
+    ("%y%m%d%H%M%S", 10e10, 60e10),
+    ("%Y%m", 2013e2, 2100e2),
+    ("%Y%m%d", 1500e4, 2100e4),
+    ("%Y%m%d%H", 1900e6, 2100e6),
+    ("%Y%m%d%H%M", 1900e8, 2100e8),
+    ("%Y%m%d%H%M%S", 1900e10, 2100e10),
+)
+# What these are depends on the other numbers: five digits, and ten from 19 on.
+_OPEN_NUMBER = r"^(\d{5}|(19|[2-5]\d)\d{8})([.,]\d*)?$"
+_JUDGED_CELLS = 1000
 _SPREADSHEET_DAYS = (29221, 58440)  # 1980 and 2060
 _SPREADSHEET_DAY_OF_1970 = 25569
 # A month's days, read as years, span at least this.
@@ -83,6 +95,22 @@ def read_times(cells: pa.Array) -> np.ndarray:
             return _seconds(text.cast(iso_type))[:, None]
     distinct = text.dictionary_encode()
     return _from_text(distinct.dictionary)[distinct.indices.to_numpy()]
+
+
+def read_times_among(cells: pa.Array, sample: Callable[[], pa.Array]) -> np.ndarray:
+    """As `read_times`, for one batch of a column, so that no reading depends on where it was cut.
+
+    Args:
+        cells: the batch.
+        sample: gives cells from all over the column. It is called only if they can matter: to
+            tell hours and day numbers from other numbers, or to settle a zone's or a month's name.
+    """
+    first = cells[:_JUDGED_CELLS]
+    may_be_numbers = is_text(first) or pa.types.is_integer(first.type) or first.type == pa.float64()
+    if not (may_be_numbers and matches(first.cast(pa.string()), _OPEN_NUMBER).any()):
+        with contextlib.suppress(InputError):
+            return read_times(cells)
+    return read_times(pa.concat_arrays([cells, sample().cast(cells.type)]))[: len(cells)]
 
 
 def settle_order(
@@ -168,14 +196,13 @@ def _from_numbers(cells: pa.Array) -> np.ndarray:
     fits = (_SPREADSHEET_DAYS[0] <= numbers) & (numbers < _SPREADSHEET_DAYS[1])
     if fits.sum() > np.isfinite(numbers).sum() / 2:  # else they count something else
         times[fits] = np.round((numbers[fits] - _SPREADSHEET_DAY_OF_1970) * DAY)
-    for digits, first_year in _FIRST_YEARS.items():
-        pattern = "%Y%m%d%H%M%S"[: digits - 2]
-        years = numbers / 10 ** (digits - 4)
-        fits = (first_year <= years) & (years < 2100)
+    for pattern, low, high in _DIGIT_DATES:
+        fits = (low <= numbers) & (numbers < high)
         text = pa.array(numbers[fits].astype(np.int64)).cast(pa.string())
         parsed = pc.strptime(text, pattern, "s", error_is_null=True)
         exists = pc.equal(pc.strftime(parsed, pattern), text).fill_null(False)  # not 31 April
-        if digits != 10 or exists.true_count >= exists.false_count:  # else Unix times after 2030
+        may_be_unix = "%y" in pattern or pattern.endswith("%H")
+        if not may_be_unix or exists.true_count >= exists.false_count:
             times[fits] = _seconds(pc.if_else(exists, parsed, None))
     return times
 

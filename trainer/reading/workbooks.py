@@ -20,6 +20,8 @@ MAX_CELLS = 1 << 25
 # In a sheet's XML, these find a cell's column letters and row number.
 _DECLARED_LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^<>]*(?<!/)>(?!</)')
+# Without these attributes of LibreOffice's, the error's text is the cell's value.
+_ODS_ERROR = b' office:string-value="" calcext:value-type="error"'
 
 
 def load_sheets(path: PathLike, encoding: str) -> dict[str, tuple[int, list[list[Any]]]]:
@@ -95,7 +97,7 @@ def _xml(path: PathLike, source: IO[bytes]) -> Iterator[bytes]:
                 f"{path} has a sheet that spans {width * height:,} cells, and the limit is "
                 f"{MAX_CELLS:,}. Delete stray cells far from the table, or save it as CSV."
             )
-        yield tags.replace(b' t="e"', b' t="str"')
+        yield tags.replace(b' t="e"', b' t="str"').replace(_ODS_ERROR, b"")
     yield rest
 
 

@@ -13,7 +13,8 @@ _FULL = 0.8
 _MARGIN = " \t>"  # with the marks of quoted mail
 _ITEM = re.compile(r"(?:[-*•|]|#+|\d\d?[.)])\s")
 _CODE = re.compile(r"[=_({]| --\w")
-_INNER_STOP = re.compile(rf"""[{STOPS}]["'”’)]*(?:\s+[^\sa-z\d]|{UNSPACED})""")
+# Headlines hold ! and ? too, and may all be about as long.
+_INNER_STOP = re.compile(rf"""[.。۔।]["'”’)]*(?:\s+[^\sa-z\d]|{UNSPACED})""")
 # Until the end, a carriage return marks where two lines were joined.
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]++)[-‐¬]\r([^\W\d_A-Z]++)")
 _TIGHT_JOINT = re.compile(rf"\r(?:(?<=\xad\r)|(?<={UNSPACED}\r)(?={UNSPACED}))")
@@ -21,10 +22,12 @@ _TIGHT_JOINT = re.compile(rf"\r(?:(?<=\xad\r)|(?<={UNSPACED}\r)(?={UNSPACED}))")
 
 def unwrapped(text: str) -> str:
     """Returns wrapped prose with a paragraph a line, and any other text as it is."""
-    width = _wrapped_width(sampled_lines(text))
+    is_double_spaced = 2 * text.count("\n\n") > 0.9 * text.count("\n")
+    single_spaced = text.replace("\n\n", "\n") if is_double_spaced else text
+    width = _wrapped_width(sampled_lines(single_spaced))
     if width is None:
         return text
-    lines = [line.rstrip() for line in text.split("\n")]
+    lines = [line.rstrip() for line in single_spaced.split("\n")]
     has_blank_lines = lines[:-2].count("") > len(lines) / 50
     parts = []
     for line, following in itertools.pairwise(lines):

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import json
+import zipfile
 from collections import Counter
 
 import numpy as np
@@ -45,6 +46,31 @@ def test_exports_joined_end_to_end(write, above, quoting):
     path = write("t.csv", "".join(exports))
     assert read_cells(path) == CELLS
     assert sample(path, "n") == [value for *_, value in ROWS]
+
+
+@pytest.mark.parametrize("header", [["ware", "buyer", "n"], ["Buyer", "Ware", "N"]])
+def test_a_joined_export_with_another_header_is_refused(write, header):
+    path = write("t.csv", as_csv([HEADER, *ROWS, header, ["w1", "b1", 1]]))
+    with pytest.raises(InputError, match="line 11 is another header"):
+        read_cells(path, columns="buyer,ware")
+
+
+@pytest.mark.parametrize(
+    ("top", "line"),
+    [
+        ("customer,product\n--------,-------\n", "{},{}\n"),
+        ("| customer | product |\n|:---|---:|\n", "| {} | {} |\n"),
+        ("Who,What\ncustomer,product\n", "{},{}\n"),
+    ],
+)
+def test_a_ruler_or_a_row_of_groups_is_no_pair(write, top, line):
+    path = write("t.csv", top + "".join(line.format(*pair) for pair in CELLS))
+    assert read_cells(path).keys() == CELLS.keys()
+
+
+def test_a_last_key_may_read_like_a_note(write):
+    path = write("t.csv", as_csv([HEADER, *ROWS, ["Printed on Demand", "w1", 2]]))
+    assert read_cells(path) == CELLS | {("Printed on Demand", "w1"): 2}
 
 
 def test_a_row_that_equals_a_header_of_numbers_is_data(write):
@@ -163,6 +189,11 @@ def test_a_list_written_in_a_cell(write, spell):
     assert read_cells(baskets, input="baskets") == read_cells([*CARTS.values()], input="baskets")
 
 
+def test_a_vector_as_r_writes_it(write):
+    path = write("t.csv", as_csv([["user", "items"], ["a", 'c("tea", "jam")'], ["b", "tea"]]))
+    assert read_cells(path).keys() == {("a", "tea"), ("a", "jam"), ("b", "tea")}
+
+
 def test_brackets_around_a_name_make_no_list(write):
     path = write("t.csv", "a,[unknown],1\nb,{4F-2A},1\n")
     assert read_cells(path).keys() == {("a", "[unknown]"), ("b", "{4F-2A}")}
@@ -223,6 +254,21 @@ def test_a_formulas_error_is_a_bad_cell_of_a_matrix(tmp_path):
     rows = [[None, "x", "y"], ["a", 1, 2], ["b", "#DIV/0!", 4]]
     with pytest.raises(InputError, match="row 3, field 2: '#DIV/0!'"):
         read_cells(workbook(tmp_path / "t.xlsx", Data=rows), input="matrix")
+
+
+def test_a_formulas_error_in_libreoffices_format(tmp_path):
+    number = '<table:table-cell office:value-type="float" office:value="2"/>'
+    error = (
+        '<table:table-cell office:value-type="string" office:string-value="" '
+        'calcext:value-type="error"><text:p>#DIV/0!</text:p></table:table-cell>'
+    )
+    rows = "".join(f"<table:table-row>{number}{x}</table:table-row>" for x in (number, error))
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    with pytest.raises(InputError, match="row 2, field 2: '#DIV/0!'"):
+        read_cells(tmp_path / "t.ods", input="matrix")
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,8 @@ def times(write):
         "%d.%m.%Y %H:%M",
         "%m/%d/%y %H:%M",
         "%Y%m%d%H%M%S",
+        "%y%m%d%H%M",
+        "%y%m%d%H%M%S",
         "%d %b %Y %H:%M",
         "%B %d, %Y %I:%M%p",
         "%a, %d %b %Y %H:%M:%S GMT",

@@ -29,6 +29,7 @@ WRAPPED = {
     "book": wrapped(70),
     "narrow": wrapped(34),
     "windows": wrapped(100).replace("\n", "\r\n"),
+    "double spaced": wrapped(70).replace("\n", "\n\n"),
     "flowed mail": wrapped(66).replace("\n", " \n"),
     "quoted mail": wrapped(72, "\n>\n", initial_indent="> ", subsequent_indent="> "),
     "first lines indented": wrapped(64, "\n", initial_indent="    "),
@@ -47,6 +48,8 @@ UNWRAPPED = {
     "titles by length": sorted((line for line in _OPEN if 38 <= len(line) <= 40), key=len),
     "rows of tokens": [" ".join(_pick(["oak", "elm", "ash", "pine"], k=12)) for _ in range(99)],
     "posts": [" ".join(sentences(1 + n % 3, n))[:-1].replace("The", "the") for n in range(99)],
+    "headlines": [f"so! Look, {line}" for line in _OPEN if 34 <= len(line) <= 46],
+    "spaced titles": [f"{line}\n" for line in _OPEN],
     "verse": [
         f"{first} And {second}," for first, second in zip(sentences(40), _OPEN, strict=False)
     ],
