@@ -130,7 +130,7 @@ def positions(labels: tf.Tensor, vocabulary: Sequence[str]) -> tf.Tensor:
 
 def _as_arrow(name: str, values: Any) -> pa.Array:
     if isinstance(values, tf.Tensor) or np.isscalar(values) or values is None:
-        values = np.atleast_1d(values)
+        values = np.atleast_1d(np.asarray(values))
     try:
         cells = pa.array(values, from_pandas=True)
     except (pa.ArrowException, TypeError):

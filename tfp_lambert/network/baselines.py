@@ -21,6 +21,8 @@ from tfp_lambert.network.sampling import Rows
 _LEAST_ROWS = 5
 _ROWS_FOR_A_SLOPE = 4
 _MOST_SLOPES = 100
+# With fewer rows for each slope, heavy tails let a line pass through many rows and ignore the rest.
+_ROWS_FOR_TAILS = 20
 _DEPENDENT = 1e-4  # the share of a column's spread that the earlier ones must leave
 _CENSORING_ROUNDS = 50
 
@@ -95,6 +97,8 @@ class Linear:
         encoded = features.encode(rows.x)
         terms = Terms.of(features, encoded)
         table = terms(encoded).numpy()
+        if len(table) < _ROWS_FOR_TAILS * (1 + table.shape[1]):
+            options = FitOptions("s", base="normal", link=options.link or "auto")
         observations = Observations.of(rows.y, support, rows.weights, rows.censored)
         result = RegressionResult.of(Design.between(table, observations), options)
         if not result.converged:

@@ -23,6 +23,9 @@ _SOFT_LIMIT = 3.0
 # by the out-of-fold loss on wages, house prices and flight delays.
 _SHORTCUT_PACE = 0.3
 _BIAS_PACE = 3.0
+# The kernels' prior is a standard normal. With fewer rows than this it narrows, or they would be
+# learned by heart before the first validation.
+_FEW_ROWS = 1000
 
 
 class Weights(NamedTuple):
@@ -133,14 +136,14 @@ class Ensemble(keras.Model):
         self.likelihood = likelihood
         shapes = architecture.first_weights(np.zeros(len(PACES)), np.random.default_rng(0))
         self.parts = [self.add_weight(np.shape(array), "zeros") for array in shapes]
-        self.training_rows = self.add_weight((), "ones", trainable=False)
+        self.penalty = self.add_weight((), "zeros", trainable=False)
         self.built = True
 
     def restart(self, weights: Weights, training_rows: int) -> None:
         """Takes new first weights, so that one compiled program serves several trainings."""
         for variable, array in zip(self.parts, weights, strict=True):
             variable.assign(array)
-        self.training_rows.assign(training_rows)
+        self.penalty.assign(max(1.0, _FEW_ROWS / training_rows) / training_rows)
 
     def snapshot(self) -> Weights:
         """The present weights, as arrays."""
@@ -155,11 +158,11 @@ class Ensemble(keras.Model):
     def compute_loss(
         self, x: Any, y: tf.Tensor, y_pred: tf.Tensor, sample_weight: tf.Tensor, training: bool
     ) -> tf.Tensor:
-        """The mean negative log-likelihood, and in training a standard normal prior on kernels."""
+        """The mean negative log-likelihood, and in training a normal prior on kernels."""
         log_prob = self.likelihood.log_prob(y[:, tf.newaxis], y_pred)
         loss = -tf.reduce_mean(tf.reduce_sum(sample_weight * log_prob, axis=1))
         if not training:
             return loss
         weights = Weights(*(variable.value for variable in self.parts))
         kernels = weights.embeddings, weights.first, weights.second, weights.last
-        return loss + tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels]) / self.training_rows
+        return loss + self.penalty * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels])

@@ -124,7 +124,8 @@ class Features:
     @property
     def columns(self) -> tuple[Column, ...]:
         """The columns that are used, with those of `numbers` first."""
-        return tuple(feature.column for feature in (*self.numbers, *self.categories))
+        of_numbers = [feature.column for feature in self.numbers]
+        return (*of_numbers, *(feature.column for feature in self.categories))
 
     @functools.cached_property
     def sources(self) -> np.ndarray:

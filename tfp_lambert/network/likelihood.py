@@ -37,7 +37,7 @@ class Outputs(NamedTuple):
 
 
 # How fast each output comes to depend on the row. A shape takes more rows to learn than a median.
-PACES = np.float32(Outputs(1.0, 1.0, 0.3, 0.3, 1.0, 1.0))
+PACES = np.array(Outputs(1.0, 1.0, 0.3, 0.3, 1.0, 1.0), np.float32)
 
 _FIRST_TAILWEIGHT = -2.5  # 0.08, which is about a Student-t with 9 degrees of freedom
 _LOG_SCALE_LIMIT = 10.0
@@ -101,7 +101,7 @@ class Scaling:
         upper = np.where(censored, ceiling, np.where(is_exact, lower, upper))
         at_masses = self.support.at_masses(y) & ~censored
         lower, upper = np.where(at_masses.any(axis=0), 0.0, [np.maximum(lower, floor), upper])
-        columns = _Targets(lower, upper, floor, ceiling, *at_masses, censored)
+        columns = _Targets(lower, upper, floor, ceiling, at_masses[0], at_masses[1], censored)
         return np.stack(np.broadcast_arrays(*columns), axis=-1).astype(np.float32)
 
     def log_derivatives(self, y: np.ndarray, censored: np.ndarray) -> np.ndarray:

@@ -27,11 +27,13 @@ class Familiar(NamedTuple):
         least_log_scale: No row gets a lower one.
         disagreement: The variance of the members' medians that calibration has allowed for. Where
             they differ more, the excess is added to the square of the scale.
-        unknown_variances: For each column, what is added to that square where a row lacks it.
+        unknown_shifts, unknown_variances: For each column, what is added to the median and to that
+            square where a row lacks it.
     """
 
     least_log_scale: float
     disagreement: float
+    unknown_shifts: np.ndarray
     unknown_variances: np.ndarray
 
     @classmethod
@@ -44,15 +46,17 @@ class Familiar(NamedTuple):
             return Outputs(*calibration(members(rows).numpy().mean(axis=0)).T)
 
         probes = Encoded(*(array[:_PROBED_ROWS] for array in encoded))
-        known, variances = mean(probes), np.zeros(len(features.columns))
+        known = mean(probes)
+        shifts, variances = np.zeros((2, len(features.columns)))
         is_rare = features.gaps(encoded).numpy().mean(axis=0) < _COMMON_GAPS
         for column in np.flatnonzero(is_rare):
             blind = mean(features.blanked(probes, np.arange(len(variances)) == column))
             learned = np.exp(2.0 * blind.log_scale) - np.exp(2.0 * known.log_scale)
-            variances[column] = max(np.mean((blind.loc - known.loc) ** 2) - np.median(learned), 0.0)
+            shifts[column] = np.mean(known.loc - blind.loc)
+            variances[column] = max(np.var(known.loc - blind.loc) - np.median(learned), 0.0)
         disagreements = Outputs(*members(encoded).numpy().var(axis=0).T).loc
         least_log_scale = float(mean(encoded).log_scale.min())
-        return cls(least_log_scale, float(np.quantile(disagreements, 0.9)), variances)
+        return cls(least_log_scale, float(np.quantile(disagreements, 0.9)), shifts, variances)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,5 +89,6 @@ class Network:
         square += tf.nn.relu(disagreement - self.familiar.disagreement)
         gaps = tf.cast(self.features.gaps(encoded), tf.float64)
         square += tf.linalg.matvec(gaps, self.familiar.unknown_variances)
-        outputs = outputs._replace(log_scale=0.5 * tf.math.log(square))
+        loc = outputs.loc + tf.linalg.matvec(gaps, self.familiar.unknown_shifts)
+        outputs = outputs._replace(loc=loc, log_scale=0.5 * tf.math.log(square))
         return self.likelihood.distribution(tf.stack(outputs, axis=-1), self.scaling)

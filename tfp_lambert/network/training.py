@@ -121,8 +121,8 @@ class Trainer:
         )
 
         def blocks() -> Iterator[Any]:
-            for block in _shuffled(chunks, math.prod(shape), random):
-                block = block.reshape(shape).view(np.recarray)
+            for records in _shuffled(chunks, math.prod(shape), random):
+                block: Any = records.reshape(shape).view(np.recarray)
                 is_seen = block.fold[..., None] != np.arange(MEMBERS)
                 yield self._blanked(block, random), block.targets, block.weight[..., None] * is_seen
 

@@ -47,7 +47,7 @@ def predict_table(
     )
     rows = unanswered = 0
     for batch in reader:
-        x = {on[place]: values for place, values in batch.predictors.items()}
+        x: dict[str, Any] = {on[place]: values for place, values in batch.predictors.items()}
         x |= {by: batch.groups} if by else {}
         x |= {fit.manifest["censored"]: batch.censored} if censored else {}
         answers = fit.predict(x | {fit.target if target else "": batch.values}, quantiles, level)
