@@ -27,8 +27,10 @@ class Familiar(NamedTuple):
         least_log_scale: No row gets a lower one.
         disagreement: The variance of the members' medians that calibration has allowed for. Where
             they differ more, the excess is added to the square of the scale.
-        unknown_shifts, unknown_variances: For each column, what is added to the median and to that
-            square where a row lacks it.
+        unknown_shifts: `[columns, p]`. Where a row lacks a column, they give its outputs the
+            same means as those of whole rows.
+        unknown_variances: `[columns]`. The variance of each column's effect on the median, which
+            is then added to the square of the scale.
     """
 
     least_log_scale: float
@@ -42,20 +44,21 @@ class Familiar(NamedTuple):
     ) -> "Familiar":
         """From arrays of encoded training rows."""
 
-        def mean(rows: Encoded) -> Outputs:
-            return Outputs(*calibration(members(rows).numpy().mean(axis=0)).T)
+        def mean(rows: Encoded) -> np.ndarray:
+            return calibration(members(rows).numpy().mean(axis=0))
 
-        probes = Encoded(*(array[:_PROBED_ROWS] for array in encoded))
+        probes, columns = (
+            Encoded(*(array[:_PROBED_ROWS] for array in encoded)),
+            len(features.columns),
+        )
         known = mean(probes)
-        shifts, variances = np.zeros((2, len(features.columns)))
+        effects = np.zeros((columns, *known.shape))
         is_rare = features.gaps(encoded).numpy().mean(axis=0) < _COMMON_GAPS
         for column in np.flatnonzero(is_rare):
-            blind = mean(features.blanked(probes, np.arange(len(variances)) == column))
-            learned = np.exp(2.0 * blind.log_scale) - np.exp(2.0 * known.log_scale)
-            shifts[column] = np.mean(known.loc - blind.loc)
-            variances[column] = max(np.var(known.loc - blind.loc) - np.median(learned), 0.0)
+            effects[column] = known - mean(features.blanked(probes, np.arange(columns) == column))
+        shifts, variances = effects.mean(axis=1), Outputs(*effects.var(axis=1).T).loc
         disagreements = Outputs(*members(encoded).numpy().var(axis=0).T).loc
-        least_log_scale = float(mean(encoded).log_scale.min())
+        least_log_scale = float(Outputs(*mean(encoded).T).log_scale.min())
         return cls(least_log_scale, float(np.quantile(disagreements, 0.9)), shifts, variances)
 
 
@@ -83,12 +86,12 @@ class Network:
         """The float64 distribution of the values, with a batch member for each row."""
         members = tf.cast(self.members(encoded), tf.float64)
         mean, variance = tf.nn.moments(members, axes=[0])
-        outputs = Outputs(*tf.unstack(self.calibration(mean), axis=-1))
+        gaps = tf.cast(self.features.gaps(encoded), tf.float64)
+        calibrated = self.calibration(mean) + gaps @ self.familiar.unknown_shifts
+        outputs = Outputs(*tf.unstack(calibrated, axis=-1))
         disagreement = Outputs(*tf.unstack(variance, axis=-1)).loc
         square = tf.exp(2.0 * tf.maximum(outputs.log_scale, self.familiar.least_log_scale))
         square += tf.nn.relu(disagreement - self.familiar.disagreement)
-        gaps = tf.cast(self.features.gaps(encoded), tf.float64)
         square += tf.linalg.matvec(gaps, self.familiar.unknown_variances)
-        loc = outputs.loc + tf.linalg.matvec(gaps, self.familiar.unknown_shifts)
-        outputs = outputs._replace(loc=loc, log_scale=0.5 * tf.math.log(square))
+        outputs = outputs._replace(log_scale=0.5 * tf.math.log(square))
         return self.likelihood.distribution(tf.stack(outputs, axis=-1), self.scaling)
