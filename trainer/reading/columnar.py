@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +11,9 @@ import pyarrow.compute as pc
 
 from trainer.errors import InputError
 from trainer.reading.columns import BATCH, MAX_NESTING, Records, too_deep
-from trainer.reading.fields import Batch, is_list, is_text, sizes_of
+from trainer.reading.fields import Batch, is_list, is_text, repeated, sizes_of
 from trainer.reading.files import open_bytes
-from trainer.reading.folders import files_in
+from trainer.reading.folders import files_in, partitions_of
 from trainer.reading.lines import LONGEST_LINE, Origins, check_length
 from trainer.store import PathLike
 
@@ -85,7 +83,7 @@ class Parquet(Records):
             for fields in _leaves(column.type, str(path))
             if not column.name.startswith("__index_level_")  # pandas's unnamed one
         ]
-        partitions = [name for name in _partitions(self._files[0]) if name not in schema.names]
+        partitions = [name for name in partitions_of(self._files[0]) if name not in schema.names]
         outer = sum(column in index for column, *_ in self._paths) + len(partitions)
         self._paths += [(name,) for name in partitions]
         super().__init__(str(path), map(".".join, self._paths), Origins(str(path), "row"), outer)
@@ -94,9 +92,9 @@ class Parquet(Records):
         paths = [self._paths[position] for position in positions]
         start = 1
         for name in self._files:
-            partitions = _partitions(name)
+            partitions = partitions_of(name)
             for batch in _parquet_batches(name, {column for column, *_ in paths}, batch_rows):
-                cells = {key: pa.repeat(value, len(batch)) for key, value in partitions.items()}
+                cells = {key: repeated(value, len(batch)) for key, value in partitions.items()}
                 cells |= dict(zip(batch.column_names, batch.columns, strict=True))
                 if missing := [column for column, *_ in paths if column not in cells]:
                     raise InputError(f"{name} has no column {missing[0]!r}, as other files have.")
@@ -129,16 +127,6 @@ def _field(cells: Any, fields: list[str]) -> pa.Array:
     if not pa.types.is_struct(cells.type) or cells.type.get_field_index(fields[0]) < 0:
         return pa.nulls(len(cells))
     return _field(pc.struct_field(cells, [fields[0]]), fields[1:])
-
-
-def _partitions(path: str) -> dict[str, pa.Scalar]:
-    """The values of the `column=value` folders just above a file, as Hive spells them."""
-    folders = itertools.takewhile(lambda name: "=" in name, reversed(path.split("/")[:-1]))
-    pairs = (map(unquote, folder.split("=", 1)) for folder in reversed(list(folders)))
-    return {
-        key: pa.scalar(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pa.string())
-        for key, value in pairs
-    }
 
 
 def _parquet_batches(path: str, wanted: set[str], batch_rows: int) -> Iterator[pa.RecordBatch]:

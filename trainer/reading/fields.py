@@ -40,6 +40,11 @@ def to_numpy(cells: pa.Array) -> np.ndarray:
     return cells.to_numpy(zero_copy_only=False)
 
 
+def repeated(text: str | None, size: int) -> pa.Array:
+    """Returns a column that holds one text throughout."""
+    return pa.repeat(pa.scalar(text, pa.string()), size)
+
+
 def is_empty(cells: pa.Array) -> np.ndarray:
     """Returns the `[cells]` mask of the empty strings."""
     return to_numpy(pc.equal(cells, ""))

@@ -3,6 +3,7 @@
 import collections
 import functools
 import hashlib
+import itertools
 import json
 import logging
 import math
@@ -75,6 +76,13 @@ def parts_of(sources: list[Any]) -> list[Any]:
     return [part for position, part in enumerate(parts) if position not in copies]
 
 
+def partitions_of(path: str) -> dict[str, str | None]:
+    """Returns the values of the `column=value` folders just above a file, as Hive spells them."""
+    folders = itertools.takewhile(lambda name: "=" in name, reversed(path.split("/")[:-1]))
+    pairs = (map(unquote, folder.split("=", 1)) for folder in reversed(list(folders)))
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+
+
 def can_be_read_twice(file: str) -> bool:
     """Whether it is a local file or an object store's, and no pipe or web address."""
     return not is_web(file) if is_remote(file) else file != "-" and as_path(file).is_file()
@@ -96,6 +104,7 @@ def find_copies(files: Sequence[str]) -> set[int]:
     tests: list[Callable[[str], Hashable]] = [functools.partial(_digest, most=1 << 12), _digest]
     if all(os.path.isfile(file) and not is_compressed(file) for file in files):
         tests.insert(0, os.path.getsize)
+    tests.insert(0, lambda file: tuple(partitions_of(file).items()))  # they are data too
     groups = [list(range(len(files)))] if len(files) > 1 else []
     for test in tests:
         alike = collections.defaultdict(list)

@@ -15,7 +15,7 @@ from trainer.reading.columns import Records
 from trainer.reading.fields import is_text
 from trainer.reading.grid import LISTS_ADVICE
 from trainer.reading.guessing import are_sentences, doubt_about
-from trainer.reading.headers import is_identifier_heading, order_of
+from trainer.reading.headers import are_numbers, is_identifier_heading, order_of
 from trainer.reading.list_cells import split_list
 
 PICK_ADVICE = "Pick the columns with --columns ROW,COLUMN,VALUE"
@@ -167,15 +167,31 @@ def _advice_on_time(records: Records) -> str:
     return f" To learn from time, add --time {times[0]!r}." if times else ""
 
 
+def _lack_rows(records: Records, positions: list[int], outer: str) -> bool:
+    """Whether some columns are no pair by themselves, so the index or partition `outer` is one."""
+    if len(positions) < 2 or _VALUE_NAME.fullmatch(second := records.names[positions[1]]):
+        return True
+    batch = next(records.read(positions[1:], header=False, batch_rows=_JUDGED_CELLS), None)
+    cells = [str(cell) for cell in batch[0][0][:_JUDGED_CELLS]] if batch else []
+    if is_identifier_heading(second) or not are_numbers(cells):
+        return False
+    if not is_identifier_heading(outer):
+        first, last = (position + 1 for position in positions)
+        raise InputError(
+            f"{records.name}: the index or folder {outer!r} may hold the rows, or not. Give "
+            f"--columns {outer},{first},{last} or --columns {first},{last}."
+        )
+    return True
+
+
 def _default_positions(records: Records, taken: list[int]) -> list[int]:
     """The columns that are not `taken`, which must be two or three."""
     names = records.names
     positions = [position for position in records.data_positions if position not in taken]
-    # A named index or a partition holds the rows, unless the columns are a pair by themselves.
-    is_pair = len(positions) == 2 and is_identifier_heading(names[positions[1]])
-    if len(positions) <= 2 and not is_pair:
-        outer = (at for at in records.outer_positions if not _POSSIBLE_TIME_NAME.search(names[at]))
-        positions[:0] = [at for at in outer if at not in taken and names[at] not in ("id", "index")]
+    outer = [at for at in records.outer_positions if not _POSSIBLE_TIME_NAME.search(names[at])]
+    outer = [at for at in outer if at not in taken and names[at] not in ("id", "index")]
+    if outer and len(positions) <= 2 and _lack_rows(records, positions, names[outer[0]]):
+        positions[:0] = outer
     if len(positions) in (2, 3):
         return positions
     if len(positions) < 2 and not taken:

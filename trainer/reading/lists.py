@@ -225,7 +225,7 @@ def _count_title_rows(head: list[Row], counts: collections.Counter[str]) -> int:
     size = gaps[0] if is_apart else 1
     title = [field for _, fields in head[:size] for field in fields if field]
     below = [field for _, fields in head[size:_JUDGED_ROWS] for field in fields if field]
-    if len(head) - size < _MIN_ROWS_BELOW_TITLE or any(counts[field] > 1 for field in title):
+    if len(head) - size < _MIN_ROWS_BELOW_TITLE or any(counts[x] > title.count(x) for x in title):
         return 0
     if any(split_list(field) is not None for field in title):
         return 0

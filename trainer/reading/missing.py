@@ -7,13 +7,16 @@ import pyarrow.compute as pc
 from trainer.reading.fields import is_empty, is_text, to_numpy
 
 # These may be tokens or names too. Statistical offices and their programs write the dots.
-_WORDS = ("NA", "na", "nan", "null", "None", "none")
+_WORDS = ("NA", "na", "nan", "NAN", "null", "Null", "None", "none", "undefined")
 _PUNCTUATION = (".", "..", "...", ":", "?", "-", "--", "–", "—")
 _LABELS = ("", "NULL", "NaN", "NaT", "N/A", "n/a", "n.a.", "#N/A", "<NA>", "\\N", "(not set)")
+_BRACKETED = ("(null)", "(NULL)", "[NULL]", "<null>", "(blank)")
 FORMULA_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 """Gaps in a sample, but bad cells among a table's values."""
 
-MISSING_MARKS = frozenset(map(str.lower, _WORDS + _PUNCTUATION + _LABELS + FORMULA_ERRORS))
+MISSING_MARKS = frozenset(
+    map(str.lower, _WORDS + _PUNCTUATION + _LABELS + _BRACKETED + FORMULA_ERRORS)
+)
 # Fewer keys share a form by chance.
 _MIN_SAMPLE = 4
 _SAMPLED_KEYS = 1000
@@ -53,7 +56,7 @@ class MissingKeys:
         if stored_type in (pa.int32(), pa.int64(), pa.float64()):  # numbers spell no mark
             return is_empty(keys)
         self._first_keys = self._first_keys or keys
-        marks = [*_LABELS, *FORMULA_ERRORS]
+        marks = [*_LABELS, *_BRACKETED, *FORMULA_ERRORS]
         is_mark = pc.is_in(keys, pa.array([*marks, *_WORDS, *_PUNCTUATION]))
         if set(pc.unique(keys.filter(is_mark)).to_pylist()) <= set(marks):  # no form is needed
             return to_numpy(is_mark)

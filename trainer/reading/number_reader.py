@@ -43,7 +43,7 @@ class NumberReader:
         bad_marks: the marks that are refused, and not taken for gaps.
 
     Attributes:
-        doubts_point: whether 1.234 may be a thousand, as it may where spreadsheets write tabs or
+        doubts_point: whether 1.234 may be a thousand, as it may where spreadsheets write
             semicolons, beside whole numbers, in money, and in counts.
     """
 
@@ -54,7 +54,7 @@ class NumberReader:
         advice: str = "",
         bad_marks: tuple[str, ...] = FORMULA_ERRORS,
     ) -> None:
-        self.doubts_point = delimiter in (";", "\t")
+        self.doubts_point = delimiter == ";"
         self._bad_marks = pa.array(bad_marks, pa.string())
         self._decimal = {"point": ".", "comma": ","}.get(decimal or "")
         self._advice = advice

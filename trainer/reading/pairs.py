@@ -1,5 +1,6 @@
 """Reads tables with a line for each pair: row, column, and perhaps a value, time and name."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from trainer.reading.missing import MissingKeys
 from trainer.reading.number_reader import MISSING, NEGATIVE, REAL_ADVICE, value_faults
 from trainer.reading.parts import open_parts
 from trainer.reading.report import NO_ROW, Report, shown
-from trainer.reading.times import read_times
+from trainer.reading.times import read_times_among
 from trainer.reading.totals import TotalFinder
 
 _TIMES_ADVICE = (
@@ -31,6 +32,7 @@ _RETURNS_ADVICE = "--skip-bad-rows takes negative counts for returns, and nets t
 # Bad cells with digits share a spelling, and are no typing errors, if they are this many.
 _MIN_SPELLED_CELLS = 3
 _MIN_SPELLED_SHARE = 0.02
+_SAMPLED_TIMES = 200
 
 _Cells = dict[str, pa.Array]
 """A batch's columns, by role."""
@@ -105,7 +107,7 @@ def pair_batches(parts: list[Any], request: Request, report: Report) -> Iterator
             raise InputError(
                 f"{records.name} orders its columns unlike the first file. {PICK_ADVICE}."
             )
-        yield from _PairReader(records, positions, request, report).batches(header, next_file)
+        yield from _PairReader(records, positions, header, request, report).batches(next_file)
         next_file += len(records.origins.starts)
 
 
@@ -122,10 +124,16 @@ class _PairReader:
     """Reads one file, whose columns' `positions` are given by role."""
 
     def __init__(
-        self, records: Records, positions: dict[str, int], request: Request, report: Report
+        self,
+        records: Records,
+        positions: dict[str, int],
+        header: bool,
+        request: Request,
+        report: Report,
     ) -> None:
         self._records = records
         self._positions = positions
+        self._header = header
         self._real = request.real
         self._options = request.options
         self._report = report
@@ -135,9 +143,9 @@ class _PairReader:
         self._missing_columns = MissingKeys()
         self._totals = TotalFinder()
 
-    def batches(self, header: bool, first_file: int) -> Iterator[PairBatch]:
+    def batches(self, first_file: int) -> Iterator[PairBatch]:
         later_starts = self._records.origins.starts[1:]
-        for columns, lines in self._records.read(list(self._positions.values()), header):
+        for columns, lines in self._records.read(list(self._positions.values()), self._header):
             cells, lines = self._unlisted(dict(zip(self._positions, columns, strict=True)), lines)
             sizes = np.diff([0, *lines.searchsorted(later_starts), len(lines)])
             files = np.arange(first_file, first_file + len(sizes), dtype=np.int32).repeat(sizes)
@@ -173,7 +181,7 @@ class _PairReader:
         values = times = None
         if "value" in cells:
             values = self._read_values(cells["value"], place, faults)
-            faults["a total of the rows above"] = self._totals.find(rows, values)
+            faults["a total of the rows above"] = self._totals.find(rows, columns, values)
         if "time" in cells:
             times = self._read_times(cells, place)
             faults["a time that is missing or not a date"] = np.isnan(times).all(axis=1)
@@ -210,18 +218,34 @@ class _PairReader:
                 self._report.advise(_RETURNS_ADVICE)
         return values
 
+    @functools.cached_property
+    def _sampled_times(self) -> pa.Array:
+        """Some times from each of the file's batches, in a pass of their own."""
+        roles = {role: at for role, at in self._positions.items() if role in ("time", "clock")}
+        parts = []
+        for columns, lines in self._records.read(list(roles.values()), self._header):
+            cells = (each[:: 1 + len(lines) // _SAMPLED_TIMES] for each in columns)
+            place = self._records.place(lines)
+            parts.append(_spelled_times(dict(zip(roles, cells, strict=True)), place))
+        return pa.concat_arrays([part for part in parts if part.type == parts[0].type])
+
     def _read_times(self, cells: _Cells, place: Place) -> np.ndarray:
-        spelled = cells["time"]
-        if "clock" in cells:  # a date may come with a midnight of its own
-            days = pc.replace_substring_regex(as_keys(spelled, place), r"[ T]0?0:00[0:.]*Z?$", "")
-            spelled = pc.binary_join_element_wise(days, as_keys(cells["clock"], place), " ")
-        times = read_times(spelled)
+        spelled = _spelled_times(cells, place)
+        times = read_times_among(spelled, lambda: self._sampled_times)
         unreadable = np.isnan(times).all(axis=1)
         if _share_a_spelling(spelled, unreadable):
             self._report.advise_respelling(_TIMES_ADVICE)
         elif unreadable.mean() > 0.5:
             self._report.advise(_TIMES_ADVICE)
         return times
+
+
+def _spelled_times(cells: _Cells, place: Place) -> pa.Array:
+    if "clock" not in cells:
+        return cells["time"]
+    # A date may come with a midnight of its own.
+    days = pc.replace_substring_regex(as_keys(cells["time"], place), r"[ T]0?0:00[0:.]*Z?$", "")
+    return pc.binary_join_element_wise(days, as_keys(cells["clock"], place), " ")
 
 
 def _share_a_spelling(cells: pa.Array, unreadable: np.ndarray) -> bool:

@@ -5,15 +5,18 @@ the one before them are read together.
 """
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TextIO, TypeVar
 
 import msgspec
 
 from trainer.config.counting import TableOptions
 from trainer.reading.cells import count_filled, has_digit
+from trainer.reading.columns import BATCH
 from trainer.reading.delimited import DelimitedFile
+from trainer.reading.fields import Batch, repeated
 from trainer.reading.files import format_of, open_text
+from trainer.reading.folders import partitions_of
 from trainer.reading.headers import is_identifier_heading
 from trainer.reading.lines import TextFile, count_lines, split_lines
 from trainer.reading.records import Records, open_records
@@ -38,7 +41,11 @@ def open_parts(
     """
     waiting = parts[::-1]  # the next one is last
     while waiting:
-        records = open_records(waiting.pop(), encoding, options)
+        part = waiting.pop()
+        records = open_records(part, encoding, options)
+        partitions = partitions_of(part) if isinstance(part, str) else {}
+        if added := {name: value for name, value in partitions.items() if not records.has(name)}:
+            records = _Partitioned(records, added)
         columns, header = choose(records, options)
         yield records, columns, header
         if isinstance(records, DelimitedFile) and records.head[0][0] == 1:  # it has no title
@@ -46,6 +53,36 @@ def open_parts(
             while (joined := _JoinedFiles(waiting, records, header, encoding)).text:
                 joined_records = DelimitedFile(joined, known).checked()
                 yield joined_records, *choose(joined_records, known)
+
+
+class _Partitioned(Records):
+    """A file's records, and then a column for each `column=value` folder above it."""
+
+    def __init__(self, file: Records, partitions: dict[str, str | None]) -> None:
+        super().__init__(file.name, [*file.names, *partitions], file.origins, len(partitions))
+        self.data_positions = file.data_positions
+        self.is_grid, self.delimiter, self.decimal = file.is_grid, file.delimiter, file.decimal
+        self._file = file
+        self._constants = dict(zip(self.outer_positions, partitions.values(), strict=True))
+
+    def read(self, positions: list[int], header: bool, batch_rows: int = BATCH) -> Iterator[Batch]:
+        inner = self._inner(positions)
+        for columns, lines in self._file.read(inner, header, batch_rows):
+            cells = {at: repeated(value, len(lines)) for at, value in self._constants.items()}
+            cells |= dict(zip(inner, columns, strict=True))
+            yield [cells[position] for position in positions], lines
+
+    def has_header(self, positions: list[int]) -> bool | None:
+        return self._file.has_header(self._inner(positions))
+
+    def pick(self, columns: Sequence[str]) -> tuple[list[int], bool]:
+        """A folder's name proves no header."""
+        positions, _ = super().pick(columns)
+        inner = (x for x, at in zip(columns, positions, strict=True) if at not in self._constants)
+        return positions, self._file.pick(list(inner))[1]
+
+    def _inner(self, positions: list[int]) -> list[int]:
+        return [position for position in positions if position not in self._constants] or [0]
 
 
 class _JoinedFiles(TextFile):
@@ -57,7 +94,11 @@ class _JoinedFiles(TextFile):
         super().__init__(waiting[-1] if waiting else "", encoding)
         texts: list[str] = []
         size = line_count = 0
-        while waiting and format_of(waiting[-1]) in (None, "delimited"):
+        while (
+            waiting
+            and format_of(waiting[-1]) in (None, "delimited")
+            and not partitions_of(waiting[-1])
+        ):
             with open_text(waiting[-1], encoding) as stream:
                 text = stream.read(_SMALL_CHARACTERS)
             first = split_lines(text[:_LONGEST_HEADER]).readline()

@@ -47,6 +47,7 @@ def open_column(source: Any, column: str, encoding: str, options: TableOptions) 
     if options.delimiter or is_later or stored_format(source, encoding) != "delimited":
         return open_records(source, encoding, options)
     lines = [line.strip() for line in TextFile(source, encoding).sample[:200] if line.strip()]
+    lines = [line for line in lines if not line.startswith("# ")]  # a comment is no heading
     above = list(itertools.takewhile(is_word, lines))
     with_comma = [line for line in lines[len(above) :] if "," in line]
     numbers = list(filter(is_number, with_comma))

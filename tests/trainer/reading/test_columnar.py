@@ -66,6 +66,30 @@ def test_a_partition_is_a_column(tmp_path, by):
     assert sorted(values) == sorted(FRAME.quantity)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+def test_equal_files_of_other_partitions_are_no_copies(write, tmp_path, suffix):
+    cart = pd.DataFrame({"product": ["tea", "jam"], "n": [2, 1]})
+    files = {"csv": cart.to_csv(index=False, header=False), "json": cart.to_json(orient="records")}
+    for customer in "ab":
+        write(f"customer={customer}/part.{suffix}", files.get(suffix) or cart.to_parquet())
+    assert read_cells(tmp_path) == {(x, item): n for x in "ab" for item, n in cart.values}
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_folders_of_text_tables_are_columns(write, tmp_path, header):
+    for date, rows in PAIRS.groupby(FRAME.date):
+        write(f"date={date}/part.csv", rows.to_csv(index=False, header=header))
+    assert read_cells(tmp_path, time="date") == read_cells(tmp_path) == CELLS
+
+
+def test_a_folder_that_may_not_hold_the_rows(write):
+    words = write("split=train/words.csv", "user,colour\na,red\nb,blue\n")
+    assert read_cells(words, header=True).keys() == {("a", "red"), ("b", "blue")}
+    numbers = write("split=train/t.parquet", pd.DataFrame({"u": [1, 2], "i": [3, 4]}).to_parquet())
+    with pytest.raises(InputError, match="--columns split,1,2 or --columns 1,2"):
+        read_cells(numbers)
+
+
 def test_partitions_by_day_need_not_be_read(tmp_path):
     FRAME.to_parquet(tmp_path, partition_cols=["date"])
     assert read_cells(tmp_path) == CELLS

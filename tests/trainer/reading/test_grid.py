@@ -134,6 +134,9 @@ def test_a_bad_first_value_is_no_header(write, row):
         [["All shops", TOTAL], *LABELLED],
         [*LABELLED, ["", TOTAL], ["", MEAN]],
         [*LABELLED, ["Yhteensä", TOTAL]],
+        [*LABELLED, ["Mean", MEAN], ["SD", 21.5], ["N", 12]],
+        [*LABELLED, ["Median", np.median(SAMPLE)]],
+        [*LABELLED, ["Total", TOTAL], ["Std Dev", 21.5]],
         [*LABELLED[:5], ["North total", sum(SAMPLE[:5])], *LABELLED[5:], ["Summe", TOTAL]],
     ],
 )
@@ -146,11 +149,35 @@ def test_a_row_that_is_only_named_like_a_summary_is_data(write):
     assert sample(write("t.csv", as_csv(rows))) == [3, *SAMPLE, 4]
 
 
+def test_one_of_a_series_may_equal_the_sum_of_the_others(write):
+    rows = [["shop", "x"], *LABELLED, ["Shop 12", TOTAL]]
+    assert sample(write("t.csv", as_csv(rows))) == [*SAMPLE, TOTAL]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Total", "Total", 18], *ROWS],
+        [*ROWS, ["All", "All", 18]],
+        [ROWS[0], ["b0", "Total", 1], *ROWS[1:], ["b1", "Total", 17], ["Total", "Total", 18]],
+    ],
+)
+def test_totals_and_subtotals_of_pairs_are_bad_rows(write, rows):
+    assert read_cells(write("t.csv", as_csv([HEADER, *rows])), skip_bad_rows=True) == CELLS
+
+
+def test_a_row_of_groups_above_the_header_of_baskets(write):
+    baskets = "tea,jam\njam\n" * 3
+    path = write("t.csv", "Food,Food\nItem 1,Item 2\n" + baskets)
+    assert read_cells(path, input="baskets") == read_cells(write("b.csv", baskets), input="baskets")
+
+
 @pytest.mark.parametrize(
     ("text", "column", "values"),
     [
         ("Masse\n57,3\n8,25\n", "Masse", [57.3, 8.25]),
         ("3,05\n4,75\n", "1", [3.05, 4.75]),
+        ("1.250\n1.375\n", "1", [1.25, 1.375]),
         ("3,5\n4\n", "1", [3.5, 4]),
         ("1,200.5\n950\n", "1", [1200.5, 950]),
         ("a,b\n3,05\n4,75\n", "1", [3, 4]),
@@ -162,6 +189,8 @@ def test_one_column_with_commas(write, text, column, values):
 
 
 def test_one_number_or_two_fields_is_asked(write):
+    with pytest.raises(InputError, match="one number or two fields"):
+        sample(write("t.csv", "# Weights\n57,3\n61,8\n"), "1")
     path = write("t.csv", "57,3\n61,8\n")
     with pytest.raises(InputError, match=r"--decimal comma.*--delimiter"):
         sample(path, "1")

@@ -274,6 +274,20 @@ def test_unix_times_stay_so_if_one_happens_to_spell_an_hour(times):
     assert times(seconds) == seconds
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024013199", "2024013177", "2024013188", "2024013118"],
+        ["2024-01-31 18:00 CST", "2024-07-31 18:00 CDT"],
+        ["5 listopada 2023", "5 grudnia 2023"],
+    ],
+)
+def test_a_time_does_not_depend_on_where_the_file_is_cut(times, monkeypatch, cells):
+    whole = times(cells)
+    monkeypatch.setattr("trainer.reading.lines._CHUNK_CHARACTERS", 1)
+    assert times(cells) == whole
+
+
 def test_rows_in_a_spelling_that_we_lack_are_not_to_be_skipped(times):
     sound = [f"2024-01-{day} 10:00" for day in range(10, 20)]
     with pytest.raises(InputError, match="3 of 13 rows") as refusal:
