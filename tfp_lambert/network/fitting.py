@@ -1,5 +1,6 @@
 """From a table of any size to the better of a network and the linear fit."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from tfp_lambert.backend import require_tensorflow
+from tfp_lambert.estimation.design import Design
 from tfp_lambert.estimation.observations import Observations
 from tfp_lambert.estimation.options import FitOptions
 from tfp_lambert.estimation.support import Support
-from tfp_lambert.network.baselines import Gaussian, Linear
+from tfp_lambert.network.baselines import Gaussian, Linear, Terms
 from tfp_lambert.network.features import Features
 from tfp_lambert.network.likelihood import Likelihood, Scaling
 from tfp_lambert.network.result import Candidate, NetworkResult, Score
@@ -43,7 +45,7 @@ def fit_network(
     """
     require_tensorflow()
     sample = Sample.of(table)
-    found = _find_support(sample, support, table.target)
+    found = _find_support(sample, support, table)
     links = _links(found, link)
     held_out, training = split(sample, found)
     features = Features.of(table.columns, training.x)
@@ -92,14 +94,21 @@ def best_network(
     return min(networks, key=lambda network: np.nan_to_num(network.loss, nan=math.inf))
 
 
-def _find_support(sample: Sample, given: Any, target: str) -> Support:
+def _find_support(sample: Sample, given: Any, table: Table) -> Support:
     if sample.total < _LEAST_ROWS:
         raise ValueError(
             f"Too few rows: a network needs at least {_LEAST_ROWS}, not {sample.total}. "
             "Fit without one."
         )
     rows = sample.with_extremes()
-    return Observations.of(rows.y, given, rows.weights, rows.censored, target).support
+    observations = Observations.of(rows.y, given, rows.weights, rows.censored, table.target)
+    if observations.has_guessed_ceiling:  # a line's residuals show whether it is real
+        features = Features.of(table.columns, rows.x)
+        encoded = features.encode(rows.x)
+        with contextlib.suppress(ValueError):
+            terms = Terms.of(features, encoded)(encoded).numpy()
+            return Design.between(terms, observations).data.support
+    return observations.support
 
 
 def _links(support: Support, link: str | None) -> Sequence[str]:

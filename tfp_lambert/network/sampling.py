@@ -22,6 +22,8 @@ from tfp_lambert.export.inputs import Column, as_arrays
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 4_000_000
+# Simulated data often come from a small seed. With the same one, the keys would be a predictor.
+_KEY_SEED = 0x5EED_0F_F01D5
 
 
 class Batch(NamedTuple):
@@ -98,7 +100,7 @@ class Table:
         return cls(name_of(y), columns, lambda: [Batch(named, y, weights, censored)])
 
     def __iter__(self) -> Iterator[Rows]:
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(_KEY_SEED)
         checked = (Rows.of(batch, self.columns, random) for batch in self.read())
         return (rows for rows in checked if len(rows.y))
 
