@@ -214,7 +214,7 @@ def test_a_poor_regression_says_why(x, y, message):
         (FRAME.assign(arm=FRAME.arm.shift()), Y, "'arm' holds (nan|None)"),
         (FRAME.assign(dose=FRAME.dose.astype(str)), Y, "Convert it to numbers"),
         (FRAME.assign(name=[f"n{at}" for at in range(300)]), Y, "300 categories"),
-        (FRAME.assign(day=pd.Timestamp(0)), Y, "'day' must hold real numbers"),
+        (FRAME.assign(day=pd.Timestamp(0)), Y, "'day' is constant"),
         (FRAME.assign(one=1), Y, "'one' is constant"),
         (FRAME.assign(site="x"), Y, "'site' is always 'x'"),
         (FRAME.assign(twice=2 * FRAME.dose), Y, "'twice' follows from"),
