@@ -72,8 +72,14 @@ def parts_of(sources: list[Any]) -> list[Any]:
     parts: list[Any] = []
     for source in sources:
         parts += files_in(source) if isinstance(source, str | os.PathLike) else [source]
+    # Spark writes an empty file for a task without rows.
+    parts = [part for part in parts if not _is_empty_file(part)] or parts
     copies = find_copies(parts) if all(isinstance(part, str) for part in parts) else ()
     return [part for position, part in enumerate(parts) if position not in copies]
+
+
+def _is_empty_file(part: Any) -> bool:
+    return isinstance(part, str) and os.path.isfile(part) and not os.path.getsize(part)
 
 
 def partitions_of(path: str) -> dict[str, str | None]:

@@ -167,19 +167,21 @@ def _advice_on_time(records: Records) -> str:
     return f" To learn from time, add --time {times[0]!r}." if times else ""
 
 
-def _lack_rows(records: Records, positions: list[int], outer: str) -> bool:
+def _lack_rows(records: Records, positions: list[int], outer: int) -> bool:
     """Whether some columns are no pair by themselves, so the index or partition `outer` is one."""
     if len(positions) < 2 or _VALUE_NAME.fullmatch(second := records.names[positions[1]]):
         return True
-    batch = next(records.read(positions[1:], header=False, batch_rows=_JUDGED_CELLS), None)
-    cells = [str(cell) for cell in batch[0][0][:_JUDGED_CELLS]] if batch else []
-    if is_identifier_heading(second) or not are_numbers(cells):
+    batches = records.read([outer, positions[1]], header=False, batch_rows=_JUDGED_ROWS)
+    keys, cells = next((columns for columns, _ in batches), [pa.nulls(0)] * 2)
+    if is_identifier_heading(second) or not are_numbers(list(map(str, cells[:_JUDGED_CELLS]))):
         return False
-    if not is_identifier_heading(outer):
+    name = records.names[outer]
+    numbers_lines = len(set(keys.to_pylist())) == len(keys) > 1
+    if numbers_lines or not is_identifier_heading(name):
         first, last = (position + 1 for position in positions)
         raise InputError(
-            f"{records.name}: the index or folder {outer!r} may hold the rows, or not. Give "
-            f"--columns {outer},{first},{last} or --columns {first},{last}."
+            f"{records.name}: the index or folder {name!r} may hold the rows, or not. Give "
+            f"--columns {name},{first},{last} or --columns {first},{last}."
         )
     return True
 
@@ -189,8 +191,8 @@ def _default_positions(records: Records, taken: list[int]) -> list[int]:
     names = records.names
     positions = [position for position in records.data_positions if position not in taken]
     outer = [at for at in records.outer_positions if not _POSSIBLE_TIME_NAME.search(names[at])]
-    outer = [at for at in outer if at not in taken and names[at] not in ("id", "index")]
-    if outer and len(positions) <= 2 and _lack_rows(records, positions, names[outer[0]]):
+    outer = [at for at in outer if at not in taken and names[at].lower() not in ("id", "index")]
+    if outer and len(positions) <= 2 and _lack_rows(records, positions, outer[0]):
         positions[:0] = outer
     if len(positions) in (2, 3):
         return positions

@@ -1,5 +1,6 @@
 """Reads a workbook's table, from one sheet or several, as the text table it would be saved as."""
 
+import collections
 import logging
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,7 @@ from trainer.reading.cells import PADDING, is_word
 from trainer.reading.fields import Batch
 from trainer.reading.grid import MAX_NOTE_ROWS, Grid
 from trainer.reading.lines import Origins
+from trainer.reading.splitting import Row
 from trainer.reading.workbooks import load_sheets
 from trainer.store import PathLike
 
@@ -19,6 +21,10 @@ _HEAD_ROWS = 1000
 _BATCH_ROWS = 1 << 16
 # A sheet of one column and at most this many rows is a cover page.
 _MAX_COVER_ROWS = 20
+# Fewer rows may all stand in another sheet by chance.
+_MIN_EXCERPT_ROWS = 3
+
+_Tally = collections.Counter[tuple[str, ...]]
 
 logger = logging.getLogger(__name__)
 
@@ -43,17 +49,24 @@ class Sheet(Grid):
         head, tail = self.all_rows[:_HEAD_ROWS], self.all_rows[-MAX_NOTE_ROWS:]
         super().__init__(name, Origins(name, "row"), head, tail)
 
-    def extend(self, other: "Sheet") -> None:
-        """Appends the data of a sheet with the same headings, in any order."""
+    def data(self, names: list[str]) -> list[Row]:
+        """Returns the rows below the header, with their columns in the order of these headings."""
+        # Sorting both headers pairs their columns, also where a heading repeats.
+        ranks = np.argsort(_folded(names), stable=True).argsort()
+        order = np.argsort(_folded(self.names), stable=True)[ranks]
+        rows: list[Row] = []
+        for columns, numbers in self.read(order.tolist(), header=True):
+            fields = map(list, zip(*(cells.to_pylist() for cells in columns), strict=True))
+            rows += zip(numbers.tolist(), fields, strict=True)
+        return rows
+
+    def extend(self, name: str, rows: list[Row]) -> None:
+        """Appends the `data` of the sheet `name`."""
         self.all_rows = [row for row in self.all_rows if row[0] < self._end]
         self._end = float("inf")
         offset = self.all_rows[-1][0]
-        self.origins.add(other.name, offset + 1)
-        # Sorting both headers pairs their columns, also where a heading repeats.
-        order = np.argsort(other.names, stable=True)[np.argsort(self.names, stable=True).argsort()]
-        for columns, numbers in other.read(order.tolist(), header=True):
-            rows = map(list, zip(*(cells.to_pylist() for cells in columns), strict=True))
-            self.all_rows += zip((offset + numbers).tolist(), rows, strict=True)
+        self.origins.add(name, offset + 1)
+        self.all_rows += [(offset + number, fields) for number, fields in rows]
         self.head += [row for row in self.all_rows[:_HEAD_ROWS] if row[0] > offset]
 
     def _batches(self, start: int) -> Iterator[Batch]:
@@ -78,15 +91,23 @@ def open_sheets(path: PathLike, encoding: str, options: TableOptions) -> Sheet:
     sheet = Sheet(str(path), *sheets[first], options)
     is_headed = options.header is not False and any(map(is_word, sheet.names))
     read = [first]
+    headings = sorted(_folded(sheet.names))
+    tallies: dict[str, _Tally] = {}
     for name in later if is_headed else ():
-        cells = sheets[name][1]
-        is_copy = any(cells == sheets[earlier][1] for earlier in read)
-        tops = ([_spell(cell, ".").strip() for cell in row] for row in cells[:MAX_NOTE_ROWS])
-        if not is_copy and any(sorted(top) == sorted(sheet.names) for top in tops):
-            other = Sheet(f"{path}, sheet {name!r}", *sheets[name], options)
-            if sorted(other.names) == sorted(sheet.names):
-                sheet.extend(other)
-                read.append(name)
+        tops = ([_spell(cell, ".") for cell in row] for row in sheets[name][1][:MAX_NOTE_ROWS])
+        if not any(sorted(_folded(top)) == headings for top in tops):
+            continue
+        other = Sheet(f"{path}, sheet {name!r}", *sheets[name], options)
+        if sorted(_folded(other.names)) != headings:
+            continue
+        tallies = tallies or {first: _tally(sheet.data(sheet.names))}
+        data = other.data(sheet.names)
+        if (tally := _tally(data)) not in tallies.values():  # else it is a copy, perhaps sorted
+            if not options.time:  # a log's overlap is found by its times
+                _refuse_excerpt(other.name, tally, tallies)
+            sheet.extend(other.name, data)
+            tallies[name] = tally
+            read.append(name)
     # A text cell such as 2,5 must not turn the number 1.234 into a thousand.
     rows = (row for name in read for row in sheets[name][1])
     has_fractions = any(type(cell) is float and cell % 1 for row in rows for cell in row)
@@ -99,6 +120,26 @@ def open_sheets(path: PathLike, encoding: str, options: TableOptions) -> Sheet:
     elif len(read) > 1:
         logger.info("The sheets %s of %s are read as one table. --sheet picks one.", listed, path)
     return sheet
+
+
+def _folded(names: list[str]) -> list[str]:
+    return [name.strip().casefold() for name in names]
+
+
+def _tally(rows: list[Row]) -> _Tally:
+    return collections.Counter(tuple(fields) for _, fields in rows)
+
+
+def _refuse_excerpt(name: str, rows: _Tally, earlier: dict[str, _Tally]) -> None:
+    """Refuses a sheet that is a filtered copy of another, or that gathers the others."""
+    for other, other_rows in earlier.items():
+        part, whole = sorted([rows, other_rows], key=collections.Counter.total)
+        # Rows that recur within a sheet, as ratings do, may well recur in the next.
+        if len(part) >= max(_MIN_EXCERPT_ROWS, 0.8 * part.total()) and part <= whole:
+            raise InputError(
+                f"{name} repeats {part.total():,} rows of the sheet {other!r}, which would count "
+                "twice. Pick one with --sheet, or save those to add up as separate files."
+            )
 
 
 def _is_table(cells: list[list[Any]]) -> bool:

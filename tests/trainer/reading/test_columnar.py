@@ -79,6 +79,7 @@ def test_equal_files_of_other_partitions_are_no_copies(write, tmp_path, suffix):
 def test_folders_of_text_tables_are_columns(write, tmp_path, header):
     for date, rows in PAIRS.groupby(FRAME.date):
         write(f"date={date}/part.csv", rows.to_csv(index=False, header=header))
+    write("date=2024-05-03/part.csv", "")
     assert read_cells(tmp_path, time="date") == read_cells(tmp_path) == CELLS
 
 
@@ -88,6 +89,8 @@ def test_a_folder_that_may_not_hold_the_rows(write):
     numbers = write("split=train/t.parquet", pd.DataFrame({"u": [1, 2], "i": [3, 4]}).to_parquet())
     with pytest.raises(InputError, match="--columns split,1,2 or --columns 1,2"):
         read_cells(numbers)
+    with pytest.raises(InputError, match="'order_id' may hold the rows"):
+        read_cells(pd.DataFrame({"u": [1, 2], "i": [3, 4]}).rename_axis("order_id"))
 
 
 def test_partitions_by_day_need_not_be_read(tmp_path):

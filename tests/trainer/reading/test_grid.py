@@ -273,6 +273,16 @@ def test_a_sheet_for_each_year(tmp_path):
         read_cells(workbook(path, **sheets))
 
 
+def test_sheets_that_repeat_rows_are_not_added_up(tmp_path):
+    path, whole = tmp_path / "t.xlsx", [HEADER, *ROWS]
+    assert read_cells(workbook(path, a=whole, sorted=[HEADER, *ROWS[::-1]])) == CELLS
+    halves = {"a": whole[:5], "b": [["Buyer", "Ware", "N"], *ROWS[4:]]}
+    assert read_cells(workbook(path, **halves)) == CELLS
+    for sheets in ({"a": whole, "filtered": whole[:5]}, halves | {"all": whole}):
+        with pytest.raises(InputError, match=r"repeats 4 rows of the sheet 'a'.* --sheet"):
+            read_cells(workbook(path, **sheets))
+
+
 def test_sheets_of_a_log_that_overlap_count_once(tmp_path):
     events = [[*row, f"2024-01-1{day} 10:15:07"] for day, row in enumerate(ROWS)]
     sheets = {"a": [[*HEADER, "at"], *events[:6]], "b": [[*HEADER, "at"], *events[4:]]}

@@ -63,8 +63,12 @@ def test_no_number_is_made_up_for_a_bad_cell(numbers, cell):
 
 @pytest.mark.parametrize(
     ("cells", "delimiter"),
-    [(["2.450 €", "990 €"], ","), (["2.450", "990"], ","), (["$2.450", "$1.990"], ",")]
-    + [(["2.450", "13.883"], delimiter) for delimiter in ";\t"],
+    [
+        (["2.450 €", "990 €"], ","),
+        (["2.450", "990"], "\t"),
+        (["$2.450", "$1.990"], ","),
+        (["2.450", "13.883"], ";"),
+    ],
 )
 def test_a_point_that_may_group_thousands_is_asked_about(numbers, cells, delimiter):
     with pytest.raises(InputError, match=QUESTION):
