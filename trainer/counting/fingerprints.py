@@ -26,7 +26,14 @@ from trainer.counting.counts import Counts
 from trainer.counting.inputs import as_paths
 from trainer.errors import EmptyInputError, InputError
 from trainer.reading.files import open_bytes
-from trainer.reading.folders import NO_TABLES, NO_TEXTS, can_be_read_twice, digest_of, files_in
+from trainer.reading.folders import (
+    NO_TABLES,
+    NO_TEXTS,
+    can_be_read_twice,
+    digest_of,
+    files_in,
+    partitions_of,
+)
 from trainer.reading.report import describe
 from trainer.store import PathLike
 from trainer.store.failures import explaining
@@ -89,7 +96,7 @@ class Inputs:
         """With the files of a source, if it has any."""
         added = []
         for file in source.files():
-            forms = _forms_of(file, source.column, _MOST_UNPACKED_BYTES)
+            forms = _forms_of(file, source.salt_of(file), _MOST_UNPACKED_BYTES)
             if forms and forms[0].size:
                 added += forms
         return type(self)((*self.fingerprints, *added))
@@ -118,12 +125,15 @@ class Inputs:
         latest_by_name = {each.name: each for each in self.fingerprints if each.name}
         new, repeated = [], []
         for file in source.files():
-            forms = _forms_of(file, source.column, np.inf)
-            if any((size, digest) in known for _, size, digest in forms):
+            salt = source.salt_of(file)
+            forms = _forms_of(file, salt, np.inf)
+            # A model may have had the file outside its partition, or stored no partition with it.
+            unsalted = [] if salt == source.column else _forms_of(file, source.column, np.inf)
+            if any((size, digest) in known for _, size, digest in forms + unsalted):
                 repeated.append(file)
                 continue
             if forms and forms[0].name in latest_by_name and not may_grow:
-                _refuse_if_grown(file, source.column, latest_by_name[forms[0].name])
+                _refuse_if_grown(file, salt, latest_by_name[forms[0].name])
             new.append(file)
         if not repeated:
             return source.given
@@ -155,6 +165,11 @@ class Source:
     def files(self) -> list[str]:
         """Those of its paths; none if it is in memory."""
         return [file for path in as_paths(self.given) for file in files_in(path, self.skipped)]
+
+    def salt_of(self, file: str) -> str | None:
+        """What besides its bytes makes a file's data: the `column`, or a table's partitions."""
+        is_table = self.column is None and self.skipped == NO_TABLES
+        return str(partitions) if is_table and (partitions := partitions_of(file)) else self.column
 
     def without_blanks(self) -> Self:
         """Without the empty files and folders that a day without data leaves.

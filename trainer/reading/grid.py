@@ -235,7 +235,7 @@ def count_title_rows(rows: list[Row], width: int) -> int:
 def _is_below_groups(rows: list[Row], index: int) -> bool:
     """Whether a row is headed as `customer,product` is, below other words that head groups."""
     above, fields = ([*row, "", ""][:2] for _, row in rows[index - 1 : index + 1])
-    return bool(order_of(*fields)) and not order_of(*above) and not has_digit("".join(above))
+    return bool(order_of(*fields)) and not has_digit("".join(above))
 
 
 def _without_row(batch: Batch, fields: list[str]) -> Batch:

@@ -38,6 +38,8 @@ _TITLE_WORD = re.compile(r"(?i)(report|export|basket|transaction|sale|order|purc
 _SHOWN_COLUMNS = 5
 # A comment, or the line by which Excel names a delimiter.
 _NOTE = re.compile(r"# |sep=")
+# A fence of Markdown, or a database's count below its result.
+_NO_DATA = re.compile(r"```|\(\d+ rows?( affected)?\)$")
 _ONE_FIELD = re.compile(r'"[^"]*"|\[[^\[\]]*\]$')
 _UNQUOTED_LIST = re.compile(r"""([^\["]*?)(\[(?:['"\d]|np\.).*\]|\[\])""")
 _NUMBERED_HEADING = re.compile(r"(?i)(item|product|column|col|v)[ _.]?\d+|item\(s\)")
@@ -170,7 +172,7 @@ def _split_file(file: TextFile, options: TableOptions) -> Iterator[Row]:
                 raise splitting.unclosed_quote(file.origins.where(number))
         if delimiter != " ":
             fields = [field.strip(padding) for field in fields]
-        if (last or any(fields)) and not line.startswith("```"):
+        if (last or any(fields)) and not _NO_DATA.match(line):
             yield number, fields + last
 
 

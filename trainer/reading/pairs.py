@@ -156,7 +156,7 @@ class _PairReader:
         """Makes a line for each column in a list. Other lists of the line run along with it."""
         place = self._records.place(lines)
         items = parse_lists(cells["column"], place)
-        if not is_list(items):
+        if not is_list(items) or (not self._report.has_lists and _are_tuples(cells, items, place)):
             return cells, lines
         self._report.has_lists = True
         sizes = sizes_of(items)
@@ -238,6 +238,14 @@ class _PairReader:
         elif unreadable.mean() > 0.5:
             self._report.advise(_TIMES_ADVICE)
         return times
+
+
+def _are_tuples(cells: _Cells, items: pa.Array, place: Place) -> bool:
+    """Texts such as `[0, 5]` are keys if all have as many items, and each has one value."""
+    if not is_text(cells["column"]) or "value" not in cells or np.ptp(sizes_of(items)):
+        return False
+    is_pythons_list = matches(cells["column"], r"""^\[['"]""").any()
+    return not is_pythons_list and not is_list(parse_lists(cells["value"], place))
 
 
 def _spelled_times(cells: _Cells, place: Place) -> pa.Array:

@@ -11,6 +11,7 @@ import pytest
 
 from tests.trainer.reading.conftest import read_cells
 from trainer import InputError
+from trainer.counting.fingerprints import Inputs, Source
 from trainer.reading.numbers import read_observations
 
 pytestmark = pytest.mark.quick
@@ -81,6 +82,11 @@ def test_folders_of_text_tables_are_columns(write, tmp_path, header):
         write(f"date={date}/part.csv", rows.to_csv(index=False, header=header))
     write("date=2024-05-03/part.csv", "")
     assert read_cells(tmp_path, time="date") == read_cells(tmp_path) == CELLS
+
+
+def test_an_update_takes_an_equal_file_of_another_partition(write):
+    old, new = (str(write(f"customer={key}/part.csv", "tea,1\n")) for key in "ab")
+    assert Inputs().with_files(Source(old)).new_part_of(Source([old, new])) == [new]
 
 
 def test_a_folder_that_may_not_hold_the_rows(write):

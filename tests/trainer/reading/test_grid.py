@@ -168,7 +168,7 @@ def test_totals_and_subtotals_of_pairs_are_bad_rows(write, rows):
 
 def test_a_row_of_groups_above_the_header_of_baskets(write):
     baskets = "tea,jam\njam\n" * 3
-    path = write("t.csv", "Food,Food\nItem 1,Item 2\n" + baskets)
+    path = write("t.csv", "Food,Food\nItem 1,Item 2\n" + baskets + "(6 rows)\n")
     assert read_cells(path, input="baskets") == read_cells(write("b.csv", baskets), input="baskets")
 
 
@@ -216,6 +216,13 @@ def test_a_list_written_in_a_cell(write, spell):
     assert read_cells(unquoted, input="lists") == CART_CELLS
     baskets = write("b.txt", "\n".join(cart for _, cart in rows))
     assert read_cells(baskets, input="baskets") == read_cells([*CARTS.values()], input="baskets")
+
+
+@pytest.mark.parametrize("key", ["[{}, large]", "[10{}]", "('w{}', 'NOUN')"])
+def test_keys_of_several_parts_are_no_lists(write, key):
+    cells = {("a", key.format(n)): n for n in (1, 2, 3)}
+    path = write("t.csv", as_csv([HEADER, *([*pair, n] for pair, n in cells.items())]))
+    assert read_cells(path) == cells
 
 
 def test_a_vector_as_r_writes_it(write):
