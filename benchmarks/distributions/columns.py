@@ -24,7 +24,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from tfp_lambert import FitResult, fit
-from trainer.reading.numbers import read_observations
+from trainer.reading.tables.numbers import read_observations
 
 PEERS = (
     *("johnsonsu", "jf_skew_t", "t", "skewnorm", "genextreme", "lognorm"),

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from tfp_lambert import fit
-from trainer.reading.numbers import read_observations
+from trainer.reading.tables.numbers import read_observations
 
 TOLERANCE = 1e-3
 # Estimates, then the log-likelihood, then standard errors, as far as each is known.

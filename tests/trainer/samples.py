@@ -16,7 +16,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.model.specification import LikelihoodState, Specification
 from trainer.predict.state import Calibration, Curves
-from trainer.reading.tokens import WORD_PATTERN, WordRules
+from trainer.reading.text.tokens import WORD_PATTERN, WordRules
 
 MARKUP = "<img src=x onerror=alert(1)>"
 WORDS = [
@@ -90,7 +90,7 @@ def without_curves(model):
 
 
 def tokenize(text, tokenizer, keep_case, plain_letters=False):
-    """The rules of `trainer.reading.tokens`, by Python's own means."""
+    """The rules of `trainer.reading.text.tokens`, by Python's own means."""
     unbroken = text.replace("\xad", "") if plain_letters else text
     words = regex.findall(WORD_PATTERN, unbroken) if tokenizer == "words" else text.split()
     return [WordRules(tokenizer, keep_case, plain_letters).normalize(word) for word in words]

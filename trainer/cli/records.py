@@ -13,7 +13,7 @@ import numpy as np
 from trainer.cli import flags, output
 from trainer.cli.parser import Parser
 from trainer.errors import InputError
-from trainer.reading.formulas import escape_formula
+from trainer.reading.cells.formulas import escape_formula
 from trainer.store.suffixes import check_file_name, split_suffixes
 
 Batch = Sequence[list[str] | np.ndarray]

@@ -9,7 +9,7 @@ from trainer.counting import paging
 from trainer.counting.counts import Counts
 from trainer.counting.tables import recounted
 from trainer.errors import InputError
-from trainer.reading.times import read_moment, show_time
+from trainer.reading.cells.times import read_moment, show_time
 
 # A longer log is cut at the quantile of so many of its times.
 _SAMPLED_TIMES = 2**22

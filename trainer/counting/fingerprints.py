@@ -25,8 +25,9 @@ import pyarrow.compute as pc
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import as_paths
 from trainer.errors import EmptyInputError, InputError
-from trainer.reading.files import open_bytes
-from trainer.reading.folders import (
+from trainer.reading.report import describe
+from trainer.reading.sources.files import open_bytes
+from trainer.reading.sources.folders import (
     NO_TABLES,
     NO_TEXTS,
     can_be_read_twice,
@@ -34,7 +35,6 @@ from trainer.reading.folders import (
     files_in,
     partitions_of,
 )
-from trainer.reading.report import describe
 from trainer.store import PathLike
 from trainer.store.failures import explaining
 from trainer.store.paths import is_remote

@@ -13,8 +13,8 @@ from trainer.counting.counts import Counts, shard_name
 from trainer.counting.kinds import Kind
 from trainer.counting.writing import SHARD_CELLS, creating, most_frequent
 from trainer.errors import InputError
-from trainer.reading.cooccur import read_glove_counts
-from trainer.reading.tokens import WordRules
+from trainer.reading.tables.cooccur import read_glove_counts
+from trainer.reading.text.tokens import WordRules
 from trainer.store import PathLike
 
 

@@ -10,8 +10,8 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableOptions
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
-from trainer.reading.files import is_web, open_text
-from trainer.reading.folders import kinds_in
+from trainer.reading.sources.files import is_web, open_text
+from trainer.reading.sources.folders import kinds_in
 from trainer.store import PathLike
 from trainer.store.paths import file_name
 
@@ -87,7 +87,7 @@ def is_headed_pairs(source: Any, options: CountOptions) -> bool:
     paths = as_paths(source)
     if len(paths) != 1 or not os.path.isfile(paths[0]):
         return False
-    from trainer.reading.headings import are_headed_pairs
+    from trainer.reading.tables.headings import are_headed_pairs
 
     with open_text(paths[0], options.encoding, newline=None) as stream:
         return are_headed_pairs(stream.read(_HEAD_CHARACTERS))

@@ -3,7 +3,7 @@
 import enum
 
 from trainer.config import Config
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 
 
 class Kind(enum.StrEnum):

@@ -13,8 +13,8 @@ from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.model.record import Record
+from trainer.reading.cells.times import show_time
 from trainer.reading.table import Table
-from trainer.reading.times import show_time
 from trainer.recommend.signals.blend import blend_of
 
 # Without times, a table is taken to restate the training if this share of at least so many cells

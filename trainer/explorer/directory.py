@@ -14,7 +14,7 @@ from trainer.explorer.options import ExploreOptions
 from trainer.model.keys.suggestions import suggest
 from trainer.model.side import Side
 from trainer.queries import Model
-from trainer.reading.labels import read_names
+from trainer.reading.tables.labels import read_names
 
 _END = "\0"  # follows each label in the string that is searched
 _MARKS = re.compile(r"[\W_]+")

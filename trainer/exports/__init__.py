@@ -13,7 +13,7 @@ from trainer.exports.formats import FORMATS, check_name
 from trainer.exports.selection import ExportOptions, Source, select
 from trainer.model import sphere
 from trainer.queries import Model
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.store import PathLike
 from trainer.store.destination import check_outside_stored
 from trainer.text.embedding import words_of

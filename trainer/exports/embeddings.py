@@ -14,7 +14,7 @@ import pyarrow.parquet
 from trainer.errors import InputError
 from trainer.exports.selection import Source
 from trainer.model.format import open_model
-from trainer.reading.texts import Texts, read_texts
+from trainer.reading.text.texts import Texts, read_texts
 from trainer.store import PathLike, scratch
 from trainer.store.destination import check_outside_stored, writing
 from trainer.store.paths import canonical

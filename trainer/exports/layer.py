@@ -11,7 +11,7 @@ from trainer.errors import InputError
 from trainer.model.keys.lexicon import Lexicon
 from trainer.model.serving import key_table
 from trainer.model.serving.tokens import Tokenizer, Tokens
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.text.graph import TextGraph, arrays_of
 
 __all__ = ["TextVectors", "VectorLookup"]

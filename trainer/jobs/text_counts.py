@@ -14,7 +14,7 @@ from trainer.counting.kinds import inherited_word_rules
 from trainer.counting.text.rare import Omissions, frequencies_in
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.store import PathLike
 
 # The most frequent words, which make up this share of a text, were keys from the start. Almost any

@@ -26,7 +26,7 @@ from trainer.model.parts import Part
 from trainer.model.record import Record, Strongest, Withheld
 from trainer.model.side import Features, Side
 from trainer.model.specification import Specification
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.store.paths import canonical
 
 FORMAT_VERSION = 3

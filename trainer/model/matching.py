@@ -19,12 +19,12 @@ from trainer.counting.tables.returns import netted
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
-from trainer.reading.columnar import is_frame
-from trainer.reading.folders import kinds_in
-from trainer.reading.headers import order_of
-from trainer.reading.lists import is_list_of_lists
+from trainer.reading.formats.columnar import is_frame
+from trainer.reading.formats.headers import order_of
+from trainer.reading.sources.folders import kinds_in
 from trainer.reading.table import Table
-from trainer.reading.tables import Pairs, open_table, read_pairs
+from trainer.reading.tables.lists import is_list_of_lists
+from trainer.reading.tables.opening import Pairs, open_table, read_pairs
 
 
 def read_like(model: Factorization, source: Any, options: dict[str, Any]) -> Table:

@@ -13,7 +13,7 @@ from trainer.model import sphere
 from trainer.model.encoder import Encoded
 from trainer.model.keys.index import KeyIndex
 from trainer.model.keys.lexicon import Lexicon
-from trainer.reading.tokens import LONGEST_PHRASE, WordRules
+from trainer.reading.text.tokens import LONGEST_PHRASE, WordRules
 
 NUDGES = "nudges"
 """The extra that holds what was added to the factors after training. A warm start subtracts it."""
@@ -127,7 +127,7 @@ class Side(KeyIndex):
         rules = self.word_rules or WordRules()
         if not rules.finds_prose:
             return map(rules.split, texts)
-        from trainer.reading import markup  # most queries split no text
+        from trainer.reading.text import markup  # most queries split no text
 
         return (
             rules.split(text) if text.isascii() else self.lexicon.segmented(rules.split(text))

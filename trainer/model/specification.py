@@ -13,7 +13,7 @@ from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.scorer import TERMS, Scorer
 from trainer.model.tuning import Tuning
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.store.path_options import with_file_names
 
 

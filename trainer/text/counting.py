@@ -11,7 +11,7 @@ from trainer.counting.text.pairs import Vocabulary
 from trainer.counting.text.steps import Corpus, CountingStep
 from trainer.counting.text.vocabulary import by_count, summed, word_table
 from trainer.counting.workers import Workers
-from trainer.reading.tokens import LONGEST_PHRASE
+from trainer.reading.text.tokens import LONGEST_PHRASE
 from trainer.text import phrases, trie
 
 logger = logging.getLogger(__name__)

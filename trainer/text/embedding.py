@@ -15,7 +15,7 @@ from trainer.model.factorization import Factorization
 from trainer.model.keys import lexicon
 from trainer.model.keys.ngrams import NgramIndex, hashed_ngrams
 from trainer.model.side import Side
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 
 Text = str | Sequence[str]
 """Raw text, or its words."""

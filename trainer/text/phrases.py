@@ -14,7 +14,7 @@ from trainer.counting.text.kernels import MARK_BITS, MARKED_WORD
 from trainer.counting.text.steps import Corpus
 from trainer.counting.text.words import Piece
 from trainer.counting.workers import Workers
-from trainer.reading.tokens import LONGEST_PHRASE
+from trainer.reading.text.tokens import LONGEST_PHRASE
 from trainer.text import trie
 from trainer.text.runs import frequent_runs
 

@@ -33,7 +33,7 @@ def search(
         texts: a list of them, a file's path or, with `text_column`, a frame.
         **options: the reading options of `lambert search`.
     """
-    from trainer.reading.texts import read_texts  # other queries need not wait for a reader
+    from trainer.reading.text.texts import read_texts  # other queries need not wait for a reader
 
     side = words_of(model)
     top = whole("--top", top, 1)

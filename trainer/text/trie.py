@@ -13,7 +13,7 @@ import numpy as np
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.counting.text.kernels import BREAK, MARK_BITS, MARKED_WORD, prefetch
-from trainer.reading.tokens import LONGEST_PHRASE
+from trainer.reading.text.tokens import LONGEST_PHRASE
 
 Run = tuple[int, ...]
 """The ids of some consecutive words."""

@@ -12,9 +12,9 @@ import numpy as np
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading import text
 from trainer.reading.report import shown
-from trainer.reading.tokens import WordRules
+from trainer.reading.text import streaming
+from trainer.reading.text.tokens import WordRules
 from trainer.usage.options import FILES, UseOptions
 from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar
 
@@ -32,7 +32,7 @@ class Origins(NamedTuple):
 
 
 class OriginReader:
-    """Reads a text as `reading.text` does, and notes what `--periods` and `--document` ask for.
+    """Reads a text as `streaming` does, and notes what `--periods` and `--document` ask for.
 
     While it reads, a document has only a label: its value in the periods' column, or the name of
     its input. `finish` turns the labels into periods.
@@ -56,7 +56,7 @@ class OriginReader:
         self._skipped_rows = 0
 
     def read_text(self, paths: Sequence[Any], encoding: str, insisted: bool) -> Iterator[str]:
-        """The pieces of plain text files. See `reading.text.text_pieces`."""
+        """The pieces of plain text files. See `reading.text.streaming.text_pieces`."""
         if self._columns:
             flag, column = next(iter(self._columns.items()))
             raise InputError(
@@ -65,17 +65,17 @@ class OriginReader:
             )
 
         def read(inputs: Any) -> Iterator[str]:
-            return text.text_pieces(inputs, encoding, insisted, self._rules, self._note_piece)
+            return streaming.text_pieces(inputs, encoding, insisted, self._rules, self._note_piece)
 
         return self._read_inputs(paths, read)
 
     def read_column(self, sources: list[Any], column: str, encoding: str) -> Iterator[str]:
-        """The pieces of a table's text column. See `reading.text.column_pieces`."""
+        """The pieces of a table's text column. See `reading.text.streaming.column_pieces`."""
         if self._options.document == FILES:
             raise InputError("--document files is for plain text. For a table, name a column.")
 
         def read(inputs: Any) -> Iterator[str]:
-            return text.column_pieces(
+            return streaming.column_pieces(
                 inputs,
                 column,
                 encoding,
@@ -232,7 +232,7 @@ def _join_documents(origins: Origins, names: list[str]) -> Origins:
 
 def _labelled_cells(records: Any, batches: Iterator[Any]) -> Iterator[tuple[int, list[str], str]]:
     """Each record's number, its other values without spaces around them, and its text."""
-    from trainer.reading.fields import as_keys, as_lists
+    from trainer.reading.cells.fields import as_keys, as_lists
 
     for (*other_columns, text_column), lines in batches:
         place = records.place(lines)

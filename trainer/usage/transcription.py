@@ -9,7 +9,7 @@ import numpy as np
 from trainer.config import Config
 from trainer.counting.text.steps import Corpus, CountingStep, CountPairs
 from trainer.errors import InputError
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.usage.options import UseOptions
 from trainer.usage.origins import OriginReader, Origins
 from trainer.usage.period_counts import count_periods

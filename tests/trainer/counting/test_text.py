@@ -22,7 +22,7 @@ from tests.trainer.samples import tokenize
 from trainer.config import Config
 from trainer.counting.sources import count_any_text
 from trainer.counting.text import chunks, matrix, pairs, words
-from trainer.reading import text as reading
+from trainer.reading.text import streaming as reading
 
 CLEAN = "the cat sat on the mat\nthe dog sat\ncafé au lait the cat\n"
 

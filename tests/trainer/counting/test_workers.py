@@ -9,7 +9,7 @@ import trainer
 from tests.trainer.counting.logs import count, messy_exports, stored_files
 from trainer.counting import workers
 from trainer.counting.text import matrix, pairs
-from trainer.reading import text as reader
+from trainer.reading.text import streaming as reader
 
 ADDRESS = "tcp://127.0.0.1:8786"
 
@@ -29,7 +29,7 @@ SMALL_TASKS = """
 from trainer.cli.main import main
 from trainer.counting.tables import pieces
 from trainer.counting.text import matrix
-from trainer.reading import text as reader
+from trainer.reading.text import streaming as reader
 pieces._MOST_LINES_A_PIECE = 800
 reader.PIECE_CHARACTERS = 8000
 matrix._MOST_TOKENS_A_TASK = 4000

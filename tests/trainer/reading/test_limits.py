@@ -14,9 +14,9 @@ import pytest
 
 from trainer import InputError
 from trainer.evaluation.words.vector_files import read_vectors
-from trainer.reading.labels import read_key_list, read_names
-from trainer.reading.numbers import read_observations
-from trainer.reading.tables import open_table
+from trainer.reading.tables.labels import read_key_list, read_names
+from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.opening import open_table
 
 SEEDS = {
     "t.csv": 'Sales\n\nuser,item,n\nann,"x, y",3\nbo,"[1, 2]",1.5\ncy,z,2\nTotal,,6.5\n(3 rows)\n',
@@ -43,7 +43,7 @@ UNDER_A_CAP = """
 import json, resource, sys, psutil, pyarrow
 from trainer import InputError, count_table
 from trainer.evaluation.words.vector_files import read_vectors
-from trainer.reading.labels import read_key_list
+from trainer.reading.tables.labels import read_key_list
 
 count_table(pyarrow.table({"u": [1], "i": [2]}))
 cap = psutil.Process().memory_info().data + 2**30

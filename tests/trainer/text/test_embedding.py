@@ -16,7 +16,7 @@ from tests.trainer.released.answers import unpack
 from trainer import threads
 from trainer.model.keys import ngrams
 from trainer.queries import Model
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.text import embedding
 
 KEYS = [
@@ -182,7 +182,7 @@ def test_similar_guesses_only_when_asked(model):
 
 
 def test_search_ranks_across_batches_and_skips_texts_without_a_vector(model, monkeypatch):
-    monkeypatch.setattr("trainer.reading.texts._TEXTS_AT_ONCE", 3)
+    monkeypatch.setattr("trainer.reading.text.texts._TEXTS_AT_ONCE", 3)
     texts, query = [*TEXTS, "new york"], plain_embed(model, "friends in New York")
     vectors = {line: plain_embed(model, text) for line, text in enumerate(texts, 1)}
     expected = [(line, x @ query, texts[line - 1]) for line, x in vectors.items() if x.any()]

@@ -62,7 +62,7 @@ def test_text_without_spaces_counts_as_its_words(corpus):
 
 
 def test_one_line_without_a_space_is_cut_into_pieces_between_words(tmp_path, monkeypatch):
-    monkeypatch.setattr("trainer.reading.text.PIECE_CHARACTERS", 50)
+    monkeypatch.setattr("trainer.reading.text.streaming.PIECE_CHARACTERS", 50)
     (tmp_path / "a.txt").write_text("。".join(map("".join, SENTENCES[:60])), "utf-8")
     words = [word for sentence in SENTENCES[:60] for word in sentence]
     assert read_pairs(tmp_path / "a.txt") == pairs_of([words])

@@ -156,8 +156,8 @@ def test_a_line_without_end_is_refused_soon_after_the_limit(model, tmp_path, mon
 
 @pytest.mark.parametrize("flags", [["--input=text"], ["--text-column=body"]])
 def test_the_limit_is_exact_for_lines_and_cells(model, tmp_path, monkeypatch, flags):
-    monkeypatch.setattr("trainer.reading.texts.LONGEST_TEXT", 20)
-    monkeypatch.setattr("trainer.reading.texts._CHARACTERS_AT_ONCE", 8)
+    monkeypatch.setattr("trainer.reading.text.texts.LONGEST_TEXT", 20)
+    monkeypatch.setattr("trainer.reading.text.texts._CHARACTERS_AT_ONCE", 8)
     search = "search", model.path, tmp_path / "a.csv", "king", "--json", *flags
     (tmp_path / "a.csv").write_text(f"body\nqueen\n{'king':.<20}\nqueen\n")
     assert lambert(*search).json()["matches"][0]["line"] == 3

@@ -13,7 +13,7 @@ import trainer
 from tests.trainer import drift
 from tests.trainer.command import lambert
 from tests.trainer.samples import text_factors
-from trainer.reading import text as reader
+from trainer.reading.text import streaming as reader
 
 LINE = "one two three"
 

@@ -14,7 +14,7 @@ from trainer.cli.column_fit.observed import Observed
 from trainer.errors import InputError
 
 if TYPE_CHECKING:
-    from trainer.reading.numbers import Observations
+    from trainer.reading.tables.numbers import Observations
 
 logger = logging.getLogger(__name__)
 

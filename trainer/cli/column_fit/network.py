@@ -12,7 +12,7 @@ from trainer.store import scratch
 
 if TYPE_CHECKING:
     from tfp_lambert.network.result import NetworkResult
-    from trainer.reading.numbers import ObservationReader
+    from trainer.reading.tables.numbers import ObservationReader
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trainer.config.counting import TableOptions
-from trainer.reading.numbers import ObservationReader
-from trainer.reading.records import Records, open_records
+from trainer.reading.formats.records import Records, open_records
+from trainer.reading.tables.numbers import ObservationReader
 
 if TYPE_CHECKING:
     from tfp_lambert.export.loading import SavedFit

@@ -10,7 +10,7 @@ from trainer.model.saved_fit import save_fit
 
 if TYPE_CHECKING:
     from tfp_lambert.export.servable import Servable
-    from trainer.reading.numbers import ObservationReader
+    from trainer.reading.tables.numbers import ObservationReader
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import argparse
 from trainer.cli import flags
 from trainer.cli.parser import Parser
 from trainer.exports.embeddings import embed_file
-from trainer.reading.texts import TextsOptions
+from trainer.reading.text.texts import TextsOptions
 
 
 def configure(parser: Parser) -> None:

@@ -26,7 +26,7 @@ from trainer.model.summary import stored_metrics
 from trainer.optional import require_feature
 from trainer.predict.coverage import BY_SIZE, Coverage
 from trainer.queries import Model, load
-from trainer.reading.files import is_web
+from trainer.reading.sources.files import is_web
 from trainer.store.systems import locate_file
 
 

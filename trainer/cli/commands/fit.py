@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _run_network(arguments: argparse.Namespace) -> None:
-    from trainer.reading.numbers import ObservationReader
+    from trainer.reading.tables.numbers import ObservationReader
 
     given = flags.given(arguments, ColumnFitOptions)
     others = {"by": arguments.by, "quantiles": arguments.quantiles, "plot": arguments.plot}
@@ -90,7 +90,7 @@ def _run_network(arguments: argparse.Namespace) -> None:
 
 def _run_groups(arguments: argparse.Namespace) -> None:
     """Fits each group and prints the results. If any did not converge, it fails and saves none."""
-    from trainer.reading.numbers import ObservationReader, gather
+    from trainer.reading.tables.numbers import ObservationReader, gather
 
     if not 0.0 < arguments.level < 1.0:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {arguments.level}.")

@@ -101,6 +101,6 @@ def _as_batch(model: Factorization, ranked: Ranked, with_reasons: bool) -> recor
 def _read_keys(path: str | None, encoding: str) -> list[str] | None:
     if path is None:
         return None
-    from trainer.reading.labels import read_key_list
+    from trainer.reading.tables.labels import read_key_list
 
     return read_key_list(path, encoding=encoding)

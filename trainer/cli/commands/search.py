@@ -6,7 +6,7 @@ from trainer.cli import flags, output
 from trainer.cli.parser import Parser
 from trainer.errors import InputError
 from trainer.queries import load
-from trainer.reading.texts import TextsOptions
+from trainer.reading.text.texts import TextsOptions
 
 _SHOWN_CHARACTERS = 200
 

@@ -27,7 +27,7 @@ from trainer.counting.tables.storing import counts_of, write_table
 from trainer.counting.tables.summary import line_values, say_what_was_read
 from trainer.counting.writing import creating
 from trainer.errors import InputError
-from trainer.reading.tables import open_table
+from trainer.reading.tables.opening import open_table
 from trainer.store import PathLike, scratch
 
 

@@ -11,11 +11,11 @@ from trainer.counting.cells import Array
 from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.pieces import LINE, Pieces, Space, as_lines
 from trainer.errors import InputError
-from trainer.reading.identifiers import unified
-from trainer.reading.pairs import PairBatch
+from trainer.reading.cells.identifiers import unified
+from trainer.reading.cells.times import settle_order
 from trainer.reading.table import Table
-from trainer.reading.tables import FilledLines
-from trainer.reading.times import settle_order
+from trainer.reading.tables.opening import FilledLines
+from trainer.reading.tables.pairs import PairBatch
 
 # Batches are numbered together once their keys take this many bytes. Each time, the known keys are
 # hashed again, so the batches also wait until they outweigh those so many times.

@@ -14,8 +14,8 @@ from trainer.counting.cells import Array, codes_of, order_of
 from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.pieces import Pieces
 from trainer.errors import InputError
+from trainer.reading.cells.times import show_time
 from trainer.reading.table import DAY
-from trainer.reading.times import show_time
 
 # Of the events that two exports could have in common on their common days, a repeat has nearly all
 # alike. Two parts of a day have few alike: only what a row took twice, in the same quantity.

@@ -11,8 +11,8 @@ import numpy as np
 
 from trainer.counting.cells import Array, codes_of, order_of
 from trainer.counting.tables.pieces import Pieces
+from trainer.reading.cells.times import show_time
 from trainer.reading.table import DAY
-from trainer.reading.times import show_time
 
 # None of these is fitted to a log. A pause is long from two weeks on or, in a sparse log, from ten
 # times the upper quartile of the gaps between its moments.

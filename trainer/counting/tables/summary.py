@@ -7,8 +7,8 @@ import numpy as np
 
 from trainer.counting.cells import Array
 from trainer.counting.tables.lines import TableLines
+from trainer.reading.cells.times import show_time
 from trainer.reading.report import shown
-from trainer.reading.times import show_time
 
 # A key is named if it has this share of the lines, this many times the mean of the other keys, and
 # enough lines for that to mean something. None of these is fitted to a table.

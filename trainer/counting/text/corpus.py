@@ -41,9 +41,9 @@ from trainer.counting.workers import Workers, start_workers
 from trainer.counting.writing import creating
 from trainer.errors import EmptyInputError, InputError
 from trainer.process import release_memory
-from trainer.reading.columnar import is_frame
-from trainer.reading.text import COLUMN_OPTIONS, column_pieces, text_pieces
-from trainer.reading.tokens import WordRules
+from trainer.reading.formats.columnar import is_frame
+from trainer.reading.text.streaming import COLUMN_OPTIONS, column_pieces, text_pieces
+from trainer.reading.text.tokens import WordRules
 from trainer.store import PathLike
 from trainer.store.scratch import using
 

@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
-from trainer.reading.tokens import LONGEST_PHRASE
+from trainer.reading.text.tokens import LONGEST_PHRASE
 
 BREAK = -1
 """In a stream of word ids, the end of a line."""

@@ -25,7 +25,7 @@ from trainer.counting.npy import write_array
 from trainer.counting.text import kernels
 from trainer.counting.text.words import Piece
 from trainer.counting.workers import read_into
-from trainer.reading.tokens import LONGEST_PHRASE
+from trainer.reading.text.tokens import LONGEST_PHRASE
 
 # In a stream, a word that is not in the vocabulary.
 _DROPPED = -2

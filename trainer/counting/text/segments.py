@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.counting.text.chunks import Chunks
-from trainer.reading.tokens import UNSPACED
+from trainer.reading.text.tokens import UNSPACED
 
 # Text with spaces between its words is left as it is. ICU finds 1.1 words in each of those of a
 # segmented Chinese newspaper, and several in each run of ordinary text.

@@ -16,7 +16,7 @@ from trainer.counting.text import segments
 from trainer.counting.text.chunks import Chunks, chunks_of
 from trainer.counting.text.kernels import BREAK
 from trainer.errors import InputError
-from trainer.reading import tokens
+from trainer.reading.text import tokens
 
 PIECE_TOKENS = 2**19
 """About how many tokens of a list of sentences make one piece."""

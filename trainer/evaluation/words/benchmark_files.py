@@ -8,10 +8,10 @@ from pathlib import Path
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading import splitting
-from trainer.reading.files import format_of, open_bytes
-from trainer.reading.folders import files_in
-from trainer.reading.splitting import Row, split_line
+from trainer.reading.formats import splitting
+from trainer.reading.formats.splitting import Row, split_line
+from trainer.reading.sources.files import format_of, open_bytes
+from trainer.reading.sources.folders import files_in
 from trainer.store import PathLike
 
 MAX_BYTES = 64 * 2**20
@@ -62,8 +62,8 @@ def read_rows(path: str, encoding: str) -> list[Row]:
 
 def _rows_of_table(path: str, encoding: str) -> list[Row]:
     # Text files need not wait for Arrow.
-    from trainer.reading.records import open_records
-    from trainer.reading.sheets import Sheet
+    from trainer.reading.formats.records import open_records
+    from trainer.reading.formats.sheets import Sheet
 
     records = open_records(path, encoding, TableOptions())
     if isinstance(records, Sheet):

@@ -16,9 +16,9 @@ from trainer.evaluation.words.benchmark_files import (
     benchmark_files,
     read_rows,
 )
-from trainer.reading.guessing import are_sentences
-from trainer.reading.missing import is_missing
-from trainer.reading.splitting import Row
+from trainer.reading.cells.missing import is_missing
+from trainer.reading.formats.splitting import Row
+from trainer.reading.text.guessing import are_sentences
 from trainer.store import PathLike
 
 _MAX_ROWS_ABOVE_HEADER = 20

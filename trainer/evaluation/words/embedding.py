@@ -16,7 +16,7 @@ from trainer.model import sphere
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
 from trainer.model.side import Side
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 from trainer.text.options import PhraseOptions
 
 

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.reading.files import open_bytes
+from trainer.reading.sources.files import open_bytes
 
 # word2vec's first line: the number of vectors, and their length.
 _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")

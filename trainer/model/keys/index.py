@@ -8,8 +8,8 @@ import numpy as np
 
 from trainer.errors import InputError
 from trainer.model.keys.suggestions import MOST_SUGGESTIONS, suggest
-from trainer.reading.identifiers import Spellings
-from trainer.reading.tokens import WordRules
+from trainer.reading.cells.identifiers import Spellings
+from trainer.reading.text.tokens import WordRules
 
 # The limits of what an error message shows.
 _LONGEST_SHOWN_KEY = 80

@@ -20,7 +20,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trainer.model.keys.ngrams import NgramIndex
-from trainer.reading.tokens import LONGEST_PHRASE, UNSPACED, compiled
+from trainer.reading.text.tokens import LONGEST_PHRASE, UNSPACED, compiled
 
 LONGEST_GUESSED = 100
 """A longer run of letters is no word, and gets no guess."""

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from trainer.reading.tokens import SPACE_PATTERN, UNSPACED, WordRules
+from trainer.reading.text.tokens import SPACE_PATTERN, UNSPACED, WordRules
 
 # Checkpoints hold this kind of table, and so any string; a vocabulary file does not.
 Table: TypeAlias = tf.lookup.experimental.MutableHashTable

@@ -12,7 +12,7 @@ from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
 from trainer.model.serving import key_table
 from trainer.model.serving.tokens import Tokenizer, true_indices
-from trainer.reading.tokens import WordRules
+from trainer.reading.text.tokens import WordRules
 
 Outputs = dict[str, tf.Tensor]
 

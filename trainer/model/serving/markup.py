@@ -1,4 +1,4 @@
-"""Does for tensors what `reading.markup` does for strings, by the same rules."""
+"""Does for tensors what `reading.text.markup` does for strings, by the same rules."""
 
 import html
 import html.entities
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from trainer.reading.markup import AFTER_ENTITIES, BEFORE_ENTITIES, ENTITY, Rule
+from trainer.reading.text.markup import AFTER_ENTITIES, BEFORE_ENTITIES, ENTITY, Rule
 
 _SEPARATOR = "\x1f"  # a space to every tokenizer
 _MOST_DIGITS = 7

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from trainer.model.keys.lexicon import LETTER, LONGEST_SEGMENT, Lexicon
 from trainer.model.serving import key_table, markup
-from trainer.reading.tokens import LONGEST_PHRASE, UNSPACED, WordRules
+from trainer.reading.text.tokens import LONGEST_PHRASE, UNSPACED, WordRules
 
 
 class Tokens(NamedTuple):

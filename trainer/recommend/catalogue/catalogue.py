@@ -12,8 +12,8 @@ from trainer.errors import InputError
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
-from trainer.reading.identifiers import Spellings
-from trainer.reading.labels import read_names
+from trainer.reading.cells.identifiers import Spellings
+from trainer.reading.tables.labels import read_names
 from trainer.recommend.catalogue.feature_files import Features, read_features
 from trainer.recommend.catalogue.features import with_features
 from trainer.recommend.options import LogOptions

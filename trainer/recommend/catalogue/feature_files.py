@@ -8,11 +8,11 @@ import regex
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
-from trainer.reading.labels import find_keys
-from trainer.reading.list_cells import split_list
-from trainer.reading.missing import is_missing_category
-from trainer.reading.records import Records, open_records
-from trainer.reading.tokens import WORD_PATTERN
+from trainer.reading.cells.list_cells import split_list
+from trainer.reading.cells.missing import is_missing_category
+from trainer.reading.formats.records import Records, open_records
+from trainer.reading.tables.labels import find_keys
+from trainer.reading.text.tokens import WORD_PATTERN
 from trainer.store import PathLike
 
 Features = dict[str, list[str]]

@@ -11,7 +11,7 @@ from trainer.counting.sample import part_of
 from trainer.counting.tables.strays import active_days
 from trainer.errors import InputError
 from trainer.fit.trials import VALIDATION_SHARE
-from trainer.reading.times import show_time
+from trainer.reading.cells.times import show_time
 
 
 @dataclasses.dataclass(frozen=True)

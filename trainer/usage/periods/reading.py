@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from trainer.errors import InputError
-from trainer.reading import times
-from trainer.reading.files import suffix_of
-from trainer.reading.folders import files_in
-from trainer.reading.missing import is_missing
+from trainer.reading.cells import times
+from trainer.reading.cells.missing import is_missing
 from trainer.reading.report import shown
+from trainer.reading.sources.files import suffix_of
+from trainer.reading.sources.folders import files_in
 from trainer.redaction import without_secrets
 from trainer.store.paths import file_name
 from trainer.usage.transcript import Calendar

@@ -1,0 +1,1 @@
+"""Finds the files of an input, and opens them as bytes or lines, wherever they lie."""

@@ -1,0 +1,1 @@
+"""Reads prose, as a stream of pieces (`streaming`) or text by text (`texts`)."""
