@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -64,3 +65,12 @@ class Fitter:
         if model.model_config.likelihood.takes_steps:
             dataset, epochs = self.dataset(model.counts), self.config.run.epochs
             model.fit(dataset, epochs=epochs, callbacks=callbacks, verbose=int(verbose))
+
+
+def fit_unwatched(model: MatrixFactorization, dataset: tf.data.Dataset, epochs: int) -> None:
+    """Takes the steps of `model.fit(dataset, epochs=epochs)`, and keeps no history of each epoch.
+
+    Keras sees one long epoch. Its work between two costs more than a small table's steps.
+    """
+    steps = math.ceil(int(dataset.cardinality()) / model.distribute_strategy.num_replicas_in_sync)
+    model.fit(dataset, epochs=1, steps_per_epoch=epochs * steps, verbose=0)

@@ -2,7 +2,7 @@
 
 from trainer.counting.counts import Counts
 from trainer.errors import TrainingError
-from trainer.fit.fitter import Fitter
+from trainer.fit.fitter import Fitter, fit_unwatched
 from trainer.fit.run import Position
 from trainer.model.factorization import Factorization
 
@@ -28,7 +28,7 @@ class Refitter:
         model.counts = part
         model.position = Position()
         try:
-            model.fit(self._fitter.dataset(part, like=self._shards), epochs=self._epochs, verbose=0)
+            fit_unwatched(model, self._fitter.dataset(part, like=self._shards), self._epochs)
         except TrainingError:
             return None
         return model.factorization()

@@ -224,6 +224,8 @@ class Shards:
         # There is nothing to tune, and an iterator can wait many seconds for the tuner to end.
         options = tf.data.Options()
         options.autotune.enabled = False
+        # Nor is there anything to fuse, and looking for it delays each `fit`.
+        options.experimental_optimization.apply_default_optimizations = False
         return shards.with_options(options)
 
     def shard(self, number: int, seed: int) -> Shard:

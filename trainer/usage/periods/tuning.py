@@ -11,7 +11,7 @@ from trainer.climbing import climb
 from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.errors import TrainingError
-from trainer.fit.fitter import Fitter
+from trainer.fit.fitter import Fitter, fit_unwatched
 from trainer.fit.run import Position
 from trainer.usage.options import PeriodOptions
 from trainer.usage.periods.start import first_precision
@@ -89,7 +89,7 @@ class _Trials:
             variable.assign(start[name])
         model.position = Position()
         try:
-            model.fit(self._training, epochs=self._epochs, verbose=0)
+            fit_unwatched(model, self._training, self._epochs)
             return model.evaluate(self._validation)
         except TrainingError:  # another precision may keep the loss finite
             return math.inf
