@@ -15,7 +15,7 @@ from trainer.errors import InputError
 from trainer.evaluation.overlap import without_overlap
 from trainer.model.factorization import Factorization
 from trainer.model.matching import cells_in, positions_in, read_like
-from trainer.model.probabilities import check_values, is_probabilistic
+from trainer.model.probabilities import is_probabilistic, possible_cells
 from trainer.model.record import Withheld
 from trainer.model.summary import stored_metrics
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
@@ -159,9 +159,12 @@ def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -
     metrics: dict[str, float] = {}
     if len(known) and is_probabilistic(model.specification):
         predictive = Predictive(model)
-        check_values(model.specification, known["value"])
+        possible = possible_cells(model.specification, known, "the log-likelihood")
+        if len(possible) < len(known):
+            metrics["impossible_cells"] = len(known) - len(possible)
         label = "filled_log_likelihood" if predictive.kind.absent_is_zero else "log_likelihood"
-        metrics[label] = float(log_probs(predictive, known).mean())
+        if len(possible):
+            metrics[label] = float(log_probs(predictive, possible).mean())
         metrics["coverage"] = coverage(predictive, known, level)
         metrics |= errors(predictive, known)
     return metrics

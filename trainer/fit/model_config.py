@@ -165,7 +165,7 @@ def make_model_config(
     family = find_likelihood(given.model.model, counts.kind, given.likelihood.range)
     if not counts.filled:
         raise InputError("No filled cell is left to train on. Lower --holdout, or give more data.")
-    likelihood = family(family.settings_for(counts, given.likelihood).to_dict() | (units or {}))
+    likelihood = family(family.settings_for(counts, given.likelihood).in_units(units or {}))
     defaults = _training_defaults(likelihood, counts, given.model)
 
     terms = {name: term for name, term in TERMS.items() if term.applies(counts)}

@@ -1,11 +1,15 @@
 """The likelihood of a trained model, for the queries that need probabilities."""
 
+import logging
+
 import numpy as np
 
 from trainer.errors import InputError
 from trainer.model.likelihoods import find_likelihood, likelihoods_for
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.specification import Specification
+
+logger = logging.getLogger(__name__)
 
 
 def is_probabilistic(specification: Specification) -> bool:
@@ -31,14 +35,33 @@ def probabilistic_likelihood(specification: Specification) -> Probabilistic:
     return family(state.settings)
 
 
+def possible_cells(specification: Specification, cells: np.ndarray, use: str) -> np.ndarray:
+    """The cells whose values the model does not rule out. It warns of any others.
+
+    Args:
+        use: what the others are left out of, for the warning.
+
+    Raises:
+        InputError: as `check_values` does.
+    """
+    values = cells["value"]
+    check_values(specification, values)
+    is_ruled_out = probabilistic_likelihood(specification).rules_out(values)
+    if not is_ruled_out.any():
+        return cells
+    logger.warning(
+        "%d of %d cells are left out of %s: the model saw no value like %g, and rules it out. "
+        "If such values are real, add them by lambert update.",
+        is_ruled_out.sum(),
+        len(cells),
+        use,
+        values[is_ruled_out][0],
+    )
+    return cells[~is_ruled_out]
+
+
 def check_values(specification: Specification, values: np.ndarray) -> None:
-    """Refuses values that the model cannot learn from or be judged on. NaN is a missing value."""
-    check_kind_of_values(specification, values)
-    probabilistic_likelihood(specification).check_support(values)
-
-
-def check_kind_of_values(specification: Specification, values: np.ndarray) -> None:
-    """Refuses values that the model cannot give a probability, not even one of 0."""
+    """Refuses values that are not of the model's kind. NaN is a missing value."""
     likelihood = probabilistic_likelihood(specification)
     values = values[~np.isnan(values)]
     if likelihood.range:

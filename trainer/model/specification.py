@@ -70,6 +70,8 @@ class LikelihoodState:
         units["key_scales"] = self.settings.get("key_scales", False)
         if self.settings.get("has_negatives", True):
             units |= {"has_negatives": True, "has_zeros": False}
+        elif self.settings.get("largest"):
+            units["largest"] = self.settings["largest"]
         return units
 
 

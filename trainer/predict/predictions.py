@@ -94,12 +94,12 @@ def predict(
 
 
 def _checked_values(model: Factorization, values: Any, count: int) -> np.ndarray:
-    from trainer.model.probabilities import check_kind_of_values
+    from trainer.model.probabilities import check_values
 
     array = np.atleast_1d(np.asarray(values, np.float64))
     if array.shape != (count,):
         raise InputError(f"There are {array.size} values for {count} pairs.")
-    check_kind_of_values(model.specification, array)
+    check_values(model.specification, array)
     return array
 
 

@@ -13,7 +13,7 @@ from trainer.fit.rotation import turned_like
 from trainer.model.factorization import Factorization, as_lists
 from trainer.model.folding.fitter import RowFitter
 from trainer.model.matching import read_like
-from trainer.model.probabilities import check_values
+from trainer.model.probabilities import possible_cells
 from trainer.model.record import Record
 from trainer.model.side import Side
 from trainer.reading.table import Table
@@ -33,7 +33,7 @@ def fold_in(model: SomeModel, source: Any, **options: Any) -> SomeModel:
         raise InputError("A model trained with --power cannot take new rows. Train without it.")
     fitter = RowFitter(model, is_dated=bool(blend_of(model).horizon))
     cells, events = _cells_and_events(model, table)
-    check_values(model.specification, cells["value"])
+    cells = possible_cells(model.specification, cells, "the new rows")
     _warn_of_blank_rows(table, cells)
 
     count = len(table.row_keys)

@@ -254,6 +254,45 @@ class NonNegative(Twin):
 
 
 @dataclasses.dataclass
+class Tapered(Twin):
+    """See `trainer.model.distributions.tapered.Tapered`."""
+
+    distribution: Twin
+    start: Any
+    index: float
+
+    @_quiet
+    def log_prob(self, x: Any) -> np.ndarray:
+        log_prob = self.distribution.log_prob(x)
+        if not np.any(x > self.start):  # as is usual, and survival functions are slow
+            return log_prob
+        bound = self._bound(x)
+        holds = bound < self.distribution.survival(x)
+        return np.where(holds, np.log(bound * self.index / x), log_prob)
+
+    def survival(self, x: Any) -> np.ndarray:
+        return np.minimum(self.distribution.survival(x), self._bound(x))
+
+    def at_least(self, x: Any) -> np.ndarray:
+        return np.minimum(self.distribution.at_least(x), self._bound(x))
+
+    @_quiet
+    def inverse_survival(self, tail: Any) -> np.ndarray:
+        ratio = self.distribution.survival(self.start) / tail
+        bound = np.where(ratio > 1, self.start * ratio ** (1 / self.index), np.inf)
+        return np.minimum(self.distribution.inverse_survival(tail), bound)
+
+    @_quiet
+    def _bound(self, x: Any) -> Any:
+        """Pareto's survival function beyond `start`, and 1 before it."""
+        is_beyond = x > self.start
+        if not np.any(is_beyond):
+            return 1.0
+        pareto = self.distribution.survival(self.start) * (x / self.start) ** -self.index
+        return np.where(is_beyond, pareto, 1.0)
+
+
+@dataclasses.dataclass
 class Bounded(Twin):
     """`SkewLambertW` on a logistic base, cut off at the ends of a range and rounded to its steps.
 

@@ -15,6 +15,7 @@ from trainer.model.distributions import arrays
 from trainer.model.distributions.bounded import Bounded
 from trainer.model.distributions.measured import MeasuredCounts
 from trainer.model.distributions.non_negative import NonNegative
+from trainer.model.distributions.tapered import Tapered
 from trainer.model.distributions.tempered import tempered_log_density
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "OnArrays",
     "Poisson",
     "Skewed",
+    "Tapered",
     "Tempered",
     "exponential_of",
     "quick_log_cdf",

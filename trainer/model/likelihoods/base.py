@@ -136,8 +136,9 @@ class Probabilistic(Likelihood):
         """Whether every cell is sure to have a mean, which predictions then include."""
         return False
 
-    def check_support(self, values: np.ndarray) -> None:
-        """Raises `InputError` if its data have led it to rule out one of these values."""
+    def rules_out(self, values: np.ndarray) -> np.ndarray:
+        """Whether each value is of a kind that its data lacked, and so has no probability."""
+        return np.zeros(values.shape, bool)
 
     @property
     def is_discrete(self) -> bool:

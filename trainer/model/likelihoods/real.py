@@ -1,6 +1,7 @@
 """Lambert Matrix Factorization of real values: the paper's section 2.2."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import msgspec
@@ -25,6 +26,9 @@ KEY_SCALE = "key_scale"
 """The parameter of a row or a column that is added to the logarithm of its cells' scale."""
 # A key's scale is expected to differ from the typical one by a third. Its cells soon outweigh that.
 _KEY_SCALE_PRECISION = 10.0
+# Values that were cut off, as by a timeout, seem to have no tail at all. With this index, one that
+# is ten times the largest is still possible.
+_LARGEST_TAIL_INDEX = 4.0
 
 
 def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
@@ -61,6 +65,14 @@ def units_of(values: np.ndarray) -> tuple[float, float]:
     return centre, float(unit)
 
 
+def tail_index_of(values: np.ndarray) -> float:
+    """Hill's estimate of `α` in `P(X > x) ~ x^-α`, from the `√n` largest of `n` positive values."""
+    logs = np.log(np.sort(values[values > 0]))
+    threshold, *above = logs[-1 - math.isqrt(len(logs)) :]
+    mean_excess = float(np.mean(above) - threshold) if above else 0.0
+    return 1 / max(mean_excess, 1 / _LARGEST_TAIL_INDEX)
+
+
 class RealSettings(LearnedSkewness, frozen=True):
     """The settings of `Real`. The defaults are those of a stored model that lacks them.
 
@@ -71,6 +83,8 @@ class RealSettings(LearnedSkewness, frozen=True):
         centre, unit: see `units_of`. Under the log link, they are those of the logarithms.
         has_negatives: whether a value may be below 0.
         has_zeros: whether none is, and some are 0.
+        largest, tail_index: the largest value, and see `tail_index_of`. A table with a negative
+            value has neither.
     """
 
     max_skewness: float = 1.0
@@ -81,6 +95,15 @@ class RealSettings(LearnedSkewness, frozen=True):
     unit: float = 1.0
     has_negatives: bool = True
     has_zeros: bool = False
+    largest: float | None = None
+    tail_index: float | None = None
+
+    def in_units(self, units: Mapping[str, Any]) -> dict[str, Any]:
+        """The other model's keys may have had larger values than these counts."""
+        settings = super().in_units(units)
+        if self.largest and settings["largest"]:
+            settings["largest"] = max(self.largest, settings["largest"])
+        return settings
 
 
 class Real(Probabilistic):
@@ -99,6 +122,9 @@ class Real(Probabilistic):
     The exponential of a skewed Student's t has a 99% quantile of astronomical size. So under the
     log link the base is `asinh(T scale / unit)`, at the scale `unit`. That is the same near the
     median, and gives `X` tails like those of `T`.
+
+    The table is a mixture of its cells, so none of them can have a heavier tail than it has. Beyond
+    its largest value, where training says nothing, a Student's tail is tapered to the table's.
     """
 
     default_rules: ClassVar = {Kind.REAL: _training_defaults}
@@ -117,18 +143,21 @@ class Real(Probabilistic):
 
     @classmethod
     def default_settings(cls, counts: Counts, options: LikelihoodOptions) -> RealSettings:
-        values = statistics.sample_values(counts)
+        values = latent_values = statistics.sample_values(counts)
         if options.link == "log":
             links.check_log_link(counts)
-            values = np.log(values[values > 0])
-        centre, unit = units_of(values)
+            latent_values = np.log(values[values > 0])
+        centre, unit = units_of(latent_values)
+        settings = RealSettings(key_scales=True, centre=centre, unit=unit)
         least = statistics.least_value(counts)
-        return RealSettings(
-            key_scales=True,
-            centre=centre,
-            unit=unit,
-            has_negatives=least < 0,
+        if least < 0:
+            return settings
+        return msgspec.structs.replace(
+            settings,
+            has_negatives=False,
             has_zeros=least == 0,
+            largest=statistics.largest_value(counts),
+            tail_index=tail_index_of(values),
         )
 
     @property
@@ -142,16 +171,11 @@ class Real(Probabilistic):
         is_tail_short = settings.skewness is not None and settings.skewness <= 0
         return self._is_log and settings.base == "normal" and is_tail_short
 
-    def check_support(self, values: np.ndarray) -> None:
+    def rules_out(self, values: np.ndarray) -> np.ndarray:
         if self.settings.has_negatives:
-            return
+            return super().rules_out(values)
         allows_zero = self.settings.has_zeros or not self._is_log
-        ruled_out = values[values < 0] if allows_zero else values[values <= 0]
-        if ruled_out.size:
-            raise InputError(
-                f"The model was trained on no value {'below' if allows_zero else 'as low as'} 0, "
-                f"and rules out {ruled_out[0]:g}. Correct it, or add such cells by lambert update."
-            )
+        return values < 0 if allows_zero else values <= 0
 
     def constants(self, counts: Counts) -> tuple[Constants, Constants]:
         return {"bias": np.zeros(counts.shape[0])}, {"bias": np.zeros(counts.shape[1])}
@@ -179,11 +203,15 @@ class Real(Probabilistic):
         return parameters
 
     def distribution(self, cells: Cells) -> Any:
-        latent = self._latent_distribution(cells)
-        if self.settings.has_negatives:
-            return latent
-        family = distributions.like(cells.products).NonNegative
-        return family(latent, self.settings.link, self._zero_logit(cells))
+        settings = self.settings
+        if settings.has_negatives:
+            return self._latent_distribution(cells)
+        distribution = self._non_negative(cells)
+        if settings.base == "normal" or settings.largest is None:
+            return distribution
+        median = ops.exp(self._loc(cells)) if self._is_log else self._loc(cells)
+        start = ops.maximum(median, settings.largest)
+        return distributions.like(cells.products).Tapered(distribution, start, settings.tail_index)
 
     def filled_distribution(self, cells: Cells) -> Any:
         """The distribution of the value, before any draw becomes 0."""
@@ -191,9 +219,9 @@ class Real(Probabilistic):
         return distributions.with_tensorflow().exponential_of(latent) if self._is_log else latent
 
     def filled_loss(self, cells: Cells, values: Any) -> Any:
-        """The negative log-probability. Under the identity link, that of a 0 is approximate."""
+        """The negative log-probability, untapered. Under the identity, a 0's is approximate."""
         if self._is_log:
-            return super().filled_loss(cells, values)
+            return -self._non_negative(cells).log_prob(values)
         latent = self._latent_distribution(cells)
         log_probs = latent.log_prob(values)
         if self.settings.has_zeros:
@@ -211,6 +239,14 @@ class Real(Probabilistic):
     def _is_log(self) -> bool:
         return self.settings.link == "log"
 
+    def _loc(self, cells: Cells) -> Any:
+        return self.settings.centre + self.settings.unit * cells.score
+
+    def _non_negative(self, cells: Cells) -> Any:
+        """The distribution of `X`, before its tail is tapered."""
+        family = distributions.like(cells.products).NonNegative
+        return family(self._latent_distribution(cells), self.settings.link, self._zero_logit(cells))
+
     def _latent_distribution(self, cells: Cells) -> Any:
         """That of `Y`."""
         shared = cells.shared
@@ -219,7 +255,7 @@ class Real(Probabilistic):
             weight = 1 + ops.stop_gradient(shared["key_scale_gain"])
             of_keys = weight * (cells.row[KEY_SCALE] + cells.column[KEY_SCALE])
             shared = {**shared, "log_scale": shared["log_scale"] + of_keys}
-        loc = self.settings.centre + self.settings.unit * cells.score
+        loc = self._loc(cells)
         families = distributions.like(cells.products)
         parameters = self.parameters(shared)
         if self._is_log and "df" in parameters:
@@ -227,6 +263,6 @@ class Real(Probabilistic):
         return families.Skewed(loc, **parameters)
 
     def _zero_logit(self, cells: Cells) -> Any:
-        if "zero_logit" not in cells.shared:
+        if "zero_slope" not in cells.shared:
             return -math.inf
         return cells.shared["zero_logit"] - cells.shared["zero_slope"] * cells.score

@@ -1,5 +1,6 @@
 """The settings that several likelihoods have."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -18,6 +19,10 @@ class Settings(msgspec.Struct, frozen=True):
     def to_dict(self) -> dict[str, Any]:
         """The settings by name, as a manifest stores them."""
         return msgspec.structs.asdict(self)
+
+    def in_units(self, units: Mapping[str, Any]) -> dict[str, Any]:
+        """The same, for a model that takes the weights of one with these `units`."""
+        return self.to_dict() | dict(units)
 
 
 class PmiSettings(Settings, frozen=True):

@@ -52,6 +52,11 @@ def least_value(counts: Counts) -> float:
     return float(min(cells["value"].min(initial=np.inf) for cells in counts.whole().parts()))
 
 
+def largest_value(counts: Counts) -> float:
+    """The largest value of the cells that are not held out."""
+    return float(max(cells["value"].max(initial=-np.inf) for cells in counts.parts()))
+
+
 def sample_values(counts: Counts) -> np.ndarray:
     """The filled cells' values, or about a million of them at even steps."""
     step = 1 + counts.filled // _SAMPLED_VALUES

@@ -41,7 +41,9 @@ def with_plan(model: Factorization, plan: CalibrationPlan) -> Factorization:
     """A model that is not calibrated yet, with the calibration that the plan holds."""
     trained = model.specification.likelihood.shared
     shifts = plan.shifts | {
-        name: value - trained[name] for name, value in plan.error_parameters.items()
+        name: value - trained[name]
+        for name, value in plan.error_parameters.items()
+        if name in trained
     }
     if plan.level is not None:  # two such models may settle at other levels, as their skewness does
         rise = level_of(model, _some_cells(model)) - plan.level

@@ -15,6 +15,7 @@ const FIGURES = {
   loss: "Loss",
   cells: "Pairs in the test",
   known_cells: "Of those, with known keys",
+  impossible_cells: "Of those, with a value that the model rules out",
 };
 
 const interval = (value, [low, high], show = (x) => x.toFixed(3)) => [show(value), html("small", {}, `${show(low)} to ${show(high)}`)];
