@@ -1,10 +1,11 @@
 """Predicts held-out cells of a matrix of real values, beside each column's median.
 
-    python -m benchmarks.tables.response_times rtMatrix.txt [--holdout 0.3] [--seed 0] [--dim 10]
+    python -m benchmarks.tables.response_times rtMatrix.txt [--holdout 0.3] [--seed 0]
 
-Each variant after the default does without one thing, and has a search of its own. `--only` names
-some of them. The trials' scores go to standard error. "Least limit" is the lowest end of any 99.9%
-interval.
+`default` is `--model real` with no other option. The other variants say where its gain comes from:
+`brief` skips the search and trains for 32 epochs, and each later one is `brief` without something.
+`--only` names some of them. The trials' scores go to standard error. The limits are the extreme
+ends of all 99% intervals.
 """
 
 import argparse
@@ -18,28 +19,34 @@ import numpy as np
 import trainer
 from trainer.cli.output import print_table
 
+BRIEF = {"preset": "fast", "epochs": 32}
 VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
-    "identity": {"link": "identity"},
-    "one-scale": {"key_scales": False},
-    "no-skew": {"skewness": 0.0},
+    "brief": BRIEF,
+    "no-skew": BRIEF | {"skewness": 0.0},
+    "one-scale": BRIEF | {"key_scales": False},
+    "identity": BRIEF | {"link": "identity"},
+    "neither": BRIEF | {"link": "identity", "key_scales": False},
 }
-HEADINGS = ["model", "log-likelihood", "absolute error", "90% coverage", "least limit"]
+FIGURES = ["log-likelihood", "absolute error", "90% coverage", "least limit", "largest limit"]
+SETTINGS = ["link", "dim", "prior", "epochs"]
 
 
 def ours(training: np.ndarray, test: np.ndarray, **options: Any) -> list[Any]:
-    """The figures of `HEADINGS`, and the settings that were chosen. NaN is a missing cell."""
+    """The `FIGURES` and the `SETTINGS` of a model. NaN is a missing cell."""
     rows, columns = np.nonzero(~np.isnan(test))
     values = test[rows, columns]
     keys = [str(row) for row in rows], [str(column) for column in columns]
     with tempfile.TemporaryDirectory() as scratch:
         model = trainer.train(training, Path(scratch, "model"), model="real", **options)
         found = model.predict(*keys, values)
-        least = model.predict(*keys, level=0.999)["lower"].min()
+        wide = model.predict(*keys, level=0.99)
     error = abs(found["median"] - values).mean()
     coverage = np.mean((found["lower"] <= values) & (values <= found["upper"]))
-    chosen = [model.config.likelihood.link, model.config.model.prior, model.config.run.epochs]
-    return [found["log_prob"].mean(), error, coverage, least, *chosen]
+    limits = wide["lower"].min(), wide["upper"].max()
+    config = model.config
+    settings = config.likelihood.link, config.model.dim, config.model.prior, config.run.epochs
+    return [found["log_prob"].mean(), error, coverage, *limits, *settings]
 
 
 def main() -> None:
@@ -47,7 +54,6 @@ def main() -> None:
     parser.add_argument("matrix")
     parser.add_argument("--holdout", type=float, default=0.3)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--dim", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     arguments = parser.parse_args()
 
@@ -55,11 +61,11 @@ def main() -> None:
     is_held = np.random.default_rng(arguments.seed).random(matrix.shape) < arguments.holdout
     training, test = np.where(is_held, np.nan, matrix), np.where(is_held, matrix, np.nan)
     error_of_medians = np.nanmean(abs(test - np.nanmedian(training, axis=0)))
-    rows = [["column medians", None, error_of_medians, *[None] * 5]]
+    headings = ["model", *FIGURES, *SETTINGS]
+    rows = [["column medians", None, error_of_medians, *[None] * (len(headings) - 3)]]
     for name in arguments.only:
-        options = VARIANTS[name] | {"dim": arguments.dim, "seed": arguments.seed}
-        rows.append([name, *ours(training, test, **options)])
-    print_table([*HEADINGS, "link", "prior", "epochs"], rows)
+        rows.append([name, *ours(training, test, seed=arguments.seed, **VARIANTS[name])])
+    print_table(headings, rows)
 
 
 if __name__ == "__main__":

@@ -43,9 +43,7 @@ def test_likelihoods(smoke, plays):
 def test_response_times(smoke, tmp_path):
     times = np.exp((tables.times().fresh[:40, :45] - 50) / 10)
     np.savetxt(tmp_path / "times.txt", times, delimiter="\t")
-    printed = smoke(
-        "tables.response_times", tmp_path / "times.txt", "--dim", 3, "--only", "default"
-    )
+    printed = smoke("tables.response_times", tmp_path / "times.txt", "--only", "default")
     _, error, coverage, least_limit, *_ = printed.row("default")
     assert error < 0.7 * printed.row("column medians")[0]
     assert coverage == pytest.approx(0.9, abs=0.06)

@@ -22,7 +22,12 @@ class ModelOptions(Options, frozen=True):
 
     # The choices are the names in `trainer.model.likelihoods.LIKELIHOODS`, which checks them.
     model: Annotated[str, _weights_help("the model")] = "lmf"
-    dim: Annotated[int, _weights_help("numbers in a vector", minimum=1, maximum=4096)] = 100
+    dim: Annotated[
+        int,
+        _weights_help(
+            "numbers in a vector; unbounded real values choose their own", minimum=1, maximum=4096
+        ),
+    ] = 100
     preset: Annotated[
         Literal["fast", "balanced", "best"], _weights_help("time against quality")
     ] = "balanced"

@@ -1,8 +1,9 @@
-"""Trains on a validation split of a table, to choose its link, its prior and its epochs.
+"""Trains on a validation split of a table, to choose its prior and its epochs.
 
 The first trial is a whole run. For counts, each later one is a short round that starts from the
-best so far. For real values every trial is a whole run, and so just what the last run will be.
-The components then read their own settings off the best trial.
+best so far. For real values every trial is a whole run, and so just what the last run will be, and
+the link and the dimension are chosen too. The components then read their own settings off the best
+trial.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ from trainer.fit.run import Position
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.links import candidate_links
-from trainer.model.likelihoods.real import Real
+from trainer.model.likelihoods.real import Real, starting_dim
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.prior import PRECISION
 
@@ -113,11 +114,11 @@ class Trials:
         return sole_offer("goal", lambda component: component.goal(name, job))
 
     def search(self) -> Config:
-        """Chooses a table's `link`, `prior` and `epochs`, where the user left them open."""
+        """Chooses a table's `link`, `dim`, `prior` and `epochs`, where the user left them open."""
         job = self._job
         if job.counts.symmetric or job.is_trained or not self._family.takes_steps:
             return Config()
-        self._chosen = self._choose_link() | self._choose_steps()
+        self._chosen = self._choose_form() | self._choose_steps()
         if flags := self._chosen.given(LikelihoodOptions, ModelOptions, RunOptions):
             typed = (f"{option.flag} {_typed(value)}" for option, value in flags.items())
             logger.info("Chose %s.", " ".join(typed))
@@ -145,18 +146,44 @@ class Trials:
         """Whether even the best trial ended in a loss that is not finite."""
         return self._best_trial().has_diverged
 
-    def _choose_link(self) -> Config:
-        """The link whose first trial is best. All later trials have it."""
-        job = self._job
-        if self._family is not Real or job.config.likelihood.link:
+    def _choose_form(self) -> Config:
+        """The `link` and the `dim` of real values, by their first trials. Later ones keep them."""
+        if self._family is not Real:
             return Config()
-        links = candidate_links(job.counts)
-        link = links[0]
-        if len(links) > 1 and self.searches and self.goal is not None:
-            link = self._best_link(links, self.goal)
-        chosen = Config().replace(LikelihoodOptions, link=link)
-        self._job = job.with_config(job.config | chosen)
+        given = self._job.config
+        is_dim_open = given.replace(ModelOptions, dim=None) == given
+        goal = self.goal if self.searches else None
+        chosen = Config()
+        if is_dim_open:
+            chosen |= self._settle(ModelOptions, dim=starting_dim(self.counts))
+        if not given.likelihood.link:
+            links = candidate_links(self._job.counts)
+            link = self._best_link(links, goal) if goal and len(links) > 1 else links[0]
+            chosen |= self._settle(LikelihoodOptions, link=link)
+        if is_dim_open and goal:
+            chosen |= self._settle(ModelOptions, dim=self._best_dim(goal))
         return chosen
+
+    def _settle(self, section: type, **values: object) -> Config:
+        """Gives all later trials these settings, and returns them."""
+        settings = Config().replace(section, **values)
+        self._job = self._job.with_config(self._job.config | settings)
+        return settings
+
+    def _best_dim(self, goal: Goal) -> int:
+        """Doubles the dimension while that gains, and keeps the winner's trial."""
+        config = self._job.config
+        dim, most = config.model.dim, min(ModelOptions().dim, *self.counts.shape)
+        while dim < most:
+            wider = min(2 * dim, most)
+            to_beat = self._runner.score(self._best_trial()) + goal.least_gain
+            job = self._job.with_config(config.replace(ModelOptions, dim=wider))
+            runner = _TrialRunner(job, self.counts, goal, label=f" in {wider} dimensions")
+            trial = runner.first()
+            if not runner.score(trial) > to_beat:
+                break
+            dim, self._runner, self._best = wider, runner, trial
+        return dim
 
     def _best_link(self, links: list[str], goal: Goal) -> str:
         """Tries each, and keeps the winner's trial. A later one must gain over an earlier one."""

@@ -1,7 +1,7 @@
-"""What a run keeps of the link of an earlier model of real values."""
+"""What a run keeps of the link and the dimension of an earlier model of real values."""
 
 from trainer.config import Config
-from trainer.config.training import LikelihoodOptions
+from trainer.config.training import LikelihoodOptions, ModelOptions
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
@@ -14,6 +14,13 @@ def without_auto_link(config: Config) -> Config:
     """`--link auto` leaves the link open, just as no `--link` does."""
     is_auto = config.likelihood.link == "auto"
     return config.replace(LikelihoodOptions, link=None) if is_auto else config
+
+
+def inherited_dim(earlier: Factorization | None) -> Config:
+    """Its dimension, which trials may have chosen, and must not choose again."""
+    if earlier is None or _real_settings(earlier) is None:
+        return Config()
+    return Config().replace(ModelOptions, dim=earlier.dim)
 
 
 def link_options(earlier: Factorization | None) -> Config:

@@ -29,7 +29,7 @@ from trainer.fit.pipeline import Pipeline, finish
 from trainer.fit.rotation import rotated_onto
 from trainer.fit.step.rows import free_rows
 from trainer.fit.warm_start import warm_start
-from trainer.jobs.links import link_options
+from trainer.jobs.links import inherited_dim, link_options
 from trainer.jobs.plans.plan import UpdatePlan
 from trainer.jobs.tensorboard import TensorBoard
 from trainer.model.factorization import Factorization
@@ -50,7 +50,7 @@ def run_pipeline(
         earlier: the model to start from.
     """
     if earlier:
-        check_earlier(earlier, config)
+        check_earlier(earlier, inherited_dim(earlier) | config)
     return _run(TrainingRun(out, config, earlier), counts, config)
 
 
@@ -143,7 +143,7 @@ class TrainingRun(Pipeline):
         return finished
 
     def _choose(self, job: Job) -> Config:
-        inherited = link_options(self._earlier)
+        inherited = inherited_dim(self._earlier) | link_options(self._earlier)
         return inherited | super().tune(job.with_config(inherited | job.config))
 
     def _free_weights(self, model: MatrixFactorization) -> None:
@@ -217,9 +217,10 @@ class UpdateRun(TrainingRun):
 
     def _choose(self, job: Job) -> Config:
         plan = self._plan
+        dim = inherited_dim(plan.earlier)
         if plan.trial_config is None:
-            return plan.kept
-        return super()._choose(job.with_config(plan.trial_config))
+            return dim | plan.kept
+        return dim | super()._choose(job.with_config(dim | plan.trial_config))
 
     def _beside_earlier(self, trained: Factorization) -> Factorization:
         if self._plan.goes_on:

@@ -116,7 +116,7 @@ def test_figures_that_always_fail_do_not_hold_the_model_back(
 @pytest.mark.parametrize("name", ["real", "svd"])
 def test_a_kept_run_is_calibrated_once_and_need_not_have_taken_steps(tmp_path, monkeypatch, name):
     values, saved = np.random.default_rng(0).poisson(3, (40, 30)), []
-    options = {"model": name, "dim": 2} | ({"epochs": 2, "prior": 1.0} if name == "real" else {})
+    options = {"model": name} | ({"epochs": 2, "prior": 1.0} if name == "real" else {"dim": 2})
 
     def note_and_fail(model, out, like):
         saved.append(model)

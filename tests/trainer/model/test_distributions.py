@@ -114,6 +114,26 @@ def test_a_normal_that_is_raised_to_zero_has_its_known_mass_and_mean():
         assert float(each.mean()) == pytest.approx(mean, rel=1e-3)
 
 
+def tapered(start):
+    pair = non_negative({"loc": 0.0, "scale": 2.0, "skewness": 0.0}, "log")
+    return arrays.Tapered(pair[0], start, 1.5), tensors.Tapered(pair[1], start, 1.5)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_tapered_twin_is_its_distribution():
+    assert_alike(*tapered(np.array([1.0, 5, 1e4])), REAL)
+
+
+def test_a_tapered_tail_is_paretos_only_where_that_is_lighter():
+    twin, _ = tapered(5.0)
+    lognormal, pareto = stats.lognorm(2), stats.pareto(1.5, scale=5)
+    mass = lognormal.sf(5)
+    densities = [lognormal.pdf(4), mass * pareto.pdf(50), lognormal.pdf(1e6)]
+    np.testing.assert_allclose(np.exp(twin.log_prob(np.array([4, 50, 1e6]))), densities)
+    limits = [1, pareto.isf(0.01 / mass), lognormal.isf(1e-12)]
+    np.testing.assert_allclose(twin.inverse_survival(np.array([0.5, 0.01, 1e-12])), limits)
+
+
 def test_a_tempered_density_is_the_slope_of_its_cdf():
     twin, x = arrays.Tempered(1.0, 0.1, 0.3, 1.2, 1.5), np.linspace(-4, 9, 27)
     slopes = (twin.survival(x - 1e-6) - twin.survival(x + 1e-6)) / 2e-6

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import tensorflow as tf
-from scipy import integrate
+from scipy import integrate, stats
 
 import trainer
 from tests.trainer import tables
@@ -14,6 +14,7 @@ from trainer.config import Config
 from trainer.explorer.forecast import forecast
 from trainer.jobs.plans import plan_update
 from trainer.model.likelihoods.links import candidate_links
+from trainer.model.likelihoods.real import tail_index_of
 
 RANDOM = np.random.default_rng(0)
 SHAPE = 70, 50
@@ -108,10 +109,70 @@ def test_new_rows_are_folded_in_and_ranked_by_their_medians(run):
 
 
 @pytest.mark.parametrize("value", [0.0, -1.0])
-def test_a_value_that_is_ruled_out_is_impossible_or_refused(run, value):
+def test_a_value_that_is_ruled_out_is_left_out_of_a_new_row(run, value, caplog):
     assert run.model.predict("3", "5", [value])["log_prob"] == -np.inf
-    with pytest.raises(trainer.InputError, match=f"rules out {value:g}.*lambert update"):
-        run.model.fold_in({"new": {"5": value}})
+    clean = {"1": 2.0, "2": 0.5}
+    folded = run.model.fold_in({"new": clean | {"5": value}})
+    assert f"1 of 3 cells are left out of the new rows: the model saw no value like {value:g}" in (
+        caplog.text
+    )
+    assert folded.score("new", "7") == run.model.fold_in({"new": clean}).score("new", "7")
+
+
+def test_a_test_table_with_values_that_are_ruled_out_is_scored(run):
+    medians = run.model.score("3", ["0", "1"])
+    test = {"3": {"0": medians[0], "1": medians[1], "2": 0.0, "3": -1.0}}
+    figures = run.model.evaluate(test, repeats=True, by_size=True)
+    log_probs = run.model.predict("3", ["0", "1"], medians)["log_prob"]
+    assert figures["log_likelihood"] == pytest.approx(log_probs.mean(), rel=1e-5)
+    assert (figures["impossible_cells"], figures["coverage"]) == (2, 0.5)
+    assert "log_likelihood" not in run.model.evaluate({"3": {"2": 0.0}}, repeats=True)
+
+
+def test_the_tail_index_is_that_of_a_pareto_sample_and_bounded_if_values_are_cut_off():
+    values = stats.pareto(1.5).rvs(100_000, random_state=0)
+    assert tail_index_of(values) == pytest.approx(1.5, rel=0.15)
+    assert tail_index_of(values.clip(max=20)) == tail_index_of(np.array([0.0, 3.0])) == 4
+
+
+@pytest.fixture(scope="module")
+def timeouts():
+    """A model without --dim, of times of rank 6 that are erratic and cut off at 20, with a 0."""
+    random = np.random.default_rng(0)
+    rows, columns = random.normal(0, 0.6, (2, 50, 6))
+    noise = 0.03 * random.standard_t(1.5, (50, 50))
+    times = np.exp(np.clip(rows @ columns.T + noise, -8, np.log(20)))
+    times[0, 0] = 0
+    path = tables.scratch() / "timeouts.npy"
+    np.save(path, times)
+    options = "--model real --link log --prior 3 --epochs 150 --holdout 0.1"
+    return tables.train(path, *options.split()).model
+
+
+def test_the_dimension_grows_until_it_holds_the_rank(timeouts):
+    assert timeouts.dim == 10  # it starts at 5
+    assert np.isfinite(timeouts.specification.holdout["log_likelihood"])
+
+
+def test_far_limits_stay_near_the_largest_value(timeouts):
+    rows, columns = (keys.ravel().astype(str).tolist() for keys in np.indices((50, 50)))
+    found = timeouts.predict(rows, columns, level=0.9998)
+    # At most half of a cell's mass lies beyond 20 or its median, and that falls as x^-4.
+    most = np.maximum(found["median"], 20) * (0.5 / 1e-4) ** 0.25
+    assert (found["upper"] <= 1.01 * most).all()
+    assert found["upper"].max() > 20
+
+
+@pytest.mark.parametrize("how", ["update", "warm start"])
+def test_a_later_run_keeps_the_chosen_dimension(timeouts, how, tmp_path):
+    new = {"new": {"1": 2.0, "2": 0.5, "3": 1.0}, "3": {"new": 1.5}}
+    if how == "update":
+        model = trainer.update(timeouts, new, tmp_path / "model")
+    else:
+        options = {"model": "real", "warm_start": timeouts.path, "epochs": 1}
+        model = trainer.train(new, tmp_path / "model", **options)
+    assert model.dim == timeouts.dim
+    assert model.specification.likelihood.settings["largest"] == pytest.approx(20)
 
 
 @pytest.mark.parametrize(("value", "is_kept"), [(1.0, True), (0.0, False), (-1.0, False)])

@@ -55,6 +55,8 @@ def resumed_settings(record: Record, counts: Counts, given: Config) -> Config:
         )
     stored_values = record.options.given(*training_sections())
     given_values = deciding_values(given)
+    sections = training_sections()
+    left_to_trials = record.chosen.given(*sections).keys() - given.given(*sections).keys()
     inherited = {}
     for option in _deciding_options():
         # An option that is newer than the checkpoint had its default then.
@@ -62,7 +64,8 @@ def resumed_settings(record: Record, counts: Counts, given: Config) -> Config:
         wanted = given_values.get(option, option.default)
         if wanted == stored:
             continue
-        if wanted is not None or option.name in record.given:
+        is_open = wanted is None or option in left_to_trials
+        if not is_open or option.name in record.given:
             raise _mismatch(option, stored, wanted)
         inherited[option.name] = stored
 

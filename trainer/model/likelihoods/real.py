@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import msgspec
 import numpy as np
 
-from trainer.config.training import LikelihoodOptions
+from trainer.config.training import LikelihoodOptions, ModelOptions
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
 from trainer.errors import InputError
@@ -42,6 +42,16 @@ def _training_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefault
         restarts=True,
         doubles=True,
     )
+
+
+def starting_dim(counts: Counts) -> int:
+    """The dimension where none is given or searched for: the root of the cells for each key.
+
+    The scale is learned, so factors that can pass through their cells shrink it until no prior
+    holds them without crushing them all.
+    """
+    cells_per_key = counts.filled / sum(counts.shape)
+    return min(math.ceil(math.sqrt(cells_per_key)), ModelOptions().dim)
 
 
 def units_of(values: np.ndarray) -> tuple[float, float]:
