@@ -262,7 +262,8 @@ class Real(Probabilistic):
         shared = cells.shared
         if self.settings.key_scales:
             # The keys' scales are fitted to seen cells, so calibration says how far to trust them.
-            weight = 1 + ops.stop_gradient(shared["key_scale_gain"])
+            # Below 0, the steadiest key would get the widest intervals.
+            weight = ops.maximum(1 + ops.stop_gradient(shared["key_scale_gain"]), 0.0)
             of_keys = weight * (cells.row[KEY_SCALE] + cells.column[KEY_SCALE])
             shared = {**shared, "log_scale": shared["log_scale"] + of_keys}
         loc = self._loc(cells)
