@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tfp_lambert.columns import as_array, column_names, named_columns
 from tfp_lambert.estimation.arguments import as_vector
@@ -96,7 +97,8 @@ def _categories(name: str, column: Any) -> tuple[Any, ...] | None:
         found = sorted({str(cell) for cell in cells if isinstance(cell, str)})
         if not found:
             return None
-        if any(map(_is_number, cells)):
+        is_declared = isinstance(column, pa.DictionaryArray)
+        if not is_declared and any(map(_is_number, cells)):
             example = next((text for text in found if not _is_number(text)), found[0])
             raise ValueError(
                 f"The predictor {name!r} holds numbers, and text such as {example[:40]!r}. "

@@ -22,7 +22,8 @@ class Residuals(NamedTuple):
 def draw(figure: Any, rows: Residuals, band: np.ndarray, link: str) -> Any:
     """`band` holds 95% of errors. It, the fitted values and the residuals are on `link`'s scale."""
     fitted, residuals, scores, weights = rows
-    label = "fitted median" if link == "identity" else f"fitted median, as a {link}"
+    # The line is not the median where a bound cuts the errors, and may then pass that bound.
+    label = "fitted line" if link == "identity" else f"fitted line, as a {link}"
     if figure is None:
         if not importlib.util.find_spec("matplotlib"):
             raise ImportError(

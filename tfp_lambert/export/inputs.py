@@ -5,6 +5,7 @@ string is a gap. A date is written as in ISO 8601, in UTC.
 """
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -115,17 +116,30 @@ def seconds(dates: tf.Tensor) -> tf.Tensor:
 def positions(labels: tf.Tensor, vocabulary: Sequence[str]) -> tf.Tensor:
     """The int32 position in `vocabulary` of each of `[rows]` strings, or -1.
 
-    It searches sorted fingerprints, so that a graph needs no table to be initialized.
+    A label is also found as another program writes it, such as `TRUE` for `True`. The search is of
+    sorted fingerprints, so that a graph needs no table to be initialized.
     """
+    places = {other: at for at, label in enumerate(vocabulary) for other in _spellings(label)}
+    places |= {label: at for at, label in enumerate(vocabulary)}
 
     def fingerprints(strings: tf.Tensor) -> tf.Tensor:
         return tf.strings.to_hash_bucket_fast(strings, 2**62)
 
-    known = tf.constant(list(vocabulary), tf.string)
+    known = tf.constant(list(places), tf.string)
     order = tf.argsort(fingerprints(known))
-    places = tf.searchsorted(fingerprints(tf.gather(known, order)), fingerprints(labels))
-    nearest = tf.gather(order, tf.minimum(places, len(vocabulary) - 1))
-    return tf.where(tf.equal(tf.gather(known, nearest), labels), nearest, -1)
+    found = tf.searchsorted(fingerprints(tf.gather(known, order)), fingerprints(labels))
+    nearest = tf.gather(order, tf.minimum(found, len(places) - 1))
+    is_known = tf.equal(tf.gather(known, nearest), labels)
+    return tf.where(is_known, tf.gather(list(places.values()), nearest), -1)
+
+
+def _spellings(label: str) -> list[str]:
+    """How spreadsheets, pandas and Arrow write a truth value or a whole number."""
+    if label.lower() in ("false", "true"):
+        digit = str(int(label.lower() == "true"))
+        return [label.lower(), label.title(), label.upper(), digit, f"{digit}.0"]
+    whole = re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0)?", label)
+    return [whole[1], f"{whole[1]}.0"] if whole else []
 
 
 def _as_arrow(name: str, values: Any) -> pa.Array:

@@ -97,6 +97,10 @@ class Table:
         check_aligned("censored", censored, y)
         named = named_columns(x)
         columns = tuple(Column.of(name, values) for name, values in named.items())
+        for column in columns:
+            is_number = column.kind == "number"
+            if is_number and np.array_equal(column.array(named[column.name]), as_vector(y, "`y`")):
+                raise ValueError(f"The predictor {column.name!r} is `y` itself. Leave it out.")
         return cls(name_of(y), columns, lambda: [Batch(named, y, weights, censored)])
 
     def __iter__(self) -> Iterator[Rows]:

@@ -98,6 +98,7 @@ def test_its_export_gives_the_same_answers_from_raw_columns(result, tmp_path):
         ({"x": NEW[:20], "y": NEW_Y[:20]}, "at least 30, not 20"),
         ({"x": NEW[["policy", "currency"]]}, "constant, empty or an identifier"),
         ({"x": {"size": [1.0, "big"] * 1000}}, "'size' must be one column"),
+        ({"x": NEW.assign(claim=NEW_Y)}, "'claim' is `y` itself"),
         ({"y": NEW_Y[1:]}, "`x` has 2,000 rows"),
         ({"y": NEW_Y > 0}, "two distinct values"),
         ({"y": NEW_Y - 5 * NO_CLAIM, "link": "log"}, "link 'log' does not suit"),

@@ -114,3 +114,46 @@ def test_what_does_not_apply_is_refused(flags, cause, tmp_path, monkeypatch):
 def test_each_kind_of_model_refuses_the_others_flags(streamed):
     assert "for fits" in refusal("predict", samples.text_model(), "new.csv", "--quantiles=0.5")
     assert "for factorizations" in refusal("predict", streamed[0], "new.csv", "--if-nonzero")
+
+
+def flats():
+    random = np.random.default_rng(1)
+    table = pd.DataFrame(
+        {"lift": random.random(90) < 0.5, "floor": random.choice(["1", "2", "G", "B", "M"], 90)}
+    )
+    return table.assign(
+        rent=5 * table["lift"] - 3 * (table["floor"] == "2") + random.normal(size=90)
+    )
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_label_means_the_same_however_it_is_typed(form, tmp_path):
+    table, model = tmp_path / f"flats.{form}", tmp_path / "model"
+    getattr(flats(), f"to_{form}")(table, index=False)
+    lambert("fit", table, "--column=rent", "--on=all", "--kind=s", "--out", model)
+    new = tmp_path / "new.csv"
+    new.write_text("floor,lift\n2,True\n2.0,TRUE\n2,1\n1.0,false\n")
+    medians = [row["median"] for row in lambert("predict", model, new, "--json").json()]
+    assert medians == pytest.approx([2, 2, 2, 0], abs=0.6)
+    typed = tfp_lambert.load_fit(model).predict({"floor": [2.0, 1.0], "lift": [True, False]})
+    assert_allclose(typed["median"], medians[2:], rtol=1e-6)
+    assert "would replace the table" in refusal("predict", model, new, "--out", new)
+
+
+def test_all_columns_are_those_that_a_new_row_can_have(tmp_path):
+    table = flats().sort_values("rent")
+    table = table.assign(No=range(1, 91), flat_id=range(500, 770, 3), unit="EUR", note=None)
+    table["flat_id"] = RANDOM.permutation(table["flat_id"])
+    table.assign(ref=[f"F{row}" for row in range(90)]).to_csv(tmp_path / "t.csv", index=False)
+    printed = lambert("fit", tmp_path / "t.csv", "--column=rent", "--on=all", "--kind=s", "--json")
+    assert printed.json()["on"] == ["lift", "floor"]
+    assert "the rows' numbers: 'No'" in printed.err
+    assert "'flat_id', 'unit', 'note', 'ref'" in printed.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--network"]])
+def test_a_column_made_from_the_values_is_refused(flags, tmp_path):
+    table = flats()
+    table.assign(rebate=(-0.2 * table["rent"]).round(1)).to_csv(tmp_path / "t.csv", index=False)
+    message = refusal("fit", tmp_path / "t.csv", "--column=rent", "--on=all", *flags)
+    assert "'rebate' puts 'rent' exactly in order" in message

@@ -105,6 +105,8 @@ def _shared_bounds(samples: Mapping[str | None, "Observations"], column: str) ->
 def _fit_group(
     group: str | None, sample: "Observations", options: dict[str, Any], asked_kind: str
 ) -> GroupFit:
+    import pyarrow as pa
+
     import tfp_lambert
 
     rows = sample.complete()
@@ -113,7 +115,12 @@ def _fit_group(
     result: Any
     try:
         if rows.predictors:
-            result = tfp_lambert.regress(rows.predictors, rows.values, **options)
+            # The reader has found which are categories. Some of their labels may be numbers.
+            x = {
+                name: pa.array(cells).dictionary_encode() if cells.dtype == object else cells
+                for name, cells in rows.predictors.items()
+            }
+            result = tfp_lambert.regress(x, rows.values, **options)
         else:
             result = tfp_lambert.fit(rows.values, **options)
     except ValueError as error:

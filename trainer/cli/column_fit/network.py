@@ -35,8 +35,6 @@ def fit_table(reader: "ObservationReader", support: Any, link: str | None) -> "N
             yield Batch(rows.predictors, rows.values, rows.weights, rows.censored)
 
     columns = tuple(Column._make(column) for column in reader.kinds.items())
-    if not columns:
-        raise InputError(f"{reader.records.name} has no other column. Leave --network out.")
     table = Table(str(reader.heading("values")), columns, read, scratch.folder)
     try:
         result = fit_network(table, support, link, logger.info)

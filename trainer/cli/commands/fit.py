@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trainer import store
 from trainer.cli import flags, output
-from trainer.cli.column_fit import network, plot, report, saving
+from trainer.cli.column_fit import all_columns, network, plot, report, saving
 from trainer.cli.column_fit.groups import GroupFit, fit_groups
 from trainer.cli.column_fit.options import ColumnFitOptions, ColumnReadOptions, parse_support
 from trainer.cli.parser import Parser
@@ -77,6 +77,8 @@ def _run_network(arguments: argparse.Namespace) -> None:
     reading = flags.given(arguments, ColumnReadOptions)
     predictors = _parse_predictors(arguments.on)
     reader = ObservationReader(arguments.table, arguments.column, None, predictors, **reading)
+    if predictors == ["all"]:
+        all_columns.screen(reader)
     result = network.fit_table(reader, parse_support(options.support), options.link)
     if arguments.json:
         asked = {"column": arguments.column, "on": list(reader.kinds)}
@@ -107,7 +109,12 @@ def _run_groups(arguments: argparse.Namespace) -> None:
     reading = flags.given(arguments, ColumnReadOptions)
     table, column = arguments.table, arguments.column
     reader = ObservationReader(table, column, arguments.by, predictors, **reading)
-    samples = gather(reader)
+    if predictors == ["all"]:
+        all_columns.screen(reader)
+        samples = all_columns.without_identifiers(gather(reader), reader.kinds)
+        predictors = list(next(iter(samples.values())).predictors)
+    else:
+        samples = gather(reader)
     if arguments.plot:
         plot.check_plot(arguments.plot, len(samples))
     keywords = {option.name: value for option, value in config.given(ColumnFitOptions).items()}

@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 from typing import Any
 
 from trainer import process
@@ -40,6 +41,8 @@ def configure(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Writes a line of predictions for each row of the table."""
     records.check_flags(arguments)
+    if arguments.out and os.path.realpath(arguments.out) == os.path.realpath(arguments.table):
+        raise InputError(f"--out would replace the table {arguments.table}. Name another file.")
     if is_fit(arguments.model):
         _predict_rows(arguments)
     else:

@@ -113,6 +113,7 @@ class ObservationReader:
             self.records.skip_further_headers()
         self._decimal = layout.decimal or self.records.decimal
         self._predictors = self._find_predictors(list(on))
+        self._named_summaries: set[str] = set()
         self._keeps_all_rows = isinstance(on, Mapping)
         if isinstance(on, Mapping):
             self.records = self.records.with_empty_rows()
@@ -134,7 +135,12 @@ class ObservationReader:
                 fields["predictors"][name] = self._read(kind, cells[index], numbers[index], place)
             batch = Observations(**fields)
             has_labels = is_text(cells[0]) and not self._keeps_all_rows
-            yield _without_summaries(batch, cells[0], place) if has_labels else batch
+            yield self._without_summaries(batch, cells[0], place) if has_labels else batch
+
+    def leave_out(self, names: Sequence[str]) -> None:
+        """Reads these predictors no more."""
+        for name in names:
+            del self.kinds[name], self._predictors[name]
 
     def heading(self, role: str) -> str | None:
         """The name of the column of `values`, `weights`, `censored` or `groups`, if it is read."""
@@ -185,6 +191,8 @@ class ObservationReader:
             return flags == 1
         if kind == "date":
             return self._read_dates(without_gaps(cells), place)
+        if kind == "number" and self._keeps_all_rows:
+            cells = _truths_as_digits(cells)
         values = numbers.read(cells, place)
         check_values(values, real=True, place=place, largest=np.inf)
         if kind == "weights":
@@ -201,6 +209,16 @@ class ObservationReader:
             seconds, self.date_order = settle_order([times[is_date]], self.date_order, name)
             dates[is_date] = seconds.astype(np.int64)
         return dates
+
+    def _without_summaries(
+        self, batch: Observations, labels: pa.Array, place: Place
+    ) -> Observations:
+        is_summary = find_summaries(labels.fill_null(""), batch.values, place)
+        for line in map(place, np.flatnonzero(is_summary)[:_MAX_NAMED_SUMMARIES]):
+            if line not in self._named_summaries:  # in an earlier reading
+                logger.warning("%s sums up other rows, and is left out.", line)
+                self._named_summaries.add(line)
+        return batch.take(~is_summary) if is_summary.any() else batch
 
 
 def read_observations(path: Any, *columns: Any, **options: Any) -> dict[str | None, Observations]:
@@ -252,8 +270,9 @@ def _category(cell: str) -> str | float:
     return np.nan if is_missing_category(cell) else cell.strip()
 
 
-def _without_summaries(batch: Observations, labels: pa.Array, place: Place) -> Observations:
-    is_summary = find_summaries(labels.fill_null(""), batch.values, place)
-    for index in np.flatnonzero(is_summary)[:_MAX_NAMED_SUMMARIES]:
-        logger.warning("%s sums up other rows, and is left out.", place(index))
-    return batch.take(~is_summary) if is_summary.any() else batch
+def _truths_as_digits(cells: pa.Array) -> pa.Array:
+    """True and false as 1 and 0, which they are in a file that has types."""
+    if not is_text(cells):
+        return cells
+    found = pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"], cells.type))
+    return pc.coalesce(found.cast(cells.type), cells)
