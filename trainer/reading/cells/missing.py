@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.reading.cells.fields import is_empty, is_text, to_numpy
+from trainer.reading.cells.fields import is_empty, is_text, matches, to_numpy
 
 # These may be tokens or names too. Statistical offices and their programs write the dots.
 _WORDS = ("NA", "na", "nan", "NAN", "null", "Null", "None", "none", "undefined")
@@ -17,6 +17,7 @@ FORMULA_ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 MISSING_MARKS = frozenset(
     map(str.lower, _WORDS + _PUNCTUATION + _LABELS + _BRACKETED + FORMULA_ERRORS)
 )
+_ROUNDED = r"^[1-9](?:[.,][0-9]{1,5})?E\+[1-3][0-9]$"
 # Fewer keys share a form by chance.
 _MIN_SAMPLE = 4
 _SAMPLED_KEYS = 1000
@@ -38,6 +39,12 @@ def without_gaps(cells: pa.Array) -> pa.Array:
         return cells
     text = pc.utf8_trim_whitespace(cells)
     return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING_MARKS)), None, text)
+
+
+def is_rounded(keys: pa.Array) -> np.ndarray:
+    """Returns the `[keys]` mask of those that a spreadsheet has lost, as in `4.00638E+12`."""
+    has_exponent = to_numpy(pc.match_substring(keys, "E+"))  # far quicker than the pattern
+    return matches(keys, _ROUNDED) if has_exponent.any() else has_exponent
 
 
 class MissingKeys:

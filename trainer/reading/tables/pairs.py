@@ -12,7 +12,7 @@ from trainer.config.counting import TableOptions
 from trainer.errors import InputError
 from trainer.reading.cells.fields import Place, as_keys, is_list, is_text, matches, sizes_of
 from trainer.reading.cells.list_cells import parse_lists, refuse_listed_rows
-from trainer.reading.cells.missing import MissingKeys
+from trainer.reading.cells.missing import MissingKeys, is_rounded
 from trainer.reading.cells.number_reader import MISSING, NEGATIVE, REAL_ADVICE, value_faults
 from trainer.reading.cells.times import read_times_among
 from trainer.reading.formats.columns import Records
@@ -28,6 +28,7 @@ _TIMES_ADVICE = (
 )
 _NUMBERS_ADVICE = "Write the values in one currency or without a unit, and with one decimal mark."
 _WORDS_ADVICE = f"{PICK_ADVICE}, or give --text-column NAME or --input baskets."
+_ROUNDED_ADVICE = "Export the table again, with its identifiers formatted as text."
 _RETURNS_ADVICE = "--skip-bad-rows takes negative counts for returns, and nets them."
 # Bad cells with digits share a spelling, and are no typing errors, if they are this many.
 _MIN_SPELLED_CELLS = 3
@@ -178,6 +179,10 @@ class _PairReader:
             NO_ROW: self._missing_rows.find(rows, cells["row"].type),
             "an empty column identifier": self._missing_columns.find(columns, cells["column"].type),
         }
+        for role, keys in (("row", rows), ("column", columns)):
+            if is_text(cells[role]) and (is_cut := is_rounded(keys)).any():
+                faults[f"a {role} identifier that a spreadsheet has rounded"] = is_cut
+                self._report.advise_respelling(_ROUNDED_ADVICE)
         values = times = None
         if "value" in cells:
             values = self._read_values(cells["value"], place, faults)

@@ -70,10 +70,11 @@ def _past_signals(
         cells = model.filled_cells(np.arange(rows.start, rows.stop))
         cells["row"] -= rows.start
         their_events = None if events is None else events[starts[rows.start] : starts[rows.stop]]
-        summaries = summarize_past(cells, their_events, rows.stop - rows.start, blend)
-        for gathered, summary in zip((of_cells, of_rows), summaries, strict=True):
-            for name, array in summary.items():
-                gathered[name].append(array)
+        by_cell, by_row = summarize_past(cells, their_events, rows.stop - rows.start, blend)
+        for name, array in by_cell.items():
+            of_cells[name].append(array)
+        for name, array in by_row.items():
+            of_rows[name].append(array)
         if events is not None:
             paging.release_if_large(events)
     return (

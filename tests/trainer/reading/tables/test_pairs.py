@@ -294,3 +294,9 @@ def test_a_value_that_training_cannot_hold_is_named(read, real):
 def test_a_quoted_line_break_is_found_in_any_chunk(read, monkeypatch):
     monkeypatch.setattr(CHUNK_SIZE, 5)
     assert read(CLEAN + '"a\nb,c,9\nd",x,1\n') == CELLS | {("a\nb,c,9\nd", "x"): 1}
+
+
+@pytest.mark.parametrize("rounded", ["4.00638E+12", "4,00638E+12", "4E+12"])
+def test_barcodes_that_a_spreadsheet_rounded_are_not_merged(read, rounded):
+    with pytest.raises(InputError, match=r"2 with a column identifier that a spreadsheet.*as text"):
+        read(f"user;item\nann;{rounded}\nbob;{rounded}\nbob;96385074\n")
