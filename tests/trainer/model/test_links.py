@@ -145,13 +145,24 @@ def timeouts():
     times[0, 0] = 0
     path = tables.scratch() / "timeouts.npy"
     np.save(path, times)
-    options = "--model real --link log --prior 3 --epochs 150 --holdout 0.1"
+    options = "--model real --link log --prior 3 --epochs 150"
     return tables.train(path, *options.split()).model
 
 
 def test_the_dimension_grows_until_it_holds_the_rank(timeouts):
     assert timeouts.dim == 10  # it starts at 5
-    assert np.isfinite(timeouts.specification.holdout["log_likelihood"])
+
+
+def test_zeros_that_are_all_held_out_have_a_probability(tmp_path):
+    values = TIMES[:20, :15].copy()
+    counts = real(values)
+    held = counts.split(0.2)[1].all_cells()[:3]
+    rows = [int(counts.rows.keys[row]) for row in held["row"]]
+    values[rows, [int(counts.columns.keys[column]) for column in held["column"]]] = 0
+    assert (real(values).split(0.2)[0].all_cells()["value"] > 0).all()
+    options = {"model": "real", "link": "log", "holdout": 0.2, "epochs": 5}
+    model = trainer.train(values, tmp_path / "model", **options)
+    assert np.isfinite(model.evaluate()["log_likelihood"])
 
 
 def test_far_limits_stay_near_the_largest_value(timeouts):
@@ -165,7 +176,8 @@ def test_far_limits_stay_near_the_largest_value(timeouts):
 
 @pytest.mark.parametrize("how", ["update", "warm start"])
 def test_a_later_run_keeps_the_chosen_dimension(timeouts, how, tmp_path):
-    new = {"new": {"1": 2.0, "2": 0.5, "3": 1.0}, "3": {"new": 1.5}}
+    pairs = {"row": ["new", "new", "new", "3"], "column": ["1", "2", "3", "new"]}
+    new = pytest.importorskip("pandas").DataFrame(pairs | {"value": [2.0, 0.5, 1.0, 1.5]})
     if how == "update":
         model = trainer.update(timeouts, new, tmp_path / "model")
     else:
