@@ -25,6 +25,13 @@ _PILE = 5.0
 _PILE_RATIO, _NEIGHBOURS = 3.0, 10
 _LEAST_END_SHARE = 0.01  # of its last value, for a scale such as ratings to end without a pile
 _PERCENT_NAME = re.compile(r"%|percent(?!ile)|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
+# Measures that often come near 100, or 1, and may pass it.
+_MEASURE_NAME = re.compile(
+    r"(?<![a-z])(age|weight|wt|kg|lbs?|height|length|cm|mm|temp|temperature|speed|mph|price|cost"
+    r"|time|duration|seconds|minutes|hours|days|years)(?![a-z])",
+    re.IGNORECASE,
+)
+_SHARE_NAME = re.compile(r"share|fraction|proportion|ratio|rate|score|prob", re.IGNORECASE)
 _CHANGE_NAME = re.compile(r"change|growth|return|increase|gain|diff", re.IGNORECASE)
 
 
@@ -63,7 +70,7 @@ class Support:
                 an open side. A `Support` is returned as it is.
             weights: `[n]`, how many times each value was seen.
             censored: `[n]`, which values are only lower limits.
-            name: The column's name, which may say that it is a percentage.
+            name: The column's name, which may say that it is a percentage, or that it is none.
             may_be_count: False if whole numbers are known to be limits of a continuous value.
 
         Raises:
@@ -238,6 +245,9 @@ def _high_bound(tally: _Tally, is_count: bool, name: str) -> float:
     bound = 1.0 if highest <= 1.0 else 100.0
     if highest == bound and (tally.counts[-1] > 1 or not is_count):
         return bound
+    is_measure = _MEASURE_NAME.search(name) and not _SHARE_NAME.search(name)
+    if is_measure and not names_a_percentage(name):
+        return math.inf
     # Without a value at the bound, the others must come near it. Few columns but proportions fill
     # the range up to 1, while many that are no percentage stay under 100.
     start, expected_beyond = positive.upper_tail(bound)

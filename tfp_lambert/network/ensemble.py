@@ -115,12 +115,16 @@ class Architecture:
     def _expand(self, numbers: tf.Tensor) -> tf.Tensor:
         is_gap = tf.math.is_nan(numbers)
         filled = tf.where(is_gap, tf.zeros_like(numbers), numbers)
-        # A value far outside the sample keeps its direction, but cannot swamp the others.
-        softened = tf.cast(_SOFT_LIMIT * tf.asinh(filled / _SOFT_LIMIT), tf.float32)
+        softened = tf.cast(soften(filled), tf.float32)
         repeated = tf.cast(tf.gather(filled, self.ramp_numbers, axis=1), tf.float32)
         ramps = tf.clip_by_value((repeated - self.ramp_starts) / self.ramp_widths, 0.0, 1.0)
         at_center = np.clip(-self.ramp_starts / self.ramp_widths, 0.0, 1.0)
         return tf.concat([softened, tf.cast(is_gap, tf.float32), ramps - at_center], axis=1)
+
+
+def soften(numbers: tf.Tensor) -> tf.Tensor:
+    """A value far outside the sample keeps its direction, but cannot swamp the others."""
+    return _SOFT_LIMIT * tf.asinh(numbers / _SOFT_LIMIT)
 
 
 class Ensemble(keras.Model):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from tfp_lambert.backend import require_tensorflow
 from tfp_lambert.estimation.design import Design
@@ -25,6 +26,10 @@ _LEAST_ROWS = 30
 _LEAST_FITTED = 12  # of the values that are neither censored nor at a point mass
 _MOST_HELD_OUT = 10_000
 _MOST_LINEAR_ROWS = 20_000
+# One value is a spike if it has this share of the rows, and this many times the rows of any other.
+_SPIKE_SHARE, _SPIKE_RATIO = 0.25, 5
+# A model is not kept if its 90% intervals hold fewer values than this, and not by chance.
+_LEAST_COVERAGE, _CHANCE = 0.8, 1e-4
 
 
 def fit_network(
@@ -46,6 +51,7 @@ def fit_network(
     require_tensorflow()
     sample = Sample.of(table)
     found = _find_support(sample, support, table)
+    _check_no_spike(sample.rows, found)
     links = _links(found, link)
     held_out, training = split(sample, found)
     features = Features.of(table.columns, training.x)
@@ -72,10 +78,7 @@ def fit_network(
         name: Score.of(model, encoded, held_out, limits) for name, model in candidates.items()
     }
     scores = {name: score for name, score in scores.items() if not math.isnan(score.nll)}
-    rivals = [name for name in ("linear", "network") if name in scores]
-    if not rivals:
-        raise ValueError("No model could be fitted. Look for values that are far from all others.")
-    kept = min(rivals, key=lambda name: scores[name].nll)
+    kept = choose(scores, held_out.weights)
     model = candidates[kept]
     if isinstance(model, Linear):
         model = _refitted(model, sample.rows, found)
@@ -92,6 +95,38 @@ def best_network(
         progress(f"Training with the {scaling.link.name} link.")
         networks.append(trainer.train(scaling))
     return min(networks, key=lambda network: np.nan_to_num(network.loss, nan=math.inf))
+
+
+def choose(scores: dict[str, Score], weights: np.ndarray) -> str:
+    """The likelier of "linear" and "network" whose intervals hold, on rows of these weights."""
+    size = round(weights.sum() ** 2 / np.sum(weights**2))
+
+    def holds(coverage: float) -> bool:
+        is_low = coverage < _LEAST_COVERAGE  # under censoring it is NaN
+        return not (is_low and special.bdtr(round(coverage * size), size, 0.9) < _CHANCE)
+
+    fitted = [name for name in ("linear", "network") if name in scores]
+    rivals = [name for name in fitted if holds(scores[name].coverage)]
+    if not rivals:
+        raise ValueError(
+            "No model has intervals that hold on held-out rows. Look for many equal values, and "
+            "for values that are far from all others."
+        )
+    return min(rivals, key=lambda name: scores[name].nll)
+
+
+def _check_no_spike(rows: Rows, support: Support) -> None:
+    """A density would shrink onto many equal values, win by its likelihood, and miss all others."""
+    body = rows.y[~rows.censored & ~support.at_masses(rows.y).any(axis=0)]
+    values, counts = np.unique(body, return_counts=True)
+    if support.is_count or len(values) < 2:
+        return
+    second, most = np.sort(counts)[-2:]
+    if most >= max(_SPIKE_SHARE * len(body), _SPIKE_RATIO * second):
+        raise ValueError(
+            f"{most / len(rows.y):.0%} of the values are exactly {values[counts.argmax()]:.12g}, "
+            "and only a bound can be a point mass. Leave those rows out, and fit the others."
+        )
 
 
 def _find_support(sample: Sample, given: Any, table: Table) -> Support:

@@ -71,7 +71,8 @@ class NetworkResult:
     """What `regress` returns with `network=True`. Printing it shows `summary()`.
 
     Attributes:
-        kept: "network" or "linear", whichever had the higher likelihood on the held-out rows.
+        kept: "network" or "linear", whichever had the higher likelihood on the held-out rows,
+            unless its intervals held far too few of them.
         scores: Of "network", "linear" and "gaussian" on those rows. One that failed is left out.
         size: The number of rows in the table.
         held_out: How many of them no model was fitted to before it was scored.

@@ -11,6 +11,7 @@ from tfp_lambert.distributions.bounded import BoundedLambertW
 from tfp_lambert.network.calibration import Calibration
 from tfp_lambert.network.features import Encoded, Features
 from tfp_lambert.network.likelihood import Likelihood, Outputs, Scaling
+from tfp_lambert.network.ranges import Ranges
 
 Members = Callable[[Encoded], tf.Tensor]
 """Gives each member's outputs for each row, `[members, rows, p]`."""
@@ -31,12 +32,14 @@ class Familiar(NamedTuple):
             same means as those of whole rows.
         unknown_variances: `[columns]`. The variance of each column's effect on the median, which
             is then added to the square of the scale.
+        ranges: They add to it where a number is lower or higher than in any training row.
     """
 
     least_log_scale: float
     disagreement: float
     unknown_shifts: np.ndarray
     unknown_variances: np.ndarray
+    ranges: Ranges
 
     @classmethod
     def of(
@@ -59,7 +62,9 @@ class Familiar(NamedTuple):
         shifts, variances = effects.mean(axis=1), Outputs(*effects.var(axis=1).T).loc
         disagreements = Outputs(*members(encoded).numpy().var(axis=0).T).loc
         least_log_scale = float(Outputs(*mean(encoded).T).log_scale.min())
-        return cls(least_log_scale, float(np.quantile(disagreements, 0.9)), shifts, variances)
+        ranges = Ranges.of(lambda rows: Outputs(*mean(rows).T).loc, encoded, probes)
+        disagreement = float(np.quantile(disagreements, 0.9))
+        return cls(least_log_scale, disagreement, shifts, variances, ranges)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,5 +98,6 @@ class Network:
         square = tf.exp(2.0 * tf.maximum(outputs.log_scale, self.familiar.least_log_scale))
         square += tf.nn.relu(disagreement - self.familiar.disagreement)
         square += tf.linalg.matvec(gaps, self.familiar.unknown_variances)
+        square += self.familiar.ranges.variance(encoded.numbers)
         outputs = outputs._replace(log_scale=0.5 * tf.math.log(square))
         return self.likelihood.distribution(tf.stack(outputs, axis=-1), self.scaling)

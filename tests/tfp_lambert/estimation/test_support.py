@@ -34,6 +34,7 @@ def unbend(y, loc, scale, skewness):
         (stats.lognorm(1, scale=1e5).ppf(LEVELS).round(), "values of 0 or more"),
         (100 * stats.beta(5, 2).ppf(LEVELS), "values from 0 to 100"),
         (pd.Series(stats.beta(2, 30).ppf(LEVELS) * 100, name="fat_pct"), "values from 0 to 100"),
+        (pd.Series(stats.norm(72, 8).ppf(LEVELS), name="Weight (kg)"), "values of 0 or more"),
         (stats.beta(2, 5).ppf(LEVELS), "values from 0 to 1"),
         (RAIN, "values of 0 or more, with a point mass at 0"),
         (CUT.clip(max=6), "values from 0 to 6, with a point mass at 6"),

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from tfp_lambert import load_fit, regress
+from tfp_lambert.network.fitting import choose
+from tfp_lambert.network.result import Score
 
 TOWNS = {"Ayr": -0.9, "Ely": 0.0, "Über": 0.9}
 SPREAD = 0.25
@@ -80,6 +82,15 @@ def test_what_is_unknown_widens_the_interval_enough(result, unknown):
     assert np.median(upper / result.predict(NEW, level=0.9).upper) > 1.2
 
 
+@pytest.mark.quick
+def test_a_model_whose_intervals_fail_is_not_kept():
+    narrow, sound = Score("identity", 1.6, coverage=0.5), Score("identity", 5.4, coverage=0.88)
+    assert choose({"linear": narrow, "network": sound}, np.ones(200)) == "network"
+    assert choose({"linear": narrow, "network": sound}, np.ones(8)) == "linear"  # may be chance
+    with pytest.raises(ValueError, match="intervals that hold"):
+        choose({"linear": narrow, "network": narrow}, np.ones(200))
+
+
 def test_its_export_gives_the_same_answers_from_raw_columns(result, tmp_path):
     result.export(tmp_path / "model")
     saved, x = load_fit(tmp_path / "model"), NEW[:50]
@@ -99,6 +110,7 @@ def test_its_export_gives_the_same_answers_from_raw_columns(result, tmp_path):
         ({"x": NEW[["policy", "currency"]]}, "constant, empty or an identifier"),
         ({"x": {"size": [1.0, "big"] * 1000}}, "'size' must be one column"),
         ({"x": NEW.assign(claim=NEW_Y)}, "'claim' is `y` itself"),
+        ({"y": np.where(NO_CLAIM < 0.2, 0, NEW_Y - 2 / NO_CLAIM)}, "% of the values are exactly 0"),
         ({"y": NEW_Y[1:]}, "`x` has 2,000 rows"),
         ({"y": NEW_Y > 0}, "two distinct values"),
         ({"y": NEW_Y - 5 * NO_CLAIM, "link": "log"}, "link 'log' does not suit"),
