@@ -71,7 +71,7 @@ class Words:
         lines = [" ".join(line) for line in random.choice(list("abcdefghijkl"), (60, 8))]
         (folder / "first.txt").write_text("\n".join(lines) + "\n")
         counts = trainer.count_text(folder / "first.txt", folder / "models/model.counts")
-        trainer.train(counts, folder / "models/model", model="svd", dim=2)
+        trainer.train(counts, folder / "models/model", dim=2, epochs=2)
 
     def batch(self, path, key):
         path.write_text(f"{key} a {key} b {key} c {key} d {key} e\n")
