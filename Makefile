@@ -19,9 +19,11 @@ quick: $(INSTALLED)
 FIRST_ROUND := $(addprefix tests/trainer/,fit jobs)
 SECOND_ROUND := $(addprefix tests/trainer/,design model predict recommend released)
 
+# The rounds share the models that many tests ask, through LAMBERT_TEST_FOLDER.
 test: $(INSTALLED)
-	$(PYTEST) $(FIRST_ROUND)
-	$(PYTEST) $(SECOND_ROUND)
+	export LAMBERT_TEST_FOLDER="$$(mktemp -d)" && trap 'rm -rf "$$LAMBERT_TEST_FOLDER"' EXIT && \
+	$(PYTEST) $(FIRST_ROUND) && \
+	$(PYTEST) $(SECOND_ROUND) && \
 	$(PYTEST) $(addprefix --ignore=,$(FIRST_ROUND) $(SECOND_ROUND))
 
 check: $(INSTALLED)

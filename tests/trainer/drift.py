@@ -4,17 +4,14 @@
 occurs only at the end, and `dodo` in too few speeches for a test.
 """
 
-import atexit
 import functools
-import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import trainer
 from tests.conftest import TOPICS
+from tests.sharing import made_once
 
 OPTIONS = {"text_column": "text", "periods": "year", "cuts": [1900, 2000], "document": "speech"}
 TRAINING = {"dim": 8, "epochs": 48}
@@ -51,18 +48,16 @@ def speeches():
 
 
 @functools.cache
-def _folder():
-    folder = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, folder)
-    return Path(folder)
-
-
-@functools.cache
 def counts_path():
-    trainer.count_text(speeches(), _folder() / "counts", senses=3, **OPTIONS)
-    return _folder() / "counts"
+    def fill(folder):
+        trainer.count_text(speeches(), folder / "counts", senses=3, **OPTIONS)
+
+    return made_once("speech-counts", fill) / "counts"
 
 
 @functools.cache
 def model():
-    return trainer.train(counts_path(), _folder() / "model", **TRAINING)
+    def fill(folder):
+        trainer.train(counts_path(), folder / "model", **TRAINING)
+
+    return trainer.load(made_once("speeches", fill) / "model")

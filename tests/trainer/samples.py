@@ -1,15 +1,12 @@
 """Small saved models with known contents. Each is written once a process; do not change them."""
 
-import atexit
 import functools
-import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 import regex
 
+from tests.sharing import scratch
 from trainer.config import Config
 from trainer.counting.kinds import Kind
 from trainer.model.factorization import Factorization
@@ -100,10 +97,8 @@ def saved(factors):
     """The path of a model in a folder that lasts as long as the process."""
     from trainer.model.serving.writer import save
 
-    folder = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, folder)
-    save(factors, Path(folder, "model"))
-    return Path(folder, "model")
+    save(factors, path := scratch() / "model")
+    return path
 
 
 @functools.cache

@@ -9,7 +9,8 @@ import functools
 import numpy as np
 import pandas as pd
 
-from tests.trainer.tables import scratch, train
+from tests.sharing import scratch
+from tests.trainer.tables import train_once
 
 AISLES = ["garden", "kitchen", "toys", "bath"]
 CUSTOMERS = 240
@@ -84,4 +85,4 @@ def run():
     folder = files()
     features = ["--features", folder / "products.csv", "--row-features", folder / "customers.csv"]
     options = [*READING.split(), *TRAINING.split(), *features, "--test-after", CUT]
-    return train(folder / "log.csv", *options)
+    return train_once("shop", lambda _: folder / "log.csv", *options)

@@ -1,16 +1,13 @@
-"""Tables drawn from the models, and models trained on them once a process. Do not change them."""
+"""Tables drawn from the models, and models trained on them once. Do not change them."""
 
-import atexit
 import csv
 import dataclasses
 import functools
-import shutil
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
 import trainer
+from tests.sharing import made_once, scratch
 from tests.trainer.command import lambert
 
 USERS = ["007", "7", "1e5", "nan", "NA", "null", "12345678901234567890", "Ann Lee", "=1+1"]
@@ -97,12 +94,6 @@ def times():
     return Drawn(_keys([], "r", shape[0]), _keys([], "c", shape[1]), scores, values, fresh)
 
 
-def scratch():
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder)
-    return folder
-
-
 def train(source, *options):
     """Runs `lambert train`, into a folder that lasts as long as the process."""
     out = scratch() / "model"
@@ -115,29 +106,42 @@ def described(model):
     return lambert("info", model.path, "--json").json()
 
 
-def _train_on_lines(lines, options):
-    table = write(scratch() / "table.csv", lines)
-    return train(table, "--dim", RANK, "--block-size", 100, *options.split())
+def train_once(name, write_source, *options):
+    """`train` for all the tests. `write_source` takes a folder, and returns the input's path."""
+
+    def fill(folder):
+        result = lambert("train", write_source(folder), "--out", folder / "model", *options)
+        (folder / "log.txt").write_text(result.err, "utf-8")
+
+    folder = made_once(name, fill)
+    log = (folder / "log.txt").read_text("utf-8")
+    return Trained(trainer.load(folder / "model"), log.splitlines())
+
+
+def _train_on_lines(name, lines, options):
+    words = "--dim", RANK, "--block-size", 100, *options.split()
+    return train_once(name, lambda folder: write(folder / "table.csv", lines), *words)
 
 
 @functools.cache
 def plays_run():
     """Every default. The last `NEW_USERS` rows are left out."""
-    return _train_on_lines(plays().lines(plays().values, slice(-NEW_USERS)), "")
+    return _train_on_lines("plays", plays().lines(plays().values, slice(-NEW_USERS)), "")
 
 
 @functools.cache
 def times_run():
     options = "--model real --base normal --posterior --holdout 0.2 --prior 2 --epochs 120"
-    return _train_on_lines(times().lines(times().values), options)
+    return _train_on_lines("times", times().lines(times().values), options)
 
 
 @functools.cache
 def plays_posterior():
-    counts = trainer.count_table(plays().values)
-    model = trainer.MatrixFactorization(counts, RANK, posterior=True)
-    model.compile()
-    model.fit(counts.dataset(block_size=100), epochs=30, verbose=0)
-    folder = scratch() / "model"
-    model.export(folder)
-    return trainer.load(folder)
+    def fill(folder):
+        counts = trainer.count_table(plays().values)
+        model = trainer.MatrixFactorization(counts, RANK, posterior=True)
+        model.compile()
+        model.fit(counts.dataset(block_size=100), epochs=30, verbose=0)
+        model.export(folder / "model")
+
+    return trainer.load(made_once("posterior", fill) / "model")
