@@ -82,6 +82,14 @@ def test_what_is_unknown_widens_the_interval_enough(result, unknown):
     assert np.median(upper / result.predict(NEW, level=0.9).upper) > 1.2
 
 
+def test_a_number_far_outside_the_training_rows_widens_the_interval(result):
+    def log_width(age):
+        median, _, upper = result.predict(NEW[:200].assign(**{"driver's age": age}), level=0.9)
+        return np.median(np.log(upper / median))
+
+    assert log_width(-20.0) > 1.5 * log_width(25.0)
+
+
 @pytest.mark.quick
 def test_a_model_whose_intervals_fail_is_not_kept():
     narrow, sound = Score("identity", 1.6, coverage=0.5), Score("identity", 5.4, coverage=0.88)

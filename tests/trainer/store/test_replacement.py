@@ -117,7 +117,7 @@ def test_counts_of_more_files_than_the_soft_limit_open_and_leave_the_limit_alone
 ):
     already_open = len(os.listdir("/dev/fd"))
     matrix = np.arange(1, already_open + 201).reshape(1, -1)
-    monkeypatch.setattr("trainer.counting.tables.SHARD_CELLS", 1)  # a file for each cell
+    monkeypatch.setattr("trainer.counting.writing.SHARD_CELLS", 1)  # a file for each cell
     trainer.count_table(matrix, tmp_path / "counts")
     assert len(os.listdir(tmp_path / "counts")) > matrix.size
 
