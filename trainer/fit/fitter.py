@@ -15,6 +15,7 @@ from trainer.counting.counts import Counts
 from trainer.counting.shards.blocks import Layout, choose_layout
 from trainer.counting.shards.dataset import Shards, make_dataset
 from trainer.counting.shards.devices import has_kernels
+from trainer.fit.loops import ShardModel
 from trainer.fit.model_config import ModelConfig, make_model_config
 
 if TYPE_CHECKING:
@@ -72,5 +73,8 @@ def fit_unwatched(model: MatrixFactorization, dataset: tf.data.Dataset, epochs: 
 
     Keras sees one long epoch. Its work between two costs more than a small table's steps.
     """
+    if type(model).fit is not ShardModel.fit:  # a subclass may act between epochs
+        model.fit(dataset, epochs=epochs, verbose=0)
+        return
     steps = math.ceil(int(dataset.cardinality()) / model.distribute_strategy.num_replicas_in_sync)
     model.fit(dataset, epochs=1, steps_per_epoch=epochs * steps, verbose=0)
