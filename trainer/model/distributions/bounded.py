@@ -5,16 +5,17 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
-from tensorflow_probability.python.internal import parameter_properties, samplers
+from tensorflow_probability.python.internal import parameter_properties
 
 from tfp_lambert.bijectors.skew import skew_chain
+from trainer.model.distributions.by_quantile import SampledByQuantile
 from trainer.model.range import Range
 
 # Keeps the quantiles at 0 and 1 finite until they are clipped to the range.
 _LARGEST_LOGIT = 100.0
 
 
-class Bounded(tfd.Distribution):
+class Bounded(SampledByQuantile):
     """A draw of `latent_distribution`, cut off at the ends of a range and rounded to its steps.
 
     Without steps, `log_prob` is a density with an atom at each end. It takes a value that is not
@@ -34,14 +35,7 @@ class Bounded(tfd.Distribution):
         self.scale = tf.convert_to_tensor(scale, dtype)
         self.skewness = tf.convert_to_tensor(skewness, dtype)
         self.range = range
-        super().__init__(
-            dtype=dtype,
-            reparameterization_type=tfd.NOT_REPARAMETERIZED,
-            validate_args=False,
-            allow_nan_stats=True,
-            parameters=parameters,
-            name="Bounded",
-        )
+        super().__init__(dtype, parameters, "Bounded")
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
@@ -61,9 +55,6 @@ class Bounded(tfd.Distribution):
         if step:
             x = low + step * tf.round((x - low) / step)
         return tf.clip_by_value(x, low, high)
-
-    def _event_shape(self) -> tf.TensorShape:
-        return tf.TensorShape([])
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
         x = self.nearest(x)
@@ -92,10 +83,6 @@ class Bounded(tfd.Distribution):
         logit = tf.math.log(p) - tf.math.log1p(-p)
         logit = tf.clip_by_value(logit, -_LARGEST_LOGIT, _LARGEST_LOGIT)
         return self.nearest(self.latent_distribution.bijector.forward(logit))
-
-    def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
-        shape = tf.concat([[n], self.batch_shape_tensor()], 0)
-        return self._quantile(samplers.uniform(shape, dtype=self.dtype, seed=seed))
 
     def _mean(self) -> tf.Tensor:
         latent = self.latent_distribution

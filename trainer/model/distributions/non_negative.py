@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
-from tensorflow_probability.python.internal import parameter_properties, samplers
+from tensorflow_probability.python.internal import parameter_properties
 
+from trainer.model.distributions.by_quantile import SampledByQuantile
 from trainer.model.distributions.quantiles import QUADRATURE_SCORES, QUADRATURE_WEIGHTS
 
 
-class NonNegative(tfd.Distribution):
+class NonNegative(SampledByQuantile):
     """A draw of `latent_distribution` that is raised to 0 if it is below, or else its exponential.
 
     `log_prob` is a density above 0, and a probability at 0. Moments need a normal base.
@@ -28,14 +29,7 @@ class NonNegative(tfd.Distribution):
         self.latent_distribution = latent_distribution
         self.link = link
         self.zero_logit = tf.convert_to_tensor(zero_logit, latent_distribution.dtype)
-        super().__init__(
-            dtype=latent_distribution.dtype,
-            reparameterization_type=tfd.NOT_REPARAMETERIZED,
-            validate_args=False,
-            allow_nan_stats=True,
-            parameters=parameters,
-            name="NonNegative",
-        )
+        super().__init__(latent_distribution.dtype, parameters, "NonNegative")
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
@@ -43,9 +37,6 @@ class NonNegative(tfd.Distribution):
             "latent_distribution": parameter_properties.BatchedComponentProperties(),
             "zero_logit": parameter_properties.ParameterProperties(),
         }
-
-    def _event_shape(self) -> tf.TensorShape:
-        return tf.TensorShape([])
 
     def _to_latent(self, x: tf.Tensor) -> tf.Tensor:
         """The draw that gives a positive `x`. Any other `x` gets a harmless one."""
@@ -84,10 +75,6 @@ class NonNegative(tfd.Distribution):
         inner = tf.where(is_zero, tf.constant(0.5, self.dtype), tf.minimum(of_draw, 1))
         quantile = self._from_latent(self.latent_distribution.quantile(inner))
         return tf.where(is_zero, tf.zeros_like(quantile), quantile)
-
-    def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
-        shape = tf.concat([[n], self.batch_shape_tensor()], 0)
-        return self._quantile(samplers.uniform(shape, dtype=self.dtype, seed=seed))
 
     def _mean(self) -> tf.Tensor:
         return self._raw_moment(1)

@@ -5,10 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
-from tensorflow_probability.python.internal import parameter_properties, samplers
+from tensorflow_probability.python.internal import parameter_properties
+
+from trainer.model.distributions.by_quantile import SampledByQuantile
 
 
-class Tapered(tfd.Distribution):
+class Tapered(SampledByQuantile):
     """`distribution` up to `start`, and beyond it no heavier than Pareto's.
 
     ```none
@@ -26,14 +28,7 @@ class Tapered(tfd.Distribution):
         self.distribution = distribution
         self.start = tf.convert_to_tensor(start, distribution.dtype)
         self.index = index
-        super().__init__(
-            dtype=distribution.dtype,
-            reparameterization_type=tfd.NOT_REPARAMETERIZED,
-            validate_args=False,
-            allow_nan_stats=True,
-            parameters=parameters,
-            name="Tapered",
-        )
+        super().__init__(distribution.dtype, parameters, "Tapered")
 
     @classmethod
     def _parameter_properties(cls, dtype: tf.DType, num_classes: Any = None) -> dict[str, Any]:
@@ -41,9 +36,6 @@ class Tapered(tfd.Distribution):
             "distribution": parameter_properties.BatchedComponentProperties(),
             "start": parameter_properties.ParameterProperties(),
         }
-
-    def _event_shape(self) -> tf.TensorShape:
-        return tf.TensorShape([])
 
     def _bound(self, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Pareto's survival function, and whether it is the one that holds at `x`."""
@@ -68,10 +60,6 @@ class Tapered(tfd.Distribution):
         ratio = self.distribution.survival_function(self.start) / (1 - p)
         bound = tf.where(ratio > 1, self.start * ratio ** (1 / self.index), math.inf)
         return tf.minimum(self.distribution.quantile(p), bound)
-
-    def _sample_n(self, n: tf.Tensor, seed: Any = None) -> tf.Tensor:
-        shape = tf.concat([[n], self.batch_shape_tensor()], 0)
-        return self._quantile(samplers.uniform(shape, dtype=self.dtype, seed=seed))
 
     def _mean(self) -> tf.Tensor:
         raise NotImplementedError("A skewed Student-t has no usable moments. Use --base normal.")
