@@ -49,9 +49,8 @@ def calibrate(
     def penalized(theta: np.ndarray) -> tuple[float, np.ndarray]:
         loss, gradient = loss_and_gradient(tf.constant(theta), tf.constant(center), *data)
         change = theta - start
-        return float(
-            loss
-        ) + 0.5 * precision * change @ change, gradient.numpy() + precision * change
+        penalty = 0.5 * precision * change @ change
+        return float(loss) + penalty, gradient.numpy() + precision * change
 
     bounds = [(None, None)] * size + [_FACTOR_BOUNDS] * size
     options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-6}

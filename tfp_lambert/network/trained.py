@@ -50,18 +50,17 @@ class Familiar(NamedTuple):
         def mean(rows: Encoded) -> np.ndarray:
             return calibration(members(rows).numpy().mean(axis=0))
 
-        probes, columns = (
-            Encoded(*(array[:_PROBED_ROWS] for array in encoded)),
-            len(features.columns),
-        )
+        probes = Encoded(*(array[:_PROBED_ROWS] for array in encoded))
+        columns = len(features.columns)
         known = mean(probes)
         effects = np.zeros((columns, *known.shape))
         is_rare = features.gaps(encoded).numpy().mean(axis=0) < _COMMON_GAPS
         for column in np.flatnonzero(is_rare):
             effects[column] = known - mean(features.blanked(probes, np.arange(columns) == column))
         shifts, variances = effects.mean(axis=1), Outputs(*effects.var(axis=1).T).loc
-        disagreements = Outputs(*members(encoded).numpy().var(axis=0).T).loc
-        least_log_scale = float(Outputs(*mean(encoded).T).log_scale.min())
+        outputs = members(encoded).numpy()
+        disagreements = Outputs(*outputs.var(axis=0).T).loc
+        least_log_scale = float(Outputs(*calibration(outputs.mean(axis=0)).T).log_scale.min())
         ranges = Ranges.of(lambda rows: Outputs(*mean(rows).T).loc, encoded, probes)
         disagreement = float(np.quantile(disagreements, 0.9))
         return cls(least_log_scale, disagreement, shifts, variances, ranges)
