@@ -52,7 +52,7 @@ $(INSTALLED): $(LOCK) pyproject.toml
 	touch $@
 
 # Every extra but `gpu`, whose libraries take gigabytes.
-EXTRAS := $(addprefix --extra ,dask explore gensim plot s3 sklearn tensorboard)
+EXTRAS := $(addprefix --extra ,dask explore gensim model2vec plot s3 sklearn spacy tensorboard)
 COMPILE := uv pip compile -q pyproject.toml $(EXTRAS) --no-annotate --python-version 3.11 \
 	--custom-compile-command "make requirements"
 
