@@ -48,7 +48,7 @@ def run(words, page):
     elif ONLY_PARSED & set(words) or page == "docs/benchmarks.md":
         command_parser(words[1]).parse(words[2:])
     else:
-        with mock.patch("uvicorn.Server.run"), mock.patch("trainer.explorer._listen"):
+        with mock.patch("uvicorn.Server.run"), mock.patch("trainer.web.listening.listen"):
             assert main(words[1:]) == 0, shlex.join(words)
 
 

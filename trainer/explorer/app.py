@@ -7,20 +7,18 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from trainer.errors import InputError
 from trainer.explorer.directory import NotFoundError, directories_of
 from trainer.explorer.options import ExploreOptions
 from trainer.explorer.routes import Site, about, geometry
 from trainer.optional import has_feature
 from trainer.queries import Model
+from trainer.web.application import new_application
 
 # The features that have a module of the same name in `routes`.
 _FEATURES = ("text", "usage", "predict", "recommend")
-_LOOPBACK = ["127.0.0.1", "localhost", "[::1]", "::1"]
 # The browser itself then refuses inline scripts, and anything from another host.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
@@ -31,7 +29,7 @@ _HEADERS = {
 
 def create_app(model: Model, options: ExploreOptions) -> FastAPI:
     """The application for one model."""
-    app = FastAPI(openapi_url=None)  # FastAPI's own pages would load scripts from the internet.
+    app = new_application(options, refusal_status=400)
     site = Site(model, *directories_of(model, options))
     about.add_routes(app, site)
     geometry.add_routes(app, site)
@@ -39,12 +37,8 @@ def create_app(model: Model, options: ExploreOptions) -> FastAPI:
         routes = importlib.import_module(f"trainer.explorer.routes.{feature}")
         routes.add_routes(app, site)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    if options.host in _LOOPBACK:
-        # Another site could otherwise point its own name at this machine, and read the model.
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=_LOOPBACK)
     app.middleware("http")(_add_headers)
     app.exception_handler(NotFoundError)(_not_found)
-    app.exception_handler(InputError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
     return app
 
@@ -60,10 +54,6 @@ async def _add_headers(
 def _not_found(request: Request, error: NotFoundError) -> Response:
     content = {"error": str(error), "text": error.text, "suggestions": error.suggestions}
     return JSONResponse(content, 404)
-
-
-def _refused(request: Request, error: InputError) -> Response:
-    return JSONResponse({"error": str(error)}, 400)
 
 
 def _malformed(request: Request, error: RequestValidationError) -> Response:

@@ -2,17 +2,14 @@
 
 from typing import Annotated
 
-from trainer.config.options import Help, Options
+from trainer.config.options import Help
 from trainer.errors import InputError
+from trainer.web.listening import ListenOptions
 
 
-class ExploreOptions(Options, frozen=True):
+class ExploreOptions(ListenOptions, frozen=True):
     """The flags of `lambert explore`, and the keywords of `explore`."""
 
-    port: Annotated[int, Help("the port; 0 for any free one", minimum=0, maximum=65535)] = 8000
-    host: Annotated[
-        str, Help("the address to listen on; the page has no login", metavar="ADDRESS")
-    ] = "127.0.0.1"
     names: Annotated[
         str | None, Help("a table of column identifiers and their display names", metavar="FILE")
     ] = None
@@ -23,6 +20,7 @@ class ExploreOptions(Options, frozen=True):
     encoding: Annotated[str, Help("encoding of those tables")] = "utf-8"
 
     def check(self) -> None:
+        super().check()
         if self.name_columns is None:
             return
         if not (self.names or self.row_names):

@@ -1,0 +1,1 @@
+"""What `lambert serve` and the explorer share: listening, the Host check, errors and warnings."""
