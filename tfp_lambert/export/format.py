@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ _MANIFEST = "assets.extra/manifest.json"
 
 
 def write(servable: Servable, folder: Path) -> None:
-    """Fills an empty local folder. The manifest comes last, and has the size of each other file."""
+    """Fills an empty local folder. The manifest comes last, as it describes the other files."""
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(tf.Module(), str(folder), servable.signatures(), options)
     manifest = {
@@ -28,6 +29,7 @@ def write(servable: Servable, folder: Path) -> None:
         "version": VERSION,
         "libraries": {"tensorflow": tf.__version__},
         "files": {name: (folder / name).stat().st_size for name in _files(folder)},
+        "crc32": {name: zlib.crc32((folder / name).read_bytes()) for name in _files(folder)},
     }
     (folder / _MANIFEST).parent.mkdir()
     (folder / _MANIFEST).write_text(json.dumps(manifest, indent=1))

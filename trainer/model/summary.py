@@ -12,7 +12,10 @@ from trainer.model.format import open_model
 from trainer.store.path_options import with_file_names
 
 # The entries of a manifest that a description leaves out.
-_INTERNAL_ENTRIES = ("format", "files", "layout", "data", "checksum", "curves", "coverage")
+_INTERNAL_ENTRIES = (
+    *("format", "files", "crc32", "layout", "data"),
+    *("checksum", "curves", "coverage"),
+)
 
 
 def describe(path: store.PathLike) -> dict[str, Any]:

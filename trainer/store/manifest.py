@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def write_manifest(folder: Path, kind: str, version: int, content: Mapping[str, 
         kind: `counts`, `checkpoint`, `model` or `data`.
         version: the version of that kind's format.
         content: what else to record. It may hold NumPy's numbers and arrays. The keys `format`,
-            `version`, `libraries` and `files` are added to it.
+            `version`, `libraries` and `files` are added to it, and for a model `crc32`.
     """
     sizes = {name: (folder / name).stat().st_size for name in files_under(folder)}
     sizes.pop(MANIFESTS[kind], None)
@@ -55,6 +56,11 @@ def write_manifest(folder: Path, kind: str, version: int, content: Mapping[str, 
         "libraries": _library_versions(),
         "files": sizes,
     }
+    if kind == "model":
+        # No query reads the graph, whose bytes differ even between two saves of one model.
+        manifest["crc32"] = {
+            name: _crc32(folder / name) for name in sizes if not name.endswith(".pb")
+        }
     path = folder / MANIFESTS[kind]
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(manifest, indent=1, default=lambda array: array.tolist()))
@@ -89,6 +95,22 @@ def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any
     for name, size in manifest["files"].items():
         _check_file(folder, name, size)
     return manifest
+
+
+def verify_checksums(folder: Path, manifest: Mapping[str, Any], path: PathLike) -> None:
+    """Reads a saved model's files through, and refuses any that its manifest was not written for.
+
+    Sizes cannot tell a half-copied model from a whole one, as two trainings give the same sizes.
+
+    Args:
+        path: what the message calls the local `folder`.
+    """
+    for name, checksum in manifest.get("crc32", {}).items():
+        if _crc32(folder / name) != checksum:
+            raise InputError(
+                f"{path} is half copied or damaged: {name} does not belong to its manifest. "
+                "Copy or make the folder again."
+            )
 
 
 def find_manifest(folder: Path) -> tuple[str | None, dict[str, Any]]:
@@ -191,6 +213,14 @@ def _check_file(folder: Path, name: str, expected_size: int) -> None:
     else:
         return
     raise InputError(f"{folder} is cut off: {name} {fault}. Copy or make the folder again.")
+
+
+def _crc32(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def _library_versions() -> dict[str, str]:
