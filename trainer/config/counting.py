@@ -12,7 +12,7 @@ from trainer.errors import InputError
 TEXT_MIN_COUNT = 5
 SMALLEST_MEMORY = 2**30
 DEFAULT_MEMORY = "2G"
-TABLE_INPUTS = ("pairs", "matrix", "lists", "baskets")
+TABLE_INPUTS = ("pairs", "matrix", "lists", "sequences", "baskets")
 
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -23,10 +23,10 @@ class CountOptions(Options, frozen=True):
     title = "input"
 
     input: Annotated[
-        Literal["text", "pairs", "matrix", "glove", "lists", "baskets"] | None,
+        Literal["text", "pairs", "matrix", "glove", "lists", "sequences", "baskets"] | None,
         Help(
-            "what INPUT is (default: by its suffix); a line of lists is a row and its columns, and "
-            "a line of baskets is only columns",
+            "what INPUT is (default: by its suffix); a line of lists is a row and its columns, one "
+            "of sequences has those oldest first, and a line of baskets is only columns",
             in_update=True,
         ),
     ] = None
@@ -115,6 +115,14 @@ class TableOptions(Options, frozen=True):
             spell=column_name,
         ),
     ] = None
+    session: Annotated[
+        str | None,
+        _table_help(
+            "the column of a log that says in which visit or order",
+            metavar="COLUMN",
+            spell=column_name,
+        ),
+    ] = None
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
         _table_help("how to read a date such as 01/02/03, if that is open"),
@@ -176,7 +184,7 @@ class TableOptions(Options, frozen=True):
     @property
     def further_columns(self) -> dict[str, str]:
         """The columns to read beside those of the pairs, by their role."""
-        given = {"time": self.time, "name": self.name_column}
+        given = {"time": self.time, "session": self.session, "name": self.name_column}
         return {role: column for role, column in given.items() if column is not None}
 
     @property
@@ -186,7 +194,7 @@ class TableOptions(Options, frozen=True):
 
 
 class TableHeadings(msgspec.Struct, frozen=True):
-    """A counted table's own name for its `row`, `column`, `value`, `time` and `name`, if any.
+    """A counted table's own name for its `row`, `column`, `value`, `time`, `session` and `name`.
 
     Attributes:
         swapped: true if the headings made the table's second column the rows.

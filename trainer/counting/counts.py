@@ -20,6 +20,7 @@ from trainer.config import Config
 from trainer.config.options import whole
 from trainer.config.training import ShardOptions
 from trainer.counting.cells import Marginals, in_whole_rows, marginals
+from trainer.counting.history import STEP, Guests, of_events
 from trainer.counting.kinds import Kind
 from trainer.counting.selection import Selection, is_selected
 from trainer.errors import InputError
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 EVENTS = "events.npy"
+HISTORY = "history.npy"
+GUESTS = "guests.npy"
+GUEST_KEYS = "guest-keys"
 ORIGINALS = "originals.npy"
 LINE_VALUES = "line-values.npy"
 
@@ -80,6 +84,7 @@ class Counts:
     _owner: object = None  # keeps a temporary folder alive
     selection: Selection | None = None
     _prefix: str = ""  # of the files of one period
+    _guest_keys: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Counts of {self.kind}: {self.shape[0]:,} x {self.shape[1]:,}>"
@@ -142,6 +147,29 @@ class Counts:
         They are mapped, and may be larger than memory. `record_parts` reads them in parts.
         """
         return self.array(EVENTS) if EVENTS in self._files.names else None
+
+    @functools.cached_property
+    def history(self) -> np.ndarray | None:
+        """The steps of a log or of sequences, by row and oldest first. `split` leaves them whole.
+
+        Like `events`, they may be larger than memory. See `trainer.counting.history`.
+        """
+        if self.has_file(HISTORY):
+            return self.array(HISTORY)
+        return None if self.events is None else of_events(self.events)
+
+    @property
+    def guests(self) -> Guests | None:
+        """A log's lines that have a session but no row, if there are any."""
+        return Guests(self.array(GUESTS), list(self._guest_keys)) if self._guest_keys else None
+
+    @property
+    def visits(self) -> np.ndarray:
+        """The `Guests.visits` to these counts' columns. There may be none."""
+        if self.guests is None:
+            return np.empty(0, STEP)
+        positions = {key: position for position, key in enumerate(self.columns.keys)}
+        return self.guests.visits(np.array([positions.get(key, -1) for key in self._guest_keys]))
 
     @functools.cached_property
     def span(self) -> tuple[float, float]:
@@ -317,7 +345,9 @@ def open_folder(folder: Path, owner: object = None) -> Counts:
     rows = _read_keys(folder, "row", manifest)
     columns = rows if kind.symmetric else _read_keys(folder, "column", manifest)
     files = store.Snapshot(folder, [*manifest["files"], "manifest.json"])
-    return Counts(kind, rows, columns, Config(manifest["options"]), files, manifest, owner)
+    guest_keys = tuple(store.read_keys(folder / GUEST_KEYS)) if GUEST_KEYS in files.names else ()
+    config = Config(manifest["options"])
+    return Counts(kind, rows, columns, config, files, manifest, owner, _guest_keys=guest_keys)
 
 
 def _read_keys(folder: Path, side: str, manifest: dict[str, Any]) -> Keys:

@@ -1,13 +1,18 @@
 """Divides a dated log at a moment."""
 
+import dataclasses
 import logging
 
 import numpy as np
 
 from trainer.config.counting import ResourceOptions
-from trainer.counting import paging
+from trainer.counting import npy, paging
 from trainer.counting.counts import Counts
-from trainer.counting.tables import recounted
+from trainer.counting.history import Guests
+from trainer.counting.tables.guests import GuestLines
+from trainer.counting.tables.lines import TableLines
+from trainer.counting.tables.pieces import open_space
+from trainer.counting.tables.storing import counts_of
 from trainer.errors import InputError
 from trainer.reading.cells.times import read_moment, show_time
 
@@ -19,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 def split_by_time(
     counts: Counts, test_after: str | None, fraction: float, resources: ResourceOptions
-) -> tuple[Counts, np.ndarray]:
+) -> tuple[Counts, np.ndarray, Guests | None]:
     """Divides a dated log into its earlier and its later events.
 
     Args:
@@ -28,11 +33,12 @@ def split_by_time(
         resources: those for counting the earlier events again.
 
     Returns:
-        The counts of the earlier events, without the keys that come only later; and the later
-        events, under the keys of `counts`.
+        The counts of the earlier events, without the keys that come only later; the history of
+        the later events, under the keys of `counts`; and the later guests.
     """
-    events = counts.events
+    events, history = counts.events, counts.history
     assert events is not None
+    assert history is not None
     first, last = counts.span
     if test_after is None:
         flag = f"--holdout {fraction}"
@@ -47,11 +53,16 @@ def split_by_time(
             f"{show_time(last)}."
         )
 
-    later = paging.joined(part[part["time"] >= cut] for part in counts.record_parts())
-    sizes = f"{len(events) - len(later):,}", f"{len(later):,}"
+    tested = sum(np.count_nonzero(part["time"] >= cut) for part in npy.in_parts(events))
+    sizes = f"{len(events) - tested:,}", f"{tested:,}"
     logger.info("Training on %s events, and testing on %s from %s on.", *sizes, show_time(cut))
-    earlier = (part[part["time"] < cut] for part in counts.record_parts())
-    return recounted(counts, earlier, resources), later
+    later = paging.joined(part[part["time"] >= cut] for part in npy.in_parts(history))
+    earlier_guests, later_guests = _divided(counts.guests, cut)
+    with open_space(resources) as space:
+        earlier = (part[part["time"] < cut] for part in npy.in_parts(history))
+        log = TableLines.of_counts(counts, earlier, space).by_pair()
+        log = dataclasses.replace(log, guests=GuestLines.of(earlier_guests, space))
+        return counts_of(log, counts.config), later, later_guests
 
 
 def time_cut(times: np.ndarray, fraction: float) -> float:
@@ -61,3 +72,11 @@ def time_cut(times: np.ndarray, fraction: float) -> float:
     if len(after_the_first):  # leave something before the cut
         cut = max(cut, after_the_first.min())
     return float(cut)
+
+
+def _divided(guests: Guests | None, cut: float) -> tuple[Guests | None, Guests | None]:
+    """The guests' steps before a moment, and those from then on."""
+    if guests is None:
+        return None, None
+    is_earlier = paging.transformed(lambda steps: steps["time"] < cut, guests.steps)
+    return guests.only(is_earlier), guests.only(~is_earlier)

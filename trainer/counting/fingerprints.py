@@ -200,12 +200,14 @@ def hashing_once() -> Iterator[None]:
 
 
 def of_table(table: "TableLines") -> Fingerprint:
-    """The same for the same lines in any order."""
+    """The same for the same lines in any order, unless they are sequences."""
     key_hashes = [
         np.fromiter(map(_hash_of, keys), np.uint64, len(keys))
         for keys in (table.row_keys, table.column_keys)
     ]
     numbers = ("value", "time") if table.is_dated else ("value",)
+    if table.is_sequence:
+        numbers = ("position",)
     sums = table.lines.map("Taking a fingerprint", _sum_over_lines, key_hashes, numbers)
     return Fingerprint(0, len(table.lines), sum(sums) % 2**64)
 

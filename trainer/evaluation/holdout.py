@@ -60,8 +60,8 @@ class LaterEvents(Test):
         from trainer.counting.events import split_by_time
 
         date, fraction = config.run.test_after, config.run.holdout
-        self.training, later = split_by_time(counts, date, fraction, config.resources)
-        self._later = Withheld.of(later, counts.rows, counts.columns)
+        self.training, later, guests = split_by_time(counts, date, fraction, config.resources)
+        self._later = Withheld.of(later, counts.rows, counts.columns, guests)
 
     def record(
         self, model: MatrixFactorization, finished: Factorization, job: Job

@@ -92,7 +92,13 @@ def _all_cells(counts: Counts) -> tuple[Lists, Record]:
     columns = paging.joined(cells["column"].copy() for cells in whole.parts())
     values = paging.joined(cells["value"].copy() for cells in whole.parts())
     inputs = Inputs.of(whole).to_array()
-    record = Record(values, whole.events, originals=whole.originals, inputs=inputs)
+    record = Record(
+        values, whole.events, originals=whole.originals, inputs=inputs, history=whole.history
+    )
+    if guests := whole.guests:
+        record = dataclasses.replace(
+            record, guest_steps=guests.steps, guest_keys=guests.column_keys
+        )
     if selection := counts.selection:
         row_salts, column_salts = selection.salts(counts.shape, symmetric=False)
         is_trained = paging.joined(

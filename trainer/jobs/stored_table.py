@@ -22,7 +22,7 @@ from trainer.errors import EmptyInputError, InputError
 from trainer.jobs.stored_data import Extension, StoredData
 from trainer.jobs.trained_table import has_tested_events, known_table, trained_keys
 from trainer.model.factorization import Factorization
-from trainer.model.matching import read_lines_like
+from trainer.model.matching import picked_columns, read_lines_like
 from trainer.model.side import Side
 from trainer.store import PathLike
 
@@ -74,12 +74,12 @@ class StoredTable(StoredData):
         config = config.replace(TableOptions, date_order=whole.date_order)
         counts = counts_of(whole, config, keeping=known.shape)
         row_keys, column_keys = trained_keys(model)
-        trained = self._record.values if self._record.events is None else self._record.events
+        trained = self._record.values if model.history is None else model.history
         added = max(len(whole.lines) - len(trained), 0)  # returns may cancel more
         logger.info(
             "Adding %s %s. %s rows and %s columns get their first.",
             f"{added:,}",
-            "events" if whole.is_dated else "cells",
+            "events" if whole.is_ordered else "cells",
             len(counts.rows) - len(row_keys),
             len(counts.columns) - len(column_keys),
         )
@@ -142,9 +142,7 @@ class StoredTable(StoredData):
         is_picked = given.table.columns or given.table.further_columns
         if is_picked or self._model.config[TableHeadings].headings:
             return layout
-        return layout.replace(
-            TableOptions, columns=stored.columns, time=stored.time, name_column=stored.name_column
-        )
+        return layout | picked_columns(stored)
 
 
 def _has_fractions(lines: np.ndarray) -> bool:

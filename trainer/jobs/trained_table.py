@@ -6,6 +6,7 @@ import numpy as np
 
 from trainer.counting.fingerprints import Inputs
 from trainer.counting.npy import in_parts
+from trainer.counting.tables.guests import GuestLines
 from trainer.counting.tables.joining import appended
 from trainer.counting.tables.lines import TableLines, pieces_of
 from trainer.counting.tables.pieces import Space
@@ -26,15 +27,17 @@ def known_table(model: Factorization, space: Space, new: TableLines | None = Non
     """
     record = model.record
     assert record is not None
-    parts = model.cell_parts() if record.events is None else in_parts(record.events)
+    parts = model.cell_parts() if model.history is None else in_parts(model.history)
     table = TableLines(
         *trained_keys(model),
         pieces_of(parts, space),
         is_dated=record.events is not None,
+        is_sequence=record.events is None and record.history is not None,
         is_real=not model.specification.kind.absent_is_zero,
         date_order=model.config.table.date_order,
         originals=record.originals,
         inputs=Inputs.from_array(record.inputs),
+        guests=GuestLines.of(record.guests, space),
     )
     if has_tested_events(model):
         withheld = model.part(Withheld)
@@ -59,8 +62,9 @@ def trained_keys(model: Factorization) -> tuple[list[str], list[str]]:
 def _as_lines(withheld: Withheld, space: Space) -> TableLines:
     rows, columns = list(withheld.row_keys), list(withheld.column_keys)
     names = {key: name for key, name in zip(columns, withheld.names, strict=True) if name}
-    lines = pieces_of(in_parts(withheld.events), space)
-    return TableLines(rows, columns, lines, is_dated=True, names=names)
+    steps = withheld.events if withheld.history is None else withheld.history
+    lines, guests = pieces_of(in_parts(steps), space), GuestLines.of(withheld.guests, space)
+    return TableLines(rows, columns, lines, is_dated=True, names=names, guests=guests)
 
 
 def _keys_with_cells(side: Side, carried: slice) -> list[str]:

@@ -12,6 +12,7 @@ from trainer.component import sole_offer
 from trainer.config import Config
 from trainer.counting import paging
 from trainer.counting.cells import make_cells
+from trainer.counting.history import STEP, of_events
 from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.data import MissingDataError, ModelData
@@ -83,6 +84,20 @@ class Factorization:
     def record(self) -> Record | None:
         """The data behind a table's model. Like `part`, it fails if `MODEL.data` is missing."""
         return self.part(Record)
+
+    @functools.cached_property
+    def history(self) -> np.ndarray | None:
+        """`Counts.history` of what it was trained on, from its `record`."""
+        record = self.record
+        if record and record.history is None and record.events is not None:
+            return of_events(record.events)
+        return record.history if record else None
+
+    @property
+    def visits(self) -> np.ndarray:
+        """`Counts.visits` of what it was trained on, from its `record`."""
+        guests = self.record.guests if self.record else None
+        return guests.visits(self.columns.find(guests.column_keys)) if guests else np.empty(0, STEP)
 
     def at_posterior_mean(self) -> Self:
         """Without the standard deviations of its factors, so that predictions take the mean."""

@@ -78,15 +78,17 @@ def read_lines_like(
     if input_kind == "pairs" and config.table.columns is None:
         _check_order(model, table.headings, table.is_swapped, table.row_keys, table.column_keys)
     row_keys = model.rows.spellings.of_all(table.row_keys)
+    table = table.with_guests_spelled(model.columns.spellings)
     return table.respelled(row_keys, model.columns.spellings.of_all(table.column_keys))
 
 
 def read_pairs_like(model: Factorization, source: Any, options: dict[str, Any]) -> Pairs:
     """Reads every pair of a table, in order, with its count or real value if it has one.
 
-    The arguments are those of `read_lines_like`. Times and names are not read.
+    The arguments are those of `read_lines_like`. Times, sessions and names are not read.
     """
-    config = _reading_config(model, options).replace(TableOptions, time=None, name_column=None)
+    config = _reading_config(model, options)
+    config = config.replace(TableOptions, time=None, session=None, name_column=None)
     trained_headings = _trained_headings(model)
     input_kind = config.counting.input or "pairs"
     pairs, report = read_pairs(
@@ -120,6 +122,17 @@ def positions_in(side: Side, keys: list[str]) -> np.ndarray:
     return np.where(positions < 0, past_the_end, positions)
 
 
+def picked_columns(options: TableOptions) -> Config:
+    """Those of some options that say which columns of a table are read."""
+    return Config().replace(
+        TableOptions,
+        columns=options.columns,
+        time=options.time,
+        session=options.session,
+        name_column=options.name_column,
+    )
+
+
 def _reading_config(model: Factorization, options: dict[str, Any]) -> Config:
     """The user's options. Dates are in the order of the model's table, unless the user says so."""
     config = Config.parse(options, [CountOptions, TableOptions])
@@ -134,9 +147,7 @@ def _with_columns_of_log(model: Factorization, config: Config) -> Config:
     trained = model.config.table
     if not trained.time or _trained_headings(model) or _picks_columns(config.table):
         return config
-    return config.replace(
-        TableOptions, columns=trained.columns, time=trained.time, name_column=trained.name_column
-    )
+    return config | picked_columns(trained)
 
 
 def _trained_headings(model: Factorization) -> dict[str, str]:
@@ -159,7 +170,7 @@ def _guess_input(model: Factorization, source: Any, options: TableOptions) -> st
         if kinds_by_suffix in ({"pairs"}, {"matrix"}):
             return kinds_by_suffix.pop()
         return trained_input or "pairs"
-    if trained_input in ("lists", "baskets") and is_list_of_lists(source):
+    if trained_input in ("lists", "sequences", "baskets") and is_list_of_lists(source):
         return trained_input
     return None
 

@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from trainer.counting import npy, paging
+from trainer.counting.cells import in_whole_rows, make_events
 from trainer.counting.counts import Keys
+from trainer.counting.history import Guests
 from trainer.model.parts import Part
 
 
@@ -22,6 +24,8 @@ class Record(Part):
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
         originals, inputs: those of the counts that it was trained on.
         is_trained: of a split table, whether training had each cell that `seen` lists.
+        history: that of its counts. A release stored none: see `Factorization.history`.
+        guest_steps, guest_keys: the fields of its counts' `guests`.
     """
 
     prefix = "record"
@@ -34,6 +38,14 @@ class Record(Part):
     originals: np.ndarray | None = None
     inputs: np.ndarray | None = None
     is_trained: np.ndarray | None = None
+    history: np.ndarray | None = None
+    guest_steps: np.ndarray | None = None
+    guest_keys: list[str] | None = None
+
+    @property
+    def guests(self) -> Guests | None:
+        """The anonymous lines of its log, if it had any."""
+        return _as_guests(self.guest_steps, self.guest_keys)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +55,8 @@ class Withheld(Part):
     Attributes:
         events: with their rows and columns as positions in `row_keys` and `column_keys`.
         names: those of the columns; empty for one that has none.
+        history: the same events as steps.
+        guest_steps, guest_keys: the fields of the `guests`.
     """
 
     prefix = "withheld"
@@ -52,12 +66,20 @@ class Withheld(Part):
     row_keys: list[str]
     column_keys: list[str]
     names: list[str]
+    history: np.ndarray | None = None
+    guest_steps: np.ndarray | None = None
+    guest_keys: list[str] | None = None
+
+    @property
+    def guests(self) -> Guests | None:
+        """The anonymous lines of that time, if there were any."""
+        return _as_guests(self.guest_steps, self.guest_keys)
 
     @classmethod
-    def of(cls, events: np.ndarray, rows: Keys, columns: Keys) -> Self:
-        """Some events in the order of their cells, under those of these keys that they have."""
+    def of(cls, history: np.ndarray, rows: Keys, columns: Keys, guests: Guests | None) -> Self:
+        """The events of a history, under those of these keys that they have."""
         is_used = {"row": np.zeros(len(rows), bool), "column": np.zeros(len(columns), bool)}
-        for part in npy.in_parts(events):
+        for part in npy.in_parts(history):
             for side, marks in is_used.items():
                 marks[part[side]] = True
         new_ids = {side: np.cumsum(marks) - 1 for side, marks in is_used.items()}
@@ -68,11 +90,15 @@ class Withheld(Part):
                 copy[side] = ids[part[side]]
             return copy
 
+        history = paging.transformed(renumbered, history)
         return cls(
-            paging.transformed(renumbered, events),
+            paging.joined(make_events(steps, steps["time"]) for steps in in_whole_rows(history)),
             list(itertools.compress(rows.keys, is_used["row"])),
             list(itertools.compress(columns.keys, is_used["column"])),
             list(itertools.compress(columns.names or [""] * len(columns), is_used["column"])),
+            history,
+            guest_steps=guests.steps if guests else None,
+            guest_keys=guests.column_keys if guests else None,
         )
 
 
@@ -89,3 +115,7 @@ class Strongest(Part):
 
     cells: np.ndarray
     floor: np.ndarray
+
+
+def _as_guests(steps: np.ndarray | None, column_keys: list[str] | None) -> Guests | None:
+    return None if steps is None or not column_keys else Guests(steps, list(column_keys))

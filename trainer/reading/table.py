@@ -21,6 +21,7 @@ class Table:
         values: `[cells]` finite float64. A count is above 0.
         times: `[cells]` seconds since 1970, if the table is a log.
         names: what to show for the columns, by key.
+        sessions: `[cells]` int64 hashes of their sessions, or 0 for none, if the log has any.
     """
 
     row_keys: list[str]
@@ -30,6 +31,7 @@ class Table:
     values: np.ndarray
     times: np.ndarray | None = None
     names: dict[str, str] = dataclasses.field(default_factory=dict)
+    sessions: np.ndarray | None = None
 
     def only(self, kept: np.ndarray | slice) -> "Table":
         """Returns the cells that a mask, an index or a slice picks, under the same keys."""
@@ -39,6 +41,7 @@ class Table:
             columns=self.columns[kept],
             values=self.values[kept],
             times=None if self.times is None else self.times[kept],
+            sessions=None if self.sessions is None else self.sessions[kept],
         )
 
     def trimmed(self) -> "Table":

@@ -1,6 +1,7 @@
 """Counts a table of any size: in pieces, within `--memory`, on local threads or on Dask.
 
 pieces, lines                  lines that may not fit in memory, and their keys
+guests                         a log's anonymous lines, which are kept apart
 collecting, summary            from a reader to those, and what was read
 overlap, returns, strays       what a log needs before its lines are summed
 joining                        all three in turn, for one run or for an update
@@ -8,7 +9,6 @@ storing                        from lines to `Counts`
 """
 
 import dataclasses
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,11 @@ from trainer.store import PathLike, scratch
 def count_table(
     source: Any, out: PathLike | None = None, *, real: bool = False, **options: Any
 ) -> Counts:
-    """Reads pairs, lists, baskets or a matrix as counts, or as real values.
+    """Reads pairs, lists, sequences, baskets or a matrix as counts, or as real values.
 
     Args:
         source: a path or several, a pandas frame of pairs, a SciPy sparse matrix, a NumPy array
-            or, with `input="lists"` or `"baskets"`, a list of lists.
+            or, with `input="lists"`, `"sequences"` or `"baskets"`, a list of lists.
         out: the folder to keep the counts in. By default they last as long as the result.
         real: the values are measurements. A cell without one is then missing, not zero, and a
             pair that stands twice is two observations, not their sum.
@@ -84,12 +84,6 @@ def count_cells(source: Any, out: PathLike | None, real: bool, config: Config) -
         stored_config = stored_config.replace(TableOptions, date_order=table.date_order)
         write_table(new, table, stored_config, options, keeping)
     return new.open()
-
-
-def recounted(counts: Counts, parts: Iterable[np.ndarray], resources: ResourceOptions) -> Counts:
-    """Temporary counts of some of a table's `record_parts`, without the keys that those lack."""
-    with open_space(resources) as space:
-        return counts_of(TableLines.of_counts(counts, parts, space).by_pair(), counts.config)
 
 
 def as_real_values(counts: Counts, resources: ResourceOptions) -> Counts:

@@ -2,16 +2,19 @@
 
 import collections
 import itertools
+import logging
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from trainer.counting.cells import Array
+from trainer.counting.tables.guests import GuestLines
 from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.pieces import LINE, Pieces, Space, as_lines
-from trainer.errors import InputError
-from trainer.reading.cells.identifiers import unified
+from trainer.errors import EmptyInputError, InputError
+from trainer.reading.cells.fields import is_empty
+from trainer.reading.cells.identifiers import Spellings, unified
 from trainer.reading.cells.times import settle_order
 from trainer.reading.table import Table
 from trainer.reading.tables.opening import FilledLines
@@ -21,6 +24,10 @@ from trainer.reading.tables.pairs import PairBatch
 # hashed again, so the batches also wait until they outweigh those so many times.
 _KEY_BYTES_AT_ONCE = 2**25
 _TIMES_THE_KNOWN_KEYS = 3
+# The row of a guest's line, until those are set apart.
+_GUEST = -1
+
+logger = logging.getLogger(__name__)
 
 
 def collect(opened: Table | FilledLines, real: bool, space: Space) -> TableLines:
@@ -39,11 +46,15 @@ def collect(opened: Table | FilledLines, real: bool, space: Space) -> TableLines
         if collector.dated_lines != len(lines):
             raise InputError(f"Only some files of {report.name} have times. Give --time COLUMN.")
         lines = lines.changed(_with_time, reading=reading)
+    guests = None
+    if len(collector.guest_columns.keys):
+        lines, guests = _apart(lines, collector.guest_columns.keys.to_pylist(), report.name)
     table = TableLines(
         collector.rows.keys.to_pylist(),
         collector.columns.keys.to_pylist(),
         lines,
         is_dated=collector.dated_lines > 0,
+        is_sequence=opened.is_sequence,
         is_real=real,
         exports=collector.exports,
         names=collector.commonest_names(),
@@ -51,11 +62,39 @@ def collect(opened: Table | FilledLines, real: bool, space: Space) -> TableLines
         is_swapped=report.is_swapped,
         date_order=date_order,
         zeros=opened.zeros,
+        guests=guests,
     )
     is_one_file = opened.is_one_file
-    return table.respelled(
+    table = table.respelled(
         unified(table.row_keys, is_one_file), unified(table.column_keys, is_one_file)
     )
+    return table.with_guests_spelled(Spellings(table.column_keys)) if guests else table
+
+
+def _apart(lines: Pieces, guest_keys: list[str], name: str) -> tuple[Pieces, GuestLines]:
+    """The lines that have a row, and those of guests."""
+    label = "Setting the guests apart"
+    known, guests = lines.rewritten(label, _of_rows), lines.rewritten(label, _of_guests)
+    if not len(known):
+        raise EmptyInputError(
+            f"No line of {name} has a row identifier. To learn from sessions alone, make them "
+            "the rows, with --columns SESSION,COLUMN."
+        )
+    logger.info(
+        "%s lines have a session but no row. These anonymous visits teach only what follows what.",
+        f"{len(guests):,}",
+    )
+    return known, GuestLines(guest_keys, guests)
+
+
+def _of_rows(lines: Array) -> Array:
+    return lines.compress(lines["row"] != _GUEST)
+
+
+def _of_guests(lines: Array) -> Array:
+    guests = lines.compress(lines["row"] == _GUEST)
+    guests["row"] = guests["session"] & np.iinfo(np.int32).max
+    return guests
 
 
 class _Numbering:
@@ -82,9 +121,11 @@ class _Collector:
     def __init__(self) -> None:
         self.rows = _Numbering()
         self.columns = _Numbering()
+        self.guest_columns = _Numbering()
         self.exports = 1
         self.dated_lines = 0
         self.telling_times: list[Array] = []
+        self._lines_read = 0
         self._names = _Numbering()
         self._name_counts: collections.Counter[tuple[int, int]] = collections.Counter()
 
@@ -113,13 +154,15 @@ class _Collector:
     def _lines_of(self, batches: list[PairBatch]) -> Array:
         readings = max(1 if batch.times is None else batch.times.shape[1] for batch in batches)
         lines = np.zeros(sum(len(batch.rows) for batch in batches), _with_readings(readings))
-        lines["row"] = self.rows.ids_of(batch.rows for batch in batches)
-        lines["column"] = self.columns.ids_of(batch.columns for batch in batches)
-        self._count_names(batches, lines["column"])
+        lines["position"] = self._lines_read + np.arange(1, len(lines) + 1)
+        self._lines_read += len(lines)
+        self._number_keys(batches, lines)
 
         ends = np.cumsum([len(batch.rows) for batch in batches])
         for batch, part in zip(batches, np.split(lines, ends[:-1]), strict=True):
             part["value"] = 1 if batch.values is None else batch.values
+            if batch.sessions is not None:
+                part["session"] = batch.sessions
             if batch.times is not None and batch.files is not None:
                 part["time"] = batch.times if readings > 1 else batch.times[:, 0]
                 part["export"] = batch.files
@@ -127,6 +170,21 @@ class _Collector:
                 self.dated_lines += len(part)
                 self.telling_times.append(_telling(batch.times))
         return lines
+
+    def _number_keys(self, batches: list[PairBatch], lines: Array) -> None:
+        """Fills in the rows and the columns of the batches' `lines`."""
+        has_row: Array | slice = slice(None)
+        if any(batch.sessions is not None for batch in batches):
+            masks = [is_empty(batch.rows) for batch in batches]
+            marked = list(zip(batches, masks, strict=True))
+            is_guest = np.concatenate(masks)
+            guests = (batch.columns.filter(mask) for batch, mask in marked)
+            lines["row"][is_guest] = _GUEST
+            lines["column"][is_guest] = self.guest_columns.ids_of(guests)
+            batches, has_row = [batch.only(~mask) for batch, mask in marked], ~is_guest
+        lines["row"][has_row] = self.rows.ids_of(batch.rows for batch in batches)
+        lines["column"][has_row] = self.columns.ids_of(batch.columns for batch in batches)
+        self._count_names(batches, lines["column"][has_row])
 
     def _count_names(self, batches: list[PairBatch], columns: Array) -> None:
         names = [batch.names.fill_null("") for batch in batches if batch.names is not None]
@@ -154,7 +212,7 @@ def _with_time(lines: Array, reading: int) -> Array:
     """The lines as `LINE`, with this one of their readings if they have several."""
     if lines.dtype == LINE:
         return lines
-    settled = as_lines(lines[["row", "column", "value", "export"]])
+    settled = as_lines(lines[["row", "column", "value", "session", "position", "export"]])
     settled["time"] = lines["time"][:, reading]
     return settled
 

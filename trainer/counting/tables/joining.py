@@ -7,11 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from trainer.counting import paging
-from trainer.counting.cells import EVENT, Array, codes_of, order_of
+from trainer.counting.cells import Array, codes_of, order_of
+from trainer.counting.history import STEP
 from trainer.counting.npy import in_parts
+from trainer.counting.tables.guests import of_both
 from trainer.counting.tables.lines import TableLines, pieces_of
 from trainer.counting.tables.overlap import without_repeats
-from trainer.counting.tables.pieces import Pieces, Space
+from trainer.counting.tables.pieces import Pieces, Space, moved
 from trainer.counting.tables.returns import is_of_same_pair, netted
 from trainer.counting.tables.strays import redated
 from trainer.errors import EmptyInputError, InputError
@@ -23,6 +25,7 @@ _FEWEST_ALIKE = 20
 _OLD = 0
 _ORIGINAL = -1
 _SIDES = ("row", "column")
+_NUMBERS = ("value", "time", "session", "position")
 _LABEL = "Joining the new lines"
 
 logger = logging.getLogger(__name__)
@@ -39,8 +42,8 @@ def joined(old: TableLines, new: TableLines, overlap: bool | None = None) -> Tab
     Returns:
         A table that is grouped `by_pair`, and settled.
     """
-    later = new.with_lines(new.lines.changed(_with_exports_moved, steps=1))
-    both = appended(_with_originals(old), later).by_pair()
+    earlier = _with_originals(old)
+    both = appended(earlier, _read_after(earlier, new)).by_pair()
     both = dataclasses.replace(both, exports=new.exports + 1, date_order=new.date_order)
     if new.is_real:
         return both if overlap is False else _without_known_values(both, len(old.lines))
@@ -60,7 +63,7 @@ def joined(old: TableLines, new: TableLines, overlap: bool | None = None) -> Tab
 
 
 def appended(first: TableLines, second: TableLines) -> TableLines:
-    """The first table, with the lines, the further keys and the names of the second."""
+    """The first table, with the lines, the further keys, the names and the guests of the second."""
     second = second.numbered_after(first.row_keys, first.column_keys)
     return dataclasses.replace(
         first,
@@ -68,6 +71,7 @@ def appended(first: TableLines, second: TableLines) -> TableLines:
         column_keys=second.column_keys,
         lines=first.lines + second.lines,
         names=first.names | second.names,
+        guests=of_both(first.guests, second.guests),
     )
 
 
@@ -89,10 +93,18 @@ def settled(table: TableLines) -> TableLines:
     return dataclasses.replace(table, lines=lines, originals=originals)
 
 
-def _with_exports_moved(lines: Array, steps: int) -> Array:
-    lines = lines.copy()
-    lines["export"] += steps
-    return lines
+def _read_after(old: TableLines, new: TableLines) -> TableLines:
+    """The new table, as if it had been read in one run with the old one."""
+    last = 0
+    if old.is_ordered:
+        every_line = old.lines + old.guests.lines if old.guests else old.lines
+        last = max(every_line.map(_LABEL, _last_position))
+    lines = new.lines.changed(moved, exports=1, positions=last)
+    return dataclasses.replace(new, lines=lines, guests=new.guests and new.guests.moved(1, last))
+
+
+def _last_position(lines: Array) -> int:
+    return int(lines["position"].max(initial=0))
 
 
 def _count_new(lines: Array) -> tuple[int, int]:
@@ -147,7 +159,7 @@ def _with_originals(log: TableLines) -> TableLines:
     if log.originals is None:
         return log
     originals = _read_back(log.originals, log.lines.space)
-    marked = originals.lines.changed(_with_exports_moved, steps=_ORIGINAL)
+    marked = originals.lines.changed(moved, exports=_ORIGINAL)
     return appended(log, originals.with_lines(marked))
 
 
@@ -180,13 +192,14 @@ def _spelled_out(table: TableLines, lines: Pieces) -> Array:
         for side, ids in used.items()
     }
     fields = [(side, spellings[side].dtype) for side in _SIDES]
-    dtype = np.dtype([*fields, ("value", "<f8"), ("time", "<f8")])
+    dtype = np.dtype([*fields, *((name, STEP[name]) for name in _NUMBERS)])
 
     def spelled(piece: Array) -> Array:
         originals = np.empty(len(piece), dtype)
         for side in _SIDES:
             originals[side] = spellings[side][np.searchsorted(used[side], piece[side])]
-        originals["value"], originals["time"] = piece["value"], piece["time"]
+        for name in _NUMBERS:
+            originals[name] = piece[name]
         return originals
 
     return paging.joined(map(spelled, lines.read("Keeping the originals")))
@@ -200,11 +213,12 @@ def _read_back(originals: Array, space: Space) -> TableLines:
 
     def numbered() -> Iterator[Array]:
         for part in in_parts(originals):
-            events = np.empty(len(part), EVENT)
+            steps = np.zeros(len(part), STEP)
             for side in _SIDES:
-                events[side] = np.searchsorted(spellings[side], part[side])
-            events["value"], events["time"] = part["value"], part["time"]
-            yield events
+                steps[side] = np.searchsorted(spellings[side], part[side])
+            for name in set(_NUMBERS) & set(part.dtype.names or ()):  # a release had fewer
+                steps[name] = part[name]
+            yield steps
 
     rows, columns = (np.char.decode(spellings[side], "utf-8").tolist() for side in _SIDES)
     return TableLines(rows, columns, pieces_of(numbered(), space), is_dated=True)

@@ -19,7 +19,8 @@ import fsspec
 import numpy as np
 
 from trainer.config.counting import ResourceOptions
-from trainer.counting.cells import EVENT, Array, codes_of
+from trainer.counting.cells import Array, codes_of
+from trainer.counting.history import STEP
 from trainer.counting.progress import Progress
 from trainer.counting.workers import Workers, read_into, start_workers
 from trainer.process import release_memory
@@ -27,8 +28,8 @@ from trainer.process import release_memory
 Result = TypeVar("Result")
 Step = Callable[[Array], Array]
 
-LINE = np.dtype([*EVENT.descr, ("export", "<i8")])
-"""An event, with the number of the file that it was read from. Without dates, both are 0."""
+LINE = np.dtype([*STEP.descr, ("export", "<i8")])
+"""A step, with the number of the file that it was read from. Without dates, that is 0."""
 
 # A line is allowed this much memory: for itself, a copy, and the arrays that sort it.
 _BYTES_A_LINE = 256
@@ -189,17 +190,22 @@ class Pieces:
         count = self._group_count
         return self._regrouped(label, functools.partial(_hashed, key=key, count=count), count)
 
-    def in_order(self, label: str, sort: Step) -> "Pieces":
-        """The lines by row and then by column. `sort` orders a piece, which has whole pairs."""
+    def in_order(self, label: str, sort: Step, key: Step = codes_of) -> "Pieces":
+        """The lines in order: by default, by row and then by column.
+
+        Args:
+            sort: orders a piece, in which no value of `key` is divided.
+            key: gives each line an int64 that never falls in that order.
+        """
         starts = np.empty(0, np.int64)
         if self._group_count > 1:
             stride = max(1, self.space.piece_lines // _SAMPLES_A_RANGE)
-            calls = [(piece, stride) for piece in self._pieces]
+            calls = [(piece, stride, key) for piece in self._pieces]
             sampled = self.space.map("Sampling the cells", _sampled_codes, calls)
             samples = np.sort(np.concatenate(list(sampled)))
             samples_a_range = self.space.piece_lines // stride
             starts = np.unique(samples[samples_a_range::samples_a_range])
-        range_of = functools.partial(_range_of, starts=starts)
+        range_of = functools.partial(_range_of, starts=starts, key=key)
         return self._regrouped(label, range_of, len(starts) + 1, sort)
 
     @property
@@ -231,11 +237,24 @@ class Pieces:
 
 
 def as_lines(records: Array) -> Array:
-    """Cells or events as an array of `LINE`, of export 0."""
+    """Cells, events or steps as an array of `LINE`, of export 0."""
     lines = np.zeros(len(records), LINE)
     for field in records.dtype.names or ():
         lines[field] = records[field]
     return lines
+
+
+def moved(lines: Array, exports: int, positions: int = 0) -> Array:
+    """The lines as if so many more exports, and so many more lines, had been read before them."""
+    lines = lines.copy()
+    lines["export"] += exports
+    lines["position"] += positions
+    return lines
+
+
+def rows_of(lines: Array) -> Array:
+    """A key that keeps each row's lines together."""
+    return lines["row"].astype(np.int64)
 
 
 def _apply(piece: _Piece, task: Callable[..., Result], *arguments: Any) -> Result:
@@ -283,9 +302,9 @@ def _hashed(lines: Array, key: Step, count: int) -> Array:
     return (mixed >> half) * np.uint64(count) >> half
 
 
-def _sampled_codes(piece: _Piece, stride: int) -> Array:
-    return codes_of(piece.read(stride))
+def _sampled_codes(piece: _Piece, stride: int, key: Step) -> Array:
+    return key(piece.read(stride))
 
 
-def _range_of(lines: Array, starts: Array) -> Array:
-    return np.searchsorted(starts, codes_of(lines), side="right")
+def _range_of(lines: Array, starts: Array, key: Step) -> Array:
+    return np.searchsorted(starts, key(lines), side="right")

@@ -7,10 +7,12 @@ import numpy as np
 from trainer.config import Config
 from trainer.config.counting import CountOptions
 from trainer.counting.cells import Array, cells_of, codes_of, make_cells, make_events, order_of
-from trainer.counting.counts import ORIGINALS, Counts, Keys
+from trainer.counting.counts import HISTORY, ORIGINALS, Counts, Keys
+from trainer.counting.history import STEP, as_history
 from trainer.counting.kinds import Kind
-from trainer.counting.npy import write_array
+from trainer.counting.npy import appending, write_array
 from trainer.counting.tables.lines import TableLines, renumbered
+from trainer.counting.tables.pieces import Pieces, rows_of
 from trainer.counting.writing import NewCounts, creating, most_frequent
 from trainer.errors import InputError
 
@@ -29,7 +31,7 @@ def write_table(
     limits: CountOptions,
     keeping: tuple[int, int],
 ) -> None:
-    """Stores the keys that `limits` keep, with their cells and any events.
+    """Stores the keys that `limits` keep, with their cells, and any events and history.
 
     Args:
         table: of counts, it is grouped `by_pair` and settled.
@@ -55,12 +57,29 @@ def write_table(
         raise InputError("No cell lies in a kept row and a kept column. Lower --min-count.")
     write = new.write_events if table.is_dated else new.write_cells
     shards = write(records.read("Writing"))
+    del records  # or its spills would lie beside those of the history
 
+    if table.is_ordered:
+        _write_history(new, lines)
+    if table.guests:
+        table.guests.write(new.folder)
     if table.originals is not None:
         with (new.folder / ORIGINALS).open("wb") as file:
             write_array(file, table.originals)
     table.inputs.write(new.folder)
     new.finish(Kind.REAL if table.is_real else Kind.COUNTS, rows, columns, shards, config)
+
+
+def _write_history(new: NewCounts, lines: Pieces) -> None:
+    history = lines.in_order("Putting the events in order", as_history, _row_and_second)
+    with appending(new.folder / HISTORY, STEP) as append:
+        for steps in history.read("Writing their order"):
+            append(steps)
+
+
+def _row_and_second(lines: Array) -> Array:
+    """A key that rises along a history, and lets even a huge row be sorted in pieces."""
+    return rows_of(lines) << 32 | np.clip(lines["time"], 0, 2**32 - 1).astype(np.int64)
 
 
 def _filled(lines: Array, shape: tuple[int, int], is_real: bool) -> tuple[Array, Array]:

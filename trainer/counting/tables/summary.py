@@ -27,7 +27,7 @@ class _Summary(NamedTuple):
     """Of one piece.
 
     Attributes:
-        values, times: `[2]`, the least and the greatest.
+        values, times: `[2]`, the least and the greatest; empty for a piece without lines.
         row_lines, column_lines: `[keys]` numbers of lines.
     """
 
@@ -70,11 +70,15 @@ def line_values(table: TableLines) -> Array:
 
 def _summarize(lines: Array, shape: tuple[int, int]) -> _Summary:
     return _Summary(
-        np.array([lines["value"].min(), lines["value"].max()]),
-        np.array([lines["time"].min(), lines["time"].max()]),
+        _ends(lines["value"]),
+        _ends(lines["time"]),
         np.bincount(lines["row"], minlength=shape[0]),
         np.bincount(lines["column"], minlength=shape[1]),
     )
+
+
+def _ends(values: Array) -> Array:
+    return np.array([values.min(), values.max()]) if len(values) else values
 
 
 def _name_if_outsized(side: str, keys: list[str], lines: Array) -> None:

@@ -38,8 +38,8 @@ def choose_columns(records: Records, options: TableOptions) -> tuple[dict[str, i
     """Chooses the columns to read from a table of pairs.
 
     Returns:
-        The positions by role: `row`, `column`, and any `value`, `time`, `clock` and `name`; and
-        whether the first row is a header.
+        The positions by role: `row`, `column`, and any `value`, `time`, `clock`, `session` and
+        `name`; and whether the first row is a header.
     """
     further = options.further_columns
     if options.time and "," in options.time and not records.has(options.time):
@@ -53,6 +53,10 @@ def choose_columns(records: Records, options: TableOptions) -> tuple[dict[str, i
         raise InputError(f"--columns takes two or three different columns, not {wanted}.")
     if roles.get("time") in pair:
         raise InputError("--time is one of --columns too. Give ROW,COLUMN there to count lines.")
+    if "session" in roles and "time" not in roles:
+        raise InputError("--session is for a dated log. Say when the events were, with --time.")
+    if roles.get("session") in pair[1:]:
+        raise InputError("--session is one of --columns too. Name the column of visits or orders.")
     roles = dict(zip(_PAIR_ROLES, pair, strict=False)) | roles
 
     header = is_named or options.header
@@ -78,6 +82,7 @@ def follow_headings(
     time = ",".join(shared[role] for role in ("time", "clock") if role in shared)
     inferred: dict[str, Any] = {
         "time": time if "time" in shared else None,
+        "session": shared.get("session") if "time" in shared or options.time else None,
         "name_column": shared.get("name"),
     }
     if len(records.names) > 3 or any(role not in _PAIR_ROLES for role in shared):

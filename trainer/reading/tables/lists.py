@@ -69,6 +69,15 @@ def list_batches(parts: list[Any], request: Request, report: Report) -> Iterator
         yield from _as_pairs(rows if options.delimiter else _unpacked(rows), where, report)
 
 
+def sequence_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
+    """The same for lines whose columns are oldest first. A row goes on in any later line."""
+    report.layout = "sequences: a row and then its columns, oldest first"
+    options = request.options
+    for part in parts:
+        rows, where = _open(part, request.encoding, options, row_fields=1)
+        yield from _as_pairs(rows if options.delimiter else _unpacked(rows), where, report)
+
+
 def basket_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
     """The same for lines such as `milk,jam`. Baskets are numbered from 1, on through all parts."""
     report.layout = "baskets: rows numbered from 1, and their columns"

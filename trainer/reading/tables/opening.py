@@ -15,12 +15,17 @@ from trainer.reading.report import Report, describe
 from trainer.reading.sources.files import kind_of_input
 from trainer.reading.sources.folders import kinds_in, parts_of
 from trainer.reading.table import Table
-from trainer.reading.tables.lists import basket_batches, is_list_of_lists, list_batches
+from trainer.reading.tables.lists import (
+    basket_batches,
+    is_list_of_lists,
+    list_batches,
+    sequence_batches,
+)
 from trainer.reading.tables.matrices import read_matrix
 from trainer.reading.tables.pairs import PairBatch, Request, pair_batches
 
 _DEFAULTS = TableOptions()
-_LIST_READERS = {"lists": list_batches, "baskets": basket_batches}
+_LIST_READERS = {"lists": list_batches, "sequences": sequence_batches, "baskets": basket_batches}
 # Why sound rows are left out.
 _MISSING_REASON = "as their value is missing."
 _ZERO_REASON = (
@@ -45,6 +50,7 @@ class FilledLines:
 
     Attributes:
         is_one_file: whether the user named one file, or gave one frame.
+        is_sequence: whether the order of the lines is that of the events, which have no times.
         if_empty: is raised if no line is left.
     """
 
@@ -53,6 +59,7 @@ class FilledLines:
     real: bool
     options: TableOptions
     is_one_file: bool
+    is_sequence: bool
     if_empty: InputError
 
     def __iter__(self) -> Iterator[PairBatch]:
@@ -108,7 +115,8 @@ def open_table(
     sources = _as_sources(source, input)
     kinds = {_kind_of(part, input, options) for part in sources}
     if options.further_columns and kinds not in ({"pairs"}, {"lists"} if options.time else None):
-        raise InputError("--time and --name-column need a table with a line for each pair.")
+        flags = "--time, --session" if options.session else "--time"
+        raise InputError(f"{flags} and --name-column need a table with a line for each pair.")
     if len(sources) > 1 and ("matrix" in kinds or any(map(is_frame, sources))):
         raise InputError("Only files of pairs can be joined. Give one matrix or frame at a time.")
     if real and input in _LIST_READERS:
@@ -128,7 +136,7 @@ def open_table(
         return matrix
     batches, report = _open_pairs(sources, Request(input, real, encoding, options, headings or {}))
     is_one_file = len(sources) == 1 and report.name == describe(sources)
-    return FilledLines(batches, report, real, options, is_one_file, if_empty)
+    return FilledLines(batches, report, real, options, is_one_file, input == "sequences", if_empty)
 
 
 def read_pairs(

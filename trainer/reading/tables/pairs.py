@@ -14,6 +14,7 @@ from trainer.reading.cells.fields import Place, as_keys, is_list, is_text, match
 from trainer.reading.cells.list_cells import parse_lists, refuse_listed_rows
 from trainer.reading.cells.missing import MissingKeys, is_rounded
 from trainer.reading.cells.number_reader import MISSING, NEGATIVE, REAL_ADVICE, value_faults
+from trainer.reading.cells.sessions import NO_SESSION, session_hashes
 from trainer.reading.cells.times import read_times_among
 from trainer.reading.formats.columns import Records
 from trainer.reading.formats.parts import open_parts
@@ -43,11 +44,12 @@ class PairBatch(NamedTuple):
     """Some lines of a table.
 
     Attributes:
-        rows, columns: `[lines]` identifiers, as Arrow strings.
+        rows, columns: `[lines]` identifiers, as Arrow strings. A guest's row is empty.
         values: `[lines]` float64, if the table has values.
         times: as `read_times` gives them, if it is a log.
         names: `[lines]` Arrow strings to show for the columns, if it has them.
         files: `[lines]` rising numbers, one for each file or sheet, if it is a log.
+        sessions: `[lines]` as `session_hashes` gives them, if it has sessions.
     """
 
     rows: pa.Array
@@ -56,6 +58,7 @@ class PairBatch(NamedTuple):
     times: np.ndarray | None = None
     names: pa.Array | None = None
     files: np.ndarray | None = None
+    sessions: np.ndarray | None = None
 
     def only(self, kept: np.ndarray) -> "PairBatch":
         """Returns the lines that a `[lines]` mask keeps."""
@@ -142,6 +145,7 @@ class _PairReader:
         self._numbers.doubts_point |= not request.real
         self._missing_rows = MissingKeys()
         self._missing_columns = MissingKeys()
+        self._missing_sessions = MissingKeys()
         self._totals = TotalFinder()
 
     def batches(self, first_file: int) -> Iterator[PairBatch]:
@@ -183,7 +187,14 @@ class _PairReader:
             if is_text(cells[role]) and (is_cut := is_rounded(keys)).any():
                 faults[f"a {role} identifier that a spreadsheet has rounded"] = is_cut
                 self._report.advise_respelling(_ROUNDED_ADVICE)
-        values = times = None
+        values = times = sessions = None
+        if "session" in cells:
+            keys = as_keys(cells["session"], place)
+            is_missing = self._missing_sessions.find(keys, cells["session"].type)
+            sessions = session_hashes(keys, is_missing)
+            is_guest = faults[NO_ROW] & (sessions != NO_SESSION)
+            faults[NO_ROW] = faults[NO_ROW] & ~is_guest
+            rows = pc.if_else(is_guest, "", rows)
         if "value" in cells:
             values = self._read_values(cells["value"], place, faults)
             faults["a total of the rows above"] = self._totals.find(rows, columns, values)
@@ -197,7 +208,8 @@ class _PairReader:
         is_sound = self._report.add(faults, lambda index: f"{place(index)}: {show(index)}")
         if not self._report.first and is_sound.any():
             self._report.first = show(int(is_sound.argmax()))
-        batch = PairBatch(rows, columns, values, times, names, None if times is None else files)
+        exports = None if times is None else files
+        batch = PairBatch(rows, columns, values, times, names, exports, sessions)
         return batch if is_sound.all() else batch.only(is_sound)
 
     def _read_values(
