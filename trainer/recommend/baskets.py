@@ -13,6 +13,7 @@ from trainer.counting import paging
 from trainer.errors import InputError
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, as_lists
+from trainer.model.parts import Part
 from trainer.model.record import Record
 from trainer.model.side import Side
 from trainer.recommend.signals.blend import blend_of, with_blend
@@ -27,17 +28,31 @@ _FITTED_CELLS = 100_000
 _RIDGE = 1e-3
 
 
+@dataclasses.dataclass(frozen=True)
+class TasteMap(Part):
+    """The `[dim, dim]` matrix that turns a basket's `Past.taste` into its factors."""
+
+    prefix = "baskets"
+    keeps_with_new_rows = True
+
+    turn: np.ndarray
+
+
+def check_takes_baskets(model: Factorization) -> None:
+    """Raises `InputError` unless the model is of a table of counts."""
+    kind = model.specification.kind
+    if not kind.ranked:
+        raise InputError(
+            f"--basket needs the model of a table of counts, and this is of {kind.label}."
+        )
+
+
 def with_baskets(model: SomeModel, cells: np.ndarray, count: int) -> SomeModel:
     """A model with the same columns, whose rows are `count` baskets.
 
     Args:
         cells: what the baskets hold. They are distinct, and ordered by row.
     """
-    kind = model.specification.kind
-    if not kind.ranked:
-        raise InputError(
-            f"--basket needs the model of a table of counts, and this is of {kind.label}."
-        )
     past = basket_past(count, cells["row"], cells["column"], cells["value"].astype(np.float32))
     seen = as_lists(past.owners, past.columns, count)
 
@@ -75,7 +90,12 @@ def encode_baskets(past: Past, column_factors: Any, taste_to_factors: Any) -> En
 
 
 def taste_map(model: Factorization) -> np.ndarray:
-    """`[dim, dim]`: the regression of some trained rows' θ on the `Past.taste` of their columns."""
+    """The matrix of the model's `TasteMap`. It is fitted now if the model has none."""
+    return (model.part(TasteMap) or fit_taste_map(model)).turn
+
+
+def fit_taste_map(model: Factorization) -> TasteMap:
+    """The regression of some trained rows' θ on the `Past.taste` of their columns."""
     assert model.seen is not None
     stride = 1 + len(model.seen[1]) // _FITTED_CELLS
     rows = np.arange(0, len(model.rows), stride)
@@ -88,9 +108,10 @@ def taste_map(model: Factorization) -> np.ndarray:
     penalty = _RIDGE * gram.diagonal().mean() + 1e-12
     gram += penalty * np.eye(len(gram))
     factors = paging.take(model.rows.factors, rows)
-    return np.linalg.solve(gram, tastes.T @ factors).astype(np.float32)
+    return TasteMap(np.linalg.solve(gram, tastes.T @ factors).astype(np.float32))
 
 
 def demand_of(model: Factorization) -> np.ndarray:
     """`[columns]`: how well each sells; lately, if the model was trained with times."""
-    return model.columns.extras.get("demand", log_shares(model.columns.frequencies))
+    extras = model.columns.extras
+    return extras["demand"] if "demand" in extras else log_shares(model.columns.frequencies)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from trainer.component import Component
@@ -13,7 +14,11 @@ from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
 from trainer.recommend import recommendations
+from trainer.recommend.baskets import TasteMap, fit_taste_map
+from trainer.recommend.catalogue.fields import StoredFields
+from trainer.recommend.filters import Where
 from trainer.recommend.options import LogOptions
+from trainer.recommend.recommender import Basket, Recommender, Request
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
 from trainer.recommend.signals.scorer import blended_scorer
 from trainer.recommend.signals.stored import StoredLinks, StoredPast
@@ -29,7 +34,7 @@ class Recommend(Component):
 
     training_options = (LogOptions,)
     state = Blending
-    parts = (StoredPast, StoredLinks)
+    parts = (StoredPast, StoredLinks, StoredFields, TasteMap)
 
     def check(self, kind: Kind, config: Config) -> None:
         options = config[LogOptions]
@@ -75,7 +80,11 @@ class Recommend(Component):
 
         model = job.input(Catalogue).describe(model)
         blend = job.config[Blending].blend
-        return with_signals(model, blend, find_links(model)) if blend.reach else model
+        if blend.reach:
+            model = with_signals(model, blend, find_links(model))
+        if job.counts.kind.ranked:
+            model = model.with_parts(fit_taste_map(model))
+        return model
 
     def scorer(self, model: Factorization) -> Scorer | None:
         return blended_scorer(model)
@@ -115,7 +124,48 @@ def _untrained_features(flag: str) -> InputError:
 class Queries(Factorization):
     """A loaded model's methods for rankings and new rows."""
 
-    recommend = recommendations.recommend
+    def recommend(
+        self,
+        row: str | None = None,
+        top: int = 10,
+        allow: Iterable[str] | None = None,
+        exclude: Iterable[str] = (),
+        *,
+        basket: Basket | None = None,
+        next: bool = False,
+        where: Where | None = None,
+        diversity: float = 0.0,
+        repeats: bool = False,
+        explain: bool = False,
+    ) -> list[tuple[Any, ...]]:
+        """Gives `(column, score)` pairs, best first, without the columns that the visitor has.
+
+        Args:
+            row: the key of a row.
+            top: the most pairs to give.
+            allow: the only columns that may be recommended.
+            exclude: columns that may not be.
+            basket: the columns of this visit, oldest first, or their values by column. Without a
+                row the visitor is anonymous, and an empty basket gives the best sellers.
+            next: rank for the very next event, and not for the horizon.
+            where: a value, or a list of values, by a field of the columns' features; or
+                `"FIELD=VALUE"`, or a list of such. A column must have one value of each field.
+            diversity: from 0 to 1, how much likeness to the columns above counts against one.
+            repeats: the row's own columns may be recommended too.
+            explain: give `(column, score, because)`.
+        """
+        request = Request(
+            row, top, allow, exclude, basket, next, where, diversity, repeats, explain
+        )
+        rows = [] if row is None else [str(row)]
+        ((_, answer),) = recommendations.lists_of(self._recommender, rows, request)
+        if answer.because is None:
+            return list(zip(answer.columns, answer.scores, strict=True))
+        return list(zip(answer.columns, answer.scores, answer.because, strict=True))
+
+    @functools.cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender(self)
 
     def fold_in(self, table: Any, **options: Any) -> Self:
         """A model, in memory, of a table's new rows and this model's columns.

@@ -1,4 +1,4 @@
-"""Ranks columns for rows, by position."""
+"""Ranks all the columns for many rows at once, by position."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -24,11 +24,7 @@ class Ranked(NamedTuple):
 
 
 def rank(
-    model: Factorization,
-    queries: np.ndarray,
-    top: int,
-    seen: Lists | None,
-    allowed: np.ndarray | None = None,
+    model: Factorization, queries: np.ndarray, top: int, seen: Lists | None
 ) -> Iterator[Ranked]:
     """Yields the `top` columns by score, for some rows at a time. Ties go by position.
 
@@ -36,13 +32,10 @@ def rank(
         queries: the positions of the rows.
         seen: the columns to leave out for each of the model's rows. They must include its own.
             With `None`, a row's own columns are ranked too.
-        allowed: `[columns]`, whether each may be recommended.
     """
     top = whole("--top", top, 1)
     score_batches = all_scores if seen is None else unseen_scores
     for rows, scores in score_batches(model, queries):
-        if allowed is not None and not allowed.all():
-            scores += np.where(allowed, 0, -np.inf).astype(np.float32)
         ranked = best_of(rows, scores, top, seen)
         yield ranked._replace(scores=model.specification.in_units(ranked.scores))
 

@@ -24,15 +24,12 @@ _REST = "the rest of its past"
 _GROUP_SIGNALS = ("new", *REPEAT_SIGNALS)
 
 
-def explain(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[str]:
-    """For each of `[n]` cells, its largest reasons in words, with what each adds to the score."""
-    texts = []
-    for reasons in all_reasons(model, rows, columns):
-        reasons.pop(_REST, None)
-        largest = collections.Counter(reasons).most_common(_SHOWN_REASONS)
-        shown = [f"{text} ({amount:+.2f})" for text, amount in largest if amount >= _LEAST_SHOWN]
-        texts.append("; ".join(shown))
-    return texts
+def in_words(reasons: Reasons) -> str:
+    """A cell's largest reasons, with what each adds to its score."""
+    named = {text: amount for text, amount in reasons.items() if text != _REST}
+    largest = collections.Counter(named).most_common(_SHOWN_REASONS)
+    shown = [f"{text} ({amount:+.2f})" for text, amount in largest if amount >= _LEAST_SHOWN]
+    return "; ".join(shown)
 
 
 def all_reasons(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[Reasons]:

@@ -214,7 +214,7 @@ class TestBaskets:
     @pytest.mark.parametrize(
         ("words", "cause"),
         [
-            (["c0", "--basket", "p1"], "Give one"),
+            (["--repeats", "--basket", "p1"], "no past to repeat"),
             (["--basket", "toys thing"], "Did you mean 'Toys thing"),
         ],
     )

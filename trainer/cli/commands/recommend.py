@@ -1,6 +1,7 @@
 """`lambert recommend`."""
 
 import argparse
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from trainer.config import Config
 from trainer.config.counting import TableOptions
 from trainer.config.options import refuse
 from trainer.errors import InputError
-from trainer.model.factorization import Factorization
-from trainer.recommend.ranking import Ranked
-from trainer.recommend.reasons import explain
-from trainer.recommend.recommendations import rankings, with_basket
+from trainer.recommend.recommendations import all_lists, lists_of
+from trainer.recommend.recommender import Answer, Recommender, Request
+
+_LINES_AT_ONCE = 2**14
 
 
 def configure(parser: Parser) -> None:
@@ -27,7 +28,25 @@ def configure(parser: Parser) -> None:
         "--basket",
         metavar="COLUMN",
         nargs="*",
-        help="in place of a row, a visitor who has these; with none, the best sellers",
+        action="extend",
+        help="the columns of this visit, oldest first; with none and no row, the best sellers",
+    )
+    parser.add_argument(
+        "--next", action="store_true", help="rank for the very next event, not for the horizon"
+    )
+    parser.add_argument(
+        "--where",
+        metavar="FIELD=VALUE",
+        action="append",
+        help="only columns with this value, or a number in LOW..HIGH, in a field of --features; "
+        "repeat it for other values or fields",
+    )
+    parser.add_argument(
+        "--diversity",
+        metavar="X",
+        type=float,
+        default=0.0,
+        help="from 0 to 1, how far to keep near-duplicates apart (default: 0)",
     )
     parser.add_argument("--repeats", action="store_true", help="a row's own columns too")
     parser.add_argument("--explain", action="store_true", help="say why, in the field `because`")
@@ -51,32 +70,36 @@ def run(arguments: argparse.Namespace) -> None:
             f"{arguments.allow} is empty, so nothing is allowed. List a column a line."
         )
 
-    model: Factorization = new_rows.open_model(arguments)
-    if arguments.basket is not None:
-        model = with_basket(model, arguments.basket)
-    rows = model.rows.locate(arguments.rows) if arguments.rows else np.arange(len(model.rows))
-    # `Model.recommend` would score one row at a time, which is too slow for --all.
-    lists = rankings(model, rows, arguments.top, allowed, excluded, arguments.repeats)
+    request = Request(
+        top=arguments.top,
+        allow=allowed,
+        exclude=excluded,
+        basket=arguments.basket,
+        next=arguments.next,
+        where=arguments.where,
+        diversity=arguments.diversity,
+        repeats=arguments.repeats,
+        explain=arguments.explain,
+    )
+    model = new_rows.open_model(arguments)
+    if arguments.rows or not (arguments.all or arguments.fold_in):
+        lists = lists_of(Recommender(model), arguments.rows, request)
+    else:
+        lists = all_lists(Recommender(model), request)
 
     header = ["row", "column", "rank", "score"]
     if model.columns.names:
         header.append("name")
     if arguments.explain:
         header.append("because")
-    batches = (_as_batch(model, ranked, arguments.explain) for ranked in lists)
-    records.write(header, batches, arguments)
+    records.write(header, _in_batches(lists), arguments)
 
 
 def _check_who_is_asking(arguments: argparse.Namespace) -> None:
-    """It is a basket, some named rows or all rows. `--fold-in` alone means all of its rows."""
-    names_rows = arguments.rows or arguments.all or arguments.fold_in
-    if arguments.basket is None:
-        if not names_rows or (arguments.rows and arguments.all):
-            raise InputError("Name a ROW, or give --all, but not both.")
-    elif arguments.repeats:
-        raise InputError("A basket has no past to repeat. Leave out --repeats.")
-    elif names_rows:
-        raise InputError("--basket stands in place of a ROW, --all and --fold-in. Give one.")
+    """It is some named rows, all rows or a basket alone. `--fold-in` alone means all its rows."""
+    is_anyone = arguments.rows or arguments.all or arguments.fold_in or arguments.basket is not None
+    if not is_anyone or (arguments.rows and arguments.all):
+        raise InputError("Name a ROW, or give --all, but not both.")
 
 
 def _check_reading_flags(arguments: argparse.Namespace) -> None:
@@ -88,13 +111,31 @@ def _check_reading_flags(arguments: argparse.Namespace) -> None:
         raise InputError("--input applies to --fold-in only. Leave it out.")
 
 
-def _as_batch(model: Factorization, ranked: Ranked, with_reasons: bool) -> records.Batch:
-    rows = [model.rows.keys[position] for position in ranked.rows.tolist()]
-    columns = [model.columns.keys[position] for position in ranked.columns.tolist()]
-    batch: list[list[str] | np.ndarray] = [rows, columns, ranked.ranks, ranked.scores]
-    batch.extend(model.columns.names_of(columns).values())
-    if with_reasons:
-        batch.append(explain(model, ranked.rows, ranked.columns))
+def _in_batches(lists: Iterable[tuple[str, Answer]]) -> Iterator[records.Batch]:
+    """Joins whole lists into batches of about `_LINES_AT_ONCE` lines."""
+    waiting, lines = [], 0
+    for row, answer in lists:
+        waiting.append((row, answer))
+        lines += len(answer.columns)
+        if lines >= _LINES_AT_ONCE:
+            yield _as_batch(waiting)
+            waiting, lines = [], 0
+    if waiting:
+        yield _as_batch(waiting)
+
+
+def _as_batch(lists: list[tuple[str, Answer]]) -> records.Batch:
+    answers = [answer for _, answer in lists]
+    batch: list[list[str] | np.ndarray] = [
+        [row for row, answer in lists for _ in answer.columns],
+        [column for answer in answers for column in answer.columns],
+        np.concatenate([np.arange(1, len(answer.columns) + 1) for answer in answers]),
+        np.concatenate([answer.scores for answer in answers], dtype=np.float32),
+    ]
+    if answers[0].names is not None:
+        batch.append([name for answer in answers for name in answer.names or ()])
+    if answers[0].because is not None:
+        batch.append([text for answer in answers for text in answer.because or ()])
     return batch
 
 

@@ -14,8 +14,9 @@ from trainer.model.factorization import Factorization
 from trainer.model.side import Side
 from trainer.reading.cells.identifiers import Spellings
 from trainer.reading.tables.labels import read_names
-from trainer.recommend.catalogue.feature_files import Features, read_features
+from trainer.recommend.catalogue.feature_files import Features, Fields, as_features, read_fields
 from trainer.recommend.catalogue.features import with_features
+from trainer.recommend.catalogue.fields import StoredFields
 from trainer.recommend.options import LogOptions
 
 Value = TypeVar("Value")
@@ -30,16 +31,21 @@ class Catalogue:
     Attributes:
         names: those of the columns.
         rows, columns: their features.
+        fields: the whole values behind the columns' features.
     """
 
     names: dict[str, str] = dataclasses.field(default_factory=dict)
     rows: Features = dataclasses.field(default_factory=dict)
     columns: Features = dataclasses.field(default_factory=dict)
+    fields: Fields = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Factorization) -> Self:
         """What a model holds."""
-        return cls(_names_of(model.columns), _features_of(model.rows), _features_of(model.columns))
+        rows, columns = model.rows, model.columns
+        stored = model.part(StoredFields)
+        fields = stored.by_key(columns.keys) if stored else {}
+        return cls(_names_of(columns), _features_of(rows), _features_of(columns), fields)
 
     def extended(self, counts: Counts, options: LogOptions, encoding: str) -> Self:
         """With the names that the counts hold, and with the files that the options name."""
@@ -51,11 +57,10 @@ class Catalogue:
             listed = _spelled_as(counts.columns, listed)
             _check_overlap(options.names, listed, counts.columns, "column", self.columns)
             names |= listed
-        rows = _with_file(self.rows, options.row_features, counts.rows, "row", headings, encoding)
-        columns = _with_file(
-            self.columns, options.features, counts.columns, "column", headings, encoding
-        )
-        return type(self)(names, rows, columns)
+        of_rows = _read(options.row_features, self.rows, counts.rows, "row", headings, encoding)
+        fields = _read(options.features, self.columns, counts.columns, "column", headings, encoding)
+        rows, columns = self.rows | as_features(of_rows), self.columns | as_features(fields)
+        return type(self)(names, rows, columns, self.fields | fields)
 
     def within(self, counts: Counts) -> Self:
         """The features of these counts' keys, and of no others."""
@@ -76,6 +81,9 @@ class Catalogue:
             seen = np.pad(starts, (0, len(rows) - len(model.rows)), "edge"), entries
         if self.columns:
             columns = with_features(columns, self.columns, carried.columns)
+            # An earlier release kept no fields, and a filter on a part of them would miss columns.
+            if self.fields.keys() >= self.columns.keys():
+                model = model.with_parts(StoredFields.of(self.fields, columns.keys))
         if self.names:
             known = _names_of(columns) | self.names
             names = [known.get(key, "") for key in columns.keys]
@@ -104,25 +112,26 @@ def _only(features: Features, keys: Keys) -> Features:
     return {key: features[key] for key in keys.keys if key in features}
 
 
-def _with_file(
-    earlier: Features,
+def _read(
     path: str | None,
+    earlier: Features,
     keys: Keys,
     noun: str,
     headings: dict[str, str],
     encoding: str,
-) -> Features:
-    """The `earlier` features of a side, and in their place those of a file, if one is given.
+) -> Fields:
+    """The fields of the keys that have any in a file of features, if one is given.
 
     Args:
+        earlier: the features that the side has already.
         keys: the table's on that side.
         noun: what a message calls one of them.
         headings: the table's own, by that noun.
     """
     if not path:
-        return earlier
+        return {}
     known = set(keys.keys)
-    listed = _spelled_as(keys, read_features(path, keys.keys, headings.get(noun, ""), encoding))
+    listed = _spelled_as(keys, read_fields(path, keys.keys, headings.get(noun, ""), encoding))
     _check_overlap(path, listed, keys, noun, earlier)
     blank = [key for key, features in listed.items() if not features and key not in known]
     if blank:
@@ -138,7 +147,7 @@ def _with_file(
     only_listed = len(found) - in_table
     message = "Read features of %s of the table's %s %ss from %s, and of %s more."
     logger.info(message, f"{in_table:,}", f"{len(known):,}", noun, path, f"{only_listed:,}")
-    return earlier | found
+    return found
 
 
 def _check_overlap(path: str, found: dict, keys: Keys, noun: str, earlier: Features) -> None:

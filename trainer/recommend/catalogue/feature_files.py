@@ -15,6 +15,9 @@ from trainer.reading.tables.labels import find_keys
 from trainer.reading.text.tokens import WORD_PATTERN
 from trainer.store import PathLike
 
+Fields = dict[str, list[tuple[str, str]]]
+"""By identifier, its distinct pairs of a heading and a whole value. Both are `folded`."""
+
 Features = dict[str, list[str]]
 """By identifier. A feature is `HEADING: VALUE`, in lower case."""
 
@@ -24,12 +27,12 @@ _WORD = regex.compile(WORD_PATTERN)
 _LETTER = regex.compile(r"\pL")
 
 
-def read_features(
+def read_fields(
     path: PathLike, known: Collection[str], heading: str = "", encoding: str = "utf-8"
-) -> Features:
-    """Reads the features of each identifier, which may stand on many lines.
+) -> Fields:
+    """Reads the values of each identifier, which may stand on many lines.
 
-    Each cell gives its listed or `|`-separated pieces and their words, so no column needs a type.
+    Each cell gives its listed or `|`-separated pieces, so no column needs a type.
 
     Args:
         path: a table with a column of identifiers.
@@ -43,30 +46,41 @@ def read_features(
         raise InputError(f"{path} needs an identifier, and then at least one column of features.")
     header = not records.is_grid or _has_header(records, key_position, positions, known)
 
-    features_by_key: dict[str, dict[str, None]] = {}  # the inner dict is a set that keeps its order
+    pairs_by_key: dict[str, dict[tuple[str, str], None]] = {}  # a dict is a set with an order
     for position in positions:
-        title = records.names[position].casefold() if header else f"field {position + 1}"
+        title = folded(records.names[position]) if header else f"field {position + 1}"
         for _, (key, *cells) in records.rows([key_position, position], header):
-            features = features_by_key.setdefault(key, {})
+            pairs = pairs_by_key.setdefault(key, {})
             for cell in cells:
-                for value in _values(cell):
-                    features[f"{title}: {value}"] = None
-    return {key: list(features) for key, features in features_by_key.items() if key}
+                pairs.update(dict.fromkeys(_pairs(title, cell)))
+    return {key: list(pairs) for key, pairs in pairs_by_key.items() if key}
+
+
+def as_features(fields: Fields) -> Features:
+    """What a model learns from: each short value, and the words of every value."""
+    return {
+        key: list(dict.fromkeys(name for pair in pairs for name in _features(*pair)))
+        for key, pairs in fields.items()
+    }
+
+
+def folded(text: str) -> str:
+    """The form in which headings and values are compared: case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 @functools.lru_cache(2**12)
-def _values(cell: str) -> list[str]:
-    values = []
+def _pairs(title: str, cell: str) -> list[tuple[str, str]]:
     listed = split_list(cell) if cell.startswith(("[", "{", "('")) else None
-    for spaced_piece in cell.split("|") if listed is None else listed:
-        piece = " ".join(unicodedata.normalize("NFKC", spaced_piece).casefold().split())
-        if is_missing_category(piece):
-            continue
-        words = _WORD.findall(piece) if _LETTER.search(piece) else []
-        if len(words) <= _MAX_CATEGORY_WORDS:
-            values.append(piece)
-        values += words
-    return values
+    pieces = map(folded, cell.split("|") if listed is None else listed)
+    return [(title, piece) for piece in pieces if not is_missing_category(piece)]
+
+
+@functools.lru_cache(2**12)
+def _features(title: str, value: str) -> list[str]:
+    words = _WORD.findall(value) if _LETTER.search(value) else []
+    terms = [value, *words] if len(words) <= _MAX_CATEGORY_WORDS else words
+    return [f"{title}: {term}" for term in terms]
 
 
 def _has_header(records: Records, key: int, others: list[int], known: Collection[str]) -> bool:

@@ -1,9 +1,13 @@
 import pytest
 
 from trainer.errors import InputError
-from trainer.recommend.catalogue.feature_files import read_features
+from trainer.recommend.catalogue.feature_files import as_features, read_fields
 
 pytestmark = pytest.mark.quick
+
+
+def read_features(*arguments):
+    return as_features(read_fields(*arguments))
 
 
 def test_categories_tags_and_text(write):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from trainer.reading.tables.labels import read_key_list, read_names
-from trainer.recommend.catalogue.feature_files import read_features
+from trainer.recommend.catalogue.feature_files import as_features, read_fields
 
 
 @pytest.mark.parametrize("header", ["", "id\tname\turl\n"])
@@ -55,13 +55,15 @@ ITEMS = pd.DataFrame(
 def test_a_side_files_identifiers_are_found_in_any_column(write, text):
     path = write("items.csv", text)
     assert read_names(path, KEYS) == {"1": "Axe", "2": "Bell", "3": "Cup", "4": "Drum"}
-    assert {*read_features(path, KEYS)["4"]} == {"title: drum", "size: 2"}
+    assert {*as_features(read_fields(path, KEYS))["4"]} == {"title: drum", "size: 2"}
 
 
 def test_the_tables_own_heading_picks_among_numbered_keys(write):
     path = write("tags.csv", "userId,movieId,tag\n1,2,\"['Sad', 'long']\"\n3,2,fun\n")
-    assert read_features(path, KEYS, "movieId").keys() == {"2"}
-    assert {"tag: sad", "tag: long", "tag: fun"} < {*read_features(path, KEYS, "movieId")["2"]}
+    assert read_fields(path, KEYS, "movieId").keys() == {"2"}
+    assert {"tag: sad", "tag: long", "tag: fun"} < {
+        *as_features(read_fields(path, KEYS, "movieId"))["2"]
+    }
 
 
 def test_a_list_of_keys_with_an_index(write):
@@ -71,4 +73,4 @@ def test_a_list_of_keys_with_an_index(write):
 @pytest.mark.parametrize("header", ["", "item,category_id\n", "nr,category_id\n"])
 def test_numbered_categories_are_not_taken_for_the_identifiers(write, header):
     path = write("t.csv", header + "1,2\n3,2\n4,1\n2,1\n")
-    assert read_features(path, KEYS).keys() == {*KEYS}
+    assert read_fields(path, KEYS).keys() == {*KEYS}
