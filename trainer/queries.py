@@ -58,7 +58,7 @@ class Model(FeatureQueries, Factorization):
     def vectors(self, keys: Keys, side: str = "row") -> np.ndarray:
         """The vectors of rows or of columns: `[dim]` for one key, and `[n, dim]` for several."""
         stored = self.side(side)
-        vectors = stored.vectors[stored.locate(listed(keys))]
+        vectors = stored.vectors_at(stored.locate(listed(keys)))
         return vectors if is_list(keys) else vectors[0]
 
     def similar(
@@ -88,7 +88,7 @@ class Model(FeatureQueries, Factorization):
         stored = model.side(side)
         keys, signs = _signed_keys(stored, words, minus)
         positions = stored.find(keys) if guess else stored.locate(keys)
-        units = sphere.unit(stored.vectors[positions])
+        units = sphere.unit(stored.vectors_at(positions))
         if guess:
             unknown = np.flatnonzero(positions < 0)
             units[unknown] = self.guess_vectors(stored, [keys[index] for index in unknown])
@@ -119,7 +119,7 @@ class Model(FeatureQueries, Factorization):
             return self.similar(b, c, minus=[a], top=top, side=side)
         stored = self.side(side)
         positions = stored.locate([a, b, c])
-        cosines = neighbours.cosines_with_each(stored, stored.vectors[positions])
+        cosines = neighbours.cosines_with_each(stored, stored.vectors_at(positions))
         log_a, log_b, log_c = neighbours.analogy_terms(cosines, "3cosmul")
         ratios = np.exp(log_b - log_a + log_c)
         return neighbours.best(stored, ratios, top, without=positions)

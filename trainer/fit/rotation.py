@@ -7,6 +7,7 @@ import numpy as np
 
 from trainer.counting import paging
 from trainer.model import alignment
+from trainer.model.derived import Flipped
 from trainer.model.factorization import Factorization
 from trainer.model.side import VECTOR_DEVIATIONS, Side
 
@@ -66,8 +67,8 @@ def tied_signs(model: Factorization) -> np.ndarray | None:
         return None
     theta = model.rows.factors[:_SIGN_WITNESSES]
     beta = model.columns.factors[:_SIGN_WITNESSES]
-    signs = np.where((theta * beta).sum(axis=0) < 0, -1, 1).astype(np.float32)
-    return signs if np.array_equal(theta * signs, beta) else None
+    flipped = Flipped.find(theta, beta)
+    return flipped.signs if flipped else None
 
 
 def _cross_products(

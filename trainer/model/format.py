@@ -1,14 +1,13 @@
 """A model's arrays on disk, beside its SavedModel, for use without TensorFlow.
 
-The manifest's `layout` maps each name to a file, which equal arrays share. The names are
-`rows.keys`, `rows.NAME` for each of `_SIDE_DTYPES` and `rows.extras.NAME`; the same for `columns`;
-and for a table `seen.starts` and `seen.columns`. docs/formats.md lists what else a model may have.
+The manifest's `layout` maps each name to a file, which equal arrays share. An array that the graph
+holds too is read from the SavedModel's own file: see `serving.shards`. The names are `rows.keys`,
+`rows.NAME` for each of `_SIDE_DTYPES` and `rows.extras.NAME`; the same for `columns`; and for a
+table `seen.starts` and `seen.columns`. docs/formats.md lists what else a model may have.
 """
 
-import contextlib
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from trainer.counting import paging
 from trainer.errors import InputError, TrainingError
 from trainer.model import sphere
 from trainer.model.data import DataReference, ModelData
+from trainer.model.derived import Affine, Flipped
 from trainer.model.factorization import Factorization
 from trainer.model.files import read_groups, write_files
 from trainer.model.parts import Part
@@ -30,6 +30,12 @@ from trainer.reading.text.tokens import WordRules
 from trainer.store.paths import canonical
 
 FORMAT_VERSION = 3
+
+SIGNS = "columns.signs"
+"""What a text stores in place of `columns.factors`, if those are θ `Flipped`."""
+
+VECTOR_MAP = "columns.vector_map"
+"""What it stores in place of `columns.vectors`, if those are `Affine` in the stored factors."""
 
 _FOLDER = "assets.extra"
 _SIDE_DTYPES = {
@@ -70,9 +76,10 @@ def _read(folder: Path, place: store.PathLike) -> Factorization:
     }
     row_noun, column_noun = specification.kind.nouns
     seen = groups.get("seen")
+    columns = _with_derived_tables(groups["columns"], groups["rows"]["factors"])
     model = Factorization(
         rows=_read_side(groups["rows"], row_noun, specification.word_rules),
-        columns=_read_side(groups["columns"], column_noun, specification.word_rules),
+        columns=_read_side(columns, column_noun, specification.word_rules),
         specification=specification,
         seen=(seen["starts"], seen["columns"]) if seen else None,
         strongest=Strongest.from_arrays(groups["strongest"]) if "strongest" in groups else None,
@@ -88,6 +95,8 @@ def _read(folder: Path, place: store.PathLike) -> Factorization:
 def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
     """The arrays to store in the model's own folder, by name. Equal arrays are one object.
 
+    A text's `SIGNS` and `VECTOR_MAP` stand in for the tables that follow from them.
+
     Raises:
         TrainingError: if the weights are not finite.
     """
@@ -102,6 +111,8 @@ def named_arrays(model: Factorization) -> dict[str, np.ndarray]:
                 arrays[name] = np.ascontiguousarray(array)
     for name, array in arrays.items():
         arrays[name] = next(first for first in arrays.values() if _is_equal(array, first))
+    if model.specification.kind.symmetric:
+        _derive_contexts(arrays)
     return arrays
 
 
@@ -111,24 +122,61 @@ def private_parts(model: Factorization) -> list[Part]:
     return [part for part in parts if part is not None]
 
 
-@contextlib.contextmanager
-def writing(
-    model: Factorization, arrays: dict[str, np.ndarray], data: DataReference | None, folder: Path
-) -> Iterator[None]:
-    """Writes the keys and arrays in a thread while the body runs, and then the manifest.
+def write(
+    model: Factorization,
+    arrays: Mapping[str, np.ndarray],
+    variable_files: Mapping[str, Path],
+    data: DataReference | None,
+    folder: Path,
+) -> None:
+    """Adds the keys, the arrays that it lacks and the manifest to a folder with a SavedModel.
 
     Args:
         arrays: what `named_arrays` gave.
+        variable_files: the files of those that the SavedModel holds, by name.
         data: where its private parts have been stored.
     """
+    lacking = {name: array for name, array in arrays.items() if name not in variable_files}
     (folder / _FOLDER).mkdir()
-    with ThreadPoolExecutor(1) as pool:
-        layout = pool.submit(write_files, folder / _FOLDER, _strings(model) | arrays)
-        yield
-    content = {**model.specification.to_manifest(), "layout": layout.result()}
+    layout = write_files(folder / _FOLDER, _strings(model) | lacking)
+    for name, file in variable_files.items():
+        _check_holds(file, arrays[name])
+        layout[name] = f"../{file.relative_to(folder).as_posix()}"
+    content = {**model.specification.to_manifest(), "layout": layout}
     if data:
         content["data"] = dataclasses.asdict(data)
     store.write_manifest(folder, "model", FORMAT_VERSION, content)
+
+
+def _check_holds(file: Path, array: np.ndarray) -> None:
+    """TensorFlow does not promise the order of a checkpoint's bytes, so each file is read back."""
+    if not _is_equal(np.load(file, mmap_mode="r"), array):
+        raise RuntimeError(f"This version of TensorFlow wrote {file.name} in an unknown layout.")
+
+
+def _derive_contexts(arrays: dict[str, np.ndarray]) -> None:
+    """Replaces the contexts' two tables by their recipes, where that gives the same."""
+    theta, beta = arrays["rows.factors"], arrays["columns.factors"]
+    vectors = arrays["columns.vectors"]
+    source = beta
+    if beta.shape == theta.shape and (flipped := Flipped.find(theta, beta)):
+        del arrays["columns.factors"]
+        arrays[SIGNS] = flipped.signs
+        source = theta
+    is_stored_anyway = vectors is source or vectors is arrays["rows.vectors"]
+    if not is_stored_anyway and (affine := Affine.find(source, vectors)):
+        del arrays["columns.vectors"]
+        arrays[VECTOR_MAP] = np.ascontiguousarray(affine.matrix)
+
+
+def _with_derived_tables(stored: Mapping[str, Any], theta: np.ndarray) -> dict[str, Any]:
+    """What the columns have stored, and the tables that `_derive_contexts` left out."""
+    columns = dict(stored)
+    if "signs" in stored:
+        columns["factors"] = Flipped(theta, stored["signs"])
+    if "vector_map" in stored:
+        columns["vectors"] = Affine(stored.get("factors", theta), stored["vector_map"])
+    return columns
 
 
 def _part_types() -> list[type[Part]]:
@@ -194,14 +242,15 @@ def _side_arrays(prefix: str, side: Side) -> dict[str, np.ndarray]:
 
 
 def _is_equal(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two arrays have the same bytes, so that NaN equals itself."""
     if one is other:
         return True
     # The first row tells most arrays apart, and is far quicker to compare.
     are_alike = (one.dtype, one.shape) == (other.dtype, other.shape)
-    if not (are_alike and np.array_equal(one[:1], other[:1])):
+    if not (are_alike and one[:1].tobytes() == other[:1].tobytes()):
         return False
     pairs = zip(paging.in_slices(one), paging.in_slices(other), strict=True)
-    return all(np.array_equal(part, other_part) for (_, part), (_, other_part) in pairs)
+    return all(part.tobytes() == other_part.tobytes() for (_, part), (_, other_part) in pairs)
 
 
 def _strings(model: Factorization) -> dict[str, Sequence[str]]:

@@ -38,7 +38,7 @@ def analogy_terms(cosines: np.ndarray, method: str) -> np.ndarray:
 def cosines(side: Side, vector: np.ndarray) -> np.ndarray:
     """The `[n]` cosines of a side's vectors with one `[dim]` vector."""
     query = sphere.unit(vector).astype(np.float32)
-    return np.clip(side.vectors @ query / side.norms, -1, 1)
+    return np.clip(side.products(query) / side.norms, -1, 1)
 
 
 def cosines_with_each(side: Side, vectors: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ def cosines_with_each(side: Side, vectors: np.ndarray) -> np.ndarray:
     for start in range(0, len(side), block_size):
         block = slice(start, start + block_size)
         for query, query_products in zip(queries, products, strict=True):
-            np.matmul(side.vectors[block], query, out=query_products[block])
+            query_products[block] = side.products(query, block)
     products /= side.norms
     return products
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from trainer.counting import paging
 from trainer.model import sphere
+from trainer.model.derived import Affine, Derived, TableField
 from trainer.model.encoder import Encoded
 from trainer.model.keys.index import KeyIndex
 from trainer.model.keys.lexicon import Lexicon
@@ -62,7 +63,8 @@ class Side(KeyIndex):
     Attributes:
         keys: `n` distinct strings. `KeyIndex` has the methods that find them.
         vectors: `[n, dim]` float32, what lookups and similarities use.
-        factors: `[n, dim]` float32, the model's θ or β.
+        factors: `[n, dim]` float32, the model's θ or β. A stored text's contexts compute these two
+            when they are first used, which `vectors_at`, `products` and `encode` spare a query.
         biases: `[n]` float32.
         frequencies: `[n]` float64: a word's occurrences, or a table row's filled cells.
         extras: the other `[n]` parameters by name, and any `[n, dim]` arrays such as `DEVIATIONS`.
@@ -74,10 +76,10 @@ class Side(KeyIndex):
     """
 
     keys: Sequence[str]
-    vectors: np.ndarray
-    factors: np.ndarray
-    biases: np.ndarray
-    frequencies: np.ndarray
+    vectors: TableField = TableField()  # noqa: RUF009
+    factors: TableField = TableField()  # noqa: RUF009
+    biases: np.ndarray  # type: ignore[misc]  # a `TableField` is no default
+    frequencies: np.ndarray  # type: ignore[misc]
     extras: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     noun: str = "key"
     word_rules: WordRules | None = None
@@ -106,6 +108,20 @@ class Side(KeyIndex):
         parameters = {name: array for name, array in self.extras.items() if array.ndim == 1}
         return {"bias": self.biases} | parameters
 
+    def vectors_at(self, positions: np.ndarray) -> np.ndarray:
+        """The `[k, dim]` vectors at `[k]` positions."""
+        vectors = vars(self)["vectors"]
+        if isinstance(vectors, Derived):
+            return vectors.image(vectors.source[positions])
+        return vectors[positions]
+
+    def products(self, vector: np.ndarray, block: slice = slice(None)) -> np.ndarray:
+        """The inner products of the vectors, or of a block of them, with a `[dim]` float32 one."""
+        vectors = vars(self)["vectors"]
+        if isinstance(vectors, Affine):
+            return vectors.products(vector, block)
+        return self.vectors[block] @ vector
+
     def trained_cells(self, positions: np.ndarray | slice) -> np.ndarray:
         """For a table: how many filled cells these keys were fitted to."""
         held_out = self.extras[HELD_OUT][positions] if HELD_OUT in self.extras else 0
@@ -114,7 +130,7 @@ class Side(KeyIndex):
     def encode(self, positions: np.ndarray | slice, dtype: Any = np.float32) -> Encoded:
         """The factors and parameters of these keys, as they were when training ended."""
         if isinstance(positions, np.ndarray) and positions.ndim == 1:
-            factors = np.asarray(paging.take(self.factors, positions), dtype)
+            factors = np.asarray(self._factors_at(positions), dtype)
         else:
             factors = np.asarray(self.factors[positions], dtype)
         parameters = {
@@ -153,3 +169,9 @@ class Side(KeyIndex):
                     covered = end
                     break
         return tokens + words[covered:]
+
+    def _factors_at(self, positions: np.ndarray) -> np.ndarray:
+        factors = vars(self)["factors"]
+        if isinstance(factors, Derived):
+            return factors.image(paging.take(factors.source, positions))
+        return paging.take(factors, positions)

@@ -1,5 +1,6 @@
 """What a model was trained on lies beside it, and is not shipped with it."""
 
+import json
 import os
 import shutil
 import stat
@@ -20,7 +21,10 @@ DAY = 86400
 
 def stored_arrays(folder):
     """All that NumPy and TensorFlow's checkpoint reader find in a folder."""
-    arrays = {path.name: np.load(path) for path in folder.rglob("*.npy")}
+    assets = folder / "assets.extra"
+    layout = json.loads((assets / "manifest.json").read_text())["layout"]
+    files = {name: file for name, file in layout.items() if not file.endswith(".json")}
+    arrays = {name: np.load(assets / file) for name, file in files.items()}
     variables = tf.train.load_checkpoint(str(folder / "variables/variables"))
     tensors = {name: variables.get_tensor(name) for name in variables.get_variable_to_shape_map()}
     return arrays | {name: tensor for name, tensor in tensors.items() if np.ndim(tensor)}
@@ -62,16 +66,16 @@ class TestALog:
         """For a pair with one event, `lately` is a known function of its age."""
         blend, arrays = described(model)["blend"], stored_arrays(model.path)
         once = shop.before().drop_duplicates(["customer", "product"], keep=False)
-        rows = np.repeat(model.rows.keys, np.diff(arrays["seen.starts.npy"]))
-        columns = np.array(model.columns.keys)[arrays["seen.columns.npy"]]
-        ages = -blend["half_life"] * np.log2(np.expm1(arrays["past.lately.npy"].astype(float)))
+        rows = np.repeat(model.rows.keys, np.diff(arrays["seen.starts"]))
+        columns = np.array(model.columns.keys)[arrays["seen.columns"]]
+        ages = -blend["half_life"] * np.log2(np.expm1(arrays["past.lately"].astype(float)))
         guesses = pd.Series(blend["now"] - ages * DAY, pd.MultiIndex.from_arrays([rows, columns]))
         guesses = guesses[list(zip(once["customer"], once["product"], strict=True))].to_numpy()
         errors = abs(guesses - seconds(once).to_numpy())
         assert np.corrcoef(guesses, seconds(once))[0, 1] > 0.9  # the formula is the right one
         assert np.median(errors) > 2 * DAY
-        for name in ("past.lately.npy", "past.just.npy"):
-            is_single = np.isclose(arrays["past.times.npy"], np.log(2))
+        for name in ("past.lately", "past.just"):
+            is_single = np.isclose(arrays["past.times"], np.log(2))
             assert len(np.unique(arrays[name][is_single])) < 15 < once["when"].nunique() / 50
 
     def test_saving_says_what_stays_and_only_the_owner_can_read_the_rest(self, model):

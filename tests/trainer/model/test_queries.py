@@ -154,11 +154,11 @@ def test_bad_queries_are_explained(text, call, message):
 
 
 @pytest.mark.parametrize(
-    "file", ["assets.extra/rows.vectors.npy", "assets.extra/manifest.json", "saved_model.pb"]
+    "file", ["variables/variables.data-00000-*", "assets.extra/manifest.json", "saved_model.pb"]
 )
 def test_a_cut_off_model_says_so(tmp_path, file):
     copy = shutil.copytree(samples.text_model(), tmp_path / "model")
-    os.truncate(copy / file, 100)
+    os.truncate(next(copy.glob(file)), 100)
     with pytest.raises(InputError, match="cut off"):
         load(copy)
 

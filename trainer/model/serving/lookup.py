@@ -10,6 +10,7 @@ from trainer.component import check_distinct, components
 from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
+from trainer.model.format import SIGNS, VECTOR_MAP
 from trainer.model.serving import key_table
 from trainer.model.serving.tokens import Tokenizer, true_indices
 from trainer.reading.text.tokens import WordRules
@@ -20,7 +21,7 @@ TOP = tf.TensorSpec([], tf.int32, "top")
 """A signature's input that says how many keys to list."""
 
 # The arrays of a side that the graph always holds, beside its parameters.
-_SIDE_ARRAYS = ("vectors", "norms", "factors", "biases")
+_SIDE_ARRAYS = ("vectors", "norms", "factors", "biases", "signs", "vector_map")
 
 
 def strings(name: str) -> tf.TensorSpec:
@@ -77,6 +78,9 @@ class Lookup:
         # The array is kept too: while it lives, no other has its id.
         self._variables_by_id: dict[int, tuple[np.ndarray, tf.Variable]] = {}
 
+        # The stored table from which the columns' two are derived, if they are.
+        self._column_source = "rows.factors" if SIGNS in arrays else "columns.factors"
+
         for name, array in arrays.items():
             if _is_core_table(name, array):
                 self.add_table(name, array)
@@ -99,6 +103,12 @@ class Lookup:
         call = signature(lambda keys: self._vectors("rows", keys), any_shape)
         return _SavedModule(self._tables, self._vocabularies, call), signatures
 
+    def stored_variables(self) -> dict[str, tf.Variable]:
+        """The variables that hold any of the model's stored arrays, by the names of those."""
+        variables = {key: variable for key, (_, variable) in self._variables_by_id.items()}
+        ids = {name: id(array) for name, array in self._arrays.items()}
+        return {name: variables[key] for name, key in ids.items() if key in variables}
+
     def add_table(self, name: str, array: np.ndarray) -> None:
         """Makes an array a variable of the graph. Call it outside any `tf.function`."""
         if id(array) not in self._variables_by_id:
@@ -114,7 +124,13 @@ class Lookup:
                 self.add_table(name, array)
 
     def table(self, name: str) -> tf.Tensor:
-        """A whole table. This copies nothing, but a gather on its variable would from then on."""
+        """A whole table. This copies nothing, but a gather on its variable would from then on.
+
+        A text's `columns.factors` and `columns.vectors` may be computed in each call, so `take`
+        what you need of those.
+        """
+        if self._is_derived(name):
+            return self._derive(name, self.table(self._column_source))
         return self._tables[name].value()
 
     def tables_under(self, prefix: str) -> Outputs:
@@ -124,12 +140,15 @@ class Lookup:
 
     def take(self, name: str, positions: tf.Tensor) -> tf.Tensor:
         """Rows of a table, at positions that it has. For those from `find`, use `take_or`."""
+        if self._is_derived(name):
+            return self._derive(name, self.take(self._column_source, positions))
         return tf.gather(self.table(name), positions)
 
     def take_or(self, name: str, positions: tf.Tensor, unknown: float) -> tf.Tensor:
         """Rows of a table. That of an unknown key, whose position is -1, is all `unknown`."""
         rows = self.take(name, tf.maximum(positions, 0))
-        row_axes = [None] * (self._tables[name].shape.rank - 1)
+        rank = 2 if self._is_derived(name) else self._tables[name].shape.rank
+        row_axes = [None] * (rank - 1)
         is_known = (positions >= 0)[(..., *row_axes)]
         return tf.where(is_known, rows, tf.constant(unknown, rows.dtype))
 
@@ -159,6 +178,18 @@ class Lookup:
         parameters = {name.removeprefix(prefix): read(name) for name in extras}
         return Encoded(read(f"{side}.factors"), {"bias": read(f"{side}.biases"), **parameters})
 
+    def encode_grid(self, positions: tf.Tensor) -> tuple[Encoded, Encoded]:
+        """The rows at these positions and all the columns, for a scorer's `grid`.
+
+        Tied sides get their signs on the few rows, which gives the same products without a copy
+        of the columns' factors.
+        """
+        rows, columns = self.encode("rows", positions), self.encode("columns")
+        if SIGNS not in self._tables:
+            return rows, columns
+        flipped = Encoded(rows.factors * self.table(SIGNS), rows.parameters)
+        return flipped, Encoded(self.table("rows.factors"), columns.parameters)
+
     def tokenizer(self) -> Tokenizer:
         """What splits texts into the words and phrases of a model of text."""
         assert self._rules is not None
@@ -185,6 +216,28 @@ class Lookup:
             "keys": tf.gather(keys, tf.gather_nd(positions, kept)),
             "scores": tf.gather_nd(best_scores, kept),
         }
+
+    def _is_derived(self, name: str) -> bool:
+        return name in ("columns.factors", "columns.vectors") and name not in self._tables
+
+    def _derive(self, name: str, sources: tf.Tensor) -> tf.Tensor:
+        """Does to `[..., dim]` rows of the source what `model.derived` does."""
+        if name == "columns.factors":
+            return sources * self.table(SIGNS)
+        matrix = self.table(VECTOR_MAP)
+        vectors = tf.tensordot(tf.cast(sources, tf.float64), matrix[:-1], 1) + matrix[-1]
+        return tf.cast(vectors, tf.float32)
+
+    def _products(self, side: str, vectors: tf.Tensor) -> tf.Tensor:
+        """The `[m, keys]` inner products of `[m, dim]` vectors with those of a side."""
+        name = f"{side}.vectors"
+        if not self._is_derived(name):
+            return tf.matmul(vectors, self.table(name), transpose_b=True)
+        pulled_back = tf.matmul(
+            tf.cast(vectors, tf.float64), self.table(VECTOR_MAP), transpose_b=True
+        )
+        slopes, intercepts = tf.split(tf.cast(pulled_back, tf.float32), [-1, 1], axis=1)
+        return tf.matmul(slopes, self.table(self._column_source), transpose_b=True) + intercepts
 
     def _core_signatures(self) -> dict[str, Any]:
         keys = strings("keys")
@@ -216,8 +269,7 @@ class Lookup:
         queries, positions = self.find_known(side, keys)
         lengths = tf.expand_dims(self.take(f"{side}.norms", positions), 1)
         units = self.take(f"{side}.vectors", positions) / lengths
-        products = tf.matmul(units, self.table(f"{side}.vectors"), transpose_b=True)
-        cosines = products / self.table(f"{side}.norms")
+        cosines = self._products(side, units) / self.table(f"{side}.norms")
         with_itself = tf.stack([tf.range(tf.size(positions, tf.int64)), positions], axis=1)
         return self.best(side, queries, without_cells(cosines, with_itself), top)
 

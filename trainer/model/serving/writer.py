@@ -1,4 +1,4 @@
-"""Writes a factorization as a SavedModel, with arrays beside it for use without TensorFlow."""
+"""Writes a factorization as a SavedModel, whose tables can also be used without TensorFlow."""
 
 import errno
 import logging
@@ -11,6 +11,7 @@ from trainer.counting import paging
 from trainer.model import data, format
 from trainer.model.factorization import Factorization
 from trainer.model.serving.lookup import Lookup
+from trainer.model.serving.shards import NpyShards
 from trainer.process import release_memory
 from trainer.store.failures import tensorflow_reason
 from trainer.store.lock import locked
@@ -26,19 +27,23 @@ def save(model: Factorization, path: store.PathLike, like: str | None = None) ->
     """
     release_memory()
     arrays = format.named_arrays(model)
-    module, signatures = Lookup(model, arrays).build()
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    lookup = Lookup(model, arrays)
+    module, signatures = lookup.build()
+    shards = NpyShards(module, lookup.stored_variables())
+    options = tf.saved_model.SaveOptions(
+        experimental_custom_gradients=False, experimental_sharding_callback=shards
+    )
     with (
         locked(path),
         data.storing(format.private_parts(model), path) as reference,
         store.publishing(path, "model", like) as folder,
-        format.writing(model, arrays, reference, folder),
         paging.releasing(arrays.values()),
     ):
         try:
             tf.saved_model.save(module, str(folder), signatures, options)
         except tf.errors.OpError as error:
             raise as_os_error(error) from error
+        format.write(model, arrays, shards.files(folder), reference, folder)
     if reference:
         _tell_of_data(model, path)
 

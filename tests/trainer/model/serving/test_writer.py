@@ -1,5 +1,6 @@
 import contextlib
 import dataclasses
+import json
 import resource
 import shutil
 import uuid
@@ -28,6 +29,12 @@ def files_limited_to(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+def copies(folder, array):
+    """How often an array's bytes stand in a folder's files."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return sum(file.read_bytes().count(array.tobytes()) for file in files)
+
+
 def test_no_model_of_nans_is_written(earlier):
     factors = samples.text_factors()
     factors.columns.factors[5, 2] = np.nan
@@ -37,8 +44,8 @@ def test_no_model_of_nans_is_written(earlier):
 
 
 def test_a_failed_write_is_one_line_and_keeps_the_earlier_model(earlier):
-    factors = samples.text_factors([f"w{number}" for number in range(60_000)])
-    with files_limited_to(2**23), pytest.raises(OSError, match=r"^Cannot write .*too large$"):
+    factors = samples.text_factors([f"w{number}" for number in range(6000)])
+    with files_limited_to(2**19), pytest.raises(OSError, match=r"^Cannot write .*too large$"):
         save(factors, earlier)
     assert load(earlier).rows.keys == samples.USERS
     assert [path.name for path in earlier.parent.iterdir()] == ["model"]
@@ -50,8 +57,25 @@ def test_equal_arrays_are_stored_once_even_at_a_url():
     with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
         save(dataclasses.replace(factors, columns=columns), url)
     model = load(url)
-    assert not (model.path / "assets.extra" / "columns.vectors.npy").exists()
+    assert copies(model.path, factors.rows.vectors) == 1
     np.testing.assert_array_equal(model.columns.vectors, factors.rows.vectors)
     np.testing.assert_array_equal(model.columns.factors, factors.columns.factors)
     vector = tf.saved_model.load(model.path)(tf.constant("king"))
     np.testing.assert_array_equal(vector, factors.rows.vectors[3])
+
+
+def test_numpy_and_tensorflow_read_each_table_from_one_file(earlier):
+    factors = samples.table_factors()
+    layout = json.loads((earlier / "assets.extra/manifest.json").read_text())["layout"]
+    served = tf.saved_model.load(earlier).tables
+    for name, table in [
+        ("rows.vectors", factors.rows.vectors),
+        ("columns.factors", factors.columns.factors),
+        ("columns.biases", factors.columns.biases),
+        ("seen.columns", factors.seen[1].astype(np.int32)),
+    ]:
+        mapped = np.load(earlier / "assets.extra" / layout[name], mmap_mode="r")
+        assert mapped.flags.aligned
+        np.testing.assert_array_equal(mapped, table, strict=True)
+        np.testing.assert_array_equal(served[name], table)
+        assert copies(earlier, table) == 1
