@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from trainer.config.event_weights import parse_weights, spell_weights
 from trainer.config.options import Help, Options, column_name
 from trainer.errors import InputError
 
@@ -123,6 +124,14 @@ class TableOptions(Options, frozen=True):
             spell=column_name,
         ),
     ] = None
+    events: Annotated[
+        str | None,
+        _table_help(
+            "the weight of each word in the value column, as in view=1,cart=3,buy=10",
+            metavar="KIND=WEIGHT,...",
+            spell=spell_weights,
+        ),
+    ] = None
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
         _table_help("how to read a date such as 01/02/03, if that is open"),
@@ -176,10 +185,16 @@ class TableOptions(Options, frozen=True):
     ] = None
 
     def check(self) -> None:
+        _ = self.event_weights
         if self.separator is None:
             return
         if not self.separator or set(self.separator) & set('"\r\n'):
             raise InputError(f"--delimiter cannot be {self.delimiter!r}. Try tab, space or ';'.")
+
+    @property
+    def event_weights(self) -> dict[str, float]:
+        """`events` by kind; empty without it."""
+        return {} if self.events is None else parse_weights(self.events)
 
     @property
     def further_columns(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import logging
+from typing import Self
 
 import keras
 import numpy as np
@@ -54,14 +55,20 @@ class Test(abc.ABC):
 
 
 class LaterEvents(Test):
-    """A log's events from `--test-after` on, or else the last `--holdout` of them."""
+    """A log's last events."""
 
-    def __init__(self, counts: Counts, config: Config) -> None:
+    def __init__(self, training: Counts, later: Withheld) -> None:
+        self.training = training
+        self._later = later
+
+    @classmethod
+    def of(cls, counts: Counts, config: Config) -> Self:
+        """Those from `--test-after` on, or else the last `--holdout` of them."""
         from trainer.counting.events import split_by_time
 
         date, fraction = config.run.test_after, config.run.holdout
-        self.training, later, guests = split_by_time(counts, date, fraction, config.resources)
-        self._later = Withheld.of(later, counts.rows, counts.columns, guests)
+        training, later, guests = split_by_time(counts, date, fraction, config.resources)
+        return cls(training, Withheld.of(later, counts.rows, counts.columns, guests))
 
     def record(
         self, model: MatrixFactorization, finished: Factorization, job: Job

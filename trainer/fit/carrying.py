@@ -3,11 +3,13 @@
 import dataclasses
 import itertools
 import logging
+from collections.abc import Collection
 
 import numpy as np
 
 from trainer.config import Config
 from trainer.counting import paging
+from trainer.counting.forgotten import Forgotten
 from trainer.fit.rotation import factor_rotation, tied_signs
 from trainer.fit.vectors import Vectors, table_vectors, text_vectors
 from trainer.model import alignment
@@ -22,7 +24,9 @@ _MIN_FREQUENCY = 0.5
 logger = logging.getLogger(__name__)
 
 
-def with_earlier_keys(model: Factorization, earlier: Factorization) -> Factorization:
+def with_earlier_keys(
+    model: Factorization, earlier: Factorization, forgotten: Forgotten
+) -> Factorization:
     """The model with those keys after its own. They have a frequency of 0.
 
     Their factors turn as those of the shared keys have, and the vectors are made again from the
@@ -30,10 +34,15 @@ def with_earlier_keys(model: Factorization, earlier: Factorization) -> Factoriza
 
     Args:
         model: as training gives it, before any component has added to it.
+        forgotten: the keys that are not to be carried over.
     """
     was_carried = earlier.config[Carried]
-    row_sources, learned_rows = _lacking(model.rows, earlier.rows, was_carried.rows)
-    column_sources, learned_columns = _lacking(model.columns, earlier.columns, was_carried.columns)
+    row_sources, learned_rows = _lacking(model.rows, earlier.rows, was_carried.rows, forgotten.rows)
+    learned_before = earlier.columns.keys[was_carried.columns]  # from other data than the rows'
+    left_out = forgotten.columns | forgotten.touched.difference(learned_before)
+    column_sources, learned_columns = _lacking(
+        model.columns, earlier.columns, was_carried.columns, left_out
+    )
     if not len(row_sources) and not len(column_sources):
         return model
 
@@ -82,13 +91,15 @@ def bias_shifts(before: np.ndarray, now: np.ndarray | float, growth: float) -> n
     return np.log(ratios) - np.log(growth) / 2
 
 
-def _lacking(side: Side, earlier: Side, was_carried: slice) -> tuple[np.ndarray, int]:
+def _lacking(
+    side: Side, earlier: Side, was_carried: slice, left_out: Collection[str]
+) -> tuple[np.ndarray, int]:
     """The positions of the earlier keys that `side` lacks, and how many have learned from cells.
 
     Those come first. Any others had only features, and get new factors from them if they can.
     """
     is_lacking = np.ones(len(earlier), bool)
-    sources = earlier.find(side.keys)
+    sources = np.append(earlier.find(side.keys), earlier.find(list(left_out))).astype(int)
     is_lacking[sources[sources >= 0]] = False
     has_learned = earlier.frequencies > 0
     has_learned[was_carried] = True

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from trainer.config import Config
 from trainer.counting.counts import Counts
+from trainer.counting.forgotten import Forgotten
 from trainer.fit.fitter import Fitter
 from trainer.model.factorization import Factorization
 from trainer.model.tuning import Tuning
@@ -22,6 +23,7 @@ class Job:
         fitter: builds and fits Keras models with its config.
         unseen: cells that are kept out of training, to calibrate on.
         updated: in an update, the model that is being updated.
+        forgotten: the keys of that model which must not be taken over.
         is_trained: whether the user has trained it already, so that no setting of training is open.
         inputs: what the components have read for it, by class.
         tuning: once its settings are chosen, the record of that for its manifest.
@@ -31,6 +33,7 @@ class Job:
     fitter: Fitter
     unseen: Counts | None = None
     updated: Factorization | None = None
+    forgotten: Forgotten = dataclasses.field(default_factory=Forgotten)
     is_trained: bool = False
     inputs: Mapping[type, Any] = dataclasses.field(default_factory=dict)
     tuning: Tuning | None = None

@@ -44,6 +44,8 @@ class Scale(NamedTuple):
 
 def find_scale(counts: Counts) -> Scale | None:
     """The scale of a table's values, if they may be ratings."""
+    if counts.config.table.events:
+        return None
     words = _words_of_heading(counts)
     says_count = any(map(_COUNT_WORDS.fullmatch, words))
     says_rating = any(map(_RATING_WORDS.fullmatch, words))

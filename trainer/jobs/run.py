@@ -11,6 +11,7 @@ import tensorflow as tf
 from trainer import process, threads
 from trainer.config import Config
 from trainer.counting.counts import Counts
+from trainer.counting.forgotten import Forgotten
 from trainer.counting.shards.devices import has_kernels
 from trainer.evaluation.holdout import LaterEvents, RandomCells, Test
 from trainer.fit.carrying import with_earlier_keys
@@ -56,13 +57,11 @@ def run_pipeline(
 
 def run_update(counts: Counts, out: PathLike, plan: UpdatePlan) -> Factorization | None:
     """Trains the updated model of some counts, and returns it if this process saved it."""
-    return _run(UpdateRun(out, plan), counts, plan.config, plan.earlier)
+    return _run(UpdateRun(out, plan), counts, plan.config)
 
 
 @explained_failures()
-def _run(
-    pipeline: Pipeline, counts: Counts, config: Config, updated: Factorization | None = None
-) -> Factorization | None:
+def _run(pipeline: Pipeline, counts: Counts, config: Config) -> Factorization | None:
     if config.resources.threads:
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
@@ -71,7 +70,7 @@ def _run(
         process.skip_grappler()
     fitter = Fitter(strategy, config, compiled_model)
     with threads.limited_to(config.resources.threads):
-        saved = pipeline.run(Job(counts, fitter, updated=updated))
+        saved = pipeline.run(Job(counts, fitter))
     if saved:
         logger.info("Saved %s", pipeline.out)
     return saved
@@ -93,7 +92,7 @@ class TrainingRun(Pipeline):
         """A log is tested on its last events, and other counts on random cells."""
         counts, options = job.counts, job.config.run
         if counts.events is not None and (options.test_after or options.holdout):
-            self._test = LaterEvents(counts, job.config)
+            self._test = LaterEvents.of(counts, job.config)
             counts = self._test.training
         self._checkpoints = Checkpoints(self.out, counts, job.config, self._is_chief)
         if options.holdout and not self._test:
@@ -131,7 +130,7 @@ class TrainingRun(Pipeline):
         trained = model.factorization()
         if has_many_keys(job.counts) and not (self._test and self._test.needs_weights):
             self._free_weights(model)
-        trained = self._beside_earlier(trained)
+        trained = self._beside_earlier(trained, job.forgotten)
         finished = self._tested(model, finish(trained, job), job)
         if not self._is_chief:
             return None
@@ -156,11 +155,11 @@ class TrainingRun(Pipeline):
                     free_rows(variable)
             make_room(model.counts)
 
-    def _beside_earlier(self, trained: Factorization) -> Factorization:
+    def _beside_earlier(self, trained: Factorization, forgotten: Forgotten) -> Factorization:
         """With the keys that only an earlier model has, and on its axes."""
         if self._earlier is None:
             return trained
-        whole = with_earlier_keys(trained, self._earlier)
+        whole = with_earlier_keys(trained, self._earlier, forgotten)
         # The vectors of an updated posterior lie on other axes than the factors that it starts at.
         return rotated_onto(whole, self._earlier) if whole.has_posterior else whole
 
@@ -208,6 +207,12 @@ class UpdateRun(TrainingRun):
         super().__init__(out, plan.config, plan.earlier if plan.goes_on else None)
         self._plan = plan
 
+    def run(self, job: Job) -> Factorization | None:
+        plan = self._plan
+        if plan.withheld:
+            self._test = LaterEvents(job.counts, plan.withheld)
+        return super().run(dataclasses.replace(job, updated=plan.earlier, forgotten=plan.forgotten))
+
     def record_of(self, job: Job, chosen: Config) -> Tuning | None:
         """Settings that are kept keep their record, so that small updates add up to a large one."""
         plan = self._plan
@@ -222,8 +227,8 @@ class UpdateRun(TrainingRun):
             return dim | plan.kept
         return dim | super()._choose(job.with_config(dim | plan.trial_config))
 
-    def _beside_earlier(self, trained: Factorization) -> Factorization:
+    def _beside_earlier(self, trained: Factorization, forgotten: Forgotten) -> Factorization:
         if self._plan.goes_on:
-            return super()._beside_earlier(trained)
+            return super()._beside_earlier(trained, forgotten)
         earlier = self._plan.earlier
-        return rotated_onto(with_earlier_keys(trained, earlier), earlier)
+        return rotated_onto(with_earlier_keys(trained, earlier, forgotten), earlier)

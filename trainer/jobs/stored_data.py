@@ -9,6 +9,8 @@ from typing import Any, ClassVar
 from trainer.config import Config
 from trainer.config.options import Option
 from trainer.counting.counts import Counts
+from trainer.counting.forgotten import Forgotten
+from trainer.model.record import Withheld
 from trainer.store import PathLike
 
 
@@ -20,11 +22,15 @@ class Extension:
         counts: of both together; `None` if there is nothing new to learn.
         share: the new data's share of those.
         provenance: what the updated model must record, to be found with them again.
+        forgotten: the keys that have been erased from them.
+        withheld: a log's later events, if they stay its test and are not among the `counts`.
     """
 
     counts: Counts | None = None
     share: float = 0.0
     provenance: Config = dataclasses.field(default_factory=Config)
+    forgotten: Forgotten = dataclasses.field(default_factory=Forgotten)
+    withheld: Withheld | None = None
 
 
 class StoredData(abc.ABC):

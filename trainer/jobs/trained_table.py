@@ -1,34 +1,25 @@
 """Reads back the table that a model was trained on, and the events that it was tested on."""
 
-import logging
-
 import numpy as np
 
 from trainer.counting.fingerprints import Inputs
 from trainer.counting.npy import in_parts
 from trainer.counting.tables.guests import GuestLines
-from trainer.counting.tables.joining import appended
 from trainer.counting.tables.lines import TableLines, pieces_of
 from trainer.counting.tables.pieces import Space
-from trainer.jobs.stand_ins import stand_ins, tested_pairs, without_replaced
+from trainer.jobs.stand_ins import stand_ins, tested_pairs
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.record import Withheld
 from trainer.model.side import Side
 
-logger = logging.getLogger(__name__)
 
-
-def known_table(model: Factorization, space: Space, new: TableLines | None = None) -> TableLines:
-    """The cells of a model that has a record; or its events, with those that it was tested on.
-
-    Args:
-        new: the lines that an update is about to add.
-    """
+def trained_table(model: Factorization, space: Space) -> TableLines:
+    """The cells or the events of a model that has a record."""
     record = model.record
     assert record is not None
     parts = model.cell_parts() if model.history is None else in_parts(model.history)
-    table = TableLines(
+    return TableLines(
         *trained_keys(model),
         pieces_of(parts, space),
         is_dated=record.events is not None,
@@ -39,17 +30,17 @@ def known_table(model: Factorization, space: Space, new: TableLines | None = Non
         inputs=Inputs.from_array(record.inputs),
         guests=GuestLines.of(record.guests, space),
     )
-    if has_tested_events(model):
-        withheld = model.part(Withheld)
-        later = _as_lines(withheld, space) if withheld else stand_ins(model, space, new)
-        logger.info("The %s events that the model was tested on join it.", f"{len(later.lines):,}")
-        table = appended(table, later)
-    return without_replaced(table, new) if new and table.is_dated else table
 
 
-def has_tested_events(model: Factorization) -> bool:
-    """Whether it is the model of a log, and was tested on events that it has yet to learn."""
-    return model.part(Withheld) is not None or len(tested_pairs(model)) > 0
+def tested_table(model: Factorization, space: Space, new: TableLines | None) -> TableLines | None:
+    """The events that a log's model was tested on and has yet to learn, if there are any.
+
+    Args:
+        new: the lines that an update is about to add.
+    """
+    if withheld := model.part(Withheld):
+        return _as_lines(withheld, space)
+    return stand_ins(model, space, new) if len(tested_pairs(model)) else None
 
 
 def trained_keys(model: Factorization) -> tuple[list[str], list[str]]:

@@ -1,6 +1,8 @@
 """`lambert update`: adds new data to a model's own, and runs the pipeline on the sum."""
 
+import dataclasses
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from trainer import store
@@ -10,8 +12,10 @@ from trainer.config import Config
 from trainer.config.options import refuse
 from trainer.config.training import Provenance
 from trainer.counting.counts import Counts
+from trainer.counting.forgotten import Forgotten
 from trainer.counting.inputs import check_exists, names_of
 from trainer.errors import InputError
+from trainer.jobs.forgetting import as_identifiers, check_can_forget, clear_up, without_mentions
 from trainer.jobs.plans import check_update, plan_update
 from trainer.jobs.stored_data import StoredData
 from trainer.jobs.training import check_folders
@@ -30,29 +34,47 @@ logger = logging.getLogger(__name__)
 
 
 def update(
-    model: Model | PathLike, new: Any, out: PathLike, counts: Any = None, **options: Any
+    model: Model | PathLike,
+    new: Any = None,
+    out: PathLike | None = None,
+    counts: Any = None,
+    *,
+    forget: Any = None,
+    **options: Any,
 ) -> Model:
     """Do what `lambert update` does, and return the saved model.
 
     Args:
         model: a loaded model, or its path.
-        new: the data to add, in any form that `train` takes.
+        new: the data to add, in any form that `train` takes. With `forget` there may be none.
         out: the updated model's folder, which may be that of `model`.
         counts: for text, those that the model was trained on, or their path. By default they lie
             where an update leaves them: in the model's path with `.counts` added.
+        forget: for a table, a row or several to erase from the model and its data.
         **options: the command's options.
     """
+    if out is None:
+        raise InputError("Name the updated model's folder, with out=.")
     given = Config.parse(options, [*counting_sections(), *training_sections()])
-    update_with(model, new, out, counts, given)
+    update_with(model, new, out, counts, as_identifiers(forget), given)
     return load(out)
 
 
 def update_with(
-    model: Factorization | PathLike, new: Any, out: PathLike, counts: Any, given: Config
+    model: Factorization | PathLike,
+    new: Any,
+    out: PathLike,
+    counts: Any,
+    forget: Sequence[str],
+    given: Config,
 ) -> None:
     """`update`, with its options parsed."""
     from trainer.counting.fingerprints import hashing_once
 
+    if forget and isinstance(new, list | tuple) and not new:
+        new = None
+    if new is None and not forget:
+        raise InputError("Give the new data to add, or the rows to --forget.")
     require_tensorflow()
     check_exists(new)
     check_folders(out, given)
@@ -61,7 +83,9 @@ def update_with(
     with locked(out), scratch.using(given.resources.scratch), hashing_once():
         store.check_output(out, "model")
         earlier = _latest(model, out)
-        data = _data_of(earlier, counts)
+        if forget:
+            check_can_forget(earlier, given)
+        data = _data_of(earlier, counts, forget)
         options = given.given(*counting_sections(), *training_sections())
         fixed = [option for option in options if not option.help.in_update]
         refuse([*fixed, *data.unused(given)], f"does not apply to an update of {data.noun}")
@@ -71,12 +95,18 @@ def update_with(
             if extension.counts is None:
                 _keep(earlier, extension.provenance, out)
                 return
-            given = given.replace(Provenance, source=_sources(earlier, new)) | extension.provenance
+            sources = _sources(earlier, new, extension.forgotten)
+            given = given.replace(Provenance, source=sources) | extension.provenance
             plan = plan_update(earlier, extension.counts, extension.share, given)
+            plan = dataclasses.replace(
+                plan, forgotten=extension.forgotten, withheld=extension.withheld
+            )
 
             from trainer.jobs.run import run_update  # TensorFlow was imported during the counting
 
             run_update(extension.counts, out, plan)
+        if extension.forgotten:
+            clear_up(earlier, out, extension.forgotten)
 
 
 def _latest(model: Factorization | PathLike, out: PathLike) -> Factorization:
@@ -96,7 +126,9 @@ def _keep(earlier: Factorization, provenance: Config, out: PathLike) -> None:
     logger.info("Saved %s, unchanged", out)
 
 
-def _data_of(earlier: Factorization, counts: Counts | PathLike | None) -> StoredData:
+def _data_of(
+    earlier: Factorization, counts: Counts | PathLike | None, forget: Sequence[str]
+) -> StoredData:
     if earlier.specification.kind.symmetric:
         from trainer.jobs.stored_text import StoredText
 
@@ -108,9 +140,9 @@ def _data_of(earlier: Factorization, counts: Counts | PathLike | None) -> Stored
 
     if counts is not None:
         raise InputError("--counts is for text. The model of a table keeps its own cells.")
-    return StoredTable(earlier)
+    return StoredTable(earlier, forget)
 
 
-def _sources(earlier: Factorization, new: Any) -> list[str] | None:
+def _sources(earlier: Factorization, new: Any, forgotten: Forgotten) -> list[str] | None:
     names = [*(earlier.config[Provenance].source or ()), *names_of(new)]
-    return list(dict.fromkeys(names))[-_MOST_SOURCES:] or None
+    return without_mentions(dict.fromkeys(names), forgotten)[-_MOST_SOURCES:] or None

@@ -122,8 +122,7 @@ def remove_unused(model: PathLike) -> None:
     """Removes the data of the versions that `model` no longer is. The caller holds its lock."""
     path = data_path(model)
     try:
-        matches = [match for name in store.names_in(path) if (match := _OURS.fullmatch(name))]
-        unused = {match[0] for match in matches} - {_folder_of(model)}
+        unused = _older_folders(model)
         if unused and not is_remote(model):
             needed = unused & _left_behind_by_neighbours(Path(canonical(model)))
             # Shipped copies look like backups, and a nightly one must not keep a log for each.
@@ -135,6 +134,16 @@ def remove_unused(model: PathLike) -> None:
     if not is_remote(path):
         with contextlib.suppress(OSError):
             Path(path).rmdir()
+
+
+def remove_older(model: PathLike) -> None:
+    """The same, also for data that a neighbour needs. A failure is an error, not a warning."""
+    for name in _older_folders(model):
+        store.remove_all(f"{data_path(model)}/{name}")
+
+
+def _older_folders(model: PathLike) -> set[str]:
+    return set(filter(_OURS.fullmatch, store.names_in(data_path(model)))) - {_folder_of(model)}
 
 
 def _add(parts: Sequence[Part], model: PathLike) -> DataReference:

@@ -11,6 +11,7 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.config.options import refuse
 from trainer.counting.cells import make_cells, summed
+from trainer.counting.inputs import is_headed_pairs
 from trainer.counting.tables.collecting import collect
 from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.overlap import without_repeats
@@ -64,7 +65,7 @@ def read_lines_like(
         source = _as_pairs(source)
         input_kind: str | None = "pairs"
     else:
-        input_kind = config.counting.input or _guess_input(model, source, config.table)
+        input_kind = config.counting.input or _guess_input(model, source, config)
     real = not model.specification.kind.absent_is_zero
     opened = open_table(
         source,
@@ -73,6 +74,7 @@ def read_lines_like(
         encoding=config.counting.encoding,
         options=config.table,
         headings=_trained_headings(model),
+        weights=model.config.table.event_weights,
     )
     table = collect(opened, real, space)
     if input_kind == "pairs" and config.table.columns is None:
@@ -98,6 +100,7 @@ def read_pairs_like(model: Factorization, source: Any, options: dict[str, Any]) 
         encoding=config.counting.encoding,
         options=config.table,
         headings={role: name for role, name in trained_headings.items() if role != "time"},
+        weights=model.config.table.event_weights,
     )
     if input_kind == "pairs" and config.table.columns is None:
         _check_order(model, report.headings, report.is_swapped, pairs.rows, pairs.columns)
@@ -159,14 +162,17 @@ def _picks_columns(options: TableOptions) -> bool:
     return bool(options.columns or options.further_columns)
 
 
-def _guess_input(model: Factorization, source: Any, options: TableOptions) -> str | None:
+def _guess_input(model: Factorization, source: Any, config: Config) -> str | None:
     """The `--input` of a source, or `None` to leave it to the reader."""
-    if is_frame(source) or _picks_columns(options):
+    if is_frame(source) or _picks_columns(config.table) or config.table.events:
         return "pairs"
     trained_input = model.config.counting.input
     first = source[0] if isinstance(source, list | tuple) and source else source
     if isinstance(first, str | os.PathLike):
         kinds_by_suffix = kinds_in(first)
+        if trained_input == "sequences" and kinds_by_suffix != {"matrix"}:
+            # As pairs, `ann,7,9` would be nine of the column 7.
+            return "pairs" if is_headed_pairs(first, config.counting) else trained_input
         if kinds_by_suffix in ({"pairs"}, {"matrix"}):
             return kinds_by_suffix.pop()
         return trained_input or "pairs"

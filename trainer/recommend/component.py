@@ -58,7 +58,7 @@ class Recommend(Component):
 
         known = Catalogue.of(job.updated) if job.updated else Catalogue()
         options, encoding = job.config[LogOptions], job.config.counting.encoding
-        return job.with_input(known.extended(job.counts, options, encoding))
+        return job.with_input(known.extended(job.counts, options, encoding).without(job.forgotten))
 
     def goal(self, name: str, job: Job) -> Goal | None:
         from trainer.recommend.tuning.goal import Ranking

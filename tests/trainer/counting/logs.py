@@ -72,3 +72,31 @@ def messy_exports(folder, date_format="%F %T"):
         floated = part.assign(user=part["user"] + ".0" * (file == files[1]))
         floated.to_csv(file, index=False, date_format=date_format)
     return files, log
+
+
+def steps_of(source, history=None):
+    """`{row: [column, ...]}`, oldest first, of counts or of a model."""
+    steps = {}
+    for step in source.history if history is None else history:
+        row = source.rows.keys[step["row"]] if history is None else int(step["row"])
+        steps.setdefault(row, []).append(source.columns.keys[step["column"]])
+    return steps
+
+
+def visits_of(source):
+    """Each anonymous visit's columns, oldest first. The visits are sorted."""
+    return sorted(steps_of(source, source.visits).values())
+
+
+def visited_log(lines=600):
+    """Visits of five lines in one moment, which come in no order. Every fourth is a guest's."""
+    log = random_log(lines).assign(quantity=1)
+    visits = np.random.default_rng(1).permutation(lines // 5).repeat(5)
+    users = np.where(visits % 4, np.char.add("u", (visits % 23).astype(str)), "")
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(visits * 7, unit="h")
+    return log.assign(user=users, when=times, visit=np.char.add("v", visits.astype(str)))
+
+
+def in_order(log, by):
+    """pandas' `{key: [item, ...]}`, by time and then by line."""
+    return log.sort_values("when", kind="stable").groupby(by)["item"].agg(list).to_dict()

@@ -8,6 +8,7 @@ import pandas as pd
 import trainer
 from tests.trainer import samples, tables
 from tests.trainer.command import lambert
+from trainer.counting.forgotten import Forgotten
 from trainer.fit.carrying import with_earlier_keys
 
 
@@ -38,7 +39,7 @@ def test_a_key_that_was_carried_over_has_no_known_counts():
     lines = [(row, *cell) for row in model.rows.keys[1:9] for cell in (("i10", 10), ("i11", 200))]
     rest = trainer.count_table(pd.DataFrame(lines, columns=["user", "item", "plays"]))
     carrying = with_earlier_keys(
-        trainer.MatrixFactorization(rest, model.dim).factorization(), model
+        trainer.MatrixFactorization(rest, model.dim).factorization(), model, Forgotten()
     )
     observed = trainer.Model.open(carrying).predict(model.rows.keys[:2], "i11")["observed"]
     np.testing.assert_array_equal(observed, [np.nan, 200])

@@ -11,8 +11,15 @@ from trainer.jobs.updating import update_with
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     parser.add_argument("folder", metavar="MODEL", help="a model's folder")
-    parser.add_argument("new", nargs="+", metavar="NEW", help="files, folders, URLs or -")
+    parser.add_argument("new", nargs="*", metavar="NEW", help="files, folders, URLs or -")
     parser.add_argument("--out", required=True, metavar="MODEL2", help="the folder to write")
+    parser.add_argument(
+        "--forget",
+        nargs="+",
+        action="extend",
+        metavar="ROW",
+        help="tables: erase these rows from the model and its data; NEW may then be left out",
+    )
     parser.add_argument(
         "--counts",
         metavar="COUNTS",
@@ -24,6 +31,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Adds the new data to the model, and saves the result as a second model."""
+    """Adds the new data to the model, erases any rows to forget, and saves the result."""
     given = flags.config(arguments, [*counting_sections(), *training_sections()])
-    update_with(arguments.folder, arguments.new, arguments.out, arguments.counts, given)
+    new, forget = arguments.new or None, arguments.forget or ()
+    update_with(arguments.folder, new, arguments.out, arguments.counts, forget, given)

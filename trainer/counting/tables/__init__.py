@@ -4,7 +4,9 @@ pieces, lines                  lines that may not fit in memory, and their keys
 guests                         a log's anonymous lines, which are kept apart
 collecting, summary            from a reader to those, and what was read
 overlap, returns, strays       what a log needs before its lines are summed
-joining                        all three in turn, for one run or for an update
+sequences                      what an update of sequences needs
+joining                        all those in turn, for one run or for an update
+erasing                        a table without some rows
 storing                        from lines to `Counts`
 """
 

@@ -55,6 +55,7 @@ def collect(opened: Table | FilledLines, real: bool, space: Space) -> TableLines
         lines,
         is_dated=collector.dated_lines > 0,
         is_sequence=opened.is_sequence,
+        has_sessions=collector.has_sessions,
         is_real=real,
         exports=collector.exports,
         names=collector.commonest_names(),
@@ -124,6 +125,7 @@ class _Collector:
         self.guest_columns = _Numbering()
         self.exports = 1
         self.dated_lines = 0
+        self.has_sessions = False
         self.telling_times: list[Array] = []
         self._lines_read = 0
         self._names = _Numbering()
@@ -163,6 +165,7 @@ class _Collector:
             part["value"] = 1 if batch.values is None else batch.values
             if batch.sessions is not None:
                 part["session"] = batch.sessions
+                self.has_sessions = True
             if batch.times is not None and batch.files is not None:
                 part["time"] = batch.times if readings > 1 else batch.times[:, 0]
                 part["export"] = batch.files

@@ -5,7 +5,7 @@ They are kept apart, so that they change none of the log's cells, keys or dates.
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +47,21 @@ class GuestLines:
         first, second = (each._under(keys, each.column_keys) for each in (self, later))
         return GuestLines(keys, first.lines + second.lines)
 
+    def without(self, sessions: Collection[int], columns: Collection[str]) -> "GuestLines | None":
+        """Those of other sessions and other columns, under the keys that they have, if any."""
+        lines = self.lines.rewritten(
+            "Forgetting",
+            _of_others,
+            sessions=np.fromiter(sessions, np.int64),
+            is_column_kept=np.array([key not in columns for key in self.column_keys]),
+        )
+        is_used = np.zeros(len(self.column_keys), bool)
+        for piece in lines.read("Forgetting"):
+            is_used[piece["column"]] = True
+        keys = list(itertools.compress(self.column_keys, is_used))
+        lines = lines.changed(_with_columns, ids=np.cumsum(is_used) - 1)
+        return GuestLines(keys, lines) if keys else None
+
     def write(self, folder: Path) -> None:
         """Stores them in a folder of counts, without returns and what an earlier export has."""
         ordered = self.lines.in_order("Sorting the visits", _as_steps, rows_of)
@@ -70,6 +85,10 @@ def _with_columns(lines: Array, ids: Array) -> Array:
     lines = lines.copy()
     lines["column"] = ids[lines["column"]]
     return lines
+
+
+def _of_others(lines: Array, sessions: Array, is_column_kept: Array) -> Array:
+    return lines.compress(is_column_kept[lines["column"]] & ~np.isin(lines["session"], sessions))
 
 
 def _as_steps(lines: Array) -> Array:

@@ -15,6 +15,7 @@ from trainer.counting.tables.lines import TableLines, pieces_of
 from trainer.counting.tables.overlap import without_repeats
 from trainer.counting.tables.pieces import Pieces, Space, moved
 from trainer.counting.tables.returns import is_of_same_pair, netted
+from trainer.counting.tables.sequences import without_restated
 from trainer.counting.tables.strays import redated
 from trainer.errors import EmptyInputError, InputError
 
@@ -47,8 +48,10 @@ def joined(old: TableLines, new: TableLines, overlap: bool | None = None) -> Tab
     both = dataclasses.replace(both, exports=new.exports + 1, date_order=new.date_order)
     if new.is_real:
         return both if overlap is False else _without_known_values(both, len(old.lines))
+    if old.is_sequence:
+        both = without_restated(both, len(old.column_keys), overlap)
     if not new.is_dated and overlap is not False:
-        _refuse_if_cumulative(both.lines, len(old.lines), len(new.lines))
+        _refuse_if_cumulative(both.lines, len(old.lines), len(both.lines) - len(old.lines))
     if old.originals is not None:
         both = both.with_lines(both.lines.rewritten(_LABEL, _as_read))
 
@@ -91,6 +94,19 @@ def settled(table: TableLines) -> TableLines:
             changed = table.lines.rewritten("Keeping the originals", _of_changed_pairs, span=span)
             originals = _spelled_out(table, changed.in_order("Keeping the originals", _by_cell))
     return dataclasses.replace(table, lines=lines, originals=originals)
+
+
+def unsettled(log: TableLines) -> TableLines:
+    """The inverse of `settled`: a log's lines as they were read, grouped `by_pair`."""
+    if log.originals is None:
+        return log.by_pair()
+    both = _with_originals(log).by_pair()
+    return dataclasses.replace(both, lines=both.lines.rewritten(_LABEL, _as_read), originals=None)
+
+
+def originals_of(log: TableLines) -> TableLines | None:
+    """A log's `originals`, as a table of their own."""
+    return None if log.originals is None else _read_back(log.originals, log.lines.space)
 
 
 def _read_after(old: TableLines, new: TableLines) -> TableLines:
@@ -156,15 +172,15 @@ def _compare_sums(lines: Array) -> tuple[int, int, int]:
 
 def _with_originals(log: TableLines) -> TableLines:
     """A log with its originals among its lines, for `_as_read`."""
-    if log.originals is None:
+    originals = originals_of(log)
+    if originals is None:
         return log
-    originals = _read_back(log.originals, log.lines.space)
     marked = originals.lines.changed(moved, exports=_ORIGINAL)
     return appended(log, originals.with_lines(marked))
 
 
 def _as_read(lines: Array) -> Array:
-    """The inverse of `settled`: a pair's originals take the place of its old lines."""
+    """A pair's originals take the place of its old lines."""
     is_replaced = is_of_same_pair(lines, lines["export"] == _ORIGINAL) & (lines["export"] == _OLD)
     lines = lines.compress(~is_replaced)
     lines["export"] = np.maximum(lines["export"], _OLD)

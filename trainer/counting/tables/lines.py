@@ -24,6 +24,7 @@ class TableLines:
         lines: their values are finite. A count is not 0, and a negative one is a return.
         is_dated: whether the table is a log, whose lines have times.
         is_sequence: whether the lines have no times, but their order is that of the events.
+        has_sessions: whether a column of sessions was read with the lines.
         is_real: whether the values are real values, and not counts.
         exports: one more than the highest `export` of a line.
         names: what to show for the columns, by key.
@@ -41,6 +42,7 @@ class TableLines:
     lines: Pieces
     is_dated: bool = False
     is_sequence: bool = False
+    has_sessions: bool = False
     is_real: bool = False
     exports: int = 1
     names: dict[str, str] = dataclasses.field(default_factory=dict)

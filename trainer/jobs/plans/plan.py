@@ -5,9 +5,11 @@ import dataclasses
 from trainer.component import components
 from trainer.config import Config
 from trainer.config.training import LikelihoodOptions, ModelOptions, ShardOptions, VectorOptions
+from trainer.counting.forgotten import Forgotten
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods import find_likelihood
 from trainer.model.likelihoods.base import Likelihood
+from trainer.model.record import Withheld
 from trainer.model.tuning import Tuning
 
 
@@ -23,6 +25,8 @@ class UpdatePlan:
         tuning: otherwise, the record of their choice. By default it is that of `earlier`.
         goes_on: whether training starts from the vectors of `earlier`. If not, it starts as in
             `lambert train`, and its result is turned onto their axes.
+        forgotten: the keys of `earlier` that the updated model must not have.
+        withheld: a log's later events, if they stay its test.
     """
 
     earlier: Factorization
@@ -31,6 +35,8 @@ class UpdatePlan:
     trial_config: Config | None = None
     tuning: Tuning | None = None
     goes_on: bool = True
+    forgotten: Forgotten = dataclasses.field(default_factory=Forgotten)
+    withheld: Withheld | None = None
 
 
 def likelihood_of(model: Factorization) -> type[Likelihood]:

@@ -1,4 +1,4 @@
-"""Reads lists, where a line is a row and then its columns, and baskets, which name no row."""
+"""Reads lists and sequences, where a line is a row and its columns, and baskets, with no row."""
 
 import collections
 import itertools
@@ -36,6 +36,8 @@ _MIN_ROWS_BELOW_TITLE = 4
 _JUDGED_ROWS = 200
 _TITLE_WORD = re.compile(r"(?i)(report|export|basket|transaction|sale|order|purchase)(s|ed)?\W?")
 _SHOWN_COLUMNS = 5
+# Fields mostly differ if more than this share of them are distinct. It is fitted to no file.
+_MOSTLY = 0.6
 # A comment, or the line by which Excel names a delimiter.
 _NOTE = re.compile(r"# |sep=")
 # A fence of Markdown, or a database's count below its result.
@@ -43,6 +45,8 @@ _NO_DATA = re.compile(r"```|\(\d+ rows?( affected)?\)$")
 _ONE_FIELD = re.compile(r'"[^"]*"|\[[^\[\]]*\]$')
 _UNQUOTED_LIST = re.compile(r"""([^\["]*?)(\[(?:['"\d]|np\.).*\]|\[\])""")
 _NUMBERED_HEADING = re.compile(r"(?i)(item|product|column|col|v)[ _.]?\d+|item\(s\)")
+
+_SEQUENCE_HEADING = re.compile(r"(?i)visitor|session|(\w+[ _])?(sequence|seq|history)")
 
 _Where = Callable[[int], str]
 
@@ -75,7 +79,9 @@ def sequence_batches(parts: list[Any], request: Request, report: Report) -> Iter
     options = request.options
     for part in parts:
         rows, where = _open(part, request.encoding, options, row_fields=1)
-        yield from _as_pairs(rows if options.delimiter else _unpacked(rows), where, report)
+        if not options.delimiter and not is_list_of_lists(part):
+            rows = _unpacked_sequences(rows, where)
+        yield from _as_pairs(rows, where, report)
 
 
 def basket_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
@@ -196,13 +202,47 @@ def _unpacked(rows: Iterator[Row]) -> Iterator[Row]:
     head = list(itertools.islice(rows, _HEAD_ROWS))
     rows = itertools.chain(head, rows)
     has_distinct_rows = len({tuple(fields[:1]) for _, fields in head}) == len(head) > 1
-    if not has_distinct_rows or any(any(fields[2:]) for _, fields in head):
+    mark = _inner_mark(head) if has_distinct_rows else None
+    return _split_again(rows, mark) if mark else rows
+
+
+def _unpacked_sequences(rows: Iterator[Row], where: _Where) -> Iterator[Row]:
+    """The same where a row may stand again. `ann<TAB>green tea` may then be one of its events."""
+    head = list(itertools.islice(rows, _HEAD_ROWS))
+    rows = itertools.chain(head, rows)
+    mark = _inner_mark(head)
+    if not mark:
         return rows
-    seconds = [fields[1] for _, fields in head if len(fields) == 2]
+    line, _ = head[0]
+    pairs = [fields for _, fields in head if len(fields) > 1]
+    seconds = [fields[1] for fields in pairs]
+    are_codes = all(has_digit(key) for field in seconds for key in field.split(mark) if key)
+    if mark != " " or are_codes or _share_distinct(fields[0] for fields in pairs) > _MOSTLY:
+        return _split_again(rows, mark)
+    if _share_distinct(seconds) <= _MOSTLY:
+        return rows
+    raise InputError(
+        f"{where(line)}: {shown(seconds[0])} may be one column or several. If it is one, name the "
+        "mark before it with --delimiter. If not, put that mark between the columns too."
+    )
+
+
+def _share_distinct(fields: Iterable[str]) -> float:
+    counts = collections.Counter(fields)
+    return len(counts) / counts.total()
+
+
+def _inner_mark(head: list[Row]) -> str | None:
+    """What divides most second fields, if the rows have no third."""
+    if any(any(fields[2:]) for _, fields in head):
+        return None
+    seconds = [fields[1] for _, fields in head if len(fields) > 1]
     mark = _find_delimiter(seconds)
     unlisted = [field for field in seconds if split_list(field) is None]
-    if splitting.presence(unlisted, mark) <= len(seconds) / 2:
-        return rows
+    return mark if splitting.presence(unlisted, mark) > len(seconds) / 2 else None
+
+
+def _split_again(rows: Iterator[Row], mark: str) -> Iterator[Row]:
     return (
         (line, [*fields[:1], *(key.strip() for field in fields[1:] for key in field.split(mark))])
         for line, fields in rows
@@ -261,7 +301,11 @@ def _is_header(head: list[Row], counts: collections.Counter[str]) -> bool:
         return False
     repeats = below.count(first)
     return all(
-        (is_identifier_heading(cell) or _NUMBERED_HEADING.fullmatch(cell))
-        and counts[cell] == first.count(cell) * (1 + repeats)
+        _is_heading(cell) and counts[cell] == first.count(cell) * (1 + repeats)
         for cell in filter(None, first)
     )
+
+
+def _is_heading(cell: str) -> bool:
+    patterns = _NUMBERED_HEADING, _SEQUENCE_HEADING
+    return is_identifier_heading(cell) or any(pattern.fullmatch(cell) for pattern in patterns)

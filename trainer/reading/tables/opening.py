@@ -32,6 +32,7 @@ _ZERO_REASON = (
     "as their count is 0. If 0 is a rating, use --model real; to count every row once, give "
     "--columns ROW,COLUMN."
 )
+_IGNORED_REASON = "as their kind of event has the weight 0."
 
 
 class Pairs(NamedTuple):
@@ -87,7 +88,8 @@ class FilledLines:
         kept = ~np.isnan(batch.values) if self.real else batch.values != 0
         if kept.all():
             return batch
-        self.report.unused[_MISSING_REASON if self.real else _ZERO_REASON] += int((~kept).sum())
+        reason = _IGNORED_REASON if self.options.events else _ZERO_REASON
+        self.report.unused[_MISSING_REASON if self.real else reason] += int((~kept).sum())
         return batch.only(kept)
 
 
@@ -99,6 +101,7 @@ def open_table(
     encoding: str = "utf-8",
     options: TableOptions = _DEFAULTS,
     headings: Mapping[str, str] | None = None,
+    weights: Mapping[str, float] | None = None,
 ) -> Table | FilledLines:
     """Reads the filled cells of a matrix, or opens any other table to be read in batches.
 
@@ -111,12 +114,15 @@ def open_table(
         encoding: that of text files.
         options: what the user said of the layout.
         headings: those of a model's own table, by role. A file that has them is read by them.
+        weights: a model's own `--events`, for a value column that holds its kinds.
     """
     sources = _as_sources(source, input)
     kinds = {_kind_of(part, input, options) for part in sources}
     if options.further_columns and kinds not in ({"pairs"}, {"lists"} if options.time else None):
         flags = "--time, --session" if options.session else "--time"
         raise InputError(f"{flags} and --name-column need a table with a line for each pair.")
+    if options.events and (real or kinds != {"pairs"}):
+        raise InputError("--events needs a table of counts, with a line for each event.")
     if len(sources) > 1 and ("matrix" in kinds or any(map(is_frame, sources))):
         raise InputError("Only files of pairs can be joined. Give one matrix or frame at a time.")
     if real and input in _LIST_READERS:
@@ -134,7 +140,8 @@ def open_table(
         if not len(matrix.values):
             raise if_empty
         return matrix
-    batches, report = _open_pairs(sources, Request(input, real, encoding, options, headings or {}))
+    request = Request(input, real, encoding, options, headings or {}, weights or {})
+    batches, report = _open_pairs(sources, request)
     is_one_file = len(sources) == 1 and report.name == describe(sources)
     return FilledLines(batches, report, real, options, is_one_file, input == "sequences", if_empty)
 
@@ -147,6 +154,7 @@ def read_pairs(
     encoding: str = "utf-8",
     options: TableOptions = _DEFAULTS,
     headings: Mapping[str, str] | None = None,
+    weights: Mapping[str, float] | None = None,
 ) -> tuple[Pairs, Report]:
     """Reads every pair in order, also those whose value is 0 or missing.
 
@@ -157,7 +165,7 @@ def read_pairs(
     """
     if input == "matrix":
         raise InputError("A matrix names no pairs. Give pairs, --input lists or --input baskets.")
-    request = Request(input, real, encoding, options, headings or {})
+    request = Request(input, real, encoding, options, headings or {}, weights or {})
     batches, report = _open_pairs(_as_sources(source, input), request)
     rows: list[str] = []
     columns: list[str] = []
@@ -201,14 +209,14 @@ def _kind_of(source: Any, input: str | None, options: TableOptions) -> str:
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"A table is a path, a frame, a sparse matrix or an array, not {type(source).__name__}."
-            " A list of lists needs input='baskets' or input='lists'."
+            " A list of lists needs input='baskets', 'lists' or 'sequences'."
         )
 
     by_suffix = "pairs" if kinds_in(source) == {"pairs"} else kind_of_input(source)
     if by_suffix == "matrix" and input not in (None, "matrix"):
         raise InputError(f"{source} is a matrix. Leave out --input {input}.")
     if input is None and by_suffix == "text":
-        if options.columns or options.further_columns:
+        if options.columns or options.further_columns or options.events:
             return "pairs"
         raise InputError(f"Say what {source} holds, with --input pairs, matrix, lists or baskets.")
     return input or by_suffix

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
+from trainer.reading.cells.event_kinds import EventKinds
 from trainer.reading.cells.fields import Place, as_keys, is_list, is_text, matches, sizes_of
 from trainer.reading.cells.list_cells import parse_lists, refuse_listed_rows
 from trainer.reading.cells.missing import MissingKeys, is_rounded
@@ -78,6 +79,7 @@ class Request(NamedTuple):
     encoding: str
     options: TableOptions
     headings: Mapping[str, str]
+    weights: Mapping[str, float]
 
 
 def pair_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
@@ -101,6 +103,7 @@ def pair_batches(parts: list[Any], request: Request, report: Report) -> Iterator
 
     first_names: list[str] = []
     next_file = 0
+    kinds = EventKinds({**request.weights, **request.options.event_weights})
     opened = open_parts(parts, request.encoding, request.options, choose)
     for records, positions, header in opened:
         names = [records.names[position].casefold() for position in positions.values()]
@@ -111,8 +114,15 @@ def pair_batches(parts: list[Any], request: Request, report: Report) -> Iterator
             raise InputError(
                 f"{records.name} orders its columns unlike the first file. {PICK_ADVICE}."
             )
-        yield from _PairReader(records, positions, header, request, report).batches(next_file)
+        if request.options.events and "value" not in positions:
+            raise InputError(
+                f"--events weighs a third column, and only two of {records.name} are read. "
+                "Give --columns ROW,COLUMN,KIND."
+            )
+        reader = _PairReader(records, positions, header, request, report, kinds)
+        yield from reader.batches(next_file)
         next_file += len(records.origins.starts)
+    kinds.check(report.name, report.rows)
 
 
 def _describe(records: Records, positions: dict[str, int], header: bool, report: Report) -> None:
@@ -134,6 +144,7 @@ class _PairReader:
         header: bool,
         request: Request,
         report: Report,
+        kinds: EventKinds,
     ) -> None:
         self._records = records
         self._positions = positions
@@ -141,6 +152,7 @@ class _PairReader:
         self._real = request.real
         self._options = request.options
         self._report = report
+        self._kinds = kinds
         self._numbers = records.number_reader(request.options.decimal, f"{PICK_ADVICE}.")
         self._numbers.doubts_point |= not request.real
         self._missing_rows = MissingKeys()
@@ -195,12 +207,17 @@ class _PairReader:
             is_guest = faults[NO_ROW] & (sessions != NO_SESSION)
             faults[NO_ROW] = faults[NO_ROW] & ~is_guest
             rows = pc.if_else(is_guest, "", rows)
-        if "value" in cells:
+        if "value" in cells and self._holds_kinds(cells["value"], place):
+            values = self._kinds.weigh(as_keys(cells["value"], place))
+            faults["no kind of event"] = np.isnan(values)
+        elif "value" in cells:
             values = self._read_values(cells["value"], place, faults)
             faults["a total of the rows above"] = self._totals.find(rows, columns, values)
         if "time" in cells:
             times = self._read_times(cells, place)
             faults["a time that is missing or not a date"] = np.isnan(times).all(axis=1)
+        if self._options.events:  # an ignored line may have any fault
+            faults = {cause: mask & (values != 0) for cause, mask in faults.items()}
 
         def show(at: int) -> str:
             return ", ".join(shown(as_keys(each[at : at + 1], place)[0]) for each in cells.values())
@@ -211,6 +228,13 @@ class _PairReader:
         exports = None if times is None else files
         batch = PairBatch(rows, columns, values, times, names, exports, sessions)
         return batch if is_sound.all() else batch.only(is_sound)
+
+    def _holds_kinds(self, cells: pa.Array, place: Place) -> bool:
+        """A later table of a model that has weights may hold plain numbers instead."""
+        weights = self._kinds.weights
+        if not weights or self._options.events or any(map(str.isdecimal, weights)):
+            return bool(weights)
+        return bool(matches(as_keys(cells, place), r"^\s*\pL").mean() > 0.5)
 
     def _read_values(
         self, cells: pa.Array, place: Place, faults: dict[str, np.ndarray]
@@ -226,6 +250,8 @@ class _PairReader:
         if unreadable.mean() > 0.5:
             self._report.advise(_WORDS_ADVICE)
         if not self._real:
+            if unreadable.any():
+                self._kinds.note(as_keys(cells.filter(unreadable), place))
             faults[MISSING] &= ~unreadable
             if "time" in self._positions or self._options.skip_bad_rows:  # they are returns
                 faults[NEGATIVE][:] = False

@@ -8,6 +8,7 @@ import numpy as np
 
 from trainer.config.counting import TableHeadings
 from trainer.counting.counts import Counts, Keys
+from trainer.counting.forgotten import Forgotten
 from trainer.errors import InputError
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
@@ -62,6 +63,16 @@ class Catalogue:
         rows, columns = self.rows | as_features(of_rows), self.columns | as_features(fields)
         return type(self)(names, rows, columns, self.fields | fields)
 
+    def without(self, forgotten: Forgotten) -> Self:
+        """Without what it says of forgotten people."""
+        return dataclasses.replace(
+            self,
+            names=_except(self.names, forgotten.columns),
+            rows=_except(self.rows, forgotten.rows),
+            columns=_except(self.columns, forgotten.columns),
+            fields=_except(self.fields, forgotten.columns),
+        )
+
     def within(self, counts: Counts) -> Self:
         """The features of these counts' keys, and of no others."""
         return type(self)({}, _only(self.rows, counts.rows), _only(self.columns, counts.columns))
@@ -106,6 +117,11 @@ def _features_of(side: Side) -> Features:
 
 def _spelled_as(keys: Keys, by_key: dict[str, Value]) -> dict[str, Value]:
     return dict(zip(Spellings(keys.keys).of_all(by_key), by_key.values(), strict=True))
+
+
+def _except(by_key: dict[str, Value], keys: frozenset[str]) -> dict[str, Value]:
+    spellings = Spellings(list(keys))
+    return {key: by_key[key] for key in by_key if spellings.of(key) not in keys} if keys else by_key
 
 
 def _only(features: Features, keys: Keys) -> Features:
