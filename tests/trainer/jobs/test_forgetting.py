@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import trainer
+from tests.trainer.command import lambert
 from tests.trainer.counting.logs import in_order, quantities, steps_of, visited_log, visits_of
 from trainer import InputError
-from trainer.cli.main import main
 from trainer.config import Config
 from trainer.config.counting import TableOptions
 from trainer.jobs.stored_table import StoredTable
@@ -78,7 +78,7 @@ def test_nothing_of_the_person_is_left_in_place(model, tmp_path):
     assert len(traces_in(tmp_path / "out")) == 5
     shop, shipped = tmp_path / "out/shop", tmp_path / "out/shipped"
     shutil.copytree(shop, shipped)  # a save keeps the old data for such a neighbour
-    assert not main(["update", str(shop), "--forget", PERSON, "--out", str(shop)])
+    lambert("update", shop, "--forget", PERSON, "--out", shop)
     shutil.rmtree(shipped)
     assert traces_in(tmp_path / "out") == []
 

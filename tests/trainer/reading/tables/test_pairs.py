@@ -246,7 +246,7 @@ def test_what_is_read_and_left_out_is_said(read, said):
 
 
 def test_skipping_cannot_hide_a_wrong_column(read):
-    with pytest.raises(InputError, match=r"2 of 2 rows.*--columns"):
+    with pytest.raises(InputError, match=r"are words, not numbers.*--columns"):
         read("user,item,city\nann,x,Oslo\nbob,y,Rome\n", skip_bad_rows=True)
 
 
