@@ -16,7 +16,9 @@ MANIFESTS = {
     "counts": "manifest.json",
     "checkpoint": "manifest.json",
     "data": "manifest.json",
+    "export": "manifest.json",
     "fit": "assets.extra/manifest.json",
+    "index": "manifest.json",
     "model": "assets.extra/manifest.json",
 }
 SAVED_MODELS = ("fit", "model")
@@ -26,7 +28,9 @@ _NOUNS = {
     "counts": "stored counts",
     "checkpoint": "a checkpoint",
     "data": "a model's data",
+    "export": "an export",
     "fit": "a fitted distribution",
+    "index": "a search index",
     "model": "a model",
 }
 _FORMAT_PREFIX = "tfp-lambert/"
@@ -42,7 +46,7 @@ def write_manifest(folder: Path, kind: str, version: int, content: Mapping[str, 
 
     Args:
         folder: a local folder.
-        kind: `counts`, `checkpoint`, `model` or `data`.
+        kind: one of `MANIFESTS`.
         version: the version of that kind's format.
         content: what else to record. It may hold NumPy's numbers and arrays. The keys `format`,
             `version`, `libraries` and `files` are added to it, and for a model `crc32`.
@@ -71,7 +75,7 @@ def read_manifest(folder: Path, kind: str, newest_version: int) -> dict[str, Any
 
     Args:
         folder: a local folder.
-        kind: `counts`, `checkpoint`, `model` or `data`.
+        kind: one of `MANIFESTS`.
         newest_version: the newest version of that kind's format that the caller can read.
     """
     if not folder.exists():

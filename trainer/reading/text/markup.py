@@ -101,6 +101,11 @@ def plain(texts: list[str]) -> list[str]:
     return replaced(list(map(unescaped, replaced(texts, BEFORE_ENTITIES))), AFTER_ENTITIES)
 
 
+def without_tags(texts: list[str]) -> list[str]:
+    """Returns each text with only its tags and entities undone. Addresses and stamps stay."""
+    return list(map(unescaped, replaced(texts, [*hidden(_FEW_LINES), *_TAGS])))
+
+
 def unescaped(text: str) -> str:
     """Spells out the entities, such as `&eacute;` and `&#39;`."""
     return re.sub(ENTITY, _character, text) if "&" in text else text
