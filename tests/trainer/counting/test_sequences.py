@@ -52,6 +52,21 @@ def test_words_that_may_be_one_column_are_not_guessed(tmp_path):
         trainer.count_table(path, input="sequences")
 
 
+@pytest.mark.parametrize("header", ["user,item,timestamp", "user,sequence,note", "sequence,user"])
+def test_other_columns_do_not_pass_for_events(tmp_path, header):
+    cells = {"user": "ann", "item": "i1", "sequence": "i1", "timestamp": "17", "note": "new"}
+    names = header.split(",")
+    path = tmp_path / "steps.csv"
+    path.write_text(f"{header}\n{','.join(map(cells.get, names))}\n")
+    for source in (path, pd.read_csv(path)):
+        with pytest.raises(InputError, match="Pick the sequences with --columns"):
+            trainer.count_table(source, input="sequences")
+    columns = "user,item" if "item" in names else "user,sequence"
+    assert steps_of(trainer.count_table(path, input="sequences", columns=columns)) == {
+        "ann": ["i1"]
+    }
+
+
 def after_update(new, overlap=None):
     old, new = (collect(open_table(x, input="sequences"), False, Space()) for x in (OLD, new))
     config = trainer.count_table(OLD, input="sequences").config

@@ -11,24 +11,28 @@ import numpy as np
 import pyarrow as pa
 
 from trainer.config.counting import TableOptions
-from trainer.errors import InputError
+from trainer.errors import EmptyInputError, InputError
 from trainer.reading.cells.fields import is_empty, to_numpy
 from trainer.reading.cells.list_cells import parse_lists, refuse_listed_rows, split_list
 from trainer.reading.cells.missing import MissingKeys
 from trainer.reading.cells.words import PADDING, has_digit, is_word
 from trainer.reading.formats import splitting
-from trainer.reading.formats.headers import is_identifier_heading
+from trainer.reading.formats.headers import is_identifier_heading, order_of
 from trainer.reading.formats.json_records import starts_as_json, values_in
 from trainer.reading.formats.records import open_records, stored_format
 from trainer.reading.formats.sheets import open_sheets
 from trainer.reading.formats.splitting import Row
 from trainer.reading.report import NO_ROW, Report, shown
 from trainer.reading.sources.lines import TextFile
+from trainer.reading.tables.packed import (
+    HEAD_ROWS,
+    find_delimiter,
+    unpacked_lists,
+    unpacked_sequences,
+)
 from trainer.reading.tables.pairs import PairBatch, Request, pair_batches
 
 _BATCH_LINES = 1 << 13
-# The layout is worked out from this many rows.
-_HEAD_ROWS = 1000
 # A title has at most this many rows, and is followed by the only blank line among the first rows.
 _MAX_TITLE_ROWS = 4
 _ROWS_AROUND_TITLE = 10
@@ -36,17 +40,15 @@ _MIN_ROWS_BELOW_TITLE = 4
 _JUDGED_ROWS = 200
 _TITLE_WORD = re.compile(r"(?i)(report|export|basket|transaction|sale|order|purchase)(s|ed)?\W?")
 _SHOWN_COLUMNS = 5
-# Fields mostly differ if more than this share of them are distinct. It is fitted to no file.
-_MOSTLY = 0.6
 # A comment, or the line by which Excel names a delimiter.
 _NOTE = re.compile(r"# |sep=")
 # A fence of Markdown, or a database's count below its result.
 _NO_DATA = re.compile(r"```|\(\d+ rows?( affected)?\)$")
-_ONE_FIELD = re.compile(r'"[^"]*"|\[[^\[\]]*\]$')
 _UNQUOTED_LIST = re.compile(r"""([^\["]*?)(\[(?:['"\d]|np\.).*\]|\[\])""")
 _NUMBERED_HEADING = re.compile(r"(?i)(item|product|column|col|v)[ _.]?\d+|item\(s\)")
 
-_SEQUENCE_HEADING = re.compile(r"(?i)visitor|session|(\w+[ _])?(sequence|seq|history)")
+_SEQUENCE_HEADING = re.compile(r"(?i)(\w+[ _])?(sequence|seq|history)")
+_VISIT_HEADING = re.compile(r"(?i)visitor|session")
 
 _Where = Callable[[int], str]
 
@@ -69,18 +71,17 @@ def list_batches(parts: list[Any], request: Request, report: Report) -> Iterator
         return
     report.layout = "lists: a row and then its columns"
     for part in parts:
-        rows, where = _open(part, request.encoding, options, row_fields=1)
-        yield from _as_pairs(rows if options.delimiter else _unpacked(rows), where, report)
+        rows, where = _open(part, request, row_fields=1)
+        yield from _as_pairs(rows if options.delimiter else unpacked_lists(rows), where, report)
 
 
 def sequence_batches(parts: list[Any], request: Request, report: Report) -> Iterator[PairBatch]:
     """The same for lines whose columns are oldest first. A row goes on in any later line."""
     report.layout = "sequences: a row and then its columns, oldest first"
-    options = request.options
     for part in parts:
-        rows, where = _open(part, request.encoding, options, row_fields=1)
-        if not options.delimiter and not is_list_of_lists(part):
-            rows = _unpacked_sequences(rows, where)
+        rows, where = _open(part, request, row_fields=1)
+        if not request.options.delimiter and not is_list_of_lists(part):
+            rows = unpacked_sequences(rows, where)
         yield from _as_pairs(rows, where, report)
 
 
@@ -89,7 +90,7 @@ def basket_batches(parts: list[Any], request: Request, report: Report) -> Iterat
     report.layout = "baskets: rows numbered from 1, and their columns"
     basket_keys = map(str, itertools.count(1))
     for part in parts:
-        baskets, where = _open(part, request.encoding, request.options, row_fields=0)
+        baskets, where = _open(part, request, row_fields=0)
         rows = ((line, [next(basket_keys), *items]) for line, items in baskets)
         yield from _as_pairs(rows, where, report)
 
@@ -123,10 +124,10 @@ def _as_pairs(rows: Iterator[Row], where: _Where, report: Report) -> Iterator[Pa
     return map(pairs_of, iter(lambda: list(itertools.islice(rows, _BATCH_LINES)), []))
 
 
-def _open(
-    part: Any, encoding: str, options: TableOptions, row_fields: int
-) -> tuple[Iterator[Row], _Where]:
+def _open(part: Any, request: Request, row_fields: int) -> tuple[Iterator[Row], _Where]:
     """Returns the rows below any header, of which `row_fields` name a row, and where they stand."""
+    encoding, options = request.encoding, request.options
+    checks_headings = request.input == "sequences" and not options.columns
     if is_list_of_lists(part):
         return _as_rows(enumerate(part, 1), "List {}".format), "list {}".format
     part_format = stored_format(part, encoding)
@@ -139,6 +140,8 @@ def _open(
             positions, header = records.pick(options.columns.split(","))
         elif len(positions) == 1:  # the row is in an index or a partition
             positions = records.outer_positions[:row_fields] + positions
+        if checks_headings:
+            _check_headings([records.names[position] for position in positions], records.name)
         return records.rows(positions, header or bool(options.header)), records.where
     rows: Iterator[Row]
     if part_format == "sheet":
@@ -147,7 +150,31 @@ def _open(
     else:
         file = TextFile(part, encoding)
         rows, where = _split_file(file, options), file.origins.where
+    if checks_headings and options.header is not False:
+        head = list(itertools.islice(rows, 2))
+        for line, fields in head[:1]:
+            _check_headings(fields, where(line))
+            if len(head) == 1 and len(fields) > 1 and all(map(_is_heading, fields)):
+                raise EmptyInputError(f"{where(line)} is a header, and no sequence follows it.")
+        rows = itertools.chain(head, rows)
     return _below_header(rows, where, options.header, row_fields), where
+
+
+def _check_headings(cells: list[str], place: str) -> None:
+    """Refuses headings that show more than a row and its sequence, or those the other way round.
+
+    A log's times or a table's notes would otherwise pass for events.
+    """
+    names = list(filter(None, cells))
+    headings = [name for name in names[:3] if _is_heading(name) and not has_digit(name)]
+    if len(headings) < 2 or not _is_heading(names[0]):  # any word may be a column, but no row
+        return
+    is_reversed = order_of(*names[:2]) < 0 or _SEQUENCE_HEADING.fullmatch(names[0])
+    if is_reversed or (len(names) > 2 and len(set(names[1:])) > 1):
+        raise InputError(
+            f"{place} has the headings {', '.join(map(shown, names[:_SHOWN_COLUMNS]))}. Pick the "
+            "sequences with --columns ROW,COLUMN or, for a log, give --time in place of --input."
+        )
 
 
 def _is_collection(value: object) -> bool:
@@ -165,7 +192,7 @@ def _as_rows(lists: Iterable[tuple[int, Any]], where: _Where) -> Iterator[Row]:
 
 def _split_file(file: TextFile, options: TableOptions) -> Iterator[Row]:
     """Each line stands on its own, so that a stray quote cannot swallow the next."""
-    delimiter = options.separator or _find_delimiter(file.sample)
+    delimiter = options.separator or find_delimiter(file.sample)
     padding = "" if options.keep_spaces else PADDING
     for number, line in enumerate(file.lines(), 1):
         if len(line) >= splitting.MAX_FIELDS:
@@ -191,70 +218,12 @@ def _split_file(file: TextFile, options: TableOptions) -> Iterator[Row]:
             yield number, fields + last
 
 
-def _find_delimiter(lines: list[str]) -> str:
-    """The mark that stands in most lines. Many a basket has one item, and so none at all."""
-    unquoted = [_ONE_FIELD.sub("x", line.strip()) for line in lines]
-    return splitting.find_delimiter(unquoted, splitting.presence, splitting.DELIMITERS) or " "
-
-
-def _unpacked(rows: Iterator[Row]) -> Iterator[Row]:
-    """Splits `ann<TAB>milk jam` once more, if each row stands once with one field of columns."""
-    head = list(itertools.islice(rows, _HEAD_ROWS))
-    rows = itertools.chain(head, rows)
-    has_distinct_rows = len({tuple(fields[:1]) for _, fields in head}) == len(head) > 1
-    mark = _inner_mark(head) if has_distinct_rows else None
-    return _split_again(rows, mark) if mark else rows
-
-
-def _unpacked_sequences(rows: Iterator[Row], where: _Where) -> Iterator[Row]:
-    """The same where a row may stand again. `ann<TAB>green tea` may then be one of its events."""
-    head = list(itertools.islice(rows, _HEAD_ROWS))
-    rows = itertools.chain(head, rows)
-    mark = _inner_mark(head)
-    if not mark:
-        return rows
-    line, _ = head[0]
-    pairs = [fields for _, fields in head if len(fields) > 1]
-    seconds = [fields[1] for fields in pairs]
-    are_codes = all(has_digit(key) for field in seconds for key in field.split(mark) if key)
-    if mark != " " or are_codes or _share_distinct(fields[0] for fields in pairs) > _MOSTLY:
-        return _split_again(rows, mark)
-    if _share_distinct(seconds) <= _MOSTLY:
-        return rows
-    raise InputError(
-        f"{where(line)}: {shown(seconds[0])} may be one column or several. If it is one, name the "
-        "mark before it with --delimiter. If not, put that mark between the columns too."
-    )
-
-
-def _share_distinct(fields: Iterable[str]) -> float:
-    counts = collections.Counter(fields)
-    return len(counts) / counts.total()
-
-
-def _inner_mark(head: list[Row]) -> str | None:
-    """What divides most second fields, if the rows have no third."""
-    if any(any(fields[2:]) for _, fields in head):
-        return None
-    seconds = [fields[1] for _, fields in head if len(fields) > 1]
-    mark = _find_delimiter(seconds)
-    unlisted = [field for field in seconds if split_list(field) is None]
-    return mark if splitting.presence(unlisted, mark) > len(seconds) / 2 else None
-
-
-def _split_again(rows: Iterator[Row], mark: str) -> Iterator[Row]:
-    return (
-        (line, [*fields[:1], *(key.strip() for field in fields[1:] for key in field.split(mark))])
-        for line, fields in rows
-    )
-
-
 def _below_header(
     rows: Iterator[Row], where: _Where, header: bool | None, row_fields: int
 ) -> Iterator[Row]:
     """The rows without comments on top, a title, a header and an unnamed index."""
     rows = itertools.dropwhile(lambda row: _NOTE.match(" ".join(row[1])), rows)
-    head = list(itertools.islice(rows, _HEAD_ROWS))
+    head = list(itertools.islice(rows, HEAD_ROWS))
     counts = collections.Counter(itertools.chain.from_iterable(fields for _, fields in head))
     if header is not False and (titles := _count_title_rows(head, counts)):
         logger.info("%s is taken for a title. --no-header reads it.", where(head[0][0]))
@@ -307,5 +276,5 @@ def _is_header(head: list[Row], counts: collections.Counter[str]) -> bool:
 
 
 def _is_heading(cell: str) -> bool:
-    patterns = _NUMBERED_HEADING, _SEQUENCE_HEADING
+    patterns = _NUMBERED_HEADING, _SEQUENCE_HEADING, _VISIT_HEADING
     return is_identifier_heading(cell) or any(pattern.fullmatch(cell) for pattern in patterns)
