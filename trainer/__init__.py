@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from trainer.jobs.training import train
     from trainer.jobs.updating import update
     from trainer.queries import Model, load
+    from trainer.server import serve
 
 __all__ = [
     "Counts",
@@ -35,6 +36,7 @@ __all__ = [
     "exports",
     "load",
     "load_counts",
+    "serve",
     "train",
     "update",
 ]
@@ -51,6 +53,7 @@ _MODULES = {
     "count_tokens": "counting.text.corpus",
     "load": "queries",
     "load_counts": "counting.counts",
+    "serve": "server",
     "train": "jobs.training",
     "update": "jobs.updating",
 }

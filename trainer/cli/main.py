@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         argv: the words after `lambert`; by default, those of this process.
     """
     words = list(sys.argv[1:] if argv is None else argv)
-    if words[:1] == ["predict"] or "--fold-in" in words:
+    if words[:1] in (["predict"], ["serve"]) or "--fold-in" in words:
         # Their products are small, and waiting for a busy core would double a first answer's time.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

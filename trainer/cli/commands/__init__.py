@@ -46,6 +46,7 @@ _TABLE = (
     Command("recommend", "rank the columns that a row does not have yet", "recommend"),
     Command("predict", "give the median and an interval for cells", "predict"),
     Command("export", "write the vectors in another tool's format"),
+    Command("serve", "answer a site's requests over HTTP"),
     Command("explore", "browse a model in a local web page"),
     Command("info", "describe counts or a model"),
     Command("fit", "fit a Lambert W distribution to a column of numbers"),
