@@ -46,6 +46,10 @@ class HorizonRanker(Ranker):
             self.columns = Encoded(self.columns.factors, parameters)
 
     def query(self, visitor: Visitor, repeats: bool) -> Query:
+        if visitor.row is None and not (
+            self.model.specification.kind.ranked or len(visitor.basket)
+        ):
+            return self._average_row_query
         if visitor.row is None:
             return self._basket_query(visitor)
         of_row = self._row_query(visitor.row, repeats)
@@ -65,6 +69,20 @@ class HorizonRanker(Ranker):
     @functools.cached_property
     def _taste_map(self) -> np.ndarray:
         return baskets.taste_map(self.model)
+
+    @functools.cached_property
+    def _average_row_query(self) -> "_Blended":
+        """Real values, such as ratings, have no best sellers. An average row's best stand in."""
+        rows = self.model.rows
+        means = {name: values.mean() for name, values in rows.parameters.items()}
+        return _Blended(
+            self,
+            self.model.scorer,
+            Encoded(rows.factors.mean(axis=0), means),
+            Past(1, NO_COLUMNS, NO_COLUMNS, {}),
+            left_out=NO_COLUMNS,
+            explain=lambda columns: [{} for _ in columns],
+        )
 
     def _row_query(self, row: int, repeats: bool) -> "_Blended":
         model = self.model

@@ -97,9 +97,7 @@ class Recommender:
         plan = Plan(self, request)
         if request.row is None:
             return plan.answer(None)
-        rows, key = self.model.rows, str(request.row)
-        has_best_sellers = self.model.specification.kind.ranked
-        (row,) = (rows.resolve if has_best_sellers else rows.locate)([key]).tolist()
+        (row,) = self.model.rows.resolve([str(request.row)]).tolist()
         return plan.answer(row) if row >= 0 else plan.answer(None)._replace(is_row_unknown=True)
 
 

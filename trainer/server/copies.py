@@ -62,7 +62,7 @@ def fingerprint(source: store.PathLike) -> str:
     """A string that changes whenever the manifest at `source`, or a local file of it, does."""
     try:
         manifest = store.manifest_of(source)
-        names = [] if is_remote(source) else manifest.get("files", [])
+        names = [] if is_remote(source) else [".", *manifest.get("files", [])]
         statuses = [(as_path(source) / name).stat() for name in names]
     except (OSError, InputError, TypeError) as error:
         return str(error)

@@ -5,6 +5,7 @@ import json
 import socket
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -47,6 +48,7 @@ def numbered():
 def line(tmp_path_factory):
     random = np.random.default_rng(0)
     x = {'size "in"': random.uniform(0, 9, 200), "shop": random.choice(["7", "B"], 200)}
+    x["shop"] = pd.Series(x["shop"], dtype="category")
     y = 2 * x['size "in"'] + 5 * (x["shop"] == "B") + random.normal(size=200)
     result = tfp_lambert.regress(x, y, kind="s", support=None, link="identity")
     result.export(path := tmp_path_factory.mktemp("fit") / "line")
@@ -92,6 +94,19 @@ def test_what_is_unknown_is_skipped_and_the_answer_says_so(store, model):
         known = ask(store, route, **{field: ["p8"]})
         assert ask(store, route, **{field: [7, "p8"]}) == known | {"skipped": ["7"]}
     assert ask(store, "similar", words="p8x") == {"results": [], "skipped": ["p8x"]}
+
+
+def test_of_real_values_an_unknown_row_gets_the_best_of_an_average_one():
+    factors = samples.real_factors()
+    rows, columns = factors.rows, factors.columns
+    scores = rows.factors @ columns.factors.T + rows.biases[:, None] + columns.biases
+    means = 100 + 10 * scores.mean(axis=0)
+    with served(samples.real_model()) as client:
+        answer = ask(client, "recommend", row="Ann Le", top=3)
+        assert "table of counts" in refused(client, "recommend", basket=["item1"])
+    expected = [(samples.ITEMS[column], means[column]) for column in np.argsort(-means)[:3]]
+    samples.assert_same_ranking(ranking(answer), expected)
+    assert answer["unknown_row"]
 
 
 def test_no_answer_has_a_history_or_another_customer(store, model):

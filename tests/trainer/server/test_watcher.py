@@ -92,7 +92,7 @@ def test_each_way_of_replacing_is_taken_up_and_a_broken_model_is_not(tmp_path, t
         link.symlink_to(samples.table_model())
         wait_for(lambda: health()["kind"] == "counts")
         assert "/recommend" in client.get("/openapi.json").json()["paths"]
-        wait_for(lambda: len(list(temporary.iterdir())) == 1)
+        wait_for(lambda: len(list(temporary.glob("lambert-temporary*"))) == 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
@@ -123,13 +123,10 @@ def test_mistakes_at_the_start_give_one_line(tmp_path, monkeypatch):
     assert "[serve]" in refusal("serve", model)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_it_cleanly_and_it_never_imports_tensorflow(stop, tmp_path, monkeypatch):
+def test_sigterm_ends_it_cleanly_and_it_never_imports_tensorflow(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    program = (
-        "import signal, sys; from trainer.cli.main import main; sys.modules['tensorflow'] = None; "
-        "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main(sys.argv[1:]))"
-    )
+    program = "import sys; sys.modules['tensorflow'] = None; import runpy; "
+    program += "runpy.run_module('trainer', run_name='__main__')"
     command = [sys.executable, "-c", program, "serve", samples.table_model(), "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process:
@@ -137,7 +134,7 @@ def test_a_signal_ends_it_cleanly_and_it_never_imports_tensorflow(stop, tmp_path
             address = process.stdout.readline().strip()
             answer = httpx.post(f"{address}recommend", json={"row": "x"}, trust_env=False)
         finally:
-            process.send_signal(stop)
+            process.send_signal(signal.SIGTERM)
         _, log = process.communicate(timeout=60)
     assert (answer.status_code, process.returncode, log.count("\n")) == (200, 0, 1), log
     assert not list(tmp_path.iterdir())

@@ -65,11 +65,11 @@ class Recommendations(msgspec.Struct):
 class Recommend(Route):
     question = RecommendQuestion
     result = Recommendations
-    description = "The best columns for a row, a basket or both. With neither, the best sellers."
 
     def __init__(self, model: Model) -> None:
         self._recommender = Recommender(model)
         takes_baskets = model.specification.kind.ranked
+        self.description = _describe(self._recommender)
         self.example = {"basket": list(model.columns.keys[:1])} if takes_baskets else {}
 
     def warm_up(self) -> None:
@@ -78,7 +78,7 @@ class Recommend(Route):
     def is_quick(self, question: RecommendQuestion) -> bool:
         lists = question.basket, question.allow, question.exclude
         sizes = [len(keys) for keys in lists if isinstance(keys, list | dict)]
-        return not question.explain and max(question.top, 0, *sizes) <= _FEW
+        return not question.explain and max([question.top, *sizes]) <= _FEW
 
     def answer(self, question: RecommendQuestion) -> Recommendations:
         _refuse_history(question)
@@ -102,6 +102,19 @@ def route_for(model: Model) -> Route:
     if model.specification.kind.symmetric:
         raise InputError("It needs the model of a table, and this one is of text.")
     return Recommend(model)
+
+
+def _describe(recommender: Recommender) -> str:
+    if not recommender.model.specification.kind.ranked:
+        return "The best columns for a row, or without one for an average row. It takes no basket."
+    has_order = any(ranker.name == "next" for ranker in recommender.rankers)
+    fields = ", ".join(map(repr, recommender.filters.fields))
+    sentences = [
+        "The best columns for a row, a basket or both. With neither, the best sellers.",
+        "It can rank for the `next` event." if has_order else "It has no order, and so no `next`.",
+        f"`where` takes the fields {fields}." if fields else "It has no fields for `where`.",
+    ]
+    return " ".join(sentences)
 
 
 def _refuse_history(question: RecommendQuestion) -> None:
