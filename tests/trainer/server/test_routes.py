@@ -158,7 +158,7 @@ def test_a_fit_predicts_rows_by_column_or_one_by_one(line):
     client, result = line
     x = {'size "in"': [1, 4.5, 2], "shop": [7, "B", "new"], "y": [2, None, 1]}
     answer = ask(client, "predict", x=x, quantiles=[0.99])
-    expected = result.predict({'size "in"': [1, 4.5], "shop": ["7", "B"]})
+    expected = result.distribution_at({'size "in"': [1, 4.5], "shop": ["7", "B"]})
     first, second, third = answer["results"]
     np.testing.assert_allclose([first["q0.99"], second["q0.99"]], expected.quantile(0.99))
     assert first["log_prob"] == pytest.approx(float(expected.log_prob([2.0, 2.0])[0]))
