@@ -6,7 +6,7 @@ import pytest
 import trainer
 
 
-def test_embedding(smoke, text_counts, corpus, sets, topics, tmp_path):
+def test_embedding_and_shipping(smoke, text_counts, corpus, sets, topics, tmp_path):
     fasttext = pytest.importorskip("gensim.models.fasttext")
     lines = [line.split() for line in corpus.read_text().splitlines()]
     theirs = fasttext.FastText(lines, vector_size=8, bucket=100, workers=1, sample=0)
@@ -25,6 +25,11 @@ def test_embedding(smoke, text_counts, corpus, sets, topics, tmp_path):
         assert min(scores.row(name)) > 0.6
     assert times.row("corpus lines")[0] == 30_000
     assert max(forms.row(name)[0] for name in ("lambert embed", "signature", "text_layer")) < 1e-5
+
+    shipped = smoke("text.shipping", tmp_path / "model", tmp_path / "stsb-dev.csv")
+    for name in ("spacy, float32", "model2vec, float32", "model2vec, int8"):
+        assert shipped.row(name)[-1] == pytest.approx(scores.row("embed")[1], abs=0.003)
+    assert shipped.row("model2vec, int8")[1] < shipped.row("model2vec, float32")[1]
 
 
 def test_phrases(smoke, corpus, sets, tmp_path):

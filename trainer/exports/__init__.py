@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from trainer.backend import require_tensorflow
-from trainer.errors import InputError, import_extra
+from trainer.errors import import_extra
 from trainer.exports.embeddings import embed_file
-from trainer.exports.formats import FORMATS, check_name
+from trainer.exports.formats import FORMATS, LIBRARIES, check_format, check_name, write_int8_parquet
+from trainer.exports.libraries.folder import write_folder
 from trainer.exports.selection import ExportOptions, Source, select
 from trainer.model import sphere
 from trainer.queries import Model
@@ -21,21 +22,27 @@ from trainer.text.embedding import words_of
 __all__ = ["embed_file", "export", "keyed_vectors", "lookup_layer", "text_layer"]
 
 
-def export(model: Source, out: PathLike, format: str, **options: Any) -> None:
+def export(
+    model: Source, out: PathLike, format: str, *, dtype: str = "float32", **options: Any
+) -> None:
     """Writes a model's vectors for another tool.
 
     Args:
         model: a loaded model, or its path.
-        out: a file, local or a URL; for `projector`, a folder.
-        format: `word2vec`, `word2vec-binary`, `glove`, `projector` or `parquet`.
+        out: a file, local or a URL; for `projector`, `spacy` and `model2vec`, a folder.
+        format: `word2vec`, `word2vec-binary`, `glove`, `projector`, `parquet`, `spacy` or
+            `model2vec`.
+        dtype: `float32`, or for `parquet` and `model2vec` also `int8`, with a scale for each row.
         **options: the fields of `ExportOptions`.
     """
-    if format not in FORMATS:
-        raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
+    check_format(format, dtype)
     path = os.fspath(out)
+    if format in LIBRARIES:
+        write_folder(Model.open(model), ExportOptions.parse(options), format, dtype, path)
+        return
     check_outside_stored(path)
     check_name(path, format)
-    write = FORMATS[format]
+    write = write_int8_parquet if dtype == "int8" else FORMATS[format]
     write(select(Model.open(model), ExportOptions.parse(options)), path)
 
 

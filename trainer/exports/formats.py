@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from trainer.errors import InputError
+from trainer.exports.quantization import quantize
 from trainer.exports.selection import Selection
 from trainer.store.destination import writing
 from trainer.store.failures import explaining
@@ -29,6 +30,22 @@ embeddings {
   metadata_path: "metadata.tsv"
 }
 """
+
+
+def check_format(format: str, dtype: str) -> None:
+    """Refuses a format that is unknown, or cannot hold numbers of this type."""
+    if format not in ALL_FORMATS:
+        raise InputError(f"--format must be one of {', '.join(ALL_FORMATS)}, not {format!r}.")
+    if dtype not in DTYPES:
+        raise InputError(f"--dtype must be {' or '.join(DTYPES)}, not {dtype!r}.")
+    if dtype == "int8" and format not in ("model2vec", "parquet"):
+        reason = (
+            "its sums would overflow" if format == "spacy" else "it has no place for the scales"
+        )
+        raise InputError(
+            f"--format {format} cannot hold int8, as {reason}. "
+            "Use --format model2vec or parquet, or shorten it with --max-vocab."
+        )
 
 
 def check_name(path: str, format: str) -> None:
@@ -123,15 +140,38 @@ def _check_projector_folder(path: str) -> None:
 
 
 def _write_parquet(selection: Selection, path: str) -> None:
-    vector_type = pa.list_(pa.float32(), selection.dim)
-    schema = pa.schema({"key": pa.string(), "frequency": pa.float64(), "vector": vector_type})
+    fields = {"vector": pa.list_(pa.float32(), selection.dim)}
+    _write_table(selection, path, fields, lambda vectors: [_as_lists(vectors)])
+
+
+def write_int8_parquet(selection: Selection, path: str) -> None:
+    """A key's vector is its `vector` of bytes times its `scale`."""
+    fields = {"vector": pa.list_(pa.int8(), selection.dim), "scale": pa.float32()}
+
+    def encode(vectors: np.ndarray) -> list[Any]:
+        codes, scales = quantize(vectors)
+        return [_as_lists(codes), scales]
+
+    _write_table(selection, path, fields, encode)
+
+
+def _write_table(
+    selection: Selection,
+    path: str,
+    fields: dict[str, pa.DataType],
+    encode: Callable[[np.ndarray], list[Any]],
+) -> None:
+    """Writes Parquet: keys, frequencies, and the `fields` that `encode` makes of `[n, dim]`."""
+    schema = pa.schema({"key": pa.string(), "frequency": pa.float64()} | fields)
+    # Parquet widens a byte to four, unless a dictionary holds the values.
+    with_dictionary = ["vector.list.element"] if fields["vector"].value_type == pa.int8() else []
     with (
         writing(path) as stream,
-        pyarrow.parquet.ParquetWriter(stream, schema, use_dictionary=False) as writer,
+        pyarrow.parquet.ParquetWriter(stream, schema, use_dictionary=with_dictionary) as writer,
     ):
         for rows in selection.batches():
-            vectors = _as_lists(selection.vectors(rows))
-            columns = [selection.keys[rows], selection.frequencies[rows], vectors]
+            encoded = encode(selection.vectors(rows))
+            columns = [selection.keys[rows], selection.frequencies[rows], *encoded]
             writer.write_table(pa.table(columns, schema=schema))
 
 
@@ -142,4 +182,10 @@ FORMATS: dict[str, Callable[[Selection, str], None]] = {
     "projector": _write_projector,
     "parquet": _write_parquet,
 }
-"""What writes a selection to a path, by the name that `--format` takes."""
+"""What writes any model's selection to a path in float32, by the name that `--format` takes."""
+
+LIBRARIES = ("spacy", "model2vec")
+"""The formats that `trainer.exports.libraries` writes."""
+
+ALL_FORMATS = (*FORMATS, *LIBRARIES)
+DTYPES = ("float32", "int8")

@@ -12,6 +12,7 @@ from trainer import store
 from trainer.config.options import Help, Options
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
+from trainer.model.side import Side
 from trainer.optional import has_feature, require_feature
 from trainer.queries import Model
 
@@ -84,12 +85,17 @@ class Selection:
             )
 
 
-def select(model: Model, options: ExportOptions) -> Selection:
-    """The keys and vectors that the options ask for."""
+def select_side(model: Model, options: ExportOptions) -> tuple[Model, Side]:
+    """The model as it is in the period that the options ask for, and the side that they do."""
     if options.period is not None:
         require_feature("usage", "--period")
         model = model.in_period(options.period)
-    side = model.side(options.side)
+    return model, model.side(options.side)
+
+
+def select(model: Model, options: ExportOptions) -> Selection:
+    """The keys and vectors that the options ask for."""
+    model, side = select_side(model, options)
     parts = [side.vectors]
     if options.fold_biases:
         parts = _with_biases(model, options.side)

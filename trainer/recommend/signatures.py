@@ -111,8 +111,7 @@ class _Ranking:
 
     def _grid(self, positions: tf.Tensor) -> Cells:
         """The cells of these rows with every column."""
-        rows = self._lookup.encode("rows", positions)
-        columns = self._lookup.encode("columns")
+        rows, columns = self._lookup.encode_grid(positions)
         return self._model.scorer.grid(rows, columns, self._model.specification.likelihood.shared)
 
     def _past(self, positions: tf.Tensor) -> Past:

@@ -49,7 +49,7 @@ T = TypeVar("T")
 
 
 def kind_of(path: PathLike) -> str | None:
-    """Returns `counts`, `checkpoint`, `model`, `data` or `fit`, or `None` for any other path."""
+    """Returns one of the kinds in `manifest.MANIFESTS`, or `None` for any other path."""
     if not is_remote(path):
         kind, _ = read(path, find_manifest)
         return kind

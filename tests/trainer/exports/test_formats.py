@@ -129,3 +129,27 @@ def test_bad_requests_lose_nothing(tmp_path):
         with pytest.raises(InputError, match=message):
             export(model, out, format, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_int8_in_parquet_is_within_half_a_step_of_each_row(tmp_path, monkeypatch):
+    monkeypatch.undo()  # batches of the usual size, on which the file's size depends
+    model = samples.text_factors([f"w{number}" for number in range(3000)])
+    vectors = model.rows.vectors
+    vectors[:100] *= 1e-4
+    vectors[100] = 0
+    for dtype in ("float32", "int8"):
+        export(model, tmp_path / dtype, "parquet", dtype=dtype)
+    frame = pd.read_parquet(tmp_path / "int8")
+    codes = np.stack(frame["vector"])
+    assert codes.dtype == np.int8
+    errors = abs(codes * frame[["scale"]].to_numpy() - vectors)
+    assert (errors <= abs(vectors).max(axis=1, keepdims=True) / 253).all()
+    saving = (tmp_path / "float32").stat().st_size - (tmp_path / "int8").stat().st_size
+    assert saving > 0.6 * vectors.nbytes
+
+
+@pytest.mark.parametrize("format", [*GENSIM_SETTINGS, "projector", "spacy"])
+def test_int8_is_refused_where_it_would_be_misread(tmp_path, format):
+    with pytest.raises(InputError, match=f"{format} cannot hold int8.*model2vec or parquet"):
+        export(samples.text_factors(), tmp_path / "out", format, dtype="int8")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,73 @@
+"""A model of text, as a library needs it that averages the vectors of a text's tokens.
+
+Such a library cannot guess a word from its spelling. So it splits a text into **atoms**: runs of
+letters and digits, or single letters of a script without spaces. It joins those again where they
+make a key, such as `don't` or `new york`. An unknown `king's` thus still counts as `king` and `s`.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from trainer.errors import InputError
+from trainer.exports.selection import ExportOptions, select_side
+from trainer.model import sphere
+from trainer.queries import Model
+from trainer.reading.text.tokens import UNSPACED, WordRules, compiled
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    """The `n` words and phrases of an export.
+
+    Attributes:
+        vectors: `[n, dim]` unit vectors times `embed`'s weights, so that a mean of them points
+            where `embed` does.
+        rules: those that the keys were counted with.
+    """
+
+    keys: Sequence[str]
+    vectors: np.ndarray
+    rules: WordRules
+
+    @classmethod
+    def of(cls, model: Model, options: ExportOptions, format: str) -> Self:
+        """What the options ask for. Raises `InputError` if the `format` cannot hold that."""
+        if not model.specification.kind.symmetric:
+            raise InputError(
+                f"--format {format} needs a model of text, and that one is of a table. "
+                "Use --format parquet."
+            )
+        if options.senses or options.fold_biases or options.replace_spaces is not None:
+            raise InputError(
+                f"--format {format} holds words and phrases as a text has them, so it does not go "
+                "with --senses, --fold-biases or --replace-spaces."
+            )
+        _, side = select_side(model, options)
+        first = slice(options.max_vocab)
+        vectors = sphere.unit(side.vectors[first])
+        vectors *= side.lexicon.weights[: len(vectors), None]
+        return cls(side.keys[first], vectors, side.word_rules or WordRules())
+
+    @property
+    def atom(self) -> str:
+        """The pattern of an atom. Its only Unicode classes are `L`, `N` and `M`, in brackets."""
+        if self.rules.tokenizer != "words":
+            return r"\S+"
+        if not self.rules.finds_prose:
+            return r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*"
+        spaced = f"(?!{UNSPACED})"
+        return rf"{UNSPACED}[\p{{M}}]*|{spaced}[\p{{L}}\p{{N}}](?:{spaced}[\p{{L}}\p{{N}}\p{{M}}])*"
+
+    @functools.cached_property
+    def compounds(self) -> list[str]:
+        """The keys that consist of several atoms."""
+        is_atom = compiled(self.atom).fullmatch
+        return [key for key in self.keys if not is_atom(key)]
+
+    def is_unspaced(self, key: str) -> bool:
+        """Whether a key is found inside a run of letters, as in Chinese."""
+        return self.rules.finds_prose and bool(compiled(f"{UNSPACED}+").fullmatch(key))
