@@ -20,10 +20,11 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
+import psutil
 
 import trainer
 from benchmarks.processes import LAMBERT
@@ -46,6 +47,15 @@ listener = listening.listen(options)
 print(listening.address_of(listener, options), flush=True)
 listening.run(app, listener)
 """
+
+
+class Server(NamedTuple):
+    port: int
+    process: psutil.Process
+
+    def cpu_seconds(self) -> float:
+        times = self.process.cpu_times()
+        return times.user + times.system
 
 
 class Clients:
@@ -112,11 +122,11 @@ def post(path: str, question: dict[str, Any]) -> bytes:
 
 
 @contextlib.contextmanager
-def server(*command: object) -> Iterator[int]:
-    """Yields the port of a server that prints its address."""
+def running(*command: object) -> Iterator[Server]:
+    """Starts a server that prints its address."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield urlsplit(process.stdout.readline()).port
+            yield Server(urlsplit(process.stdout.readline()).port, psutil.Process(process.pid))
         finally:
             process.terminate()
 
@@ -147,24 +157,24 @@ def varied_requests(model: trainer.Model, count: int) -> list[bytes]:
     return requests
 
 
-def time_routes(routes: dict[str, tuple[int, list[bytes]]], clients: int) -> list[list[Any]]:
-    """A line of the table for each route, which is a port and its requests."""
+def time_routes(routes: dict[str, tuple[Server, list[bytes]]], clients: int) -> list[list[Any]]:
+    """A line of the table for each route. The first is the empty one."""
     seconds = {name: [] for name in routes}
-    client_seconds = dict.fromkeys(routes, 0.0)
+    cpu_seconds = {name: np.zeros(2) for name in routes}  # the server's, and the clients'
     for turn in range(ROUNDS):
-        for name, (port, requests) in routes.items():
-            with contextlib.closing(Clients(port, clients)) as connections:
-                before = time.process_time()
+        for name, (server, requests) in routes.items():
+            with contextlib.closing(Clients(server.port, clients)) as connections:
+                cpu_seconds[name] -= server.cpu_seconds(), time.process_time()
                 replies = connections.ask(requests[turn::ROUNDS])
-                client_seconds[name] += time.process_time() - before
+                cpu_seconds[name] += server.cpu_seconds(), time.process_time()
             assert all(reply.startswith(b"HTTP/1.1 200") for _, reply in replies), name
             seconds[name] += [took for took, _ in replies]
     empty = np.median(next(iter(seconds.values())))
     lines = []
-    for name, own in seconds.items():
-        median, slowest = np.quantile(own, [0.5, 0.99])
-        client_share = client_seconds[name] / len(own)
-        lines.append([name, 1000 * median, 1000 * slowest, median / empty, 1000 * client_share])
+    for name, times in seconds.items():
+        median, slowest = np.quantile(times, [0.5, 0.99])
+        cpu_milliseconds = 1000 * cpu_seconds[name] / len(times)
+        lines.append([name, 1000 * median, 1000 * slowest, median / empty, *cpu_milliseconds])
     return lines
 
 
@@ -205,24 +215,25 @@ def main() -> None:
         replacement = arguments.replacement or shutil.copytree(arguments.model, scratch / "copy")
         link = scratch / "model"
         link.symlink_to(arguments.model.resolve())
-        empty_port = stack.enter_context(server(sys.executable, "-c", EMPTY_SERVER))
-        port = stack.enter_context(server(*LAMBERT, "serve", link, "--port", 0))
+        bare = stack.enter_context(running(sys.executable, "-c", EMPTY_SERVER))
+        ours = stack.enter_context(running(*LAMBERT, "serve", link, "--port", 0))
 
         routes = {
-            "empty route": (empty_port, [get("/")] * count),
-            "basket": (port, [post("/recommend", {"basket": basket}) for basket in baskets]),
+            "empty route": (bare, [get("/")] * count),
+            "basket": (ours, [post("/recommend", {"basket": basket}) for basket in baskets]),
         }
         if arguments.next:
             questions = [{"basket": basket, "next": True} for basket in baskets]
-            routes["next item"] = port, [post("/recommend", question) for question in questions]
+            routes["next item"] = ours, [post("/recommend", question) for question in questions]
         lines = time_routes(routes, arguments.clients)
 
         requests = varied_requests(model, count)
-        clients = stack.enter_context(contextlib.closing(Clients(port, arguments.clients)))
+        clients = stack.enter_context(contextlib.closing(Clients(ours.port, arguments.clients)))
         replies = across_replacement(clients, requests, link, replacement.resolve())
 
     title = f"{len(model.columns):,} items, {arguments.clients} clients"
-    print_table([title, "median ms", "99% ms", "times the empty", "client's ms"], lines)
+    header = [title, "median ms", "99% ms", "ratio", "server CPU ms", "client CPU ms"]
+    print_table(header, lines)
     failures = sum(has_failed(reply) for _, reply in replies)
     slowest = 1000 * max(took for took, _ in replies)
     print(f"\nFailures across a replacement: {failures} of {len(replies):,} varied requests")

@@ -36,12 +36,12 @@ class Health(msgspec.Struct):
 def create_app(watcher: Watcher, options: ListenOptions) -> FastAPI:
     """The application, which answers with whichever version the watcher holds."""
     app = new_application(options, refusal_status=422)
-    # FastAPI keeps its endpoints in caches that outlast the application, so none may hold a model.
     app.state.watcher = watcher
+    # The type of a body changes with the model, so these routes are plain and read their own.
     for path in PATHS:
-        app.add_api_route(path, _answer, methods=["POST"])
-    app.add_api_route("/health", _health, methods=["GET", "HEAD"])
-    app.add_api_route("/openapi.json", _description)
+        app.add_route(path, _answer, methods=["POST"])
+    app.add_route("/health", _health)
+    app.add_route("/openapi.json", _description)
     app.add_exception_handler(404, _not_found)
     return app
 
@@ -49,7 +49,7 @@ def create_app(watcher: Watcher, options: ListenOptions) -> FastAPI:
 async def _answer(request: Request) -> Response:
     _refuse_query_string(request)
     body = await _read_body(request)
-    version, path = request.app.state.watcher.version, request.scope["route"].path
+    version, path = request.app.state.watcher.version, request.scope["path"]
     if path not in version.routes:
         offered = ", ".join(version.routes)
         message = f"This model cannot answer {path}. {version.refusals[path]} It answers {offered}."
