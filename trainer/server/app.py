@@ -57,8 +57,8 @@ async def _answer(request: Request) -> Response:
     route = version.routes[path]
     question = _decode(body, route)
     if route.is_quick(question):
-        return JsonResponse(route.answer(question))
-    return JsonResponse(await run_in_threadpool(route.answer, question))
+        return JsonResponse(version.answer(path, question))
+    return JsonResponse(await run_in_threadpool(version.answer, path, question))
 
 
 async def _health(request: Request) -> Response:

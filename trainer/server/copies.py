@@ -1,9 +1,10 @@
 """Takes a private, checked copy of a stored model.
 
 A model's arrays are mapped from its files. If those were the user's own, `cp` onto them would mix
-two models in one answer, or end the process. A copy has no `MODEL.data` beside it either.
+two models in one answer, or end the process.
 """
 
+import contextlib
 import hashlib
 import json
 import shutil
@@ -13,6 +14,7 @@ from typing import Any
 
 from trainer import store
 from trainer.errors import InputError
+from trainer.model.data import DataReference, ModelData, data_path
 from trainer.store import scratch
 from trainer.store.manifest import verify_checksums
 from trainer.store.paths import as_path, is_remote
@@ -24,6 +26,7 @@ class Copy:
     Attributes:
         folder: the copy.
         holds: "model" or "fit".
+        data: the original's `MODEL.data`, which is not copied. Its files are never written twice.
         identifier: a digest of the manifest, which is the same for each copy of a version.
     """
 
@@ -39,6 +42,8 @@ class Copy:
             raise
         if is_remote(source):
             shutil.rmtree(self._original)  # a download, which would stay until the process ends
+        reference = DataReference.of(manifest)
+        self.data = ModelData(source, reference) if reference else None
         self.identifier = _digest(manifest)
 
     def remove(self) -> None:
@@ -59,15 +64,24 @@ class Copy:
 
 
 def fingerprint(source: store.PathLike) -> str:
-    """A string that changes whenever the manifest at `source`, or a local file of it, does."""
+    """A string that changes whenever the model at `source` does, or its data comes or goes."""
     try:
         manifest = store.manifest_of(source)
-        names = [] if is_remote(source) else [".", *manifest.get("files", [])]
-        statuses = [(as_path(source) / name).stat() for name in names]
-    except (OSError, InputError, TypeError) as error:
+        if is_remote(source):
+            return _digest(manifest)
+        changes = _changes(as_path(source), manifest)
+    except (OSError, ValueError, TypeError) as error:
         return str(error)
-    changes = [(status.st_ino, status.st_size, status.st_ctime_ns) for status in statuses]
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        if reference := DataReference.of(manifest):
+            data = Path(data_path(source), reference.folder)
+            changes += _changes(data, store.manifest_of(data))
     return _digest([manifest, changes])
+
+
+def _changes(folder: Path, manifest: dict[str, Any]) -> list[tuple[int, int, int]]:
+    statuses = [(folder / name).stat() for name in [".", *manifest.get("files", [])]]
+    return [(status.st_ino, status.st_size, status.st_ctime_ns) for status in statuses]
 
 
 def _digest(content: Any) -> str:

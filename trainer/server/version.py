@@ -14,7 +14,7 @@ from trainer.model.saved_fit import open_fit
 from trainer.optional import require_feature
 from trainer.queries import Model
 from trainer.server.copies import Copy
-from trainer.server.routes import Route
+from trainer.server.routes import Question, Route
 from trainer.web.warnings import catching_warnings
 
 # For each path, the module of `routes` that answers for a factorization, and the feature it needs.
@@ -56,9 +56,19 @@ class Version:
         try:
             if copy.holds == "fit":
                 return cls._of_fit(copy)._warmed()
-            return cls._of_model(Model.open(copy.folder), copy)._warmed()
+            model = dataclasses.replace(Model.open(copy.folder), data=copy.data)
+            return cls._of_model(model, copy)._warmed()
         except InputError as error:
             raise InputError(str(error).replace(str(copy.folder), str(source))) from error
+
+    def answer(self, path: str, question: Question) -> msgspec.Struct:
+        """A route's answer. Its errors do not name the temporary folder of the copy."""
+        try:
+            return self.routes[path].answer(question)
+        except InputError as error:
+            if self.copy is None:
+                raise
+            raise InputError(str(error).replace(str(self.copy.folder), "The model")) from None
 
     @classmethod
     def _of_model(cls, model: Model, copy: Copy | None) -> Self:

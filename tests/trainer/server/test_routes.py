@@ -49,6 +49,7 @@ def line(tmp_path_factory):
     random = np.random.default_rng(0)
     x = {'size "in"': random.uniform(0, 9, 200), "shop": random.choice(["7", "B"], 200)}
     x["shop"] = pd.Series(x["shop"], dtype="category")
+    x["day"] = np.datetime64("2024-01-01") + random.integers(300, size=200)
     y = 2 * x['size "in"'] + 5 * (x["shop"] == "B") + random.normal(size=200)
     result = tfp_lambert.regress(x, y, kind="s", support=None, link="identity")
     result.export(path := tmp_path_factory.mktemp("fit") / "line")
@@ -157,8 +158,10 @@ def test_words_have_gensims_neighbours_and_texts_their_vectors(text):
 def test_a_fit_predicts_rows_by_column_or_one_by_one(line):
     client, result = line
     x = {'size "in"': [1, 4.5, 2], "shop": [7, "B", "new"], "y": [2, None, 1]}
+    x["day"] = ["2024-03-01", "2024-03-02T01:00:00+01:00", "2024-03-01"]
+    days = np.array(["2024-03-01", "2024-03-02"], "datetime64[D]")
     answer = ask(client, "predict", x=x, quantiles=[0.99])
-    expected = result.distribution_at({'size "in"': [1, 4.5], "shop": ["7", "B"]})
+    expected = result.distribution_at({'size "in"': [1, 4.5], "shop": ["7", "B"], "day": days})
     first, second, third = answer["results"]
     np.testing.assert_allclose([first["q0.99"], second["q0.99"]], expected.quantile(0.99))
     assert first["log_prob"] == pytest.approx(float(expected.log_prob([2.0, 2.0])[0]))
@@ -170,6 +173,7 @@ def test_a_fit_predicts_rows_by_column_or_one_by_one(line):
     assert ask(client, "predict", x=rows[0], quantiles=[0.99])["results"] == [first]
     assert "Did you mean 'shop'" in refused(client, "predict", x=x | {"shopp": 1})
     assert "lacks 'shop'" in refused(client, "predict", x=[rows[0], {'size "in"': 1}])
+    assert "is no date" in refused(client, "predict", x=rows[0] | {"day": "1/3/24"})
     assert "must hold a number" in refused(client, "predict", x=rows[0] | {'size "in"': "1,5"})
 
 
@@ -192,7 +196,7 @@ def test_the_description_has_the_routes_that_answer_and_the_others_say_why(store
         for path in {"/recommend", "/similar", "/embed"} - paths:
             assert reason in refused(client, path[1:], 400)
         assert client.get("/docs").status_code == 404
-    assert '"required": ["size \\"in\\"", "shop"]' in json.dumps(description)
+    assert '"required": ["size \\"in\\"", "shop", "day"]' in json.dumps(description)
 
 
 def test_a_mistake_is_never_ignored(store):
@@ -243,7 +247,12 @@ def test_any_value_gets_an_answer_or_a_refusal(store, text, line, data, value):
         (store, "/predict", pair, "rows columns values level if_nonzero"),
         (text, "/similar", {"words": "king", "guess": True}, "words minus side period"),
         (text, "/embed", {}, "texts"),
-        (line[0], "/predict", {"x": {'size "in"': 1, "shop": "B"}}, "x quantiles level"),
+        (
+            line[0],
+            "/predict",
+            {"x": {'size "in"': 1, "shop": "B", "day": None}},
+            "x quantiles level",
+        ),
     ]
     client, path, question, fields = data.draw(st.sampled_from(cases))
     field = data.draw(st.sampled_from(fields.split()))

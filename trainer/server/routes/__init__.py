@@ -24,7 +24,7 @@ Key = Annotated[str, Meta(max_length=_LONGEST_KEY)] | int
 
 Keys = Key | Annotated[list[Key], Meta(max_length=MOST_KEYS)]
 Top = Annotated[int, Meta(ge=1, le=MOST_RESULTS, description="The most results to give.")]
-Level = Annotated[float, Meta(gt=0, lt=1, description="The probability of the interval.")]
+Level = Annotated[float, Meta(gt=0, le=0.999999, description="The interval's probability.")]
 
 
 class Question(msgspec.Struct, forbid_unknown_fields=True):

@@ -1,12 +1,12 @@
 """`/predict` for a saved fit: each row's median, interval and quantiles."""
 
+import datetime
 import difflib
 import reprlib
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import tensorflow as tf
 from msgspec import Meta
 
 from tfp_lambert.export.loading import SavedFit
@@ -66,12 +66,7 @@ class Fit(Route):
             raise InputError(f"Rows times quantiles may be {_MOST_NUMBERS:,}. Send fewer of them.")
         if not rows:
             return FitPredictions([], [])
-        try:
-            table = self._fit.predict(columns or None, question.quantiles, question.level)
-        except ValueError as error:
-            raise InputError(str(error)) from None
-        except tf.errors.InvalidArgumentError:
-            raise InputError("The fit cannot take these values. Check the dates.") from None
+        table = self._fit.predict(columns or None, question.quantiles, question.level)
 
         warnings = []
         if unanswered := np.isnan(table["median"]).sum():
@@ -135,13 +130,24 @@ class Fit(Route):
             cells = msgspec.convert(cells, _list_of(_CELL_TYPES[kind] | None))
         except msgspec.ValidationError as error:
             raise InputError(f"{name!r} must hold a {kind} in each row. {error}.") from None
-        convert = float if kind == "number" else str
+        convert: Any = {"number": float, "category": str, "date": _in_utc}[kind]
         return [None if cell is None else convert(cell) for cell in cells]
 
 
 def route_for(fit: SavedFit) -> Route:
     """The route of any saved fit."""
     return Fit(fit)
+
+
+def _in_utc(text: str) -> datetime.datetime:
+    """The moment, without a zone. One that had none is taken to be in UTC."""
+    try:
+        moment = datetime.datetime.fromisoformat(text)
+        return moment.astimezone(datetime.UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{reprlib.repr(text)} is no date. Write 2024-01-31, or 2024-01-31T18:00:00+02:00."
+        ) from None
 
 
 def _list_of(item: Any) -> Any:
