@@ -1,5 +1,6 @@
 """The HTTP around a model's routes: limits, strict JSON, `/health` and the OpenAPI description."""
 
+import asyncio
 import datetime
 import difflib
 import re
@@ -57,7 +58,12 @@ async def _answer(request: Request) -> Response:
     route = version.routes[path]
     question = _decode(body, route)
     if route.is_quick(question):
-        return JsonResponse(version.answer(path, question))
+        # Requests that came together are then read, answered and sent in three runs, each of which
+        # finds its own code and arrays in the processor's cache.
+        await asyncio.sleep(0)
+        answer = version.answer(path, question)
+        await asyncio.sleep(0)
+        return JsonResponse(answer)
     return JsonResponse(await run_in_threadpool(version.answer, path, question))
 
 
