@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from trainer import store
-from trainer.errors import InputError
 from trainer.model.data import DataReference, ModelData, data_path
 from trainer.store import scratch
 from trainer.store.manifest import verify_checksums
