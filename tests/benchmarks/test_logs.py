@@ -38,6 +38,12 @@ def test_new_items(smoke, tmp_path):
 
 
 def test_baskets(smoke):
-    printed = smoke("tables.baskets", "--users", 150, "--items", 400, "--pairs", 2500, "--dim", 4)
-    same, all_baskets = printed.row("The same lists:")
-    assert same >= 0.98 * all_baskets
+    printed = smoke("tables.baskets", "--items", 400, "--dim", 4, "--requests", 30)
+    assert printed.row("recommend_basket")[-1] >= 0.99
+
+
+def test_shop_requests(smoke, tmp_path):
+    arguments = write_invoices(tmp_path), shop.run().model.path, "--test-after", shop.CUT
+    printed = smoke("tables.shop_requests", *arguments)
+    assert printed.row("lambert audience")[0] > printed.row("heaviest customers")[0]
+    assert printed.row("diversity 1")[-1] < printed.row("diversity 0")[-1]

@@ -1,4 +1,4 @@
-"""Turns baskets into rows of a model, so that they are ranked and explained like any others.
+"""Gives baskets factors and a past, so that they are ranked and explained as rows are.
 
 A basket is a few columns that belong to no known row. Its factors have a closed form, because a
 server cannot search for them as folding in does.
@@ -77,6 +77,19 @@ def basket_past(count: Any, owners: Any, columns: Any, values: Any) -> Past:
         owners, columns, values: `[n]` distinct cells, whose values are positive.
     """
     return Past(count, owners, columns, {"weight": cell_weights(owners, values, count)})
+
+
+def one_basket(columns: np.ndarray, values: np.ndarray) -> Past:
+    """The `Past` of a basket of `[n]` columns with positive values. Those of a repeat add up."""
+    totals: dict[int, float] = {}
+    for column, value in sorted(zip(columns.tolist(), values.tolist(), strict=True)):
+        totals[column] = totals.get(column, 0) + value
+    owners, held = np.zeros(len(totals), int), np.array([*totals], np.int64)
+    if len({*totals.values()}) > 1:
+        return basket_past(1, owners, held, np.array([*totals.values()], np.float32))
+    # `cell_weights` comes to this for equal values, and would be a fifth of a request's time.
+    weights = np.full(len(held), max(len(held), 1) ** -0.5, np.float32)
+    return Past(1, owners, held, {"weight": weights})
 
 
 def encode_baskets(past: Past, column_factors: Any, taste_to_factors: Any) -> Encoded:

@@ -13,10 +13,11 @@ from trainer.counting.kinds import Kind
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Scorer
-from trainer.recommend import recommendations
+from trainer.recommend import audience, recommendations
 from trainer.recommend.baskets import TasteMap, fit_taste_map
 from trainer.recommend.catalogue.fields import StoredFields
 from trainer.recommend.filters import Where
+from trainer.recommend.index.stored import StoredIndexes
 from trainer.recommend.options import LogOptions
 from trainer.recommend.recommender import Basket, Recommender, Request
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
@@ -34,7 +35,7 @@ class Recommend(Component):
 
     training_options = (LogOptions,)
     state = Blending
-    parts = (StoredPast, StoredLinks, StoredFields, TasteMap)
+    parts = (StoredPast, StoredLinks, StoredFields, TasteMap, StoredIndexes)
 
     def check(self, kind: Kind, config: Config) -> None:
         options = config[LogOptions]
@@ -76,6 +77,7 @@ class Recommend(Component):
         if job.counts.symmetric:
             return model
         from trainer.recommend.catalogue.catalogue import Catalogue
+        from trainer.recommend.index.building import with_indexes
         from trainer.recommend.signals.compute import find_links, with_signals
 
         model = job.input(Catalogue).describe(model)
@@ -83,7 +85,7 @@ class Recommend(Component):
         if blend.reach:
             model = with_signals(model, blend, find_links(model))
         if job.counts.kind.ranked:
-            model = model.with_parts(fit_taste_map(model))
+            model = with_indexes(model.with_parts(fit_taste_map(model)))
         return model
 
     def scorer(self, model: Factorization) -> Scorer | None:
@@ -162,6 +164,8 @@ class Queries(Factorization):
         if answer.because is None:
             return list(zip(answer.columns, answer.scores, strict=True))
         return list(zip(answer.columns, answer.scores, answer.because, strict=True))
+
+    audience = audience.audience
 
     @functools.cached_property
     def _recommender(self) -> Recommender:

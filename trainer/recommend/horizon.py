@@ -1,29 +1,31 @@
 """Ranks columns by what a visitor will have within the model's horizon: μ, or the blend."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from trainer.counting.cells import make_cells
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, listed_cells
 from trainer.model.scorer import Cells, NamedParameters, Scorer
 from trainer.recommend import baskets
 from trainer.recommend.ranker import NO_COLUMNS, Query, Ranker, Visitor
-from trainer.recommend.reasons import Reasons, all_reasons
+from trainer.recommend.reasons import Reasons, all_reasons, average_column
 from trainer.recommend.signals.blend import blend_of
 from trainer.recommend.signals.leads import Leads
 from trainer.recommend.signals.past import REPEAT_SIGNALS, Past
 from trainer.recommend.signals.scorer import BlendedScorer, all_scores, unseen_scores
 from trainer.recommend.signals.stored import links_of, past_values
 
-# The basket's share in the score of a known row that brings one.
+# The basket's share in the score of a known row that brings one. It is not tuned.
 _BASKET_SHARE = 0.5
 # The direction for sold columns lowers new ones by this much, and the reverse. It is beyond the
 # range of scores, so that a search finds only the columns that its direction holds for.
 _GROUP_GAP = 30.0
+# Gathering a column's factors costs about this many times what reading them in order does.
+_COST_OF_GATHERING = 4
+_NO_PAST = Past(1, NO_COLUMNS, NO_COLUMNS, {})
 
 
 class HorizonRanker(Ranker):
@@ -46,10 +48,6 @@ class HorizonRanker(Ranker):
             self.columns = Encoded(self.columns.factors, parameters)
 
     def query(self, visitor: Visitor, repeats: bool) -> Query:
-        if visitor.row is None and not (
-            self.model.specification.kind.ranked or len(visitor.basket)
-        ):
-            return self._average_row_query
         if visitor.row is None:
             return self._basket_query(visitor)
         of_row = self._row_query(visitor.row, repeats)
@@ -67,103 +65,96 @@ class HorizonRanker(Ranker):
             yield batch, scores
 
     @functools.cached_property
+    def average_column(self) -> dict[str, float]:
+        """The parameters that reasons are measured against."""
+        return average_column(self.model, self.columns.parameters)
+
+    @functools.cached_property
     def _taste_map(self) -> np.ndarray:
         return baskets.taste_map(self.model)
 
     @functools.cached_property
-    def _average_row_query(self) -> "_Blended":
-        """Real values, such as ratings, have no best sellers. An average row's best stand in."""
+    def _average_row(self) -> Encoded:
         rows = self.model.rows
-        means = {name: values.mean() for name, values in rows.parameters.items()}
-        return _Blended(
-            self,
-            self.model.scorer,
-            Encoded(rows.factors.mean(axis=0), means),
-            Past(1, NO_COLUMNS, NO_COLUMNS, {}),
-            left_out=NO_COLUMNS,
-            explain=lambda columns: [{} for _ in columns],
-        )
+        parameters = {name: values.mean() for name, values in rows.parameters.items()}
+        return Encoded(rows.factors.mean(axis=0, dtype=float).astype(np.float32), parameters)
 
     def _row_query(self, row: int, repeats: bool) -> "_Blended":
         model = self.model
-        past = Past(1, NO_COLUMNS, NO_COLUMNS, {})
+        past = _NO_PAST
         if model.seen is not None:
             starts, columns = model.seen
-            span = slice(starts[row], starts[row + 1])
+            span = slice(starts[row], starts[row + 1])  # `past_of` would unmap a large array
             values = {name: array[span] for name, array in past_values(model).items()}
             past = Past(1, np.zeros(span.stop - span.start, int), columns[span], values)
         parameters = {name: values[row] for name, values in model.rows.parameters.items()}
-        return _Blended(
-            self,
-            model.scorer,
-            Encoded(model.rows.factors[row], parameters),
-            past if repeats else past.without_repeats(),
-            left_out=NO_COLUMNS if repeats else past.columns,
-            explain=lambda columns: all_reasons(model, np.full(len(columns), row), columns),
-        )
+        encoded = Encoded(model.rows.factors[row], parameters)
+        if repeats:
+            return _Blended(self, model.scorer, row, encoded, past, NO_COLUMNS)
+        return _Blended(self, model.scorer, row, encoded, past.without_repeats(), past.columns)
 
     def _basket_query(self, visitor: Visitor) -> "_Blended":
-        baskets.check_takes_baskets(self.model)
-        totals: dict[int, float] = {}
-        for column, value in zip(visitor.basket.tolist(), visitor.values.tolist(), strict=True):
-            totals[column] = totals.get(column, 0) + value
-        held = np.array(sorted(totals), np.int64)
-        values = np.array([totals[column] for column in held.tolist()], np.float32)
-        past = baskets.basket_past(1, np.zeros(len(held), int), held, values)
-        taste = past.parameters["weight"] @ self.columns.factors[held]
-
-        def explain(columns: np.ndarray) -> list[Reasons]:
-            model = self.model.with_parts(baskets.TasteMap(self._taste_map))
-            as_row = baskets.with_baskets(model, make_cells(past.owners, held, values), 1)
-            return all_reasons(as_row, np.zeros(len(columns), int), columns)
-
+        model = self.model
+        if not (model.specification.kind.absent_is_zero or len(visitor.basket)):
+            # Real values are no sales, so a stranger gets what suits the average row.
+            return _Blended(self, model.scorer, None, self._average_row, _NO_PAST, NO_COLUMNS)
+        baskets.check_takes_baskets(model)
+        past = baskets.one_basket(visitor.basket, visitor.values)
+        taste = past.parameters["weight"] @ self.columns.factors.take(past.columns, axis=0)
         encoded = Encoded(taste @ self._taste_map, {})
-        return _Blended(self, self._basket_scorer, encoded, past, held, explain)
+        return _Blended(self, self._basket_scorer, None, encoded, past, past.columns)
 
 
 class _Blended(Query):
     """The scores of one row, or of one basket.
 
     Args:
+        position: the row's, or `None` for a basket.
         row: its `[dim]` factors, and its parameters as scalars.
-        explain: what `reasons` calls.
     """
 
     def __init__(
         self,
         ranker: HorizonRanker,
         scorer: Scorer,
+        position: int | None,
         row: Encoded,
         past: Past,
         left_out: np.ndarray,
-        explain: Callable[[np.ndarray], list[Reasons]],
     ) -> None:
         self._ranker = ranker
         self._scorer = scorer
+        self._position = position
         self._row = row
         self._past = past
         self.left_out = left_out
-        self._explain = explain
+        links = ranker.links if isinstance(scorer, BlendedScorer) else {}
         self._leads = {
-            kind: Leads(links, past.columns, past.parameters["weight"])
-            for kind, links in ranker.links.items()
+            kind: Leads(links[kind], past.columns, past.parameters["weight"]) for kind in links
         }
 
     def scores(self, columns: np.ndarray | None = None) -> np.ndarray:
         factors, parameters = self._ranker.columns.factors, self._ranker.columns.parameters
-        width = len(factors)
-        if columns is not None:
-            factors, parameters = factors.take(columns, axis=0), _Taken(parameters, columns)
-        pair = {kind: np.log1p(leads.sums(columns, width)) for kind, leads in self._leads.items()}
-        for name in REPEAT_SIGNALS:
-            if name in self._past.parameters:
-                signal = np.zeros(width, np.float32)
-                signal[self._past.columns] = self._past.parameters[name]
-                pair[name] = signal if columns is None else signal[columns]
-        return self._score(factors @ self._row.factors, parameters, pair)
+        if columns is None:
+            products = factors @ self._row.factors
+        elif _COST_OF_GATHERING * len(columns) > len(factors):
+            products = (factors @ self._row.factors)[columns]
+        else:
+            products = factors.take(columns, axis=0) @ self._row.factors
+        taken = parameters if columns is None else _Taken(parameters, columns)
+        return self._cells(products, taken, self._signals(columns)).score
 
     def reasons(self, columns: np.ndarray) -> list[Reasons]:
-        return self._explain(columns)
+        ranker = self._ranker
+        products = ranker.columns.factors[columns].astype(float) @ self._row.factors
+        parameters = {
+            name: x[columns].astype(float) for name, x in ranker.columns.parameters.items()
+        }
+        signals = {name: signal.astype(float) for name, signal in self._signals(columns).items()}
+        cells = self._cells(products, parameters, signals)
+        return all_reasons(
+            ranker.model, self._position, self._past, columns, cells, ranker.average_column
+        )
 
     def linked(self) -> np.ndarray:
         return np.concatenate([self._past.columns, *(x.targets for x in self._leads.values())])
@@ -180,18 +171,28 @@ class _Blended(Query):
         directions = []
         for is_new in (0.0, 1.0) if "new" in names else (0.0,):
             parameters = dict(zip(names, steps, strict=True)) | {"new": np.float32(is_new)}
-            scores = self._score(products, parameters, unlinked)
+            scores = self._cells(products, parameters, unlinked).score
             slopes = scores[1:] - scores[0]
             if "new" in names:
                 slopes[1 + names.index("new")] = _GROUP_GAP if is_new else -_GROUP_GAP
             directions.append(np.concatenate([slopes[0] * self._row.factors, slopes[1:]]))
         return np.array(directions)
 
-    def _score(
-        self, products: np.ndarray, column: NamedParameters, pair: NamedParameters
-    ) -> np.ndarray:
+    def _signals(self, columns: np.ndarray | None) -> dict[str, np.ndarray]:
+        """What `Past.signals` gives, for these columns or for all."""
+        width = len(self._ranker.columns.factors)
+        # Most processors take several times as long for `np.log1p`.
+        signals = {kind: np.log(1 + x.sums(columns, width)) for kind, x in self._leads.items()}
+        for name in REPEAT_SIGNALS:
+            if name in self._past.parameters:
+                signal = np.zeros(width, np.float32)
+                signal[self._past.columns] = self._past.parameters[name]
+                signals[name] = signal if columns is None else signal[columns]
+        return signals
+
+    def _cells(self, products: np.ndarray, column: NamedParameters, pair: NamedParameters) -> Cells:
         shared = self._ranker.model.specification.likelihood.shared
-        return Cells(products, self._row.parameters, column, shared, self._scorer, pair).score
+        return Cells(products, self._row.parameters, column, shared, self._scorer, pair)
 
 
 class _MidVisit(Query):

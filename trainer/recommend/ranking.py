@@ -1,4 +1,4 @@
-"""Ranks all the columns for many rows at once, by position."""
+"""Picks the best of many scores, by position. Its ranking of rows is exact."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from trainer.recommend.signals.scorer import all_scores, unseen_scores
 
 # `_top_entries` divides a row's columns into at least this many groups.
 _GROUPS = 256
+_LOWEST_SCORE = np.finfo(np.float32).min
 
 
 class Ranked(NamedTuple):
@@ -63,7 +64,7 @@ def _top_entries(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, 
     groups = min(width, max(_GROUPS, 4 * top))
     grouped = scores[:, : width // groups * groups].reshape(height, -1, groups)
     floors = np.sort(grouped.max(axis=1), axis=1)[:, -min(top, groups), None]
-    passes = scores >= np.maximum(floors, np.finfo(np.float32).min)
+    passes = scores >= np.maximum(floors, _LOWEST_SCORE)
     rows, columns = np.divmod(np.flatnonzero(passes), width)
 
     order = np.lexsort((-scores[rows, columns], rows))
@@ -71,3 +72,10 @@ def _top_entries(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, 
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
     kept = ranks <= top
     return rows[kept], columns[kept], ranks[kept]
+
+
+def best_places(scores: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the `count` largest of `[n]` scores, best first, without any that is -inf."""
+    floor = np.partition(scores, -count)[-count] if count < len(scores) else _LOWEST_SCORE
+    (places,) = (scores >= max(_LOWEST_SCORE, floor)).nonzero()
+    return places[(-scores[places]).argsort(kind="stable")[:count]]

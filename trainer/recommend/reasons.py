@@ -7,9 +7,9 @@ import numpy as np
 
 from trainer.model import ops
 from trainer.model.factorization import Factorization
-from trainer.model.scorer import Cells
+from trainer.model.scorer import Cells, NamedParameters
 from trainer.model.side import Features
-from trainer.recommend.signals.past import REPEAT_SIGNALS, Past, past_of
+from trainer.recommend.signals.past import REPEAT_SIGNALS, Past
 from trainer.recommend.signals.stored import links_of
 
 Reasons = dict[str, float]
@@ -32,23 +32,32 @@ def in_words(reasons: Reasons) -> str:
     return "; ".join(shown)
 
 
-def all_reasons(model: Factorization, rows: np.ndarray, columns: np.ndarray) -> list[Reasons]:
-    """Every reason of each of `[n]` cells, which are given by position.
+def average_column(model: Factorization, parameters: NamedParameters) -> dict[str, float]:
+    """The mean of each of the columns' `parameters`, over those that some row has had."""
+    has_cells = model.columns.frequencies > 0
+    return {name: array[has_cells].mean(dtype=float) for name, array in parameters.items()}
 
-    A cell's reasons add up to its score, less that of an average column which its row has no tie
-    to.
+
+def all_reasons(
+    model: Factorization,
+    row: int | None,
+    past: Past,
+    columns: np.ndarray,
+    cells: Cells,
+    averages: dict[str, float],
+) -> list[Reasons]:
+    """Every reason of each of a visitor's `[n]` columns.
+
+    A cell's reasons add up to its score, less that of an average column which the visitor has no
+    tie to.
+
+    Args:
+        row, past: the visitor's position, or `None` for a basket, and what they have had.
+        columns, cells: the columns' positions, and their cells with the visitor.
+        averages: the `average_column`.
     """
-    if not len(rows):
-        return []
-    cells = model.cells(rows, columns, np.float64)
-    gains = _score_gains(model, cells)
-
-    found: list[Reasons] = []
-    row_starts = np.flatnonzero(np.diff(rows)) + 1
-    for run in np.split(np.arange(len(rows)), row_starts):
-        gains_of_run = {step: gain[run] for step, gain in gains.items()}
-        found += _reasons_in_past(model, rows[run[0]], columns[run], gains_of_run)
-
+    gains = _score_gains(model, cells, averages)
+    found = _reasons_in_past(model, row, past, columns, gains)
     for index, reasons in enumerate(found):
         is_new = model.columns.frequencies[columns[index]] == 0
         times = round(np.expm1(cells.pair["times"][index])) if "times" in cells.pair else 0
@@ -69,7 +78,9 @@ def _group_text(times: int) -> str:
     return "had once" if times == 1 else f"had {times} times"
 
 
-def _score_gains(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
+def _score_gains(
+    model: Factorization, cells: Cells, averages: dict[str, float]
+) -> dict[str, np.ndarray]:
     """What `[n]` scores gain as each thing in turn goes from its average value to its true one.
 
     Within a group the score is a sum, so only the first step, into the group, depends on the order.
@@ -77,10 +88,6 @@ def _score_gains(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
     Returns:
         The `[n]` gains of `group`, `level`, `trend`, each kind of link, and `match`, which is θ·β.
     """
-    has_cells = model.columns.frequencies > 0
-    averages = {
-        name: array[has_cells].mean(dtype=float) for name, array in model.columns.parameters.items()
-    }
     without_trend = dict(cells.column)
     if "sales" in without_trend:  # a trend is against all the column's events, and not its rows
         without_trend["demand"] = without_trend["sales"] + averages["demand"] - averages["sales"]
@@ -113,14 +120,16 @@ def _score_gains(model: Factorization, cells: Cells) -> dict[str, np.ndarray]:
 
 
 def _reasons_in_past(
-    model: Factorization, row: int, columns: np.ndarray, gains: dict[str, np.ndarray]
+    model: Factorization,
+    row: int | None,
+    past: Past,
+    columns: np.ndarray,
+    gains: dict[str, np.ndarray],
 ) -> list[Reasons]:
     """Traces the gains of θ·β and of the links, for one row's `[n]` columns, to its past columns.
 
     A link's gain is shared out by what each past column adds to it, and that of θ·β by their β·β.
     """
-    nothing = np.empty(0, int)
-    past = past_of(model, np.array([row])) if model.seen else Past(1, nothing, nothing, {})
     weights = past.parameters.get("weight", 1.0)
     factors = model.columns.factors
     likeness = np.maximum(factors[columns] @ factors[past.columns].T, 0) * weights
@@ -164,8 +173,9 @@ def _name_past_columns(
     return reasons
 
 
-def _taste_text(model: Factorization, row: int) -> str:
-    traits = _rarest_shared(model.rows.features, row, row) if model.rows.features else ""
+def _taste_text(model: Factorization, row: int | None) -> str:
+    features = model.rows.features
+    traits = _rarest_shared(features, row, row) if features and row is not None else ""
     return f"rows with {traits}" if traits else "this row's taste"
 
 

@@ -14,16 +14,18 @@ from trainer.model.factorization import Factorization
 from trainer.model.keys import listed
 from trainer.recommend import diversity, rankers, reasons
 from trainer.recommend.filters import Conditions, Filters, Where, read_conditions
+from trainer.recommend.index.search import Index
+from trainer.recommend.index.stored import indexes_of
 from trainer.recommend.ranker import NO_COLUMNS, Query, Visitor
 from trainer.recommend.ranking import best_of
-from trainer.recommend.shortlist import Allowed, shortlist
+from trainer.recommend.shortlist import Allowed, exact_shortlist, indexed_shortlist
 
 Basket = Iterable[str] | Mapping[str, float]
 
 # A basket's values, and their sums, must fit in a float32.
 _LARGEST_VALUE = 1e30
-# The columns of this many recent filters are kept, at a byte for each column of the model.
-_KEPT_FILTERS = 64
+# The columns of this many recent filters are kept, at up to 9 bytes for each column of the model.
+_KEPT_FILTERS = 32
 
 
 class Request(NamedTuple):
@@ -68,12 +70,19 @@ class Recommender:
     """Answers a model's requests. It keeps all that depends on the model alone.
 
     Threads may share it. It skips the keys that the model lacks, and logs nothing.
+
+    Attributes:
+        rankers: the model's.
+        indexes: by the name of each ranker that has one.
+        filters: what knows the fields of `--where`.
+        matching: gives the columns that some conditions allow.
     """
 
     def __init__(self, model: Factorization) -> None:
         # A model may keep its recommender. With a copy, no cycle delays their being freed.
         self.model = dataclasses.replace(model)
         self.rankers = rankers.rankers_of(self.model)
+        self.indexes = {name: Index(arrays) for name, arrays in indexes_of(model).items()}
         self.filters = Filters(self.model)
         self.matching = functools.lru_cache(_KEPT_FILTERS)(
             functools.partial(_matching, self.filters)
@@ -86,7 +95,10 @@ class Recommender:
         _ = self.filters.fields
         if self.model.specification.kind.ranked:
             for ranker in self.rankers:
-                shortlist(ranker.query(Visitor(None), False), 1, None, NO_COLUMNS)
+                query = ranker.query(Visitor(None), False)
+                query.reasons(exact_shortlist(query, 1, None, NO_COLUMNS)[0])
+                if ranker.name in self.indexes:
+                    self.indexes[ranker.name].candidates(query)
 
     def answer(self, request: Request) -> Answer:
         """One visitor's list. One of whom nothing is known gets the best sellers.
@@ -97,7 +109,9 @@ class Recommender:
         plan = Plan(self, request)
         if request.row is None:
             return plan.answer(None)
-        (row,) = self.model.rows.resolve([str(request.row)]).tolist()
+        rows, key = self.model.rows, str(request.row)
+        is_text = self.model.seen is None  # which has no best sellers
+        (row,) = (rows.locate if is_text else rows.resolve)([key]).tolist()
         return plan.answer(row) if row >= 0 else plan.answer(None)._replace(is_row_unknown=True)
 
 
@@ -113,6 +127,8 @@ class Plan:
         self._request = request
         self._model = model = recommender.model
         self._ranker = rankers.choose(model, recommender.rankers, request.next)
+        index = recommender.indexes.get(self._ranker.name)
+        self._shortlist = functools.partial(indexed_shortlist, index) if index else exact_shortlist
         self._top = whole("--top", request.top, 1)
         self._candidate_count = diversity.candidate_count(self._top, request.diversity)
 
@@ -140,11 +156,11 @@ class Plan:
     def answer(self, row: int | None) -> Answer:
         """The list of the row at this position, or of no row."""
         query = self._query(row)
-        columns, scores = shortlist(query, self._candidate_count, self._allowed, self._excluded)
-        return self._listed(row, columns, scores, query)
+        best = self._shortlist(query, self._candidate_count, self._allowed, self._excluded)
+        return self._listed(row, *best, query)
 
     def answers(self, rows: np.ndarray) -> Iterator[Answer]:
-        """Yields the lists of many rows, in order. Without a basket it scores them in batches."""
+        """Yields the lists of many rows, in order. Without a basket they are exact, and batched."""
         if len(self.basket):
             yield from map(self.answer, rows.tolist())
             return

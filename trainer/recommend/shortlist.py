@@ -1,14 +1,13 @@
 """Finds one visitor's best columns among those that are allowed."""
 
-import functools
-
 import numpy as np
 
+from trainer.recommend.index.search import DEPTH, Index
 from trainer.recommend.ranker import Query
+from trainer.recommend.ranking import best_places
 
-# Gathering a column's factors costs about this many times what reading them in order does.
-_COST_OF_GATHERING = 4
-_LOWEST_SCORE = np.finfo(np.float32).min
+# A filter that lets a smaller share through is scored as quickly without an index.
+_NARROW_SHARE = 0.01
 
 
 class Allowed:
@@ -16,38 +15,55 @@ class Allowed:
 
     Attributes:
         mask: `[columns]`, whether it lets each through.
-        count: how many those are.
+        columns: the positions of those.
     """
 
     def __init__(self, mask: np.ndarray) -> None:
         self.mask = mask
-        self.count = np.count_nonzero(mask)
-
-    @functools.cached_property
-    def columns(self) -> np.ndarray:
-        """Their positions."""
-        return np.flatnonzero(self.mask)
+        self.columns = np.flatnonzero(mask)
 
 
-def shortlist(
+Shortlist = tuple[np.ndarray, np.ndarray]
+"""The positions of some columns and their scores, best first. Ties go by position."""
+
+
+def exact_shortlist(
     query: Query, count: int, allowed: Allowed | None, excluded: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and the scores of the `count` best columns, best first. Ties go by position."""
+) -> Shortlist:
+    """The `count` best columns that are `allowed`, and not among the `excluded` positions."""
     left_out = np.concatenate([query.left_out, excluded])
-    if allowed and _COST_OF_GATHERING * allowed.count < len(allowed.mask):
-        return best_among(query, allowed.columns, left_out, count)
-    scores = query.scores()
     if allowed:
-        scores = np.where(allowed.mask, scores, -np.inf)
+        return _best_among(query, allowed.columns, left_out, count)
+    scores = query.scores()
     scores[left_out] = -np.inf
     best = best_places(scores, count)
     return best, scores[best]
 
 
-def best_among(
+def indexed_shortlist(
+    index: Index, query: Query, count: int, allowed: Allowed | None, excluded: np.ndarray
+) -> Shortlist:
+    """Like `exact_shortlist`, from the index if the visitor's `DEPTH` best columns fill the list.
+
+    Otherwise the list is exact, so neither a filter nor a long past can make it short or poor.
+    """
+    is_narrow = allowed is not None and len(allowed.columns) < _NARROW_SHARE * len(allowed.mask)
+    if count > DEPTH or is_narrow:
+        return exact_shortlist(query, count, allowed, excluded)
+    columns, scores = _best_among(query, index.candidates(query), query.left_out, DEPTH)
+    is_kept = allowed.mask[columns] if allowed else np.ones(len(columns), bool)
+    if len(excluded):
+        is_kept &= ~np.isin(columns, excluded)
+    kept = np.flatnonzero(is_kept)[:count]
+    if len(kept) < count:
+        return exact_shortlist(query, count, allowed, excluded)
+    return columns[kept], scores[kept]
+
+
+def _best_among(
     query: Query, candidates: np.ndarray, left_out: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Does `shortlist` for some sorted, distinct candidates."""
+) -> Shortlist:
+    """The best of some sorted, distinct candidates."""
     if not len(candidates):
         return candidates, np.empty(0, np.float32)
     scores = query.scores(candidates)
@@ -55,10 +71,3 @@ def best_among(
     scores[places[candidates[places] == left_out]] = -np.inf
     best = best_places(scores, count)
     return candidates[best], scores[best]
-
-
-def best_places(scores: np.ndarray, count: int) -> np.ndarray:
-    """The indices of the `count` largest of `[n]` scores, best first, without any that is -inf."""
-    floor = np.partition(scores, -count)[-count] if count < len(scores) else _LOWEST_SCORE
-    (places,) = (scores >= max(_LOWEST_SCORE, floor)).nonzero()
-    return places[(-scores[places]).argsort(kind="stable")[:count]]

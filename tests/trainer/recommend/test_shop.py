@@ -18,7 +18,8 @@ from trainer import InputError
 from trainer.counting import npy, paging
 from trainer.evaluation import tables as evaluation_tables
 from trainer.fit import memory
-from trainer.recommend.reasons import all_reasons
+from trainer.recommend.horizon import HorizonRanker
+from trainer.recommend.ranker import Visitor
 from trainer.recommend.signals import links
 
 SOME = [f"c{number}" for number in range(0, shop.CUSTOMERS, 7)]
@@ -250,10 +251,13 @@ class TestNames:
 
 
 class TestReasons:
-    def test_they_add_up_to_the_score(self, model):
-        answers = model.recommend("c2", 1000, repeats=True)
-        columns = model.columns.find(keys(answers))
-        reasons = all_reasons(model, model.rows.find(["c2"] * len(columns)), columns)
+    @pytest.mark.parametrize("basket", [[], ["p9", "p13"]])
+    def test_they_add_up_to_the_score(self, model, basket):
+        answers = model.recommend("c2", 1000, basket=basket, repeats=True)
+        held = model.columns.find(basket)
+        visitor = Visitor(model.rows.positions["c2"], held, np.ones(len(held), np.float32))
+        query = HorizonRanker(model).query(visitor, repeats=True)
+        reasons = query.reasons(model.columns.find(keys(answers)))
         scores = np.array([score for _, score in answers])
         assert np.ptp(scores - [sum(amounts.values()) for amounts in reasons]) < 1e-3
 

@@ -44,6 +44,7 @@ _TABLE = (
     Command("change", "rank and test how words have changed between two periods", "usage"),
     Command("senses", "list a word's senses, and how likely each is in a sentence", "usage"),
     Command("recommend", "rank the columns that a row does not have yet", "recommend"),
+    Command("audience", "rank the rows that are likeliest to want a column", "recommend"),
     Command("predict", "give the median and an interval for cells", "predict"),
     Command("export", "write the vectors in another tool's format"),
     Command("serve", "answer a site's requests over HTTP"),

@@ -1,0 +1,1 @@
+"""An approximate index of a large catalogue, which gives a request its candidates."""
