@@ -22,7 +22,6 @@ AUDIENCE = 50
 PRODUCTS = 300
 FEWEST_BUYERS = 5
 DIVERSITIES = (0, 0.25, 0.5, 1)
-BASKET = 3
 
 
 def read_log(path: str, cut: pd.Timestamp) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -92,8 +91,10 @@ def diversities(model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame)
     return table
 
 
-def mid_visits(model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame) -> list[list]:
-    """The NDCG of the rest of each customer's first later visit, given random lines of it."""
+def mid_visits(
+    model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame, size: int
+) -> list[list]:
+    """The NDCG of the rest of each customer's first later visit, given `size` random lines of it."""
     had = before.groupby(ROW)[COLUMN].agg(set)
     first_visits = after[after[TIME] == after.groupby(ROW)[TIME].transform("min")]
     known = set(model.columns.keys)
@@ -101,8 +102,8 @@ def mid_visits(model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame) 
     baskets, wanted = {}, {}
     for row, lines in first_visits.groupby(ROW)[COLUMN]:
         bought = random.permutation(sorted(known.intersection(lines))).tolist()
-        if row in model and len(bought) > BASKET:
-            baskets[row], wanted[row] = bought[:BASKET], set(bought[BASKET:]) - had[row]
+        if row in model and len(bought) > size:
+            baskets[row], wanted[row] = bought[:size], set(bought[size:]) - had[row]
     methods = {
         "the row": lambda row: model.recommend(row, exclude=baskets[row]),
         "the basket": lambda row: model.recommend(basket=baskets[row], exclude=had[row] & known),
@@ -119,13 +120,14 @@ def main() -> None:
     parser.add_argument("log")
     parser.add_argument("model")
     parser.add_argument("--test-after", default="2011-11-10", type=pd.Timestamp)
+    parser.add_argument("--basket", type=int, default=3, help="its size, in mid-visit")
     arguments = parser.parse_args()
     data = trainer.load(arguments.model), *read_log(arguments.log, arguments.test_after)
     print_table([f"precision@{AUDIENCE}", "all customers", "--new"], audiences(*data))
     print()
     print_table(["lists", "NDCG@10", "near-duplicate pairs"], diversities(*data))
     print()
-    print_table(["in mid-visit", "NDCG@10"], mid_visits(*data))
+    print_table(["in mid-visit", "NDCG@10"], mid_visits(*data, arguments.basket))
 
 
 if __name__ == "__main__":

@@ -44,6 +44,6 @@ def test_baskets(smoke):
 
 def test_shop_requests(smoke, tmp_path):
     arguments = write_invoices(tmp_path), shop.run().model.path, "--test-after", shop.CUT
-    printed = smoke("tables.shop_requests", *arguments)
+    printed = smoke("tables.shop_requests", *arguments, "--basket", 1)
     assert printed.row("lambert audience")[0] > printed.row("heaviest customers")[0]
     assert printed.row("diversity 1")[-1] < printed.row("diversity 0")[-1]

@@ -61,6 +61,8 @@ def _tables():
     headings = ["CustomerID", "StockCode", "Description", "Quantity", "InvoiceDate"]
     for name, own in (("invoices", log), ("today", today)):
         own.set_axis(headings, axis=1).to_csv(f"{name}.csv", index=False)
+    aisles = log["title"].str.split().str[0]
+    log[["product"]].assign(aisle=aisles).drop_duplicates().to_csv("products.csv", index=False)
 
     random = np.random.default_rng(0)
     users, artists = (

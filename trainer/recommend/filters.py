@@ -196,7 +196,7 @@ def _listed_items(values: Collection[str]) -> dict[str, set[str]]:
 def _hint(typed: str, known: Collection[str], lead: str) -> str:
     """Suggests the known texts that hold the typed one or look like it, or else lists some."""
     compared = list(known)[:_MOST_COMPARED]
-    alike = [text for text in compared if typed and typed in text]
+    alike = sorted((text for text in compared if typed and typed in text), key=len)
     alike += difflib.get_close_matches(typed[:_LONGEST_SHOWN], compared)
     if alike:
         return f"Did you mean {' or '.join(map(_shown, list(dict.fromkeys(alike))[:3]))}?"

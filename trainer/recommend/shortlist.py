@@ -50,10 +50,13 @@ def indexed_shortlist(
     is_narrow = allowed is not None and len(allowed.columns) < _NARROW_SHARE * len(allowed.mask)
     if count > DEPTH or is_narrow:
         return exact_shortlist(query, count, allowed, excluded)
-    columns, scores = _best_among(query, index.candidates(query), query.left_out, DEPTH)
-    is_kept = allowed.mask[columns] if allowed else np.ones(len(columns), bool)
-    if len(excluded):
-        is_kept &= ~np.isin(columns, excluded)
+    candidates = index.candidates(query)
+    scores = query.scores(candidates)
+    best = best_places(scores, DEPTH)
+    columns, scores = candidates[best], scores[best]
+    is_kept = ~np.isin(columns, np.concatenate([query.left_out, excluded]), kind="sort")
+    if allowed:
+        is_kept &= allowed.mask[columns]
     kept = np.flatnonzero(is_kept)[:count]
     if len(kept) < count:
         return exact_shortlist(query, count, allowed, excluded)

@@ -89,11 +89,11 @@ def test_a_filter_and_an_allowed_list_both_hold(described, caplog):
         ("x=1", "The fields are 'aisle', 'colours'"),
         ("aisle=outdoor", "Did you mean 'outdoor lighting'"),
         (["colours=red", "colours=blu"], "Did you mean 'blue'"),
-        ("town=france", "Did you mean 'paris, france'"),
+        ("town=france", "Did you mean 'lyon, france'"),
         ("price=20..30", "run from 5 to 12.5"),
         ("weight=1..5", "needs plain numbers"),
         ("aisle", "takes FIELD=VALUE"),
-        ("aisle=", "Its values are 'lighting'"),
+        ("aisle=", "Its values are .*'lighting'"),
         ({"aisle": []}, "no value for the field 'aisle'"),
     ],
 )

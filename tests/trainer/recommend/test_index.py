@@ -3,10 +3,8 @@
 import dataclasses
 
 import numpy as np
-import pandas as pd
 import pytest
 
-import trainer
 from tests.trainer import shop
 from tests.trainer.recommend.answers import assert_same, keys
 from trainer.model.side import Side
@@ -95,17 +93,3 @@ def test_a_direction_gives_the_scores_of_the_sold_columns_or_of_the_new():
     errors = query.directions() @ ranker.points(slice(None)).T - query.scores()
     is_new = model.columns.frequencies == 0
     assert max(np.ptp(errors[0, ~is_new]), np.ptp(errors[1, is_new])) < 1e-4
-
-
-def test_an_update_stores_a_new_index_and_keeps_the_fields(tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "_SCANNED_SHARES", [1.0])
-    features = tmp_path / "features.csv"
-    pd.DataFrame({"product": ["novel", "p8"], "tags": "toys"}).to_csv(features, index=False)
-    model = trainer.update(shop.run().model, shop.after()[-1:], tmp_path / "new", features=features)
-    assert not indexes_of(model)["horizon"].lists.flags.writeable  # it is mapped
-    exact = model.without_parts(StoredIndexes)
-    for visitor in ({"row": "c2"}, {"basket": ["p10"]}, {"row": f"c{shop.CUSTOMERS + 2}"}):
-        assert_same(model.recommend(top=90, **visitor), exact.recommend(top=90, **visitor))
-
-    toys = {key for key in shop.run().model.columns.keys if shop.aisle_of(key) == "toys"}
-    assert {*keys(model.recommend(basket=[], top=99, where="tags=toys"))} == toys | {"novel", "p8"}

@@ -3,6 +3,7 @@
 import dataclasses
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from trainer.counting import npy, paging
 from trainer.evaluation import tables as evaluation_tables
 from trainer.fit import memory
 from trainer.recommend.horizon import HorizonRanker
+from trainer.recommend.index import building
+from trainer.recommend.index.stored import StoredIndexes, indexes_of
 from trainer.recommend.ranker import Visitor
 from trainer.recommend.signals import links
 
@@ -323,7 +326,10 @@ def updated(model, tmp_path_factory):
     new = shop.log().query("when >= '2024-04-17'").copy()
     new.loc[len(shop.log())] = ["stranger", "novelty", "A novelty", 3, new["when"].max()]
     new.to_csv(folder / "new.csv", index=False)
-    lambert("update", model.path, folder / "new.csv", "--out", folder / "m")
+    (folder / "tags.csv").write_text("product,tags\nnovelty,toys\n")
+    words = folder / "new.csv", "--features", folder / "tags.csv", "--out", folder / "m"
+    with mock.patch.multiple(building, FEWEST_COLUMNS=1, _SCANNED_SHARES=[1.0], _VISITORS=4):
+        lambert("update", model.path, *words)
     return trainer.load(folder / "m")
 
 
@@ -335,6 +341,17 @@ class TestUpdate:
         assert set(model.columns.keys) | {"novelty"} == set(updated.columns.keys)
         names = updated.columns.names_of(["novelty", "p8"])["name"]
         assert names == ["A novelty", shop.title_of("p8")]
+
+    def test_it_stores_an_index_of_the_columns_that_it_has_now(self, updated):
+        assert not indexes_of(updated)["horizon"].lists.flags.writeable  # it is mapped
+        exact = updated.without_parts(StoredIndexes)
+        for visitor in ({"row": "c2"}, {"basket": ["p10"]}, {"row": f"c{shop.CUSTOMERS + 2}"}):
+            assert_same(updated.recommend(top=60, **visitor), exact.recommend(top=60, **visitor))
+
+    def test_filters_find_the_old_columns_and_the_new(self, model, updated):
+        toys = {key for key in model.columns.keys if shop.aisle_of(key) == "toys"}
+        found = keys(updated.recommend(basket=[], top=99, where="tags=toys"))
+        assert set(found) == toys | {"novelty"}
 
     def test_it_moves_on_in_time_and_keeps_its_axes(self, model, updated):
         assert described(updated)["blend"]["now"] == shop.log()["when"].max().timestamp()

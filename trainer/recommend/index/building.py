@@ -17,6 +17,7 @@ from trainer.recommend.index.search import DEPTH, Index
 from trainer.recommend.index.stored import IndexArrays, StoredIndexes
 from trainer.recommend.ranker import NO_COLUMNS, Query, Ranker, Visitor
 from trainer.recommend.rankers import rankers_of
+from trainer.recommend.ranking import best_places
 from trainer.recommend.shortlist import exact_shortlist
 
 FEWEST_COLUMNS = 100_000
@@ -129,7 +130,7 @@ def _inverted_file(points: np.ndarray) -> Any:
 
 def _checked(arrays: IndexArrays, kinds: list[list[Query]], ranker: Ranker) -> IndexArrays | None:
     """The index with the shortest scan that has `_LEAST_RECALL`, or `None` if none has."""
-    exact = [[exact_shortlist(x, DEPTH, None, NO_COLUMNS) for x in kind] for kind in kinds]
+    exact = [[*map(_trusted, kind)] for kind in kinds]
     for share in _SCANNED_SHARES:
         trial = arrays._replace(scanned=np.array([math.ceil(share * len(ranker.model.columns))]))
         index = Index(trial)
@@ -143,12 +144,14 @@ def _checked(arrays: IndexArrays, kinds: list[list[Query]], ranker: Ranker) -> I
     return None
 
 
-def _recall(
-    index: Index, queries: list[Query], exact: list[tuple[np.ndarray, np.ndarray]]
-) -> float:
+def _trusted(query: Query) -> np.ndarray:
+    """The exact list, as far down as a request would trust an index for it."""
+    best = best_places(query.scores(), DEPTH)
+    return best[~np.isin(best, query.left_out)]
+
+
+def _recall(index: Index, queries: list[Query], exact: list[np.ndarray]) -> float:
     """The share of the `exact` lists that is found, or of their first ten if that is less."""
-    found = [
-        np.isin(columns, index.candidates(query))
-        for query, (columns, _) in zip(queries, exact, strict=True)
-    ]
-    return min(np.concatenate([x[:depth] for x in found]).mean() for depth in (10, DEPTH))
+    found = [np.isin(best, index.candidates(x)) for x, best in zip(queries, exact, strict=True)]
+    by_depth = [np.concatenate([hits[:depth] for hits in found]) for depth in (10, DEPTH)]
+    return min(hits.sum() / max(len(hits), 1) for hits in by_depth)

@@ -9,7 +9,7 @@ from trainer.recommend.index.stored import IndexArrays
 from trainer.recommend.ranker import Query
 
 DEPTH = 100
-"""An index is checked, and trusted, for this many of a visitor's best columns."""
+"""An index is checked, and trusted, for a visitor's best so many columns, left out or not."""
 
 # The index holds each coordinate in a byte, so it is asked for more than it is trusted with.
 _FOUND = 2 * DEPTH
@@ -28,7 +28,7 @@ class Index:
         turned = query.directions() @ self._arrays.turn
         vectors = np.column_stack([turned, _OPTIMISM * np.linalg.norm(turned, axis=1)])
         lists, parameters = self._opened
-        _, found = lists.search(vectors, _FOUND + len(query.left_out), params=parameters)
+        _, found = lists.search(vectors, _FOUND, params=parameters)
 
         joined = [found[found >= 0], query.linked(), self._arrays.popular]
         columns = np.sort(np.concatenate(joined, dtype=np.int32))
