@@ -94,7 +94,7 @@ def diversities(model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame)
 def mid_visits(
     model: trainer.Model, before: pd.DataFrame, after: pd.DataFrame, size: int
 ) -> list[list]:
-    """The NDCG of the rest of each customer's first later visit, given `size` random lines of it."""
+    """The NDCG of the rest of each customer's first later visit, given `size` of its lines."""
     had = before.groupby(ROW)[COLUMN].agg(set)
     first_visits = after[after[TIME] == after.groupby(ROW)[TIME].transform("min")]
     known = set(model.columns.keys)
