@@ -8,6 +8,9 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Test processes share the cores, and XLA's threads spin while they wait for each other.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Processes that run the same job load each other's compiled programs.
+if shared := os.environ.get("LAMBERT_TEST_FOLDER"):
+    os.environ.setdefault("TF_XLA_FLAGS", f"--tf_xla_persistent_cache_directory={shared}/programs")
 # Tracing makes millions of objects that stay, and every full collection would visit them all.
 gc.set_threshold(100_000)
 

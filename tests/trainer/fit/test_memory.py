@@ -54,14 +54,16 @@ def test_a_system_without_cgroups_has_all_its_memory(tmp_path, monkeypatch):
 
 def test_a_sweep_compiles_once_and_keeps_no_model(text_counts):
     def fit(**options):
-        model = trainer.MatrixFactorization(text_counts, dim=3, **options)
+        model = trainer.MatrixFactorization(text_counts, **{"dim": 3} | options)
         model.compile()
         model.fit(text_counts.dataset(), epochs=1, verbose=0)
-        return weakref.ref(model), model.tables.objective, model.tables.rows.numpy()
+        objective = model.tables.objective
+        traces = objective._gradient_program.experimental_get_tracing_count()
+        return weakref.ref(model), objective, traces, model.tables.rows.numpy()
 
-    changes = [{}, {"seed": 1}, {"prior": 1.0}, {"learning_rate": 0.01}, {}]
-    models, programs, weights = zip(*(fit(**own) for own in changes), strict=True)
-    assert len(set(programs)) == programs[0]._gradient_program.experimental_get_tracing_count() == 1
+    changes = [{}, {"seed": 1}, {"prior": 1.0}, {"learning_rate": 0.01}, {"dim": 5}, {}]
+    models, programs, traces, weights = zip(*(fit(**own) for own in changes), strict=True)
+    assert len(set(programs)) == len(set(traces)) == 1
     assert [np.array_equal(weights[0], own) for own in weights] == [not own for own in changes]
     gc.collect()
     assert not any(model() for model in models)

@@ -51,7 +51,12 @@ class Blocks:
 
     @property
     def size(self) -> int:
-        """The places in a block: its keys and the padding, rounded up to a multiple of 16."""
+        """The places in a block. Small blocks all have one size, and so one compiled program."""
+        return max(self.least_size, 2 * _SMALLEST_BLOCK)
+
+    @property
+    def least_size(self) -> int:
+        """A block's keys and the padding, rounded up to a multiple of 16."""
         most_keys = math.ceil(self.keys / self.count)
         return math.ceil((most_keys + 1) / 16) * 16
 
@@ -160,7 +165,9 @@ def _draws(counts: "Counts", layout: Layout, kernels: bool) -> int:
         return int(np.clip(16 * round(2**19 / sum(counts.shape)), 64, 128))
     # The sample then costs about what the filled cells do.
     rows, columns = layout.rows, layout.columns
-    cells_a_key = counts.filled / (rows.count * columns.count) / (rows.size + columns.size)
+    cells_a_key = (
+        counts.filled / (rows.count * columns.count) / (rows.least_size + columns.least_size)
+    )
     return int(np.clip(16 * math.ceil(cells_a_key), 32, 256))
 
 

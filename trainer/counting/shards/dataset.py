@@ -43,8 +43,9 @@ SIDES = ("rows", "columns")
 _CELLS_A_CALL = 2**19
 _MOST_SHARDS_A_CALL = 16
 _CACHE_LINE = 64  # bytes
-# A shard's cells are padded to a multiple of this, so that each starts on a cache line.
-_CELLS_MULTIPLE = 64
+# A shard's cells are padded to a multiple of this. Each then starts on a cache line, and small
+# tables share a compiled program, which takes longer to make than all their steps.
+_CELLS_MULTIPLE = 1024
 _SOURCES: "weakref.WeakValueDictionary[int, Shards]" = weakref.WeakValueDictionary()
 _SOURCE_NUMBERS = itertools.count()
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from trainer.counting.selection import is_selected
 from trainer.counting.shards.dataset import SIDES, Shard, cell_places
-from trainer.fit.step.form import StepForm
+from trainer.fit.step.form import LossForm
 from trainer.fit.step.products import all_products, barrier, factor_gradients, product_type
 from trainer.model.likelihoods.base import HIDDEN
 from trainer.model.scorer import Cells, Scorer
@@ -41,13 +41,14 @@ class ShardLoss:
 
     Args:
         form: names the likelihood and the terms of the score.
-        shard: as the dataset gives it, plus `cell_weights`: `[cells]` weights of the filled cells.
+        shard: as the dataset gives it, plus `cell_weights`, the `[cells]` weights of the filled
+            cells, and `measured`, the likelihood's `measured_tensors`.
         parameters: those of the shard's two blocks.
     """
 
-    def __init__(self, form: StepForm, shard: Shard, parameters: Parameters) -> None:
+    def __init__(self, form: LossForm, shard: Shard, parameters: Parameters) -> None:
         self._form = form
-        self._likelihood = form.likelihood
+        self._likelihood = form.likelihood(shard["measured"])
         self._shard = shard
         self._parameters = parameters
         self._places = cell_places(shard)
@@ -166,9 +167,8 @@ class ShardLoss:
 
         `spread` makes a side's `[block size]` number broadcast against the products.
         """
-        learned_names = self._form.encoders[0].offsets
         learned = [
-            {name: side[name] for name in learned_names} for side in (cells.row, cells.column)
+            {name: side[name] for name in self._form.learned} for side in (cells.row, cells.column)
         ]
         sources = cells.products, learned, dict(cells.shared)
         with tf.GradientTape() as tape:

@@ -16,9 +16,10 @@ from trainer.errors import InputError
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.initial import make_start
 from trainer.fit.step import copying
-from trainer.fit.step.form import StepForm
+from trainer.fit.step.encoding import Fixed, Gathered, encoding_for
+from trainer.fit.step.form import EncodingForm, LossForm, measured_tensors
 from trainer.fit.step.gradients import Parameters
-from trainer.fit.step.objective import Fixed, Gathered, objective_for
+from trainer.fit.step.objective import objective_for
 from trainer.fit.step.optimizer import RowAdagrad
 from trainer.fit.step.rows import read_rows, read_rows_densely
 from trainer.model.encoder import Encoded
@@ -30,7 +31,7 @@ class Weights(keras.layers.Layer):
     """A row of weights and a row of constants for each key, and the parameters of all cells.
 
     Row 0 of each table is padding, so key `n` has row `n + 1`. Reads are plain operations on the
-    variables, wherever those live. All the arithmetic on what is read is the `objective`'s.
+    variables, wherever those live. The `encoding` and the `objective` do all the arithmetic.
 
     Attributes:
         has_sparse_gradients: whether a tape gives `IndexedSlices`. Those may name a row twice, and
@@ -45,7 +46,8 @@ class Weights(keras.layers.Layer):
         self._model_config = model_config
         self._tied = model_config.training.tied
         self._has_kernels = has_kernels(tf.distribute.get_strategy())
-        self.objective = objective_for(StepForm.of(model_config))
+        self.encoding = encoding_for(EncodingForm.of(model_config))
+        self.objective = objective_for(LossForm.of(model_config))
         self.has_sparse_gradients = False
         self.constant_tables: list[keras.Variable] = []
 
@@ -110,16 +112,17 @@ class Weights(keras.layers.Layer):
         return model
 
     def read(self, shard: Shard, seed: tf.Tensor | None = None) -> tuple[Parameters, tf.Tensor]:
-        """The parameters of a shard's two blocks, and the prior's term: see `Objective.encode`.
+        """The parameters of a shard's two blocks, and the prior's term: see `Encoding.encode`.
 
         Args:
             shard: names the blocks.
             seed: `[2]`, for a draw from the posterior. `None` takes its mean.
         """
-        return self.objective.encode(self._gather(shard), self._fixed(shard, seed))
+        return self.encoding.encode(self._gather(shard), self._fixed(shard, seed))
 
     def loss(self, shard: Shard, parameters: Parameters, training: bool) -> tf.Tensor:
         """The summed loss of a shard that has `cell_weights`, at parameters from `read`."""
+        shard = shard | {"measured": measured_tensors(self._model_config.likelihood_settings)}
         if not training:
             return self.objective.test_loss(shard, parameters)
         by_kernels = self._has_kernels and "for_kernels" in shard

@@ -50,6 +50,8 @@ class BoundedSettings(LearnedSkewness, frozen=True):
         step: the distance between the scale's values, or 0 if it is continuous.
     """
 
+    measured = ("centre", "unit")
+
     range: str | None = None
     centre: float = 0.0
     unit: float = 1.0

@@ -97,6 +97,8 @@ class RealSettings(LearnedSkewness, frozen=True):
             value has neither.
     """
 
+    measured = ("centre", "unit", "largest", "tail_index")
+
     max_skewness: float = 1.0
     base: str = "student-t"
     link: str = "identity"

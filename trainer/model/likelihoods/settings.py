@@ -1,7 +1,7 @@
 """The settings that several likelihoods have."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -14,7 +14,13 @@ class Settings(msgspec.Struct, frozen=True):
 
     A field that `LikelihoodOptions` has too is an option that the likelihood takes, with its
     default. Any other follows from the data.
+
+    Attributes:
+        measured: the fields that are numbers measured on the data. A loss gets them as tensors, so
+            that tables in other units share its compiled program.
     """
+
+    measured: ClassVar[tuple[str, ...]] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The settings by name, as a manifest stores them."""

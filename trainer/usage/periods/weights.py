@@ -10,8 +10,8 @@ from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import SIDES, Shard
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.step.gradients import Parameters
-from trainer.fit.step.objective import as_program, with_gradient
 from trainer.fit.step.optimizer import RowAdagrad
+from trainer.fit.step.programs import as_program, with_gradient
 from trainer.fit.step.rows import read_rows
 from trainer.fit.step.weights import Weights
 from trainer.model.factorization import Factorization
@@ -73,7 +73,7 @@ class PeriodWeights(Weights):
         shares = tf.concat(fixed.prior_shares, 0)
         offsets, offsets_prior = self._read_offsets(ids, shard["period"], shares)
         gathered = gathered._replace(weights=[gathered.weights[0] + offsets])
-        parameters, prior = self.objective.encode(gathered, fixed)
+        parameters, prior = self.encoding.encode(gathered, fixed)
         return parameters, prior + offsets_prior
 
     def _constants(self, shard: Shard) -> list[tf.Tensor]:
