@@ -13,6 +13,7 @@ from trainer.model.factorization import Factorization
 from trainer.usage.options import PeriodOptions, UseOptions
 from trainer.usage.periods import change
 from trainer.usage.periods import queries as periods
+from trainer.usage.periods.comparison import Comparisons
 from trainer.usage.periods.timeline import Timeline
 from trainer.usage.senses import queries as senses
 from trainer.usage.senses.mixtures import Mixtures
@@ -32,7 +33,7 @@ class Usage(Component):
 
     counting_options = (UseOptions,)
     training_options = (PeriodOptions,)
-    parts = (Timeline, Transcript, Mixtures)
+    parts = (Timeline, Comparisons, Transcript, Mixtures)
 
     def check(self, kind: Kind, config: Config) -> None:
         has_periods = config[UseOptions].periods is not None
@@ -65,9 +66,10 @@ class Usage(Component):
 
     def finish(self, model: Factorization, job: Job) -> Factorization:
         if job.counts.periods:
+            from trainer.usage.periods.comparing import with_comparisons
             from trainer.usage.periods.start import with_carried_words
 
-            model = with_carried_words(model)
+            model = with_comparisons(with_carried_words(model))
         if not job.counts.config[UseOptions].senses:
             return model
         from trainer.usage.senses.clustering import with_senses

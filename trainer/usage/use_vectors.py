@@ -52,6 +52,34 @@ def use_vectors(tokens: Array, places: Array, contexts: Array) -> tuple[Array, A
     return vectors[:size], kept[:size]
 
 
+@compiled(fastmath=True)
+def document_means(
+    tokens: Array, places: Array, documents: Array, contexts: Array
+) -> tuple[Array, Array]:
+    """The `[n, axes]` mean use in each document that has one, and those `[n]` documents."""
+    order = np.argsort(documents, kind="mergesort")
+    places = places[order]
+    documents = documents[order]
+    distinct = 1 + np.count_nonzero(documents[1:] != documents[:-1])
+    means = np.zeros((distinct, contexts.shape[2]), np.float32)
+    owners = np.empty(distinct, np.int32)
+    size = start = 0
+    for end in range(1, len(places) + 1):
+        if end < len(places) and documents[end] == documents[start]:
+            continue
+        uses, _ = use_vectors(tokens, places[start:end], contexts)
+        if len(uses):
+            mean = means[size]
+            share = np.float32(1 / len(uses))
+            for use in uses:
+                for axis in range(len(mean)):
+                    mean[axis] += share * use[axis]
+            owners[size] = documents[start]
+            size += 1
+        start = end
+    return means[:size], owners[:size]
+
+
 @compiled(fastmath=True, inline="always")
 def dot(one: Array, other: Array) -> np.float32:
     """The dot product. BLAS would start threads of its own, and is no quicker at this length."""

@@ -156,7 +156,7 @@ def test_a_model_of_periods_holds_no_running_text(version_2, tmp_path):
     shipped = shutil.copytree(path, tmp_path / "shipped")
     alone = trainer.load(shipped)
     assert alone.in_period(alone.periods[0]).similar("mouse")
-    assert "shipped.data" in refusal("change", shipped)
+    assert alone.change(all=True) == model.model.change(all=True)
 
 
 class TestTheFolder:

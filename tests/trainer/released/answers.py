@@ -34,10 +34,14 @@ _PRINTED = "printed lines"
 
 @dataclasses.dataclass(frozen=True)
 class Question:
-    """`ask` runs in the unpacked samples, and may write under `out`, which starts empty."""
+    """`ask` runs in the unpacked samples, and may write under `out`, which starts empty.
+
+    `narrow` takes from an answer, recorded or new, the part that must still hold.
+    """
 
     ask: Callable[[], object]
     tolerance: float = EXACT
+    narrow: Callable[[object], object] = lambda answer: answer
 
     def answer(self, samples):
         with contextlib.chdir(samples):
@@ -117,6 +121,10 @@ class Questions(dict):
             return ask
 
         return add
+
+    def narrow(self, name, narrow):
+        """Compares only a part of one question's answer, as the rest has changed on purpose."""
+        self[name] = dataclasses.replace(self[name], narrow=narrow)
 
     def commands(self, *lines, read=command, tolerance=EXACT):
         """Asks `read(line)` for each command line."""

@@ -18,7 +18,8 @@ def replay(tmp_path_factory):
 
     def check(name, question, release=RELEASE_0_1_0):
         samples, recorded = unpacked(release)
-        found = differences(recorded[name], question.answer(samples), question.tolerance)
+        answers = map(question.narrow, (recorded[name], question.answer(samples)))
+        found = differences(*answers, question.tolerance)
         if first := list(itertools.islice(found, 12)):
             pytest.fail("\n".join([f"{name} no longer answers as released:", *first]), False)
 

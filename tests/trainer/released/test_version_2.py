@@ -32,8 +32,13 @@ def speeches():
     return trainer.load("speeches")
 
 
-def changed(word):
-    return word.word, word.change, word.p_value, word.q_value, word.documents
+def assert_tests_of_change_are_as_they_were(samples):
+    """`change` itself is now another measure, which puts the words in another order."""
+    model = trainer.load(samples / "speeches")
+    for word, _, *test in json.loads((samples / "answers.json").read_text("utf-8"))["change"]:
+        (found,) = model.change(word)
+        now = [found.p_value, found.q_value, list(found.documents)]
+        assert not list(differences(test, now, OPTIMIZED))
 
 
 def served(model, signature, **inputs):
@@ -47,7 +52,6 @@ QUESTIONS = {
     "predict": lambda: shop().predict("c3", ["p7", "p8", "new-toys"], if_nonzero=True),
     "names": lambda: list(shop().columns.names[:5]),
     "periods": lambda: [speeches().in_period(name)["mouse"] for name in speeches().periods],
-    "change": lambda: [changed(word) for word in speeches().change(top=2)],
     "senses": lambda: speeches().sense_vectors(["bank", "bank"], ["nile bank", "bank plum"]),
     "embed": lambda: speeches().embed("the wolfs and the nile"),
     "served": lambda: served("speeches", "sense_vectors", keys=["bank"], sentences=["bank plum"]),
@@ -63,6 +67,10 @@ def samples(tmp_path_factory):
 def test_an_answer_is_as_it_was(samples, name):
     recorded = json.loads((samples / "answers.json").read_text("utf-8"))[name]
     assert not list(differences(recorded, Question(QUESTIONS[name]).answer(samples), OPTIMIZED))
+
+
+def test_change(samples):
+    assert_tests_of_change_are_as_they_were(samples)
 
 
 def test_the_checkpoint_resumes(samples, caplog):

@@ -10,7 +10,12 @@ import pytest
 
 import trainer
 from tests.trainer.released.answers import OPTIMIZED, Question, differences
-from tests.trainer.released.test_version_2 import changed, extracted, served, shop, speeches
+from tests.trainer.released.test_version_2 import (
+    assert_tests_of_change_are_as_they_were,
+    extracted,
+    served,
+    shop,
+)
 
 ARCHIVE = Path(__file__).parent / "version-3.tar.xz"
 
@@ -18,7 +23,6 @@ QUESTIONS = {
     "recommend": lambda: shop().recommend("c3", repeats=True),
     "predict": lambda: shop().predict("c3", ["p7", "p8"]),
     "evaluate": lambda: shop().evaluate(top=5),
-    "change": lambda: [changed(word) for word in speeches().change(top=2)],
     "served": lambda: served("shop", "serving_default", keys=["c3"]),
 }
 
@@ -32,6 +36,10 @@ def samples(tmp_path_factory):
 def test_an_answer_is_as_it_was(samples, name):
     recorded = json.loads((samples / "answers.json").read_text("utf-8"))[name]
     assert not list(differences(recorded, Question(QUESTIONS[name]).answer(samples), OPTIMIZED))
+
+
+def test_change(samples):
+    assert_tests_of_change_are_as_they_were(samples)
 
 
 def test_an_update_finds_the_trained_and_the_tested_events(samples, tmp_path):

@@ -29,7 +29,8 @@ def test_the_moments_are_those_of_all_permutations(size, first):
     )
     assert statistics.mean() == pytest.approx(0, abs=1e-12)
     expected = statistics[0], np.mean(statistics**2), np.mean(statistics**3)
-    np.testing.assert_allclose(permutation.moments(points.astype("f4"), first), expected, rtol=1e-3)
+    products = permutation.centred_products(points.astype("f4"))
+    np.testing.assert_allclose(permutation.moments(products, first), expected, rtol=1e-3)
 
 
 def test_no_p_value_is_below_that_of_the_rarest_permutation():

@@ -64,3 +64,19 @@ def test_independent_lines_all_count(speeches, tmp_path):
     found = changes(speeches.assign(half=halves), tmp_path, text_column="text", periods="half")
     assert sum(found.loc["mouse", "documents"]) == 3 * 120
     assert found["q_value"].min() > 0.05
+
+
+def test_a_few_long_speeches_raise_no_false_alarms():
+    """Each speech holds several of the longest runs, and keeps each subject to one topic."""
+    random = np.random.default_rng(0)
+    rows = []
+    for half in np.arange(40) % 2:
+        topics = random.integers(len(TOPICS), size=len(SUBJECTS))
+        for subject in random.integers(len(SUBJECTS), size=400):
+            words = random.choice(TOPICS[topics[subject]], 4)
+            rows.append((half, " ".join([SUBJECTS[subject], *words])))
+    table = pd.DataFrame(rows, columns=["half", "text"])
+    counts = trainer.count_text(table, text_column="text", periods="half")
+    untrained = trainer.Model.open(trainer.MatrixFactorization(counts, dim=16).factorization())
+    p_values = np.array([change.p_value for change in untrained.change(SUBJECTS)])
+    assert 0.005 < np.mean(p_values < 0.05) < 0.12

@@ -1,12 +1,10 @@
 """How words have changed between periods, and their senses."""
 
-import contextlib
 import dataclasses
 
 import numpy as np
 from fastapi import FastAPI
 
-from trainer.errors import InputError
 from trainer.explorer import plane
 from trainer.explorer.routes import Json, Site, Text, Top, scored
 from trainer.usage.periods.change import Change
@@ -46,10 +44,6 @@ def _add_change(app: FastAPI, site: Site) -> None:
             answer["map"] = _path(site, change)
             answer["word"] = dataclasses.asdict(change)
         return answer
-
-    # Runs every word's test now, which the first request would wait for.
-    with contextlib.suppress(InputError):
-        changes(model.rows.keys[0])
 
 
 def _path(site: Site, change: Change) -> Json:

@@ -1,9 +1,11 @@
-"""How far each word's use has changed between two periods, and whether noise could explain it."""
+"""How far each word's use has changed between two periods, and where it stands among the others."""
 
 import dataclasses
+import logging
+import math
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,26 +13,36 @@ from trainer.config.options import whole
 from trainer.errors import InputError
 from trainer.model import neighbours
 from trainer.model.factorization import Factorization
-from trainer.usage.options import UseOptions
+from trainer.usage.periods.comparison import Comparison, Comparisons, Pair
 from trainer.usage.periods.queries import find_period, period_names, timeline_of, words_in
 from trainer.usage.periods.timeline import Timeline
 from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar, Transcript
 
-# A word with twice this many documents in each period keeps half of its distance from the usual.
-_SHRINKAGE_DOCUMENTS = 5
+Verdict = Literal["stands out", "ordinary", "could be chance", "too rare"]
+
+# A word stands out if its q-value is below the first, and it is in this leading share of the words.
+_MAX_Q_VALUE = 0.05
+_LEADING_SHARE = 0.1
+
+logger = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Change:
-    """One word's change. The last three are given only for a word that was asked for by name.
+    """One word's change. Read `rank`, `out_of` and `verdict` first.
 
     Attributes:
-        change: the squared distance between the mean uses. The fewer the documents, the nearer it
-            is drawn to the usual word's. Where nothing has changed it scatters about 0.
+        change: how much further its use has moved than is usual for a word of its frequency.
         p_value, q_value: `None` for a word that is too rare to test.
         documents: those of each period that were compared.
-        neighbours: for every period, `(word, cosine)` pairs; none where the word does not occur.
-        gained, lost: the contexts that it has more often, and less often, in the second period.
+        neighbours: for a word that was asked for by name, `(word, cosine)` pairs for every period;
+            none where the word does not occur.
+        gained, lost: for such a word, the contexts that it has more often, and less often, in the
+            second period. They need `MODEL.data`.
+        rank: its place by `change`, from 1; `None` for a word that is too rare.
+        out_of: the number of words that have a rank.
+        verdict: "stands out" in the leading tenth, and "ordinary" behind it, if the test rules out
+            chance. Otherwise "could be chance" or "too rare".
     """
 
     word: str
@@ -41,21 +53,21 @@ class Change:
     neighbours: dict[str, list[tuple[str, float]]] | None = None
     gained: list[str] | None = None
     lost: list[str] | None = None
+    _: dataclasses.KW_ONLY
+    rank: int | None
+    out_of: int
+    verdict: Verdict
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields, with those first that say where the word stands."""
+        return dict.fromkeys(["word", "rank", "out_of", "verdict"]) | vars(self)
+
+    def __repr__(self) -> str:
+        return f"Change({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"
 
 
-class _Results(NamedTuple):
-    """`[words]` arrays, in which NaN stands for no test, and `[2, words]` documents."""
-
-    changes: np.ndarray
-    p_values: np.ndarray
-    q_values: np.ndarray
-    documents: np.ndarray
-
-
-# A q-value needs every word's test, so the results are kept for as long as the model is.
-_RESULTS: weakref.WeakKeyDictionary[Timeline, dict[tuple[int, int], _Results]] = (
-    weakref.WeakKeyDictionary()
-)
+# The comparisons of all words, stored or made since. They are kept for as long as the model is.
+_KNOWN: weakref.WeakKeyDictionary[Timeline, dict[Pair, Comparison]] = weakref.WeakKeyDictionary()
 
 
 def change(
@@ -79,15 +91,20 @@ def change(
     if words:
         return _explain(model, model.rows.locate(_flatten(words)), periods, top)
 
-    results = _results(model, periods)
-    is_untested = np.isnan(results.p_values)
-    ranking = np.lexsort([-results.changes, is_untested])
+    comparison = _comparison(model, periods)
+    ranking = comparison.ranking()
     if not all:
-        ranking = ranking[~is_untested[ranking]][:top]
-    return [_describe(model, results, position) for position in ranking.tolist()]
+        ranking = ranking[comparison.is_tested[ranking]][:top]
+    return _describe(model, comparison, ranking)
 
 
-def compared(model: Factorization, between: Sequence[Any] | None) -> tuple[int, int]:
+def known_comparisons(model: Factorization) -> dict[Pair, Comparison]:
+    """Those that need no further work, by their periods with the earlier first."""
+    stored = model.part(Comparisons)
+    return _KNOWN.setdefault(timeline_of(model), stored.by_pair() if stored else {})
+
+
+def compared(model: Factorization, between: Sequence[Any] | None) -> Pair:
     """The indices of two periods that can be tested against each other.
 
     Args:
@@ -128,34 +145,54 @@ def _flatten(arguments: Iterable[Any]) -> list[Any]:
     return words
 
 
-def _describe(model: Factorization, results: _Results, position: int) -> Change:
-    is_tested = not np.isnan(results.p_values[position])
-    first_documents, second_documents = results.documents[:, position].tolist()
-    return Change(
-        word=model.rows.keys[position],
-        change=float(results.changes[position]),
-        p_value=float(results.p_values[position]) if is_tested else None,
-        q_value=float(results.q_values[position]) if is_tested else None,
-        documents=(first_documents, second_documents),
-    )
+def _describe(model: Factorization, comparison: Comparison, positions: np.ndarray) -> list[Change]:
+    """The changes of the words at these positions, without neighbours and contexts."""
+    is_tested = comparison.is_tested
+    out_of = int(is_tested.sum())
+    ranks = np.argsort(comparison.ranking()) + 1
+
+    def describe(position: int) -> Change:
+        word = model.rows.keys[position]
+        change = float(comparison.changes[position])
+        in_first, in_second = comparison.documents[:, position].tolist()
+        documents = in_first, in_second
+        if not is_tested[position]:
+            return Change(
+                word, change, None, None, documents, rank=None, out_of=out_of, verdict="too rare"
+            )
+        p_value = float(comparison.p_values[position])
+        q_value = float(comparison.q_values[position])
+        rank = int(ranks[position])
+        verdict = _verdict(rank, out_of, q_value)
+        return Change(
+            word, change, p_value, q_value, documents, rank=rank, out_of=out_of, verdict=verdict
+        )
+
+    return [describe(position) for position in positions.tolist()]
 
 
-def _explain(
-    model: Factorization, positions: np.ndarray, periods: tuple[int, int], top: int
-) -> list[Change]:
-    """The changes of some words, with their neighbours and contexts."""
+def _verdict(rank: int, out_of: int, q_value: float) -> Verdict:
+    if q_value >= _MAX_Q_VALUE:
+        return "could be chance"
+    return "stands out" if rank <= math.ceil(_LEADING_SHARE * out_of) else "ordinary"
+
+
+def _explain(model: Factorization, positions: np.ndarray, periods: Pair, top: int) -> list[Change]:
+    """The changes of some words, with their neighbours, and their contexts if the text is there."""
+    described = _describe(model, _comparison(model, periods, positions), positions)
+    changes = [
+        dataclasses.replace(change, neighbours=_neighbours_by_period(model, position, top))
+        for change, position in zip(described, positions.tolist(), strict=True)
+    ]
+    text = model.part_at_hand(Transcript)
+    if text is None:
+        return changes
     from trainer.usage.periods.contexts import changed_contexts
 
-    results = _results(model, periods)
-    contexts = changed_contexts(model.rows, _transcript_of(model), positions, periods, top)
+    contexts = changed_contexts(model.rows, text, positions, periods, top)
     return [
-        dataclasses.replace(
-            _describe(model, results, position),
-            neighbours=_neighbours_by_period(model, position, top),
-            gained=gained,
-            lost=lost,
-        )
-        for position, (gained, lost) in zip(positions.tolist(), contexts, strict=True)
+        dataclasses.replace(change, gained=gained, lost=lost)
+        for change, (gained, lost) in zip(changes, contexts, strict=True)
     ]
 
 
@@ -175,44 +212,36 @@ def _neighbours_by_period(
     return found
 
 
-def _transcript_of(model: Factorization) -> Transcript:
-    """The text that a model of periods was trained on, from `MODEL.data`."""
-    text = model.part(Transcript)
-    assert text is not None
-    return text
+def _comparison(model: Factorization, periods: Pair, named: np.ndarray | None = None) -> Comparison:
+    """That of two periods in either order.
 
-
-def _results(model: Factorization, periods: tuple[int, int]) -> _Results:
-    """The test of every word, which is run once for a pair of periods in either order."""
-    cache = _RESULTS.setdefault(timeline_of(model), {})
-    ordered = min(periods), max(periods)
-    if ordered not in cache:
-        cache[ordered] = _test_all_words(model, ordered)
-    results = cache[ordered]
-    return results if periods == ordered else results._replace(documents=results.documents[::-1])
-
-
-def _test_all_words(model: Factorization, periods: tuple[int, int]) -> _Results:
-    from scipy.stats import false_discovery_control
-
-    from trainer.usage.periods.permutation import compare
-
-    timeline = timeline_of(model)
-    are_named = model.config[UseOptions].document is not None
-    frequencies = timeline.frequencies[list(periods)]
-    text = _transcript_of(model)
-    distances, p_values, documents = compare(model.rows, text, periods, frequencies, are_named)
-    is_tested = ~np.isnan(p_values)
-    if not is_tested.any():
+    Args:
+        named: the positions of the only words that are asked about.
+    """
+    pair = min(periods), max(periods)
+    comparison = known_comparisons(model).get(pair) or _compare(model, pair, named)
+    if not comparison.is_tested.any():
         raise InputError(
             f"No word is in {FEWEST_DOCUMENTS} documents of each period, so none can be tested. "
             "Give more text, or train with wider periods or a finer --document."
         )
-    q_values = np.full(len(p_values), np.nan)
-    q_values[is_tested] = false_discovery_control(p_values[is_tested])
+    if comparison.gap:
+        message = "A word's uses count as one document until %s words lie between them."
+        logger.info(message, f"{comparison.gap:,}")
+    if periods == pair:
+        return comparison
+    return comparison._replace(documents=comparison.documents[::-1])
 
-    noise = (_SHRINKAGE_DOCUMENTS / np.maximum(documents, 1)).sum(axis=0)
-    reliability = 1 / (1 + noise**2)
-    usual = np.average(distances[is_tested], weights=reliability[is_tested])
-    changes = usual + reliability * np.nan_to_num(distances - usual)
-    return _Results(changes, p_values, q_values, documents)
+
+def _compare(model: Factorization, pair: Pair, named: np.ndarray | None) -> Comparison:
+    """Compares all words or, to answer soon, the `named` ones with a sample of many others."""
+    from trainer.usage.periods.comparing import Comparer
+
+    comparer = Comparer(model)
+    is_sampled = None if named is None else comparer.sample_with(pair, named)
+    comparison = comparer.compare(pair, is_sampled)
+    if is_sampled is None:
+        known_comparisons(model)[pair] = comparison
+    else:
+        logger.info("The ranks are among a sample of the words. --all ranks every word.")
+    return comparison

@@ -6,8 +6,6 @@ moments over all permutations of the documents are known exactly (Mielke, Berry 
 and a gamma distribution with those moments gives the p-value. No permutation need be drawn.
 """
 
-import functools
-import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +15,11 @@ from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.model.side import Side
 from trainer.usage.discriminants import find_axes
-from trainer.usage.periods.runs import Runs
+from trainer.usage.periods.comparison import Pair
+from trainer.usage.periods.runs import ADJOINING, Runs, Spacing
 from trainer.usage.sampling import Uses, sample_documents, uniform_hash
 from trainer.usage.transcript import FEWEST_DOCUMENTS, Transcript
-from trainer.usage.use_vectors import dot, for_all_words, use_vectors
+from trainer.usage.use_vectors import document_means, dot, for_all_words
 
 _MAX_AXES = 100
 # A word that is in more documents of a period is tested on a sample of about so many.
@@ -31,74 +30,86 @@ _MIN_GROUPS = 40
 _MAX_GROUPS = 200
 # The gamma distribution needs a positive skewness. At this one it is all but normal.
 _MIN_SKEWNESS = 0.01
-# The length of runs is chosen on at most so many words.
+# A sample of so many words at most stands for all, as in choosing the length of runs.
 _MAX_PROBED_WORDS = 2000
 
-logger = logging.getLogger(__name__)
 
-
-class Differences(NamedTuple):
+class Outcome(NamedTuple):
     """The test of every word.
 
     Attributes:
-        distances: `[words]`, the statistic, or NaN.
-        p_values: `[words]`, or NaN for a word that is too rare.
+        p_values: `[words]`, or NaN for a word that is too rare, or was not wanted.
         documents: `[2, words]`, how many were compared in each period.
+        gap: the words between two runs, or 0 if the stored documents were not joined.
     """
 
-    distances: Array
     p_values: Array
     documents: Array
+    gap: int
 
 
-def compare(
-    words: Side, text: Transcript, periods: tuple[int, int], frequencies: Array, are_named: bool
-) -> Differences:
-    """Tests every word.
+class PermutationTest:
+    """The test on one text, for any two of its periods.
 
     Args:
-        frequencies: `[2, words]`, in these periods.
         are_named: whether the user said what the documents are. If not, they may be joined.
     """
-    contexts = find_axes(words, text, _MAX_AXES).contexts(words)
-    period_sizes = np.bincount(text.periods)[list(periods), None]
-    uses = sample_documents(text, periods, _MAX_DOCUMENTS / np.clip(frequencies, 1, period_sizes))
-    test = functools.partial(_test_uses, text.tokens, text.periods == periods[1], contexts)
-    if are_named:
-        return test(uses)
 
-    runs = Runs.of(text, periods)
-    gap = runs.choose_gap(_probe(uses, frequencies), lambda probe: test(probe).p_values)
-    if gap:
-        message = "A word's uses count as one document until %s words lie between them."
-        logger.info(message, f"{gap:,}")
-    return test(runs.join(uses, gap))
+    def __init__(self, words: Side, text: Transcript, are_named: bool) -> None:
+        self._text = text
+        self._are_named = are_named
+        self._contexts = find_axes(words, text, _MAX_AXES).contexts(words)
+
+    def run(self, pair: Pair, frequencies: Array, is_wanted: Array) -> Outcome:
+        """Tests some words. A word's result does not depend on which the others are.
+
+        Args:
+            frequencies: `[2, words]`, in these periods.
+            is_wanted: a `[words]` mask, which holds at least the `probed_words`.
+        """
+        text = self._text
+        max_documents = np.clip(frequencies, 1, np.bincount(text.periods)[list(pair), None])
+        uses = sample_documents(text, pair, is_wanted * _MAX_DOCUMENTS / max_documents)
+        is_second = text.periods == pair[1]
+        if self._are_named:
+            return self._test(uses, is_second, np.zeros(len(is_second), np.int64), ADJOINING)
+
+        runs = Runs.of(text, pair)
+        probe = uses.only(np.repeat(probed_words(frequencies), np.diff(uses.starts)))
+
+        def test(some_uses: Uses, spacing: Spacing) -> Outcome:
+            return self._test(runs.join(some_uses, spacing.gap), is_second, runs.offsets, spacing)
+
+        return test(uses, runs.choose_spacing(lambda spacing: test(probe, spacing).p_values))
+
+    def _test(self, uses: Uses, is_second: Array, offsets: Array, spacing: Spacing) -> Outcome:
+        words = len(uses.starts) - 1
+        documents = np.zeros((2, words), np.int64)
+        groups = np.zeros((2, words))
+        statistics = np.zeros((3, words))
+        text = self._text.tokens, uses.starts, uses.places, uses.documents
+        layout = is_second, offsets, spacing.reach
+
+        def test(first: int, end: int) -> None:
+            _test_words(first, end, *text, *layout, self._contexts, documents, groups, statistics)
+
+        for_all_words(test, words, "Testing")
+        is_tested = documents.min(axis=0) >= FEWEST_DOCUMENTS
+        p_values = np.full(words, np.nan)
+        p_values[is_tested] = upper_tail(*statistics[:, is_tested], *groups[:, is_tested])
+        return Outcome(p_values, documents, spacing.gap)
 
 
-def _probe(uses: Uses, frequencies: Array) -> Uses:
-    """The uses of some words at evenly spaced ranks, among those that may be tested."""
+def probed_words(frequencies: Array) -> Array:
+    """The `[words]` mask of some at evenly spaced ranks, among those that may be tested.
+
+    Args:
+        frequencies: `[2, words]`, in the two periods.
+    """
     candidates = np.flatnonzero(frequencies.min(axis=0) >= FEWEST_DOCUMENTS)
     is_probed = np.zeros(frequencies.shape[1], bool)
     is_probed[candidates[:: 1 + len(candidates) // _MAX_PROBED_WORDS]] = True
-    return uses.only(np.repeat(is_probed, np.diff(uses.starts)))
-
-
-def _test_uses(tokens: Array, is_second: Array, contexts: Array, uses: Uses) -> Differences:
-    words = len(uses.starts) - 1
-    documents = np.zeros((2, words), np.int64)
-    groups = np.zeros((2, words))
-    statistics = np.zeros((3, words))
-
-    def test(first: int, end: int) -> None:
-        inputs = tokens, uses.starts, uses.places, uses.documents, is_second, contexts
-        _test_words(first, end, *inputs, documents, groups, statistics)
-
-    for_all_words(test, words, "Testing")
-    is_tested = documents.min(axis=0) >= FEWEST_DOCUMENTS
-    p_values = np.full(words, np.nan)
-    p_values[is_tested] = upper_tail(*statistics[:, is_tested], *groups[:, is_tested])
-    distances = np.where(documents.min(axis=0) < 2, np.nan, statistics[0])
-    return Differences(distances, p_values, documents)
+    return is_probed
 
 
 def upper_tail(
@@ -122,18 +133,17 @@ def upper_tail(
 
 
 @compiled(fastmath=True, error_model="numpy")
-def moments(points: Array, first: int) -> tuple[float, float, float]:
+def moments(products: Array, first: int) -> tuple[float, float, float]:
     """The statistic of the `first` points against the rest, and its moments over permutations.
 
     Args:
-        points: `[n, axes]` float32.
+        products: the points' `centred_products`.
 
     Returns:
         The statistic, its variance and its third moment. Its mean is 0.
     """
-    size = len(points)
+    size = len(products)
     second = size - first
-    products = _centred_products(points)
     within_first = squares = cubes = triangles = 0.0
     for row in range(size):
         for column in range(row):
@@ -156,23 +166,44 @@ def moments(points: Array, first: int) -> tuple[float, float, float]:
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _centred_products(points: Array) -> Array:
-    """`[n, n]` dot products with a zero diagonal, shifted so that each row adds up to 0.
-
-    The statistic is then a multiple of their sum within the first part.
-    """
+def centred_products(points: Array) -> Array:
+    """The `[n, n]` dot products of `[n, axes]` float32 points, as `moments` takes them."""
     size = len(points)
     products = np.zeros((size, size), np.float32)
     for row in range(size):
         for column in range(row):
             products[row, column] = products[column, row] = dot(points[row], points[column])
+    _centre(products)
+    return products
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _centre(products: Array) -> None:
+    """Shifts `[n, n]` products with a zero diagonal so that each row adds up to 0.
+
+    That leaves the statistic as it is, and makes it a multiple of their sum within the first part.
+    """
+    size = len(products)
     row_means = products.sum(axis=1) / (size - 2)
     grand_mean = row_means.sum() / (size - 1)
     for row in range(size):
         for column in range(size):
             products[row, column] += grand_mean - row_means[row] - row_means[column]
         products[row, row] = 0
-    return products
+
+
+@compiled(fastmath=True)
+def _ignore_neighbours(products: Array, start: int, offsets: Array, reach: int) -> None:
+    """Makes the centred products of runs that lie within `reach` words of each other count as none.
+
+    Args:
+        start: the row of a period's first run.
+        offsets: `[runs]`, where that period's runs begin.
+    """
+    for row in range(len(offsets)):
+        for column in range(len(offsets)):
+            if abs(offsets[row] - offsets[column]) < reach:
+                products[start + row, start + column] = 0
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -184,6 +215,8 @@ def _test_words(
     places: Array,
     documents: Array,
     is_second: Array,
+    offsets: Array,
+    reach: int,
     contexts: Array,
     document_counts: Array,
     group_counts: Array,
@@ -194,23 +227,31 @@ def _test_words(
     Args:
         starts, places, documents: those of the sampled `Uses`.
         is_second: whether each document lies in the second period.
+        offsets, reach: those of `Runs` and of their `Spacing`.
         document_counts, group_counts: `[2, words]`, for each period.
         statistics: `[3, words]`, for what `moments` gives.
     """
     for word in range(first_word, end_word):
         uses = slice(starts[word], starts[word + 1])
-        means, owners = _document_means(tokens, places[uses], documents[uses], contexts)
+        means, owners = document_means(tokens, places[uses], documents[uses], contexts)
         shuffled = np.argsort(np.array([uniform_hash(word, owner) for owner in owners]))
         in_second = is_second[owners[shuffled]]
         members = shuffled[~in_second], shuffled[in_second]
         for side in range(2):
             document_counts[side, word] = len(members[side])
-        if min(len(members[0]), len(members[1])) < 2:
+        if min(len(members[0]), len(members[1])) < FEWEST_DOCUMENTS:
             continue
         points, first_groups = _group_means(means, members)
         group_counts[0, word] = first_groups
         group_counts[1, word] = len(points) - first_groups
-        for index, statistic in enumerate(moments(points, first_groups)):
+        products = centred_products(points)
+        if reach:  # such long runs are too few to be grouped, so each point is one run
+            first_runs = owners[members[0][:first_groups]]
+            second_runs = owners[members[1][: len(points) - first_groups]]
+            _ignore_neighbours(products, 0, offsets[first_runs], reach)
+            _ignore_neighbours(products, first_groups, offsets[second_runs], reach)
+            _centre(products)
+        for index, statistic in enumerate(moments(products, first_groups)):
             statistics[index, word] = statistic
 
 
@@ -236,31 +277,3 @@ def _group_means(means: Array, members: tuple[Array, Array]) -> tuple[Array, int
     for axis in range(points.shape[1]):  # centring changes nothing but the rounding
         points[:, axis] -= points[:, axis].mean()
     return points, groups[0]
-
-
-@compiled(fastmath=True)
-def _document_means(
-    tokens: Array, places: Array, documents: Array, contexts: Array
-) -> tuple[Array, Array]:
-    """The `[n, axes]` mean use in each document that has one, and those `[n]` documents."""
-    order = np.argsort(documents, kind="mergesort")
-    places = places[order]
-    documents = documents[order]
-    distinct = 1 + np.count_nonzero(documents[1:] != documents[:-1])
-    means = np.zeros((distinct, contexts.shape[2]), np.float32)
-    owners = np.empty(distinct, np.int32)
-    size = start = 0
-    for end in range(1, len(places) + 1):
-        if end < len(places) and documents[end] == documents[start]:
-            continue
-        uses, _ = use_vectors(tokens, places[start:end], contexts)
-        if len(uses):
-            mean = means[size]
-            share = np.float32(1 / len(uses))
-            for use in uses:
-                for axis in range(len(mean)):
-                    mean[axis] += share * use[axis]
-            owners[size] = documents[start]
-            size += 1
-        start = end
-    return means[:size], owners[:size]

@@ -11,6 +11,7 @@ import numpy as np
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
+from trainer.usage.periods.comparison import Comparisons
 from trainer.usage.periods.timeline import Timeline
 from trainer.usage.senses.mixtures import Mixtures
 from trainer.usage.transcript import Calendar
@@ -75,7 +76,8 @@ def in_period(model: Model, period: Any) -> Model:
     index = find_period(model, period)
     rows = timeline.move(model.rows, 0, index)
     columns = timeline.move(model.columns, 1, index)
-    return dataclasses.replace(model, rows=rows, columns=columns).without_parts(Timeline, Mixtures)
+    moved = dataclasses.replace(model, rows=rows, columns=columns)
+    return moved.without_parts(Timeline, Comparisons, Mixtures)
 
 
 def _fold(name: str) -> str:

@@ -5,12 +5,15 @@ change. So a word's uses that lie close together form a run, and its runs lie a 
 
 The gap is the shortest at which the typical word has not changed. Where lines are independent, that
 is none, and the test loses no power. Where most words have changed, it is the longest.
+
+Among a few dozen speeches, a long one holds several of even the longest runs. Still longer ones
+would leave too few to test. So the test then also ignores how alike neighbouring runs are.
 """
 
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,8 +28,25 @@ from trainer.usage.transcript import Transcript
 _GAPS_PER_PERIOD = (1600, 800, 400, 200, 140, 100, 70, 50)
 # A run is at most this many gaps long.
 _SPAN_IN_GAPS = 2
+# The reaches that are tried next, as multiples of the longest gap. Tuned on sets of 60 addresses.
+_REACHES_IN_GAPS = (3, 6)
 # Files or rows of so many words on average are whole texts, and no paragraphs or pages.
 _WHOLE_TEXT_WORDS = 1000
+
+
+class Spacing(NamedTuple):
+    """How far apart a word's documents are kept, in words.
+
+    Attributes:
+        gap: between two runs, or 0 to keep the stored documents.
+        reach: runs of one period that begin nearer than this may be alike without any change.
+    """
+
+    gap: int
+    reach: int = 0
+
+
+ADJOINING = Spacing(gap=0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,20 +87,22 @@ class Runs:
         firsts = _first_documents(uses.starts, uses.documents, self.offsets, self.is_second, gap)
         return dataclasses.replace(uses, documents=firsts).only(firsts >= 0)
 
-    def choose_gap(self, uses: Uses, test: Callable[[Uses], Array]) -> int:
-        """The shortest gap at which the median p-value is that of chance, or else the longest.
+    def choose_spacing(self, test: Callable[[Spacing], Array]) -> Spacing:
+        """The narrowest at which the median p-value is that of chance, or else the widest.
 
         Args:
-            uses: those of a sample of the words.
-            test: gives the words' p-values, with NaN for one that is too rare.
+            test: gives the p-values of a sample of the words, with NaN for one that is too rare.
         """
         # The stored documents stay unless they clearly fail. Once they have, doubt favours length.
-        if not self.gaps or _excess_of_small(test(uses)) < 2:
-            return 0
-        for gap in self.gaps[:-1]:
-            if _excess_of_small(test(self.join(uses, gap))) <= 0:
-                return gap
-        return self.gaps[-1]
+        if not self.gaps or _excess_of_small(test(ADJOINING)) < 2:
+            return ADJOINING
+        longest = self.gaps[-1]
+        spacings = [Spacing(gap) for gap in self.gaps]
+        spacings += [Spacing(longest, reach * longest) for reach in _REACHES_IN_GAPS]
+        for spacing in spacings[:-1]:
+            if _excess_of_small(test(spacing)) <= 0:
+                return spacing
+        return spacings[-1]
 
 
 def _excess_of_small(p_values: Array) -> float:

@@ -28,6 +28,10 @@ class Timeline(Part):
     biases: np.ndarray
     frequencies: np.ndarray
 
+    def vectors(self, words: Side, period: int, positions: np.ndarray) -> np.ndarray:
+        """The `[positions, dim]` vectors of some of the shared `words` in one period."""
+        return words.vectors[positions] + self.offsets[period, positions] @ self.turns[0]
+
     def move(self, shared: Side, side: int, period: int) -> Side:
         """The words (side 0) or the contexts (side 1) as they are in one period."""
         offsets = self.offsets[period]

@@ -248,6 +248,32 @@ commands("change models/speeches --all", read=lambda line: records(lambert(line)
 commands("change models/speeches --all --spreadsheet --out out/a.csv", read=written)
 
 
+# `change` is now another measure, which puts the words in another order. Their tests are the same.
+def tests_by_word(words):
+    return {word["word"]: word | {"change": None} for word in words}
+
+
+def only_mouse(answer):
+    return answer | {"top": tests_by_word([answer["top"][0], answer["mouse"]]), "mouse": None}
+
+
+def without_figures(answer):
+    lines = [line for line in answer["printed lines"] if line[0] not in ("coin", "irons")]
+    return {"printed lines": [line[:1] + line[-2:] for line in lines[:2]] + lines[2:]}
+
+
+QUESTIONS.narrow("change", only_mouse)
+for line, narrow in {
+    "speeches --top 3": without_figures,
+    "speeches mouse --top 3": without_figures,
+    "speeches mouse bank --between 1920 1990 --json": tests_by_word,
+    "parties --top 3 --json": lambda words: [dict.fromkeys(word) for word in words],
+    "speeches --all": lambda table: table | {"lines": tests_by_word(table["lines"])},
+    "speeches --all --spreadsheet --out out/a.csv": lambda table: table["places"],
+}.items():
+    QUESTIONS.narrow(f"lambert change models/{line}", narrow)
+
+
 # Recommendations
 
 
