@@ -184,8 +184,9 @@ class Model(FeatureQueries, Factorization):
             table: given as for `fold_in`. By default, the test is what training held out.
             top: the length of the lists that the ranking metrics judge.
             level: that of the intervals whose coverage is measured.
-            options: those for reading the table, and three more. `baselines=True` adds `baselines`
-                and a `verdict`. With `repeats=True`, the columns that a row has are ranked too.
+            options: those for reading the table, and four more. `next=True` tests the ranking of
+                the very next event. `baselines=True` adds `baselines` and a `verdict`.
+                With `repeats=True`, the columns that a row has are ranked too.
                 `by_size=True` adds `coverage_by_size`.
         """
         from trainer.evaluation.tables import evaluate_table

@@ -11,6 +11,17 @@ _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u20
 _UNLIMITED_WIDTH = 2**20
 
 
+class Rounded(float):
+    """A number that `show` gives so many decimal places, and not three."""
+
+    digits: int
+
+    def __new__(cls, value: float, digits: int) -> "Rounded":
+        number = super().__new__(cls, value)
+        number.digits = digits
+        return number
+
+
 def print_json(result: Any) -> None:
     """Prints `as_json(result)`."""
     print(as_json(result))
@@ -60,7 +71,7 @@ def show(value: Any) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:,.3f}"
+        return f"{value:,.{value.digits if isinstance(value, Rounded) else 3}f}"
     return _UNPRINTABLE.sub(_escape, str(value))
 
 

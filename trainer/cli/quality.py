@@ -16,7 +16,7 @@ def print_metrics(title: str, by_model: dict[str, dict[str, Any]]) -> None:
     """
     names = dict.fromkeys(name for metrics in by_model.values() for name in metrics)
     rows = [
-        [name, *(metrics.get(name) for metrics in by_model.values())]
+        [name, *(_figure(metrics.get(name), _digits(metrics)) for metrics in by_model.values())]
         for name in names
         if name not in _COMPARISON
     ]
@@ -24,24 +24,39 @@ def print_metrics(title: str, by_model: dict[str, dict[str, Any]]) -> None:
     for path, metrics in by_model.items():
         if metrics.get("baselines"):
             print()
-            _print_baselines(path, metrics["baselines"])
+            _print_baselines(path, metrics["baselines"], _digits(metrics))
             print(f"\n{metrics['verdict']}")
     if "baselines" in names:
         print("Intervals are 95%, over rows. Baselines got their best settings on this very test.")
 
 
-def _print_baselines(path: str, by_method: dict[str, dict[str, Any]]) -> None:
-    ndcg_name, recall_name, *_ = by_method["model"]
+def _digits(metrics: dict[str, Any]) -> int:
+    """The figures of the next event are small, and the field gives them to four places."""
+    return 4 if any(name.startswith("hit_rate") for name in metrics) else 3
+
+
+def _figure(value: Any, digits: int) -> Any:
+    return output.Rounded(value, digits) if isinstance(value, float) else value
+
+
+def _print_baselines(path: str, by_method: dict[str, dict[str, Any]], digits: int) -> None:
+    ndcg_name, *other_names = (name for name in by_method["model"] if name != "interval")
+
+    def with_interval(value: float, interval: list[float], sign: str = "") -> str:
+        return "{} [{}, {}]".format(*(f"{x:{sign}.{digits}f}" for x in (value, *interval)))
+
     rows = []
     for method, metrics in by_method.items():
         label = path if method == "model" else method
-        ndcg = "{:.3f} [{:.3f}, {:.3f}]".format(metrics[ndcg_name], *metrics["interval"])
+        ndcg = with_interval(metrics[ndcg_name], metrics["interval"])
+        others = [_figure(metrics[name], digits) for name in other_names]
         lead = ""
         if "lead" in metrics:
-            lead = "{:+.3f} [{:+.3f}, {:+.3f}]".format(metrics["lead"], *metrics["lead_interval"])
-        chosen = metrics.get("settings", {})
-        settings = ", ".join(f"{name} {value:g}" for name, value in chosen.items())
-        coverage = metrics["catalogue_coverage"]
-        rows.append([label, ndcg, metrics[recall_name], coverage, lead, settings])
-    header = ["method", ndcg_name, recall_name, "catalogue", "model's lead", "settings"]
-    output.print_table(header, rows)
+            lead = with_interval(metrics["lead"], metrics["lead_interval"], sign="+")
+        settings = ", ".join(
+            f"{name} {value}" if isinstance(value, str) else f"{name} {value:g}"
+            for name, value in metrics.get("settings", {}).items()
+        )
+        rows.append([label, ndcg, *others, lead, settings])
+    titles = [name.removesuffix("_coverage") for name in other_names]
+    output.print_table(["method", ndcg_name, *titles, "model's lead", "settings"], rows)

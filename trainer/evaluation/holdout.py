@@ -23,7 +23,7 @@ from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.record import Withheld
 from trainer.predict.coverage import coverage_table
 from trainer.predict.goal import UnseenLikelihood
-from trainer.predict.metrics import LEVEL, errors
+from trainer.predict.metrics import LEVEL, errors, has_sizes
 from trainer.predict.predictive import Predictive
 from trainer.predict.state import Calibration
 
@@ -119,14 +119,12 @@ class RandomCells(Test):
             likelihood=specification.likelihood, state=specification.state.only(Calibration)
         )
         predictive, cells = Predictive(calibrated), self._likelihood.cells
-        coverage = coverage_table(predictive, cells)
-        metrics = {
-            "log_likelihood": self._likelihood.calibrated_log_likelihood(
-                model, trained, calibrated
-            ),
-            "coverage": coverage[0]["covered"][f"{LEVEL:g}"],
-            **errors(predictive, cells),
-        }
+        log_likelihood = self._likelihood.calibrated_log_likelihood(model, trained, calibrated)
+        metrics, coverage = {"log_likelihood": log_likelihood}, []
+        if has_sizes(specification.kind, cells):
+            coverage = coverage_table(predictive, cells)
+            metrics["coverage"] = coverage[0]["covered"][f"{LEVEL:g}"]
+            metrics |= errors(predictive, cells)
         return finished.specified(holdout=metrics).with_state(Calibration, coverage=coverage)
 
     def _with_ranking(self, finished: Factorization, job: Job) -> Factorization:

@@ -19,10 +19,11 @@ from trainer.model.probabilities import is_probabilistic, possible_cells
 from trainer.model.record import Withheld
 from trainer.model.summary import stored_metrics
 from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
-from trainer.predict.metrics import LEVEL, errors, log_probs
+from trainer.predict.metrics import LEVEL, errors, has_sizes, log_probs
 from trainer.predict.predictive import Predictive, tails
 from trainer.predict.state import Calibration
 from trainer.recommend.metrics import MOST_ROWS, TOP, Hits, Wanted, cells_in_rows, sample_rows
+from trainer.recommend.order.stored import is_of_sequences
 from trainer.recommend.ranking import Ranked, rank
 
 # A log's stored test is judged on as many rows as have this many scores, or on `MOST_ROWS`.
@@ -39,6 +40,7 @@ def evaluate_table(
     top: int = TOP,
     level: float = LEVEL,
     *,
+    next: bool = False,
     baselines: bool = False,
     repeats: bool = False,
     by_size: bool = False,
@@ -51,6 +53,8 @@ def evaluate_table(
         source: the test table; by default, what training held out.
         top: the length of the lists that are judged.
         level: that of the intervals whose coverage is measured.
+        next: whether the very next event is ranked. A model of sequences always does so, unless
+            it is asked for the figures of its `--holdout`.
         baselines: whether to rank with simple methods too, and compare.
         repeats: whether a pair that training had can happen again, and is ranked too.
         by_size: whether to add the coverage by the size of the prediction.
@@ -63,6 +67,17 @@ def evaluate_table(
     if baselines and not kind.ranked:
         raise InputError(f"--baselines needs the model of a table of counts, not of {kind.label}.")
 
+    if next or ranks_next(model, source):
+        from trainer.evaluation.next_event.scoring import evaluate_next
+
+        for name, is_given in {"--repeats": repeats, "--level": level != LEVEL}.items():
+            if is_given:
+                raise InputError(
+                    f"{name} does not apply to a test of the next event. Leave it out."
+                )
+        metrics = evaluate_next(model, source, top, baselines, rivals, options)
+        return metrics | {BY_SIZE: []} if by_size else metrics
+
     if source is not None:
         test = cells = _read_test(model, source, options, repeats, rivals)
     elif model.record and model.record.test is not None and model.record.tested is None:
@@ -74,7 +89,7 @@ def evaluate_table(
         _refuse_without_table([*options, *(name for name in is_changed if is_changed[name])])
         return _stored_figures(model, baselines, by_size)
 
-    metrics: dict[str, Any] = _sizes(model, test) | _likelihood_figures(model, cells, level)
+    metrics = _sizes(model, test) | _likelihood_figures(model, cells, level)
     if by_size:
         metrics[BY_SIZE] = _coverage_by_size(model, cells)
     if not kind.ranked:
@@ -89,6 +104,11 @@ def evaluate_table(
     elif baselines:
         raise InputError("The test holds nothing that its rows have not had. Add --repeats.")
     return metrics
+
+
+def ranks_next(model: Factorization, source: Any) -> bool:
+    """Whether a model is tested on the next event without being told so."""
+    return is_of_sequences(model) and (source is not None or not model.specification.holdout)
 
 
 def tested_on(model: Factorization, later: Withheld) -> tuple[Factorization, dict[str, float]]:
@@ -154,10 +174,15 @@ def _known(model: Factorization, cells: np.ndarray) -> np.ndarray:
     return cells[(cells["row"] < len(model.rows)) & (cells["column"] < len(model.columns))]
 
 
+def _has_sizes_to_test(model: Factorization, cells: np.ndarray) -> bool:
+    specification = model.specification
+    return is_probabilistic(specification) and has_sizes(specification.kind, cells)
+
+
 def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -> dict[str, float]:
     known = _known(model, cells)
     metrics: dict[str, float] = {}
-    if len(known) and is_probabilistic(model.specification):
+    if _has_sizes_to_test(model, known):
         predictive = Predictive(model)
         possible = possible_cells(model.specification, known, "the log-likelihood")
         if len(possible) < len(known):
@@ -172,7 +197,7 @@ def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -
 
 def _coverage_by_size(model: Factorization, cells: np.ndarray) -> Coverage:
     known = _known(model, cells)
-    if len(known) and is_probabilistic(model.specification):
+    if _has_sizes_to_test(model, known):
         return coverage_table(Predictive(model), known)
     return []
 

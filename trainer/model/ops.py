@@ -103,6 +103,14 @@ def take(table: Any, positions: Any) -> Any:
     return table[positions]
 
 
+def nonzero(values: Any) -> Any:
+    """The positions of those of `[n]` values that are not 0."""
+    tf = _tensorflow_for(values)
+    if tf:
+        return tf.reshape(tf.where(values != 0), [-1])
+    return values.nonzero()[0]
+
+
 def sums_by(values: Any, owners: Any, count: Any) -> Any:
     """Sum values by segment.
 

@@ -5,10 +5,16 @@ The `cells` here are records of `trainer.counting.cells.CELL`.
 
 import numpy as np
 
+from trainer.counting.kinds import Kind
 from trainer.predict.predictive import Predictive
 
 LEVEL = 0.9
 """The level of the intervals whose coverage is reported by default."""
+
+
+def has_sizes(kind: Kind, cells: np.ndarray) -> bool:
+    """Whether some filled cells can test a prediction of their values. Counts of 1 alone cannot."""
+    return bool((cells["value"] != 1).any() if kind.ranked else len(cells))
 
 
 def log_probs(predictive: Predictive, cells: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from trainer.component import Component
+from trainer.component import Component, SomeModel
 from trainer.config import Config
 from trainer.config.options import refuse
 from trainer.counting.kinds import Kind
@@ -19,6 +19,7 @@ from trainer.recommend.catalogue.fields import StoredFields
 from trainer.recommend.filters import Where
 from trainer.recommend.index.stored import StoredIndexes
 from trainer.recommend.options import LogOptions
+from trainer.recommend.order.stored import Transitions
 from trainer.recommend.recommender import Basket, Recommender, Request
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
 from trainer.recommend.signals.scorer import blended_scorer
@@ -35,7 +36,7 @@ class Recommend(Component):
 
     training_options = (LogOptions,)
     state = Blending
-    parts = (StoredPast, StoredLinks, StoredFields, TasteMap, StoredIndexes)
+    parts = (StoredPast, StoredLinks, StoredFields, TasteMap, Transitions, StoredIndexes)
 
     def check(self, kind: Kind, config: Config) -> None:
         options = config[LogOptions]
@@ -78,6 +79,7 @@ class Recommend(Component):
             return model
         from trainer.recommend.catalogue.catalogue import Catalogue
         from trainer.recommend.index.building import with_indexes
+        from trainer.recommend.order.training import with_order
         from trainer.recommend.signals.compute import find_links, with_signals
 
         model = job.input(Catalogue).describe(model)
@@ -85,8 +87,14 @@ class Recommend(Component):
         if blend.reach:
             model = with_signals(model, blend, find_links(model))
         if job.counts.kind.ranked:
-            model = with_indexes(model.with_parts(fit_taste_map(model)))
+            model = model.with_parts(fit_taste_map(model))
+            model = with_indexes(model if model.history is None else with_order(model))
         return model
+
+    def fold_in(self, model: SomeModel) -> SomeModel:
+        from trainer.recommend.order.line_order import with_new_rows
+
+        return with_new_rows(model) if model.part(Transitions) else model
 
     def scorer(self, model: Factorization) -> Scorer | None:
         return blended_scorer(model)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from trainer.component import components
+from trainer.counting import history
 from trainer.counting.cells import make_cells, make_events, summed
 from trainer.errors import InputError
 from trainer.fit.rotation import turned_like
@@ -17,6 +18,7 @@ from trainer.model.probabilities import possible_cells
 from trainer.model.record import Record
 from trainer.model.side import Side
 from trainer.reading.table import Table
+from trainer.recommend.order.stored import Transitions, is_of_sequences
 from trainer.recommend.signals.blend import blend_of
 from trainer.recommend.signals.past import summarize_past
 from trainer.recommend.signals.stored import StoredPast
@@ -42,7 +44,7 @@ def fold_in(model: SomeModel, source: Any, **options: Any) -> SomeModel:
     factors = extras.pop("factors")
     biases = extras.pop("bias")
     parts = {kind: part for kind, part in model.parts.items() if kind.keeps_with_new_rows}
-    parts[Record] = Record(cells["value"], events)
+    parts[Record] = Record(cells["value"], events, history=_history(model, table))
     if model.part(StoredPast):
         of_cells, of_rows = summarize_past(cells, events, count, blend_of(model))
         parts[StoredPast] = StoredPast(of_cells)
@@ -78,6 +80,17 @@ def _cells_and_events(model: Factorization, table: Table) -> tuple[np.ndarray, n
     if model.specification.kind.absent_is_zero:
         return summed(cells), events
     return cells[np.argsort(cells["row"], kind="stable")], events
+
+
+def _history(model: Factorization, table: Table) -> np.ndarray | None:
+    """The table's lines in the model's columns and in order, if the model can use that."""
+    if not model.part(Transitions):
+        return None
+    columns = model.columns.resolve(table.column_keys)[table.columns]
+    steps = history.of_lines(table.rows, columns, table.values, table.times, table.sessions)
+    if is_of_sequences(model):  # its rows are one visit each
+        steps["time"], steps["session"] = 0, 0
+    return steps[steps["column"] >= 0]
 
 
 def _warn_of_blank_rows(table: Table, cells: np.ndarray) -> None:

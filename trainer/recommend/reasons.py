@@ -10,24 +10,26 @@ from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells, NamedParameters
 from trainer.model.side import Features
 from trainer.recommend.signals.past import REPEAT_SIGNALS, Past
-from trainer.recommend.signals.stored import links_of
+from trainer.recommend.signals.stored import Links, links_of
 
 Reasons = dict[str, float]
 """Each reason in words, with what it adds to a cell's score."""
 
-_SHOWN_REASONS = 3
+SHOWN_REASONS = 3
+REST = "the rest of its past"
+"""The reason that sums those too small to name. It is never shown."""
+
 _SHOWN_FEATURES = 2
 # A smaller amount would be shown as 0.
 _LEAST_SHOWN = 0.005
-_REST = "the rest of its past"
 # The values that decide which group's weights score a cell.
 _GROUP_SIGNALS = ("new", *REPEAT_SIGNALS)
 
 
 def in_words(reasons: Reasons) -> str:
     """A cell's largest reasons, with what each adds to its score."""
-    named = {text: amount for text, amount in reasons.items() if text != _REST}
-    largest = collections.Counter(named).most_common(_SHOWN_REASONS)
+    named = {text: amount for text, amount in reasons.items() if text != REST}
+    largest = collections.Counter(named).most_common(SHOWN_REASONS)
     shown = [f"{text} ({amount:+.2f})" for text, amount in largest if amount >= _LEAST_SHOWN]
     return "; ".join(shown)
 
@@ -64,14 +66,14 @@ def all_reasons(
         texts = {
             "level": "its features" if is_new else "popular",
             "trend": "its features" if is_new else "trending",
-            "group": _group_text(times),
+            "group": group_text(times),
         }
         for step, text in texts.items():
             reasons[text] = reasons.get(text, 0.0) + float(gains[step][index])
     return [{text: amount for text, amount in reasons.items() if amount} for reasons in found]
 
 
-def _group_text(times: int) -> str:
+def group_text(times: int) -> str:
     """A column that the row has never had is in a group apart only if it is new."""
     if times == 0:
         return "its features"
@@ -138,9 +140,10 @@ def _reasons_in_past(
     def through_links(kind: str) -> np.ndarray:
         if kind not in gains:
             return np.zeros(likeness.shape)
-        return _shared_out(gains[kind], _link_weights(model, kind, past, columns) * weights)
+        links = link_weights(links_of(model)[kind], past.columns, columns)
+        return shared_out(gains[kind], links * weights)
 
-    by_use = _shared_out(gains["match"], likeness) + through_links("neighbours")
+    by_use = shared_out(gains["match"], likeness) + through_links("neighbours")
     by_features = through_links("kinship")
 
     found = []
@@ -163,42 +166,41 @@ def _name_past_columns(
     amounts = by_use + by_features
     order = np.argsort(-amounts, kind="stable")
     reasons: Reasons = collections.defaultdict(float)
-    for place in order[:_SHOWN_REASONS].tolist():
+    for place in order[:SHOWN_REASONS].tolist():
         past_column = past.columns[place]
         tie = "goes"
         if model.columns.features and by_features[place] > abs(by_use[place]):
-            tie = f"shares {_rarest_shared(model.columns.features, past_column, column)}"
+            tie = f"shares {rarest_shared(model.columns.features, past_column, column)}"
         reasons[f"{tie} with {model.columns.label(past_column)}"] += float(amounts[place])
-    reasons[_REST] = float(amounts[order[_SHOWN_REASONS:]].sum())
+    reasons[REST] = float(amounts[order[SHOWN_REASONS:]].sum())
     return reasons
 
 
 def _taste_text(model: Factorization, row: int | None) -> str:
     features = model.rows.features
-    traits = _rarest_shared(features, row, row) if features and row is not None else ""
+    traits = rarest_shared(features, row, row) if features and row is not None else ""
     return f"rows with {traits}" if traits else "this row's taste"
 
 
-def _link_weights(model: Factorization, kind: str, past: Past, columns: np.ndarray) -> np.ndarray:
-    """`[columns, past]`: the weight of the link from each past column to each of `columns`."""
-    links = links_of(model)[kind]
+def link_weights(links: Links, past: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`[columns, past]`: the weight of the link from each `past` column to each of `columns`."""
     distinct, order = np.unique_inverse(columns)
-    slots = np.full(len(model.columns), len(distinct))  # the last slot takes all other links
+    slots = np.full(len(links.starts) - 1, len(distinct))  # the last slot takes all other links
     slots[distinct] = np.arange(len(distinct))
-    sources, places = ops.spans(links.starts, past.columns)
-    shape = len(distinct) + 1, len(past.columns)
+    sources, places = ops.spans(links.starts, past)
+    shape = len(distinct) + 1, len(past)
     by_slot = ops.spread(slots[links.columns[places]], sources, links.weights[places], shape)
     return by_slot[order]
 
 
-def _shared_out(amounts: np.ndarray, claims: np.ndarray) -> np.ndarray:
+def shared_out(amounts: np.ndarray, claims: np.ndarray) -> np.ndarray:
     """Divides each of `[n]` amounts in proportion to its `[n, past]` claims."""
     claims = claims.astype(float)
     totals = np.maximum(claims.sum(axis=1, keepdims=True), 1e-300)
     return amounts[:, None] * claims / totals
 
 
-def _rarest_shared(features: Features, first: int, second: int) -> str:
+def rarest_shared(features: Features, first: int, second: int) -> str:
     """Names the features that two keys share, and that the fewest other keys have."""
     starts, entries = features.lists
     of_first = entries[starts[first] : starts[first + 1]]

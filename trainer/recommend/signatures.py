@@ -12,6 +12,8 @@ from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
 from trainer.model.serving.lookup import TOP, Lookup, Outputs, signature, strings, without_cells
 from trainer.recommend import baskets
+from trainer.recommend.order.signature import next_signature
+from trainer.recommend.order.stored import Transitions
 from trainer.recommend.signals.blend import blend_of
 from trainer.recommend.signals.past import Past
 from trainer.recommend.signals.scorer import BlendedScorer
@@ -43,6 +45,8 @@ def ranking_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
             strings("exclude"),
             TOP,
         )
+    if model.part(Transitions):
+        signatures["recommend_next"] = next_signature(model, lookup)
     if blend_of(model).half_life:
         signatures["recommend_repeats"] = signature(graph.recommend_repeats, strings("rows"), TOP)
     return signatures

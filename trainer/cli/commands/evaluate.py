@@ -34,10 +34,12 @@ class TableTestOptions(Options, frozen=True):
     """The keywords of `Model.evaluate` that apply only to the model of a table."""
 
     top: Annotated[int | None, Help("rank this many (default: 10)")] = None
+    next: Annotated[bool, Help("test the ranking of the very next event")] = False
     baselines: Annotated[bool, Help("rank with simple methods too, and compare")] = False
     repeats: Annotated[bool, Help("test and rank the pairs that training had too")] = False
     input: Annotated[
-        Literal["pairs", "matrix", "lists", "baskets"] | None, Help("what the table is")
+        Literal["pairs", "matrix", "lists", "sequences", "baskets"] | None,
+        Help("what the table is"),
     ] = None
 
 
@@ -130,6 +132,8 @@ def _evaluate_tables(
     refuse(benchmark_options, "does not apply to the model of a table")
     if arguments.sections:
         raise InputError("--sections does not apply to the model of a table. Leave it out.")
+    if arguments.plot and config[TableTestOptions].next:
+        raise InputError("--plot draws intervals, and --next tests none. Leave one out.")
     if len(tables) > 1:
         raise InputError(f"Name one test table, or a folder of its parts, not {len(tables)}.")
 
@@ -138,7 +142,7 @@ def _evaluate_tables(
     table_models = [model for model in models.values() if not model.specification.kind.symmetric]
     metrics, coverage = {}, {}
     for path, model in models.items():
-        if tables or keywords:
+        if tables or keywords or model.config.counting.input == "sequences":
             require_feature("recommend", "Testing the model of a table")
             rivals = [other for other in table_models if other is not model]
             metrics[path] = model.evaluate(table, by_size=True, rivals=rivals, **keywords)
@@ -147,13 +151,14 @@ def _evaluate_tables(
             metrics[path] = stored_metrics(model, path)
             coverage[path] = stored_coverage(model)
 
+    is_test = tables or any("events" in figures for figures in metrics.values())
     if arguments.json:
-        title = "test" if tables else "holdout"
+        title = "test" if is_test else "holdout"
         output.print_json(
             {path: {title: metrics[path], BY_SIZE: coverage[path]} for path in models}
         )
     else:
-        print_metrics("test" if tables else "held out", metrics)
+        print_metrics("test" if is_test else "held out", metrics)
     return coverage
 
 

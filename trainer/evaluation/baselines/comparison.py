@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,25 +28,37 @@ _ROWS_FOR_SETTINGS = 5000
 logger = logging.getLogger(__name__)
 
 
-class _Setting(NamedTuple):
-    """A baseline's keyword, its values in order, and the index of the first one to try."""
+class Setting(NamedTuple):
+    """A baseline's keyword, its values, and the index of the first one to try.
+
+    If the values are in order, only neighbours are tried, for as long as they gain.
+    """
 
     name: str
     values: Sequence[Any]
     first: int
+    is_ordered: bool = True
 
 
-_DAMPING = _Setting("damping", [0.0, 0.25, 0.5], first=2)
-_PENALTY = _Setting("penalty", [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000], first=4)
+_DAMPING = Setting("damping", [0.0, 0.25, 0.5], first=2)
+_PENALTY = Setting("penalty", [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000], first=4)
 
 
 @dataclasses.dataclass(frozen=True)
-class _Baseline:
-    """A function of `methods`, and the settings to choose for it."""
+class Baseline:
+    """A function that makes a scorer from some keywords, and the settings to choose for those."""
 
     name: str
-    make: Callable[..., methods.Scores]
-    settings: Sequence[_Setting] = ()
+    make: Callable[..., Any]
+    settings: Sequence[Setting] = ()
+
+
+class Result(NamedTuple):
+    """A method's `[cases]` NDCG, its `figures` by name, and a baseline's chosen `settings`."""
+
+    ndcg: np.ndarray
+    figures: dict[str, float]
+    settings: dict[str, Any] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,7 +67,7 @@ class _Attempt:
 
     indices: dict[str, int]
     keywords: dict[str, Any]
-    scores: methods.Scores
+    scores: Any
     ndcg: float
 
 
@@ -77,63 +90,82 @@ def compare(
     """
     history = History(training, _events_of(model), model.shape)
     seen = None if repeats else as_lists(training["row"], training["column"], len(model.rows))
-    hits_by_name = {"model": hits}
-    settings_by_name = {}
+    sample = wanted.sample(_ROWS_FOR_SETTINGS)
+
+    def result(found: Hits, settings: dict[str, Any] | None = None) -> Result:
+        figures = found.means(wanted.top) | {"catalogue_coverage": found.catalogue_coverage}
+        return Result(found.ndcg, figures, settings)
+
+    results = {"model": result(hits)}
     for baseline in _baselines(history, repeats):
-        logger.info("Trying %s.", baseline.name)
-        best = _at_its_best(baseline, history, wanted.sample(_ROWS_FOR_SETTINGS), seen)
-        hits_by_name[baseline.name] = _hits(best.scores, wanted, seen)
-        settings_by_name[baseline.name] = {
-            name: value for name, value in best.keywords.items() if value is not None
-        }
+        scores, settings = at_its_best(baseline, lambda x: _hits(x, sample, seen).ndcg.mean())
+        results[baseline.name] = result(_hits(scores, wanted, seen), settings)
+    return side_by_side(results, wanted.rows, wanted.top, digits=3)
 
-    resampled = _resampled_ndcg(hits_by_name)
+
+def side_by_side(
+    results: dict[str, Result], rows: np.ndarray, top: int, digits: int
+) -> dict[str, Any]:
+    """What `compare` returns, from the results of the `model` and then of the baselines.
+
+    Args:
+        rows: `[cases]`, the row of each. The bootstrap draws whole rows.
+        digits: the decimal places of the verdict's numbers.
+    """
+    distinct, owners = np.unique_inverse(rows)
+    resampled = _resampled_ndcg(results, owners)
     lines: dict[str, dict[str, Any]] = {}
-    for name, found in hits_by_name.items():
-        lines[name] = found.means(wanted.top) | {
-            "interval": np.quantile(resampled[name], _TAILS).tolist(),
-            "catalogue_coverage": found.catalogue_coverage,
-        }
-    for name, settings in settings_by_name.items():
-        lines[name] |= {
-            "lead": float((hits.ndcg - hits_by_name[name].ndcg).mean()),
-            "lead_interval": np.quantile(resampled["model"] - resampled[name], _TAILS).tolist(),
-            "settings": settings,
-        }
-    return {"rows": len(wanted.rows), "baselines": lines, "verdict": _verdict(lines, wanted)}
+    for name, (ndcg, figures, settings) in results.items():
+        lines[name] = {**figures, "interval": np.quantile(resampled[name], _TAILS).tolist()}
+        if settings is not None:
+            lines[name] |= {
+                "lead": float((results["model"].ndcg - ndcg).mean()),
+                "lead_interval": np.quantile(resampled["model"] - resampled[name], _TAILS).tolist(),
+                "settings": settings,
+            }
+    verdict = _verdict(lines, len(distinct), top, digits)
+    return {"rows": len(distinct), "baselines": lines, "verdict": verdict}
 
 
-def _baselines(history: History, repeats: bool) -> Iterator[_Baseline]:
+def _baselines(history: History, repeats: bool) -> Iterator[Baseline]:
     """Those that suit this table and this test."""
-    yield _Baseline("popular", methods.popular)
+    yield Baseline("popular", partial(methods.popular, history))
     fading = []
     if history.events is not None:
         span = max(np.quantile(history.ages, 0.99, method="lower"), 1e-3)
         half_lives = [float(f"{span / 2**halvings:.2g}") for halvings in range(1, 11)]
-        recency = _Setting("half_life", half_lives, first=4)
-        yield _Baseline("recently popular", methods.popular, [recency])
-        fading = [_Setting("half_life", [None, *half_lives], first=2)]
+        recency = Setting("half_life", half_lives, first=4)
+        yield Baseline("recently popular", partial(methods.popular, history), [recency])
+        fading = [Setting("half_life", [None, *half_lives], first=2)]
     if repeats:
-        yield _Baseline("own history", methods.own_history, fading)
-    yield _Baseline("item neighbours", methods.item_neighbours, [_DAMPING, *fading])
+        yield Baseline("own history", partial(methods.own_history, history), fading)
+    yield Baseline(
+        "item neighbours", partial(methods.item_neighbours, history), [_DAMPING, *fading]
+    )
     if min(history.shape) <= methods.LARGEST_INVERSE:
-        yield _Baseline("EASE", methods.ease, [_PENALTY, *fading])
+        yield Baseline("EASE", partial(methods.ease, history), [_PENALTY, *fading])
     else:
         message = "EASE is left out: it would invert a square of %s, and the limit is %s."
         logger.warning(message, f"{min(history.shape):,}", f"{methods.LARGEST_INVERSE:,}")
 
 
-def _at_its_best(
-    baseline: _Baseline, history: History, wanted: Wanted, seen: Lists | None
-) -> _Attempt:
-    """Climbs along each setting in turn, from the last to the first."""
+def at_its_best(baseline: Baseline, judge: Callable[[Any], float]) -> tuple[Any, dict[str, Any]]:
+    """Searches along each setting in turn, from the last to the first.
+
+    Args:
+        judge: gives the NDCG of what the baseline makes.
+
+    Returns:
+        What it makes with the best settings, and those of them that are not `None`.
+    """
+    logger.info("Trying %s.", baseline.name)
 
     def attempt(indices: dict[str, int]) -> _Attempt:
-        keywords = {name: values[indices[name]] for name, values, _ in baseline.settings}
-        scores = baseline.make(history, **keywords)
-        return _Attempt(indices, keywords, scores, _hits(scores, wanted, seen).ndcg.mean())
+        keywords = {name: values[indices[name]] for name, values, *_ in baseline.settings}
+        scores = baseline.make(**keywords)
+        return _Attempt(indices, keywords, scores, judge(scores))
 
-    def step(current: _Attempt, direction: tuple[_Setting, int]) -> _Attempt | None:
+    def step(current: _Attempt, direction: tuple[Setting, int]) -> _Attempt | None:
         setting, change = direction
         index = current.indices[setting.name] + change
         if not 0 <= index < len(setting.values):
@@ -142,9 +174,14 @@ def _at_its_best(
 
     best = attempt({setting.name: setting.first for setting in baseline.settings})
     for setting in reversed(baseline.settings):
-        directions = [(setting, 1), (setting, -1)]
-        best = climb(best, step, lambda tried: tried.ndcg, directions, len(setting.values))
-    return best
+        if setting.is_ordered:
+            directions = [(setting, 1), (setting, -1)]
+            best = climb(best, step, lambda tried: tried.ndcg, directions, len(setting.values))
+        else:
+            others = (index for index in range(len(setting.values)) if index != setting.first)
+            attempts = [best, *(attempt(best.indices | {setting.name: at}) for at in others)]
+            best = max(attempts, key=lambda tried: tried.ndcg)
+    return best.scores, {name: value for name, value in best.keywords.items() if value is not None}
 
 
 def _hits(scores: methods.Scores, wanted: Wanted, seen: Lists | None) -> Hits:
@@ -153,25 +190,30 @@ def _hits(scores: methods.Scores, wanted: Wanted, seen: Lists | None) -> Hits:
     return wanted.hits(best_of(rows, scores(rows), wanted.top, seen) for rows in batches)
 
 
-def _resampled_ndcg(hits_by_name: dict[str, Hits]) -> dict[str, np.ndarray]:
-    """Each method's `[resamples]` mean NDCG. All methods get the same rows."""
-    ndcg = np.column_stack([hits.ndcg for hits in hits_by_name.values()])
-    count = len(ndcg)
+def _resampled_ndcg(results: dict[str, Result], owners: np.ndarray) -> dict[str, np.ndarray]:
+    """Each method's `[resamples]` mean NDCG. All methods get the same rows.
+
+    Args:
+        owners: `[cases]`, the row of each, counted from 0.
+    """
+    totals = np.column_stack([np.bincount(owners, result.ndcg) for result in results.values()])
+    sizes = np.bincount(owners)
+    count = len(sizes)
     random = np.random.default_rng(0)
     means = []
     for _ in range(_RESAMPLES):
         times_drawn = np.bincount(random.integers(count, size=count), minlength=count)
-        means.append(times_drawn @ ndcg / count)
-    return dict(zip(hits_by_name, np.transpose(means), strict=True))
+        means.append(times_drawn @ totals / (times_drawn @ sizes))
+    return dict(zip(results, np.transpose(means), strict=True))
 
 
-def _verdict(lines: dict[str, dict[str, Any]], wanted: Wanted) -> str:
-    if len(wanted.rows) < _FEWEST_ROWS:
-        return f"The test has too few rows to judge by: {len(wanted.rows)}."
+def _verdict(lines: dict[str, dict[str, Any]], row_count: int, top: int, digits: int) -> str:
+    if row_count < _FEWEST_ROWS:
+        return f"The test has too few rows to judge by: {row_count}."
     best = min(lines.keys() - {"model"}, key=lambda name: (lines[name]["lead"], name))
     lead = lines[best]["lead"]
     lower, upper = lines[best]["lead_interval"]
-    gap = f"its NDCG@{wanted.top} differs by {lead:+.3f} [{lower:+.3f}, {upper:+.3f}]"
+    gap = f"its NDCG@{top} differs by {lead:+.{digits}f} [{lower:+.{digits}f}, {upper:+.{digits}f}]"
     if lower > 0:
         return f"The model beats the best baseline, {best}: {gap}."
     if upper < 0:

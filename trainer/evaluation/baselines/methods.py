@@ -82,12 +82,17 @@ def item_neighbours(history: History, damping: float, half_life: float | None = 
         damping: in a cosine, a row counts by its size to the power `-damping`.
     """
     had = history.had(half_life)
+    cosines = strongest_cosines(had, damping)
+    return lambda rows: (had[rows] @ cosines).toarray() + history.tie_breakers
+
+
+def strongest_cosines(had: Matrix, damping: float) -> Matrix:
+    """`[columns, columns]`: each column's largest cosines. See `item_neighbours`."""
     row_sizes = np.maximum(had.sum(axis=1), 1)
     damped = had.multiply(row_sizes[:, None] ** -damping)
     squared_lengths = np.maximum(damped.power(2).sum(axis=0), 1e-30)
     unit_columns = Matrix(damped.multiply(squared_lengths**-0.5))
-    cosines = strongest(unit_columns.T.tocsr(), unit_columns, _NEIGHBOURS)
-    return lambda rows: (had[rows] @ cosines).toarray() + history.tie_breakers
+    return strongest(unit_columns.T.tocsr(), unit_columns, _NEIGHBOURS)
 
 
 def ease(history: History, penalty: float, half_life: float | None = None) -> Scores:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from trainer.model import ops
 from trainer.model.factorization import Factorization
@@ -84,6 +84,24 @@ class Blend:
         return ", ".join(parts)
 
 
+@dataclasses.dataclass(frozen=True)
+class NextBlend:
+    """The settings of the score of a column as the very next event.
+
+    Attributes:
+        weights: by the kind of visitor, and then by signal. A `row` comes alone, a `basket` is
+            anonymous, and in a `visit` a known row has a basket.
+        repeats: whether a column that a row has had may come again.
+        repeats_in_visit: whether it may do so within one visit.
+        line_order: what the log's lines say of the order within a moment.
+    """
+
+    weights: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    repeats: bool = True
+    repeats_in_visit: bool = True
+    line_order: Literal["as read", "reversed", "none"] = "as read"
+
+
 BLENDED = "lmf"
 """The model whose μ is the log rate of a filled cell, which is what the signals are fitted to."""
 
@@ -93,6 +111,7 @@ class Blending:
     """The component's entry in a model's manifest, and in a checkpoint's."""
 
     blend: Blend = dataclasses.field(default_factory=Blend)
+    next_blend: NextBlend | None = None
 
 
 def blend_of(model: Factorization) -> Blend:

@@ -12,7 +12,7 @@ from trainer.counting.progress import shown
 from trainer.model.factorization import Factorization
 from trainer.recommend.catalogue.features import unit_rows
 from trainer.recommend.signals.blend import Blend, with_blend
-from trainer.recommend.signals.links import kinship, neighbours
+from trainer.recommend.signals.links import as_links, kinship, neighbours
 from trainer.recommend.signals.past import faded, log_shares, summarize_past, time_step_of
 from trainer.recommend.signals.stored import Links, StoredLinks, StoredPast
 
@@ -22,7 +22,7 @@ def find_links(model: Factorization) -> dict[str, Links]:
     links = {"neighbours": neighbours(model)}
     if model.columns.features:
         has_cells = model.columns.frequencies > 0
-        links["kinship"] = kinship(unit_rows(model.columns.features), has_cells)
+        links["kinship"] = as_links(kinship(unit_rows(model.columns.features), has_cells))
     return links
 
 

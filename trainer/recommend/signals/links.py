@@ -92,7 +92,7 @@ def _links_to_keep(column_sizes: np.ndarray) -> np.ndarray:
     return np.clip(in_proportion, least, _WIDEST).astype(np.int64)
 
 
-def kinship(features: Matrix, has_cells: np.ndarray) -> Links:
+def kinship(features: Matrix, has_cells: np.ndarray) -> Matrix:
     """The cosines between columns' features, from the columns that some row has had.
 
     Here it is the target that keeps its strongest, so that every new column can be reached.
@@ -104,7 +104,7 @@ def kinship(features: Matrix, has_cells: np.ndarray) -> Links:
     sources = Matrix(features.multiply(has_cells[:, None])).T.tocsr()
     sources.eliminate_zeros()
     by_target = strongest(features, sources, _KIN)
-    return _as_links(by_target.T.tocsr())
+    return by_target.T.tocsr()
 
 
 def strongest(left: Matrix, right: Matrix, most: int | np.ndarray) -> Matrix:
@@ -139,7 +139,8 @@ def _strongest_rows(left: CsrArrays, right: _Right, most: int | np.ndarray, band
     return product
 
 
-def _as_links(matrix: Matrix) -> Links:
+def as_links(matrix: Matrix) -> Links:
+    """A square matrix as it is stored."""
     index_type = np.int32 if matrix.nnz < 2**31 else np.int64
     return Links(matrix.indptr.astype(index_type), matrix.indices.astype(index_type), matrix.data)
 
@@ -207,12 +208,12 @@ def _fill_rows(
         for column in touched[:touched_count]:
             value = sums[column] * scales[column]
             if value > heap[0]:
-                _replace_least(heap, heap_columns, value, column)
+                replace_least(heap, heap_columns, value, column)
             sums[column] = 0
 
 
 @compiled
-def _replace_least(heap: np.ndarray, columns: np.ndarray, value: float, column: int) -> None:
+def replace_least(heap: np.ndarray, columns: np.ndarray, value: float, column: int) -> None:
     """Puts `value` in place of the root of a min-heap. `columns` moves along with the heap."""
     parent = 0
     while 2 * parent + 1 < len(heap):

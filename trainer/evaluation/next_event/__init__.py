@@ -1,0 +1,1 @@
+"""Tests how well a model ranks the very next event."""
