@@ -36,7 +36,7 @@ _PRIOR = {
 _PRECISION = 2.0
 # The weights of a first-order Markov chain, and the shares of them that are tried in the blend.
 _CHAIN = {"chain": 1.0, "popularity": 1.0}
-_CHAIN_SHARES = (0, 0.25, 0.5, 0.75, 0.9)
+_CHAIN_SHARES = (0, 0.25, 0.5, 0.75, 0.9, 0.98)
 # Repeats are ruled out if at most this share of the events are any, which allows for a few slips.
 _STRAY_REPEATS = 0.001
 
@@ -46,6 +46,11 @@ _MOST_CASES = 4000
 # An event's candidates are its best columns by the prior, and some random ones for all the rest.
 _BEST = 60
 _RANDOM = 20
+# The rest count this much, as no list shows them. Beauty's validation items favoured 1, and the
+# shop's 0.1.
+_FAR = 0.3
+# Until their weights are known, a visitor's own recent columns are among the best.
+_OWN_FIRST = {"lately": 3.0}
 # Of a larger catalogue, a random part is enough: a softmax has the same weights on any such part.
 _LARGEST_POOL = 2**15
 # The events that continue a visit weigh at least as much as so many that open one.
@@ -147,7 +152,7 @@ def _pool(material: Material, training: Material, random: np.random.Generator) -
 def _sample(sequences: Sequences, cases: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """At most `_MOST_CASES` of these events. A few long visits must not take all the places."""
     sizes = np.bincount(sequences.visits[cases])[sequences.visits[cases]]
-    keys = random.exponential(size=len(cases)) * sizes**_SIZE
+    keys = random.exponential(size=len(cases)) * sizes
     return np.sort(cases[np.argsort(keys)[:_MOST_CASES]])
 
 
@@ -182,11 +187,13 @@ def _choices(
     random = np.random.default_rng(0)
     width = len(grids.pool)
     best_count = min(_BEST, width)
+    log_sizes = np.log(np.repeat([1, _FAR * width / _RANDOM], [1 + best_count, _RANDOM]))
     wanted = np.searchsorted(grids.pool, sequences.columns[cases])
-    design = np.zeros((len(cases), 1 + best_count + _RANDOM, len(prior)), np.float32)
+    rough = dataclasses.replace(blend, weights={"row": _OWN_FIRST | _nonzero(prior)})
+
+    design = np.zeros((len(cases), len(log_sizes), len(prior)), np.float32)
     log_counts = np.zeros(design.shape[:2], np.float32)
     weights = np.zeros(len(cases), np.float32)
-    rough = dataclasses.replace(blend, weights={"row": prior | _own_bonus(prior)})
     for batch, grid in grids.before(sequences, cases):
         scores = scores_of(grid, rough, "row")
         best = np.argpartition(scores, -best_count, axis=1)[:, -best_count:]
@@ -194,23 +201,18 @@ def _choices(
         candidates = np.hstack([wanted[batch, None], best, drawn])
         design[batch] = grid.design(candidates, list(prior))
 
+        # A candidate is void if it cannot come next, or stands in the list already.
         is_void = np.isinf(np.take_along_axis(scores, candidates, axis=1))
         is_void[:, 1:] |= candidates[:, 1:] == candidates[:, :1]
         is_void[:, -_RANDOM:] |= (drawn[:, :, None] == best[:, None]).any(axis=2)
-        counts = np.repeat([1, width / _RANDOM], [1 + best_count, _RANDOM])
-        log_counts[batch] = np.where(is_void, -1e4, np.log(counts))
-        is_near = (best == candidates[:, :1]).any(axis=1)
-        weights[batch] = ~is_void[:, 0] * np.where(is_near, 1, _TAIL)
-        log_counts[batch, -_RANDOM:] += math.log(max(_TAIL, 1e-9))
+        log_counts[batch] = np.where(is_void, -1e4, log_sizes)
+        is_among_best = (best == candidates[:, :1]).any(axis=1)
+        weights[batch] = ~is_void[:, 0] * np.where(is_among_best, 1, _FAR)
     return Choices(design, log_counts, weights)
 
 
-_TAIL = 0.3
-_SIZE = 1.0
-
-
-def _own_bonus(prior: dict[str, float]) -> dict[str, float]:
-    return {"lately": 3.0} if "lately" in prior and not prior["lately"] else {}
+def _nonzero(weights: dict[str, float]) -> dict[str, float]:
+    return {name: weight for name, weight in weights.items() if weight}
 
 
 def _fit(choices: Choices, prior: dict[str, float]) -> dict[str, float]:
