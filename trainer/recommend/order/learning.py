@@ -36,7 +36,8 @@ _PRIOR = {
 _PRECISION = 2.0
 # The weights of a first-order Markov chain, and the shares of them that are tried in the blend.
 _CHAIN = {"chain": 1.0, "popularity": 1.0}
-_CHAIN_SHARES = (0, 0.25, 0.5, 0.75, 0.9, 0.98)
+_CHAIN_SHARES = (0, 0.25, 0.5, 0.75, 0.9, 0.97)
+_FEWEST_JUDGED = 300
 # Repeats are ruled out if at most this share of the events are any, which allows for a few slips.
 _STRAY_REPEATS = 0.001
 
@@ -216,12 +217,25 @@ def _nonzero(weights: dict[str, float]) -> dict[str, float]:
 
 
 def _fit(choices: Choices, prior: dict[str, float]) -> dict[str, float]:
-    """The most probable weights, moved towards a Markov chain's if that ranks the events better."""
-    fitted = regress(choices, np.array(list(prior.values())), _PRECISION)
-    chain = np.array([_CHAIN.get(name, 0.0) for name in prior])
-    shares = _CHAIN_SHARES if "chain" in prior else [0]
-    best = max(((1 - share) * fitted + share * chain for share in shares), key=choices.gain)
-    return dict(zip(prior, best.tolist(), strict=True))
+    """The weights of the prior's signals."""
+    weights = regress(choices, np.array(list(prior.values())), _PRECISION)
+    if "chain" in prior:
+        chain = np.array([_CHAIN.get(name, 0.0) for name in prior])
+        weights = _towards_chain(choices, weights, chain)
+    return dict(zip(prior, weights.tolist(), strict=True))
+
+
+def _towards_chain(choices: Choices, fitted: np.ndarray, chain: np.ndarray) -> np.ndarray:
+    """The mixture of the most probable weights with a Markov chain's that ranks the best.
+
+    Where enough events cannot tell it from the chain, the simpler wins, as it holds up better.
+    """
+    mixtures = [(1 - share) * fitted + share * chain for share in _CHAIN_SHARES]
+    gains = np.array([choices.gains(weights) for weights in mixtures])
+    best = gains.sum(axis=1).argmax()
+    leads = gains[best] - gains[-1]
+    is_level = len(leads) >= _FEWEST_JUDGED and leads.sum() < np.linalg.norm(leads)
+    return mixtures[-1 if is_level else best]
 
 
 def _with_unsold(weights: dict[str, float], material: Material) -> dict[str, float]:

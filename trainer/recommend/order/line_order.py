@@ -94,4 +94,4 @@ def _agreement(pairs: np.ndarray, known: np.ndarray) -> float:
     first, second = np.unique(pairs, axis=1).astype(np.int64)
     codes = known[0].astype(np.int64) << 32 | known[1]
     votes = np.isin(first << 32 | second, codes).astype(int) - np.isin(second << 32 | first, codes)
-    return votes.sum() / np.sqrt(max(np.count_nonzero(votes), 1))
+    return votes.sum() / max(int(np.count_nonzero(votes)), 1) ** 0.5

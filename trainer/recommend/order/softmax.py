@@ -30,11 +30,11 @@ class Choices:
         counted = weights > 0
         return type(self)(self.design[counted], self.log_counts[counted], weights[counted])
 
-    def gain(self, weights: np.ndarray) -> float:
-        """The sum of the events' NDCG@10 under some `[signals]` weights, to within the sampling."""
+    def gains(self, weights: np.ndarray) -> np.ndarray:
+        """`[n]`: each event's weight times about its NDCG@10, under some `[signals]` weights."""
         scores = self.design @ weights.astype(np.float32)
         ranks = np.vecdot(scores >= scores[:, :1], np.exp(self.log_counts))
-        return self.weights @ ((ranks < 10.5) / np.log2(np.maximum(ranks, 1) + 1))
+        return self.weights * (ranks < 10.5) / np.log2(np.maximum(ranks, 1) + 1)
 
 
 def regress(choices: Choices, prior_means: np.ndarray, precision: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import re
 
 import numpy as np
@@ -56,7 +57,7 @@ def test_the_last_events_score_as_with_a_model_that_never_saw_them(of_sequences)
 def test_the_baselines_against_brute_force(of_sequences):
     sequences = list(journeys.sequences().values())
     sizes = collections.Counter(item for items in sequences for item in items[:-1])
-    steps = collections.Counter(x for s in sequences for x in zip(s, s[1:-1], strict=False))
+    steps = collections.Counter(x for s in sequences for x in itertools.pairwise(s[:-1]))
     lines = of_sequences.evaluate(baselines=True)["baselines"]
 
     def ndcg(name, score):
