@@ -34,8 +34,9 @@ _PRIOR = {
     "new_kinship": 1.0,
 }
 _PRECISION = 2.0
-# The weights of a first-order Markov chain, and the shares of them that are tried in the blend.
-_CHAIN = {"chain": 1.0, "popularity": 1.0}
+# The weights of a first-order Markov chain, and of one that discounts steps to best sellers; the
+# shares of them that are tried in the blend; and the fewest events that can call it a draw.
+_CHAINS = {"chain": 1.0, "popularity": 1.0}, {"chain": 1.0, "popularity": 0.6}
 _CHAIN_SHARES = (0, 0.25, 0.5, 0.75, 0.9, 0.97)
 _FEWEST_JUDGED = 300
 # Repeats are ruled out if at most this share of the events are any, which allows for a few slips.
@@ -220,7 +221,8 @@ def _fit(choices: Choices, prior: dict[str, float]) -> dict[str, float]:
     """The weights of the prior's signals."""
     weights = regress(choices, np.array(list(prior.values())), _PRECISION)
     if "chain" in prior:
-        chain = np.array([_CHAIN.get(name, 0.0) for name in prior])
+        chains = [np.array([chain.get(name, 0.0) for name in prior]) for chain in _CHAINS]
+        chain = max(chains, key=lambda each: choices.gains(each).sum())
         weights = _towards_chain(choices, weights, chain)
     return dict(zip(prior, weights.tolist(), strict=True))
 
