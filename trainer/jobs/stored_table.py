@@ -13,6 +13,7 @@ from trainer.config import Config
 from trainer.config.counting import CountOptions, TableHeadings, TableOptions
 from trainer.config.event_weights import spell_weights
 from trainer.config.options import Option
+from trainer.counting.counts import Counts
 from trainer.counting.fingerprints import Inputs, Source, of_table
 from trainer.counting.forgotten import Forgotten
 from trainer.counting.tables.erasing import erased
@@ -68,6 +69,7 @@ class StoredTable(StoredData):
         yield extension
 
     def _extension(self, new: Any, given: Config, space: Space) -> Extension:
+        """Reads the `new` data, erases the rows to forget, and joins what is left."""
         model = self._model
         lines = None
         if new is not None:
@@ -76,14 +78,14 @@ class StoredTable(StoredData):
         trained, tested = trained_table(model, space), tested_table(model, space, lines)
         forgotten = Forgotten()
         if self._forget:
-            forgotten = find_forgotten(
-                model, self._forget, [trained, *filter(None, (tested, lines))]
-            )
+            tables = [table for table in (trained, tested, lines) if table]
+            forgotten = find_forgotten(model, self._forget, tables)
             trained = erased(trained, forgotten)
             tested, lines = (table and erased(table, forgotten) for table in (tested, lines))
         config = self._counting_config(given, lines)
 
-        if new is None and tested and model.part(Withheld) and len(trained.lines):
+        keeps_its_test = new is None and model.part(Withheld) and len(trained.lines)
+        if tested and keeps_its_test:
             counts = counts_of(trained.by_pair(), config, keeping=trained.shape)
             return Extension(counts, forgotten=forgotten, withheld=_as_withheld(tested, config))
 
@@ -105,13 +107,7 @@ class StoredTable(StoredData):
         counts = counts_of(whole, config, keeping=known.shape)
         added = max(len(whole.lines) - len(trained.lines), 0)  # returns may cancel more
         if new is not None:
-            logger.info(
-                "Adding %s %s. %s rows and %s columns get their first.",
-                f"{added:,}",
-                "events" if whole.is_ordered else "cells",
-                len(counts.rows) - len(trained.row_keys),
-                len(counts.columns) - len(trained.column_keys),
-            )
+            _say_what_is_added(added, trained, counts)
         return Extension(counts, added / len(whole.lines), forgotten=forgotten)
 
     def _counting_config(self, given: Config, new: TableLines | None) -> Config:
@@ -224,6 +220,16 @@ def _with_tested(
         logger.info("The %s events that the model was tested on join it.", f"{len(tested.lines):,}")
         known = appended(trained, tested)
     return without_replaced(known, new) if new and len(new.lines) and known.is_dated else known
+
+
+def _say_what_is_added(lines: int, trained: TableLines, counts: Counts) -> None:
+    logger.info(
+        "Adding %s %s. %s rows and %s columns get their first.",
+        f"{lines:,}",
+        "events" if trained.is_ordered else "cells",
+        len(counts.rows) - len(trained.row_keys),
+        len(counts.columns) - len(trained.column_keys),
+    )
 
 
 def _as_withheld(tested: TableLines, config: Config) -> Withheld | None:

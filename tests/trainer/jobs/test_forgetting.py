@@ -1,7 +1,9 @@
 """`--forget` leaves nothing of a person, and updates keep a log's order, sessions and weights."""
 
 import contextlib
+import dataclasses
 import shutil
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from tests.trainer.counting.logs import in_order, quantities, steps_of, visited_
 from trainer import InputError
 from trainer.config import Config
 from trainer.config.counting import TableOptions
+from trainer.counting.events import split_by_time
 from trainer.jobs.stored_table import StoredTable
 from trainer.model.matching import read_like
 from trainer.model.record import Withheld
@@ -42,6 +45,13 @@ NEW = lines(
     ("", "i9", "view", "2024-02-06", "n2"),
     ("", "i8", "view", "2024-02-06", "n2"),
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_trials():
+    """They take most of a training's time, and choose only numbers."""
+    with mock.patch("trainer.fit.pipeline.Pipeline.tune", return_value=Config()):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +111,22 @@ def test_an_update_has_the_steps_and_weights_of_one_run_without_the_person(model
         assert quantities(counts) == sums.to_dict()
         assert set(counts.columns.keys) == set(known["item"])
         assert counts.originals is None
+
+
+def test_a_return_in_the_test_period_counts_in_the_next_update():
+    """Training had the purchase whole, so the update must take the return off it."""
+    log = lines(
+        ("ann", "i1", 5, "2024-01-01", "a"),
+        ("ann", "i1", -3, "2024-01-03", "b"),
+        ("bob", "i2", 1, "2024-01-03", "c"),
+    )
+    counts = trainer.count_table(log, time="when", session="visit")
+    earlier, later, _ = split_by_time(counts, "2024-01-02", 0, counts.config.resources)
+    tested = trainer.MatrixFactorization(earlier, 2).factorization()
+    tested = tested.with_parts(Withheld.of(later, counts.rows, counts.columns, None))
+    for new in (log[:0], log[2:].assign(when=pd.Timestamp("2024-01-04"))):
+        with updating(dataclasses.replace(tested, place="somewhere"), new) as whole:
+            assert quantities(whole)["ann", "i1"] == 2
 
 
 def test_an_update_may_weigh_a_new_kind(model):
