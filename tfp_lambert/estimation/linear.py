@@ -92,7 +92,7 @@ class RegressionResult(FitResult):
         return self.distribution_of(tf.constant(self._sample.predictors.table(x)))
 
     def servable(self, target: str) -> Servable:
-        return fits.of_line(self, self._sample.predictors, target)
+        return fits.of_line(self, self._sample.predictors, self._sample.x, target)
 
     def distribution_of(self, table: tf.Tensor) -> SkewLambertW | TailLambertW | BoundedLambertW:
         """As `distribution_at` by TensorFlow's ops, for a float64 tensor `[rows, slopes]`."""

@@ -4,10 +4,11 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import tensorflow as tf
 from tensorflow_probability.python import distributions as tfd
 
-from tfp_lambert.export.inputs import DAY, Column, positions, seconds
+from tfp_lambert.export.inputs import DAY, Column, positions, seconds, usual_labels, usual_values
 from tfp_lambert.export.servable import Part, Servable
 
 if TYPE_CHECKING:
@@ -23,8 +24,14 @@ def of_column(result: "FitResult", target: str) -> Servable:
     )
 
 
-def of_line(result: "RegressionResult", predictors: "Predictors", target: str) -> Servable:
-    """A regression. A row with a gap, or with a category that has no slope, gets no answer."""
+def of_line(
+    result: "RegressionResult", predictors: "Predictors", x: np.ndarray, target: str
+) -> Servable:
+    """A regression. A row with a gap, or with a category that has no slope, gets no answer.
+
+    Args:
+        x: The `predictors.table` of the rows that were fitted.
+    """
     columns = tuple(
         Column(name, "category" if categories else "date" if name in predictors.dates else "number")
         for name, categories in predictors.categories.items()
@@ -37,7 +44,8 @@ def of_line(result: "RegressionResult", predictors: "Predictors", target: str) -
         filled = tf.where(is_finite, table, tf.zeros_like(table))
         return [Part(result.distribution_of(filled), tf.reduce_all(is_finite, axis=1))]
 
-    return Servable(target, columns, parts, _about("linear", result))
+    about = _about("linear", result) | {"predictors": _usual_inputs(columns, predictors, x)}
+    return Servable(target, columns, parts, about)
 
 
 def of_groups(by: str, groups: Mapping[str, Servable]) -> Servable:
@@ -52,8 +60,46 @@ def of_groups(by: str, groups: Mapping[str, Servable]) -> Servable:
             alike.setdefault(tf.type_spec_from_value(part.distribution), {})[name] = part
         return [_merged(family, labels) for family in alike.values()]
 
-    about = {"fit": "groups", "groups": {name: group.about for name, group in groups.items()}}
+    abouts = {name: dict(group.about) for name, group in groups.items()}
+    usual = _of_all_groups([about.pop("predictors", {}) for about in abouts.values()])
+    about = {
+        "fit": "groups",
+        "groups": abouts,
+        "predictors": {by: usual_labels([*groups]), **usual},
+    }
     return Servable(first.target, (Column(by, "category"), *first.columns), parts, about)
+
+
+def _usual_inputs(
+    columns: Sequence[Column], predictors: "Predictors", x: np.ndarray
+) -> dict[str, dict[str, Any]]:
+    """The manifest's `predictors`, from the `[rows, slopes]` table."""
+    usual, start = {}, 0
+    for column, categories in zip(columns, predictors.categories.values(), strict=True):
+        if categories:
+            counts = x[:, start : start + len(categories) - 1].sum(axis=0)
+            order = np.argsort(-np.append(len(x) - counts.sum(), counts), kind="stable")
+            usual[column.name] = usual_labels(column.array(list(categories))[order].tolist())
+            start += len(counts)
+        else:
+            unit = DAY if column.kind == "date" else 1.0
+            usual[column.name] = usual_values(column, x[:, start] * unit)
+            start += 1
+    return usual
+
+
+def _of_all_groups(groups: Sequence[dict[str, dict[str, Any]]]) -> dict[str, dict[str, Any]]:
+    """The `predictors` of the first group, widened to hold those of the others."""
+    usual = {}
+    for name, first in groups[0].items():
+        each = [group[name] for group in groups]
+        if "categories" in first:
+            labels = dict.fromkeys(label for own in each for label in own["categories"])
+            usual[name] = usual_labels([*labels])
+        else:
+            low, high = min(own["low"] for own in each), max(own["high"] for own in each)
+            usual[name] = first | {"low": low, "high": high}
+    return usual
 
 
 def _merged(parts: dict[str, Part], labels: tf.Tensor) -> Part:

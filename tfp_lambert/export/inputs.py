@@ -85,6 +85,22 @@ def as_arrays(columns: Sequence[Column], named: dict[str, Any]) -> list[np.ndarr
     return arrays
 
 
+def usual_values(column: Column, values: np.ndarray) -> dict[str, Any]:
+    """What a manifest says of numbers, or of dates in seconds, from `[rows]` without gaps.
+
+    That is their `typical` value, and the `low` and `high` ends of their central 98%.
+    """
+    found = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")
+    if column.kind == "date":
+        found = found.astype("datetime64[s]").astype("datetime64[D]").astype(str)
+    return dict(zip(("low", "typical", "high"), found.tolist(), strict=True))
+
+
+def usual_labels(labels: Sequence[str]) -> dict[str, Any]:
+    """The same for `categories`, of which the first is the most frequent."""
+    return {"typical": labels[0], "categories": list(labels)}
+
+
 def in_batches(arrays: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
     """`[rows]` arrays in at least one batch, since a network takes many numbers for each row."""
     for start in range(0, max([1, *map(len, arrays)]), _BATCH_ROWS):

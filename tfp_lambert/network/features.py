@@ -6,12 +6,12 @@ import functools
 import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tfp_lambert.export.inputs import DAY, Column, positions, seconds
+from tfp_lambert.export.inputs import DAY, Column, positions, seconds, usual_labels, usual_values
 
 # A category with fewer rows has no effect of its own, and counts as unknown.
 _LEAST_ROWS = 3
@@ -44,27 +44,30 @@ class Numbers:
     Attributes:
         varying: The positions of the measures that are not constant in the sample.
         centers, spreads: What standardizes each of those.
+        usual: Its `usual_values` in the sample.
     """
 
     column: Column
     varying: np.ndarray
     centers: np.ndarray
     spreads: np.ndarray
+    usual: dict[str, Any]
 
     @classmethod
     def of(cls, column: Column, values: np.ndarray) -> "Numbers":
         measures = _measures(column, tf.constant(values, column.dtype)).numpy()
         present = measures[~np.isnan(measures[:, 0])]
         if not len(present):
-            return cls(column, np.zeros(0, int), np.zeros(0), np.zeros(0))
+            return cls(column, np.zeros(0, int), np.zeros(0), np.zeros(0), {})
         is_varying = np.ptp(present, axis=0) > 0.0
         is_varying[0] |= len(present) < len(measures)  # its gaps may say something
         if column.kind == "date" and np.ptp(present[:, 0]) < _YEAR:
             is_varying[-2:] = False  # within a year, the season cannot be told from the trend
+        usual = usual_values(column, present[:, 0])
         present = present[:, is_varying]
         centers = np.median(present, axis=0)
         spreads = np.array([_spread(deviations) for deviations in np.abs(present - centers).T])
-        return cls(column, np.flatnonzero(is_varying), centers, spreads)
+        return cls(column, np.flatnonzero(is_varying), centers, spreads, usual)
 
     def __call__(self, values: tf.Tensor) -> tf.Tensor:
         """`[rows, len(varying)]` float64 from the column's `[rows]` tensor."""
@@ -126,6 +129,12 @@ class Features:
         """The columns that are used, with those of `numbers` first."""
         of_numbers = [feature.column for feature in self.numbers]
         return (*of_numbers, *(feature.column for feature in self.categories))
+
+    @property
+    def usual(self) -> dict[str, dict[str, Any]]:
+        """The manifest's `predictors`."""
+        labelled = {own.column.name: usual_labels(own.vocabulary) for own in self.categories}
+        return {own.column.name: own.usual for own in self.numbers} | labelled
 
     @functools.cached_property
     def sources(self) -> np.ndarray:

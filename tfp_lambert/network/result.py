@@ -128,6 +128,7 @@ class NetworkResult:
             "link": self.link,
             "assumes": " ".join(self.support.describe()) or None,
             "held_out": {"rows": self.held_out, **scores},
+            "predictors": self._features.usual,
         }
         features, model = self._features, self._model
         return Servable(self._target, features.columns, lambda x: [Part(model(features(x)))], about)

@@ -14,7 +14,7 @@ from trainer.store.path_options import with_file_names
 # The entries of a manifest that a description leaves out.
 _INTERNAL_ENTRIES = (
     *("format", "files", "crc32", "layout", "data"),
-    *("checksum", "curves", "coverage"),
+    *("checksum", "curves", "coverage", "predictors"),
 )
 
 

@@ -93,3 +93,13 @@ def test_a_sample_of_version_1_keeps_its_answers(tmp_path):
     manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 99'))
     with pytest.raises(ValueError, match="newer format"):
         load_fit(tmp_path / "model")
+
+
+def test_the_manifest_has_each_predictors_usual_values(folder):
+    usual = load_fit(folder).manifest["predictors"]
+    assert usual["class"]["categories"] == X["class"].value_counts().index.tolist()
+    doses, dates = (
+        X[name].quantile([0.01, 0.5, 0.99], "nearest") for name in ("dose (mg)", "levels")
+    )
+    assert list(usual["dose (mg)"].values()) == doses.tolist()
+    assert list(usual["levels"].values()) == dates.dt.strftime("%Y-%m-%d").tolist()

@@ -56,6 +56,9 @@ def test_info_describes_a_fit_and_other_commands_name_it(streamed):
     info = lambert("info", model, "--json").json()
     assert (info["holds"], info["fit"], info["target"]) == ("fit", "network", "sold")
     assert info["columns"] == {"heat": "number", "shop": "category"}
+    usual = tfp_lambert.load_fit(model).manifest["predictors"]
+    assert sorted(usual["shop"]["categories"]) == ["A1", "B7"]
+    assert_allclose(list(usual["heat"].values()), [-0.98, 0, 0.98], atol=0.15)
     assert info["held_out"]["linear"] == printed.json()["scores"]["linear"]
     assert "holds a fitted distribution, not a model" in refusal("similar", model, "A1")
 
