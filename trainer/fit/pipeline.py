@@ -56,7 +56,7 @@ class Pipeline(abc.ABC):
         chosen = trials.search()
         for component in components():
             chosen |= component.tune(job, trials)
-        return chosen
+        return trials.validated() | chosen
 
     def record_of(self, job: Job, chosen: Config) -> Tuning | None:
         """What the manifest says of the settings that `tune` has `chosen` for this job."""

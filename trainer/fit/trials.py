@@ -33,6 +33,7 @@ from trainer.model.likelihoods.links import candidate_links
 from trainer.model.likelihoods.real import Real, starting_dim
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.prior import PRECISION
+from trainer.model.tuning import Validated
 
 if TYPE_CHECKING:
     from trainer.fit.model import MatrixFactorization
@@ -123,6 +124,13 @@ class Trials:
             typed = (f"{option.flag} {_typed(value)}" for option, value in flags.items())
             logger.info("Chose %s.", " ".join(typed))
         return self._chosen
+
+    def validated(self) -> Config:
+        """The best trial's score, if one has been measured."""
+        score = self._best.score if self._best else None
+        if score is None or not math.isfinite(score):
+            return Config()
+        return Config.of(Validated({self._runner.goal.name: float(score)}))
 
     def best_model(self) -> Factorization:
         """The model of the best trial. If there was no search, this runs one trial."""

@@ -27,6 +27,13 @@ _SAMPLED_TIMES = 2**22
 
 
 @dataclasses.dataclass(frozen=True)
+class Validated:
+    """Beside the settings that were chosen: the figure that they reached, by its name."""
+
+    validation: dict[str, float] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
 class Tuning:
     """The manifest's `tuning`, from which an update knows what to keep and what to choose again.
 
@@ -36,18 +43,21 @@ class Tuning:
         extent: the `extent_of` the data at that time, which is also when the components chose their
             settings, such as the calibration and the signals' weights.
         until: the end of that data in seconds since 1970, if it is a log.
+        validation: the figure that the chosen settings reached in the trials, by its name.
     """
 
     given: dict[str, Any]
     chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
     extent: dict[str, float] = dataclasses.field(default_factory=dict)
     until: float | None = None
+    validation: dict[str, float] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, counts: Counts, given: Config, chosen: Config) -> Self:
         """The record of a choice that has just been made on these counts."""
         until = None if counts.events is None else counts.span[1]
-        return cls(core_options(given), core_options(chosen), extent_of(counts), until)
+        validation = chosen[Validated].validation
+        return cls(core_options(given), core_options(chosen), extent_of(counts), until, validation)
 
 
 def core_options(config: Config) -> dict[str, Any]:

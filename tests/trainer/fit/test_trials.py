@@ -31,6 +31,18 @@ def test_by_default_the_best_trials_settings_are_used():
     assert chosen >= max(score for _, _, score in tried) - 0.001
 
 
+def test_the_manifest_keeps_the_validation_figure_that_was_reported():
+    ranked, real = tables.plays_run(), tables.times_run()
+    (line,) = (line for line in ranked.log if "ndcg@10 goes from" in line)
+    reported = {
+        "ndcg@10": max(map(float, re.findall(r"0\.\d{4}", line))),
+        "log-likelihood": trials(real)[0][2],
+    }
+    stored = [described(run.model)["tuning"]["validation"] for run in (ranked, real)]
+    assert stored[0] | stored[1] == pytest.approx(reported, abs=1e-4)
+    assert "validation" not in described(ranked.model)["options"]
+
+
 def test_given_settings_are_kept_and_only_calibrated():
     run = tables.times_run()
     assert [trial[:2] for trial in trials(run)] == [(2, 120)]

@@ -9,6 +9,7 @@ from trainer.fit.job import Job
 from trainer.fit.model import MatrixFactorization
 from trainer.fit.trials import Goal, Trials
 from trainer.model.factorization import Factorization
+from trainer.model.tuning import Validated
 from trainer.recommend.catalogue.catalogue import Catalogue
 from trainer.recommend.metrics import TOP, Wanted
 from trainer.recommend.options import LogOptions
@@ -84,4 +85,4 @@ def choose_blend(job: Job, trials: Trials) -> Config:
     only_listed = len(catalogue.columns.keys() - job.counts.columns.keys)
     sampled_share = trials.counts.shape[1] / job.counts.shape[1]
     blend = with_unsold(blend, goal.split, only_listed * sampled_share)
-    return Config.of(Blending(blend))
+    return Config.of(Blending(blend), Validated({goal.name: after if blend.rows else before}))
