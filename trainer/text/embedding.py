@@ -13,7 +13,7 @@ from trainer import threads
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.keys import lexicon
-from trainer.model.keys.ngrams import NgramIndex, hashed_ngrams
+from trainer.model.keys.ngrams import NgramIndex
 from trainer.model.side import Side
 from trainer.reading.text.tokens import WordRules
 
@@ -137,17 +137,11 @@ def guess(side: Side, words: Sequence[str]) -> np.ndarray:
 
 def _indexed_ngrams(index: NgramIndex, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """`bounds` and `ngrams`: word `w` has `ngrams[bounds[w]:bounds[w + 1]]` of the index."""
-    words = [word if len(word) <= lexicon.LONGEST_GUESSED else "" for word in words]
-    owners, hashes = map(np.concatenate, zip(*hashed_ngrams(words), strict=True))
-    order = np.argsort(hashes)  # a search for sorted values stays in the cache
-    owners, hashes = owners[order], hashes[order]
-    ngrams = np.searchsorted(index.hashes[:-1], hashes)
-    found = np.flatnonzero(index.hashes[ngrams] == hashes)
+    from trainer.text.kernels import find_ngrams
 
-    # Sort by word, and then by n-gram.
-    codes = np.sort(owners[found] * np.int64(2**32) + ngrams[found])
-    owners, ngrams = np.divmod(codes, 2**32)
-    return np.searchsorted(owners, np.arange(len(words) + 1)), ngrams
+    padded = [f" {word} " if len(word) <= lexicon.LONGEST_GUESSED else "" for word in words]
+    letters = np.frombuffer("".join(padded).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return find_ngrams(letters, np.array(list(map(len, padded))), index.hashes)
 
 
 def _normalized_tokens(text: Any, rules: WordRules, index: int) -> list[str]:

@@ -1,14 +1,53 @@
-"""The compiled loops of `embedding`. Each fills `out`, which starts as zeros, with unit vectors.
+"""The compiled loops of `embedding`. Two fill `out`, which starts as zeros, with unit vectors.
 
-In both, `vectors` divided by `norms` are the known keys' unit vectors.
+In those, `vectors` divided by `norms` are the known keys' unit vectors.
 """
 
 import numpy as np
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
+from trainer.model.keys.ngrams import HASH_FACTOR, LENGTHS
 
 _FAST = {"fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
+_SHORTEST, _LONGEST = LENGTHS[0], LENGTHS[-1]
+
+
+@compiled
+def find_ngrams(letters: Array, lengths: Array, hashes: Array) -> tuple[Array, Array]:
+    """`bounds` and `ngrams`: word `w` has `ngrams[bounds[w]:bounds[w + 1]]` of the index.
+
+    Args:
+        letters, lengths: the words, each with a space at either end.
+        hashes: the index's, as `hashed_ngrams` gives them.
+    """
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    ngrams = np.empty(len(letters) * (_LONGEST - _SHORTEST + 1), np.int64)
+    wanted = np.empty(len(ngrams), np.int64)
+    found = end = 0
+    for word, length in enumerate(lengths):
+        end += length
+        count = 0
+        for first in range(end - length, end):
+            value = np.int64(0)
+            for last in range(first, min(first + _LONGEST, end)):
+                value = value * HASH_FACTOR + np.int64(letters[last])
+                wanted[count] = value
+                count += last - first + 1 >= _SHORTEST
+
+        # All the binary searches go in step, so that none waits for memory.
+        lows = np.zeros(count, np.int64)
+        span = len(hashes)
+        while span > 1:
+            half = span // 2
+            for at in range(count):
+                lows[at] += half * (hashes[lows[at] + half] <= wanted[at])
+            span -= half
+        for at in range(count):
+            ngrams[found] = lows[at]
+            found += hashes[lows[at]] == wanted[at]
+        bounds[word + 1] = found
+    return bounds, ngrams[:found]
 
 
 @compiled(**_FAST)
