@@ -180,6 +180,8 @@ class Model(FeatureQueries, Factorization):
     ) -> dict[str, Any]:
         """The likelihood, coverage and ranking metrics on a test table.
 
+        With `queries` and `qrels` it scores the search of some texts: see docs/search.md.
+
         Args:
             table: given as for `fold_in`. By default, the test is what training held out.
             top: the length of the lists that the ranking metrics judge.
@@ -189,6 +191,10 @@ class Model(FeatureQueries, Factorization):
                 With `repeats=True`, the columns that a row has are ranked too.
                 `by_size=True` adds `coverage_by_size`.
         """
+        if "queries" in options or "qrels" in options:
+            from trainer.evaluation.search.scoring import evaluate_search
+
+            return evaluate_search(self, table, top, **options)
         from trainer.evaluation.tables import evaluate_table
 
         return evaluate_table(self, table, top, level, **options)

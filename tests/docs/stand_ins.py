@@ -38,6 +38,9 @@ def _texts():
     }.items():
         Path(f"{name}.txt").write_text("\n".join(rows["text"].sample(part, random_state=part)))
 
+    Path("queries.txt").write_text("the battery died\n\nstock market\n")
+    Path("reviews.qrels").write_text("1 0 2 1\n3 0 5 2\n")
+
     words = [word for word in WORDS.values() if " " not in word]
     Path("DATA/benchmarks").mkdir(parents=True)
     pairs = "".join(f"{a}\t{b}\t{len(a + b)}\n" for a, b in zip(words, words[3:], strict=False))

@@ -11,8 +11,9 @@ from trainer.component import Component
 from trainer.config import Config
 from trainer.model.factorization import Factorization
 from trainer.model.side import Side
-from trainer.text import embedding, search
+from trainer.text import embedding
 from trainer.text.options import PhraseOptions
+from trainer.text.search import methods
 
 if TYPE_CHECKING:
     from trainer.counting.text.steps import CountingStep
@@ -46,7 +47,8 @@ class Queries(Factorization):
 
     embed = embedding.embed
     similarity = embedding.similarity
-    search = search.search
+    index = methods.index
+    search = methods.search
 
     def guess_vectors(self, side: Side, texts: Sequence[str]) -> np.ndarray:
         """The `[texts, dim]` unit vectors that `similar(guess=True)` takes for unknown keys."""

@@ -1,4 +1,4 @@
-"""`embed`, `similarity`, `search` and guessing, against the method written out plainly."""
+"""`embed`, `similarity` and guessing, against the method written out plainly."""
 
 import collections
 import dataclasses
@@ -179,21 +179,6 @@ def test_similar_guesses_only_when_asked(model):
     )
     with pytest.raises(trainer.InputError, match="'12345' has no word"):
         model.similar("12345", guess=True)
-
-
-def test_search_ranks_across_batches_and_skips_texts_without_a_vector(model, monkeypatch):
-    monkeypatch.setattr("trainer.reading.text.texts._TEXTS_AT_ONCE", 3)
-    texts, query = [*TEXTS, "new york"], plain_embed(model, "friends in New York")
-    vectors = {line: plain_embed(model, text) for line, text in enumerate(texts, 1)}
-    expected = [(line, x @ query, texts[line - 1]) for line, x in vectors.items() if x.any()]
-    expected.sort(key=lambda match: -match[1])
-    for top in (2, 100):
-        found = model.search(texts, "friends in New York", top)
-        lines, cosines, best = zip(*expected[:top], strict=True)
-        assert [(match.line, match.text) for match in found] == list(zip(lines, best, strict=True))
-        assert [match.cosine for match in found] == pytest.approx(cosines, abs=1e-6)
-    frame = pd.DataFrame({"id": 0, "body": texts})
-    assert model.search(frame, "friends in New York", 100, text_column="body") == found
 
 
 def test_a_released_model_embeds(tmp_path):

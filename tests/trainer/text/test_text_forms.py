@@ -169,7 +169,7 @@ def test_search_and_guess_print_what_python_gives(model, tmp_path):
     file = tmp_path / "a.txt"
     file.write_text("\n".join([*TEXTS, "king \x1b[2J"]), "utf-8")
     printed = lambert("search", model.path, file, "new", "york", "--top", 2, "--json").out
-    expected = model.search(TEXTS, "new york", top=2)
+    expected = model.search(file, "new york", top=2)
     assert json.loads(printed) == {"matches": [match._asdict() for match in expected]}
     assert (expected[0].line, expected[0].text) == (3, "New York")
     assert "king \\x1b[2J" in lambert("search", model.path, file, "king").out

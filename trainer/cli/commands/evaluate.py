@@ -14,6 +14,7 @@ from trainer.cli.coverage import check_plot, plot_coverage, print_coverage, stor
 from trainer.cli.parser import Parser
 from trainer.cli.quality import print_metrics
 from trainer.cli.scores import print_reports
+from trainer.cli.search_quality import SearchTestOptions, print_search_quality
 from trainer.config import Config
 from trainer.config.counting import TableOptions
 from trainer.config.options import Help, Options, refuse
@@ -50,6 +51,17 @@ class _AlsoForTables(msgspec.Struct, frozen=True):
     encoding: str | None = None
 
 
+class _AlsoForSearch(msgspec.Struct, frozen=True):
+    """The options of other sections that the evaluation of search takes too."""
+
+    top: int | None = None
+    baselines: bool = False
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     parser.add_argument(
@@ -61,8 +73,8 @@ def configure(parser: Parser) -> None:
         nargs="*",
         default=[],
         help="files or folders of word pairs, sentence pairs and analogies (default: those in "
-        "gensim's wheel); for the model of a table, a test table; further models and vector "
-        "files are scored side by side",
+        "gensim's wheel); for the model of a table, a test table; with --queries, the texts or "
+        "their index; further models and vector files are scored side by side",
     )
     parser.add_argument("--sections", action="store_true", help="list analogies by section")
     parser.add_argument(
@@ -72,6 +84,7 @@ def configure(parser: Parser) -> None:
     flags.add_options(parser, EvaluationOptions, "benchmarks")
     flags.add_options(parser, TableTestOptions, "a test table")
     flags.add_options(parser, TableOptions, "reading a test table")
+    flags.add_options(parser, SearchTestOptions, "search, which also takes --top and --baselines")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -79,6 +92,9 @@ def run(arguments: argparse.Namespace) -> None:
     paths = list(dict.fromkeys([arguments.model, *arguments.others]))
     models = {path: load(path) for path in paths if _is_model(path)}
     files = [path for path in paths[1:] if path not in models]
+    if flags.given(arguments, SearchTestOptions):
+        _evaluate_search(models, files, arguments)
+        return
     first_model = models.get(arguments.model)
     is_table = first_model is not None and not first_model.specification.kind.symmetric
     if arguments.plot:
@@ -94,6 +110,25 @@ def run(arguments: argparse.Namespace) -> None:
         print_coverage(coverage)
     if arguments.plot:
         plot_coverage(coverage, arguments.plot)
+
+
+def _evaluate_search(
+    models: dict[str, Model], files: list[str], arguments: argparse.Namespace
+) -> None:
+    sections = EvaluationOptions, TableTestOptions, TableOptions, SearchTestOptions
+    config = Config(flags.given(arguments, *sections))
+    refuse(config.without(_AlsoForSearch).given(*sections[:-1]), "does not apply to search")
+    if arguments.plot or arguments.sections:
+        raise InputError("--plot and --sections do not apply to search. Leave them out.")
+    if arguments.model not in models or len(files) != 1:
+        raise InputError("To evaluate search, name a model and then one file of texts or an index.")
+    keywords = config.to_dict()
+    keywords.setdefault("queries", None)  # so that `--text-column` alone is told what it lacks
+    by_model = {path: model.evaluate(files[0], **keywords) for path, model in models.items()}
+    if arguments.json:
+        output.print_json({path: {"search": metrics} for path, metrics in by_model.items()})
+    else:
+        print_search_quality(by_model)
 
 
 def _evaluate_words(
@@ -164,7 +199,8 @@ def _evaluate_tables(
 
 def _is_model(path: str) -> bool:
     """Also true of counts and of a damaged model, so that `load` explains what is wrong."""
-    return bool(store.kind_of(path)) or os.path.isfile(os.path.join(path, "saved_model.pb"))
+    kind = store.kind_of(path)
+    return kind not in (None, "index") or os.path.isfile(os.path.join(path, "saved_model.pb"))
 
 
 def _holds_vectors(path: str) -> bool:

@@ -33,7 +33,7 @@ def suggest(
     found = [spelling for spelling in _other_spellings(key) if spelling in positions]
 
     alphabet = set("".join(keys[:_KEYS_FOR_ALPHABET]) + key)
-    one_edit_away = {edited for edited in _edits(key, alphabet) if edited in positions}
+    one_edit_away = {edited for edited in edits(key, alphabet) if edited in positions}
     found += sorted(one_edit_away, key=positions.__getitem__)
 
     if not found:
@@ -48,7 +48,7 @@ def _other_spellings(key: str) -> list[str]:
     return [stripped, *cases]
 
 
-def _edits(key: str, alphabet: set[str]) -> Iterator[str]:
+def edits(key: str, alphabet: set[str]) -> Iterator[str]:
     """Every string that is one edit away."""
     for cut in range(len(key) + 1):
         head, tail = key[:cut], key[cut:]

@@ -103,7 +103,9 @@ def plain(texts: list[str]) -> list[str]:
 
 def without_tags(texts: list[str]) -> list[str]:
     """Returns each text with only its tags and entities undone. Addresses and stamps stay."""
-    return list(map(unescaped, replaced(texts, [*hidden(_FEW_LINES), *_TAGS])))
+    if any("<" in text for text in texts):
+        texts = replaced(texts, [*hidden(_FEW_LINES), *_TAGS])
+    return list(map(unescaped, texts))
 
 
 def unescaped(text: str) -> str:

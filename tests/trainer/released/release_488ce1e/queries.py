@@ -187,6 +187,18 @@ commands(
     "evaluate models/text inputs/benchmarks --json",
     "evaluate models/text inputs/benchmarks/words.txt --guess --json",
 )
+commands("search models/text inputs/texts.txt qqq", read=run)
+
+# `search` now leaves out the texts that do not match, and finds a word that the model lacks.
+for name, narrow in {
+    "search": lambda answer: {form: matches[0] for form, matches in answer.items()},
+    "'the tigers' --top 2": lambda answer: {"printed lines": answer["printed lines"][:2]},
+    "golden loans --json": lambda answer: answer["matches"][0],
+    "water --text-column review --json": lambda answer: answer["matches"][0],
+    "qqq": lambda answer: None,
+}.items():
+    (full_name,) = (key for key in QUESTIONS if "search" in key and key.endswith(name))
+    QUESTIONS.narrow(full_name, narrow)
 
 
 # Periods and senses
@@ -420,7 +432,6 @@ commands(
     "change models/text",
     "senses models/text bank",
     "similar models/speeches mouse --period nothing",
-    "search models/text inputs/texts.txt qqq",
     "embed models/shop inputs/texts.txt --out out/vectors.npy",
     "export models/text --format glove --out out/vectors",
     "count inputs/dates.csv --columns who,what --time when --out out/counts",

@@ -1,0 +1,1 @@
+"""Scores search against judgements of relevance."""

@@ -1,0 +1,1 @@
+"""Search that joins BM25 with the vectors: an index of some texts, and its answers."""
