@@ -71,10 +71,13 @@ STAMP = Rule(
 _TEX = r"n(?:u|abla|eq?|ot|otin|oindent|ew[a-z]+)|t(?:au|heta|imes|op?|ilde|anh?|ext[a-z]*)"
 _ADDRESS = rf'[^\s\pZ<>"\\，。、；！？（）{UNSPACED[1:-1]}]*'
 
+_COLOURS = Rule("\x1b", r"\x1b\[[0-9;]*m", "")  # a terminal's
+_ESCAPED_LINE_END = Rule(r"\\", r"(?:\\r)?\\n", "\n")
+
 BEFORE_ENTITIES = [
-    Rule("\x1b", r"\x1b\[[0-9;]*m", ""),  # a terminal's colours
+    _COLOURS,
     Rule(r"\\", rf"\\({_TEX})\b|\b[C-H]:\\\S+", r" \1"),  # TeX and Windows paths hold no escapes
-    Rule(r"\\", r"(?:\\r)?\\n", "\n"),
+    _ESCAPED_LINE_END,
     Rule(r"\\", r"\\t"),
     Rule(r"\\", r"""\\(['"/])""", r"\1"),
     Rule(r"\\", r"\\u([0-9a-fA-F]{4})", r"&#x\1;"),
@@ -102,9 +105,9 @@ def plain(texts: list[str]) -> list[str]:
 
 
 def without_tags(texts: list[str]) -> list[str]:
-    """Returns each text with only its tags and entities undone. Addresses and stamps stay."""
-    if any("<" in text for text in texts):
-        texts = replaced(texts, [*hidden(_FEW_LINES), *_TAGS])
+    """Returns each text with only its formatting undone. Addresses and time stamps stay."""
+    if any("<" in text or "\\" in text or "\x1b" in text for text in texts):
+        texts = replaced(texts, [_COLOURS, _ESCAPED_LINE_END, *hidden(_FEW_LINES), *_TAGS])
     return list(map(unescaped, texts))
 
 

@@ -78,7 +78,7 @@ def _few_highest(values: Array, count: int) -> Array:
 
 
 @compiled(inline="always")
-def _key(bits: int, position: int) -> int:
+def _key(bits: np.int32, position: int) -> np.int64:
     """One integer that is larger for a higher value, and then for an earlier position."""
     return (np.int64(bits) << 32) + (2**32 - 1 - position)
 
@@ -125,7 +125,7 @@ def _coverage(
         total += rarity
         # All the binary searches go in step, so that none waits for memory or guesses a branch.
         lows = np.zeros(len(positions), np.uint32)
-        length = len(holders)
+        length = np.uint32(len(holders))
         while length > 1:
             half = np.uint32(length // 2)
             for at in range(len(positions)):

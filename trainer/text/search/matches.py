@@ -36,7 +36,7 @@ class Match(_Fields):
     def __repr__(self) -> str:
         return f"{super().__repr__().removesuffix(')')}, score={self.score!r})"
 
-    def _asdict(self) -> dict[str, Any]:  # type: ignore[misc]
+    def _asdict(self) -> dict[str, Any]:
         return super()._asdict() | {"score": self.score}
 
 

@@ -69,7 +69,9 @@ def _of_whole_query(index: Index, query: Query) -> Iterator[np.ndarray]:
     if not len(texts):
         return
     closest = texts[grades == grades.max()]
-    if len(texts) <= _MOST_TEXTS or NO_TERM in query.terms or is_code(query):
+    # `vitamin a` and `the who` need their stop words, but `the battery` is just a battery.
+    needs_stop_word = NO_TERM in (query.terms[1:] or query.terms)
+    if len(texts) <= _MOST_TEXTS or needs_stop_word or is_code(query):
         yield texts
         yield closest
     elif len(closest) <= _MOST_TEXTS or query.spellings[-1][0].isupper():
@@ -107,29 +109,31 @@ def _outermost(spans: set[Span]) -> Iterator[Span]:
 def _marked_runs(query: Query) -> Iterator[tuple[Span, str]]:
     """Each word or run of joined words that is more than letters, such as `v2.1`, as typed."""
     spellings = query.spellings
-    if not spellings or "".join(spellings).isalpha():
+    if "".join(spellings).isalpha():
         return
-    pairs = enumerate(itertools.pairwise(spellings), 1)
-    starts = [0, *(at for at, pair in pairs if not _are_joined(*pair, query.text))]
-    for start, stop in itertools.pairwise([*starts, len(spellings)]):
+    for start, stop in itertools.pairwise([*_run_starts(query), len(spellings)]):
         if not (spelling := "".join(spellings[start:stop])).isalpha():
             yield (start, stop), spelling
 
 
-def _are_joined(first: str, second: str, text: str) -> bool:
-    """Whether no space parts two spellings. A code in Chinese text ends without one."""
-    is_unspaced = second[0].isalnum() and not (first + second).isascii()
-    return not is_unspaced and any(first + mark + second in text for mark in ("", "@", "/", ":"))
+def _run_starts(query: Query) -> Iterator[int]:
+    """The words that are not joined to the one before. A code in Chinese text has no spaces."""
+    end = 0
+    for at, spelling in enumerate(query.spellings):
+        start = query.text.find(spelling, end)
+        gap, end = query.text[end:start], start + len(spelling)
+        is_unspaced = spelling[0].isalnum() and not (query.spellings[at - 1] + spelling).isascii()
+        if at == 0 or is_unspaced or gap not in ("", "@", "/", ":"):
+            yield at
 
 
 def _capitalized_runs(query: Query) -> Iterator[Span]:
     """But for a capital that a sentence needs anyway."""
     if not any(query.shapes):
         return
+    capitals = (shape & words.CAPITALIZED for shape in query.shapes)
     start = 0
-    for is_capitalized, run in itertools.groupby(
-        shape & words.CAPITALIZED for shape in query.shapes
-    ):
+    for is_capitalized, run in itertools.groupby(capitals):
         stop = start + len(list(run))
         spellings = query.spellings[start:stop]
         is_needed = spellings == ["I"] or (stop == 1 and spellings[0].istitle())

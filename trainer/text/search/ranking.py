@@ -147,5 +147,5 @@ def _cosines(positions: Array, vectors: Array, query: Array) -> Array:
         total = np.float32(0)
         for dim in range(len(query)):
             total += vector[dim] * query[dim]
-        out[at] = min(max(total, -1), 1)
+        out[at] = min(max(float(total), -1.0), 1.0)
     return out

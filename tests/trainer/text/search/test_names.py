@@ -65,6 +65,11 @@ def test_a_name_may_be_typed_otherwise(collection, query, name):
     assert lines(index, query)[0] == line_of[name]
 
 
+def test_an_article_makes_no_name():
+    reviews = ["the battery of rain and snow"] * 6 + ["battery battery"]
+    assert lines(reviews, "the battery")[0] == 7
+
+
 def test_a_name_does_not_run_on_into_the_next_text():
     assert lines(["it is the", "who it is", "see XK", "-4471 is it"], "the who") == []
 
@@ -83,8 +88,8 @@ def test_a_name_gives_way_to_a_text_with_all_the_rest_of_a_sentence():
 
 def test_addresses_and_the_stamps_of_logs_are_searched_but_tags_are_not():
     reviews = [
-        "2024-03-01 12:00:07 billing ERROR see https://help.example/E1234",
-        '<span class="billing">caf&eacute;</span>',
+        "2024-03-01 12:00:07 \x1b[31mbilling\x1b[0m ERROR see https://help.example/E1234",
+        r'<span class="billing">good\ncaf&eacute;</span>',
     ]
     assert lines(reviews, "billing") == lines(reviews, "E1234") == [1]
     assert lines(reviews, "Café") == [2]
