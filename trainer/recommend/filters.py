@@ -24,6 +24,7 @@ Conditions = frozenset[tuple[str, str]]
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})? ?\.\. ?({_NUMBER})?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d?\d?\.\d{3}")
 _PADDED = re.compile(r"0\d+")
 _LIST_SEPARATOR = re.compile(r" ?[,;] ?")
 # The limits of what an error message shows and searches.
@@ -119,7 +120,8 @@ class _Field:
         ends = _RANGE.fullmatch(value)
         if ends and any(ends.groups()) and not lines:
             return self._in_range(float(ends[1] or "-inf"), float(ends[2] or "inf"), value)
-        if re.fullmatch(_NUMBER, value) and not (lines and self._has_codes):
+        is_number = re.fullmatch(_NUMBER, value) and not (lines and self._has_codes)
+        if is_number and self._numbers is not None:
             lines += self._lines_where(self._numbers == float(value))
         if not lines:
             hint = _hint(value, self._by_spelling, "Its values are")
@@ -127,6 +129,11 @@ class _Field:
         return lines
 
     def _in_range(self, low: float, high: float, typed: str) -> list[int]:
+        if self._numbers is None:
+            raise InputError(
+                f"The marks in the field {self._name!r} may stand for decimals or for thousands, "
+                "so it has no ranges. Write its numbers in one plain way in the --features file."
+            )
         is_number = ~np.isnan(self._numbers)
         others = [value for value, ok in zip(self._lines, is_number, strict=True) if not ok]
         # A word such as "unknown" lies in no range, but "2 kg" might.
@@ -162,10 +169,14 @@ class _Field:
         return any(map(_PADDED.fullmatch, self._lines))
 
     @functools.cached_property
-    def _numbers(self) -> np.ndarray:
-        """`[values]`: the number that each spells, such as `$1,200.50`, or else NaN."""
+    def _numbers(self) -> np.ndarray | None:
+        """`[values]`: the number that each spells, such as `$1,200.50`, or else NaN.
+
+        It is `None` if a mark may stand for decimals or for thousands, as in `1.200` beside `950`.
+        """
         values = list(self._lines)
-        if all(re.fullmatch(rf"{_NUMBER}|\D*", value) for value in values):
+        is_plain = all(re.fullmatch(rf"{_NUMBER}|\D*", value) for value in values)
+        if is_plain and not any(map(_MAYBE_THOUSANDS.fullmatch, values)):
             return np.array([float(x) if re.search(r"\d", x) else np.nan for x in values])
         import pyarrow as pa  # slow to import, and plain numbers do without
 
@@ -173,8 +184,8 @@ class _Field:
 
         try:
             return NumberReader(None, None).parse(pa.array(map(str.upper, values)), str)[0]
-        except InputError:  # its marks may stand for decimals or for thousands
-            return np.full(len(values), np.nan)
+        except InputError:
+            return None
 
 
 def _listed_items(values: Collection[str]) -> dict[str, set[str]]:

@@ -8,11 +8,11 @@ from trainer.recommend.catalogue.feature_files import read_fields
 from trainer.recommend.catalogue.fields import StoredFields
 
 PRODUCTS = """\
-product,Aisle,colours,price,cost,code,weight,town
-p1,Lighting,"red, blue",5,"$1,200.50",007,2 kg,"Paris, France"
-p2,Outdoor  lighting,blue;green,5.0,$30,7,3 kg,"Lyon, France"
-p3,"Home, garden and all its tools",red,12.5,$8,12,,"Bonn, Germany"
-p4,Home,green,on request,,,,
+product,Aisle,colours,price,cost,code,weight,town,stock
+p1,Lighting,"red, blue",5,"$1,200.50",007,2 kg,"Paris, France",1.200
+p2,Outdoor  lighting,blue;green,5.0,$30,7,3 kg,"Lyon, France",950
+p3,"Home, garden and all its tools",red,12.5,$8,12,,"Bonn, Germany",
+p4,Home,green,on request,,,,,
 """
 
 
@@ -68,6 +68,7 @@ def test_the_command_gives_all_rows_what_python_gives_one(model, tmp_path):
         ("price=6..", "p3"),
         ("cost=..30", "p2 p3"),
         ("cost=1200.5", "p1"),
+        ("stock=1.200", "p1"),
         ("code=7", "p2"),
         ("code=007", "p1"),
     ],
@@ -92,6 +93,7 @@ def test_a_filter_and_an_allowed_list_both_hold(described, caplog):
         ("town=france", "Did you mean 'lyon, france'"),
         ("price=20..30", "run from 5 to 12.5"),
         ("weight=1..5", "needs plain numbers"),
+        ("stock=..1000", "for decimals or for thousands"),
         ("aisle", "takes FIELD=VALUE"),
         ("aisle=", "Its values are .*'lighting'"),
         ({"aisle": []}, "no value for the field 'aisle'"),
