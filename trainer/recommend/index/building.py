@@ -15,10 +15,9 @@ from trainer.counting import paging
 from trainer.model.factorization import Factorization
 from trainer.recommend.index.search import DEPTH, Index
 from trainer.recommend.index.stored import IndexArrays, StoredIndexes
-from trainer.recommend.ranker import NO_COLUMNS, Query, Ranker, Visitor
+from trainer.recommend.ranker import Query, Ranker, Visitor
 from trainer.recommend.rankers import rankers_of
 from trainer.recommend.ranking import best_places
-from trainer.recommend.shortlist import exact_shortlist
 
 FEWEST_COLUMNS = 100_000
 """A smaller catalogue is scored whole, in a few milliseconds."""
@@ -81,7 +80,7 @@ def _build(ranker: Ranker, kinds: list[list[Query]]) -> IndexArrays:
     runs = paging.slices((count, len(to_points)))
     points = paging.joined((ranker.points(run) @ to_points).astype(np.float32) for run in runs)
     lists = _inverted_file(points)
-    popular, _ = exact_shortlist(ranker.query(Visitor(None), False), DEPTH, None, NO_COLUMNS)
+    popular = _trusted(ranker.query(Visitor(None), False))
     return IndexArrays(faiss.serialize_index(lists), to_queries[:, :-1], popular, np.zeros(1, int))
 
 
