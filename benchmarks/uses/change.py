@@ -1,6 +1,6 @@
-"""How well `change` finds and ranks changes, beside aligned skip-gram.
+"""How well `change` finds and ranks changes, beside aligned skip-gram and plain context counts.
 
-    python -m benchmarks.uses.change [--corpus FILE] [--sets FOLDER]
+    python -m benchmarks.uses.change [--corpus FILE] [--sets FOLDER] [--seed 0]
 
 In the corpus, lines are assigned to two periods at random, and some words' uses in the second are
 replaced by another word's. FOLDER has one folder for each language, with `early.txt.xz`,
@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import linalg, stats
+import pandas as pd
+from scipy import linalg, sparse, stats
 
 import trainer
 from benchmarks.uses import planting
@@ -24,34 +25,36 @@ from trainer.model import sphere
 
 # The shares of a word's uses in the second period that are another word's.
 SHARES = (0.0, 0.1, 0.25, 0.5)
+WINDOW = 10
+METHODS = ("change", "skip-gram", "counts")
 
 
-def ours(files: list[Path], words: list[str], **options: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The words' changes and p-values."""
+def ours(files: list[Path], **options: Any) -> pd.DataFrame:
+    """The `change`, `p_value` and `frequency` of each word that could be tested, by word."""
     with tempfile.TemporaryDirectory() as folder:
         model = trainer.train(
             files, folder, periods="files", tokenizer="whitespace", input="text", **options
         )
-        found = {change.word: change for change in model.change(all=True)}
-    changes = [found[word].change if word in found else None for word in words]
-    p_values = [found[word].p_value if word in found else None for word in words]
-    return np.array(changes, float), np.array(p_values, float)
+        found = pd.DataFrame(model.change(all=True)).dropna(subset="p_value").set_index("word")
+        return found.assign(frequency=model.rows.frequencies[model.rows.locate(found.index)])
 
 
 def skip_gram(
-    periods: list[planting.Lines], words: list[str], dim: int, min_count: int, epochs: int
-) -> np.ndarray:
+    periods: list[planting.Lines], dim: int, min_count: int, epochs: int, seed: int
+) -> pd.Series:
     """Cosine distances after centring and a Procrustes rotation (Schlechtweg et al. 2019)."""
     from gensim.models import Word2Vec
 
-    settings = {"vector_size": dim, "window": 10, "min_count": min_count, "epochs": epochs, "sg": 1}
-    early, late = (Word2Vec(lines, sample=1e-4, workers=2, **settings).wv for lines in periods)
+    settings = {"vector_size": dim, "min_count": min_count, "epochs": epochs, "seed": seed + 1}
+    early, late = (
+        Word2Vec(lines, sg=1, window=WINDOW, sample=1e-4, workers=2, **settings).wv
+        for lines in periods
+    )
     shared = [key for key in early.index_to_key if key in late]
     before = _centred_units(early[shared])
     after = _centred_units(late[shared])
     rotation, _ = linalg.orthogonal_procrustes(before, after)
-    distances = dict(zip(shared, 1 - np.vecdot(before @ rotation, after), strict=True))
-    return np.array([distances.get(word, np.nan) for word in words])
+    return pd.Series(1 - np.vecdot(before @ rotation, after), shared)
 
 
 def _centred_units(vectors: np.ndarray) -> np.ndarray:
@@ -59,40 +62,68 @@ def _centred_units(vectors: np.ndarray) -> np.ndarray:
     return sphere.unit(units - units.mean(axis=0))
 
 
-def agreement(name: str, truth: np.ndarray, changes: dict[str, np.ndarray]) -> list[list[Any]]:
-    """Spearman's correlations, and their difference, with 95% intervals by bootstrap over words.
+def context_counts(periods: list[planting.Lines], words: pd.Index) -> pd.Series:
+    """The cosine distance of each word's counts with the others, as positive PMI."""
+    before, after = (_positive_pmi(_pair_counts(lines, words)) for lines in periods)
+    lengths = sparse.linalg.norm(before, axis=1) * sparse.linalg.norm(after, axis=1)
+    return pd.Series(1 - (before * after).sum(axis=1) / np.maximum(lengths, 1e-12), words)
 
-    A word that a method lacks gets its median.
+
+def _pair_counts(lines: planting.Lines, words: pd.Index) -> sparse.csr_array:
+    """`[words, words]`: how often two of them stand within the window on one line."""
+    tokens = words.get_indexer(list(itertools.chain.from_iterable(lines)))
+    line_numbers = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    counts = sparse.csr_array((len(words), len(words)))
+    for distance in range(1, WINDOW + 1):
+        left, right = tokens[:-distance], tokens[distance:]
+        is_pair = (line_numbers[:-distance] == line_numbers[distance:]) & (left >= 0) & (right >= 0)
+        cells = left[is_pair], right[is_pair]
+        counts += sparse.csr_array((np.ones(is_pair.sum()), cells), counts.shape)
+    return counts + counts.T
+
+
+def _positive_pmi(counts: sparse.csr_array) -> sparse.csr_array:
+    totals, cells = counts.sum(axis=1), counts.tocoo()
+    pmi = np.log(cells.data * totals.sum() / (totals[cells.row] * totals[cells.col]))
+    return sparse.csr_array((np.maximum(pmi, 0), cells.coords), counts.shape)
+
+
+def judge(name: str, found: pd.DataFrame, truth: pd.Series) -> list[list[Any]]:
+    """A row for each method that has a column in `found`.
+
+    It holds Spearman's correlation with the truth and its 95% interval, by bootstrap over words;
+    how many of the top 100 have truly changed; and the correlation with frequency. A word that a
+    method lacks gets its median.
     """
     draws = np.random.default_rng(0).integers(len(truth), size=(2000, len(truth)))
     draws[0] = np.arange(len(truth))  # the estimate itself
-    true_ranks = stats.rankdata(truth[draws], axis=1)
-    correlations = {}
-    for method, scores in changes.items():
-        filled = np.where(np.isnan(scores), np.nanmedian(scores), scores)
-        ranks = stats.rankdata(filled[draws], axis=1)
-        correlations[method] = stats.pearsonr(true_ranks, ranks, axis=1).statistic
-    first, second = correlations.values()
-    correlations["difference"] = first - second
-    return [
-        [f"{name}, {method}", values[0], *np.nanquantile(values, [0.025, 0.975])]
-        for method, values in correlations.items()
-    ]
+    true_ranks = stats.rankdata(truth.to_numpy()[draws], axis=1)
+    rows = []
+    for method in found.columns.intersection(METHODS):
+        scores = found[method].dropna()
+        judged = scores.reindex(truth.index, fill_value=scores.median()).to_numpy()
+        ranks = stats.rankdata(judged[draws], axis=1)
+        correlations = stats.pearsonr(true_ranks, ranks, axis=1).statistic
+        interval = np.nanquantile(correlations, [0.025, 0.975])
+        in_top = scores.nlargest(100).index.isin(truth.index[truth > 0]).sum()
+        bias = stats.spearmanr(scores, found["frequency"][scores.index]).statistic
+        rows.append([f"{name}, {method}", correlations[0], *interval, in_top, bias])
+    return rows
 
 
 def plant(
-    lines: planting.Lines, count: int, uses: list[int]
+    lines: planting.Lines, count: int, uses: list[int], seed: int
 ) -> tuple[list[planting.Lines], list[str], np.ndarray]:
     """Two periods, `count` words for each of `SHARES`, and each word's share.
 
     A word's number of uses stays as it is: those that it gives up become a word of their own.
     """
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     is_late = random.random(len(lines)) < 0.5
     early = list(itertools.compress(lines, ~is_late))
     late = list(itertools.compress(lines, is_late))
     shares = np.repeat(SHARES, count)
-    drawn = planting.draw_words(lines, 2 * len(shares), uses, seed=0)
+    drawn = planting.draw_words(lines, 2 * len(shares), uses, seed)
     words = drawn[: len(shares)]
     places = planting.find_places(late, drawn)
 
@@ -107,40 +138,41 @@ def plant(
     return [early, late], words, shares
 
 
-def rank_graded(folder: Path, dim: int) -> list[list[Any]]:
-    """The `agreement` with one language's graded words."""
+def rank_graded(folder: Path, dim: int, seed: int) -> list[list[Any]]:
+    """What `judge` says of one language's graded words."""
     files = [folder / "early.txt.xz", folder / "late.txt.xz"]
     graded = planting.read_lines(str(folder / "graded.txt"))
-    words = [word for word, _ in graded]
-    truth = np.array([grade for _, grade in graded], float)
-    changes, _ = ours(files, words, dim=dim)
     periods = [planting.read_lines(str(file)) for file in files]
+    found = ours(files, dim=dim, seed=seed)
     # So little text needs many passes.
-    theirs = skip_gram(periods, words, dim, min_count=3, epochs=30)
-    return agreement(folder.name, truth, {"change": changes, "skip-gram": theirs})
+    found["skip-gram"] = skip_gram(periods, dim, min_count=3, epochs=30, seed=seed)
+    found["counts"] = context_counts(periods, found.index)
+    return judge(folder.name, found, pd.Series({word: float(grade) for word, grade in graded}))
 
 
 def rank_planted(arguments: argparse.Namespace) -> list[list[Any]]:
-    """Prints the test's power on planted changes, and returns the `agreement` with them."""
+    """Prints the test's power on planted changes, and returns what `judge` says of them."""
+    dim, min_count, seed = arguments.dim, arguments.min_count, arguments.seed
     lines = planting.read_lines(arguments.corpus, arguments.lines)
-    periods, words, shares = plant(lines, arguments.words, arguments.uses)
+    periods, words, shares = plant(lines, arguments.words, arguments.uses, seed)
     with tempfile.TemporaryDirectory() as folder:
         files = [
             planting.write_lines(period, Path(folder, f"{index}.txt"))
             for index, period in enumerate(periods)
         ]
-        changes, p_values = ours(files, words, dim=arguments.dim, min_count=arguments.min_count)
+        found = ours(files, dim=dim, min_count=min_count, seed=seed)
 
+    p_values = found["p_value"].reindex(words).to_numpy()
     power = []
     for share in SHARES:
-        found = [int((p_values[shares == share] < level).sum()) for level in (0.05, 0.001)]
-        power.append([f"{share:.0%}", *found])
+        alarms = [int((p_values[shares == share] < level).sum()) for level in (0.05, 0.001)]
+        power.append([f"{share:.0%}", *alarms])
     print_table(["replaced", f"of {arguments.words} words, p < 0.05", "p < 0.001"], power)
     print(flush=True)
-    if not arguments.epochs:
-        return []
-    theirs = skip_gram(periods, words, arguments.dim, arguments.min_count // 2, arguments.epochs)
-    return agreement("planted", shares, {"change": changes, "skip-gram": theirs})
+    if arguments.epochs:
+        found["skip-gram"] = skip_gram(periods, dim, min_count // 2, arguments.epochs, seed)
+    found["counts"] = context_counts(periods, found.index)
+    return judge("planted", found, pd.Series(shares, words))
 
 
 def main() -> None:
@@ -148,6 +180,7 @@ def main() -> None:
     parser.add_argument("--corpus")
     parser.add_argument("--sets", type=Path, metavar="FOLDER")
     parser.add_argument("--dim", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--min-count", type=int, default=20, help="in the corpus")
     parser.add_argument("--words", type=int, default=100, help="for each share")
     parser.add_argument("--uses", type=int, nargs=2, default=[200, 2000], help="of such a word")
@@ -160,10 +193,10 @@ def main() -> None:
     rows = []
     if arguments.sets:
         for folder in sorted(arguments.sets.iterdir()):
-            rows += rank_graded(folder, arguments.dim)
+            rows += rank_graded(folder, arguments.dim, arguments.seed)
     if arguments.corpus:
         rows += rank_planted(arguments)
-    print_table(["ranking", "Spearman", "from", "to"], rows)
+    print_table(["ranking", "Spearman", "from", "to", "changed in top 100", "with frequency"], rows)
 
 
 if __name__ == "__main__":

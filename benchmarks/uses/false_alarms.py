@@ -1,6 +1,6 @@
 """How often `change` finds something where nothing has changed.
 
-    python -m benchmarks.uses.false_alarms SPEECHES.csv [--deals 20] [--rows]
+    python -m benchmarks.uses.false_alarms SPEECHES.csv [--deals 20] [--rows] [--sample N]
 
 The table has the columns `speech` and `text`. Each of the `--deals` runs assigns each speech to one
 of two periods at random, and trains a model anew.
@@ -44,6 +44,7 @@ def main() -> None:
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--preset", default="balanced")
     parser.add_argument("--rows", action="store_true", help="train without --document")
+    parser.add_argument("--sample", type=int, help="each run takes only so many speeches")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     table = pd.read_csv(arguments.speeches)
@@ -53,9 +54,9 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(arguments.first, arguments.first + arguments.deals):
-            halves = np.random.default_rng(seed).permutation(len(names)) % 2
-            table["half"] = halves[speeches]
-            model = trainer.train(table, folder, periods="half", **options)
+            places = np.random.default_rng(seed).permutation(len(names))[speeches]
+            dealt = table.assign(half=places % 2)[places < (arguments.sample or len(names))]
+            model = trainer.train(dealt, folder, periods="half", **options)
             rows.append([str(seed), *figures(model)])
     means = np.mean([row[1:] for row in rows], axis=0)
     print_table(["deal", "tested", *FIGURES], [*rows, ["mean", round(means[0]), *means[1:]]])

@@ -18,7 +18,7 @@ _JSON_KEYS = ("word", "rank", "out_of", "verdict", "change", "p_value", "q_value
 _PRINTED_COLUMNS = ("word", "rank", "verdict", "change", "p_value", "q_value")
 
 _MEANINGS: dict[Verdict, str] = {
-    "stands out": "its use changed more than that of nine words in ten",
+    "stands out": "its use changed more than that of 19 words in 20",
     "ordinary": "its contexts differ, as style and topics make them, but many words changed more",
     "could be chance": "the test cannot tell its change from noise",
     "too rare": f"too few uses to judge: that takes {FEWEST_DOCUMENTS} documents in each period",

@@ -21,8 +21,9 @@ from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar, Transcript
 Verdict = Literal["stands out", "ordinary", "could be chance", "too rare"]
 
 # A word stands out if its q-value is below the first, and it is in this leading share of the words.
+# Between distant periods of the State of the Union, words such as "two" come as near as 12%.
 _MAX_Q_VALUE = 0.05
-_LEADING_SHARE = 0.1
+_LEADING_SHARE = 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class Change:
             second period. They need `MODEL.data`.
         rank: its place by `change`, from 1; `None` for a word that is too rare.
         out_of: the number of words that have a rank.
-        verdict: "stands out" in the leading tenth, and "ordinary" behind it, if the test rules out
+        verdict: "stands out" in the leading 5%, and "ordinary" behind it, if the test rules out
             chance. Otherwise "could be chance" or "too rare".
     """
 

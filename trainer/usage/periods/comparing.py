@@ -1,6 +1,7 @@
 """Compares two periods of a model's text: measures each word's change, and tests it."""
 
 import itertools
+import logging
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from trainer.usage.transcript import FEWEST_DOCUMENTS, Calendar, Transcript
 _MAX_CHAINED_PERIODS = 10
 # Comparing more words than this takes seconds, which a query of a few words does not wait for.
 _MAX_WORDS_IN_A_QUERY = 6000
+
+logger = logging.getLogger(__name__)
 
 
 class Comparer:
@@ -76,6 +79,7 @@ def with_comparisons(model: Factorization) -> Factorization:
     ]
     if not testable:
         return model
+    logger.info("Comparing the words' uses between periods.")
     comparer = Comparer(model)
     return model.with_parts(Comparisons.of({pair: comparer.compare(pair) for pair in testable}))
 
