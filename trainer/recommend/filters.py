@@ -76,7 +76,7 @@ class Filters:
         """
         if self._stored is None:
             raise self._without_fields()
-        lines_by_field = collections.defaultdict(list)
+        lines_by_field: dict[str, list[int]] = collections.defaultdict(list)
         for field, value in sorted(conditions):
             if field not in self.fields:
                 hint = _hint(field, self.fields, "The fields are")

@@ -105,7 +105,7 @@ def _score_gains(
         if kind in cells.pair:
             steps[kind] = {kind: cells.pair[kind]}
 
-    def score_with(values: dict[str, np.ndarray]) -> np.ndarray:
+    def score_with(values: NamedParameters) -> np.ndarray:
         no_match = 0 * cells.products
         return dataclasses.replace(cells, products=no_match, column=values, pair=values).score
 

@@ -229,6 +229,6 @@ def _read_basket(basket: Basket) -> tuple[list[str], np.ndarray]:
         return keys, np.ones(len(keys), np.float32)
     amounts = dict(basket.items())  # of a mapping, or of a pandas Series
     for value in amounts.values():
-        if not (isinstance(value, numbers.Real) and 0 <= value < _LARGEST_VALUE):
+        if not (isinstance(value, numbers.Real) and 0 <= float(value) < _LARGEST_VALUE):
             raise InputError("A basket's values are counts: give finite numbers of 0 or more.")
     return listed(amounts), np.array(list(amounts.values()), np.float32)

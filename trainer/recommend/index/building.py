@@ -113,7 +113,7 @@ def _inverted_file(points: np.ndarray) -> Any:
     assigned = [k_means.assign(part) for _, part in paging.in_slices(points)]
     squares, nearest = map(np.concatenate, zip(*assigned, strict=True))
     sizes = np.maximum(np.bincount(nearest, minlength=list_count), 1)
-    centres = k_means.centroids
+    centres = np.array(k_means.centroids)
     centres[:, -1] = np.sqrt(np.bincount(nearest, squares.clip(0), list_count) / sizes / width)
 
     router = faiss.IndexFlatIP(width)

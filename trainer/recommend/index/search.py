@@ -1,6 +1,7 @@
 """Takes a visitor's candidates from an index, from the links and from the best sellers."""
 
 import functools
+import importlib
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,7 @@ class Index:
     @functools.cached_property
     def _opened(self) -> tuple[Any, Any]:
         """The faiss index, whose lists stay in the mapped array, and the settings of a search."""
-        import faiss  # slow to import
-
+        faiss: Any = importlib.import_module("faiss")  # it is slow, and its stubs lack these names
         stored = self._arrays.lists
         lists = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(stored), stored.size))
         scanned = self._arrays.scanned.item()
