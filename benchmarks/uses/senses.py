@@ -3,7 +3,8 @@
     python -m benchmarks.uses.senses CORPUS SCWS [--senses 2] [--out MODEL]
 
 Random pairs of words are each merged into one. None of them is a word that SCWS rates, so one model
-serves both tests. A sense stands for the half that most of its uses come from.
+serves both tests. Each half of a pair is matched with one sense. The model's calibration knows
+nothing of these pairs.
 """
 
 import argparse
@@ -17,10 +18,11 @@ import numpy as np
 from scipy import optimize, stats
 
 import trainer
-from benchmarks.uses import planting
+from benchmarks.uses import answers, planting
 from trainer.cli.output import print_table
 from trainer.model import sphere
-from trainer.usage.senses.queries import probabilities
+
+USES_PER_PAIR = 200
 
 
 class RatedPair(NamedTuple):
@@ -43,41 +45,45 @@ def read_scws(path: str) -> list[RatedPair]:
     return pairs
 
 
-def confusion(
-    model: Any, lines: planting.Lines, pair: list[str], places: dict[str, Any]
-) -> np.ndarray:
-    """`[2, senses]`: how many uses of each half of a merged pair go to each sense.
-
-    Each use is given with the ten words on either side.
-    """
-    rows = []
-    for word in pair:
-        texts = [" ".join(lines[line][max(at - 10, 0) : at + 11]) for line, at in places[word]]
-        found = np.array([probabilities(model, pair[0], text) for text in texts])
-        rows.append(np.bincount(found.argmax(axis=1), minlength=found.shape[1]))
-    return np.array(rows)
+def cut(line: list[str], place: int, length: int, random: np.random.Generator) -> str:
+    """So many words of a line, with that at `place` anywhere among them."""
+    start = np.clip(place - random.integers(length), 0, max(len(line) - length, 0))
+    return " ".join(line[start : start + length])
 
 
 def told_apart(
     model: Any, lines: planting.Lines, pairs: list[list[str]], places: dict[str, Any]
 ) -> list[list[Any]]:
-    """Percentages, averaged over the merged pairs."""
-    shares = []
+    """A row of percentages for each way to cut the lines, and each method."""
+    random = np.random.default_rng(0)
+    marks: dict[str, list[answers.Answers]] = {}
     for pair in pairs:
-        table = confusion(model, lines, pair, places)
-        one_to_one = table[optimize.linear_sum_assignment(table, maximize=True)].sum()
-        many_to_one = table.max(axis=0).sum()
-        commoner_half = table.sum(axis=1).max()
-        right = np.array([one_to_one, many_to_one, commoner_half]) / table.sum()
-        was_split = table.shape[1] > 1
-        shares.append([*right, was_split])
-    names = (
-        "right, one sense to a half",
-        "right, any senses to a half",
-        "the commoner half",
-        "pairs that were split",
-    )
-    return [[name, 100 * mean] for name, mean in zip(names, np.mean(shares, axis=0), strict=True)]
+        uses = np.array([(half, *place) for half in (0, 1) for place in places[pair[half]]])
+        uses = random.permutation(uses)[:USES_PER_PAIR]
+        halves = uses[:, 0]
+        texts = {
+            "21 words": [" ".join(lines[line][max(at - 10, 0) : at + 11]) for _, line, at in uses],
+            "whole lines": [" ".join(lines[line]) for _, line, _ in uses],
+            "8 words": [cut(lines[line], at, 8, random) for _, line, at in uses],
+        }
+        meanings = halves_of_senses(model, pair[0], texts["21 words"], halves)
+        for length, own in texts.items():
+            for name, method in answers.METHODS.items():
+                found = np.array([method(model, pair[0], text) for text in own])
+                marked = answers.marked(found, meanings, halves)
+                marks.setdefault(f"{length}, {name}", []).append(marked)
+    return [[name, *answers.percentages(of_pairs)] for name, of_pairs in marks.items()]
+
+
+def halves_of_senses(model: Any, word: str, texts: list[str], halves: np.ndarray) -> np.ndarray:
+    """The half that each sense stands for, or -1, by the matching that fits these uses best."""
+    found = np.array([answers.mixture_alone(model, word, text) for text in texts])
+    table = np.zeros((found.shape[1], 2))
+    np.add.at(table, (found.argmax(axis=1), halves), 1)
+    senses, matched = optimize.linear_sum_assignment(table, maximize=True)
+    meanings = np.full(len(table), -1)
+    meanings[senses] = matched
+    return meanings
 
 
 def rated(model: Any, pairs: list[RatedPair]) -> list[list[Any]]:
@@ -122,7 +128,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         text = planting.write_lines(lines, Path(folder, "text.txt"))
         model = trainer.train(text, arguments.out or Path(folder, "model"), **options)
-        print_table(["merged pairs' uses", "%"], told_apart(model, lines, pairs, places))
+        print_table(["% of uses", *answers.COLUMNS], told_apart(model, lines, pairs, places))
+        split = sum(len(model.senses(kept)) > 1 for kept, _ in pairs)
+        print(f"{split} of {len(pairs)} pairs were split.")
         print()
         print_table(["SCWS", "pairs", "Spearman", "odd pairs", "even pairs"], rated(model, scws))
 

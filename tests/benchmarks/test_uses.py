@@ -55,5 +55,13 @@ def test_senses(smoke, corpus, tmp_path):
     merged, scores = smoke(
         "uses.senses", corpus, tmp_path / "scws.txt", "--pairs", 4, *PLANTED
     ).tables
-    assert merged.row("right, one sense to a half")[0] > merged.row("the commoner half")[0] + 10
+    assert merged.row("8 words, senses")[0] > merged.row("8 words, the commonest sense")[0] + 10
     assert scores.row("sense_vectors")[1] > 0.5
+
+
+def test_everyday(smoke, tmp_path):
+    lines = ["report,bank,apple plum,pear bank melon", "report,bank,nile,volga bank seine"]
+    (tmp_path / "a.csv").write_text("\n".join(["half,word,meaning,sentence", *lines]))
+    printed = smoke("uses.everyday", drift.model().path, "--sentences", tmp_path / "a.csv")
+    assert printed.row("both meanings found, the commonest sense")[1] == 50
+    assert printed.row("both meanings found, senses")[1] == 100

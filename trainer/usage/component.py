@@ -16,7 +16,7 @@ from trainer.usage.periods import queries as periods
 from trainer.usage.periods.comparison import Comparisons
 from trainer.usage.periods.timeline import Timeline
 from trainer.usage.senses import queries as senses
-from trainer.usage.senses.mixtures import Mixtures
+from trainer.usage.senses.mixtures import Examples, Mixtures
 from trainer.usage.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Usage(Component):
 
     counting_options = (UseOptions,)
     training_options = (PeriodOptions,)
-    parts = (Timeline, Comparisons, Transcript, Mixtures)
+    parts = (Timeline, Comparisons, Transcript, Mixtures, Examples)
 
     def check(self, kind: Kind, config: Config) -> None:
         has_periods = config[UseOptions].periods is not None

@@ -14,6 +14,8 @@ from trainer.model.serving.lookup import Lookup, Outputs, signature, strings
 from trainer.model.serving.tokens import Tokenizer, lists_of_items
 from trainer.usage.periods.queries import period_names
 from trainer.usage.periods.timeline import Timeline
+from trainer.usage.senses.evidence import UNCALIBRATED, Calibration
+from trainer.usage.senses.judgement import calibration_of
 from trainer.usage.senses.mixtures import SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
 from trainer.usage.uses import TOPIC_REACH, UNPLACED, WINDOWS
 
@@ -25,8 +27,8 @@ def usage_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
     signatures = {}
     if model.part(Timeline):
         signatures["period_vectors"] = _period_signature(model, lookup)
-    if model.part(Mixtures):
-        signatures["sense_vectors"] = _sense_signature(model, lookup)
+    if mixtures := model.part(Mixtures):
+        signatures["sense_vectors"] = _sense_signature(model, mixtures, lookup)
     return signatures
 
 
@@ -42,8 +44,10 @@ def _period_signature(model: Factorization, lookup: Lookup) -> Any:
     return signature(in_periods, strings("keys"), strings("periods"))
 
 
-def _sense_signature(model: Factorization, lookup: Lookup) -> Any:
-    lookup.add_stored("mixtures.")
+def _sense_signature(model: Factorization, mixtures: Mixtures, lookup: Lookup) -> Any:
+    names = "starts", "shares", "vectors", "slopes", "intercepts", "centre", "basis"
+    lookup.add_stored(*(f"mixtures.{name}" for name in names))
+    calibration = calibration_of(mixtures, UNCALIBRATED)
     # What each word counts for by its rarity, in each of the `WINDOWS`.
     nearby = model.rows.lexicon.context_weights
     adjacent = np.ones_like(nearby)
@@ -52,8 +56,9 @@ def _sense_signature(model: Factorization, lookup: Lookup) -> Any:
 
     def in_sentences(keys: tf.Tensor, sentences: tf.Tensor) -> Outputs:
         words, sentences = _paired(lookup.find("rows", keys), sentences)
-        vectors = _sense_vectors(lookup.tables_under(""), lookup.tokenizer(), words, sentences)
-        return {"vectors": vectors}
+        tables = lookup.tables_under("")
+        uses, topics = _read_sentences(tables, lookup.tokenizer(), words, sentences)
+        return {"vectors": _sense_vectors(tables, calibration, words, uses, topics)}
 
     return signature(in_sentences, strings("keys"), strings("sentences"))
 
@@ -76,12 +81,11 @@ def _period_vectors(tables: Tables, words: tf.Tensor, periods: tf.Tensor) -> tf.
 
 
 def _sense_vectors(
-    tables: Tables, tokenizer: Tokenizer, words: tf.Tensor, sentences: tf.Tensor
+    tables: Tables, calibration: Calibration, words: tf.Tensor, uses: tf.Tensor, topics: tf.Tensor
 ) -> tf.Tensor:
     """`[n, dim]` vectors of `[n]` positions or -1. An unknown word gets zeros."""
     safe_words = tf.maximum(words, 0)
-    uses, topics = _read_sentences(tables, tokenizer, words, sentences)
-    expected, has_senses = _expected_senses(tables, safe_words, uses)
+    expected, has_senses = _expected_senses(tables, calibration, safe_words, uses, topics)
     vectors = tf.gather(tables["rows.vectors"], safe_words)
     vectors += SENSE_WEIGHT * tf.where(has_senses[:, None], expected - vectors, 0.0)
     vectors += TOPIC_WEIGHT * tf.gather(tables["rows.norms"], safe_words)[:, None] * topics
@@ -89,7 +93,7 @@ def _sense_vectors(
 
 
 def _expected_senses(
-    tables: Tables, words: tf.Tensor, uses: tf.Tensor
+    tables: Tables, calibration: Calibration, words: tf.Tensor, uses: tf.Tensor, topics: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The `[n, dim]` means of the words' senses given their uses, and which words have senses."""
     size = tf.size(words, tf.int64)
@@ -101,14 +105,27 @@ def _expected_senses(
     def of_senses(name: str) -> tf.Tensor:
         return tf.gather(tables[f"mixtures.{name}"], senses)
 
-    sense_uses = tf.gather(uses, queries)
-    logits = tf.reduce_sum(of_senses("slopes") * sense_uses, axis=1) + of_senses("intercepts")
-    has_context = tf.reduce_any(sense_uses != 0, axis=1)
-    logits = tf.where(has_context, logits, tf.math.log(of_senses("shares")))
+    def over_word(reduce: Any, values: tf.Tensor) -> tf.Tensor:
+        return tf.gather(reduce(values, queries, size), queries)
 
-    highest = tf.math.unsorted_segment_max(logits, queries, size)
-    probabilities = tf.exp(logits - tf.gather(highest, queries))
-    probabilities /= tf.gather(tf.math.unsorted_segment_sum(probabilities, queries, size), queries)
+    sense_uses = tf.gather(uses, queries)
+    log_shares = tf.math.log(of_senses("shares"))
+    fits = tf.reduce_sum(of_senses("slopes") * sense_uses, 1) + of_senses("intercepts") - log_shares
+    units = tf.math.l2_normalize(of_senses("vectors"), axis=1)
+    topic_scores = tf.reduce_sum(units * tf.gather(topics, queries), 1) * units.shape[1] ** 0.5
+    logits = (
+        calibration.share_weight * log_shares
+        + calibration.fit_weight * fits
+        + calibration.topic_weight * topic_scores
+    )
+    odds = tf.exp(logits - over_word(tf.math.unsorted_segment_max, logits))
+    best_fits = over_word(tf.math.unsorted_segment_max, fits)
+    trust = tf.sigmoid(calibration.trust_intercept + calibration.trust_slope * best_fits)
+    probabilities = trust * odds / over_word(tf.math.unsorted_segment_sum, odds)
+    probabilities += (1 - trust) / tf.cast(tf.gather(ends - firsts, queries), tf.float32)
+
+    has_context = tf.reduce_any(sense_uses != 0, axis=1)
+    probabilities = tf.where(has_context, probabilities, of_senses("shares"))
     weighted = probabilities[:, None] * of_senses("vectors")
     return tf.math.unsorted_segment_sum(weighted, queries, size), ends > firsts
 

@@ -1,11 +1,14 @@
 """`lambert senses`."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trainer.cli import flags, output
 from trainer.cli.parser import Parser
 from trainer.queries import load
+
+if TYPE_CHECKING:
+    from trainer.usage.senses.queries import Senses
 
 
 def configure(parser: Parser) -> None:
@@ -15,25 +18,55 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--sentence", metavar="TEXT", help="also give each sense's probability here"
     )
+    parser.add_argument(
+        "--examples", action="store_true", help="also show passages of the text, from MODEL.data"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Prints each sense with its share of the word's uses, and its neighbours."""
+    """Prints each sense with its share of the word's uses, its neighbours and its contexts."""
     model = load(arguments.model)
-    senses = model.senses(arguments.word, arguments.sentence, arguments.top)
+    senses = model.senses(arguments.word, arguments.sentence, arguments.top, arguments.examples)
+    if arguments.json:
+        _print_json(senses)
+    else:
+        _print_tables(senses)
+
+
+def _print_json(senses: "Senses") -> None:
+    records = [
+        {
+            "sense": number,
+            "share": sense.share,
+            "probability": sense.probability,
+            "occurrences": sense.occurrences,
+            "neighbours": output.as_neighbours(sense.neighbours),
+            "contexts": sense.contexts,
+            "examples": sense.examples,
+        }
+        for number, sense in enumerate(senses, 1)
+    ]
+    output.print_json({"verdict": senses.verdict, "message": senses.message, "senses": records})
+
+
+def _print_tables(senses: "Senses") -> None:
     columns: dict[str, Any] = {
         "sense": range(1, len(senses) + 1),
         "share": [sense.share for sense in senses],
     }
-    if arguments.json or arguments.sentence is not None:
+    if senses.verdict:
         columns["probability"] = [sense.probability for sense in senses]
-    if arguments.json:
-        columns["neighbours"] = [output.as_neighbours(sense.neighbours) for sense in senses]
-        output.print_json({"senses": output.as_records(columns)})
-    else:
-        columns["neighbours"] = [_joined(sense.neighbours) for sense in senses]
-        output.print_table(list(columns), zip(*columns.values(), strict=True))
+    if senses.verdict == "mixed":
+        by_occurrence = zip(*(sense.occurrences for sense in senses), strict=True)
+        columns |= {f"use {number}": own for number, own in enumerate(by_occurrence, 1)}
+    columns["neighbours"] = [", ".join(word for word, _ in sense.neighbours) for sense in senses]
+    if any(sense.contexts for sense in senses):
+        columns["contexts"] = [", ".join(sense.contexts) for sense in senses]
+    output.print_table(list(columns), zip(*columns.values(), strict=True))
+    if senses.message:
+        print(output.show(senses.message))
 
-
-def _joined(neighbours: list[tuple[str, float]]) -> str:
-    return ", ".join(word for word, _ in neighbours)
+    examples = [(number, text) for number, sense in enumerate(senses, 1) for text in sense.examples]
+    if examples:
+        print()
+        output.print_table(["sense", "example"], examples)

@@ -75,15 +75,17 @@ def _add_senses(app: FastAPI, site: Site, mixtures: Mixtures) -> None:
     @app.get("/api/senses")
     def senses(word: str, sentence: Text = "") -> Json:
         word = words.resolve(word)
+        found = model.senses(word, sentence or None, top=_LISTED_NEIGHBOURS)
         return {
             "asked": {"word": words.entry(word)},
+            "message": found.message,
             "too_rare": words.support(word) < FEWEST_USES,
             "senses": [
                 {
-                    "probability": sense.probability,
+                    "probability": None if np.isnan(sense.probability) else sense.probability,
                     "share": sense.share,
                     "results": scored(words, sense.neighbours),
                 }
-                for sense in model.senses(word, sentence or None, top=_LISTED_NEIGHBOURS)
+                for sense in found
             ],
         }

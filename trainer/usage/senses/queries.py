@@ -1,19 +1,42 @@
 """A word's senses, and how likely each is in a sentence. `usage.graph` has it for tensors."""
 
 import logging
-import reprlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.model import neighbours, sphere
+from trainer.model import neighbours
 from trainer.model.factorization import Factorization
 from trainer.model.keys import listed, paired
+from trainer.model.side import Side
 from trainer.usage.options import UseOptions
-from trainer.usage.senses.mixtures import FEWEST_USES, SENSE_WEIGHT, TOPIC_WEIGHT, Mixtures
-from trainer.usage.uses import TOPIC_REACH, UNPLACED, WINDOWS, Axes
+from trainer.usage.senses.evidence import UNCALIBRATED
+from trainer.usage.senses.judgement import (
+    Judgement,
+    Verdict,
+    WordMixture,
+    calibration_of,
+    known_tokens,
+)
+from trainer.usage.senses.mixtures import (
+    FEWEST_USES,
+    SENSE_WEIGHT,
+    TOPIC_WEIGHT,
+    Examples,
+    Mixtures,
+)
+
+_MESSAGES = {
+    Verdict.SURE: "The sentence has sense {sense}.",
+    Verdict.UNSURE: "The sentence leaves the sense in doubt. The likeliest is sense {sense}.",
+    Verdict.MIXED: "{word!r} occurs more than once, in different senses.",
+    Verdict.ONE_SENSE: "The model knows only one sense of {word!r}, so there was no choice.",
+    Verdict.NO_FIT: "The sentence fits no sense of {word!r} that the model knows.",
+    Verdict.NO_CONTEXT: "The sentence has no other known word to judge by.",
+    Verdict.NO_WORD: "The sentence lacks the word {word!r}, in that form.",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -22,34 +45,52 @@ class Sense(NamedTuple):
     """One sense of a word.
 
     Attributes:
-        probability: in the given sentence, or else its share.
+        probability: in the given sentence, or NaN if that gives none. Without one, the share.
         neighbours: `(word, cosine)` pairs, nearest first.
         share: of the word's uses in training.
         vector: `[dim]`, in the space of the words' vectors.
+        contexts: the words whose presence tells it from the word's other senses, best first.
+        examples: passages of the training text, if they were asked for.
+        occurrences: its probability at each of the word's places in the sentence.
     """
 
     probability: float
     neighbours: list[tuple[str, float]]
     share: float
     vector: np.ndarray
+    contexts: list[str]
+    examples: list[str]
+    occurrences: list[float]
 
 
-class _Posterior(NamedTuple):
-    """One word's `[senses]` shares and probabilities, and its `[senses, dim]` vectors."""
+class Senses(list[Sense]):
+    """A word's senses, most common first, and what a sentence says of them.
 
-    shares: np.ndarray
-    probabilities: np.ndarray
-    vectors: np.ndarray
+    Attributes:
+        verdict: `None` without a sentence.
+        message: the verdict in plain words.
+    """
+
+    verdict: Verdict | None = None
+    message: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Senses({super().__repr__()}, message={self.message!r})"
 
 
 def senses(
-    model: Factorization, word: str, sentence: str | None = None, top: int = 10
-) -> list[Sense]:
+    model: Factorization,
+    word: str,
+    sentence: str | None = None,
+    top: int = 10,
+    examples: bool = False,
+) -> Senses:
     """A word's senses, most common first whatever the sentence. A word that was not split has one.
 
     Args:
-        sentence: gives each sense its probability.
-        top: the number of neighbours of each sense.
+        sentence: gives each sense its probability, and the result its `verdict`.
+        top: the most neighbours, and context words, of each sense.
+        examples: whether to give passages of the training text, which are in `MODEL.data`.
     """
     mixtures = mixtures_of(model)
     words = model.rows
@@ -59,27 +100,36 @@ def senses(
         message = "%r is too rare to judge: it occurs %d times, and finding senses takes %d."
         logger.warning(message, words.keys[position], frequency, FEWEST_USES)
 
-    use = None
+    mixture = WordMixture(words, mixtures, position)
+    found = Senses()
+    probabilities, occurrences = mixture.shares, np.empty((0, len(mixture.shares)))
     if sentence is not None:
-        use, _ = _read_sentence(model, mixtures, position, sentence)
-        if not use.any():
-            logger.warning("The sentence has no other known word, so the shares are all there is.")
+        found.verdict, probabilities, occurrences = mixture.judge(sentence)
+        likeliest = probabilities.argmax() + 1
+        found.message = _MESSAGES[found.verdict].format(word=words.keys[position], sense=likeliest)
 
-    found = []
-    posterior = _posterior(model, mixtures, position, use)
-    for share, probability, vector in zip(*posterior, strict=True):
+    own = mixtures.of_word(position)
+    contexts = [] if mixtures.contexts is None else mixtures.contexts[own]
+    passages = _examples_of(model).passages[own] if examples else []
+    for index, vector in enumerate(mixture.vectors):
         cosines = neighbours.cosines(words, vector)
-        nearest = neighbours.best(words, cosines, top, np.array([position]))
-        found.append(Sense(float(probability), nearest, float(share), np.array(vector)))
+        sense = Sense(
+            probability=float(probabilities[index]),
+            neighbours=neighbours.best(words, cosines, top, np.array([position])),
+            share=float(mixture.shares[index]),
+            vector=np.array(vector),
+            contexts=_keys(words, contexts[index])[:top] if len(contexts) else [],
+            examples=_texts(words, passages[index]) if len(passages) else [],
+            occurrences=occurrences[:, index].tolist(),
+        )
+        found.append(sense)
     return found
 
 
-def probabilities(model: Factorization, word: str, sentence: str) -> np.ndarray:
-    """The `[senses]` probabilities that `senses` gives, without the search for neighbours."""
-    mixtures = mixtures_of(model)
+def judge(model: Factorization, word: str, sentence: str) -> Judgement:
+    """What `senses` says of a sentence, without the search for neighbours."""
     (position,) = model.rows.locate([word])
-    use, _ = _read_sentence(model, mixtures, position, sentence)
-    return _posterior(model, mixtures, position, use).probabilities
+    return WordMixture(model.rows, mixtures_of(model), position).judge(sentence)
 
 
 def sense_vectors(
@@ -98,15 +148,20 @@ def sense_vectors(
     if len(keys) != len(texts) and 1 not in (len(keys), len(texts)):
         raise InputError(f"There are {len(keys)} words for {len(texts)} sentences. Give as many.")
     keys, texts = paired(keys, texts)
+    # A model that was stored without a calibration has none in its signature, and the two agree.
+    calibration = calibration_of(mixtures, UNCALIBRATED)
 
     vectors = np.empty((len(keys), model.dim), np.float32)
     for index, position in enumerate(model.rows.locate(keys)):
-        use, topic = _read_sentence(model, mixtures, position, texts[index])
-        posterior = _posterior(model, mixtures, position, use)
+        mixture = WordMixture(model.rows, mixtures, position)
+        reading = mixture.read(known_tokens(model.rows, texts[index])[None])
+        probabilities = mixture.shares
+        if reading.uses.any():
+            (probabilities,) = calibration.probabilities(mixture.weigh(reading))
         word_vector = model.rows.vectors[position]
-        expected_sense = posterior.probabilities @ posterior.vectors
+        expected_sense = probabilities @ mixture.vectors
         vectors[index] = word_vector + SENSE_WEIGHT * (expected_sense - word_vector)
-        vectors[index] += TOPIC_WEIGHT * model.rows.norms[position] * topic
+        vectors[index] += TOPIC_WEIGHT * model.rows.norms[position] * reading.topics[0]
     is_single = isinstance(words, str) and isinstance(sentences, str)
     return vectors[0] if is_single else vectors
 
@@ -121,45 +176,16 @@ def mixtures_of(model: Factorization) -> Mixtures:
     return mixtures
 
 
-def _posterior(
-    model: Factorization, mixtures: Mixtures, word: int, use: np.ndarray | None
-) -> _Posterior:
-    """The senses of the word at this position, given an `[axes]` use if there is one."""
-    rows = slice(mixtures.starts[word], mixtures.starts[word + 1])
-    shares = mixtures.shares[rows]
-    if not len(shares):
-        return _Posterior(np.ones(1), np.ones(1), model.rows.vectors[word : word + 1])
-    if use is None or not use.any():
-        return _Posterior(shares, shares, mixtures.vectors[rows])
-    logits = (mixtures.slopes[rows] @ use + mixtures.intercepts[rows]).astype(np.float64)
-    odds = np.exp(logits - logits.max())
-    return _Posterior(shares, odds / odds.sum(), mixtures.vectors[rows])
+def _examples_of(model: Factorization) -> Examples:
+    examples = model.part(Examples)
+    if examples is None:
+        raise InputError("This model was stored without examples of its senses. Train it again.")
+    return examples
 
 
-def _read_sentence(
-    model: Factorization, mixtures: Mixtures, word: int, sentence: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `[axes]` use and the `[dim]` topic of a word in a sentence, of length 1 or 0."""
-    if not isinstance(sentence, str):
-        raise InputError(f"A sentence must be a string, not {reprlib.repr(sentence)}.")
-    words = model.rows
-    keys = words.with_phrases(*words.split([sentence]))
-    tokens = np.array([words.positions[key] for key in keys if key in words.positions], int)
-    weights = _window_weights(tokens == word)
-
-    contexts = Axes(mixtures.centre, mixtures.basis).contexts(words, tokens)
-    use = np.einsum("pt,pta->a", weights[:-1], contexts)
-    centred = sphere.unit(words.vectors[tokens]) - mixtures.centre
-    topic = (weights[-1] * words.lexicon.weights[tokens]) @ centred
-    return sphere.unit(use), sphere.unit(topic)
+def _keys(words: Side, positions: np.ndarray) -> list[str]:
+    return [words.keys[position] for position in positions if position >= 0]
 
 
-def _window_weights(is_word: np.ndarray) -> np.ndarray:
-    """`[4, tokens]` weights in the `WINDOWS` around all the word's places.
-
-    If it has none, all tokens count alike.
-    """
-    if not is_word.any():
-        return np.outer(UNPLACED, np.ones(len(is_word), np.float32))
-    weights = np.array([np.convolve(is_word, window) for window in WINDOWS])
-    return weights[:, TOPIC_REACH:-TOPIC_REACH] * ~is_word
+def _texts(words: Side, passages: np.ndarray) -> list[str]:
+    return [" ".join(_keys(words, passage)) for passage in passages if passage.max() >= 0]
