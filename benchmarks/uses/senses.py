@@ -22,7 +22,7 @@ from benchmarks.uses import answers, planting
 from trainer.cli.output import print_table
 from trainer.model import sphere
 
-USES_PER_PAIR = 200
+USES_PER_PAIR = 50
 
 
 class RatedPair(NamedTuple):
