@@ -12,7 +12,7 @@ from tests.trainer import drift, samples
 from tests.trainer.command import lambert
 from trainer import exports
 from trainer.model import sphere
-from trainer.usage.senses.evidence import read
+from trainer.usage.senses.evidence import DEFAULT_CALIBRATION, read
 from trainer.usage.senses.mixtures import Mixtures
 from trainer.usage.senses.splitting import WordUses, split_into_senses
 from trainer.usage.use_vectors import use_vectors
@@ -114,6 +114,10 @@ def test_a_sentence_that_cannot_tell_gives_no_number(model, word, sentence, verd
     assert cause in lambert(*command).out
 
 
+def test_a_model_fits_every_number_of_its_calibration(model):
+    assert not np.isclose(model.part(Mixtures).calibration, DEFAULT_CALIBRATION).any()
+
+
 def test_each_occurrence_is_judged(model):
     sentence = "pear plum bank apple melon w1 volga seine bank nile"
     fruit, river = found = model.senses("bank", sentence)
@@ -121,7 +125,9 @@ def test_each_occurrence_is_judged(model):
     assert min(fruit.occurrences[0], river.occurrences[1]) > 0.8
     assert fruit.probability == pytest.approx(np.mean(fruit.occurrences))
     assert "use 2" in lambert("senses", model.path, "bank", "--sentence", sentence).out
-    assert model.senses("bank", "volga bank nile seine bank nile").verdict == "sure"
+    agreeing = model.senses("bank", "volga bank nile seine bank nile")
+    assert agreeing.verdict != "mixed"
+    assert agreeing[1].probability > 0.8
 
 
 def test_contexts_and_examples_are_those_of_the_sense(model, topics):

@@ -55,13 +55,12 @@ class Calibration(NamedTuple):
 
     def probabilities(self, evidence: Evidence) -> np.ndarray:
         """The `[n, senses]` probabilities of the senses."""
-        logits = (
-            self.share_weight * evidence.log_shares.astype(np.float64)
-            + self.fit_weight * evidence.fits
-            + self.topic_weight * evidence.topics
-        )
+        # In float32, the small steps of a numerical gradient would be lost.
+        log_shares, fits, topics = np.array(evidence, np.float64)
+        logits = self.share_weight * log_shares + self.fit_weight * fits
+        logits += self.topic_weight * topics
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        best_fits = evidence.fits.max(axis=1, keepdims=True).astype(np.float64)
+        best_fits = fits.max(axis=1, keepdims=True)
         trust = (1 + np.tanh((self.trust_intercept + self.trust_slope * best_fits) / 2)) / 2
         return trust * odds / odds.sum(axis=1, keepdims=True) + (1 - trust) / odds.shape[1]
 
