@@ -19,7 +19,8 @@ def _logging_stays_on(monkeypatch):
 
 
 def test_false_alarms(smoke, speeches):
-    printed = smoke("uses.false_alarms", speeches, "--deals", 2, "--dim", 8, "--preset", "fast")
+    options = "--deals", 2, "--sample", 110, "--dim", 8, "--preset", "fast"
+    printed = smoke("uses.false_alarms", speeches, *options)
     tested, below_five_percent, *_ = printed.row("mean")
     assert tested > 80
     assert below_five_percent < 15
@@ -45,6 +46,7 @@ def test_change(smoke, corpus, tmp_path):
     power, rankings = smoke("uses.change", *options).tables
     assert power.row("50%")[1] > power.row("0%")[1]
     assert rankings.row("made, change")[0] > 0.7
+    assert rankings.row("made, counts")[0] > 0.7
 
 
 def test_senses(smoke, corpus, tmp_path):
