@@ -24,7 +24,7 @@ def next_signature(model: Factorization, lookup: Lookup) -> Any:
         functools.partial(_recommend_next, model, lookup),
         strings("keys"),
         tf.TensorSpec([None], tf.int32, "baskets"),
-        tf.TensorSpec([None], tf.bool, "earlier"),
+        tf.TensorSpec([None], tf.int32, "visits_ago"),
         strings("exclude"),
         TOP,
     )
@@ -35,11 +35,11 @@ def _recommend_next(
     lookup: Lookup,
     keys: tf.Tensor,
     basket_ids: tf.Tensor,
-    earlier: tf.Tensor,
+    visits_ago: tf.Tensor,
     exclude: tf.Tensor,
     top: tf.Tensor,
 ) -> Outputs:
-    """The best next columns. Visitor `basket_ids[i]` had `keys[i]`, before this visit if `earlier`.
+    """The best next columns. Visitor `basket_ids[i]` had `keys[i]`, `visits_ago[i]` visits ago.
 
     Each visitor's keys are oldest first.
     """
@@ -49,18 +49,18 @@ def _recommend_next(
     count = tf.size(queries)
     known, columns = lookup.find_known("columns", keys)
     order = tf.argsort(tf.gather(owners, known), stable=True)
-    owners, earlier = (tf.gather(values, tf.gather(known, order)) for values in (owners, earlier))
-    columns = tf.gather(columns, order)
+    known, columns = tf.gather(known, order), tf.gather(columns, order)
+    owners, visits_ago = tf.gather(owners, known), tf.gather(visits_ago, known)
 
-    in_visit = tf.cast(~earlier, tf.float32)
-    sizes = ops.sums_by(tf.ones_like(in_visit), owners, count)
-    visit_sizes = ops.sums_by(in_visit, owners, count)
-    ends = tf.searchsorted(owners, owners, "right")
-    ages = tf.cast(ends - 1 - tf.range(tf.size(owners)), tf.float32)
-    is_within = tf.cast(ages < LONGEST, tf.float32)
-    context = Context.of_ages(count, owners, columns, ages, in_visit * is_within)
+    lasts = tf.searchsorted(owners, owners, "right") - 1
+    ages = tf.cast(lasts - tf.range(tf.size(owners)), tf.float32)
+    in_last_visit = (visits_ago == tf.gather(visits_ago, lasts)) & (ages < LONGEST)
+    context = Context.of_ages(count, owners, columns, ages, tf.cast(in_last_visit, tf.float32))
 
-    situations = tf.where(visit_sizes == sizes, 0, tf.where(visit_sizes > 0, 1, 2))
+    in_basket = tf.cast(visits_ago == 0, tf.float32)
+    sizes = ops.sums_by(tf.ones_like(in_basket), owners, count)
+    basket_sizes = ops.sums_by(in_basket, owners, count)
+    situations = tf.where(basket_sizes == sizes, 0, tf.where(basket_sizes > 0, 1, 2))
     scores = _scores(model, lookup, context, situations)
     scores = tf.where(sizes[:, None] > 0, scores, lookup.table("baskets.demand"))
 
@@ -68,7 +68,7 @@ def _recommend_next(
     if not blend.repeats:
         scores = without_cells(scores, cells)
     elif not blend.repeats_in_visit:
-        scores = without_cells(scores, tf.gather(cells, ops.nonzero(in_visit)))
+        scores = without_cells(scores, tf.gather(cells, ops.nonzero(in_basket)))
     _, excluded = lookup.find_known("columns", exclude)
     barriers = tf.fill(tf.shape(excluded), -np.inf)
     scores += tf.scatter_nd(excluded[:, None], barriers, [len(model.columns)])
@@ -82,22 +82,24 @@ def _scores(
     transitions, blend = learned_by(model)
     shape = context.count, len(model.columns)
 
-    def weight(name: str) -> tf.Tensor:
-        by_situation = [[blend.weights[situation].get(name, 0.0)] for situation in _SITUATIONS]
-        return tf.gather(tf.constant(by_situation, tf.float32), situations)
+    names = list(blend.weights["row"])
+    table = [[[blend.weights[kind].get(name, 0.0)] for kind in _SITUATIONS] for name in names]
+    by_visitor = tf.gather(tf.constant(table, tf.float32), situations, axis=1)
+    weights = dict(zip(names, tf.unstack(by_visitor, len(names)), strict=True))
+    weighed = functools.cache(context.weighed)
 
     direction = context.direction(lookup.table("next.sources"))
-    scores = ops.all_products(weight(MATCH) * direction, lookup.table("next.targets"))
+    scores = ops.all_products(weights[MATCH] * direction, lookup.table("next.targets"))
     for name, level in lookup.tables_under("next.levels.").items():
-        scores += weight(name) * level
-    for name in filter(blend.weights["row"].__contains__, SIGNALS):
+        scores += weights[name] * level
+    for name in filter(weights.__contains__, SIGNALS):
         weighing, kind, squash = SIGNALS[name]
         if kind == SAME:
             sums = ops.spread(context.owners, context.columns, context.weights[weighing], shape)
         elif kind in transitions.links:
             links = Links(**lookup.tables_under(f"next.links.{kind}."))
-            sums = ops.sparse_product(*context.weighed(weighing), links, shape)
+            sums = ops.sparse_product(*weighed(weighing), links, shape)
         else:
             continue
-        scores += weight(name) * squash(sums)
+        scores += weights[name] * squash(sums)
     return scores

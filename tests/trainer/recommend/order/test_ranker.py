@@ -62,19 +62,13 @@ def test_a_basket_goes_on_from_a_row_of_sequences(of_sequences):
     )
 
 
-def test_a_customer_keeps_her_staple_in_a_visit_but_has_nothing_twice(of_log):
-    gains = []
+def test_a_customer_comes_back_for_her_staple_but_has_nothing_twice_in_a_visit(of_log):
+    has_staple = []
     for customer in CUSTOMERS:
-        staple = staple_of(customer)
-        basket = [f"i{(int(staple[1:]) + 9) % journeys.ITEMS}"]
-        known, anonymous = (
-            keys(of_log.recommend(row, top=100, basket=basket, next=True))
-            for row in (customer, None)
-        )
-        assert known[0] == successor(basket[0])
-        assert basket[0] not in known + anonymous
-        gains.append(keys(of_log.recommend(customer, next=True)).count(staple))
-    assert np.mean(gains) > 0.8
+        listed = keys(of_log.recommend(customer, top=100, basket=["i9"], next=True))
+        assert set(ITEMS) - set(listed) == {"i9"}
+        has_staple.append(staple_of(customer) in keys(of_log.recommend(customer, next=True)))
+    assert np.mean(has_staple) > 0.8
 
 
 def test_a_visitor_without_events_gets_the_best_sellers(of_log):
@@ -83,10 +77,10 @@ def test_a_visitor_without_events_gets_the_best_sellers(of_log):
 
 
 def test_a_new_item_is_ranked_and_followed_by_its_features(of_log):
-    def place(item):
-        return keys(of_log.recommend(basket=[item], next=True, top=100)).index(journeys.NEW_ITEM)
+    def score(item):
+        return dict(of_log.recommend(basket=[item], next=True, top=100))[journeys.NEW_ITEM]
 
-    assert np.mean([*map(place, ITEMS[0::3])]) < np.mean([*map(place, ITEMS[1::3])])
+    assert min(map(score, ITEMS[0::3])) > max(map(score, ITEMS[1::3]))
     after_it = of_log.recommend(basket=[journeys.NEW_ITEM], next=True, top=5)
     assert {aisle_of(key) for key in keys(after_it)} == {0}
     allow = [journeys.NEW_ITEM]
@@ -124,16 +118,17 @@ def test_reasons_add_up_and_an_index_sees_the_same_scores(of_log):
 
 
 def test_the_signature_gives_the_same_lists(of_log):
-    past = [item for visit in visits_of("c3") for item in visit]
-    # Two visitors' keys interleave, and the last visitor has only an unknown key.
-    lines = [(7, "i9", False), (2, "i5", False), (7, "?", False), (7, "i4", False), (4, "?", False)]
-    lines += [(1, item, True) for item in past] + [(1, "i9", False), (1, "i12", False)]
-    numbers, items, earlier = zip(*lines, strict=True)
+    visits = visits_of("c3")
+    past = [(item, len(visits) - at) for at, visit in enumerate(visits) for item in visit]
+    # Two visitors' keys interleave, and another has only an unknown key.
+    lines = [(7, "i9", 0), (2, "i5", 0), (7, "?", 0), (7, "i4", 0), (4, "?", 0)]
+    lines += [(number, *line) for number in (1, 3) for line in past] + [(1, "i9", 0), (1, "i6", 0)]
+    inputs = dict(zip(("baskets", "keys", "visits_ago"), zip(*lines, strict=True), strict=True))
     served = tf.saved_model.load(str(of_log.path))
-    inputs = {"keys": items, "baskets": numbers, "earlier": earlier, "exclude": ["i25"], "top": 8}
-    outputs = call(served, "recommend_next", **inputs)
-    visitors = {7: (None, ["i9", "i4"]), 2: (None, ["i5"]), 4: (None, []), 1: ("c3", ["i9", "i12"])}
-    for number, (row, basket) in visitors.items():
+    outputs = call(served, "recommend_next", **inputs, exclude=["i25"], top=8)
+
+    visitors = {7: (None, ["i9", "i4"]), 2: (None, ["i5"]), 4: (None, [])}
+    for number, (row, basket) in (visitors | {1: ("c3", ["i9", "i6"]), 3: ("c3", None)}).items():
         expected = of_log.recommend(row, 8, exclude=["i25"], basket=basket, next=True)
         assert_same(ranking(outputs, number), expected)
 
