@@ -25,7 +25,7 @@ class NearbyCounter:
 
     def count(
         self,
-        offsets: np.ndarray,
+        directions: list[int],
         weights: np.ndarray,
         within: np.ndarray,
         ranking: np.ndarray,
@@ -35,15 +35,18 @@ class NearbyCounter:
         """`[width, width]`: how often, by weight, each column has each other one near it.
 
         Args:
-            offsets, weights: the places from an event that are looked at, and what each counts.
-            within: `[n]` groups, such as visits. A pair's events must be in the same one.
+            directions: 1 to look at the events after each, and -1 at those before it.
+            weights: what an event counts at 1 place away, at 2, and so on.
+            within: `[n]` contiguous groups, such as visits. A pair's events must share one.
             ranking: `[width]`. A column keeps the targets with the largest counts times this.
             across: `[n]` groups. If they are given, a pair's events must be in different ones.
             emphasis: `[n]`, a factor on the pairs that start from each event; by default 1.
         """
         width = len(self._sizes)
         per_event = max(1, _MOST_LINKS // max(1, len(self._columns)))
-        most = np.minimum(self._sizes * min(len(offsets), 2 * per_event), _LINKS_PER_COLUMN)
+        most = np.minimum(
+            self._sizes * min(len(directions) * len(weights), 2 * per_event), _LINKS_PER_COLUMN
+        )
         starts = np.append(0, np.cumsum(most))
         targets, values = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.float32)
 
@@ -53,7 +56,7 @@ class NearbyCounter:
             emphasis = np.ones(len(self._columns), np.float32)
         events = self._columns, within, across, emphasis.astype(np.float32, copy=False)
         sources = np.append(0, np.cumsum(self._sizes)), self._occurrences
-        window = offsets.astype(np.int64), weights.astype(np.float32)
+        window = np.array(directions), weights.astype(np.float32)
         arguments = events, sources, window, ranking.astype(np.float32), (starts, targets, values)
         cores = threads.cores()
         threads.run_all(_count, [(*arguments, first, cores) for first in range(cores)])
@@ -77,7 +80,7 @@ def _count(
     """Fills every `stride`-th row of the CSR matrix `out` with its counts times `ranking`."""
     columns, within, across, emphasis = events
     source_starts, occurrences = sources
-    offsets, weights = window
+    directions, weights = window
     starts, targets, values = out
     sums = np.zeros(len(ranking), np.float32)
     touched = np.zeros(len(ranking) + 1, np.int32)
@@ -86,16 +89,17 @@ def _count(
         step = 1 + (source_starts[source + 1] - source_starts[source]) // _MOST_OCCURRENCES
         for place in range(source_starts[source], source_starts[source + 1], step):
             event = occurrences[place]
-            for index in range(len(offsets)):
-                other = event + offsets[index]
-                if not 0 <= other < len(columns) or within[other] != within[event]:
-                    continue
-                if len(across) and across[other] == across[event]:
-                    continue
-                column = columns[other]
-                touched[touched_count] = column  # it is kept on the first visit only
-                touched_count += sums[column] == 0
-                sums[column] += step * emphasis[event] * weights[index]
+            for direction in directions:
+                for index in range(len(weights)):
+                    other = event + direction * (index + 1)
+                    if not 0 <= other < len(columns) or within[other] != within[event]:
+                        break
+                    if len(across) and across[other] == across[event]:
+                        continue
+                    column = columns[other]
+                    touched[touched_count] = column  # it is kept on the first visit only
+                    touched_count += sums[column] == 0
+                    sums[column] += step * emphasis[event] * weights[index]
 
         heap = values[starts[source] : starts[source + 1]]
         heap_targets = targets[starts[source] : starts[source + 1]]

@@ -15,8 +15,8 @@ from trainer.recommend.order.sequences import LineOrder, Sequences
 from trainer.recommend.signals.blend import Blending
 from trainer.recommend.signals.links import kinship
 
-# Of a longer history, every n-th row is learned from. This bounds the memory at about 0.5 GB.
-_MOST_EVENTS = 2**22
+# Of a longer history, every n-th row is learned from. This bounds the time and the memory.
+_MOST_EVENTS = 2**20
 # The order of lines is judged on about so many.
 _JUDGED_LINES = 2**18
 

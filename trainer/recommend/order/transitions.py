@@ -13,8 +13,7 @@ from trainer.recommend.order.stored import Transitions
 from trainer.recommend.signals.links import Matrix, as_links
 
 # An event counts towards those up to 10 places away, by a power of the distance.
-_PLACES = np.arange(1, 11)
-_PLACE_WEIGHTS = _PLACES**-0.7
+_PLACE_WEIGHTS = np.arange(1, 11) ** -0.7
 # A row's distinct columns are `together` up to so many places apart, by a power of their number.
 _TOGETHER = 50
 _ROW_POWER = -0.7
@@ -51,12 +50,12 @@ def find_transitions(
     groups = sequences.visits if has_sessions else sequences.rows
     ranking = sizes ** _POWERS[1]
     counts = {
-        "next": counter.count(_PLACES[:1], _PLACE_WEIGHTS[:1], groups, ranking),
-        "after": counter.count(_PLACES, _PLACE_WEIGHTS, groups, ranking),
-        "before": counter.count(-_PLACES, _PLACE_WEIGHTS, groups, ranking),
+        "next": counter.count([1], _PLACE_WEIGHTS[:1], groups, ranking),
+        "after": counter.count([1], _PLACE_WEIGHTS, groups, ranking),
+        "before": counter.count([-1], _PLACE_WEIGHTS, groups, ranking),
     }
     if has_sessions:
-        counts["later"] = counter.count(_PLACES, _PLACE_WEIGHTS, sequences.rows, ranking, groups)
+        counts["later"] = counter.count([1], _PLACE_WEIGHTS, sequences.rows, ranking, groups)
     links = {kind: _scaled(matrix, sizes, _POWERS) for kind, matrix in counts.items()}
     links["same_row"] = _together(sequences, width)
     if sequences.is_dated:
@@ -91,10 +90,9 @@ def _together(sequences: Sequences, width: int) -> Matrix:
     distinct = sequences.only(~sequences.is_repeat(sequences.rows))
     sizes = np.bincount(distinct.columns, minlength=width).astype(np.float32) + 1
     row_sizes = np.minimum(np.diff(distinct.row_starts), 2 * _TOGETHER)
-    offsets = np.setdiff1d(np.arange(-_TOGETHER, _TOGETHER + 1), [0])
     counts = NearbyCounter(distinct.columns, width).count(
-        offsets,
-        weights=np.ones(len(offsets)),
+        directions=[1, -1],
+        weights=np.ones(_TOGETHER),
         within=distinct.rows,
         ranking=sizes ** _TOGETHER_POWERS[1],
         emphasis=(row_sizes**_ROW_POWER)[distinct.rows],
