@@ -12,9 +12,18 @@ from trainer.errors import InputError
 
 _PLACEHOLDERS = {int: "N", float: "X", str: "NAME"}
 _SHARED: dict[str, dict[str, Any]] = {
-    "model": {"metavar": "MODEL", "help": "a model's folder"},
-    "--top": {"metavar": "N", "type": int, "default": 10, "help": "how many (default: 10)"},
-    "--side": {"choices": ("row", "column"), "default": "row", "help": "whose (default: row)"},
+    "model": {"metavar": "MODEL", "help": "the folder of a trained model"},
+    "--top": {
+        "metavar": "N",
+        "type": int,
+        "default": 10,
+        "help": "the number of results (default: 10)",
+    },
+    "--side": {
+        "choices": ("row", "column"),
+        "default": "row",
+        "help": "compare row vectors (words, users) or column vectors (items) (default: row)",
+    },
     "--json": {"action": "store_true", "help": "print the result as JSON"},
 }
 
@@ -29,7 +38,10 @@ def add_group(parser: Parser, title: str, options: Iterable[Option]) -> None:
     """Adds a group of flags. One that the user leaves out is absent from the parsed arguments."""
     group = parser.add_argument_group(title)
     for option in options:
-        parser.add_to_group(group, option.flag, default=argparse.SUPPRESS, **_settings(option))
+        settings = _settings(option)
+        argument = parser.add_to_group(group, option.flag, default=argparse.SUPPRESS, **settings)
+        if option.help.advanced:
+            parser.hide(argument)
 
 
 def add_options(parser: Parser, section: type[Options], title: str) -> None:
@@ -88,7 +100,8 @@ def _settings(option: Option) -> dict[str, Any]:
         action = "store_true" if is_switch else argparse.BooleanOptionalAction
         return {"action": action, "help": text}
     if option.default is not None:
-        text += f" (default: {option.default})"
+        default = f"{option.default:g}" if option.type is float else option.default
+        text += f" (default: {default})"
     choices = _choices(option)
     placeholder = None if choices else _PLACEHOLDERS[option.type]
     metavar = option.help.metavar or placeholder

@@ -13,9 +13,11 @@ from trainer.queries import Model, load
 def add_flags(parser: Parser) -> None:
     """Adds `--fold-in` and `--input`. The command adds `--encoding` and the `TableOptions`."""
     parser.add_argument(
-        "--fold-in", metavar="TABLE", help="answer for this table's rows, without retraining"
+        "--fold-in",
+        metavar="TABLE",
+        help="answer for the new users (rows) in this table, without retraining",
     )
-    parser.add_argument("--input", choices=TABLE_INPUTS, help="what the table is")
+    parser.add_argument("--input", choices=TABLE_INPUTS, help="the table's format")
 
 
 def open_model(arguments: argparse.Namespace) -> Model:

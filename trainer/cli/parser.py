@@ -3,7 +3,7 @@
 import argparse
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,6 +23,7 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **settings: Any) -> None:
         self.arguments: list[argparse.Action] = []
+        self._hidden_help: dict[argparse.Action, str | None] = {}
         super().__init__(**settings)
         for value_type in (None, str, int, float, Path):
             self.register("type", value_type, functools.partial(_convert, value_type or str))
@@ -32,9 +33,33 @@ class Parser(argparse.ArgumentParser):
         self.arguments.append(argument)
         return argument
 
-    def add_to_group(self, group: Any, flag: str, **settings: Any) -> None:
+    def add_to_group(self, group: Any, flag: str, **settings: Any) -> argparse.Action:
         """Adds a flag to a group that `add_argument_group` gave."""
-        self.arguments.append(group.add_argument(flag, **settings))
+        argument = group.add_argument(flag, **settings)
+        self.arguments.append(argument)
+        return argument
+
+    def hide(self, argument: argparse.Action) -> None:
+        """Moves a flag from `--help` to `--help-all`. It works as before."""
+        if not self._hidden_help:
+            self.add_argument(
+                "--help-all",
+                action=_PrintFullHelp,
+                nargs=0,
+                default=argparse.SUPPRESS,
+                help="also show the options for experiments and benchmarks",
+            )
+        self._hidden_help[argument] = argument.help
+        argument.help = argparse.SUPPRESS
+
+    def format_full_help(self) -> str:
+        """The help with the hidden flags too."""
+        for argument, text in self._hidden_help.items():
+            argument.help = text
+        full_help = self.format_help()
+        for argument in self._hidden_help:
+            argument.help = argparse.SUPPRESS
+        return full_help
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         """Parses the words after a command's name, or exits with a message."""
@@ -50,6 +75,23 @@ class Parser(argparse.ArgumentParser):
         quoted_mark = repr(_VALUE_MARK).strip("'")
         message = message.replace(_VALUE_MARK, "").replace(quoted_mark, "")
         self.exit(2, f"error: {without_secrets(message)}\nSee: {self.prog} --help\n")
+
+
+class ShortUsage(argparse.HelpFormatter):
+    """Writes `[options]` in the usage line, in place of all the flags that may be left out."""
+
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: Any = None
+    ) -> None:
+        needed = [action for action in actions if action.required or not action.option_strings]
+        others = argparse.Action([], "options", nargs=argparse.OPTIONAL)
+        super().add_usage(usage, [*needed, others], [], prefix)
+
+
+class _PrintFullHelp(argparse.Action):
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        print(parser.format_full_help(), end="")
+        parser.exit()
 
 
 def _mark_values(words: Sequence[str]) -> list[str]:

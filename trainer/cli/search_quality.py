@@ -9,9 +9,13 @@ from trainer.config.options import Help, Options, column_name
 class SearchTestOptions(Options, frozen=True):
     """The keywords of `Model.evaluate` that apply only to search."""
 
-    queries: Annotated[str | None, Help("a query on each line", metavar="FILE")] = None
+    queries: Annotated[str | None, Help("a file with one query per line", metavar="FILE")] = None
     qrels: Annotated[
-        str | None, Help("TREC judgements by line numbers: QUERY 0 LINE GRADE", metavar="FILE")
+        str | None,
+        Help(
+            "relevance judgements in TREC format, by line number: QUERY 0 LINE GRADE",
+            metavar="FILE",
+        ),
     ] = None
     text_column: Annotated[
         str | None, Help("the texts are this column of a table", spell=column_name)

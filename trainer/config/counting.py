@@ -26,15 +26,15 @@ class CountOptions(Options, frozen=True):
     input: Annotated[
         Literal["text", "pairs", "matrix", "glove", "lists", "sequences", "baskets"] | None,
         Help(
-            "what INPUT is (default: by its suffix); a line of lists is a row and its columns, one "
-            "of sequences has those oldest first, and a line of baskets is only columns",
+            "the input format (default: from the file extension). In lists, a line is a user "
+            "and their items; in sequences, the same in time order; in baskets, only items",
             in_update=True,
         ),
     ] = None
     text_column: Annotated[
         str | None,
         Help(
-            "the text is this column of a CSV, TSV, Parquet, Excel or JSON Lines file",
+            "read the text from this column of a CSV, TSV, Parquet, Excel or JSON Lines file",
             spell=column_name,
             in_update=True,
         ),
@@ -51,7 +51,7 @@ class CountOptions(Options, frozen=True):
     ] = None
     max_vocab: Annotated[
         int | None,
-        Help("keep only the most frequent words, rows and columns", minimum=1, in_update=True),
+        Help("keep only the N most frequent words, or rows and columns", minimum=1, in_update=True),
     ] = None
 
     def check(self) -> None:
@@ -64,9 +64,11 @@ class TextOptions(Options, frozen=True):
 
     title = "text"
 
-    window: Annotated[int, Help("context words on each side", minimum=1, maximum=1000)] = 10
+    window: Annotated[
+        int, Help("the number of context words on each side", minimum=1, maximum=1000)
+    ] = 10
     weighting: Annotated[
-        Literal["harmonic", "flat"], Help("weigh a context word by 1/distance, or by 1")
+        Literal["harmonic", "flat"], Help("weight a context word by 1/distance, or by 1")
     ] = "harmonic"
     subsample: Annotated[
         float,
@@ -78,11 +80,11 @@ class TextOptions(Options, frozen=True):
     ] = 0.0
     tokenizer: Annotated[
         Literal["words", "whitespace"],
-        Help("take runs of letters and digits, or whatever stands between spaces"),
+        Help("tokens are runs of letters and digits, or are split at whitespace"),
     ] = "words"
     keep_case: Annotated[bool, Help("do not lower-case the text")] = False
     verbatim: Annotated[
-        bool, Help("join no wrapped lines, leave out no markup, and segment no Chinese or the like")
+        bool, Help("do not join wrapped lines, strip markup, or segment languages without spaces")
     ] = False
 
 
@@ -103,7 +105,8 @@ class TableOptions(Options, frozen=True):
     columns: Annotated[
         str | None,
         _table_help(
-            "the columns that hold the pairs, by name or by position from 1",
+            "the fields that hold the row (user), the column (item) and the value, by name or"
+            " by position from 1",
             metavar="ROW,COLUMN[,VALUE]",
             spell=_comma_separated,
         ),
@@ -111,7 +114,7 @@ class TableOptions(Options, frozen=True):
     time: Annotated[
         str | None,
         _table_help(
-            "the column that says when: dates, dates with times, or Unix time",
+            "the timestamp column: dates, dates with times, or Unix time",
             metavar="COLUMN",
             spell=column_name,
         ),
@@ -119,7 +122,7 @@ class TableOptions(Options, frozen=True):
     session: Annotated[
         str | None,
         _table_help(
-            "the column of a log that says in which visit or order",
+            "the column of session or order identifiers",
             metavar="COLUMN",
             spell=column_name,
         ),
@@ -127,19 +130,19 @@ class TableOptions(Options, frozen=True):
     events: Annotated[
         str | None,
         _table_help(
-            "the weight of each word in the value column, as in view=1,cart=3,buy=10",
+            "the weight of each event type in the value column, as in view=1,cart=3,buy=10",
             metavar="KIND=WEIGHT,...",
             spell=spell_weights,
         ),
     ] = None
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
-        _table_help("how to read a date such as 01/02/03, if that is open"),
+        _table_help("how to read an ambiguous date such as 01/02/03"),
     ] = None
     name_column: Annotated[
         str | None,
         _table_help(
-            "the column that holds the names to show for the items",
+            "the column of the items' display names",
             metavar="COLUMN",
             spell=column_name,
         ),
@@ -154,7 +157,7 @@ class TableOptions(Options, frozen=True):
     ] = None
     delimiter: Annotated[
         str | None,
-        _table_help("what separates fields: tab, space, or the character itself", metavar="CHAR"),
+        _table_help("the field separator: tab, space, or the character itself", metavar="CHAR"),
     ] = None
     decimal: Annotated[
         Literal["point", "comma"] | None,
@@ -169,19 +172,19 @@ class TableOptions(Options, frozen=True):
     ] = False
     skip_bad_rows: Annotated[
         bool,
-        _table_help(
-            "leave out rows with an empty identifier or an unusable count, and report them"
-        ),
+        _table_help("skip rows with an empty identifier or an invalid count, and report them"),
     ] = False
     overlap: Annotated[
         bool | None,
-        _table_help("whether exports repeat each other's lines, if that is open"),
+        _table_help(
+            "whether lines that appear in several input files are duplicates, if that is ambiguous"
+        ),
     ] = None
     row_labels: Annotated[
-        str | None, _table_help("a matrix's row identifiers, one a line", metavar="FILE")
+        str | None, _table_help("a matrix's row identifiers, one per line", metavar="FILE")
     ] = None
     column_labels: Annotated[
-        str | None, _table_help("a matrix's column identifiers, one a line", metavar="FILE")
+        str | None, _table_help("a matrix's column identifiers, one per line", metavar="FILE")
     ] = None
 
     def check(self) -> None:
@@ -231,7 +234,7 @@ class ResourceOptions(Options, frozen=True):
     title = "resources"
 
     threads: Annotated[
-        int | None, Help("cores to use (default: all)", minimum=1, in_update=True)
+        int | None, Help("the number of CPU cores to use (default: all)", minimum=1, in_update=True)
     ] = None
     memory: Annotated[
         str | None,

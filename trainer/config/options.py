@@ -39,6 +39,7 @@ class Help:
         needs_steps: it is refused for a model that takes no gradient steps.
         decides_weights: a resumed run must have the value that its checkpoint has.
         in_update: `lambert update` takes it too.
+        advanced: it serves experiments and benchmarks, so only `--help-all` lists it.
     """
 
     text: str
@@ -50,6 +51,7 @@ class Help:
     needs_steps: bool = False
     decides_weights: bool = False
     in_update: bool = False
+    advanced: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

@@ -21,42 +21,62 @@ class ModelOptions(Options, frozen=True):
     title = "model"
 
     # The choices are the names in `trainer.model.likelihoods.LIKELIHOODS`, which checks them.
-    model: Annotated[str, _weights_help("the model")] = "lmf"
+    model: Annotated[
+        str,
+        _weights_help(
+            "what to fit: lmf for counts, real for ratings and measurements, or a baseline"
+        ),
+    ] = "lmf"
     dim: Annotated[
         int,
         _weights_help(
-            "numbers in a vector; unbounded real values choose their own", minimum=1, maximum=4096
+            "the embedding dimension; for real values without --range, the default is tuned",
+            minimum=1,
+            maximum=4096,
         ),
     ] = 100
     preset: Annotated[
-        Literal["fast", "balanced", "best"], _weights_help("time against quality")
+        Literal["fast", "balanced", "best"],
+        _weights_help("the trade-off between training time and quality"),
     ] = "balanced"
     seed: Annotated[
         int,
-        _weights_help(
-            "the same seed gives the same vectors", minimum=0, maximum=2**31 - 1, in_update=True
-        ),
+        _weights_help("the random seed", minimum=0, maximum=2**31 - 1, in_update=True),
     ] = 0
     learning_rate: Annotated[
         float | None,
-        _weights_help("Adagrad's first rate", minimum=1e-9, needs_steps=True, in_update=True),
+        _weights_help(
+            "the initial learning rate of Adagrad", minimum=1e-9, needs_steps=True, in_update=True
+        ),
     ] = None
     prior: Annotated[
         float | None,
-        _weights_help("precision of the vectors' Gaussian prior", minimum=0, needs_steps=True),
+        _weights_help(
+            "the L2 regularization: the precision of the vectors' Gaussian prior",
+            minimum=0,
+            needs_steps=True,
+        ),
     ] = None
     clip: Annotated[
         float | None,
-        _weights_help("the steepest that one cell's loss may be", minimum=1e-3, needs_steps=True),
+        _weights_help(
+            "clip the gradient of each cell's loss to this size",
+            advanced=True,
+            minimum=1e-3,
+            needs_steps=True,
+        ),
     ] = None
     posterior: Annotated[
         bool,
-        _weights_help("learn a standard deviation for every number in a vector", needs_steps=True),
+        _weights_help(
+            "learn a variational posterior, with a standard deviation for each coordinate",
+            needs_steps=True,
+        ),
     ] = False
     precision: Annotated[
         Literal["auto", "float32", "bfloat16"],
         _weights_help(
-            "of the operands of matrix products; auto takes bfloat16 on a GPU that has it",
+            "the float type of matrix products; auto uses bfloat16 on a GPU that supports it",
             needs_steps=True,
         ),
     ] = "auto"
@@ -87,28 +107,36 @@ def _spell_range(given: Any) -> str:
 class LikelihoodOptions(Options, frozen=True):
     """Each likelihood says which of these it takes, and their defaults."""
 
-    title = "likelihood (defaults: by the model)"
+    title = "likelihood (the defaults depend on --model)"
 
     skewness: Annotated[
-        float | None, _weights_help("lmf, real: fix the skewness γ", minimum=-1, maximum=1)
+        float | None,
+        _weights_help("lmf, real: fix the skewness γ", advanced=True, minimum=-1, maximum=1),
     ] = None
     max_skewness: Annotated[
         float | None,
         _weights_help(
-            "lmf on tables, real: the bound on a learned skewness", minimum=0.001, maximum=10
+            "lmf on tables, real: the bound on a learned skewness",
+            advanced=True,
+            minimum=0.001,
+            maximum=10,
         ),
     ] = None
     base: Annotated[
-        Literal["normal", "student-t"] | None, _weights_help("real: the base distribution")
+        Literal["normal", "student-t"] | None,
+        _weights_help("real: the base distribution", advanced=True),
     ] = None
     link: Annotated[
         Literal["auto", "identity", "log"] | None,
         _weights_help(
-            "real: whether effects add up or multiply; auto chooses on validation", in_update=True
+            "real: whether effects add (identity) or multiply (log); auto chooses on "
+            "validation data",
+            in_update=True,
         ),
     ] = None
     key_scales: Annotated[
-        bool | None, _weights_help("real: learn a scale for each row and column (default: yes)")
+        bool | None,
+        _weights_help("real: learn a scale for each row and column (default: yes)", advanced=True),
     ] = None
     range: Annotated[
         str | None,
@@ -122,27 +150,43 @@ class LikelihoodOptions(Options, frozen=True):
     discrete: Annotated[
         bool | None,
         _weights_help(
-            "lmf on tables: a probability mass, not a density (default: if all counts are whole)"
+            "lmf on tables: use a probability mass, not a density (default: if all counts are"
+            " integers)",
+            advanced=True,
         ),
     ] = None
     scale_floor: Annotated[
-        float | None, _weights_help("lmf on text: the least scale τ", minimum=0)
+        float | None, _weights_help("lmf on text: the minimum scale τ", advanced=True, minimum=0)
     ] = None
     literal: Annotated[
-        bool | None, _weights_help("lmf on text: the paper's equation 6 as printed")
+        bool | None,
+        _weights_help("lmf on text: use the paper's equation 6 as printed", advanced=True),
     ] = None
     shift: Annotated[
         float | None,
         _weights_help(
-            "k in PMI - log k; for sgns, the negative samples; 0 is svd of log counts", minimum=0
+            "k in the shifted PMI, PMI - log k; for sgns, the number of negative samples; for"
+            " svd, 0 factorizes log counts",
+            advanced=True,
+            minimum=0,
         ),
     ] = None
     smoothing: Annotated[
         float | None,
-        _weights_help("raise the contexts' marginals to this power", minimum=0, maximum=1),
+        _weights_help(
+            "context distribution smoothing: raise the contexts' counts to this power",
+            advanced=True,
+            minimum=0,
+            maximum=1,
+        ),
     ] = None
     x_max: Annotated[
-        float | None, _weights_help("glove: the count from which weights are 1", minimum=1e-6)
+        float | None,
+        _weights_help(
+            "glove: the count at which the weighting function reaches 1",
+            advanced=True,
+            minimum=1e-6,
+        ),
     ] = None
 
 
@@ -153,16 +197,26 @@ class VectorOptions(Options, frozen=True):
 
     vectors: Annotated[
         Literal["word", "context", "sum"] | None,
-        Help("text: θ, β, or θ plus a multiple of β (default)", text_only=True),
+        Help(
+            "text: output the word vectors, the context vectors, or their weighted sum (default)",
+            advanced=True,
+            text_only=True,
+        ),
     ] = None
     context_weight: Annotated[
-        float | None, Help("text: that multiple (default: by the model)", text_only=True)
+        float | None,
+        Help(
+            "text: the context vectors' weight in that sum (default: depends on --model)",
+            advanced=True,
+            text_only=True,
+        ),
     ] = None
     power: Annotated[
         float | None,
         Help(
-            "weigh each direction by its singular value to this power (default: by the model; "
-            "none with --vectors)",
+            "weight each direction by its singular value to this power (default: depends on "
+            "--model; none with --vectors)",
+            advanced=True,
             minimum=0,
             maximum=1,
         ),
@@ -170,8 +224,9 @@ class VectorOptions(Options, frozen=True):
     spelling: Annotated[
         float | None,
         Help(
-            "text: how far to move a word towards those spelled like it (default: 0.7; 0 with "
-            "--vectors)",
+            "text: the weight of subword information in a word's vector (default: 0.7; 0 with"
+            " --vectors)",
+            advanced=True,
             minimum=0,
             maximum=10,
             text_only=True,
@@ -191,13 +246,16 @@ class ShardOptions(Options, frozen=True):
     mode: Annotated[
         Literal["auto", "dense", "sampled"],
         _weights_help(
-            "score every empty cell, or a sample of them; auto takes the faster", needs_steps=True
+            "compute the loss on every empty cell, or on a sample; auto picks the faster",
+            advanced=True,
+            needs_steps=True,
         ),
     ] = "auto"
     block_size: Annotated[
         int | None,
         _weights_help(
-            "rows, and columns, in a shard (default: by the data)",
+            "the number of rows, and of columns, in a shard (default: chosen from the data)",
+            advanced=True,
             minimum=2,
             maximum=2**20,
             needs_steps=True,
@@ -217,7 +275,7 @@ class RunOptions(Options, frozen=True):
     epochs: Annotated[
         int | None,
         _weights_help(
-            "passes over the counts (default: by the data)",
+            "the number of passes over the data (default: chosen from the data)",
             minimum=1,
             needs_steps=True,
             in_update=True,
@@ -226,7 +284,7 @@ class RunOptions(Options, frozen=True):
     holdout: Annotated[
         float,
         _weights_help(
-            "share of the cells to test on",
+            "hold out this fraction of the cells as a test set",
             minimum=0,
             maximum=0.9,
             metavar="FRACTION",
@@ -236,7 +294,7 @@ class RunOptions(Options, frozen=True):
     test_after: Annotated[
         str | None,
         Help(
-            "with --time: train on the events before this, and test on the rest",
+            "with --time: train on the events before this date, and test on the rest",
             metavar="DATE",
             spell=_spell_date,
         ),
@@ -244,17 +302,22 @@ class RunOptions(Options, frozen=True):
     tune: Annotated[
         Literal["ranking", "likelihood"] | None,
         Help(
-            "tables of counts: what validation trials maximize (default: by the model)",
+            "tables of counts: the objective of hyperparameter tuning (default: depends on "
+            "--model)",
             needs_steps=True,
         ),
     ] = None
     strategy: Annotated[
         Literal["auto", "mirrored", "multi-worker", "parameter-server", "tpu"],
-        Help("how to use devices and machines", needs_steps=True),
+        Help("the tf.distribute strategy", needs_steps=True),
     ] = "auto"
-    resume: Annotated[bool, Help("continue from the checkpoint beside --out", in_update=True)] = (
-        False
-    )
+    resume: Annotated[
+        bool,
+        Help(
+            "continue an interrupted run from its checkpoint, which is next to --out",
+            in_update=True,
+        ),
+    ] = False
     checkpoint_every: Annotated[
         float,
         Help(
@@ -267,10 +330,15 @@ class RunOptions(Options, frozen=True):
     ] = 300.0
     warm_start: Annotated[
         str | None,
-        _weights_help("start from this model's vectors", metavar="MODEL", needs_steps=True),
+        _weights_help("initialize the vectors from this model", metavar="MODEL", needs_steps=True),
     ] = None
     tensorboard: Annotated[
-        str | None, Help("log curves and the projector here", metavar="DIR", needs_steps=True)
+        str | None,
+        Help(
+            "write TensorBoard logs, with the embedding projector, to this folder",
+            metavar="DIR",
+            needs_steps=True,
+        ),
     ] = None
 
     def check(self) -> None:

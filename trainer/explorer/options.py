@@ -13,7 +13,9 @@ class ExploreOptions(ListenOptions, frozen=True):
     names: Annotated[
         str | None, Help("a table of column identifiers and their display names", metavar="FILE")
     ] = None
-    row_names: Annotated[str | None, Help("the same for rows", metavar="FILE")] = None
+    row_names: Annotated[
+        str | None, Help("a table of row identifiers and their display names", metavar="FILE")
+    ] = None
     name_columns: Annotated[
         str | None, Help("the columns of those tables, if not the first two", metavar="ID,NAME")
     ] = None

@@ -26,15 +26,20 @@ logger = logging.getLogger(__name__)
 class ExportOptions(Options, frozen=True):
     """The flags of `lambert export`, and the keywords of the Python exports."""
 
-    side: Annotated[Literal["row", "column"], Help("which vectors")] = "row"
+    side: Annotated[
+        Literal["row", "column"],
+        Help("export the row vectors (words, users) or the column vectors (items)"),
+    ] = "row"
     fold_biases: Annotated[
         bool, Help("give factors and biases, so that a row times a column is θ·β + a + b")
     ] = False
-    period: Annotated[str | None, Help("the vectors of this period", metavar="P", spell=str)] = None
-    senses: Annotated[bool, Help("after a word with several senses, each of those, as word#1")] = (
-        False
+    period: Annotated[str | None, Help("export this period's vectors", metavar="P", spell=str)] = (
+        None
     )
-    max_vocab: Annotated[int | None, Help("only the N most frequent keys", minimum=1)] = None
+    senses: Annotated[bool, Help("also export a vector for each sense, named as in word#1")] = False
+    max_vocab: Annotated[
+        int | None, Help("export only the N most frequent words, rows or columns", minimum=1)
+    ] = None
     replace_spaces: Annotated[
         str | None, Help("write this for each space, tab or line break in a key", metavar="TEXT")
     ] = None

@@ -13,7 +13,7 @@ class LogOptions(Options, frozen=True):
     half_life: Annotated[
         float | None,
         Help(
-            "with --time: how fast a row's past fades (default: by validation)",
+            "with --time: the half-life of an event's weight (default: tuned on validation data)",
             minimum=1e-4,
             metavar="DAYS",
             decides_weights=True,
@@ -22,7 +22,7 @@ class LogOptions(Options, frozen=True):
     names: Annotated[
         str | None,
         Help(
-            "a table of the columns' identifiers, and the names to show",
+            "a table of item (column) identifiers and their display names",
             metavar="FILE",
             in_update=True,
         ),
@@ -30,7 +30,8 @@ class LogOptions(Options, frozen=True):
     features: Annotated[
         str | None,
         Help(
-            "a table of the columns' identifiers, and their categories, |-separated tags or text",
+            "a table of item (column) identifiers and their features: categories, |-separated"
+            " tags or text",
             metavar="FILE",
             decides_weights=True,
             in_update=True,
@@ -38,7 +39,12 @@ class LogOptions(Options, frozen=True):
     ] = None
     row_features: Annotated[
         str | None,
-        Help("the same for the rows", metavar="FILE", decides_weights=True, in_update=True),
+        Help(
+            "a table of user (row) identifiers and their features",
+            metavar="FILE",
+            decides_weights=True,
+            in_update=True,
+        ),
     ] = None
 
     @property

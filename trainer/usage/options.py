@@ -26,8 +26,8 @@ class UseOptions(Options, frozen=True):
     periods: Annotated[
         str | None,
         Help(
-            "give each word a vector in each period: by this column's values, or one for each "
-            "INPUT",
+            "learn a vector for each word in each period; the periods are this column's "
+            "values, or with `files` the inputs",
             metavar="COLUMN|files",
             spell=column_name,
         ),
@@ -43,7 +43,8 @@ class UseOptions(Options, frozen=True):
     document: Annotated[
         str | None,
         Help(
-            "what tells independent texts apart (default: files, or runs of neighbouring lines)",
+            "the column that identifies each document (default: files, or runs of "
+            "neighbouring lines)",
             metavar="COLUMN|files",
             spell=column_name,
         ),
@@ -72,7 +73,9 @@ class PeriodOptions(Options, frozen=True):
     period_prior: Annotated[
         float | None,
         Help(
-            "with --periods: precision of the offsets' prior (default: by held-out cells)",
+            "with --periods: the precision of the prior on each period's offsets (default: "
+            "tuned on validation data)",
+            advanced=True,
             minimum=1e-3,
             maximum=1e6,
             decides_weights=True,

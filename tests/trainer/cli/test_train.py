@@ -71,6 +71,14 @@ def test_help_does_not_import_tensorflow():
     assert "--min-count" in result.stdout
 
 
+def test_only_the_full_help_lists_the_options_for_experiments():
+    short, full = lambert("train", "--help").out, lambert("train", "--help-all").out
+    assert "--dim N" in short
+    assert "--clip" not in short
+    assert "--dim N" in full
+    assert "--clip X" in full
+
+
 def test_a_folder_of_other_things_is_refused_before_the_input_is_read(tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
     assert "thesis.tex" in refusal("train", "no-such-file.txt", "--out", tmp_path)

@@ -97,7 +97,10 @@ def parameters(name, documented):
 
 def flags(command):
     """Each flag that a command's help lists, whether it takes a value, and its choices."""
-    usage = "\n".join(re.findall(r"(?m)^  (-\S+(?: \S+)*)", lambert(f"{command} --help")))
+    help_text = lambert(f"{command} --help")
+    if "--help-all" in help_text:
+        help_text = lambert(f"{command} --help-all")
+    usage = "\n".join(re.findall(r"(?m)^  (-\S+(?: \S+)*)", help_text))
     found = re.findall(r"(--[a-z][\w-]*)(?:\s+(\{[^}]*\}|[A-Z]))?", usage)
     return {
         flag: {

@@ -11,17 +11,23 @@ class ColumnFitOptions(Options, frozen=True):
 
     kind: Annotated[
         Literal["auto", "s", "h", "hh"] | None,
-        Help("the best kind and base by AIC (default), skew, heavy tails, or two heavy tails"),
+        Help(
+            "s: skewed; h: heavy-tailed; hh: a weight for each tail; auto: the best kind and "
+            "base by AIC (default)"
+        ),
     ] = None
     method: Annotated[
-        Literal["mle", "igmm"] | None, Help("maximum likelihood (default), or moments")
+        Literal["mle", "igmm"] | None,
+        Help("mle: maximum likelihood (default); igmm: the iterative method of moments"),
     ] = None
     base: Annotated[
         Literal["normal", "student-t"] | None,
-        Help("what is transformed (default: the better, or normal if --kind is s, h or hh)"),
+        Help("the base distribution (default: the better one, or normal if --kind is s, h or hh)"),
     ] = None
-    df: Annotated[float | None, Help("hold a Student-t's degrees of freedom")] = None
-    max_iterations: Annotated[int | None, Help("the limit for each run of an optimizer")] = None
+    df: Annotated[float | None, Help("fix the Student-t's degrees of freedom")] = None
+    max_iterations: Annotated[
+        int | None, Help("the maximum number of iterations of each optimizer run")
+    ] = None
     support: Annotated[
         str | None,
         Help(
@@ -32,7 +38,7 @@ class ColumnFitOptions(Options, frozen=True):
     ] = None
     link: Annotated[
         Literal["auto", "identity", "log", "logit"] | None,
-        Help("the scale of the fit (default: auto, or identity if --kind is s, h or hh)"),
+        Help("the link function (default: auto, or identity if --kind is s, h or hh)"),
     ] = None
 
 
@@ -40,21 +46,26 @@ class ColumnReadOptions(Options, frozen=True):
     """Keywords of `read_observations`."""
 
     weights: Annotated[
-        str | None, Help("whole numbers count repeats, and others are relative", metavar="COLUMN")
+        str | None,
+        Help(
+            "the column of weights: integers are frequencies, and other numbers are relative",
+            metavar="COLUMN",
+        ),
     ] = None
     censored: Annotated[
-        str | None, Help("1 or true where a value is only a lower limit", metavar="COLUMN")
+        str | None,
+        Help("the column that is 1 or true where a value is right-censored", metavar="COLUMN"),
     ] = None
     encoding: Annotated[str | None, Help("of a text file (default: utf-8)")] = None
     sheet: Annotated[str | None, Help("the sheet of a workbook", metavar="NAME")] = None
     delimiter: Annotated[
-        str | None, Help("tab, space, or the character itself", metavar="CHAR")
+        str | None, Help("the field separator: tab, space, or the character itself", metavar="CHAR")
     ] = None
     decimal: Annotated[Literal["point", "comma"] | None, Help("the decimal mark")] = None
     header: Annotated[bool | None, Help("whether the first row has names")] = None
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
-        Help("of the day, month and year in a predictor's dates"),
+        Help("the order of the day, month and year in a predictor's dates"),
     ] = None
 
 

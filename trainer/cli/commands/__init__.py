@@ -8,7 +8,7 @@ queries start at once.
 import importlib
 from typing import NamedTuple
 
-from trainer.cli.parser import Parser
+from trainer.cli.parser import Parser, ShortUsage
 from trainer.optional import has_feature
 
 
@@ -38,17 +38,21 @@ _TABLE = (
     Command("update", "add new data to a trained model"),
     Command("evaluate", "score models on benchmarks or on a test table"),
     Command("similar", "list the nearest neighbours of a word, row or column"),
-    Command("analogy", "A is to B as C is to what?"),
+    Command("analogy", "answer an analogy: A is to B as C is to what?"),
     Command("embed", "write a vector for each line of a file", "text"),
-    Command("index", "prepare a file's lines for many searches", "text"),
+    Command("index", "build a search index of a file's lines", "text"),
     Command("search", "list the lines of a file or an index that match a query best", "text"),
     Command("change", "rank and test how words have changed between two periods", "usage"),
     Command("senses", "list a word's senses, and how likely each is in a sentence", "usage"),
-    Command("recommend", "rank the columns that a row does not have yet", "recommend"),
-    Command("audience", "rank the rows that are likeliest to want a column", "recommend"),
-    Command("predict", "give the median and an interval for cells", "predict"),
+    Command("recommend", "recommend items (columns) to users (rows)", "recommend"),
+    Command(
+        "audience", "rank the users (rows) who are likeliest to want an item (column)", "recommend"
+    ),
+    Command(
+        "predict", "predict medians and intervals, from a factorization or a saved fit", "predict"
+    ),
     Command("export", "write the vectors in another tool's format"),
-    Command("serve", "answer a site's requests over HTTP"),
+    Command("serve", "serve a model over HTTP"),
     Command("explore", "browse a model in a local web page"),
     Command("info", "describe counts or a model"),
     Command("fit", "fit a Lambert W distribution to a column of numbers"),
@@ -65,7 +69,12 @@ COMMANDS = {
 def command_parser(name: str) -> Parser:
     """The parser of one command, with all its arguments."""
     command = COMMANDS[name]
-    parser = Parser(prog=f"lambert {name}", description=command.summary, allow_abbrev=False)
+    parser = Parser(
+        prog=f"lambert {name}",
+        description=command.summary,
+        formatter_class=ShortUsage,
+        allow_abbrev=False,
+    )
     command.configure(parser)
     return parser
 

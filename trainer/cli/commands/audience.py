@@ -12,8 +12,10 @@ from trainer.queries import load
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top")
-    parser.add_argument("column", metavar="COLUMN", help="its identifier or its name")
-    parser.add_argument("--new", action="store_true", help="only rows that have not had it")
+    parser.add_argument("column", metavar="COLUMN", help="the item's identifier or display name")
+    parser.add_argument(
+        "--new", action="store_true", help="list only users who have not had the item"
+    )
     records.add_flags(parser)
 
 

@@ -35,13 +35,18 @@ def configure(parser: Parser) -> None:
         metavar="WORD",
         nargs="*",
         default=[],
-        help="show these, with their neighbours and contexts",
+        help="show these words, with their neighbours and contexts",
     )
     parser.add_argument(
-        "--between", nargs=2, metavar=("A", "B"), help="two periods (default: the first and last)"
+        "--between",
+        nargs=2,
+        metavar=("A", "B"),
+        help="the two periods to compare (default: the first and last)",
     )
     parser.add_argument(
-        "--all", action="store_true", help="every word as CSV, also those too rare to test"
+        "--all",
+        action="store_true",
+        help="print every word as CSV, including those too rare to test",
     )
     records.add_flags(parser)
 

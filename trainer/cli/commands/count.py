@@ -9,7 +9,9 @@ from trainer.component import counting_sections
 
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, URLs or -")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="files, folders, URLs, or - for standard input"
+    )
     parser.add_argument("--out", required=True, metavar="COUNTS", help="the folder to write")
     parser.add_argument(
         "--real", action="store_true", help="a table's values are measurements, for --model real"

@@ -11,7 +11,9 @@ from trainer.reading.text.texts import TextsOptions
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     flags.add_shared(parser, "model")
-    parser.add_argument("file", metavar="FILE", help="a text on each line: a file, a URL or -")
+    parser.add_argument(
+        "file", metavar="FILE", help="one text per line: a file, a URL, or - for standard input"
+    )
     parser.add_argument(
         "--out", required=True, metavar="VECTORS", help="the .npy or .parquet file to write"
     )

@@ -34,13 +34,15 @@ from trainer.store.systems import locate_file
 class TableTestOptions(Options, frozen=True):
     """The keywords of `Model.evaluate` that apply only to the model of a table."""
 
-    top: Annotated[int | None, Help("rank this many (default: 10)")] = None
-    next: Annotated[bool, Help("test the ranking of the very next event")] = False
-    baselines: Annotated[bool, Help("rank with simple methods too, and compare")] = False
-    repeats: Annotated[bool, Help("test and rank the pairs that training had too")] = False
+    top: Annotated[int | None, Help("the k of the ranking metrics (default: 10)")] = None
+    next: Annotated[bool, Help("evaluate next-item prediction")] = False
+    baselines: Annotated[bool, Help("compare with simple baselines")] = False
+    repeats: Annotated[
+        bool, Help("also rank and test the pairs that occur in the training data")
+    ] = False
     input: Annotated[
         Literal["pairs", "matrix", "lists", "sequences", "baskets"] | None,
-        Help("what the table is"),
+        Help("the table's format"),
     ] = None
 
 
@@ -78,7 +80,10 @@ def configure(parser: Parser) -> None:
     )
     parser.add_argument("--sections", action="store_true", help="list analogies by section")
     parser.add_argument(
-        "--plot", metavar="PNG", type=Path, help="draw the intervals' coverage (or .svg, .pdf)"
+        "--plot",
+        metavar="PNG",
+        type=Path,
+        help="plot the coverage of the predictive intervals to a .png, .svg or .pdf file",
     )
     flags.add_shared(parser, "--json")
     flags.add_options(parser, EvaluationOptions, "benchmarks")

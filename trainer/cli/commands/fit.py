@@ -30,23 +30,40 @@ def configure(parser: Parser) -> None:
         "table", metavar="TABLE", help="a CSV, TSV, Parquet, Excel or JSON Lines file"
     )
     parser.add_argument(
-        "--column", metavar="NAME", required=True, help="the numbers, by name or position from 1"
+        "--column",
+        metavar="NAME",
+        required=True,
+        help="the column to fit, by name or position from 1",
     )
-    parser.add_argument("--by", metavar="NAME", help="fit each value of this column on its own")
     parser.add_argument(
-        "--on", metavar="NAME,...|all", help="regress on these numbers, categories or dates"
+        "--by", metavar="NAME", help="group by this column, and fit each group separately"
     )
     parser.add_argument(
-        "--network", action="store_true", help="train a network too, and keep it if it is better"
+        "--on",
+        metavar="NAME,...|all",
+        help="regress on these columns: numbers, categories or dates",
+    )
+    parser.add_argument(
+        "--network",
+        action="store_true",
+        help="also train a neural network, and keep it if it is better on held-out rows",
     )
     parser.add_argument("--out", metavar="MODEL", help="save the fit, for `lambert predict`")
     parser.add_argument(
-        "--quantiles", metavar="P,...", help="estimate these, such as 0.01,0.5,0.99, with intervals"
+        "--quantiles",
+        metavar="P,...",
+        help="estimate these quantiles, such as 0.01,0.5,0.99, with confidence intervals",
     )
     parser.add_argument(
-        "--level", metavar="X", type=float, default=0.95, help="of the intervals (default: 0.95)"
+        "--level",
+        metavar="X",
+        type=float,
+        default=0.95,
+        help="the level of the confidence intervals (default: 0.95)",
     )
-    parser.add_argument("--plot", metavar="PNG", type=Path, help="draw the fit (or .svg, .pdf)")
+    parser.add_argument(
+        "--plot", metavar="PNG", type=Path, help="plot the fit to a .png, .svg or .pdf file"
+    )
     flags.add_shared(parser, "--json")
     flags.add_options(parser, ColumnFitOptions, "the fit")
     flags.add_options(parser, ColumnReadOptions, "the table")

@@ -19,13 +19,20 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "table",
         metavar="TABLE",
-        help="a fit's predictors, or a factorization's rows and columns; for log_prob, also values",
+        help="the predictors, for a saved fit, or the row and column pairs, for a "
+        "factorization; with observed values, log_prob is written too",
     )
     parser.add_argument(
-        "--quantiles", metavar="P,...", help="a fit: also write these, such as 0.01,0.99"
+        "--quantiles",
+        metavar="P,...",
+        help="for a saved fit: also write these quantiles, such as 0.01,0.99",
     )
     parser.add_argument(
-        "--level", metavar="X", type=float, default=0.9, help="of the interval (default: 0.9)"
+        "--level",
+        metavar="X",
+        type=float,
+        default=0.9,
+        help="the level of the predictive interval (default: 0.9)",
     )
     parser.add_argument(
         "--if-nonzero",
@@ -33,7 +40,9 @@ def configure(parser: Parser) -> None:
         help="counts: the median and the interval given that the count is not 0",
     )
     new_rows.add_flags(parser)
-    parser.add_argument("--encoding", default="utf-8", help="of the tables (default: utf-8)")
+    parser.add_argument(
+        "--encoding", default="utf-8", help="the text encoding of the tables (default: utf-8)"
+    )
     records.add_flags(parser)
     flags.add_options(parser, TableOptions, "reading TABLE and the table of --fold-in")
 

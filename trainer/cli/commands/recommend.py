@@ -21,25 +21,28 @@ def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top")
     parser.add_argument(
-        "rows", metavar="ROW", nargs="*", default=[], help="the rows to recommend to"
+        "rows", metavar="ROW", nargs="*", default=[], help="the users (rows) to recommend to"
     )
-    parser.add_argument("--all", action="store_true", help="every row")
+    parser.add_argument("--all", action="store_true", help="recommend to every user")
     parser.add_argument(
         "--basket",
         metavar="COLUMN",
         nargs="*",
         action="extend",
-        help="the columns of this visit, oldest first; with none and no row, the best sellers",
+        help="the items of the current session, oldest first; with no items and no user, list "
+        "the best sellers",
     )
     parser.add_argument(
-        "--next", action="store_true", help="rank for the very next event, not for the horizon"
+        "--next",
+        action="store_true",
+        help="predict the next item, rather than the items of the coming period",
     )
     parser.add_argument(
         "--where",
         metavar="FIELD=VALUE",
         action="append",
-        help="only columns with this value, or a number in LOW..HIGH, in a field of --features; "
-        "repeat it for other values or fields",
+        help="keep only items with this value, or a number in LOW..HIGH, in a field of "
+        "--features; repeat it for other values or fields",
     )
     parser.add_argument(
         "--diversity",
@@ -48,12 +51,22 @@ def configure(parser: Parser) -> None:
         default=0.0,
         help="from 0 to 1, how far to keep near-duplicates apart (default: 0)",
     )
-    parser.add_argument("--repeats", action="store_true", help="a row's own columns too")
-    parser.add_argument("--explain", action="store_true", help="say why, in the field `because`")
-    parser.add_argument("--allow", metavar="FILE", help="only these columns, one a line")
-    parser.add_argument("--exclude", metavar="FILE", help="never these columns, one a line")
+    parser.add_argument(
+        "--repeats", action="store_true", help="also recommend items that the user already has"
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help="explain each recommendation, in the field `because`"
+    )
+    parser.add_argument(
+        "--allow", metavar="FILE", help="recommend only the items in this file, one per line"
+    )
+    parser.add_argument(
+        "--exclude", metavar="FILE", help="never recommend the items in this file, one per line"
+    )
     new_rows.add_flags(parser)
-    parser.add_argument("--encoding", default="utf-8", help="of those files (default: utf-8)")
+    parser.add_argument(
+        "--encoding", default="utf-8", help="the text encoding of the input files (default: utf-8)"
+    )
     records.add_flags(parser)
     flags.add_options(parser, TableOptions, "reading the table of --fold-in")
 

@@ -14,11 +14,21 @@ from trainer.queries import Model, load
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
     flags.add_shared(parser, "model", "--top", "--side", "--json")
-    parser.add_argument("words", metavar="WORD", nargs="+", help="words, rows or columns to add")
     parser.add_argument(
-        "--minus", metavar="WORD", nargs="+", action="extend", default=[], help="ones to subtract"
+        "words",
+        metavar="WORD",
+        nargs="+",
+        help="the query: words, rows or columns, whose vectors are added",
     )
-    parser.add_argument("--metric", choices=sphere.METRICS, help="also give this distance")
+    parser.add_argument(
+        "--minus",
+        metavar="WORD",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="subtract these vectors from the query",
+    )
+    parser.add_argument("--metric", choices=sphere.METRICS, help="also print this distance")
     parser.add_argument(
         "--guess", action="store_true", help="give an unknown word a vector from its spelling"
     )
@@ -27,9 +37,9 @@ def configure(parser: Parser) -> None:
         metavar="N",
         type=int,
         default=0,
-        help="list only keys with this many occurrences or filled cells",
+        help="list only results with at least this many occurrences or filled cells",
     )
-    parser.add_argument("--period", metavar="P", help="as the words are in this period")
+    parser.add_argument("--period", metavar="P", help="use this period's vectors")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -17,7 +17,6 @@ _COMMON_FLAGS = (
     "--columns",
     "--time",
     "--name-column",
-    "--skip-bad-rows",
     "--input",
     "--model",
     "--holdout",
@@ -28,15 +27,17 @@ _COMMON_FLAGS = (
 
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
-    parser.usage = "%(prog)s INPUT... --out MODEL [options]"
     parser.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="files, folders, URLs, - or stored counts"
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="files, folders, URLs, - for standard input, or the output of `lambert count`",
     )
     parser.add_argument("--out", required=True, metavar="MODEL", help="the folder to write")
     flags.add_shared(parser, "--json")
     sections = [*counting_sections(), *training_sections()]
     options = {option.flag: option for option in declared(*sections)}
-    flags.add_group(parser, "what most jobs need", [options[flag] for flag in _COMMON_FLAGS])
+    flags.add_group(parser, "common options", [options[flag] for flag in _COMMON_FLAGS])
     flags.add_sections(parser, sections, lambda option: option.flag not in _COMMON_FLAGS)
 
 

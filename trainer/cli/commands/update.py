@@ -10,8 +10,10 @@ from trainer.jobs.updating import update_with
 
 def configure(parser: Parser) -> None:
     """Adds the command's arguments."""
-    parser.add_argument("folder", metavar="MODEL", help="a model's folder")
-    parser.add_argument("new", nargs="*", metavar="NEW", help="files, folders, URLs or -")
+    parser.add_argument("folder", metavar="MODEL", help="the folder of a trained model")
+    parser.add_argument(
+        "new", nargs="*", metavar="NEW", help="files, folders, URLs, or - for standard input"
+    )
     parser.add_argument("--out", required=True, metavar="MODEL2", help="the folder to write")
     parser.add_argument(
         "--forget",

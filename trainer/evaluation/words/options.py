@@ -19,13 +19,18 @@ class EvaluationOptions(Options, frozen=True):
         bool, Help("score all word pairs, with unseen words guessed from their spelling")
     ] = False
     resamples: Annotated[
-        int, Help("bootstrap resamples behind an interval; 0 for none", minimum=0, maximum=100_000)
+        int,
+        Help(
+            "the number of bootstrap resamples for confidence intervals; 0 for none",
+            minimum=0,
+            maximum=100_000,
+        ),
     ] = 1000
     level: Annotated[
         float,
         Help(
-            "level of the confidence intervals; for a test table, "
-            "of the predictive ones, there 0.9",
+            "the level of the confidence intervals, or for a test table of the predictive "
+            "ones, where it defaults to 0.9",
             minimum=0.01,
             maximum=0.999,
         ),

@@ -35,12 +35,13 @@ class TextsOptions(Options, frozen=True):
         ),
     ] = None
     input: Annotated[
-        Literal["text"] | None, Help("take whole lines, whatever the file looks like")
+        Literal["text"] | None,
+        Help("treat each line as a text, even if the file looks like a table"),
     ] = None
     encoding: Annotated[str, Help("the file's text encoding")] = "utf-8"
     delimiter: Annotated[
         str | None,
-        Help("what separates fields: tab, space, or the character itself", metavar="CHAR"),
+        Help("the field separator: tab, space, or the character itself", metavar="CHAR"),
     ] = None
     header: Annotated[bool | None, Help("whether the first row names the columns")] = None
     sheet: Annotated[str | None, Help("the workbook's sheet", metavar="NAME")] = None
