@@ -81,7 +81,8 @@ def read(words: Side, axes: Axes, tokens: np.ndarray, is_word: np.ndarray) -> Re
     """
     marks = np.pad(is_word.astype(np.float32), [(0, 0), (TOPIC_REACH, TOPIC_REACH + 1)])
     is_at_offset = sliding_window_view(marks, WINDOWS.shape[1], axis=1)[:, :-1, ::-1]
-    weights = np.where(is_word.any(axis=1)[:, None, None], is_at_offset @ WINDOWS.T, UNPLACED)
+    has_word = np.any(is_word[..., None], axis=1, keepdims=True)
+    weights = np.where(has_word, is_at_offset @ WINDOWS.T, UNPLACED)
     weights *= ((tokens >= 0) & ~is_word)[..., None]
     weights[..., 0] *= words.lexicon.context_weights[tokens]
     weights[..., -1] *= words.lexicon.weights[tokens]
@@ -92,7 +93,7 @@ def read(words: Side, axes: Axes, tokens: np.ndarray, is_word: np.ndarray) -> Re
     return Reading(sphere.unit(uses), sphere.unit(sums[:, -1]))
 
 
-def fits(uses: np.ndarray, centres: np.ndarray, precision: float) -> np.ndarray:
+def fits(uses: np.ndarray, centres: np.ndarray, precision: np.float32) -> np.ndarray:
     """`[n, senses]` log-likelihood ratios of `[n, axes]` uses, under senses with these centres.
 
     Each is against a centre of 0, which stands for the use of any word at all.

@@ -109,8 +109,8 @@ def senses(
         found.message = _MESSAGES[found.verdict].format(word=words.keys[position], sense=likeliest)
 
     own = mixtures.of_word(position)
-    contexts = [] if mixtures.contexts is None else mixtures.contexts[own]
-    passages = _examples_of(model).passages[own] if examples else []
+    contexts = np.empty(0) if mixtures.contexts is None else mixtures.contexts[own]
+    passages = _examples_of(model).passages[own] if examples else np.empty(0)
     for index, vector in enumerate(mixture.vectors):
         cosines = neighbours.cosines(words, vector)
         sense = Sense(
