@@ -58,11 +58,13 @@ TENSOR_OPS = formulas.Ops(
 def lambertw(x: Any, name: str = "lambertw") -> tf.Tensor:
     """The principal branch of the Lambert W function: the `w >= -1` with `w exp(w) = x`.
 
-    >>> lambertw([-1 / math.e, 0.0, math.e]).numpy().round(6)
-    array([-1.,  0.,  1.], dtype=float32)
+    Examples:
+        >>> lambertw([-1 / math.e, 0.0, math.e]).numpy().round(6)
+        array([-1.,  0.,  1.], dtype=float32)
 
     The result is NaN below -1/e and infinite at infinity. Derivatives are right up to the third;
-    higher ones are not.
+    higher ones are not. It is elementwise and keeps the input's float type. It has no loop or
+    custom gradient, so it works under XLA, in forward mode and in a SavedModel.
 
     Args:
         x: Floating-point tensor of any shape.
@@ -91,7 +93,7 @@ def lambertw_extended(x: Any, name: str = "lambertw_extended") -> tf.Tensor:
     """The paper's `W_e`: W above `d = -0.9/e`, and W's tangent at `d` below it.
 
     It is increasing, differentiable, and finite for every finite `x`: where the tangent would
-    overflow, the result is the lowest float.
+    overflow, the result is the lowest float. Its derivatives are as for `lambertw`.
 
     Args:
         x: Floating-point tensor of any shape.

@@ -25,12 +25,23 @@ logger = logging.getLogger(__name__)
 
 
 def load(path: store.PathLike) -> "Model":
-    """Opens a model in a local folder or at a URL. Its arrays are memory-mapped."""
+    """Opens a trained model. Its arrays are memory-mapped.
+
+    Args:
+        path: the model's local folder, or its URL.
+    """
     return Model.open(path)
 
 
 class Model(FeatureQueries, Factorization):
-    """A trained model, whatever made it. See docs/saved-model.md."""
+    """A trained model, as `load`, `train` and `update` return it.
+
+    It factorizes a matrix. For text, the rows are words and the columns are their contexts. For a
+    table, they are usually users and items. A key is the string that names a row or a column.
+
+    The model also acts as a collection of its rows: `len(model)`, `key in model` and iteration
+    work on their keys, and `model[keys]` is `model.vectors(keys)`.
+    """
 
     @classmethod
     def open(cls, source: Factorization | store.PathLike) -> Self:
@@ -56,7 +67,15 @@ class Model(FeatureQueries, Factorization):
         return self.vectors(keys)
 
     def vectors(self, keys: Keys, side: str = "row") -> np.ndarray:
-        """The vectors of rows or of columns: `[dim]` for one key, and `[n, dim]` for several."""
+        """Looks up embeddings.
+
+        Args:
+            keys: one key, or a list of them.
+            side: "row" or "column".
+
+        Returns:
+            `[dim]` for one key, and `[n, dim]` for several.
+        """
         stored = self.side(side)
         vectors = stored.vectors_at(stored.locate(listed(keys)))
         return vectors if is_list(keys) else vectors[0]
@@ -74,12 +93,13 @@ class Model(FeatureQueries, Factorization):
         """The keys nearest to the sum of the unit vectors of `words`, less those of `minus`.
 
         Args:
-            words, minus: keys, or lists of keys.
-            top: the most keys to list.
+            words: keys, or lists of keys, to add.
+            minus: keys to subtract.
+            top: the number of results.
             side: "row" or "column".
             guess: whether an unknown word or text gets the vector that `embed` would give it.
-            period: the one whose vectors are compared. Only the words that occur in it are listed.
-            min_support: the least frequency of a listed key.
+            period: compare this period's vectors, and list only the words that occur in it.
+            min_support: the minimum frequency of a listed key.
 
         Returns:
             `(key, cosine)` pairs, best first, without the keys of the query.
@@ -110,7 +130,12 @@ class Model(FeatureQueries, Factorization):
         """`a` is to `b` as `c` is to what?
 
         Args:
+            a: a key, such as "man".
+            b: a key, such as "king".
+            c: a key, such as "woman".
+            top: the number of results.
             method: "3cosadd", whose score is a cosine, or "3cosmul", whose score is a ratio.
+            side: "row" or "column".
 
         Returns:
             `(key, score)` pairs, best first, without the three keys of the question.
@@ -125,7 +150,15 @@ class Model(FeatureQueries, Factorization):
         return neighbours.best(stored, ratios, top, without=positions)
 
     def score(self, rows: Keys, columns: Keys) -> np.ndarray:
-        """μ for each pair, in the data's units. A single key is paired with all the others."""
+        """The model's score μ for each pair, in the data's units.
+
+        Args:
+            rows: row keys. A single one is paired with all the columns.
+            columns: column keys. A single one is paired with all the rows.
+
+        Returns:
+            `[pairs]` scores.
+        """
         rows, columns = paired(rows, columns)
         row_positions = self.rows.locate(rows)
         column_positions = self.columns.locate(columns)
@@ -145,6 +178,7 @@ class Model(FeatureQueries, Factorization):
         """The distance at which the nearest neighbour would lie if the vectors were random.
 
         Args:
+            side: "row" or "column".
             metric: "cosine", "angular" or "euclidean".
         """
         other_keys = max(len(self.side(side)) - 1, 1)
@@ -158,7 +192,10 @@ class Model(FeatureQueries, Factorization):
         It is estimated from draws, as the cosine is far from linear in a rare word's vector.
 
         Args:
-            words, minus: the query, as for `similar`.
+            words: the keys that the query adds, as for `similar`.
+            others: the keys to compare the query with.
+            minus: the keys that the query subtracts.
+            side: "row" or "column".
 
         Returns:
             `[others]` deviations, or `None` for a model without a posterior.
@@ -186,8 +223,8 @@ class Model(FeatureQueries, Factorization):
             table: given as for `fold_in`. By default, the test is what training held out.
             top: the length of the lists that the ranking metrics judge.
             level: that of the intervals whose coverage is measured.
-            options: those for reading the table, and four more. `next=True` tests the ranking of
-                the very next event. `baselines=True` adds `baselines` and a `verdict`.
+            **options: those for reading the table, and four more. `next=True` evaluates next-item
+                prediction. `baselines=True` adds `baselines` and a `verdict`.
                 With `repeats=True`, the columns that a row has are ranked too.
                 `by_size=True` adds `coverage_by_size`.
         """

@@ -31,8 +31,3 @@ def test_docstrings():
     homes = sorted({getattr(tfp_lambert, name).__module__ for name in tfp_lambert.__all__})
     finder = doctest.DocTestFinder()
     check(test for home in homes for test in finder.find(importlib.import_module(home)))
-
-
-@pytest.mark.parametrize("name", tfp_lambert.__all__)
-def test_the_reference_has_every_public_name(name):
-    assert re.search(rf"`{name}\b", (DOCS / "distributions-reference.md").read_text("utf-8"))

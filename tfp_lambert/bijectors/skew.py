@@ -23,10 +23,12 @@ class LambertWSkew(LambertWBijector):
     replaced by its tangent, so that the inverse is `lambertw_extended(skewness Y) / skewness`.
     Positive skewness stretches the right tail and shortens the left; zero is the identity.
 
-    >>> LambertWSkew(0.2).forward([-1.0, 0.0, 1.0]).numpy().round(3)
-    array([-0.819,  0.   ,  1.221], dtype=float32)
+    Examples:
+        >>> LambertWSkew(0.2).forward([-1.0, 0.0, 1.0]).numpy().round(3)
+        array([-0.819,  0.   ,  1.221], dtype=float32)
 
-    Results are never cached, so they follow a `tf.Variable` that changes.
+    Results are never cached, so they follow a `tf.Variable` that changes. A `tfb.Chain` around
+    this bijector has a cache of its own.
 
     References:
         Goerg (2011). Lambert W random variables. The Annals of Applied Statistics 5(3).

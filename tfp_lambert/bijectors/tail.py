@@ -20,10 +20,11 @@ class LambertWHeavyTail(LambertWBijector):
     """`Y = X exp(tailweight X² / 2)`, with a weight of its own for `X > 0` if one is given.
 
     Unlike `tfb.LambertWTail`, it has finite gradients at `tailweight = 0` and at `Y = 0`, and
-    inverts values whose square overflows. Results are never cached.
+    inverts values whose square overflows. Results are never cached, as for `LambertWSkew`.
 
-    >>> LambertWHeavyTail(0.0, right_tailweight=0.5).forward([-2.0, 2.0]).numpy().round(3)
-    array([-2.   ,  5.437], dtype=float32)
+    Examples:
+        >>> LambertWHeavyTail(0.0, right_tailweight=0.5).forward([-2.0, 2.0]).numpy().round(3)
+        array([-2.   ,  5.437], dtype=float32)
 
     References:
         Goerg (2015). The Lambert way to Gaussianize heavy-tailed data with the inverse of

@@ -45,13 +45,15 @@ class BoundedLambertW(tfd.AutoCompositeTensorDistribution):
 
     The last part is the body. With `discrete` its values are rounded to whole numbers.
 
-    >>> from tfp_lambert import SkewLambertWNormal
-    >>> rain = BoundedLambertW(SkewLambertWNormal(2.0, 4.0, 0.3), low=0.0, low_mass=0.4)
-    >>> rain.quantile([0.25, 0.5, 0.99]).numpy().round(1)
-    array([ 0. ,  1. , 19.7], dtype=float32)
+    Examples:
+        >>> from tfp_lambert import SkewLambertWNormal
+        >>> rain = BoundedLambertW(SkewLambertWNormal(2.0, 4.0, 0.3), low=0.0, low_mass=0.4)
+        >>> rain.quantile([0.25, 0.5, 0.99]).numpy().round(1)
+        array([ 0. ,  1. , 19.7], dtype=float32)
 
     `log_prob` is a log probability at a point mass and for a count, and elsewhere a log density.
     Moments come from quadrature, to about four digits, and are infinite where they diverge.
+    It has no `mode`, and its samples are not reparameterized.
     """
 
     def __init__(

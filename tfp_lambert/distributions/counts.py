@@ -42,12 +42,14 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
     By default `log_prob` is a density in `C` with an atom at zero, which suits weighted counts.
     With `discrete=True` it is the probability of a whole number, comparable with a Poisson's.
 
-    >>> counts = LambertCounts(log_rate=3.0, discrete=True)
-    >>> counts.quantile([0.05, 0.5, 0.95]).numpy()
-    array([ 7., 20., 45.], dtype=float32)
+    Examples:
+        >>> counts = LambertCounts(log_rate=3.0, discrete=True)
+        >>> counts.quantile([0.05, 0.5, 0.95]).numpy()
+        array([ 7., 20., 45.], dtype=float32)
 
     Densities, probabilities, quantiles and samples all come from `log_count_distribution`.
     `log_prob` of a constant zero is just `-exp(log_rate)`, so it is cheap on a dense block.
+    It has no moments, and its samples are not reparameterized.
 
     References:
         Klami, Lagus and Sakaya (2018). Lambert Matrix Factorization. ECML PKDD. Equation 6.
@@ -163,9 +165,10 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         `literal=True` an ELU stands first in that chain. It is made from the parameters' current
         values, so read it inside a gradient tape.
 
-        >>> chain = LambertCounts(log_rate=3.0).log_count_distribution.bijector
-        >>> [type(step).__name__ for step in chain.bijectors]
-        ['Shift', 'Scale', 'LambertWSkew']
+        Examples:
+            >>> chain = LambertCounts(log_rate=3.0).log_count_distribution.bijector
+            >>> [type(step).__name__ for step in chain.bijectors]
+            ['Shift', 'Scale', 'LambertWSkew']
         """
         loc, scale = self._loc_and_scale()
         chain = skew_chain(loc, scale, self.skewness)

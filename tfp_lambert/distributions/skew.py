@@ -26,12 +26,17 @@ class SkewLambertW(LambertWFamily):
     """The distribution of `loc + scale Z exp(skewness Z)`, where `Z` follows `base`.
 
     The short tail is continued by a straight line (see `LambertWSkew`), so a base on the whole
-    real line gives a density on the whole real line. Moments and the mode need a standard normal
-    base; a skewed Student-t has no mean.
+    real line gives a density on the whole real line. A skewed Student-t has no mean.
 
-    >>> skewed = SkewLambertW(tfd.StudentT(4.0, 0.0, 1.0), loc=10.0, scale=2.0, skewness=0.1)
-    >>> skewed.quantile([0.05, 0.5, 0.95]).numpy().round(2)
-    array([ 6.55, 10.  , 15.28], dtype=float32)
+    It is a `tfd.TransformedDistribution`. Densities, probabilities, quantiles and samples need the
+    same method of the base, and samples are reparameterized if the base's are. Far tails are as
+    precise as the base's, and for a Student-t or a Cauchy more so. With any base but the constant
+    `Normal(0, 1)`, the moments and the mode raise `NotImplementedError`.
+
+    Examples:
+        >>> skewed = SkewLambertW(tfd.StudentT(4.0, 0.0, 1.0), loc=10.0, scale=2.0, skewness=0.1)
+        >>> skewed.quantile([0.05, 0.5, 0.95]).numpy().round(2)
+        array([ 6.55, 10.  , 15.28], dtype=float32)
     """
 
     def __init__(
@@ -112,9 +117,10 @@ class SkewLambertWNormal(SkewLambertW):
 
     `loc` is the median, and `skewness = 0` gives `Normal(loc, scale)`.
 
-    >>> skewed = SkewLambertWNormal(loc=0.0, scale=1.0, skewness=0.2)
-    >>> round(float(skewed.mean()), 3), round(float(skewed.kurtosis()), 3)
-    (0.204, 5.638)
+    Examples:
+        >>> skewed = SkewLambertWNormal(loc=0.0, scale=1.0, skewness=0.2)
+        >>> round(float(skewed.mean()), 3), round(float(skewed.kurtosis()), 3)
+        (0.204, 5.638)
     """
 
     def __init__(

@@ -30,9 +30,16 @@ class TailLambertW(LambertWFamily):
     normal base; the nth moment then exists for weights below `1/n`. A moment that diverges is
     infinite, and one that is undefined is NaN.
 
-    >>> heavy = TailLambertW(tfd.Normal(0.0, 1.0), 0.0, 1.0, tailweight=0.0, right_tailweight=0.3)
-    >>> heavy.quantile([0.01, 0.99]).numpy().round(2)
-    array([-2.33,  5.24], dtype=float32)
+    It is a `tfd.TransformedDistribution`. Densities, probabilities, quantiles and samples need the
+    same method of the base, and samples are reparameterized if the base's are. Far tails are as
+    precise as the base's, and for a Student-t or a Cauchy more so. With any base but the constant
+    `Normal(0, 1)`, the moments and the mode raise `NotImplementedError`.
+
+    Examples:
+        >>> base = tfd.Normal(0.0, 1.0)
+        >>> heavy = TailLambertW(base, 0.0, 1.0, tailweight=0.0, right_tailweight=0.3)
+        >>> heavy.quantile([0.01, 0.99]).numpy().round(2)
+        array([-2.33,  5.24], dtype=float32)
     """
 
     def __init__(
@@ -106,8 +113,9 @@ class TailLambertW(LambertWFamily):
 class TailLambertWNormal(TailLambertW):
     """`TailLambertW` on a standard normal base: Tukey's h and hh distributions.
 
-    >>> round(float(TailLambertWNormal(loc=0.0, scale=1.0, tailweight=0.1).kurtosis()), 3)
-    5.508
+    Examples:
+        >>> round(float(TailLambertWNormal(loc=0.0, scale=1.0, tailweight=0.1).kurtosis()), 3)
+        5.508
     """
 
     def __init__(

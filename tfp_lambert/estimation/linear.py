@@ -31,6 +31,9 @@ from tfp_lambert.export.servable import Servable
 class RegressionResult(FitResult):
     """What `regress` returns. `params` starts with `intercept` and the slopes.
 
+    Unnamed predictors are `x1`, `x2` and so on, and a category's slope is `name[category]`. A point
+    mass that varies adds `low_log_odds` and `low_log_odds:name`, or the same with `high`.
+
     `distribution` and `to_scipy()` are of the errors on the link's scale, before any bound cuts
     them. Their median is zero. `distribution_at` is of `y` itself.
     """
@@ -112,8 +115,10 @@ class RegressionResult(FitResult):
     def plot_residuals(self, figure: Any = None) -> Any:
         """Draw three panels on a Matplotlib figure, by default a new one, and return it.
 
-        They are on the link's scale, and leave out the values at a point mass. Under bounds,
-        rounding or censoring, a residual is the error that has the same normal score.
+        It needs the `plot` extra.
+
+        The panels are on the link's scale, and leave out the values at a point mass. Under
+        bounds, rounding or censoring, a residual is the error that has the same normal score.
         """
         rows, places = self._errors
         likelihood, theta, spread = self._options.likelihood, self._theta, self._sample.spread

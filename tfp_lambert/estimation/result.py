@@ -73,7 +73,8 @@ class FitResult:
 
     Attributes:
         params: Estimates, under the distribution's argument names, `df` for a Student-t, and
-            `low_mass` and `high_mass` for the probabilities of point masses.
+            `low_mass` and `high_mass` for the probabilities of point masses. Give `fit` a `kind`
+            if your code needs a certain shape parameter.
         standard_errors: Under the same names. NaN for a `df` that was held or is at its limit.
         covariance: `[p, p]`, in the order of `params`.
         log_likelihood: At the estimates, also for IGMM.
@@ -152,7 +153,7 @@ class FitResult:
 
     @property
     def support(self) -> Support:
-        """The bounds, which of them are point masses, and whether the values are counts."""
+        """The bounds `low` and `high`, with `has_low_mass`, `has_high_mass` and `is_count`."""
         return self._sample.data.support
 
     @property
@@ -184,7 +185,7 @@ class FitResult:
     @property
     @np.errstate(all="ignore")
     def cut_share(self) -> float:
-        """The share of the family that lies beyond the bounds, as a mean over any rows."""
+        """The probability mass that the bounds truncate, as a mean over any rows."""
         return self._likelihood.cut_share(self._sample.rows, self._estimate.theta)
 
     @property
@@ -196,7 +197,10 @@ class FitResult:
     @functools.cached_property
     @np.errstate(all="ignore")
     def normal(self) -> NormalFit:
-        """The simplest rival. In a regression without bounds or censoring, it is least squares."""
+        """A normal baseline's `aic` and `distribution`, with the same support and censoring.
+
+        It takes the same weights. In a regression without bounds or censoring, it is least squares.
+        """
         sample = self._sample.under("identity")
         likelihood = Likelihood(Identity(), Normal(), self._likelihood.predictors)
         theta = mle.maximize(likelihood, sample.rows, FitOptions.max_iterations).theta
@@ -220,7 +224,7 @@ class FitResult:
     @functools.cached_property
     @np.errstate(all="ignore")
     def goodness(self) -> GoodnessOfFit:
-        """A test of whether the data come from this family. NaNs if the fit did not converge."""
+        """`(statistic, p_value)` of the goodness-of-fit test. NaNs if the fit did not converge."""
         if self.failure:
             return GoodnessOfFit(math.nan, math.nan)
         return goodness_of_fit(self._likelihood, self._sample.rows, self._estimate.theta)
@@ -262,7 +266,10 @@ class FitResult:
         return fits.of_column(self, target)
 
     def confidence_intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """Wald intervals, on a scale that keeps each parameter within its range."""
+        """`(lower, upper)` for each of `params`, at the confidence `level`.
+
+        They are Wald intervals, on a scale that keeps each parameter within its range.
+        """
         errors = special.stdtrit(self._freedom, 0.5 + 0.5 * checked_level(level))
         return {
             name: wald_interval(name, value, errors * self.standard_errors[name])
@@ -276,6 +283,9 @@ class FitResult:
         Where "auto" chose kind h, it is the test of equal tails. Both hypotheses are fitted by
         maximum likelihood, whatever the method of this fit. If either does not converge, the test
         warns and holds NaNs.
+
+        Returns:
+            `(statistic, p_value)`.
         """
         if self.kind == "h" and not self._candidates:
             raise ValueError('Kind "h" is symmetric already. To test symmetry, fit "hh" or "s".')

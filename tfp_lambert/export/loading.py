@@ -19,6 +19,9 @@ from tfp_lambert.export.servable import LEVELS
 def load_fit(folder: str | os.PathLike[str]) -> "SavedFit":
     """Open what `export` or `lambert fit --out` wrote.
 
+    Args:
+        folder: The SavedModel's local folder.
+
     Raises:
         ValueError: If the folder is not a whole fit, or is in a newer format.
     """
@@ -84,7 +87,7 @@ class SavedFit:
         return answers
 
     def quantiles(self, levels: Any, x: Any = None) -> np.ndarray:
-        """`[rows, levels]` quantiles."""
+        """The `[rows, levels]` quantiles at the probabilities `levels`, for each row of `x`."""
         levels = np.ravel(levels).astype(np.float64)
         if not np.all((levels > 0.0) & (levels < 1.0)):
             raise ValueError(f"Quantiles must be between 0 and 1, such as 0.99, not {levels}.")
@@ -94,11 +97,11 @@ class SavedFit:
         return np.repeat(table, len(next(iter(named_columns(x).values()))), axis=0)
 
     def cdf(self, y: Any, x: Any = None) -> np.ndarray:
-        """For `[rows]` values, or one for all rows, the probability of a value as low."""
+        """`P(Y <= y)` for each row of `x`. `y` is `[rows]` values, or one for all rows."""
         return self._call("cdf", self._with_target(y, x), {})
 
     def log_prob(self, y: Any, x: Any = None) -> np.ndarray:
-        """Likewise the log density, which for a count or a point mass is a log probability."""
+        """The log density of `y`, given as for `cdf`: a log probability for a count or a mass."""
         return self._call("log_prob", self._with_target(y, x), {})
 
     def _inputs(self, x: Any) -> dict[str, np.ndarray]:

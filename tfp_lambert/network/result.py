@@ -91,7 +91,7 @@ class NetworkResult:
 
     @property
     def link(self) -> str:
-        """That of the model that was kept."""
+        """The link function of the model that was kept."""
         return self._model.link
 
     @property

@@ -18,11 +18,15 @@ class LambertWLoss(keras.losses.Loss):
 
     It refuses a model that applies one of Keras's own metrics to the same output, as that would
     compare the targets with the scale and the skewness too. Wrap such a metric in `LambertWMetric`.
+    A `sample_weight` may be for a row or for each of its targets.
 
     Args:
-        name, reduction, dtype: As for any `keras.losses.Loss`.
+        name: As for any `keras.losses.Loss`.
+        reduction: As for any `keras.losses.Loss`.
+        dtype: As for any `keras.losses.Loss`.
         censored: Whether each target is a pair, on a last axis of 2: a value, and then 1 if that
-            is only a lower limit, or else 0.
+            is only a lower limit, or else 0. Make them with
+            `np.stack([y, is_lower_limit], axis=-1)`, and adapt the layer to `y` alone.
     """
 
     def __init__(

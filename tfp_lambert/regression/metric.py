@@ -14,9 +14,12 @@ from tfp_lambert.regression.targets import aligned, element_weights
 class LambertWMetric(keras.metrics.Metric):
     """Applies a Keras metric to the median that a `LambertWOutput` predicts.
 
-    >>> metric = LambertWMetric("mae")
-    >>> float(metric([1.0, 4.0], [[1.0, 0.5, 0.1], [3.0, 0.5, 0.1]]))
-    0.5
+    It does not take censored targets.
+
+    Examples:
+        >>> metric = LambertWMetric("mae")
+        >>> float(metric([1.0, 4.0], [[1.0, 0.5, 0.1], [3.0, 0.5, 0.1]]))
+        0.5
 
     Args:
         metric: A metric as `compile` takes one: a name such as "mae", a function or an instance.
@@ -56,9 +59,12 @@ class LambertWMetric(keras.metrics.Metric):
 class LambertWCoverage(keras.metrics.Mean):
     """The share of targets within the central intervals that a `LambertWOutput` predicts.
 
-    >>> coverage = LambertWCoverage(0.9)
-    >>> float(coverage([1.0, 2.0], [[0.0, 1.0, 0.0], [0.0, 1.0, 0.0]]))
-    0.5
+    It does not take censored targets.
+
+    Examples:
+        >>> coverage = LambertWCoverage(0.9)
+        >>> float(coverage([1.0, 2.0], [[0.0, 1.0, 0.0], [0.0, 1.0, 0.0]]))
+        0.5
 
     Args:
         level: The probability that an interval should hold, and so the best value of this metric.

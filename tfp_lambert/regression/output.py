@@ -36,12 +36,12 @@ class LambertWOutput(keras.layers.Layer):
 
     Args:
         base: "student-t", or "normal", whose tails are too light for most data.
-        max_skewness: The paper's `γ_max`.
+        max_skewness: The bound on the skewness's absolute value: the paper's `γ_max`.
         vary: The parameters that depend on the features. Each other one is a single weight.
         targets: With this many targets in a row, the output is `[..., targets, 3 or 4]`. They are
             independent, given the features. `adapt` finds it from the targets' shape.
-        center, spread: The targets' usual value and deviation, which `adapt` finds: a number, or
-            one for each target.
+        center: The targets' typical value, which `adapt` finds: a number, or one for each target.
+        spread: The targets' typical deviation, in the same form.
     """
 
     def __init__(

@@ -91,7 +91,7 @@ class Counts:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Its `config` by keyword, as `lambert info` shows it."""
+        """The options that the input was counted with, as `lambert info` shows them."""
         return self.config.to_dict()
 
     @property
@@ -278,6 +278,10 @@ class Counts:
         """Holds out a random share of the cells, empty or not. Returns `(training, test)`.
 
         Each part masks the other's cells. Splitting a part again divides that part's cells.
+
+        Args:
+            fraction: the test part's share of the cells, between 0 and 1.
+            seed: the random seed.
         """
         if not 0 < fraction < 1:
             raise InputError(f"The held-out fraction must be between 0 and 1, not {fraction}.")
@@ -330,7 +334,11 @@ class Counts:
 
 
 def load_counts(path: PathLike) -> Counts:
-    """Opens the counts that `lambert count` or `Counts.save` stored."""
+    """Opens the counts that `lambert count` or `Counts.save` stored.
+
+    Args:
+        path: their local folder, or their URL.
+    """
     return store.read(path, open_folder)
 
 

@@ -30,7 +30,7 @@ def evaluate(model: Any, benchmarks: Paths = (), **options: Any) -> Report:
         model: a loaded model, the path of one or of a word2vec or GloVe file, gensim's
             `KeyedVectors`, or a tuple of `n` words and `[n, dim]` vectors.
         benchmarks: files or folders; by default the three sets in gensim's wheel.
-        **options: the fields of `EvaluationOptions`.
+        **options: the benchmark options of `lambert evaluate`, such as `method`.
     """
     return compare({"model": model}, benchmarks, **options)["model"]
 
@@ -40,7 +40,8 @@ def compare(models: Mapping[str, Any], benchmarks: Paths = (), **options: Any) -
 
     Args:
         models: by any label, each as `evaluate` takes it.
-        benchmarks, **options: as for `evaluate`.
+        benchmarks: as for `evaluate`.
+        **options: as for `evaluate`.
 
     Returns:
         Each model's report, by its label.

@@ -18,7 +18,7 @@ def explore(model: Model | store.PathLike, **options: Any) -> None:
 
     Args:
         model: a loaded model, or its path.
-        **options: the fields of `ExploreOptions`, such as `port`.
+        **options: the options of `lambert explore`, such as `port`.
     """
     settings = ExploreOptions.parse(options)
     listening.require_libraries("explore")

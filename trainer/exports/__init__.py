@@ -33,7 +33,7 @@ def export(
         format: `word2vec`, `word2vec-binary`, `glove`, `projector`, `parquet`, `spacy` or
             `model2vec`.
         dtype: `float32`, or for `parquet` and `model2vec` also `int8`, with a scale for each row.
-        **options: the fields of `ExportOptions`.
+        **options: the options of `lambert export`, such as `side` or `max_vocab`.
     """
     check_format(format, dtype)
     path = os.fspath(out)
@@ -51,7 +51,7 @@ def keyed_vectors(model: Source, **options: Any) -> Any:
 
     Args:
         model: a loaded model, or its path.
-        **options: the fields of `ExportOptions`.
+        **options: the options of `lambert export`, such as `side` or `max_vocab`.
     """
     gensim = import_extra("gensim.models", "gensim")
     selection = select(Model.open(model), ExportOptions.parse(options))
@@ -69,7 +69,7 @@ def lookup_layer(model: Source, *, trainable: bool = False, **options: Any) -> A
     Args:
         model: a loaded model, or its path.
         trainable: whether training goes on to change the vectors.
-        **options: the fields of `ExportOptions`.
+        **options: the options of `lambert export`, such as `side` or `max_vocab`.
     """
     require_tensorflow()
     from trainer.exports.layer import VectorLookup

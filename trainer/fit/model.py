@@ -38,9 +38,10 @@ class MatrixFactorization(ShardModel):
 
     Args:
         counts: from `count_text`, `count_tokens`, `count_table` or `load_counts`.
-        dim: the numbers in a vector.
+        dim: the embedding dimension.
         likelihood: a name that `lambert train --model` takes; by default `lmf`.
-        name, trainable: as in Keras.
+        name: as in Keras.
+        trainable: as in Keras.
         **options: the model's options of `lambert train`, such as `preset`, `prior` or `seed`.
             Without a `seed`, it takes that of `keras.utils.set_random_seed`, or else 0.
     """

@@ -23,7 +23,9 @@ logger = logging.getLogger(__name__)
 def distribution(model: Factorization, rows: Keys, columns: Keys) -> Any:
     """The float64 predictive distribution of each pair, as a TFP batch of shape `[pairs]`.
 
-    A single key is paired with all the others.
+    Args:
+        rows: row keys. A single one is paired with all the columns.
+        columns: column keys. A single one is paired with all the rows.
     """
     from trainer.predict.predictive import Predictive
 
@@ -44,6 +46,8 @@ def predict(
     """Predicts the value of each pair. A single key is paired with all the others.
 
     Args:
+        rows: row keys.
+        columns: column keys.
         values: `[pairs]` observed values, whose log-probabilities are wanted. NaN is a missing one.
         level: the probability of the central interval.
         if_nonzero: whether the median and the interval are those of a count given that it is not 0.

@@ -148,21 +148,24 @@ class Queries(Factorization):
         repeats: bool = False,
         explain: bool = False,
     ) -> list[tuple[Any, ...]]:
-        """Gives `(column, score)` pairs, best first, without the columns that the visitor has.
+        """Recommends items (columns) that a user (row) does not have yet.
 
         Args:
-            row: the key of a row.
-            top: the most pairs to give.
+            row: the user's key.
+            top: the number of results.
             allow: the only columns that may be recommended.
             exclude: columns that may not be.
             basket: the columns of this visit, oldest first, or their values by column. Without a
                 row the visitor is anonymous, and an empty basket gives the best sellers.
-            next: rank for the very next event, and not for the horizon.
+            next: predict the next item, rather than the items of the coming period.
             where: a value, or a list of values, by a field of the columns' features; or
                 `"FIELD=VALUE"`, or a list of such. A column must have one value of each field.
             diversity: from 0 to 1, how much likeness to the columns above counts against one.
             repeats: the row's own columns may be recommended too.
             explain: give `(column, score, because)`.
+
+        Returns:
+            `(column, score)` pairs, best first.
         """
         request = Request(
             row, top, allow, exclude, basket, next, where, diversity, repeats, explain
@@ -180,9 +183,14 @@ class Queries(Factorization):
         return Recommender(self)
 
     def fold_in(self, table: Any, **options: Any) -> Self:
-        """A model, in memory, of a table's new rows and this model's columns.
+        """Computes vectors for new users (rows), without retraining.
 
-        `table` is `{row: {column: value}}`, or a source and options as `count_table` takes them.
+        Args:
+            table: `{row: {column: value}}`, or a source as `count_table` takes it.
+            **options: the reading options of `count_table`.
+
+        Returns:
+            A model, in memory, of the table's rows and this model's columns.
         """
         from trainer.recommend.folding import fold_in
 

@@ -29,9 +29,14 @@ logger = logging.getLogger(__name__)
 
 
 def embed(model: Factorization, texts: str | Iterable[Text]) -> np.ndarray:
-    """float32 unit vectors: `[n, dim]` for several texts, and `[dim]` for one string.
+    """Embeds whole texts, including words that the model has not seen.
 
-    A text is a string, or a list of tokens. One with nothing to go by gets zeros.
+    Args:
+        texts: a string, or several texts, each a string or a list of tokens.
+
+    Returns:
+        float32 unit vectors: `[n, dim]` for several texts, and `[dim]` for one string. A text with
+            no known word or subword gets zeros.
     """
     side = words_of(model)
     if isinstance(texts, str):
@@ -43,7 +48,12 @@ def embed(model: Factorization, texts: str | Iterable[Text]) -> np.ndarray:
 
 
 def similarity(model: Factorization, one: str | Iterable[Text], other: str | Iterable[Text]) -> Any:
-    """The cosine of two texts, or `[n]` cosines of two lists. One string is paired with all."""
+    """The cosine similarity of two texts, or the `[n]` similarities of two lists of texts.
+
+    Args:
+        one: texts, as `embed` takes them. A single string is paired with all of `other`.
+        other: the texts to compare them with, in the same form.
+    """
     first, second = embed(model, one), embed(model, other)
     if first.ndim == second.ndim == 2 and len(first) != len(second):
         raise InputError(f"There are {len(first)} texts for {len(second)}. Give as many of each.")
