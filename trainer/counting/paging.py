@@ -2,7 +2,8 @@
 
 A large result is written to a temporary file, and mapped. It is an ordinary array, but each page
 that is touched counts as the process's memory until `npy.release` lets go of it. So whatever reads
-all of one does so in parts. A small result simply stays in memory.
+all of one does so with `npy.in_parts` or `in_slices`, and picks from it with `take`. A small result
+simply stays in memory, so there is one code path.
 """
 
 import contextlib

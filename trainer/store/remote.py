@@ -1,4 +1,16 @@
-"""Replaces a folder in an object store."""
+"""Replaces a folder in an object store.
+
+A store cannot rename, so a save to `NAME` takes four steps:
+
+1. The new version is uploaded to `.NAME.staging/new`, beside the folder.
+2. The old one is copied to `.NAME.staging/old`.
+3. The folder is emptied, `saved_model.pb` first, and filled, `saved_model.pb` last. Until it is
+   whole, our readers take the copy of the old version.
+4. The staging is removed.
+
+A manifest has a `stamp` that is new at every writing, by which a reader notices a replacement. A
+folder that version 0.1 left with a whole `.next` inside is read from there.
+"""
 
 import contextlib
 import dataclasses

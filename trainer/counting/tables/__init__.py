@@ -8,6 +8,13 @@ sequences                      what an update of sequences needs
 joining                        all those in turn, for one run or for an update
 erasing                        a table without some rows
 storing                        from lines to `Counts`
+
+Keys are numbered as they are read. A first regrouping of the pieces, by a hash of the pair, lets
+each find its own repeats and returns. Decisions about the whole log, such as its span, are made
+from sums over the pieces. A second regrouping, by ranges of cells, sorts the lines under their
+final keys. A pair's lines keep their order throughout, so sums of floats do not depend on the cuts.
+For a log or sequences, a third sorts the lines into a history. An update puts the model's events
+before the new lines, and takes the same steps.
 """
 
 import dataclasses
