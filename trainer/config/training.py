@@ -30,7 +30,7 @@ class ModelOptions(Options, frozen=True):
     dim: Annotated[
         int,
         _weights_help(
-            "the embedding dimension; for real values without --range, the default is tuned",
+            "the embedding dimension, which is tuned for real values without --range",
             minimum=1,
             maximum=4096,
         ),

@@ -34,12 +34,13 @@ class Change:
 
     Attributes:
         change: how much further its use has moved than is usual for a word of its frequency.
-        p_value, q_value: `None` for a word that is too rare to test.
+        p_value: of the test of no change; `None` for a word that is too rare to test.
+        q_value: the p-value adjusted for the false discovery rate, or `None` likewise.
         documents: those of each period that were compared.
         neighbours: for a word that was asked for by name, `(word, cosine)` pairs for every period;
             none where the word does not occur.
-        gained, lost: for such a word, the contexts that it has more often, and less often, in the
-            second period. They need `MODEL.data`.
+        gained: for such a word, the contexts that it has more often in the second period.
+        lost: the contexts that it has less often there. Both lists need `MODEL.data`.
         rank: its place by `change`, from 1; `None` for a word that is too rare.
         out_of: the number of words that have a rank.
         verdict: "stands out" in the leading 5%, and "ordinary" behind it, if the test rules out
