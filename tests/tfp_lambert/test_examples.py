@@ -10,6 +10,7 @@ import pytest
 import tfp_lambert
 
 DOCS = Path(__file__).parents[2] / "docs"
+PAGES = ["distributions.md", "fitting.md", "keras.md", "posteriors.md"]
 
 
 def check(examples):
@@ -20,7 +21,7 @@ def check(examples):
     assert not runner.failures
 
 
-@pytest.mark.parametrize("page", ["distributions.md", "fitting.md", "posteriors.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_a_page_of_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = re.sub(r"(?m)^```.*$", "", (DOCS / page).read_text("utf-8"))
