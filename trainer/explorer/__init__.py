@@ -17,14 +17,14 @@ def explore(model: Model | store.PathLike, **options: Any) -> None:
     """Prints the page's address, and serves the page until it is interrupted.
 
     Args:
-        model: a loaded model, or its path.
+        model: a loaded model, or the path of a model or of a saved fit.
         **options: the options of `lambert explore`, such as `port`.
     """
     settings = ExploreOptions.parse(options)
     listening.require_libraries("explore")
     from trainer.explorer.app import create_app
 
-    app = create_app(Model.open(model), settings)
+    app = create_app(model, settings)
     with listening.listen(settings) as listener:
         print(listening.address_of(listener, settings), flush=True)
         logger.info("Open that address in a browser. Ctrl-C stops the server.")

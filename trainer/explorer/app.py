@@ -10,11 +10,16 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from trainer.explorer.directory import NotFoundError, directories_of
+from trainer import store
+from trainer.errors import InputError
+from trainer.explorer.directory import FieldError, directories_of
 from trainer.explorer.options import ExploreOptions
-from trainer.explorer.routes import Site, about, geometry
+from trainer.explorer.routes import Site, about, geometry, quality
+from trainer.model.factorization import Factorization
+from trainer.model.saved_fit import is_fit, open_fit
 from trainer.optional import has_feature
 from trainer.queries import Model
+from trainer.store.paths import file_name
 from trainer.web.application import new_application
 
 # The features that have a module of the same name in `routes`.
@@ -27,20 +32,40 @@ _HEADERS = {
 }
 
 
-def create_app(model: Model, options: ExploreOptions) -> FastAPI:
-    """The application for one model."""
+def create_app(source: Model | store.PathLike, options: ExploreOptions) -> FastAPI:
+    """The application for one model, or for one saved fit."""
     app = new_application(options, refusal_status=400)
-    site = Site(model, *directories_of(model, options))
+    if isinstance(source, Factorization) or not is_fit(source):
+        _add_model(app, Model.open(source), options)
+    else:
+        _add_fit(app, source, options)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.middleware("http")(_add_headers)
+    app.exception_handler(RequestValidationError)(_malformed)
+    return app
+
+
+def _add_model(app: FastAPI, model: Model, options: ExploreOptions) -> None:
+    site = Site(model, *directories_of(model, options), options)
     about.add_routes(app, site)
     geometry.add_routes(app, site)
     for feature in filter(has_feature, _FEATURES):
         routes = importlib.import_module(f"trainer.explorer.routes.{feature}")
         routes.add_routes(app, site)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    app.middleware("http")(_add_headers)
-    app.exception_handler(NotFoundError)(_not_found)
-    app.exception_handler(RequestValidationError)(_malformed)
-    return app
+    quality.add_routes(app, site)
+
+    @app.exception_handler(InputError)
+    def refuse(request: Request, error: InputError) -> Response:
+        return _refused(error, site.in_own_words(str(error)))
+
+
+def _add_fit(app: FastAPI, path: store.PathLike, options: ExploreOptions) -> None:
+    from trainer.explorer.routes import fit  # imports TensorFlow
+
+    if options.names or options.row_names or options.documents:
+        raise InputError("A fit takes no --names, --row-names or --documents. Leave them out.")
+    fit.add_routes(app, open_fit(path), file_name(path))
+    app.exception_handler(InputError)(lambda request, error: _refused(error, str(error)))
 
 
 async def _add_headers(
@@ -51,9 +76,12 @@ async def _add_headers(
     return response
 
 
-def _not_found(request: Request, error: NotFoundError) -> Response:
-    content = {"error": str(error), "text": error.text, "suggestions": error.suggestions}
-    return JSONResponse(content, 404)
+def _refused(error: InputError, message: str) -> Response:
+    """The page offers the suggestions in the one `field` that holds the wrong `text`."""
+    if not isinstance(error, FieldError):
+        return JSONResponse({"error": message}, 400)
+    content = {"field": error.field, "text": error.text, "suggestions": error.suggestions}
+    return JSONResponse({"error": message, **content}, 404)
 
 
 def _malformed(request: Request, error: RequestValidationError) -> Response:

@@ -4,11 +4,12 @@ import dataclasses
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypedDict
 
 import numpy as np
 
+from trainer.config.counting import TableHeadings
 from trainer.errors import InputError
 from trainer.explorer.options import ExploreOptions
 from trainer.model.keys.suggestions import suggest
@@ -22,6 +23,12 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 # Of the labels that look the same as a text, only this many are compared with it.
 _MOST_EQUAL = 100
 _MOST_SUGGESTIONS = 4
+# Of the labels that hold every typed word, only this many are checked for where they hold them.
+_MOST_CANDIDATES = 1000
+# Unicode does not decompose these into a plain letter and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("łøđðħıŧ’", "loddhit'", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
+)
 
 
 class Entry(TypedDict):
@@ -31,13 +38,16 @@ class Entry(TypedDict):
     name: str
 
 
-class NotFoundError(LookupError):
-    """Nothing has the typed text as its key or name."""
+class FieldError(InputError):
+    """One field of a question holds a text that cannot be used, such as an unknown key."""
 
-    def __init__(self, text: str, noun: str, suggestions: list[Entry]) -> None:
-        super().__init__(f"The {noun} “{text}” is not in the model.")
+    def __init__(
+        self, message: str, field: str, text: str, suggestions: Sequence[Entry] = ()
+    ) -> None:
+        super().__init__(message)
+        self.field = field
         self.text = text
-        self.suggestions = suggestions
+        self.suggestions = list(suggestions)
 
 
 class Directory:
@@ -48,10 +58,12 @@ class Directory:
 
     Args:
         names: the display names, by their keys' positions.
+        noun: what a message calls a key, such as the table's heading.
     """
 
-    def __init__(self, side: Side, names: Mapping[int, str]) -> None:
+    def __init__(self, side: Side, names: Mapping[int, str], noun: str) -> None:
         self.side = side
+        self.noun = noun
         self._names = names
         labels = [_fold(key) + _END for key in side.keys]
         for position, name in names.items():
@@ -81,34 +93,49 @@ class Directory:
         return dataclasses.replace(model, columns=dataclasses.replace(self.side, names=names))
 
     def complete(self, text: str, top: int) -> list[Entry]:
-        """Labels equal to `text`, then those that start with it, then those that hold it."""
-        folded = _fold(text)
-        candidates = itertools.chain(
-            self._equal(text), self._matches(_END + folded), self._matches(folded)
-        )
-        entries: dict[str, Entry] = {}
-        for key in candidates:
-            entries[key] = self.entry(key)
-            if len(entries) == top:
-                break
-        return list(entries.values())
+        """Labels equal to `text`, and then those that hold its words, in any order."""
+        at_starts, within = self._holding(text, top)
+        keys = dict.fromkeys([*self._equal(text), *at_starts, *within])
+        return [self.entry(key) for key in itertools.islice(keys, top)]
 
     def typed(self, text: str) -> Entry | None:
-        """What a person means by `text`: a name goes before an identifier."""
-        for key in self._equal(text):
-            if self.side.positions[key] in self._names or key == self.side.normalize(text):
-                return self.entry(key)
-        return None
+        """What a person means by `text`, if it is one key. A name goes before an identifier."""
+        meant = self._meant(text)
+        return self.entry(meant[0]) if len(meant) == 1 else None
 
-    def resolve(self, text: str) -> str:
-        """The key that `text` stands for in an address: an identifier goes before a name."""
-        (position,) = self.side.find([text])
-        if position >= 0:
-            return self.side.keys[position]
-        entry = self.typed(text)
-        if entry is None:
-            raise NotFoundError(text, self.side.noun, self._suggestions(text))
-        return entry["key"]
+    def resolve(self, text: str, field: str) -> str:
+        """The key that `text` stands for in an address: an identifier goes before a name.
+
+        Raises:
+            FieldError: for this `field` of the question, if there is no such key, or several.
+        """
+        for position in self.side.find([text, text.strip()]):
+            if position >= 0:
+                return self.side.keys[position]
+        meant = self._meant(text)
+        if len(meant) == 1:
+            return meant[0]
+        if meant:
+            message = f"More than one {self.noun} has the name “{text}”."
+            raise FieldError(message, field, text, [self.entry(key) for key in meant])
+        message = f"The {self.noun} “{text}” is not in the model."
+        raise FieldError(message, field, text, self._suggestions(text))
+
+    def _meant(self, text: str) -> list[str]:
+        """The keys that `text` names equally well, or else the one that it identifies."""
+        identifiers = {self.side.normalize(text), self.side.normalize(text.strip())}
+        keys = [
+            key
+            for key in self._equal(text)
+            if self.side.positions[key] in self._names or key in identifiers
+        ]
+        named = [key for key in keys if _fold(self._name_of(key)) == _fold(text)]
+        typed = text.casefold().split()  # case and spacing alone do not tell two products apart
+        exact = [key for key in named if self._name_of(key).casefold().split() == typed]
+        return exact or (named if named[:1] == keys[:1] else keys[:1])
+
+    def _name_of(self, key: str) -> str:
+        return self._names.get(self.side.positions[key], "")
 
     def _equal(self, text: str) -> list[str]:
         """The exact name, then the exact identifier, then those that look the same."""
@@ -124,14 +151,44 @@ class Directory:
             is_unnamed = name == key
             return is_other_name, is_other_in_any_case, is_unnamed, key != text
 
-        keys = itertools.islice(self._matches(_END + folded + _END), _MOST_EQUAL)
-        return sorted(keys, key=flaws)
+        positions = itertools.islice(self._matches(_END + folded + _END), _MOST_EQUAL)
+        return sorted((self.side.keys[position] for position in positions), key=flaws)
+
+    def _holding(self, text: str, top: int) -> tuple[list[str], list[str]]:
+        """The keys whose labels hold every word of `text`, each list by falling frequency.
+
+        Returns:
+            `top` or more in which each of those begins a word, if there are so many; and others.
+        """
+        words = _words(text) or [_fold(text)]
+        rarest = min(words, key=self._text.count) if len(words) > 1 else words[0]
+        holding = (
+            position
+            for position in self._matches(rarest)
+            if all(word in self._labels(position) for word in words)
+        )
+        at_starts, within = [], []
+        for position in itertools.islice(holding, _MOST_CANDIDATES):
+            key = self.side.keys[position]
+            own_words = _words(f"{self._names.get(position, '')} {key}")
+            starts = all(any(own.startswith(word) for own in own_words) for word in words)
+            (at_starts if starts else within).append(position)
+            if len(at_starts) == top:
+                break
+        # These may lie beyond the candidates, or run over several words as `acd` does in `AC/DC`.
+        at_starts += itertools.islice(self._matches(_END + _fold(text)), top)
+        keys = self.side.keys
+        return [keys[at] for at in sorted(set(at_starts))], [keys[at] for at in within]
+
+    def _labels(self, position: int) -> str:
+        return self._text[self._ends[position - 1] if position else 0 : self._ends[position]]
 
     def _suggestions(self, text: str) -> list[Entry]:
-        beginning_alike = itertools.islice(self._matches(_END + _fold(text)), 2)
-        candidates = [*self._equal(text), *beginning_alike, *self._spelled_alike(text)]
-        keys = list(dict.fromkeys(candidates))[:_MOST_SUGGESTIONS]
-        return [self.entry(key) for key in keys] or self.complete(text, 3)
+        """A name that has the typed words goes first. A word may well be misspelled instead."""
+        at_starts, within = self._holding(text, _MOST_SUGGESTIONS)
+        leading = at_starts if self._names else at_starts[:2]
+        keys = [*self._equal(text), *leading, *self._spelled_alike(text)] or within[:3]
+        return [self.entry(key) for key in list(dict.fromkeys(keys))[:_MOST_SUGGESTIONS]]
 
     def _spelled_alike(self, text: str) -> list[str]:
         """The keys whose names are spelled like `text`, or else those that are themselves."""
@@ -141,8 +198,8 @@ class Directory:
             return [side.keys[by_name[name]] for name in names]
         return suggest(side.normalize(text), side.keys, side.positions)
 
-    def _matches(self, pattern: str) -> Iterator[str]:
-        """Each key whose labels hold `pattern`, once. `_END` in it matches a label's boundary."""
+    def _matches(self, pattern: str) -> Iterator[int]:
+        """Each position whose labels hold `pattern`, once. `_END` matches a label's boundary."""
         is_anchored = pattern.startswith(_END)
         start = 0
         while True:
@@ -152,7 +209,7 @@ class Directory:
             # A label follows the mark that ends the one before.
             index_in_label = index + 1 if is_anchored or index == 0 else index
             position = int(np.searchsorted(self._ends, index_in_label))
-            yield self.side.keys[position]
+            yield position
             end = int(self._ends[position])
             start = end if is_anchored else end + 1
 
@@ -162,10 +219,13 @@ def directories_of(model: Model, options: ExploreOptions) -> tuple[Directory, Di
     is_text = model.specification.kind.symmetric
     if is_text and (options.names or options.row_names):
         raise InputError("--names and --row-names apply to tables, not to words. Leave them out.")
-    rows = Directory(model.rows, _names(model.rows, options.row_names, options))
-    if is_text:
-        return rows, rows
-    return rows, Directory(model.columns, _names(model.columns, options.names, options))
+    headings = model.config[TableHeadings].headings or {}
+
+    def directory(side: Side, path: str | None) -> Directory:
+        return Directory(side, _names(side, path, options), headings.get(side.noun, side.noun))
+
+    rows = directory(model.rows, options.row_names)
+    return rows, rows if is_text else directory(model.columns, options.names)
 
 
 def _names(side: Side, path: str | None, options: ExploreOptions) -> dict[int, str]:
@@ -186,10 +246,19 @@ def _names(side: Side, path: str | None, options: ExploreOptions) -> dict[int, s
 
 def _fold(text: str) -> str:
     """Without case or accents, and without spaces and marks unless those are all it has."""
-    if not text.isascii():
-        decomposed = unicodedata.normalize("NFKD", text).replace("’", "'")
-        text = _ACCENTS.sub("", decomposed)
-    text = text.casefold()
+    text = _plain(text)
     if text.isalnum():
         return text
     return _MARKS.sub("", text) or text.strip().replace(_END, " ")
+
+
+def _words(text: str) -> list[str]:
+    """Each as `_fold` spells it."""
+    return [word for word in _MARKS.split(_plain(text).replace("'", "")) if word]
+
+
+def _plain(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    unaccented = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unaccented.casefold().translate(_PLAIN_LETTERS)

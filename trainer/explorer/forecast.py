@@ -20,11 +20,11 @@ _RAREST = 1e-10
 _TINY = 1e-100
 
 
-def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
+def forecast(model: Model, row: str, column: str, value: float | None = None) -> dict[str, Any]:
     """The `median`, the `lower` and `upper` end of a 90% interval, `bins`, and a `note` on them.
 
     A count also has `nonzero`, the probability that it is not 0, and the same summary `if_nonzero`.
-    Where there are no bins, the note says why.
+    Where there are no bins, the note says why. An observed `value` gets its `tails`.
     """
     specification = model.specification
     if not is_probabilistic(specification):
@@ -39,7 +39,22 @@ def forecast(model: Model, row: str, column: str) -> dict[str, Any]:
         histogram = _of_count(distribution)
     else:
         histogram = _of_real_value(distribution, specification.likelihood.value_scale.link)
+    if value is not None:
+        histogram["tails"] = _tails(distribution, value, histogram.get("nonzero"))
     return _summary(distribution) | histogram
+
+
+def _tails(distribution: Any, value: float, nonzero: float | None) -> dict[str, float]:
+    """The chances of a value as far `above` and as far `below` as this one.
+
+    A count that is not 0 is judged among such counts, as nearly every cell is unlikely to have one.
+
+    Args:
+        nonzero: for a count, the chance that it is not 0.
+    """
+    given = max(nonzero, _RAREST) if nonzero is not None and value > 0 else 1.0
+    at_least, more = distribution.at_least(value)[0], distribution.survival(value)[0]
+    return {"above": float(at_least / given), "below": float(1 - more / given)}
 
 
 def _summary(distribution: Any, upper_share: float = 1.0) -> dict[str, Any]:
@@ -63,7 +78,7 @@ def _of_real_value(distribution: Any, link: str) -> dict[str, Any]:
     else:
         edges = np.linspace(low, high, _BINS + 1)
     probabilities = -np.diff(distribution.survival(edges))
-    return {"bins": _bins(edges[:-1], edges[1:], probabilities), "note": note}
+    return {"bins": as_bins(edges[:-1], edges[1:], probabilities), "note": note}
 
 
 def _of_bounded_value(distribution: Any, scale: Range) -> dict[str, Any]:
@@ -77,7 +92,7 @@ def _of_bounded_value(distribution: Any, scale: Range) -> dict[str, Any]:
     uppers = np.append(scale.nearest(lowers[1:] - scale.step), scale.high)
     probabilities = -np.diff(distribution.at_least(lowers), append=0.0)
     return {
-        "bins": _bins(lowers, uppers, probabilities),
+        "bins": as_bins(lowers, uppers, probabilities),
         "note": "The chance of each part of the scale.",
     }
 
@@ -102,12 +117,13 @@ def _of_count(distribution: Any) -> dict[str, Any]:
     probabilities = -np.diff(distribution.survival(edges)) / nonzero
     # A bin of whole numbers includes both its ends.
     lowers = edges[:-1] + 1 if distribution.discrete else edges[:-1]
-    return result | {"bins": _bins(lowers, edges[1:], probabilities), "note": note}
+    return result | {"bins": as_bins(lowers, edges[1:], probabilities), "note": note}
 
 
-def _bins(
+def as_bins(
     lowers: np.ndarray, uppers: np.ndarray, probabilities: np.ndarray
 ) -> list[dict[str, float]]:
+    """A histogram as the page draws it, from three `[bins]` arrays."""
     return [
         {"lower": float(lower), "upper": float(upper), "probability": max(float(probability), 0.0)}
         for lower, upper, probability in zip(lowers, uppers, probabilities, strict=True)

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from trainer.counting import npy
 from trainer.model.factorization import Factorization
-from trainer.model.record import Record, Strongest
+from trainer.model.record import Record, Strongest, Withheld
+from trainer.predict.observations import observed_values
 
 
 def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
@@ -14,8 +16,31 @@ def observed(model: Factorization, row: int, column: int) -> dict[str, Any]:
     Returns:
         One of: its `values`, of which an empty cell has none; a count that it is `below`, if a
         text's model kept only larger ones; that it was `filled`, if a table's model kept no
-        values; or nothing.
+        values; or nothing. A log with a test also has the values that were `tested`.
     """
+    answer = _in_training(model, row, column)
+    if answer.get("values") == [] and model.specification.kind.absent_is_zero:
+        (value,) = observed_values(model, np.array([row]), np.array([column]))
+        answer = {} if np.isnan(value) else answer  # a key's counts stayed with an earlier model
+    record = model.part_at_hand(Record)
+    if record and record.test is not None and model.part_at_hand(Withheld):
+        is_pair = (record.test["row"] == row) & (record.test["column"] == column)
+        answer["tested"] = record.test["value"][is_pair].tolist()
+    return answer
+
+
+def spans_of(model: Factorization) -> dict[str, list[float]]:
+    """The first and the last time of a log's `training` and `test`, as far as they are at hand."""
+    parts = {"training": model.part_at_hand(Record), "test": model.part_at_hand(Withheld)}
+    spans = {}
+    for name, part in parts.items():
+        if part and part.events is not None and len(part.events):
+            ends = [(own["time"].min(), own["time"].max()) for own in npy.in_parts(part.events)]
+            spans[name] = [float(np.min(ends)), float(np.max(ends))]
+    return spans
+
+
+def _in_training(model: Factorization, row: int, column: int) -> dict[str, Any]:
     if model.strongest is not None:
         return _in_text(model.strongest, row, column)
     if model.seen is None:

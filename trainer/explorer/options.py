@@ -19,7 +19,11 @@ class ExploreOptions(ListenOptions, frozen=True):
     name_columns: Annotated[
         str | None, Help("the columns of those tables, if not the first two", metavar="ID,NAME")
     ] = None
-    encoding: Annotated[str, Help("encoding of those tables")] = "utf-8"
+    documents: Annotated[
+        str | None,
+        Help("texts to search, one a line, or a folder of `lambert index`", metavar="FILE"),
+    ] = None
+    encoding: Annotated[str, Help("encoding of those files")] = "utf-8"
 
     def check(self) -> None:
         super().check()

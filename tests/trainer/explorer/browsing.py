@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from tests.trainer.explorer.client import app_of
 
 VIEW = "section:not([hidden])"
+STATUS, TITLE = f"{VIEW} > [role=status]", f"{VIEW} h2"
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 667}}
 _AXE = Path(sys.prefix, "axe.min.js")
 
@@ -72,7 +73,7 @@ def visiting(browser, address, screen="desktop"):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
-        expect(results(page).first).to_be_visible()
+        answered(page)
         yield page
     assert not faults
     assert all(url.startswith(address) for url in requests)
@@ -128,9 +129,12 @@ def barriers(page):
         const grave = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
         const small = [...document.querySelectorAll("section:not([hidden]) svg text")]
             .filter((text) => text.getBoundingClientRect().height < 11);
+        const cut = [...document.querySelectorAll("section:not([hidden]) .scroll")]
+            .filter((table) => table.scrollWidth > table.clientWidth);
         return [
             ...grave.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
             ...small.map((text) => `small: ${text.textContent}`),
+            ...cut.map((table) => `cut: ${table.ariaLabel}`),
             ...(document.documentElement.scrollWidth > innerWidth ? ["too wide"] : []),
         ];
     }""")

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from tests.trainer import samples
 from tests.trainer.explorer.browsing import (
+    STATUS,
+    TITLE,
     VIEW,
     barriers,
     by_keyboard,
@@ -22,7 +24,6 @@ from trainer import load
 from trainer.config import Config
 
 NAME = "<script>alert(2)</script>"
-STATUS, TITLE = f"{VIEW} [role=status]", f"{VIEW} h2"
 
 
 @pytest.fixture(scope="module")
@@ -170,10 +171,10 @@ def test_a_table_with_names_and_markup(browser, tmp_path):
         expect(results(page)).to_have_text([names.get(key, key) for key in best])
         results(page).first.click()
         chance = model.predict("7", best[0])["prob_nonzero"][0]
-        expect(page.locator(f"{VIEW} strong").first).to_contain_text(
+        expect(page.locator(f"{VIEW} strong").nth(1)).to_contain_text(
             f"{min(100 * chance, 99.9):.3g}%"
         )
-        expect(page.locator(VIEW)).to_contain_text("In the data they never occurred together.")
+        expect(page.locator(VIEW)).to_contain_text("The data had none.")
         expect(page.locator(f"{VIEW} rect").first).to_be_visible()
 
         by_keyboard(page, "Training")

@@ -1,5 +1,7 @@
 """Every view of every kind of model: by keyboard on a desktop, and by pointer on a phone."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,12 +10,13 @@ from tests.trainer import drift, shop, tables
 from tests.trainer.explorer import browsing
 from tests.trainer.explorer.browsing import VIEW, answered, barriers
 
+UNEXPLAINED = re.compile(r"undefined|NaN|null|false(?! alarm)|\blmf\b|μ|\bmeet|Context|\.\.\d")
+
 
 def of_text():
     model = drift.model()
     count = trainer.load_counts(drift.counts_path()).to_scipy()[*model.rows.find(["iron", "zinc"])]
     sentence = "apple pear bank plum"
-    likeliest = max(sense.probability for sense in model.senses("bank", sentence))
     return model, {
         "Neighbours": (["iron"], [model.similar("iron")[0][0], "uses"]),
         "Analogy": (["iron", "zinc", "apple"], [model.analogy("iron", "zinc", "apple")[0][0]]),
@@ -22,8 +25,9 @@ def of_text():
             ["iron and zincs", "gold tin"],
             [f"{model.similarity('iron and zincs', 'gold tin'):.3f}", "guessed from its spelling"],
         ),
-        "Change": (["mouse"], ["It has changed", "Its path through the periods", drift.PERIODS[1]]),
-        "Senses": (["bank", sentence], ["sense 2", f"In your sentence: {100 * likeliest:.3g}%"]),
+        "Search": ([], ["--documents FILE"]),
+        "Change": (["mouse"], ["It stands out", "Its path through the periods", "1900 to 2000"]),
+        "Senses": (["bank", sentence], ["sense 2", model.senses("bank", sentence).message]),
         "Quality": ([], ["Train with --holdout"]),
         "Training": ([], ["Uses of its words", "counts"]),
     }
@@ -32,13 +36,14 @@ def of_text():
 def of_a_log():
     model = shop.run().model
     bought = shop.before().query("customer == 'c2'").groupby("product")["quantity"].sum()
-    key, _, because = model.recommend("c3", explain=True)[0]
+    key, _ = model.recommend("c3")[0]
     return model, {
         "Neighbours": ([shop.title_of("p8")], ["Nearest to Garden thing, no. 8", "× customer"]),
         "Analogy": (["p8", "p12", "p9"], ["as Kitchen thing, no. 9 is to"]),
-        "Pair": (["c2", bought.idxmax()], [f"The data had {bought.max()}", "in the next"]),
-        "Recommend": (["c3"], [shop.title_of(key), because, "by quantity"]),
-        "Basket": (["p10"], ["Recommended for this basket", "with Toys thing, no. 10"]),
+        "Pair": (["c2", bought.idxmax()], [f"had {bought.max()} (quantity)", "days after"]),
+        "Recommend": (["c3"], [shop.title_of(key), "goes with", "by quantity"]),
+        "Basket": (["p10"], ["Recommended for this basket", "“Toys thing, no. 10”"]),
+        "Audience": (["p10"], [model.audience("p10", new=True)[0][0], "chance of the pair"]),
         "Quality": ([], [model.evaluate(baselines=True)["verdict"], "Do its intervals hold?"]),
         "Training": ([], ["log.csv", "trend, repeats", "Last event"]),
     }
@@ -56,6 +61,7 @@ def of_real_values():
             [f"about {median:.4g}", f"The data had {drawn.values[399, 0]:.4g}"],
         ),
         "Recommend": (["r3"], ["r3 has already"]),
+        "Audience": (["c3"], ["The audience of c3"]),
         "Quality": ([], ["inside its 90% interval", "tenth 10"]),
         "Training": ([], ["measurements", "Uncertainty of each vector"]),
     }
@@ -70,8 +76,8 @@ def tour(browser, kind, screen, check):
             ask(page, title, *typed)
             for text in shown:
                 expect(answered(page)).to_contain_text(text)
-            expect(answered(page)).not_to_contain_text("undefined")
-            expect(answered(page)).not_to_contain_text("NaN")
+            expect(page.locator("body")).not_to_contain_text(UNEXPLAINED, use_inner_text=True)
+            expect(page).to_have_title(re.compile(f"{title} · model$"))
             expect(page.locator(f"{VIEW} .picture:not(:has(svg))")).to_have_count(0)
             assert not check(page), title
 
@@ -99,6 +105,8 @@ def test_a_basket_grows_by_its_recommendations_and_shrinks_again(browser):
         expect(items).to_have_text([shop.title_of("p10"), added])
         page.get_by_label(f"Remove {shop.title_of('p10')}").click()
         expect(items).to_have_text([added])
-        browsing.by_mouse(page, "Basket", "no such thing")
-        page.get_by_text("Go on without it").click()
-        expect(items).to_have_text([added])
+        page.goto(f"{page.url}&item=gone")
+        expect(page.locator(browsing.STATUS)).to_contain_text("“gone” is not in the model")
+        browsing.by_mouse(page, "Basket", "p9")
+        expect(items).to_have_text([added, shop.title_of("p9")])
+        expect(page.locator(browsing.STATUS)).to_be_empty()

@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import FastAPI
 
 from trainer.explorer import plane
-from trainer.explorer.routes import Json, SideName, Site, Top, scored
+from trainer.explorer.routes import Json, SideName, Site, Text, Top, scored
 from trainer.model.side import Side
 
 # A neighbour is well supported with this share of the query's cells, within these bounds.
@@ -17,26 +17,27 @@ _SUPPORT_BOUNDS = (5, 20)
 def add_routes(app: FastAPI, site: Site) -> None:
     """Adds `/api/complete`, `/api/find`, `/api/neighbours` and `/api/analogy`."""
     model = site.model
+    site.views.extend(["neighbours", "analogy"])
     chance_cosines = {side: 1 - model.chance(side) for side in ("row", "column")}
 
     def picture(side: SideName, keys: Sequence[str]) -> Json:
         entries = [site.directory(side).entry(key) for key in keys]
         return plane.picture(model.vectors(keys, side), entries)
 
-    @app.get("/api/complete")
-    def complete(text: str, side: SideName = "row", top: Top = 8) -> Json:
+    @site.route(app, "complete")
+    def complete(text: Text, side: SideName = "row", top: Top = 8) -> Json:
         return {"matches": site.directory(side).complete(text, top)}
 
-    @app.get("/api/find")
-    def find(text: str, side: SideName = "row") -> Json:
+    @site.route(app, "find")
+    def find(text: Text, side: SideName = "row") -> Json:
         return {"match": site.directory(side).typed(text)}
 
-    @app.get("/api/neighbours")
+    @site.route(app, "neighbours")
     def neighbours(
-        key: str, side: SideName = "row", top: Top = 20, supported: bool = False
+        key: Text, side: SideName = "row", top: Top = 20, supported: bool = False
     ) -> Json:
         directory = site.directory(side)
-        key = directory.resolve(key)
+        key = directory.resolve(key, "key")
         support = directory.support(key)
         least_support = _least_support(directory.side, support, top) if supported else 0
         nearest = model.similar(key, top=top, side=side, min_support=least_support)
@@ -57,12 +58,12 @@ def add_routes(app: FastAPI, site: Site) -> None:
             "map": picture(side, [key, *others]),
         }
 
-    @app.get("/api/analogy")
+    @site.route(app, "analogy")
     def analogy(
-        a: str, b: str, c: str, method: str = "3cosadd", side: SideName = "row", top: Top = 10
+        a: Text, b: Text, c: Text, method: str = "3cosadd", side: SideName = "row", top: Top = 10
     ) -> Json:
         directory = site.directory(side)
-        a, b, c = map(directory.resolve, (a, b, c))
+        a, b, c = map(directory.resolve, (a, b, c), "abc")
         answers = model.analogy(a, b, c, top, method, side)
         best = [key for key, _ in answers[:1]]
         return {

@@ -1,6 +1,6 @@
 """How words have changed between periods, and their senses."""
 
-import dataclasses
+import threading
 
 import numpy as np
 from fastapi import FastAPI
@@ -9,7 +9,7 @@ from trainer.explorer import plane
 from trainer.explorer.routes import Json, Site, Text, Top, scored
 from trainer.usage.periods.change import Change
 from trainer.usage.periods.queries import words_in
-from trainer.usage.senses.mixtures import FEWEST_USES, Mixtures
+from trainer.usage.senses.mixtures import Mixtures
 
 # Of a word's neighbours in each period or sense: how many are listed, and how many are drawn.
 _LISTED_NEIGHBOURS = 8
@@ -30,19 +30,24 @@ def _add_change(app: FastAPI, site: Site) -> None:
     periods = model.periods
     site.description["periods"] = periods
 
-    @app.get("/api/change")
+    site.views.append("change")
+    # Two periods that training did not compare take long, and a second request must not start over.
+    comparing = threading.Lock()
+
+    @site.route(app, "change")
     def changes(
-        word: str = "", first: str = periods[0], last: str = periods[-1], top: Top = 20
+        word: Text = "", first: str = periods[0], last: str = periods[-1], top: Top = 20
     ) -> Json:
         between = first, last
-        answer: Json = {
-            "results": [vars(change) for change in model.change(between=between, top=top)],
-        }
+        word = word and words.resolve(word, "word")
+        with comparing:
+            most = model.change(between=between, top=top)
+        answer: Json = {"results": [change.as_dict() for change in most]}
         if word:
-            (change,) = model.change(words.resolve(word), between=between, top=_LISTED_NEIGHBOURS)
+            (change,) = model.change(word, between=between, top=_LISTED_NEIGHBOURS)
             answer["asked"] = {"word": words.entry(change.word)}
             answer["map"] = _path(site, change)
-            answer["word"] = dataclasses.asdict(change)
+            answer["word"] = change.as_dict()
         return answer
 
 
@@ -67,25 +72,24 @@ def _path(site: Site, change: Change) -> Json:
 def _add_senses(app: FastAPI, site: Site, mixtures: Mixtures) -> None:
     model, words = site.model, site.rows
     site.description["has_senses"] = True
+    site.views.append("senses")
     ambiguous = np.flatnonzero(np.diff(mixtures.starts) > 1)
     if len(ambiguous):
         example = model.rows.keys[ambiguous[len(ambiguous) // 8]]
         site.description["examples"]["senses"] = words.entry(example)
 
-    @app.get("/api/senses")
-    def senses(word: str, sentence: Text = "") -> Json:
-        word = words.resolve(word)
-        found = model.senses(word, sentence or None, top=_LISTED_NEIGHBOURS)
-        return {
-            "asked": {"word": words.entry(word)},
-            "message": found.message,
-            "too_rare": words.support(word) < FEWEST_USES,
-            "senses": [
-                {
-                    "probability": None if np.isnan(sense.probability) else sense.probability,
-                    "share": sense.share,
-                    "results": scored(words, sense.neighbours),
-                }
-                for sense in found
-            ],
-        }
+    @site.route(app, "senses")
+    def senses(word: Text, sentence: Text = "") -> Json:
+        word = words.resolve(word, "word")
+        found = model.senses(word, sentence.strip() or None, top=_LISTED_NEIGHBOURS)
+        described = [
+            {
+                "probability": sense.probability,
+                "share": sense.share,
+                "contexts": [words.entry(context) for context in sense.contexts],
+                "results": scored(words, sense.neighbours),
+            }
+            for sense in found
+        ]
+        finding = {"verdict": found.verdict, "message": found.message}
+        return {"asked": {"word": words.entry(word)}, "senses": described, **finding}

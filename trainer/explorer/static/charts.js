@@ -68,20 +68,21 @@ export const coverageChart = (tenths, levels) => picture("Coverage by the size o
 });
 
 /** Where a value lies among the bins, and what to call that place. */
-function observedMark(bins, value, x, width) {
+function markAt(bins, [name, value], x, width) {
   const index = bins.findIndex((bin) => value <= bin.upper);
   const [isBelow, isAbove] = [value < bins[0].lower, index < 0];
   const place = x(isBelow ? 0 : isAbove ? bins.length : index + 0.5);
-  const text = `${isBelow ? "← " : ""}the data: ${number(value)}${isAbove ? " →" : ""}`;
+  const text = `${isBelow ? "← " : ""}${name}: ${number(value)}${isAbove ? " →" : ""}`;
   return svg("g", { class: "marked" }, svg("line", { x1: place, x2: place, y1: 22, y2: 290 }),
     svg("text", { x: place, y: 15, "text-anchor": place > (width + LEFT) / 2 ? "end" : "start" }, text));
 }
 
-/** Probabilities of ranges, and the value that was `observed`, if any. */
-export const histogram = (bins, unit, observed) => picture(`Predicted distribution of the ${unit}`, 345, (width) => {
+/** Probabilities of ranges, and perhaps a `mark`, which is a name and a value. */
+export const histogram = (bins, unit, mark) => picture(`Predicted distribution of the ${unit}`, 345, (width) => {
   const whole = bins.every((bin) => Number.isInteger(bin.lower) && Number.isInteger(bin.upper));
   // On a logarithmic axis, ranges of small whole numbers are unequal. Their chances would look jagged.
-  const isUneven = whole && bins[0].lower > 0 && bins[0].lower < 30 && bins.at(-1).upper - bins.at(-1).lower > 1;
+  const [firstWidth, lastWidth] = [bins[0], bins.at(-1)].map(({ lower, upper }) => upper - lower);
+  const isUneven = whole && bins[0].lower > 0 && bins[0].lower < 30 && lastWidth > Math.max(firstWidth, 1);
   const heights = bins.map(({ lower, upper, probability }) => probability / (isUneven ? Math.log((upper + 0.5) / (lower - 0.5)) : 1));
   const range = [0, Math.max(...heights)];
   const [x, y] = [linear([0, bins.length], [LEFT + 4, width - 4]), linear(range, [290, 30])];
@@ -94,6 +95,6 @@ export const histogram = (bins, unit, observed) => picture(`Predicted distributi
     bins.map((bin, index) => svg("rect", {
       x: x(index) + 1, width: Math.max(1, x(1) - x(0) - 2), rx: 2, y: y(heights[index]), height: 290 - y(heights[index]),
     }, svg("title", {}, `${[...new Set([bin.lower, bin.upper])].map(number).join(" to ")}: ${percent(bin.probability)}`))),
-    observed === undefined ? null : observedMark(bins, observed, x, width),
+    mark ? markAt(bins, mark, x, width) : null,
   ];
 });

@@ -2,7 +2,7 @@
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children.flat(Infinity).filter((child) => child !== null));
+  element.append(...children.flat(Infinity).filter((child) => child !== null && child !== undefined && child !== false));
   return element;
 }
 
@@ -29,3 +29,9 @@ export function number(value) {
 
 export const percent = (share) =>
   share.toLocaleString("en", { style: "percent", maximumSignificantDigits: 3 });
+
+/** A model's chance, which is never shown as a certainty. */
+export function chance(probability) {
+  if (probability > 0.999) return "over 99.9%";
+  return probability < 1e-5 ? "under 0.001%" : percent(probability);
+}

@@ -17,7 +17,7 @@ export class Field {
     input.after(this.list);
     const attributes = {
       role: "combobox", "aria-controls": this.list.id, "aria-autocomplete": "list", "aria-expanded": false,
-      autocapitalize: "off", spellcheck: false, maxlength: 1000,
+      autocapitalize: "off", spellcheck: false,
     };
     for (const [name, value] of Object.entries(attributes)) input.setAttribute(name, value);
     input.addEventListener("input", () => {
@@ -43,12 +43,14 @@ export class Field {
     this.input.value = entry?.name ?? "";
   }
 
-  /** Turn typed text into the key that a person means by it, if there is one. */
+  /** The entry that a person means by the text that is there now, if there is one. */
   async settle() {
     const text = this.input.value;
-    if (this.#chosen || !text) return;
+    this.close();
+    if (this.#chosen || !text) return this.#chosen;
     const { match } = await ask("find", { text, side: this.side() }).catch(() => ({}));
     if (match && text === this.input.value) this.show(match);
+    return match;
   }
 
   close() {

@@ -1,20 +1,21 @@
 import { nameOf } from "../dom.js";
 import { map, mapNote } from "../map.js";
-import { sideControl } from "../model.js";
+import { model, sideControl } from "../model.js";
 import { card, neighboursOf, ranking } from "../parts.js";
 
 export default {
   id: "analogy",
   title: "Analogy",
   button: "Solve",
-  hint: "A is to B as C is to what? Such as man, king and woman.",
+  hint: `A is to B as C is to what?${model.examples.analogy ? ` Try ${model.examples.analogy.join(", ")}.` : ""}`,
   controls: [
     ...sideControl,
     { name: "a", label: "A", keys: true },
     { name: "b", label: "is to B", keys: true },
     { name: "c", label: "as C is to?", keys: true },
-    { name: "method", label: "Method", options: [["3cosadd", "3CosAdd"], ["3cosmul", "3CosMul"]] },
+    { name: "method", label: "Method", options: [["3cosadd", "add (3CosAdd)"], ["3cosmul", "multiply (3CosMul)"]] },
   ],
+  subject: ({ asked }) => Object.values(asked).map(nameOf).join(", "),
 
   render({ results, map: picture }, query) {
     const link = neighboursOf(query.side);

@@ -1,51 +1,69 @@
 import { address } from "../api.js";
 import { html, number } from "../dom.js";
 import { map, mapNote } from "../map.js";
-import { model } from "../model.js";
+import { model, periodName } from "../model.js";
 import { card, chips, ranking, say, stack, strong } from "../parts.js";
 
-const LEVEL = 0.05;
+const VERDICTS = {
+  "stands out": "It stands out: its use has changed more than that of nine words in ten.",
+  ordinary: "That is ordinary: style and topics make most words differ a little, and many changed more.",
+  "could be chance": "Its difference could be chance.",
+};
+const periods = model.periods.map((name) => [name, periodName(name)]);
 const entry = (word) => ({ key: word, name: word });
 const small = (value) => (value < 0.001 ? "< 0.001" : `= ${value.toFixed(3)}`);
 
-function verdict({ change, p_value: p, q_value: q, documents }) {
+function standing({ rank, out_of: count, verdict, p_value: p, q_value: q, documents }) {
   const where = `It was compared in ${documents.map(number).join(" and ")} documents.`;
-  if (p === null) return [strong("Too rare to judge."), ` ${where}`];
-  const finding = q < LEVEL ? "It has changed" : "No change was found";
-  return [strong(`${finding}.`), ` The change is ${change.toFixed(3)}, with p ${small(p)} and q ${small(q)}. ${where}`];
+  if (rank === null) return say(strong("Too rare to judge."), ` ${where}`);
+  return [
+    say(strong(`Number ${number(rank)} of ${number(count)} words`), ` by how much they changed. ${VERDICTS[verdict]}`),
+    html("p", { class: "note" }, `${where} Were the periods alike, so large a difference would have the chance p ${small(p)}. `
+      + `Among the words that differ as clearly, the expected share of false alarms is q ${small(q)}. `
+      + "Neither says that the difference is large."),
+  ];
 }
 
-function oneWord({ word, map: picture }, query, link) {
-  const arrows = Array.from({ length: Math.max(0, picture.steps - 1) }, (_, step) => [step, step + 1]);
+function company({ gained, lost }, link) {
+  if (gained === null) return say("The words beside it are in the model's .data folder, which is not there.");
+  return [
+    html("h3", {}, "Words that now stand beside it more often"), chips(gained.map(entry), link),
+    html("h3", {}, "And less often"), chips(lost.map(entry), link),
+  ];
+}
+
+function oneWord({ word, map: picture }, { first, last }, link) {
   const marked = Array.from({ length: picture.steps }, (_, step) => step);
+  const arrows = marked.slice(1).map((step) => [step - 1, step]);
+  const points = picture.points.map((point, at) => (at < picture.steps ? { ...point, name: periodName(point.name) } : point));
   return stack(
-    card(`${word.word}, from ${query.first} to ${query.last}`, null, say(verdict(word)),
-      html("h3", {}, "Contexts gained"), chips(word.gained.map(entry), link),
-      html("h3", {}, "Contexts lost"), chips(word.lost.map(entry), link)),
-    card("Its path through the periods", mapNote(picture), map(picture.points, { marked, arrows, link, height: 380 })),
-    card("Its neighbours in each period", null, model.periods.flatMap((name) =>
-      [html("h3", {}, name), chips(word.neighbours[name].map(([key]) => entry(key)), link)])));
+    card(`${word.word}: “${periodName(last)}” against “${periodName(first)}”`, null, standing(word), company(word, link)),
+    card("Its path through the periods", mapNote(picture), map(points, { marked, arrows, link, height: 380 })),
+    card("Its neighbours in each period", null, periods.flatMap(([name, title]) =>
+      [html("h3", {}, title), chips(word.neighbours[name].map(([key]) => entry(key)), link)])));
 }
 
 export default {
   id: "change",
   title: "Change",
-  applies: model.periods.length > 0,
   button: "Show",
+  slow: "Testing the words in these two periods, which can take a minute…",
   controls: [
     { name: "word", label: "A word to follow", keys: true, optional: true },
-    { name: "first", label: "From", options: model.periods },
-    { name: "last", label: "To", options: model.periods, value: model.periods.at(-1) },
+    { name: "first", label: "From", options: periods },
+    { name: "last", label: "To", options: periods, value: model.periods.at(-1) },
   ],
   example: {},
+  subject: ({ word }) => word?.word,
 
   render(answer, query) {
     const link = ({ key }) => address("change", { ...query, word: key });
     const results = answer.results.map((own) => ({
-      ...entry(own.word), score: own.change, remark: own.q_value < LEVEL ? `q ${small(own.q_value)}` : "could be chance",
+      ...entry(own.word), score: own.change, remark: own.verdict === "could be chance" && own.verdict,
     }));
-    const most = card("The words that changed most", "Of the words with a q below 0.05, about 1 in 20 at most is a false alarm.",
+    const most = card("The words that changed most", "By how much further a word's use has moved than is usual at its frequency.",
       ranking(results, link, [0, results[0]?.score ?? 1]));
-    return [most, answer.word ? oneWord(answer, query, link) : card("One word", null, say("Pick a word to see its path through the periods."))];
+    most.classList.add("aside");
+    return answer.word ? [oneWord(answer, query, link), most] : [most, card("One word", null, say("Pick a word to see its path through the periods."))];
   },
 };

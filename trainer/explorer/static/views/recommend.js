@@ -1,27 +1,35 @@
 import { address } from "../api.js";
 import { nameOf, number } from "../dom.js";
-import { amount, isText, model, noun, repeatsControl, valueName } from "../model.js";
-import { card, ranking, spanOf } from "../parts.js";
+import { listControls, meaning, recommended } from "../lists.js";
+import { amount, day, isTimed, model, noun, valueName } from "../model.js";
+import { card, onward, ranking } from "../parts.js";
+
+const repeatsControl = isTimed ? [{
+  name: "repeats", label: "Buying again", options: [["false", "new ones only"], ["true", "repeats too"]],
+}] : [];
 
 export default {
   id: "recommend",
   title: "Recommend",
-  applies: !isText,
   button: "Recommend",
-  controls: [{ name: "row", label: `For the ${noun("row")}`, keys: true, side: "row" }, ...repeatsControl],
+  controls: [{ name: "row", label: `For the ${noun("row")}`, keys: true, side: "row" }, ...repeatsControl, ...listControls],
   example: { row: model.examples.row.key },
+  subject: ({ asked }) => nameOf(asked.row),
 
-  render({ asked: { row }, results, had, seen_count: count }, query) {
+  render(answer, query) {
+    const { asked: { row }, results, had, seen_count: count } = answer;
     const link = (entry) => address("pair", { row: row.key, column: entry.key });
     const counted = had.map((entry) => ({ ...entry, score: entry.value ?? 0, figure: entry.value === null ? "" : number(entry.value) }));
-    const note = `${amount(count, "column")}${had[0]?.value === null ? "" : `, by ${valueName}`}.`
+    const note = `${amount(count, "column")}${isTimed ? ` up to ${day(model.blend.now)}` : ""}`
+      + `${had[0]?.value === null ? "" : `, by ${valueName}`}.`
       + (count > had.length ? ` These are the first ${number(had.length)}.` : "");
-    const which = query.repeats === "true" ? "By score" : "What it does not have yet, by score";
     const range = [Math.min(0, counted.at(-1)?.score ?? 0), counted[0]?.score ?? 1];
+    const which = query.repeats === "true" ? "" : "What it has not had yet. ";
     return [
-      card(`Recommended for ${nameOf(row)}`, `${which}, with what adds most to that. Each leads to its pair.`,
-        ranking(results, link, spanOf(results))),
-      card(`${nameOf(row)} has already`, note, ranking(counted, link, range)),
+      card(`Recommended for ${nameOf(row)}`, which + meaning(answer, query), recommended(results, link)),
+      card(`${nameOf(row)} has already`, note,
+        onward([`Others like ${nameOf(row)}`, address("neighbours", { side: "row", key: row.key })]),
+        ranking(counted, link, range)),
     ];
   },
 };

@@ -1,7 +1,7 @@
 import { address } from "../api.js";
 import { curve } from "../charts.js";
 import { html, number } from "../dom.js";
-import { amount, isReal, isText, isTimed, model } from "../model.js";
+import { amount, isReal, isText, isTimed, methodName, model, noun, periodName } from "../model.js";
 import { card, facts, say, stack } from "../parts.js";
 
 const LEARNED = {
@@ -19,8 +19,8 @@ const show = (value) => {
 function source() {
   const { options, blend } = model;
   const size = isText
-    ? [["Uses of its words", number(model.total)], ["Words", number(model.shape[0])], ["Window, in words", options.window], ["Periods", model.periods.join(", ")]]
-    : [["Rows", amount(model.shape[0], "row")], ["Columns", amount(model.shape[1], "column")], ["Pairs with a value", number(model.cells)]];
+    ? [["Uses of its words", number(model.total)], ["Words", number(model.shape[0])], ["Window, in words", options.window], ["Periods", model.periods.map(periodName).join(", ")]]
+    : [["Size", `${amount(model.shape[0], "row")} by ${amount(model.shape[1], "column")}`], ["Pairs with a value", number(model.cells)]];
   return known([
     ["Source", options.source?.join(", ")],
     ["Kind of data", isText ? "text" : isReal ? "measurements" : "counts"],
@@ -34,10 +34,10 @@ function method() {
   const signals = Object.keys(blend?.rows ?? {}).length
     && ["neighbours", "kinship" in blend.reach && "features", isTimed && "trend", isTimed && "repeats"].filter(Boolean).join(", ");
   return known([
-    ["Model", model.model], ["Numbers in a vector", model.dim], ["Passes over the data", options.epochs],
+    ["Model", methodName], ["Numbers in a vector", model.dim], ["Passes over the data", options.epochs],
     ["Pull of the vectors towards 0", options.prior], ["Uncertainty of each vector", options.posterior && "learned"],
-    ["Also ranks by", signals || null], ["Half-life of a row's past, in days", blend?.half_life],
-    ["Half-life of demand, in days", blend?.trend_half_life],
+    ["Also ranks by", signals || null], [`Days in which one ${noun("row")}'s past fades by half`, blend?.half_life],
+    ["Days in which demand fades by half", blend?.trend_half_life],
     ...Object.entries({ ...likelihood.settings, ...likelihood.learned }).filter(([name]) => name in LEARNED).map(([name, value]) => [LEARNED[name], value]),
   ]).map(([name, value]) => [name, show(value)]);
 }
@@ -47,6 +47,7 @@ const folded = (title, pairs) => html("details", {}, html("summary", {}, title),
 export default {
   id: "training",
   title: "Training",
+  isLocal: true,
 
   render() {
     const headline = model.holdout["ndcg@10"] ?? null;
