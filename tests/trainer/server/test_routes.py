@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shutil
 import socket
 
 import numpy as np
@@ -64,6 +65,7 @@ def line(tmp_path_factory):
         {"basket": ["p8", "p12"], "exclude": ["p16"], "diversity": 0.5},
         {"basket": {"p8": 3, "p13": 1}, "allow": ["p9", "p16", "p20"]},
         {"row": "c3", "basket": ["p8"], "where": {"tags": "garden"}},
+        {"row": "c3", "next": True},
     ],
 )
 def test_recommendations_are_pythons(store, model, question):
@@ -72,6 +74,14 @@ def test_recommendations_are_pythons(store, model, question):
     assert (answer["best_sellers"], answer["unknown_row"], answer["skipped"]) == (False, False, [])
     sold = [result for result in answer["results"] if result["column"] not in shop.UNSOLD]
     assert [result["name"] for result in sold] == [shop.title_of(x["column"]) for x in sold]
+
+
+def test_without_its_data_it_answers_and_says_what_it_lacks(store, model, tmp_path):
+    with served(shutil.copytree(model.path, tmp_path / "model")) as client:
+        for question in ({"row": "c3"}, {"basket": ["p8"], "next": True}):
+            assert ask(client, "recommend", **question) == ask(store, "recommend", **question)
+        assert ".data" in ask(client, "recommend", row="c3", next=True)["warnings"][0]
+    assert not ask(store, "recommend", row="c3", next=True)["warnings"]
 
 
 def test_whole_numbers_are_identifiers(numbered):

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from trainer.errors import InputError
 from trainer.queries import Model
+from trainer.recommend.order.ranker import NextRanker
 from trainer.recommend.recommender import Answer, Recommender, Request
 from trainer.server.routes import MOST_KEYS, Key, Keys, Question, Route, Top, as_strings
 
@@ -14,6 +15,10 @@ _MOST_LISTED = 100_000  # in `allow` and in `exclude`
 _MOST_FILTERS = 100
 # Up to this many results and basket items, an answer takes about as long as its HTTP does.
 _FEW = 100
+_WITHOUT_ORDER = (
+    "The model's .data folder is not there, so the order of the row's events is not known. "
+    "Send its latest as the basket."
+)
 
 Columns = Key | Annotated[list[Key], Meta(max_length=_MOST_LISTED)]
 Quantities = Annotated[dict[str, Annotated[float, Meta(ge=0)]], Meta(max_length=MOST_KEYS)]
@@ -60,6 +65,7 @@ class Recommendations(msgspec.Struct):
     best_sellers: Annotated[bool, Meta(description="Nothing is known of the visitor.")]
     unknown_row: bool
     skipped: Annotated[list[str], Meta(description="The unknown columns of the question.")]
+    warnings: list[str]
 
 
 class Recommend(Route):
@@ -68,6 +74,9 @@ class Recommend(Route):
 
     def __init__(self, model: Model) -> None:
         self._recommender = Recommender(model)
+        rankers = self._recommender.rankers
+        self._is_always_next = isinstance(rankers[0], NextRanker)
+        self._lacks_order = isinstance(rankers[-1], NextRanker) and not rankers[-1].knows_order
         takes_baskets = model.specification.kind.ranked
         self.description = _describe(self._recommender)
         self.example = {"basket": list(model.columns.keys[:1])} if takes_baskets else {}
@@ -94,7 +103,11 @@ class Recommend(Route):
             repeats=question.repeats,
             explain=question.explain,
         )
-        return _as_result(self._recommender.answer(request))
+        result = _as_result(self._recommender.answer(request))
+        is_row_known = question.row is not None and not result.unknown_row
+        if self._lacks_order and is_row_known and (question.next or self._is_always_next):
+            result.warnings.append(_WITHOUT_ORDER)
+        return result
 
 
 def route_for(model: Model) -> Route:
@@ -107,7 +120,7 @@ def route_for(model: Model) -> Route:
 def _describe(recommender: Recommender) -> str:
     if not recommender.model.specification.kind.ranked:
         return "The best columns for a row, or without one for an average row. It takes no basket."
-    has_order = any(ranker.name == "next" for ranker in recommender.rankers)
+    has_order = isinstance(recommender.rankers[-1], NextRanker)
     fields = ", ".join(map(repr, recommender.filters.fields))
     sentences = [
         "The best columns for a row, a basket or both. With neither, the best sellers.",
@@ -145,4 +158,5 @@ def _as_result(answer: Answer) -> Recommendations:
         best_sellers=answer.is_best_sellers,
         unknown_row=answer.is_row_unknown,
         skipped=list(dict.fromkeys(skipped)),
+        warnings=[],
     )
