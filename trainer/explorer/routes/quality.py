@@ -7,8 +7,6 @@ from typing import Literal
 from fastapi import FastAPI
 
 from trainer.errors import InputError
-from trainer.evaluation import evaluate
-from trainer.evaluation.words.benchmark_files import bundled
 from trainer.explorer.background import Background
 from trainer.explorer.routes import Json, Site
 from trainer.predict.state import Calibration
@@ -62,6 +60,9 @@ def _tests(model: Model, rankers: list[str]) -> list[Test]:
 
 def _benchmarks(model: Model) -> Json:
     """The scores on the sets of word pairs that come with gensim, if it is installed."""
+    from trainer.evaluation import evaluate  # SciPy's statistics would delay the start by a second
+    from trainer.evaluation.words.benchmark_files import bundled
+
     try:
         paths = [path for path in bundled() if "questions" not in path]
     except InputError:

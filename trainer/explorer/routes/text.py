@@ -45,9 +45,6 @@ def add_routes(app: FastAPI, site: Site) -> None:
             "texts": [_describe(site, one, first, second), _describe(site, other, second, first)],
         }
 
-    # Loads the compiled loops and indexes the spellings now, and not in the first request.
-    model.embed(f"{model.rows.keys[0]} unheardofword")
-
 
 def _describe(site: Site, text: str, vector: np.ndarray, other_vector: np.ndarray) -> Json:
     """Each word of a text with its cosine with the other text, and the words nearest to the whole.

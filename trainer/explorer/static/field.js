@@ -38,9 +38,13 @@ export class Field {
     if (key !== this.value) this.show(key === null ? null : { key, name: key });
   }
 
+  /** A text that was selected, to be typed over, stays so. */
   show(entry) {
+    const { input } = this;
+    const isSelected = input === document.activeElement && input.value && input.selectionEnd - input.selectionStart === input.value.length;
     this.#chosen = entry;
-    this.input.value = entry?.name ?? "";
+    input.value = entry?.name ?? "";
+    if (isSelected) input.select();
   }
 
   /** The entry that a person means by the text that is there now, if there is one. */

@@ -26,13 +26,13 @@ function follow(reveals) {
     history.replaceState(null, "", addressOf(panels[0].view));
     return follow(reveals);
   }
-  const hadFocus = document.activeElement.closest("section");
+  const hadFocus = document.activeElement.closest("section, nav");
   panels.forEach((panel, index) => {
     tabs[index].setAttribute("aria-selected", panel === open);
     tabs[index].tabIndex = panel === open ? 0 : -1;
     panel.section.hidden = panel !== open;
   });
-  if (hadFocus?.hidden) tabs[panels.indexOf(open)].focus({ preventScroll: true });
+  if (hadFocus && hadFocus !== open.section) tabs[panels.indexOf(open)].focus({ preventScroll: true });
   open.open(new URLSearchParams(query), reveals);
 }
 

@@ -5,7 +5,7 @@ import { model, periodName } from "../model.js";
 import { card, chips, ranking, say, stack, strong } from "../parts.js";
 
 const VERDICTS = {
-  "stands out": "It stands out: its use has changed more than that of nine words in ten.",
+  "stands out": "It stands out: its use has changed more than that of 19 words in 20.",
   ordinary: "That is ordinary: style and topics make most words differ a little, and many changed more.",
   "could be chance": "Its difference could be chance.",
 };
