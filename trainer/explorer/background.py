@@ -17,8 +17,6 @@ from typing import Any
 from trainer.errors import InputError
 from trainer.web.warnings import catching_warnings
 
-_NICENESS = 10
-
 
 class Background:
     """Computes each thing once, and one thing at a time."""
@@ -70,7 +68,6 @@ def _in_a_process(compute: Callable[[], Any]) -> dict[str, Any]:
 
 def work() -> None:
     """The child's program: a pickled function comes in, and its pickled result goes out."""
-    os.nice(_NICENESS)
     output, sys.stdout = sys.stdout.buffer, sys.stderr
     try:
         with catching_warnings() as warnings:

@@ -103,7 +103,9 @@ def test_senses_say_when_a_sentence_cannot_decide_and_mark_the_one_that_it_has(v
 
 
 def test_a_querys_warning_reaches_the_page(visit):
-    page = visit(drift.model, "senses?word=dodo")
+    with mock.patch("trainer.usage.senses.queries.FEWEST_USES", 10**6):
+        page = visit(drift.model, "senses?word=dodo")
+        answered(page).get_by_role("heading", name="dodo").first.wait_for()
     expect(page.locator(STATUS)).to_contain_text("'dodo' is too rare to judge")
 
 
