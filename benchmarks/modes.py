@@ -12,22 +12,22 @@ import time
 import trainer
 from trainer.cli.output import print_table
 from trainer.config.training import ShardOptions
-from trainer.counting.shards.blocks import choose_layout
+from trainer.counting.shards.blocks import KERNELS, XLA, choose_layout
 from trainer.counting.shards.dataset import make_dataset
 
-# The mode, whether compiled loops multiply the filled cells, and the products' type.
+# The mode, the costs that choose the blocks and the loops, and the products' type.
 WAYS = {
-    "dense": ("dense", False, "float32"),
-    "dense, bfloat16": ("dense", False, "bfloat16"),
-    "sampled, XLA": ("sampled", False, "float32"),
-    "sampled, kernels": ("sampled", True, "float32"),
+    "dense": ("dense", XLA, "float32"),
+    "dense, bfloat16": ("dense", XLA, "bfloat16"),
+    "sampled, XLA": ("sampled", XLA, "float32"),
+    "sampled, kernels": ("sampled", KERNELS, "float32"),
 }
 
 
 def epoch_seconds(counts: trainer.Counts, way: str, dim: int, steps: int) -> float:
-    mode, kernels, precision = WAYS[way]
+    mode, costs, precision = WAYS[way]
     options = ShardOptions(mode=mode)
-    dataset = make_dataset(counts, options, choose_layout(counts, options, kernels))
+    dataset = make_dataset(counts, options, choose_layout(counts, options, costs))
     model = trainer.MatrixFactorization(counts, dim, precision=precision)
     model.compile()
     seconds = []

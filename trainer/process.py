@@ -24,8 +24,8 @@ from typing import Any, NoReturn
 
 from trainer.errors import TrainingError
 
-# Keras and Arrow import these if they can, for plots, frames, audio and wrappers.
-_UNUSED_MODULES = ("matplotlib", "pandas", "scipy.signal", "sklearn")
+# TensorFlow, Keras and Arrow import these if they can, for converters, plots, frames and the like.
+_UNUSED_MODULES = ("jax", "matplotlib", "pandas", "scipy.signal", "sklearn")
 # A reader gives up the GIL for every few kilobytes, and by default waits 5 ms to get it back.
 _SWITCH_SECONDS = 1e-4
 # Imports and tracing make many objects, and little garbage.

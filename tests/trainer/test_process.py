@@ -8,7 +8,8 @@ import sys
 from trainer.cli.main import main
 status = main({argv})
 {more}
-print(*sorted({{"matplotlib", "pandas", "scipy.signal", "sklearn", "keras"}} & sys.modules.keys()))
+watched = {{"jax", "matplotlib", "pandas", "scipy.signal", "sklearn", "keras"}}
+print(*sorted(watched & sys.modules.keys()))
 sys.exit(status)
 """
 

@@ -12,9 +12,9 @@ import tensorflow as tf
 from trainer.component import model_sections
 from trainer.config import Config
 from trainer.counting.counts import Counts
-from trainer.counting.shards.blocks import Layout, choose_layout
+from trainer.counting.shards.blocks import XLA, Layout, choose_layout
 from trainer.counting.shards.dataset import Shards, make_dataset
-from trainer.counting.shards.devices import has_kernels
+from trainer.counting.shards.devices import Device, current_device
 from trainer.fit.loops import ShardModel
 from trainer.fit.model_config import ModelConfig, make_model_config
 
@@ -36,6 +36,12 @@ class Fitter:
     make_model: Callable[[ModelConfig], MatrixFactorization]
     layout: Layout | None = None
 
+    @property
+    def device(self) -> Device:
+        """What takes the steps."""
+        with self.strategy.scope():
+            return current_device()
+
     def build(self, counts: Counts, units: dict[str, Any] | None = None) -> MatrixFactorization:
         """A compiled model of these counts, at its start.
 
@@ -49,9 +55,10 @@ class Fitter:
         return model
 
     def choose_layout(self, counts: Counts, kernels: bool = True) -> Layout:
-        """The quickest layout, with the compiled `kernels` wherever those can run."""
-        kernels = kernels and not self.config.model.posterior and has_kernels(self.strategy)
-        return choose_layout(counts, self.config.shards, kernels)
+        """The device's quickest layout. Without `kernels`, it is that of XLA alone on a CPU."""
+        # A posterior is cut so on every device, and so takes the same steps on each.
+        costs = self.device.costs if kernels and not self.config.model.posterior else XLA
+        return choose_layout(counts, self.config.shards, costs)
 
     def dataset(self, counts: Counts, like: Shards | None = None) -> tf.data.Dataset:
         """One epoch of shards. A part of some counts, cut `like` the whole, shares its program."""

@@ -24,12 +24,14 @@ from trainer.counting.shards.dataset import (
     shards_of,
     source_of,
 )
+from trainer.counting.shards.devices import current_device
+from trainer.counting.shards.resident import ResidentShards, resident_bytes
 from trainer.errors import InputError
 from trainer.fit.building import build_layers, spec_from_json, spec_to_json
 from trainer.fit.distribute.devices import name_devices, warn_of_idle_gpu
 from trainer.fit.distribute.runners import Logs, StepFunction, explained_failures, make_runner
 from trainer.fit.distribute.strategies import check_table
-from trainer.fit.memory import check_memory
+from trainer.fit.memory import check_device_memory, check_memory, room_for_cells
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.progress import Progress
 from trainer.fit.run import Plan, Position, Run, TrainingTotals, Validation
@@ -63,8 +65,13 @@ class ShardModel(keras.Model):
         tables_class = offered or Weights
         width = model_config.encoders[0].width
         check_table(self.distribute_strategy, max(model_config.shape), width)
-        check_memory(tables_class.learned_rows(model_config), width, model_config.kind)
-        self.tables = tables_class(model_config)
+        rows = tables_class.learned_rows(model_config)
+        check_memory(rows, width, model_config.kind)
+        self._device = current_device()
+        tied_rows = model_config.shape[1] if model_config.training.tied else 0
+        check_device_memory(self._device, (rows - tied_rows) * width)
+        with explained_failures():
+            self.tables = tables_class(model_config)
         self.position = Position()
         self.training_totals = TrainingTotals()
         self.counts: Any = None
@@ -76,6 +83,7 @@ class ShardModel(keras.Model):
         self.loss_tracker = LossPerCell(self.distribute_strategy)
         self.built = True
 
+    @explained_failures()
     def attach(self, counts: Counts) -> None:
         """Give a restored model its counts. `fit` does so too, with those of its dataset."""
         if counts.vocabulary_checksum != self.model_config.vocabulary:
@@ -105,7 +113,7 @@ class ShardModel(keras.Model):
         metrics: Any = None,
         weighted_metrics: Any = None,
         run_eagerly: bool = False,
-        steps_per_execution: int = 16,
+        steps_per_execution: int | None = None,
         jit_compile: bool | str = "auto",
     ) -> None:
         """Sets up training. It takes no loss: that is the likelihood's, in `compute_loss`.
@@ -117,9 +125,12 @@ class ShardModel(keras.Model):
             weighted_metrics: the same, since all metrics get the `sample_weight` of `forward`.
             run_eagerly: whether steps run as Python, for debugging.
             steps_per_execution: the steps that each worker takes between two batch callbacks.
+                The default is 16, or 256 on an accelerator.
             jit_compile: has no effect, as XLA always compiles a step's arithmetic.
         """
-        steps_per_execution = whole("steps_per_execution", steps_per_execution, 1)
+        if steps_per_execution is not None:
+            steps_per_execution = whole("steps_per_execution", steps_per_execution, 1)
+        steps_per_call = steps_per_execution or self._device.steps_per_call
         all_metrics = [*_as_list(metrics), *_as_list(weighted_metrics)]
         self._has_metrics = bool(all_metrics)
         self._compile_arguments = keras.saving.serialize_keras_object(
@@ -132,7 +143,7 @@ class ShardModel(keras.Model):
                 or RowAdagrad(self.model_config.training.learning_rate, self.tables.update_turns),
                 weighted_metrics=all_metrics or None,  # only weights can leave out the padding
                 run_eagerly=run_eagerly,
-                steps_per_execution=steps_per_execution * self.runner.workers,
+                steps_per_execution=steps_per_call * self.runner.workers,
                 jit_compile=False,
                 auto_scale_loss=False,
             )
@@ -237,7 +248,11 @@ class ShardModel(keras.Model):
         epoch_length = math.ceil(len(shards) / replicas) * replicas
         order = Order(self.model_config.model_options.seed, epoch_length, shuffle)
         run = Run(position, plan, replicas / epoch_length if self.trainable_weights else 0.0)
-        stream = functools.partial(shards.stream, x, order, lambda: run.first_step * replicas)
+
+        def first_shard() -> int:
+            return run.first_step * replicas
+
+        stream = functools.partial(shards.stream, x, order, first_shard)
         validation = Validation(validation_data, validation_steps, validation_freq)
         recorder = keras.callbacks.LambdaCallback(on_epoch_end=position.record_epoch)
         all_callbacks = [run, validation, *(callbacks or ()), recorder]
@@ -256,8 +271,11 @@ class ShardModel(keras.Model):
             self.runner.align(repr((job, position.step)), self.weights)
             self.make_train_function()
             stack.callback(run.close)
+            if device := self._device_to_hold(x):
+                stack.callback(self.train_function.release)
+                self.train_function.hold(lambda: ResidentShards(shards, device, order, first_shard))
             return super().fit(
-                self.train_function.feed(stream),
+                self.train_function.feed(stream, self._device.name),
                 epochs=epochs,
                 initial_epoch=position.step // steps,
                 steps_per_epoch=steps,
@@ -295,9 +313,10 @@ class ShardModel(keras.Model):
         self._build_on(x.element_spec)
         self.make_test_function()
         self.test_function.steps_left = math.ceil(length / replicas)
+        stream = functools.partial(padded_stream, x, replicas)
         with explained_failures():
             return super().evaluate(
-                self.test_function.feed(functools.partial(padded_stream, x, replicas)),
+                self.test_function.feed(stream, self._device.name),
                 verbose=0 if verbose == "auto" else verbose,
                 steps=self.test_function.steps_left,
                 callbacks=callbacks,
@@ -337,6 +356,14 @@ class ShardModel(keras.Model):
         epochs = self.model_config.training.epochs * layout.epoch_factor
         return round(self.tables.epochs_needed(epochs))
 
+    def _device_to_hold(self, dataset: tf.data.Dataset) -> str | None:
+        """The name of the one accelerator, if all of a dataset's shards can stay on it."""
+        shards = getattr(dataset, "shards", None)  # a composed dataset must be read as it says
+        if self._device.name is None or shards is None:
+            return None
+        room = room_for_cells(self._device, [*self.variables, *self.optimizer.variables])
+        return self._device.name if resident_bytes(shards) <= room else None
+
     def _awaits_shards(self) -> bool:
         """Whether a subclass has layers that may make their weights in the first step."""
         return self._shard_spec is None and not all(layer.built for layer in self.layers)
@@ -350,6 +377,7 @@ class ShardModel(keras.Model):
         if self.compiled:
             self._build_optimizer()
 
+    @explained_failures()
     def _build_optimizer(self) -> None:
         """It is built for frozen weights too, since they may be unfrozen at any time."""
         if self.optimizer.built:

@@ -2,13 +2,17 @@
 
 import contextlib
 import gc
+import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import keras
 
 from trainer.counting.counts import Counts
 from trainer.counting.kinds import Kind
+from trainer.counting.shards.devices import Device
 from trainer.errors import InputError
 from trainer.process import release_memory
 
@@ -16,8 +20,9 @@ _GIB = 2**30
 # What a job needs beside its tables.
 _BASE_BYTES = 3 * _GIB // 2
 # Each weight is a float32, and so is its sum in Adagrad. A text holds two more at export.
-_BYTES_PER_WEIGHT = 2 * 4
-_BYTES_PER_WEIGHT_OF_TEXT = 4 * 4
+_BYTES_PER_NUMBER = 4
+_BYTES_PER_WEIGHT = 2 * _BYTES_PER_NUMBER
+_BYTES_PER_WEIGHT_OF_TEXT = 4 * _BYTES_PER_NUMBER
 # With fewer keys, the room that can be made is not worth a second.
 _MANY_KEYS = 500_000
 
@@ -38,6 +43,26 @@ def check_memory(keys: int, width: int, kind: Kind) -> None:
             f"This needs about {needed / _GIB:.1f} GiB of memory, and there are "
             f"{available / _GIB:.1f}. Lower --dim or --max-vocab, or raise --min-count."
         )
+
+
+def check_device_memory(device: Device, weights: int) -> None:
+    """Raises `InputError` if an accelerator has no room for so many weights and their optimizer."""
+    needed = _BYTES_PER_WEIGHT * weights
+    if device.memory is not None and needed > device.memory:
+        raise InputError(
+            f"The weights need {needed / _GIB:.1f} GiB of the GPU's memory, and there are "
+            f"{device.memory / _GIB:.1f}. Lower --dim or --max-vocab, or train on the CPU, with "
+            "CUDA_VISIBLE_DEVICES=-1."
+        )
+
+
+def room_for_cells(device: Device, variables: Iterable[keras.Variable]) -> int:
+    """The bytes of shards that may stay on a device which holds these variables."""
+    if device.memory is None:
+        return 0
+    taken = sum(_BYTES_PER_NUMBER * math.prod(variable.shape) for variable in variables)
+    # The steps get the other half. On their way, the shards are in the host's memory twice.
+    return min((device.memory - taken) // 2, available_bytes() // 4)
 
 
 def has_many_keys(counts: Counts) -> bool:

@@ -12,7 +12,6 @@ from trainer import process, threads
 from trainer.config import Config
 from trainer.counting.counts import Counts
 from trainer.counting.forgotten import Forgotten
-from trainer.counting.shards.devices import has_kernels
 from trainer.evaluation.holdout import LaterEvents, RandomCells, Test
 from trainer.fit.carrying import with_earlier_keys
 from trainer.fit.checkpoints.interruption import holding_signals
@@ -66,9 +65,9 @@ def _run(pipeline: Pipeline, counts: Counts, config: Config) -> Factorization | 
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
     strategy = make_strategy(config.run.strategy)
-    if config.run.strategy == "auto" and has_kernels(strategy):
-        process.skip_grappler()
     fitter = Fitter(strategy, config, compiled_model)
+    if config.run.strategy == "auto" and fitter.device.has_kernels:
+        process.skip_grappler()
     with threads.limited_to(config.resources.threads):
         saved = pipeline.run(Job(counts, fitter))
     if saved:

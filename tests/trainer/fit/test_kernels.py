@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from trainer.fit.step import kernels, sparse
+from trainer.fit.step import fused, kernels, sparse
 
 pytestmark = pytest.mark.quick
 
@@ -30,9 +30,10 @@ def products_and_gradients(way, dim, cells):
 
 
 @pytest.mark.parametrize("cells", [1, 8, 21])
-def test_runs_of_any_length_give_the_plain_products(cells, monkeypatch):
-    monkeypatch.setattr(sparse, "_RUN_NUMBERS", 32)
-    products, _, _ = products_and_gradients(sparse, 4, cells)
+@pytest.mark.parametrize("way", [sparse, fused])
+def test_runs_of_any_length_give_the_plain_products(way, cells, monkeypatch):
+    monkeypatch.setattr(way, "_RUN_NUMBERS", 32)
+    products, _, _ = products_and_gradients(way, 4, cells)
     assert products.shape == [cells]
 
 

@@ -13,8 +13,6 @@ from trainer.errors import InputError
 if TYPE_CHECKING:
     from trainer.counting.counts import Counts
 
-# A dense shard's scores, 4 MB, stay near the processor.
-_DENSE_BLOCK = 1024
 _LARGEST_DENSE_BLOCK = 8192
 # A row learns once for each block of the other side, so small matrices get small blocks.
 _FEWEST_BLOCKS = 16
@@ -23,17 +21,35 @@ _MOST_SHARDS = 2**22
 
 
 @dataclasses.dataclass(frozen=True)
-class _Costs:
-    """What one way of multiplying filled cells makes quickest. `benchmarks.modes` measures it."""
+class Costs:
+    """What one way of taking steps makes quickest. `benchmarks.modes` measures it."""
 
     filled_cell: int  # a sampled one takes as long as this many cells of a dense product
     dense_table: int  # a table of up to this many cells is quick either way, and dense is exact
-    shard_cells: int  # the most filled cells in a sampled shard
+    dense_block: int  # the most places in a dense block
+    coarse: bool  # whether sampled shards are the few large ones that the defaults were tuned on
+
+
+# On a CPU, a dense shard's scores, 4 MB, stay near the processor.
+KERNELS = Costs(filled_cell=20, dense_table=2**22, dense_block=1024, coarse=True)
+# For posteriors and for scoring. Checkpoints of version 1 were cut so, and store no layout.
+XLA = Costs(filled_cell=80, dense_table=2**26, dense_block=1024, coarse=False)
+REMOTE_CPU = dataclasses.replace(XLA, coarse=True)
+# Estimated, and not measured: at 300 dimensions a filled cell moves 6 kB and a dense one 30 bytes,
+# and the products of a smaller block would take less time than it takes to launch a step's kernels.
+ACCELERATOR = Costs(filled_cell=200, dense_table=2**26, dense_block=4096, coarse=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Grain:
+    """The size of sampled shards."""
+
+    shard_cells: int  # the most filled cells in one
     row_cells: int  # a key learns after about this many of its cells
 
 
-_XLA = _Costs(filled_cell=80, dense_table=2**26, shard_cells=2**19, row_cells=32)
-_KERNELS = _Costs(filled_cell=20, dense_table=2**22, shard_cells=2**21, row_cells=61)
+_FINE = _Grain(shard_cells=2**19, row_cells=32)
+_COARSE = _Grain(shard_cells=2**21, row_cells=61)
 # A text of up to this many cells is always dense.
 _DENSE_TEXT = 2**26
 
@@ -74,7 +90,7 @@ class Layout:
     columns: Blocks
     symmetric: bool
     draws: int | None  # the keys of one block that the other's are scored against; `None` for all
-    for_kernels: bool = False  # a CPU's compiled loops multiply its filled cells
+    for_kernels: bool = False  # it is coarse, and a CPU's compiled loops may multiply its cells
 
     @property
     def sides(self) -> tuple[Blocks, Blocks]:
@@ -121,12 +137,11 @@ def check_mode(options: ShardOptions, kind: Kind) -> None:
         raise InputError("--mode does not apply to real values, which have no empty cells.")
 
 
-def choose_layout(counts: "Counts", options: ShardOptions, kernels: bool) -> Layout:
-    """By fixed costs, so that the same counts are always cut alike. See `has_kernels`."""
+def choose_layout(counts: "Counts", options: ShardOptions, costs: Costs) -> Layout:
+    """By fixed costs, so that the same counts are always cut alike. See `Device.costs`."""
     check_mode(options, counts.kind)
     # Periods are cut alike, and padded to the largest.
     counts = max(counts.matrices, key=lambda matrix: matrix.filled)
-    costs = _KERNELS if kernels and counts.kind.absent_is_zero else _XLA
     filled = max(1, counts.filled)
     dense = _is_dense(counts, costs, options.mode)
     if options.block_size:
@@ -134,13 +149,14 @@ def choose_layout(counts: "Counts", options: ShardOptions, kernels: bool) -> Lay
             raise InputError(f"A dense shard allows --block-size {_LARGEST_DENSE_BLOCK} at most.")
         numbers = [math.ceil(keys / options.block_size) for keys in counts.shape]
     elif dense:
-        keys_a_block = _DENSE_BLOCK - 1  # one place is padding
+        keys_a_block = costs.dense_block - 1  # one place is padding
         numbers = [max(math.ceil(keys / keys_a_block), _FEWEST_BLOCKS) for keys in counts.shape]
     elif counts.kind.ranked:
-        numbers = _sampled_table_blocks(counts.shape, filled, kernels)
+        numbers = _sampled_table_blocks(counts.shape, filled, costs.coarse)
     else:
-        small_enough = math.ceil(math.sqrt(filled / costs.shard_cells))
-        often_enough = round(filled / max(counts.shape) / costs.row_cells)
+        grain = _COARSE if costs.coarse and counts.kind.absent_is_zero else _FINE
+        small_enough = math.ceil(math.sqrt(filled / grain.shard_cells))
+        often_enough = round(filled / max(counts.shape) / grain.row_cells)
         numbers = [max(small_enough, often_enough, _FEWEST_BLOCKS // 2)] * 2
     if not options.block_size:
         numbers = [
@@ -155,13 +171,13 @@ def choose_layout(counts: "Counts", options: ShardOptions, kernels: bool) -> Lay
     layout = Layout.of(counts, *numbers, None)
     if dense:
         return layout
-    return Layout.of(counts, *numbers, _draws(counts, layout, kernels), kernels)
+    return Layout.of(counts, *numbers, _draws(counts, layout, costs.coarse), costs.coarse)
 
 
-def _draws(counts: "Counts", layout: Layout, kernels: bool) -> int:
+def _draws(counts: "Counts", layout: Layout, coarse: bool) -> int:
     if not counts.kind.absent_is_zero:
         return 0
-    if kernels and counts.kind.ranked:  # few keys can afford more
+    if coarse and counts.kind.ranked:  # few keys can afford more
         return int(np.clip(16 * round(2**19 / sum(counts.shape)), 64, 128))
     # The sample then costs about what the filled cells do.
     rows, columns = layout.rows, layout.columns
@@ -171,21 +187,21 @@ def _draws(counts: "Counts", layout: Layout, kernels: bool) -> int:
     return int(np.clip(16 * math.ceil(cells_a_key), 32, 256))
 
 
-def _sampled_table_blocks(shape: tuple[int, int], filled: float, kernels: bool) -> list[int]:
+def _sampled_table_blocks(shape: tuple[int, int], filled: float, coarse: bool) -> list[int]:
     """Every key of a shard costs the same, so shards are cheapest with about equal sides.
 
-    The kernels make keys the larger cost, so they get fewer blocks, and more equal numbers of them.
+    With the kernels keys are the larger cost, so coarse blocks are fewer, in more equal numbers.
     """
-    cells = 2**17 if kernels else _XLA.shard_cells  # the filled ones in a shard
-    fewest = 3 if kernels else 6  # blocks a side
-    power = 0.25 if kernels else 0.5  # how far the numbers of blocks follow the table's shape
-    often_enough = round(filled / math.sqrt(math.prod(shape)) / _XLA.row_cells)
+    cells = 2**17 if coarse else _FINE.shard_cells  # the filled ones in a shard
+    fewest = 3 if coarse else 6  # blocks a side
+    power = 0.25 if coarse else 0.5  # how far the numbers of blocks follow the table's shape
+    often_enough = round(filled / math.sqrt(math.prod(shape)) / _FINE.row_cells)
     middle = max(math.ceil(math.sqrt(filled / cells)), often_enough, fewest)
     stretch = np.clip((shape[0] / shape[1]) ** power, 2 / middle, middle / 2)
     return [round(middle * stretch), round(middle / stretch)]
 
 
-def _is_dense(counts: "Counts", costs: _Costs, mode: str) -> bool:
+def _is_dense(counts: "Counts", costs: Costs, mode: str) -> bool:
     if not counts.kind.absent_is_zero:
         return False
     if mode != "auto":

@@ -5,7 +5,7 @@ Every shard has the same shapes. It is a dict of
 - `values`, `[cells]`: the filled cells, then padding;
 - `weight`: 1, or 1/2 for a diagonal shard of a symmetric matrix, which holds each pair twice;
 - `source`: the number of the `Shards` that made it;
-- `for_kernels`, if the layout was made for a CPU's compiled loops;
+- `for_kernels`, if a CPU's compiled loops may multiply the filled cells;
 - `period`, if the counts have periods: the one whose cells these are;
 - `bounds`, `[2]`, if cells are masked: see `trainer.counting.selection`;
 - `rows` and `columns`, each a dict of
@@ -28,7 +28,7 @@ import tensorflow as tf
 
 from trainer.config.training import ShardOptions
 from trainer.counting.shards.blocks import Layout, choose_layout
-from trainer.counting.shards.devices import has_kernels
+from trainer.counting.shards.devices import current_device
 from trainer.counting.shards.sampling import Sampler
 from trainer.counting.shards.spool import Spool
 from trainer.errors import InputError
@@ -59,7 +59,7 @@ def make_dataset(
 
     Shards are padded to at least `cells`, so that two datasets can share a compiled step.
     """
-    layout = layout or choose_layout(counts, options, has_kernels(tf.distribute.get_strategy()))
+    layout = layout or choose_layout(counts, options, current_device().costs)
     shards = Shards(counts, options, layout, cells)
 
     def next_epoch() -> tf.data.Dataset:
@@ -152,7 +152,8 @@ class Shards:
         self.cells = math.ceil(max(cells, fullest) / _CELLS_MULTIPLE) * _CELLS_MULTIPLE
         self._mask = counts.selection if counts.observed_share < 1 else None
         self._salts = self._mask.salts(counts.shape, counts.symmetric) if self._mask else None
-        self._block = functools.cache(self._describe_block)
+        self._ids = [functools.cache(blocks.ids) for blocks in layout.sides]
+        self._sampler = functools.cache(self._make_sampler)
         self._upcoming = 0, 0  # the seed and the epoch of the next pass over the dataset
         self._number = next(_SOURCE_NUMBERS)
         _SOURCES[self._number] = self
@@ -198,12 +199,18 @@ class Shards:
 
     def tickets(self, key: tf.Tensor, length: int, shuffle: bool = True) -> tf.data.Dataset:
         """An epoch of `length` tickets: pairs of a shard's number and the seed of its sample."""
+        return tf.data.Dataset.from_tensor_slices(self.ticket_tensors(key, length, shuffle))
+
+    def ticket_tensors(
+        self, key: tf.Tensor, length: int, shuffle: bool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The `[length]` numbers of an epoch's tickets, and their seeds."""
         numbers = tf.range(length) % len(self)
         if shuffle:
             permutation = tf.argsort(tf.random.stateless_uniform([len(self)], key), stable=True)
             numbers = tf.gather(permutation, numbers)
         seeds = tf.random.stateless_uniform([length], key, 0, 2**62, tf.int64)
-        return tf.data.Dataset.from_tensor_slices((numbers, seeds))
+        return numbers, seeds
 
     def read(self, tickets: tf.data.Dataset) -> tf.data.Dataset:
         """Turns tickets into shards."""
@@ -243,7 +250,11 @@ class Shards:
         return epochs.flat_map(_without_autograph(tickets_of)).skip(start % order.epoch_length)
 
     def _stacked_shards(self, numbers: np.ndarray, seeds: np.ndarray) -> Shard:
-        """Several shards as one, each of whose arrays has a further first axis."""
+        shard, samples = self.stacked(numbers), self.samples(numbers, seeds)
+        return shard | {side: shard[side] | samples[side] for side in SIDES}
+
+    def stacked(self, numbers: np.ndarray) -> Shard:
+        """Several shards without their samples, as one whose arrays have a further first axis."""
         count = len(numbers)
         periods, pairs = np.divmod(numbers, len(self._block_pairs))
         blocks = self._block_pairs[pairs]
@@ -259,8 +270,8 @@ class Shards:
             "values": values,
             "weight": np.where(on_diagonal, np.float32(0.5), np.float32(1)),
             "source": np.full(count, self._number, np.int32),
-            "rows": {"places": row_places, **self._side(0, blocks[:, 0], periods, seeds)},
-            "columns": {"places": column_places, **self._side(1, blocks[:, 1], periods, seeds)},
+            "rows": {"places": row_places, **self._side(0, blocks[:, 0])},
+            "columns": {"places": column_places, **self._side(1, blocks[:, 1])},
         }
         if self.layout.for_kernels:
             shard["for_kernels"] = np.ones(count, bool)
@@ -270,38 +281,39 @@ class Shards:
             shard["bounds"] = np.tile(self._mask.bounds, (count, 1))
         return shard
 
-    def _side(
-        self, side: int, blocks: np.ndarray, periods: np.ndarray, seeds: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """All that several shards hold of their rows, or of their columns, but the places."""
-        described = [
-            self._block(side, block, period)
-            for block, period in zip(blocks.tolist(), periods.tolist(), strict=True)
-        ]
-        ids = np.stack([block_ids for block_ids, _ in described])
+    def samples(self, numbers: np.ndarray, seeds: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+        """What each side of `stacked` lacks: in the sampled mode, `draws` and `draw_weights`."""
+        if self.layout.draws is None:
+            return {name: {} for name in SIDES}
+        periods, pairs = np.divmod(numbers, len(self._block_pairs))
+        tickets = np.column_stack([self._block_pairs[pairs], periods, seeds]).tolist()
+        samples = {}
+        for side, name in enumerate(SIDES):
+            drawn = []
+            for *blocks, period, seed in tickets:
+                random = np.random.default_rng([seed % 2**63, side])
+                drawn.append(self._sampler(side, blocks[side], period).draw(random))
+            places, weights = zip(*drawn, strict=True)
+            samples[name] = {"draws": np.stack(places), "draw_weights": np.stack(weights)}
+        return samples
+
+    def _side(self, side: int, blocks: np.ndarray) -> dict[str, np.ndarray]:
+        """What several shards hold of their rows, or of their columns, whatever their cells."""
+        ids = np.stack([self._ids[side](block) for block in blocks.tolist()])
         other_side = self.layout.sides[1 - side]
         share = 1 / other_side.count / len(self._matrices)
         arrays = {"ids": ids, "share": np.full(len(blocks), share, np.float32)}
         if self._salts:
             arrays["salts"] = self._salts[side][ids - 1]
-        if self.layout.draws is not None:
-            samples = [
-                sampler.draw(np.random.default_rng([seed % 2**63, side]))
-                for (_, sampler), seed in zip(described, seeds.tolist(), strict=True)
-            ]
-            arrays["draws"] = np.stack([places for places, _ in samples])
-            arrays["draw_weights"] = np.stack([weights for _, weights in samples])
         return arrays
 
-    def _describe_block(self, side: int, block: int, period: int) -> tuple[np.ndarray, Any]:
-        """A block's ids, and in the sampled mode its `Sampler`."""
-        ids = self.layout.sides[side].ids(block)
-        if self.layout.draws is None:
-            return ids, None
+    def _make_sampler(self, side: int, block: int, period: int) -> Sampler:
+        assert self.layout.draws is not None
+        ids = self._ids[side](block)
         marginals = self._matrices[period].marginals[side]
         sizes = marginals.sums if self.counts.symmetric else marginals.cells
         importance = np.where(ids > 0, sizes[ids - 1] + 1, 0)
-        return ids, Sampler(importance, self.layout.draws)
+        return Sampler(importance, self.layout.draws)
 
 
 def _deferred(make: Callable[[], tf.data.Dataset]) -> tf.data.Dataset:

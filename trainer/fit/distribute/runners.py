@@ -8,6 +8,7 @@ import collections
 import contextlib
 import functools
 import hashlib
+import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
@@ -16,10 +17,10 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.counting.shards.dataset import Shard
+from trainer.counting.shards.resident import ResidentShards
 from trainer.errors import InputError, TrainingError
+from trainer.fit.distribute.resident import Logs, Step, make_program
 
-Logs = dict[str, Any]
-Step = Callable[[Shard], Logs]
 # A reader's number, and the number of readers, give its shards.
 Stream = Callable[[int, int], tf.data.Dataset]
 # The shape of each tensor in a shard, in the order of `tf.nest.flatten`.
@@ -35,6 +36,16 @@ _LOST_CONNECTION = (
     tf.errors.CancelledError,
     tf.errors.DeadlineExceededError,
 )
+# How a copy to a device fails if the device has no room for it.
+_FAILED_COPY = "Dst tensor is not initialized"
+_OUT_OF_MEMORY = (
+    "A device ran out of memory. Lower --dim, --block-size or --max-vocab, "
+    "or end other programs that use it."
+)
+# The shards that wait on an accelerator, so that a step need not wait for its copy.
+_PREFETCHED = 2
+
+logger = logging.getLogger(__name__)
 
 
 class Runner:
@@ -194,20 +205,50 @@ class StepFunction:
 
     Attributes:
         steps_left: the steps that remain of the epoch. Calls count it down, and stop at 0.
+        program: takes a call's steps in XLA alone, on shards that the device holds.
     """
 
     def __init__(self, runner: Runner, step: Step, steps_per_call: int, eagerly: bool) -> None:
         self.steps_left = 0
         self._runner = runner
         self._loop = runner.make_loop(step, eagerly)
+        self.program = make_program(step)
+        self._may_compile = not eagerly
+        self._resident: ResidentShards | None = None
         self._steps_per_call = steps_per_call
         self._shapes: Shapes = ()
         self._logs: Logs = {}
 
-    def feed(self, stream: Stream) -> Any:
-        """The dataset to give Keras, which then calls this function with an iterator over it."""
+    def feed(self, stream: Stream, device: str | None) -> Any:
+        """The dataset to give Keras, which then calls this function with an iterator over it.
+
+        Args:
+            device: the `Device.name` to which shards are sent ahead of their steps, if any.
+        """
         dataset, self._shapes = self._runner.distribute(stream)
-        return dataset
+        if device is None:
+            return dataset
+        return dataset.apply(tf.data.experimental.prefetch_to_device(device, _PREFETCHED))
+
+    def hold(self, load: Callable[[], ResidentShards]) -> None:
+        """Takes its shards from the device until `release`, and leaves the iterator unread.
+
+        It stays with the iterator if XLA cannot compile the step, as when a subclass calls Python
+        in it, or if the device has less room than it seemed to have.
+        """
+        if not self._may_compile:
+            return
+        try:
+            self._resident = load()
+            self._take_resident(self._resident, 0)  # compiles, and changes nothing
+        except tf.errors.OpError as error:
+            self._resident, self._may_compile = None, False
+            logger.info("The steps cannot run as one XLA program, so they run one by one.")
+            logger.debug("%s", error.message)
+
+    def release(self) -> None:
+        """Frees the device of the shards."""
+        self._resident = None
 
     def __call__(self, iterator: Iterator[Any]) -> Logs:
         """Takes the next steps, and returns the logs of the last one."""
@@ -215,10 +256,18 @@ class StepFunction:
             shard, _, _ = next(iterator)
             return self._take_one(shard)
         count = min(self._steps_per_call, self.steps_left)
-        if count:  # a resumed epoch has fewer steps left than Keras expects
+        if not count:  # a resumed epoch has fewer steps left than Keras expects
+            return self._logs
+        if self._resident:
+            self._logs = self._take_resident(self._resident, count)
+        else:
             self._logs = self._loop(iterator, count, self._shapes)
-            self.steps_left -= count
+        self.steps_left -= count
         return self._logs
+
+    def _take_resident(self, shards: ResidentShards, count: int) -> Logs:
+        schedule = shards.take(count, self._steps_per_call)
+        return self.program(shards.cells, schedule, tf.constant(count))
 
     def _take_one(self, shard: Shard) -> Logs:
         """Every replica takes the shard, with an equal part of its weight."""
@@ -243,9 +292,11 @@ def explained_failures() -> Iterator[None]:
     try:
         yield
     except tf.errors.ResourceExhaustedError as error:
-        raise TrainingError(
-            "A device ran out of memory. Lower --dim, --block-size or --max-vocab."
-        ) from error
+        raise TrainingError(_OUT_OF_MEMORY) from error
+    except tf.errors.InternalError as error:
+        if _FAILED_COPY not in error.message:
+            raise
+        raise TrainingError(_OUT_OF_MEMORY) from error
     except _LOST_CONNECTION as error:
         raise TrainingError(
             "A process of the cluster has stopped or cannot be reached. "

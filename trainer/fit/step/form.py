@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 import tensorflow as tf
 
+from trainer.counting.shards.devices import Device
 from trainer.fit.model_config import ModelConfig
 from trainer.model.encoder import TableEncoder
 from trainer.model.likelihoods.base import Likelihood
@@ -43,6 +44,7 @@ class LossForm:
         learned: the names of the keys' parameters that get a gradient.
         terms: the names of what the score adds to θ·β.
         precision, clip: the options of those names, the second with its default filled in.
+        device: what takes the steps.
     """
 
     family: type[Likelihood]
@@ -51,9 +53,10 @@ class LossForm:
     terms: tuple[str, ...]
     precision: str
     clip: float
+    device: Device
 
     @classmethod
-    def of(cls, model_config: ModelConfig) -> Self:
+    def of(cls, model_config: ModelConfig, device: Device) -> Self:
         """The form of a model's loss."""
         settings = model_config.likelihood_settings
         return cls(
@@ -63,6 +66,7 @@ class LossForm:
             terms=model_config.terms,
             precision=model_config.model_options.precision,
             clip=model_config.training.clip,
+            device=device,
         )
 
     def likelihood(self, measured: Mapping[str, tf.Tensor]) -> Likelihood:

@@ -14,7 +14,7 @@ import tensorflow as tf
 from trainer.counting.selection import is_selected
 from trainer.counting.shards.dataset import SIDES, Shard, cell_places
 from trainer.fit.step.form import LossForm
-from trainer.fit.step.products import all_products, barrier, factor_gradients, product_type
+from trainer.fit.step.products import Multiplier, barrier
 from trainer.model.likelihoods.base import HIDDEN
 from trainer.model.scorer import Cells, Scorer
 
@@ -59,8 +59,8 @@ class ShardLoss:
         """The loss and its gradient by three matrix products, with every cell scored."""
         shard = self._shard
         rows, columns = self._parameters.factors
-        dtype = product_type(self._form.precision, rows.shape[0] * columns.shape[0])
-        products = all_products(rows, columns, dtype)
+        multiplier = Multiplier.for_grid(self._form, rows.shape[0] * columns.shape[0])
+        products = multiplier.all_products(rows, columns)
         filled_at = self._places[0] * products.shape[1] + self._places[1]
         filled_products = tf.gather(tf.reshape(products, [-1]), filled_at)
         # Once the filled cells are known to be read, XLA hides them without copying the grid.
@@ -80,8 +80,9 @@ class ShardLoss:
             in_per_key = tf.nest.map_structure(tf.add, in_per_key, empty.in_per_key)
             in_shared = tf.nest.map_structure(tf.add, in_shared, empty.in_shared)
 
-        in_grid = tf.cast(_overwrite(in_grid, filled_at, filled.in_products), dtype)
-        return loss, self._gradient(factor_gradients(in_grid, rows, columns), in_per_key, in_shared)
+        in_grid = _overwrite(in_grid, filled_at, filled.in_products)
+        in_factors = multiplier.factor_gradients(in_grid, rows, columns)
+        return loss, self._gradient(in_factors, in_per_key, in_shared)
 
     def sampled(self, filled_products: tf.Tensor) -> tuple[tf.Tensor, Parameters, tf.Tensor]:
         """The filled cells one by one, and the empty ones by two samples.
@@ -119,7 +120,8 @@ class ShardLoss:
         drawn_block = {
             key: tf.gather(other[key], draws) for key in ("ids", "salts") if key in other
         }
-        products = tf.matmul(self._parameters.factors[side], drawn_factors, transpose_b=True)
+        multiplier = Multiplier.in_float32(self._form)
+        products = multiplier.all_products(self._parameters.factors[side], drawn_factors)
 
         # A filled cell in a drawn column is hidden; the others land on the padding row.
         count = draws.shape[0]
@@ -133,7 +135,7 @@ class ShardLoss:
         else:
             grid = dataclasses.replace(self._cells, products=products, row=drawn_parameters)
         empty = self._empty(grid, self._shard["weight"] * other["draw_weights"], first_side=side)
-        return empty, tf.matmul(empty.in_products, drawn_factors)
+        return empty, multiplier.contract(empty.in_products, drawn_factors, 0)
 
     def _filled(self, products: tf.Tensor) -> _Part:
         is_cell = self._places[0] > 0

@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from trainer.counting.shards.dataset import Shard, cell_places
-from trainer.fit.step import kernels, sparse
+from trainer.fit.step import fused, kernels, sparse
 from trainer.fit.step.form import LossForm
 from trainer.fit.step.gradients import Parameters, ShardLoss
 from trainer.fit.step.programs import as_program, with_gradient
@@ -21,11 +21,12 @@ class Objective:
 
     def __init__(self, form: LossForm) -> None:
         self._form = form
+        self._filled = fused if form.device.is_accelerator else sparse
         self._loss_program = as_program(self._loss)
         self._gradient_program = as_program(self._loss_and_gradient)
         self._between_kernels_program = as_program(self._between_kernels)
-        self._products_program = as_program(sparse.paired_products)
-        self._products_gradient_program = as_program(sparse.add_gradients)
+        self._products_program = as_program(self._filled.paired_products)
+        self._products_gradient_program = as_program(self._filled.add_gradients)
 
     def training_loss(self, shard: Shard, parameters: Parameters, by_kernels: bool) -> tf.Tensor:
         """The shard's summed loss. One program finds its gradient too, which a tape then uses.
@@ -79,8 +80,9 @@ class Objective:
         if "draws" not in shard["rows"]:
             return shard_loss.dense()
         factors, places = parameters.factors, cell_places(shard)
-        loss, gradient, in_products = shard_loss.sampled(sparse.paired_products(factors, places))
-        in_factors = sparse.add_gradients(gradient.factors, in_products, factors, places)
+        products = self._filled.paired_products(factors, places)
+        loss, gradient, in_products = shard_loss.sampled(products)
+        in_factors = self._filled.add_gradients(gradient.factors, in_products, factors, places)
         return loss, gradient._replace(factors=in_factors)
 
     def _by_kernels(self, shard: Shard, parameters: Parameters) -> tuple[tf.Tensor, Parameters]:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.counting.shards.devices import has_kernels
+from trainer.counting.shards.devices import current_device
 from trainer.fit.step.rows import add_rows, add_to_all, assign_all, local_handle, read_rows
 
 # Each weight's sum of squared gradients starts here, as in Keras's Adagrad.
@@ -33,7 +33,7 @@ class RowAdagrad(keras.optimizers.Optimizer):
     def __init__(self, learning_rate: Any = 0.1, turns: int = 1, name: str | None = None) -> None:
         super().__init__(learning_rate, name=name)
         self.turns = turns
-        self._on_cpu = has_kernels(tf.distribute.get_strategy())
+        self._on_cpu = current_device().has_kernels
         # See `plan_decay`. It is no Keras variable, since a saved optimizer has no run under way.
         self._decay_plan = tf.Variable([0, 0, 1], dtype=tf.int64, trainable=False)
 

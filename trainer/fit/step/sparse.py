@@ -1,10 +1,10 @@
-"""The products of the sampled mode in XLA, which touch only a shard's filled cells.
+"""The products of the sampled mode in a CPU's XLA, which touch only a shard's filled cells.
 
 Gathering a vector for every cell at once would write a hundred times the shard's size to memory.
 On a CPU that is five times slower than going through the cells in runs that stay in the cache.
 
-Here and in `kernels`, `factors` are θ and β, each `[block size, dim]`, and `places` are the filled
-cells' `[cells]` rows in each of them.
+Here, in `kernels` and in `fused`, `factors` are θ and β, each `[block size, dim]`, and `places` are
+the filled cells' `[cells]` rows in each of them.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,6 @@ Pair = Sequence[tf.Tensor]
 
 # The numbers that one run of cells gathers from each side.
 _RUN_NUMBERS = 2**16
-# An accelerator wants long runs: these only bound its memory.
-_ACCELERATOR_RUN_NUMBERS = 2**26
 
 
 def paired_products(factors: Pair, places: Pair) -> tf.Tensor:
@@ -63,8 +61,6 @@ def _add_weighted(
 
 def _in_runs(cells: tf.Tensor, dim: int) -> tf.Tensor:
     """A `[cells]` tensor as `[runs, length]`, padded with zeros."""
-    on_cpu = all(device.device_type == "CPU" for device in tf.config.list_logical_devices())
-    numbers = _RUN_NUMBERS if on_cpu else _ACCELERATOR_RUN_NUMBERS
-    length = min(cells.shape[0], numbers // dim)
+    length = min(cells.shape[0], _RUN_NUMBERS // dim)
     padding = -cells.shape[0] % length
     return tf.reshape(tf.pad(cells, [[0, padding]]), [-1, length])

@@ -11,7 +11,7 @@ import tensorflow as tf
 from trainer.counting import paging
 from trainer.counting.counts import Counts
 from trainer.counting.shards.dataset import SIDES, Shard, cell_places
-from trainer.counting.shards.devices import has_kernels
+from trainer.counting.shards.devices import current_device
 from trainer.errors import InputError
 from trainer.fit.model_config import ModelConfig
 from trainer.fit.start.initial import make_start
@@ -45,9 +45,9 @@ class Weights(keras.layers.Layer):
         super().__init__(name="weights", dtype="float32")
         self._model_config = model_config
         self._tied = model_config.training.tied
-        self._has_kernels = has_kernels(tf.distribute.get_strategy())
+        self._device = current_device()
         self.encoding = encoding_for(EncodingForm.of(model_config))
-        self.objective = objective_for(LossForm.of(model_config))
+        self.objective = objective_for(LossForm.of(model_config, self._device))
         self.has_sparse_gradients = False
         self.constant_tables: list[keras.Variable] = []
 
@@ -125,7 +125,7 @@ class Weights(keras.layers.Layer):
         shard = shard | {"measured": measured_tensors(self._model_config.likelihood_settings)}
         if not training:
             return self.objective.test_loss(shard, parameters)
-        by_kernels = self._has_kernels and "for_kernels" in shard
+        by_kernels = self._device.has_kernels and "for_kernels" in shard
         return self.objective.training_loss(shard, parameters, by_kernels)
 
     def filled_cells(self, shard: Shard, parameters: Parameters) -> Cells:
