@@ -175,7 +175,7 @@ def test_the_sampled_mode_is_unbiased(holdout):
     model = trainer.MatrixFactorization(counts, dim=3)
     dense, sampled = (counts.dataset(mode=m, block_size=100).shards for m in ("dense", "sampled"))
     sampled.layout = dataclasses.replace(sampled.layout, draws=16, for_kernels=False)
-    sampled._block.cache_clear()
+    sampled._sampler.cache_clear()
 
     @tf.function(autograph=False)
     def gradients(shard):

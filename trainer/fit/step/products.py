@@ -37,7 +37,7 @@ class Multiplier:
     @classmethod
     def in_float32(cls, form: LossForm) -> Self:
         """One that leaves any rounding to the hardware, and only if the user allows it."""
-        # A parameter server's workers may have GPUs even if not all do.
+        # Some of a parameter server's workers may have a GPU, even if others have none.
         return cls(tf.float32, form.precision == "float32" and not form.device.has_kernels)
 
     def all_products(self, rows: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
