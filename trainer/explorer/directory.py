@@ -167,7 +167,8 @@ class Directory:
             for position in self._matches(rarest)
             if all(word in self._labels(position) for word in words)
         )
-        at_starts, within = [], []
+        at_starts: list[int] = []
+        within: list[int] = []
         for position in itertools.islice(holding, _MOST_CANDIDATES):
             key = self.side.keys[position]
             own_words = _words(f"{self._names.get(position, '')} {key}")
