@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PYTEST := $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo quick test check lowest install axe firefox requirements
+.PHONY: demo quick test check docs lowest install axe firefox requirements
 
 # CORPUS reaches the script through the environment, so that any file name works.
 demo: $(INSTALLED)
@@ -31,6 +31,13 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site. It fails on a broken link or anchor. Its search needs a server, such as
+# `python -m http.server -d build/docs/site`.
+docs: $(INSTALLED)
+	$(BIN)/python docs/site/pages.py
+	PATH="$(abspath $(BIN)):$$PATH" zensical build --strict -f build/docs/zensical.yml
+	@echo "Open build/docs/site/index.html"
 
 # The lowest versions that pyproject.toml names. Some have no wheels after Python 3.12.
 lowest:
@@ -58,6 +65,7 @@ COMPILE := uv pip compile -q pyproject.toml $(EXTRAS) --no-annotate --python-ver
 
 # Both locks keep the versions that they have. UPGRADE=--upgrade renews them.
 requirements:
-	$(COMPILE) $(UPGRADE) --group test --group check --group benchmark --universal -o requirements.txt
+	$(COMPILE) $(UPGRADE) --group test --group check --group docs --group benchmark \
+		--universal -o requirements.txt
 	$(COMPILE) --resolution lowest-direct --no-deps | \
 		$(COMPILE) $(UPGRADE) --group test --constraints - -o .ci/lowest.txt
