@@ -61,3 +61,34 @@ def as_vector(data: Any, name: str = "The sample") -> np.ndarray:
         return values.astype(np.float64).ravel()
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} holds a missing value or a non-number: {error}.") from None
+
+
+def checked_weights(weights: Any, size: int) -> np.ndarray:
+    """`[size]` finite weights of 0 or more. `None` gives ones."""
+    if weights is None:
+        return np.ones(size)
+    values = _one_for_each("weights", weights, size)
+    wrong = values[~(np.isfinite(values) & (values >= 0.0))]
+    if wrong.size:
+        raise ValueError(f"`weights` must be finite and not negative, but one is {wrong[0]:g}.")
+    return values
+
+
+def checked_marks(censored: Any, size: int) -> np.ndarray:
+    """`[size]` booleans: which values are only lower limits. `None` marks none."""
+    if censored is None:
+        return np.zeros(size, bool)
+    marks = _one_for_each("censored", censored, size)
+    wrong = marks[(marks != 0.0) & (marks != 1.0)]
+    if wrong.size:
+        raise ValueError(
+            f"`censored` must be 1 or True for a lower limit, and else 0, not {wrong[0]:g}."
+        )
+    return marks == 1.0
+
+
+def _one_for_each(name: str, column: Any, size: int) -> np.ndarray:
+    values = as_vector(column, f"`{name}`")
+    if len(values) != size:
+        raise ValueError(f"`{name}` has {len(values):,} entries for {size:,} values.")
+    return values

@@ -13,7 +13,7 @@ from tfp_lambert.distributions.links import Link
 from tfp_lambert.distributions.skew import SkewLambertW, SkewLambertWNormal
 from tfp_lambert.distributions.tail import TailLambertW, TailLambertWNormal
 from tfp_lambert.estimation.bases import StudentT
-from tfp_lambert.estimation.likelihood import Likelihood, normal_scores
+from tfp_lambert.estimation.likelihood import Likelihood, log_difference, normal_scores
 from tfp_lambert.estimation.support import Support
 from tfp_lambert.estimation.transforms import Tail
 
@@ -79,8 +79,8 @@ class Curve:
         low, body, high = self.log_masses
         start, end = likelihood.to_base(self.bounds, self.theta)
         retained = likelihood.log_between(start, end, free) - body
-        inside_below = _log_less(special.log_ndtr(u), low)
-        inside_above = _log_less(special.log_ndtr(-u), high)
+        inside_below = log_difference(special.log_ndtr(u), low)
+        inside_above = log_difference(special.log_ndtr(-u), high)
         below = np.logaddexp(likelihood.base.log_cdf(start, free), inside_below + retained)
         above = np.logaddexp(likelihood.base.log_cdf(-end, free), inside_above + retained)
         z = likelihood.base.from_log_cdf(np.minimum(below, above), free)
@@ -146,8 +146,3 @@ class Curve:
         if is_standard and isinstance(distribution, SkewLambertWNormal | TailLambertWNormal):
             return float(distribution._raw_moment(order))
         return float(self.bounded()._moment(order, np.float64(0.0)))
-
-
-def _log_less(log_p: np.ndarray, log_q: np.ndarray) -> np.ndarray:
-    """`log(p - q)`, or minus infinity where that is not positive."""
-    return np.where(log_p <= log_q, -np.inf, log_p + np.log(-np.expm1(log_q - log_p)))

@@ -98,7 +98,7 @@ class Likelihood:
         is_right = lower > -upper
         near = self.base.log_cdf(np.where(is_right, -lower, upper), free)
         far = self.base.log_cdf(np.where(is_right, -upper, lower), free)
-        return np.where(far >= near, -np.inf, near + np.log(-np.expm1(far - near)))
+        return log_difference(near, far)
 
     def log_shares(self, y: np.ndarray, bounds: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """The log probabilities below and above `y`, given `bounds`, `[2, ...]`: `[2, ...]`."""
@@ -214,6 +214,11 @@ class Likelihood:
             scale, shape = self.transform.match(z, x)
             guesses.append(np.r_[median, scale, shape, rest])
         return guesses
+
+
+def log_difference(log_p: np.ndarray, log_q: np.ndarray) -> np.ndarray:
+    """`log(p - q)`, or minus infinity where that is not positive."""
+    return np.where(log_p <= log_q, -np.inf, log_p + np.log(-np.expm1(log_q - log_p)))
 
 
 def normal_scores(log_shares: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfp_lambert.columns import name_of
-from tfp_lambert.estimation.arguments import as_vector
+from tfp_lambert.estimation.arguments import as_vector, checked_marks, checked_weights
 from tfp_lambert.estimation.support import (
     MINIMUM_DISTINCT,
     MINIMUM_SIZE,
@@ -70,7 +70,7 @@ class Observations:
         for keyword, column in ("weights", weights), ("censored", censored):
             check_aligned(keyword, column, data)
         limits = _from_scipy(data) if is_censored_data(data) else _from_mask(data, censored)
-        scaled, are_repeats = _checked_weights(weights, len(limits.lower))
+        scaled, are_repeats = _scaled_weights(weights, len(limits.lower))
         is_used = scaled > 0.0
         used = Limits(limits.lower[is_used], limits.upper[is_used])
         _check_size(used, scaled[is_used])
@@ -181,29 +181,13 @@ def _from_mask(data: Any, censored: Any) -> Limits:
             )
     if censored is None:
         return Limits(values, values)
-    marks = _one_for_each("censored", censored, len(values))
-    wrong = marks[(marks != 0.0) & (marks != 1.0)]
-    if wrong.size:
-        raise ValueError(
-            f"`censored` must be 1 or True for a lower limit, and else 0, not {wrong[0]:g}."
-        )
-    return Limits(values, np.where(marks == 1.0, np.inf, values))
+    return Limits(values, np.where(checked_marks(censored, len(values)), np.inf, values))
 
 
-def _one_for_each(name: str, column: Any, size: int) -> np.ndarray:
-    numbers = as_vector(column, f"`{name}`")
-    if len(numbers) != size:
-        raise ValueError(f"`{name}` has {len(numbers):,} entries for {size:,} values.")
-    return numbers
-
-
-def _checked_weights(weights: Any, size: int) -> tuple[np.ndarray, bool]:
+def _scaled_weights(weights: Any, size: int) -> tuple[np.ndarray, bool]:
     if weights is None:
         return np.ones(size), True
-    numbers = _one_for_each("weights", weights, size)
-    wrong = numbers[~(np.isfinite(numbers) & (numbers >= 0.0))]
-    if wrong.size:
-        raise ValueError(f"`weights` must be finite and not negative, but one is {wrong[0]:g}.")
+    numbers = checked_weights(weights, size)
     used = numbers[numbers > 0.0]
     are_a_surveys = len(used) >= _LONG_TABLE and used.min() > _RARE
     if np.all(numbers == np.round(numbers)) and not are_a_surveys:

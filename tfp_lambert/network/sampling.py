@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfp_lambert.columns import name_of, named_columns
-from tfp_lambert.estimation.arguments import as_vector
+from tfp_lambert.estimation.arguments import as_vector, checked_marks, checked_weights
 from tfp_lambert.estimation.observations import check_aligned
 from tfp_lambert.estimation.predictors import finite
 from tfp_lambert.export.inputs import Column, as_arrays
@@ -48,22 +48,11 @@ class Rows(NamedTuple):
     def of(cls, batch: Batch, columns: Sequence[Column], random: np.random.Generator) -> "Rows":
         """Raises a ValueError that names the cause if the batch cannot be fitted."""
         x, y = as_arrays(columns, batch.x), finite(as_vector(batch.y, "`y`"), "`y`")
-        weights = (
-            np.ones(len(y)) if batch.weights is None else as_vector(batch.weights, "`weights`")
-        )
-        marks = (
-            np.zeros(len(y)) if batch.censored is None else as_vector(batch.censored, "`censored`")
-        )
-        for name, array in ("x", x[0]), ("weights", weights), ("censored", marks):
-            if len(array) != len(y):
-                raise ValueError(
-                    f"`{name}` has {len(array):,} rows, and `y` has {len(y):,} values."
-                )
-        if np.any(finite(weights, "`weights`") < 0.0):
-            raise ValueError(f"`weights` must not be negative, but one is {weights.min():g}.")
-        if not np.isin(marks, (0.0, 1.0)).all():
-            raise ValueError("`censored` must hold only 0 and 1, or False and True.")
-        return cls(tuple(x), y, weights, marks == 1.0, random.random(len(y))).take(weights > 0.0)
+        if len(x[0]) != len(y):
+            raise ValueError(f"`x` has {len(x[0]):,} rows, and `y` has {len(y):,} values.")
+        weights = checked_weights(batch.weights, len(y))
+        marks = checked_marks(batch.censored, len(y))
+        return cls(tuple(x), y, weights, marks, random.random(len(y))).take(weights > 0.0)
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
