@@ -180,30 +180,34 @@ class Trials:
 
     def _best_dim(self, goal: Goal) -> int:
         """Doubles the dimension while that gains, and keeps the winner's trial."""
-        config = self._job.config
-        dim, most = config.model.dim, min(ModelOptions().dim, *self.counts.shape)
+        dim, most = self._job.config.model.dim, min(ModelOptions().dim, *self.counts.shape)
         while dim < most:
+            self._best_trial()  # the one to beat
             wider = min(2 * dim, most)
-            to_beat = self._runner.score(self._best_trial()) + goal.least_gain
-            job = self._job.with_config(config.replace(ModelOptions, dim=wider))
-            runner = _TrialRunner(job, self.counts, goal, label=f" in {wider} dimensions")
-            trial = runner.first()
-            if not runner.score(trial) > to_beat:
+            config = self._job.config.replace(ModelOptions, dim=wider)
+            if not self._try_form(config, goal, f" in {wider} dimensions"):
                 break
-            dim, self._runner, self._best = wider, runner, trial
+            dim = wider
         return dim
 
     def _best_link(self, links: list[str], goal: Goal) -> str:
         """Tries each, and keeps the winner's trial. A later one must gain over an earlier one."""
-        best_link, to_beat = links[0], -math.inf
+        best_link = links[0]
         for link in links:
-            job = self._job.with_config(self._job.config.replace(LikelihoodOptions, link=link))
-            runner = _TrialRunner(job, self.counts, goal, label=f" under the {link} link")
-            trial = runner.first()
-            if runner.score(trial) > to_beat or self._best is None:
-                best_link, to_beat = link, runner.score(trial) + goal.least_gain
-                self._runner, self._best = runner, trial
+            config = self._job.config.replace(LikelihoodOptions, link=link)
+            if self._try_form(config, goal, f" under the {link} link"):
+                best_link = link
         return best_link
+
+    def _try_form(self, config: Config, goal: Goal, label: str) -> bool:
+        """Runs a first trial with this config. Keeps it, and says so, if it is the best so far."""
+        runner = _TrialRunner(self._job.with_config(config), self.counts, goal, label)
+        trial = runner.first()
+        score = runner.score(trial)
+        is_best = self._best is None or score > self._runner.score(self._best) + goal.least_gain
+        if is_best:
+            self._runner, self._best = runner, trial
+        return is_best
 
     def _choose_steps(self) -> Config:
         """The `prior` and the `epochs`."""
