@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from trainer.config.counting import TableOptions
 from trainer.errors import InputError
+from trainer.reading.cells.fields import as_lists
 from trainer.reading.cells.identifiers import Spellings
 from trainer.reading.cells.words import is_word
 from trainer.reading.formats.columns import Records
@@ -15,6 +16,7 @@ from trainer.reading.sources.files import format_of
 from trainer.reading.sources.lines import TextFile
 from trainer.store import PathLike
 
+_BATCH_ROWS = 2**14
 _KEY_HEADING = re.compile(r"(?i)(.*[ _.])?(id|sku|code|key|isbn|asin)|(?-i:.*[a-z]I[dD])")
 _NAME_HEADING = re.compile(r"(?i)(.*[ _.])?(name|title)")
 
@@ -31,15 +33,14 @@ def find_keys(records: Records, known: Collection[str], heading: str = "") -> tu
         The position of the identifiers, and those of the other columns but for an index.
     """
     names, positions = records.names, records.outer_positions + records.data_positions
-    spellings, keys = Spellings(list(known)), set(known)
+    candidates = list(dict.fromkeys([*positions, 0]))
+    keys_by_position = _known_keys(records, candidates, known)
     first = positions[0]
     is_key = [bool(_KEY_HEADING.fullmatch(name)) for name in names]
 
     def rank(position: int) -> tuple[int, int]:
         """A column with known keys wins by its heading, or else by how many it has."""
-        name = names[position]
-        rows = records.rows([position], header=True) if keys else ()
-        found = keys.intersection(spellings.of_all({name}.union(*(row for _, row in rows))))
+        name, found = names[position], keys_by_position[position]
         if found and heading and name.casefold() == heading.casefold():
             return 3, 0
         is_plain = is_key[position] or is_identifier_heading(name) or not is_word(name)
@@ -50,8 +51,22 @@ def find_keys(records: Records, known: Collection[str], heading: str = "") -> tu
         weight = 3 if is_key[position] else 2 if position == first else 1
         return (1, weight * len(found)) if found else (0, weight)
 
-    key = max(dict.fromkeys([*positions, 0]), key=rank)
+    key = max(candidates, key=rank)
     return key, [position for position in records.data_positions if position != key]
+
+
+def _known_keys(
+    records: Records, positions: list[int], known: Collection[str]
+) -> dict[int, set[str]]:
+    """The known keys in each of some columns, from one reading. The first row may hold some too."""
+    spellings, keys = Spellings(list(known)), set(known)
+    found = {position: keys & {spellings.of(records.names[position])} for position in positions}
+    batches = records.read(positions, header=True, batch_rows=_BATCH_ROWS) if keys else ()
+    for columns, numbers in batches:
+        for position, cells in zip(positions, columns, strict=True):
+            distinct = set().union(*as_lists(cells, records.place(numbers)))
+            found[position] |= keys.intersection(spellings.of_all(distinct))
+    return found
 
 
 def read_names(
