@@ -15,6 +15,7 @@ from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.keys import Keys, is_list, listed, paired
 from trainer.model.side import VECTOR_DEVIATIONS, Side
+from trainer.optional import require_feature
 
 # The number of draws from a posterior from which the deviation of a cosine is estimated.
 _POSTERIOR_DRAWS = 400
@@ -213,25 +214,32 @@ class Model(FeatureQueries, Factorization):
         return np.array(deviations)
 
     def evaluate(
-        self, table: Any = None, top: int = 10, level: float = 0.9, **options: Any
+        self,
+        table: Any = None,
+        top: int = 10,
+        level: float = 0.9,
+        *,
+        queries: Any = None,
+        qrels: store.PathLike | None = None,
+        **options: Any,
     ) -> dict[str, Any]:
         """The likelihood, coverage and ranking metrics on a test table.
-
-        With `queries` and `qrels` it scores the search of some texts: see docs/search.md.
 
         Args:
             table: given as for `fold_in`. By default, the test is what training held out.
             top: the length of the lists that the ranking metrics judge.
             level: that of the intervals whose coverage is measured.
+            queries, qrels: with these it scores the search of some texts: see docs/search.md.
             **options: those for reading the table, and four more. `next=True` evaluates next-item
                 prediction. `baselines=True` adds `baselines` and a `verdict`.
                 With `repeats=True`, the columns that a row has are ranked too.
                 `by_size=True` adds `coverage_by_size`.
         """
-        if "queries" in options or "qrels" in options:
+        if queries is not None or qrels is not None:
             from trainer.evaluation.search.scoring import evaluate_search
 
-            return evaluate_search(self, table, top, **options)
+            return evaluate_search(self, table, top, queries, qrels, **options)
+        require_feature("recommend", "Testing the model of a table")
         from trainer.evaluation.tables import evaluate_table
 
         return evaluate_table(self, table, top, level, **options)

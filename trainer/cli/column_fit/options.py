@@ -43,7 +43,7 @@ class ColumnFitOptions(Options, frozen=True):
 
 
 class ColumnReadOptions(Options, frozen=True):
-    """Keywords of `read_observations`."""
+    """Keywords of `ObservationReader`."""
 
     weights: Annotated[
         str | None,

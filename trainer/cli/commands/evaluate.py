@@ -24,7 +24,6 @@ from trainer.evaluation.words.options import EvaluationOptions
 from trainer.evaluation.words.results import Report
 from trainer.evaluation.words.vector_files import is_vector_file
 from trainer.model.summary import stored_metrics
-from trainer.optional import require_feature
 from trainer.predict.coverage import BY_SIZE, Coverage
 from trainer.queries import Model, load
 from trainer.reading.sources.files import is_web
@@ -127,8 +126,9 @@ def _evaluate_search(
         raise InputError("--plot and --sections do not apply to search. Leave them out.")
     if arguments.model not in models or len(files) != 1:
         raise InputError("To evaluate search, name a model and then one file of texts or an index.")
+    if config[SearchTestOptions].queries is None:
+        raise InputError("To evaluate search, give a file of texts, --queries and --qrels.")
     keywords = config.to_dict()
-    keywords.setdefault("queries", None)  # so that `--text-column` alone is told what it lacks
     by_model = {path: model.evaluate(files[0], **keywords) for path, model in models.items()}
     if arguments.json:
         output.print_json({path: {"search": metrics} for path, metrics in by_model.items()})
@@ -183,7 +183,6 @@ def _evaluate_tables(
     metrics, coverage = {}, {}
     for path, model in models.items():
         if tables or keywords or model.config.counting.input == "sequences":
-            require_feature("recommend", "Testing the model of a table")
             rivals = [other for other in table_models if other is not model]
             metrics[path] = model.evaluate(table, by_size=True, rivals=rivals, **keywords)
             coverage[path] = metrics[path].pop(BY_SIZE)

@@ -9,19 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trainer.climbing import climb
+from trainer.evaluation import bootstrap
 from trainer.evaluation.baselines import methods
 from trainer.evaluation.baselines.methods import History
+from trainer.evaluation.bootstrap import Result
 from trainer.model.factorization import Factorization, as_lists
 from trainer.model.side import Lists
 from trainer.recommend.metrics import Hits, Wanted
 from trainer.recommend.ranking import best_of
 from trainer.recommend.signals.blend import blend_of
 
-# The bootstrap's resamples of the rows, and the quantiles of them that an interval spans.
-_RESAMPLES = 1000
-_TAILS = (0.025, 0.975)
-# With fewer, a bootstrap's interval is too narrow to judge by.
-_FEWEST_ROWS = 20
 # A baseline's settings are chosen on a sample of this many rows.
 _ROWS_FOR_SETTINGS = 5000
 
@@ -51,14 +48,6 @@ class Baseline:
     name: str
     make: Callable[..., Any]
     settings: Sequence[Setting] = ()
-
-
-class Result(NamedTuple):
-    """A method's `[cases]` NDCG, its `figures` by name, and a baseline's chosen `settings`."""
-
-    ndcg: np.ndarray
-    figures: dict[str, float]
-    settings: dict[str, Any] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,17 +102,11 @@ def side_by_side(
         digits: the decimal places of the verdict's numbers.
     """
     distinct, owners = np.unique_inverse(rows)
-    resampled = _resampled_ndcg(results, owners)
-    lines: dict[str, dict[str, Any]] = {}
-    for name, (ndcg, figures, settings) in results.items():
-        lines[name] = {**figures, "interval": np.quantile(resampled[name], _TAILS).tolist()}
-        if settings is not None:
-            lines[name] |= {
-                "lead": float((results["model"].ndcg - ndcg).mean()),
-                "lead_interval": np.quantile(resampled["model"] - resampled[name], _TAILS).tolist(),
-                "settings": settings,
-            }
-    verdict = _verdict(lines, len(distinct), top, digits)
+    lines = bootstrap.with_intervals(results, owners)
+    if len(distinct) < bootstrap.FEWEST_GROUPS:
+        verdict = f"The test has too few rows to judge by: {len(distinct)}."
+    else:
+        verdict = bootstrap.verdict(lines, "The model", f"NDCG@{top}", digits)
     return {"rows": len(distinct), "baselines": lines, "verdict": verdict}
 
 
@@ -188,37 +171,6 @@ def _hits(scores: methods.Scores, wanted: Wanted, seen: Lists | None) -> Hits:
     shape = len(wanted.rows), wanted.shape[1]
     batches = (wanted.rows[part] for part in methods.dense_batches(shape))
     return wanted.hits(best_of(rows, scores(rows), wanted.top, seen) for rows in batches)
-
-
-def _resampled_ndcg(results: dict[str, Result], owners: np.ndarray) -> dict[str, np.ndarray]:
-    """Each method's `[resamples]` mean NDCG. All methods get the same rows.
-
-    Args:
-        owners: `[cases]`, the row of each, counted from 0.
-    """
-    totals = np.column_stack([np.bincount(owners, result.ndcg) for result in results.values()])
-    sizes = np.bincount(owners)
-    count = len(sizes)
-    random = np.random.default_rng(0)
-    means = []
-    for _ in range(_RESAMPLES):
-        times_drawn = np.bincount(random.integers(count, size=count), minlength=count)
-        means.append(times_drawn @ totals / (times_drawn @ sizes))
-    return dict(zip(results, np.transpose(means), strict=True))
-
-
-def _verdict(lines: dict[str, dict[str, Any]], row_count: int, top: int, digits: int) -> str:
-    if row_count < _FEWEST_ROWS:
-        return f"The test has too few rows to judge by: {row_count}."
-    best = min(lines.keys() - {"model"}, key=lambda name: (lines[name]["lead"], name))
-    lead = lines[best]["lead"]
-    lower, upper = lines[best]["lead_interval"]
-    gap = f"its NDCG@{top} differs by {lead:+.{digits}f} [{lower:+.{digits}f}, {upper:+.{digits}f}]"
-    if lower > 0:
-        return f"The model beats the best baseline, {best}: {gap}."
-    if upper < 0:
-        return f"The model loses to the baseline {best}: {gap}."
-    return f"The model cannot be told from the best baseline, {best}: {gap}."
 
 
 def _events_of(model: Factorization) -> np.ndarray | None:

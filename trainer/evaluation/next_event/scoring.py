@@ -12,6 +12,7 @@ from trainer.config.options import flag, whole
 from trainer.errors import InputError
 from trainer.evaluation.baselines import comparison
 from trainer.evaluation.baselines.sequential import Scores, SequentialBaselines
+from trainer.evaluation.bootstrap import Result
 from trainer.evaluation.next_event import splits
 from trainer.evaluation.next_event.splits import NextTest
 from trainer.model.factorization import Factorization
@@ -143,10 +144,10 @@ def _comparison(test: NextTest, gains: np.ndarray, top: int) -> dict[str, Any]:
     def ndcg_of(part: NextTest, scores: Scores) -> float:
         return gains_of(scores, part)[1].mean()
 
-    results = {"model": comparison.Result(gains[1], _means(gains, top))}
+    results = {"model": Result(gains[1], _means(gains, top))}
     judge = functools.partial(ndcg_of, _sample(test, _EVENTS_FOR_SETTINGS))
     for baseline in SequentialBaselines(test.material):
         scores, settings = comparison.at_its_best(baseline, judge)
         found = gains_of(scores, test)
-        results[baseline.name] = comparison.Result(found[1], _means(found, top), settings)
+        results[baseline.name] = Result(found[1], _means(found, top), settings)
     return comparison.side_by_side(results, test.rows, top, digits=4)

@@ -8,8 +8,10 @@ import numpy as np
 
 from trainer.config.options import whole
 from trainer.errors import InputError
+from trainer.evaluation import bootstrap
 from trainer.evaluation.search.judgements import read_judgements, relevant_grades
 from trainer.model.factorization import Factorization
+from trainer.reading.text.texts import TextsOptions
 from trainer.store import PathLike
 from trainer.text.embedding import words_of
 from trainer.text.search import ranking, sources
@@ -20,12 +22,6 @@ from trainer.text.search.query import Query
 
 Method = Callable[[Index, Query, np.ndarray, int], np.ndarray]
 """From a query and its vector, the positions of at most so many texts, best first."""
-
-# The bootstrap's resamples of the queries, and the quantiles of them that an interval spans.
-_RESAMPLES = 1000
-_TAILS = (0.025, 0.975)
-# With fewer, a bootstrap's interval is too narrow to judge by.
-_FEWEST_QUERIES = 20
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +46,7 @@ def evaluate_search(
     top = whole("--top", top, 1)
     if texts is None or queries is None or qrels is None:
         raise InputError("To evaluate search, give a file of texts, --queries and --qrels.")
-    judgements = read_judgements(qrels, options.get("encoding") or "utf-8")
+    judgements = read_judgements(qrels, TextsOptions.parse(options).encoding)
     asked, options = sources.read_queries(queries, texts, options)
     index = sources.as_index(side, texts, options)
     grades = relevant_grades(judgements, asked, set(index.documents.lines.tolist()))
@@ -70,8 +66,7 @@ def evaluate_search(
     result = _means(by_method["model"], top) | {"queries": len(grades), "unjudged": unjudged}
     if baselines:
         by_method |= {name: metrics_of(method) for name, method in _BASELINES.items()}
-        lines = _compared(by_method, top)
-        result |= {"baselines": lines, "verdict": _verdict(lines, len(grades), top)}
+        result |= _compared(by_method, top)
     return result
 
 
@@ -118,32 +113,16 @@ def _means(metrics: np.ndarray, top: int) -> dict[str, Any]:
     return dict(zip(names, metrics.mean(axis=0).tolist(), strict=True))
 
 
-def _compared(by_method: dict[str, np.ndarray], top: int) -> dict[str, dict[str, Any]]:
-    """Each method's means of its `[queries, 3]` metrics, and the model's lead over it in nDCG."""
-    ndcg = {name: metrics[:, 0] for name, metrics in by_method.items()}
-    lines = {}
-    for name, metrics in by_method.items():
-        lines[name] = _means(metrics, top) | {"interval": _interval(ndcg[name])}
-        if name != "model":
-            leads = ndcg["model"] - ndcg[name]
-            lines[name] |= {"lead": float(leads.mean()), "lead_interval": _interval(leads)}
-    return lines
-
-
-def _interval(values: np.ndarray) -> list[float]:
-    random = np.random.default_rng(0)
-    means = [random.choice(values, len(values)).mean() for _ in range(_RESAMPLES)]
-    return np.quantile(means, _TAILS).tolist()
-
-
-def _verdict(lines: dict[str, dict[str, Any]], count: int, top: int) -> str:
-    if count < _FEWEST_QUERIES:
-        return f"There are too few queries to judge by: {count}."
-    best = min(_BASELINES, key=lambda name: lines[name]["lead"])
-    lower, upper = lines[best]["lead_interval"]
-    gap = f"its nDCG@{top} differs by {lines[best]['lead']:+.3f} [{lower:+.3f}, {upper:+.3f}]"
-    if lower > 0:
-        return f"Search beats the best baseline, {best}: {gap}."
-    if upper < 0:
-        return f"Search loses to the baseline {best}: {gap}."
-    return f"Search cannot be told from the best baseline, {best}: {gap}."
+def _compared(by_method: dict[str, np.ndarray], top: int) -> dict[str, Any]:
+    """The `baselines` and the `verdict`, from each method's `[queries, 3]` metrics."""
+    results = {
+        name: bootstrap.Result(metrics[:, 0], _means(metrics, top))
+        for name, metrics in by_method.items()
+    }
+    count = len(by_method["model"])
+    lines = bootstrap.with_intervals(results, np.arange(count))
+    if count < bootstrap.FEWEST_GROUPS:
+        verdict = f"There are too few queries to judge by: {count}."
+    else:
+        verdict = bootstrap.verdict(lines, "Search", f"nDCG@{top}")
+    return {"baselines": lines, "verdict": verdict}

@@ -64,13 +64,14 @@ def read_queries(
         return listed, options
 
     from trainer.reading.sources.files import format_of
-    from trainer.reading.text.texts import read_texts
+    from trainer.reading.text.texts import TextsOptions, read_texts
 
     if format_of(queries):
         raise InputError(f"{queries} is a table. --queries takes plain text, a query on each line.")
     if isinstance(texts, str) and texts == queries == "-":
         raise InputError("The texts and the queries cannot both come from standard input.")
-    batches = read_texts(queries, {"encoding": options.get("encoding"), "input": "text"})
+    encoding = TextsOptions.parse(options).encoding
+    batches = read_texts(queries, {"encoding": encoding, "input": "text"})
     listed = [query for batch in batches for query in batch.texts]
     if not any(map(str.strip, listed)):
         raise InputError(f"{queries} is empty: it holds no queries.")
