@@ -21,6 +21,7 @@ from trainer.fit.pipeline import finish
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
 from trainer.model.record import Withheld
+from trainer.optional import require_feature
 from trainer.predict.coverage import coverage_table
 from trainer.predict.goal import UnseenLikelihood
 from trainer.predict.metrics import LEVEL, errors, has_sizes
@@ -66,6 +67,7 @@ class LaterEvents(Test):
         """Those from `--test-after` on, or else the last `--holdout` of them."""
         from trainer.counting.events import split_by_time
 
+        require_feature("recommend", "Holding out the last events of a log")
         date, fraction = config.run.test_after, config.run.holdout
         training, later, guests = split_by_time(counts, date, fraction, config.resources)
         return cls(training, Withheld.of(later, counts.rows, counts.columns, guests))
@@ -90,6 +92,8 @@ class RandomCells(Test):
             raise InputError(f"--holdout {fraction} holds out no filled cell. Raise it.")
         self._likelihood = UnseenLikelihood(self.training, self._held, fitter)
         self.trains_again = counts.kind.ranked
+        if self.trains_again:
+            require_feature("recommend", "--holdout on a table of counts")
 
     def callbacks(self, model: MatrixFactorization) -> list[keras.callbacks.Callback]:
         def measure(epoch: int, logs: dict[str, float]) -> None:
