@@ -79,6 +79,15 @@ def make_events(cells: np.ndarray, times: np.ndarray) -> np.ndarray:
     return events
 
 
+def renumbered(lines: Array, row_ids: Array, column_ids: Array) -> Array:
+    """The lines with each key's new position. Those of a key whose position is -1 are left out."""
+    lines = lines.copy()
+    lines["row"] = row_ids[lines["row"]]
+    lines["column"] = column_ids[lines["column"]]
+    is_kept = (lines["row"] | lines["column"]) >= 0
+    return lines if is_kept.all() else lines.compress(is_kept)
+
+
 def in_whole_rows(records: np.ndarray) -> Iterator[np.ndarray]:
     """As `npy.in_parts`, for cells or events in the order of their rows. No row is divided."""
     rows = records["row"]

@@ -140,13 +140,23 @@ class Counts:
         columns = self.array("column-marginals.npy").copy()
         return [Marginals(*rows), Marginals(*columns)]
 
+    @functools.cached_property
+    def least_value(self) -> float:
+        """The least value of all cells, held out or not."""
+        return float(min(cells["value"].min(initial=np.inf) for cells in self.whole().parts()))
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether these are the counts of a log, which has `events`."""
+        return self.has_file(EVENTS)
+
     @property
     def events(self) -> np.ndarray | None:
         """A dated log's events, as `make_events` orders them. `split` does not divide them.
 
         They are mapped, and may be larger than memory. `record_parts` reads them in parts.
         """
-        return self.array(EVENTS) if EVENTS in self._files.names else None
+        return self.array(EVENTS) if self.is_dated else None
 
     @functools.cached_property
     def history(self) -> np.ndarray | None:

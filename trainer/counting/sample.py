@@ -27,19 +27,18 @@ def of_parts(counts: Counts, parts: Iterable[np.ndarray], keys: Sequence[Keys] =
     Args:
         keys: the rows and the columns that the records index, if not those of `counts`.
     """
-    is_dated = counts.events is not None
     rows, columns = keys or (counts.rows, counts.columns)
     frequencies = {"row": np.zeros(len(rows)), "column": np.zeros(len(columns))}
 
     def tallied() -> Iterator[np.ndarray]:
         for records in parts:
-            cells = cells_of(records) if is_dated else records
+            cells = cells_of(records) if counts.is_dated else records
             for side, totals in frequencies.items():
                 totals += np.bincount(cells[side], minlength=len(totals))
             yield records
 
     with creating(None) as new:
-        shards = new.write_events(tallied()) if is_dated else new.write_cells(tallied())
+        shards = new.write_events(tallied()) if counts.is_dated else new.write_cells(tallied())
         if not shards:  # the split of a tiny table may leave a part empty
             np.save(new.folder / shard_name(0), np.empty(0, CELL))
         recounted = Keys(rows.keys, frequencies["row"]), Keys(columns.keys, frequencies["column"])

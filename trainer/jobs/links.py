@@ -6,7 +6,6 @@ from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.real import Real, RealSettings
-from trainer.model.likelihoods.statistics import least_value
 from trainer.model.probabilities import is_probabilistic, probabilistic_likelihood
 
 
@@ -38,7 +37,7 @@ def needs_new_link_trials(earlier: Factorization, counts: Counts, given: Config)
         return False
     if given.likelihood.link not in (None, settings.link):
         return True
-    least = least_value(counts)
+    least = counts.least_value
     return not settings.has_negatives and (least < 0 or (least == 0 and not settings.has_zeros))
 
 
@@ -49,8 +48,8 @@ def check_link_can_stay(earlier: Factorization, counts: Counts, config: Config) 
         return
     if config.likelihood.link not in (None, settings.link):
         cause = f"--link {config.likelihood.link} is another"
-    elif settings.link == "log" and (least := least_value(counts)) < 0:
-        cause = f"the new value {least:g} has no logarithm"
+    elif settings.link == "log" and counts.least_value < 0:
+        cause = f"the new value {counts.least_value:g} has no logarithm"
     else:
         return
     raise InputError(

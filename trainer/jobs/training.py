@@ -182,7 +182,7 @@ def _as_what_they_are(counts: Counts, source: Any, out: store.PathLike, config: 
     if not scale.is_sure:
         raise _question(scale, counts, "may be ratings or counts")
     as_real = config.replace(ModelOptions, model="real")
-    if counts.events is not None or counts.selection or not _is_valid(as_real, counts):
+    if counts.is_dated or counts.selection or not _is_valid(as_real, counts):
         raise _question(scale, counts, "look like ratings, but the options are for counts")
 
     is_stored = inputs.input_kind(source, config) is InputKind.STORED
@@ -205,7 +205,7 @@ def _question(scale: Scale, counts: Counts, doubt: str) -> InputError:
     if scale.ends:
         values += f", from {scale.ends.low:g} to {scale.ends.high:g},"
         flags += f" --range {scale.ends}"
-    if counts.events is not None:
+    if counts.is_dated:
         flags += " and no --time"
     return InputError(f"{values} {doubt}. For ratings give {flags}; for counts, --model lmf.")
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from trainer.counting import npy, paging
-from trainer.counting.cells import in_whole_rows, make_events
+from trainer.counting.cells import in_whole_rows, make_events, renumbered
 from trainer.counting.counts import Keys
 from trainer.counting.history import Guests
 from trainer.model.parts import Part
@@ -82,15 +82,8 @@ class Withheld(Part):
         for part in npy.in_parts(history):
             for side, marks in is_used.items():
                 marks[part[side]] = True
-        new_ids = {side: np.cumsum(marks) - 1 for side, marks in is_used.items()}
-
-        def renumbered(part: np.ndarray) -> np.ndarray:
-            copy = part.copy()
-            for side, ids in new_ids.items():
-                copy[side] = ids[part[side]]
-            return copy
-
-        history = paging.transformed(renumbered, history)
+        row_ids, column_ids = (np.cumsum(marks) - 1 for marks in is_used.values())
+        history = paging.transformed(lambda part: renumbered(part, row_ids, column_ids), history)
         return cls(
             paging.joined(make_events(steps, steps["time"]) for steps in in_whole_rows(history)),
             list(itertools.compress(rows.keys, is_used["row"])),

@@ -55,7 +55,7 @@ class Tuning:
     @classmethod
     def of(cls, counts: Counts, given: Config, chosen: Config) -> Self:
         """The record of a choice that has just been made on these counts."""
-        until = None if counts.events is None else counts.span[1]
+        until = counts.span[1] if counts.is_dated else None
         validation = chosen[Validated].validation
         return cls(core_options(given), core_options(chosen), extent_of(counts), until, validation)
 
@@ -73,7 +73,7 @@ def extent_of(counts: Counts) -> dict[str, float]:
     extent: dict[str, float] = {"rows": rows, "columns": columns, "cells": counts.filled}
     if counts.kind.absent_is_zero:
         extent["total"] = float(counts.marginals[0].sums.sum())
-    if counts.events is not None:
+    if counts.is_dated:
         times = counts.events["time"]
         extent["events"] = len(times)
         start = np.quantile(paging.sample(times, _SAMPLED_TIMES), _START_QUANTILE)

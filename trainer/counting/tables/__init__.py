@@ -104,7 +104,7 @@ def as_real_values(counts: Counts, resources: ResourceOptions) -> Counts:
 
 def without_strays(counts: Counts, resources: ResourceOptions) -> Counts:
     """The same counts, unless they are a log that an older release stored with its strays."""
-    if counts.events is None or counts.line_values is not None or counts.selection:
+    if not counts.is_dated or counts.line_values is not None or counts.selection:
         return counts
     with open_space(resources) as space:
         log = settled(TableLines.of_counts(counts, counts.record_parts(), space).by_pair())

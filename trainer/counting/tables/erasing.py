@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from trainer.counting import npy, paging
-from trainer.counting.cells import Array
+from trainer.counting.cells import Array, renumbered
 from trainer.counting.forgotten import Forgotten
 from trainer.counting.tables.joining import originals_of
-from trainer.counting.tables.lines import TableLines, renumbered
+from trainer.counting.tables.lines import TableLines
 
 _LABEL = "Forgetting"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from trainer.counting.cells import Array, make_cells
+from trainer.counting.cells import Array, make_cells, renumbered
 from trainer.counting.counts import Counts
 from trainer.counting.fingerprints import Inputs
 from trainer.counting.npy import PART_ITEMS
@@ -69,7 +69,7 @@ class TableLines:
             counts.rows.keys,
             counts.columns.keys,
             pieces_of(parts, space),
-            is_dated=counts.events is not None,
+            is_dated=counts.is_dated,
             is_real=not counts.kind.absent_is_zero,
             names=dict(zip(counts.columns.keys, counts.columns.names or (), strict=False)),
             originals=counts.originals,
@@ -130,15 +130,6 @@ class TableLines:
 def pieces_of(parts: Iterable[Array], space: Space) -> Pieces:
     """Takes in arrays of cells, events or steps."""
     return Pieces.of(map(as_lines, parts), space)
-
-
-def renumbered(lines: Array, row_ids: Array, column_ids: Array) -> Array:
-    """The lines with each key's new position. Those of a key whose position is -1 are left out."""
-    lines = lines.copy()
-    lines["row"] = row_ids[lines["row"]]
-    lines["column"] = column_ids[lines["column"]]
-    is_kept = (lines["row"] | lines["column"]) >= 0
-    return lines if is_kept.all() else lines.compress(is_kept)
 
 
 def _extended(known: Sequence[str], more: list[str]) -> tuple[list[str], Array]:

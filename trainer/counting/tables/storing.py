@@ -6,12 +6,20 @@ import numpy as np
 
 from trainer.config import Config
 from trainer.config.counting import CountOptions
-from trainer.counting.cells import Array, cells_of, codes_of, make_cells, make_events, order_of
+from trainer.counting.cells import (
+    Array,
+    cells_of,
+    codes_of,
+    make_cells,
+    make_events,
+    order_of,
+    renumbered,
+)
 from trainer.counting.counts import HISTORY, ORIGINALS, Counts, Keys
 from trainer.counting.history import STEP, as_history
 from trainer.counting.kinds import Kind
 from trainer.counting.npy import appending, write_array
-from trainer.counting.tables.lines import TableLines, renumbered
+from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.pieces import Pieces, rows_of
 from trainer.counting.writing import NewCounts, creating, most_frequent
 from trainer.errors import InputError

@@ -75,7 +75,7 @@ def _is_outgrown(tuning: Tuning, counts: Counts) -> bool:
     if not tuning.extent:
         return True
     extent = extent_of(counts)
-    limit = _OUTGROWN if counts.events is None else _OUTGROWN_LOG
+    limit = _OUTGROWN_LOG if counts.is_dated else _OUTGROWN
     return any(abs(extent[name] - then) > limit * then for name, then in tuning.extent.items())
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
-from trainer.model.likelihoods.statistics import least_value, sample_values
+from trainer.model.likelihoods.statistics import sample_values
 
 _MOST_CELLS = 100_000
 # Fewer distinct positive values say nothing of how effects combine.
@@ -20,7 +20,7 @@ _HOPELESS_LAG = 0.05
 
 def check_log_link(counts: Counts) -> None:
     """Raises `InputError` if a value has no place under the log link."""
-    least = least_value(counts)
+    least = counts.least_value
     if least < 0:
         raise InputError(
             f"--link log needs values of 0 or more, and the table has {least:g}. Give --link "
@@ -33,7 +33,7 @@ def check_log_link(counts: Counts) -> None:
 
 def candidate_links(counts: Counts) -> list[str]:
     """The links that are worth a trial, the more promising first."""
-    if least_value(counts) < 0:
+    if counts.least_value < 0:
         return ["identity"]
     cells = counts.sample_cells(_MOST_CELLS)
     cells = cells[cells["value"] > 0]

@@ -161,7 +161,7 @@ class Real(Probabilistic):
             latent_values = np.log(values[values > 0])
         centre, unit = units_of(latent_values)
         settings = RealSettings(key_scales=True, centre=centre, unit=unit)
-        least = statistics.least_value(counts)
+        least = counts.least_value
         if least < 0:
             return settings
         return msgspec.structs.replace(

@@ -47,11 +47,6 @@ def distinct_values(counts: Counts) -> np.ndarray:
     return np.unique(np.concatenate([np.unique(cells["value"]) for cells in everything.parts()]))
 
 
-def least_value(counts: Counts) -> float:
-    """The least value of all cells, held out or not."""
-    return float(min(cells["value"].min(initial=np.inf) for cells in counts.whole().parts()))
-
-
 def largest_value(counts: Counts) -> float:
     """The largest value of the cells that are not held out."""
     return float(max(cells["value"].max(initial=-np.inf) for cells in counts.parts()))

@@ -34,14 +34,12 @@ def folds_of(trials: Trials) -> list[Fold]:
     model = trials.refitter().fit(goal.training) if trials.went_on() else trials.best_model()
     if model is None:
         return []
-    is_dated = counts.events is not None
-    return [Fold(Validation(model, goal.cells), goal.training.all_cells(), is_dated)]
+    return [Fold(Validation(model, goal.cells), goal.training.all_cells(), counts.is_dated)]
 
 
 def _cross_validated(trials: Trials) -> list[Fold]:
     counts = trials.counts
-    is_dated = counts.events is not None
-    splits = _later_events(counts) if is_dated else _random_cells(counts)
+    splits = _later_events(counts) if counts.is_dated else _random_cells(counts)
     refitter = trials.refitter()
     folds: list[Fold] = []
     for training, tested in splits:
@@ -51,7 +49,7 @@ def _cross_validated(trials: Trials) -> list[Fold]:
             continue
         part = part_of(counts, training)
         if model := refitter.fit(part):
-            folds.append(Fold(Validation(model, tested), part.all_cells(), is_dated))
+            folds.append(Fold(Validation(model, tested), part.all_cells(), counts.is_dated))
     return folds
 
 

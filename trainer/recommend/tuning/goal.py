@@ -63,7 +63,7 @@ def choose_blend(job: Job, trials: Trials) -> Config:
     gets signals only along with a search, and only if they rank better than μ.
     """
     catalogue = job.input(Catalogue)
-    is_needed = job.counts.events is not None or catalogue.has_features
+    is_needed = job.counts.is_dated or catalogue.has_features
     if job.config.model.model != BLENDED or not (is_needed or trials.searches):
         return Config()
     goal = trials.goal
