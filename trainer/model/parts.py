@@ -1,7 +1,7 @@
 """A group of arrays that is stored with a model."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -32,3 +32,21 @@ class Part:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `to_arrays`."""
         return cls(**arrays)
+
+
+def flattened(groups: Mapping[str, NamedTuple]) -> dict[str, np.ndarray]:
+    """The arrays of some named tuples, each under `GROUP.FIELD`."""
+    return {
+        f"{name}.{field}": array
+        for name, group in groups.items()
+        for field, array in group._asdict().items()
+    }
+
+
+def grouped(arrays: Mapping[str, np.ndarray], tuple_type: Any) -> dict[str, Any]:
+    """The inverse of `flattened`, for groups of one type."""
+    names = dict.fromkeys(key.partition(".")[0] for key in arrays)
+    return {
+        name: tuple_type(*(arrays[f"{name}.{field}"] for field in tuple_type._fields))
+        for name in names
+    }

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trainer.model.factorization import Factorization
-from trainer.model.parts import Part
+from trainer.model.parts import Part, flattened, grouped
 
 
 class IndexArrays(NamedTuple):
@@ -36,18 +36,11 @@ class StoredIndexes(Part):
     by_ranker: dict[str, IndexArrays]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {
-            f"{name}.{field}": array
-            for name, arrays in self.by_ranker.items()
-            for field, array in arrays._asdict().items()
-        }
+        return flattened(self.by_ranker)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        by_ranker = {}
-        for name in dict.fromkeys(key.partition(".")[0] for key in arrays):
-            by_ranker[name] = IndexArrays(*(arrays[f"{name}.{x}"] for x in IndexArrays._fields))
-        return cls(by_ranker)
+        return cls(grouped(arrays, IndexArrays))
 
 
 def indexes_of(model: Factorization) -> dict[str, IndexArrays]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from trainer.model.factorization import Factorization
-from trainer.model.parts import Part
+from trainer.model.parts import Part, flattened, grouped
 
 
 class Links(NamedTuple):
@@ -28,18 +28,11 @@ class StoredLinks(Part):
     by_kind: dict[str, Links]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {}
-        for kind, links in self.by_kind.items():
-            for field, array in links._asdict().items():
-                arrays[f"{kind}.{field}"] = array
-        return arrays
+        return flattened(self.by_kind)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        by_kind = {}
-        for kind in dict.fromkeys(name.partition(".")[0] for name in arrays):
-            by_kind[kind] = Links(*(arrays[f"{kind}.{field}"] for field in Links._fields))
-        return cls(by_kind)
+        return cls(grouped(arrays, Links))
 
 
 @dataclasses.dataclass(frozen=True)
