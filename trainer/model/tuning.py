@@ -73,7 +73,7 @@ def extent_of(counts: Counts) -> dict[str, float]:
     extent: dict[str, float] = {"rows": rows, "columns": columns, "cells": counts.filled}
     if counts.kind.absent_is_zero:
         extent["total"] = float(counts.marginals[0].sums.sum())
-    if counts.is_dated:
+    if counts.events is not None:
         times = counts.events["time"]
         extent["events"] = len(times)
         start = np.quantile(paging.sample(times, _SAMPLED_TIMES), _START_QUANTILE)
