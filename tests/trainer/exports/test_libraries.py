@@ -36,6 +36,7 @@ TEXTS = {
     '"New York", the New York Times.': ["new york", "the", "new york times"],
     "Bank of America: I don’t": ["bank of america", "i don't"],
     "a new yorker": ["new"],
+    "renew york, new york timeshare": ["york", "new york"],
     unicodedata.normalize("NFD", "Café οδός"): ["café", "οδός"],
     "ΟΔΌΣ, İstanbul, МОСКВА: हिन्दी। צה״ל": ["οδός", "istanbul", "москва", "हिन्दी", "צה״ל"],
     "中国人的银行。iPhone和人民": ["中国人", "的", "银行", "iphone", "人民"],
@@ -103,6 +104,8 @@ class TestEachLibrary:
         lambert("export", path, "--format", format, "--out", tmp_path / "out")
         known = load(path).embed("The King don't the café word7")
         np.testing.assert_allclose(encoder(tmp_path / "out", format)(text), known, atol=1e-6)
+        files = [file for file in (tmp_path / "out").rglob("*") if file.is_file()]
+        assert len({file.stat().st_mode for file in files}) == 1
 
     @pytest.mark.parametrize(
         ("rules", "keys"),

@@ -1,12 +1,13 @@
 """Writes what model2vec's `StaticModel.from_pretrained` loads."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from trainer.errors import import_extra
-from trainer.exports.libraries.vocabulary import Vocabulary
+from trainer.exports.libraries.vocabulary import Vocabulary, longest_of
 from trainer.exports.quantization import quantize
 from trainer.reading.text.tokens import WordRules
 
@@ -28,21 +29,26 @@ def write(vocabulary: Vocabulary, dtype: str, folder: Path) -> None:
     )
     model.save_pretrained(folder)
     (folder / "README.md").unlink()  # it says that the model was distilled from a transformer
+    # safetensors makes its file for the owner alone, and a server could not read it.
+    shutil.copymode(folder / "config.json", folder / "model.safetensors")
 
 
 def _tokenizer(vocabulary: Vocabulary) -> Any:
-    """Finds the compounds first, the longest from the left, and then the atoms between them."""
-    from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers
+    """A token is the longest compound that starts at its place, or else an atom."""
+    from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+
+    phrases, unspaced, marked = vocabulary.compounds()
+    patterns = []
+    if phrases or marked:
+        patterns.append(longest_of(phrases + marked) + vocabulary.word_end)
+    if unspaced:
+        patterns.append(longest_of(unspaced) + r"(?!\p{M})")
+    token = Regex("|".join([*patterns, vocabulary.atom]))
 
     ids = {key: position for position, key in enumerate([*vocabulary.keys, _UNKNOWN])}
     tokenizer = Tokenizer(models.WordLevel(ids, unk_token=_UNKNOWN))
     tokenizer.normalizer = _normalizer(vocabulary.rules)
-    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(vocabulary.atom), "removed", invert=True)
-    compounds = [
-        AddedToken(key, single_word=not vocabulary.is_unspaced(key), normalized=True)
-        for key in vocabulary.compounds
-    ]
-    tokenizer.add_tokens(compounds)
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(token, "removed", invert=True)
     return tokenizer
 
 

@@ -6,15 +6,13 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from trainer.errors import import_extra
-from trainer.exports.libraries.vocabulary import Vocabulary
-from trainer.reading.text.tokens import LONGEST_PHRASE, WordRules, compiled
-
-_WORD_CHARACTER = r"[\p{L}\p{N}\p{M}]"
+from trainer.exports.libraries.vocabulary import Vocabulary, longest_of
+from trainer.reading.text.tokens import LONGEST_PHRASE, UNSPACED, WordRules, compiled
 
 
 def write(vocabulary: Vocabulary, folder: Path) -> None:
@@ -68,35 +66,20 @@ def _tokenizer(vocabulary: Vocabulary, vocab: Any) -> Any:
     from spacy.tokenizer import Tokenizer
 
     rules = vocabulary.rules
-    phrases, unspaced, marked = [], [], []
-    for key in vocabulary.compounds:
-        if " " in key:
-            phrases += _spellings(key, rules)
-        elif vocabulary.is_unspaced(key):
-            unspaced += _spellings(key, rules)
-        else:
-            marked += _spellings(key, rules)
-
+    phrases, unspaced, marked = (
+        [spelling for key in keys for spelling in _spellings(key, rules)]
+        for keys in vocabulary.compounds()
+    )
     patterns = []
-    if unspaced:
-        patterns.append(rf"(?:{_longest_of(unspaced)})(?![\p{{M}}])")
-    if marked:  # the lookahead spares most words the search
-        marked = marked if rules.keep_case else [spelling.lower() for spelling in marked]
-        any_word = f"(?{'' if rules.keep_case else 'i'}:{_longest_of(marked)})"
-        has_mark = rf"(?={_WORD_CHARACTER}+(?!{_WORD_CHARACTER})\S)"
-        patterns.append(f"{has_mark}{any_word}(?!{_WORD_CHARACTER})")
+    if marked:
+        flag = "" if rules.keep_case else "i"
+        any_word = longest_of(marked if rules.keep_case else map(str.lower, marked))
+        patterns.append(f"(?{flag}:{any_word}){vocabulary.word_end}")
+    if unspaced:  # the lookahead spares other scripts the search
+        patterns.append(rf"(?={UNSPACED}){longest_of(unspaced)}(?![\p{{M}}])")
     infixes = re.compile(_for_re("|".join([*patterns, vocabulary.atom, r"\s+", "."])))
     special_cases = {phrase: [{"ORTH": phrase}] for phrase in phrases}
     return Tokenizer(vocab, special_cases, infix_finditer=infixes.finditer)
-
-
-def _longest_of(words: Iterable[str]) -> str:
-    """A pattern for the longest of some words. It is grouped by their first letters, for speed."""
-    ordered = sorted(set(words), key=lambda word: (word[0], -len(word), word))
-    return "|".join(
-        f"{re.escape(first)}(?:{'|'.join(re.escape(word[1:]) for word in group)})"
-        for first, group in itertools.groupby(ordered, key=lambda word: word[0])
-    )
 
 
 def _for_re(pattern: str) -> str:

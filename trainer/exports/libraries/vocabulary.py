@@ -6,9 +6,11 @@ make a key, such as `don't` or `new york`. An unknown `king's` thus still counts
 """
 
 import dataclasses
-import functools
-from collections.abc import Sequence
-from typing import Self
+import itertools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +19,16 @@ from trainer.exports.selection import ExportOptions, select_side
 from trainer.model import sphere
 from trainer.queries import Model
 from trainer.reading.text.tokens import UNSPACED, WordRules, compiled
+
+WORD_CHARACTER = r"[\p{L}\p{N}\p{M}]"
+
+
+class Compounds(NamedTuple):
+    """Keys of several atoms: such as `new york`, as `中国`, and as `don't`."""
+
+    phrases: list[str]
+    unspaced: list[str]
+    marked: list[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,12 +74,35 @@ class Vocabulary:
         spaced = f"(?!{UNSPACED})"
         return rf"{UNSPACED}[\p{{M}}]*|{spaced}[\p{{L}}\p{{N}}](?:{spaced}[\p{{L}}\p{{N}}\p{{M}}])*"
 
-    @functools.cached_property
-    def compounds(self) -> list[str]:
+    @property
+    def word_end(self) -> str:
+        """The pattern of a place where an atom other than an unspaced letter may end."""
+        if self.rules.tokenizer != "words":
+            return r"(?!\S)"
+        return f"(?:(?!{WORD_CHARACTER})|(?={UNSPACED}))"
+
+    def compounds(self) -> Compounds:
         """The keys that consist of several atoms."""
         is_atom = compiled(self.atom).fullmatch
-        return [key for key in self.keys if not is_atom(key)]
+        is_run = compiled(f"{UNSPACED}+").fullmatch
+        compounds = Compounds([], [], [])
+        for key in itertools.filterfalse(is_atom, self.keys):
+            if " " in key:
+                compounds.phrases.append(key)
+            elif self.rules.finds_prose and is_run(key):
+                compounds.unspaced.append(key)
+            else:
+                compounds.marked.append(key)
+        return compounds
 
-    def is_unspaced(self, key: str) -> bool:
-        """Whether a key is found inside a run of letters, as in Chinese."""
-        return self.rules.finds_prose and bool(compiled(f"{UNSPACED}+").fullmatch(key))
+
+def longest_of(words: Iterable[str]) -> str:
+    """A pattern for the longest of some words, with common beginnings factored out for speed."""
+    branches = []
+    ordered = sorted(set(words), reverse=True)  # a word comes after those that start with it
+    for first, group in itertools.groupby(ordered, key=lambda word: word[:1]):
+        alike = list(group)
+        beginning = os.path.commonprefix(alike) if first else ""  # noqa: RUF071, as these are words
+        endings = [word.removeprefix(beginning) for word in alike]
+        branches.append(re.escape(beginning) + (longest_of(endings) if len(alike) > 1 else ""))
+    return f"(?:{'|'.join(branches)})"
