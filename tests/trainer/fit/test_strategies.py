@@ -123,7 +123,9 @@ def test_replicas_exchange_only_a_shards_rows_and_stay_equal(processes, stored_c
     assert run.wait() == 0, run.output
     shapes, equal = json.loads(run.output.splitlines()[-1])
     assert equal
-    assert max(max(shape) for shape in shapes) <= 2 * 32 < len(text_counts.rows)
+    lengths = {length for shape in shapes for length in shape}
+    assert max(lengths) == 2 * text_counts.dataset().element_spec["rows"]["ids"].shape[0]
+    assert len(text_counts.rows) + 1 not in lengths  # that of a whole table
 
 
 def test_mirrors_train_with_adam_and_evaluate_as_one_device_does(processes, stored_counts):
