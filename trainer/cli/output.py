@@ -1,10 +1,10 @@
 """Prints results to standard output, as an aligned table or as JSON."""
 
-import json
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from trainer.store.strict_json import as_json, plain
 
 # Line breaks would break a table, and escape sequences would command the terminal.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,11 +25,6 @@ class Rounded(float):
 def print_json(result: Any) -> None:
     """Prints `as_json(result)`."""
     print(as_json(result))
-
-
-def as_json(result: Any, indent: int | None = 2) -> str:
-    """Strict JSON: NumPy's types become Python's, and NaN and infinity become null."""
-    return json.dumps(_plain(result), indent=indent, allow_nan=False)
 
 
 def as_neighbours(pairs: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:
@@ -53,7 +48,7 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> 
     titles = header or ["" for _ in body[0]]
     table = Table(box=None, pad_edge=False, show_header=bool(header), header_style=None)
     for index, title in enumerate(titles):
-        is_numeric = all(isinstance(_plain(row[index]), int | float | None) for row in body)
+        is_numeric = all(isinstance(plain(row[index]), int | float | None) for row in body)
         table.add_column(Text(show(title)), justify="right" if is_numeric else "left")
     for row in body:
         table.add_row(*(Text(show(value)) for value in row))
@@ -63,7 +58,7 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> 
 
 def show(value: Any) -> str:
     """One value as one line of text."""
-    value = _plain(value)
+    value = plain(value)
     if value is None:
         return "-"
     if isinstance(value, bool):
@@ -77,16 +72,3 @@ def show(value: Any) -> str:
 
 def _escape(character: re.Match[str]) -> str:
     return ascii(character[0]).strip("'")
-
-
-def _plain(value: Any) -> Any:
-    """A copy made of Python's own types, with `None` for a number that is not finite."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value

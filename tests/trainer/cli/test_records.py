@@ -12,14 +12,14 @@ from tests.trainer import samples
 from tests.trainer.command import lambert
 from trainer.cli import records
 
-AS_JSON = argparse.Namespace(json=True, out=None)
+AS_JSON = argparse.Namespace(json=True, out=None, exact=False)
 KEYS = ['say "hi"', "two\n]", "[", "Björk", ""]
 SCORES = [0.5, None, -2.0, None, 2.0**70]
 
 
 @pytest.mark.parametrize("sizes", [[], [0], [1], [5, 0, 2]])
 def test_streamed_json_is_that_of_the_whole_list(sizes, capsys, monkeypatch):
-    monkeypatch.setattr(records, "_LINES_AT_ONCE", 2)
+    monkeypatch.setattr("trainer.store.records._LINES_AT_ONCE", 2)
     scores = np.float32([0.5, np.nan, -2, np.inf, 2**70])
     batches = [[KEYS[:n], np.arange(n), scores[:n]] for n in sizes]
     records.write(["key", "rank", "score"], batches, AS_JSON)

@@ -4,14 +4,12 @@ import argparse
 import logging
 import reprlib
 
-import numpy as np
-
 from trainer.cli import flags, output, records
 from trainer.cli.parser import Parser
 from trainer.errors import InputError
 from trainer.queries import load
 from trainer.reading.text.texts import TextsOptions
-from trainer.store.paths import canonical
+from trainer.text.search import runs
 
 _SHOWN_CHARACTERS = 200
 _SHOWN_QUERIES = 10
@@ -38,9 +36,8 @@ def configure(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Prints the best lines for one query, or writes those of many."""
     records.check_flags(arguments)
-    inputs = [canonical(path) for path in (arguments.file, arguments.queries) if path]
-    if arguments.out and canonical(arguments.out) in inputs:
-        raise InputError(f"--out would replace the input {arguments.out}. Name another file.")
+    if arguments.out:
+        runs.check_path(arguments.out, [arguments.file, arguments.queries])
     query = " ".join(arguments.query) if arguments.query else None
     options = flags.given(arguments, TextsOptions)
     found = load(arguments.model).search(
@@ -65,14 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write(by_query: list[list], arguments: argparse.Namespace) -> None:
-    counts = [len(matches) for matches in by_query]
-    columns = [
-        np.repeat(np.arange(1, len(counts) + 1), counts),
-        np.array([match.line for matches in by_query for match in matches], np.int64),
-        np.concatenate([np.arange(1, count + 1) for count in counts]),
-        np.array([match.score for matches in by_query for match in matches], np.float64),
-    ]
-    records.write(["query", "line", "rank", "score"], [columns], arguments)
+    records.write(runs.HEADER, [runs.as_columns(by_query)], arguments)
 
 
 def _warn_of_unmatched(by_query: list[list]) -> None:

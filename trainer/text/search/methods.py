@@ -6,6 +6,7 @@ Every `trainer.load` imports this module, so it imports the rest of search where
 from __future__ import annotations
 
 import logging
+import os
 import reprlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -55,6 +56,7 @@ def search(
     top: int = 10,
     *,
     queries: store.PathLike | Iterable[str] | None = None,
+    out: store.PathLike | None = None,
     **options: Any,
 ) -> list[Any]:
     """The texts that match a query best, by BM25 and the vectors together.
@@ -63,6 +65,7 @@ def search(
         texts: as for `index`, or what that gave.
         top: the most matches for a query.
         queries: in place of `query`, a list of them, or a file with one on each line.
+        out: a file in which to write `query,line,rank,score` too, in the format of its suffix.
         **options: the reading options of `lambert search`.
 
     Returns:
@@ -72,22 +75,28 @@ def search(
     Raises:
         InputError: if neither the texts nor the model have anything like the one `query`.
     """
-    from trainer.text.search import matches, sources
+    from trainer.store import records
+    from trainer.text.search import matches, runs, sources
 
     side = words_of(model)
     top = whole("--top", top, 1)
     if (query is None) == (queries is None):
         raise InputError("Give either a query or --queries.")
+    if out is not None:
+        runs.check_path(os.fspath(out), [texts, queries])
     if queries is not None:
         asked, options = sources.read_queries(queries, texts, options)
-        return matches.matches_of(sources.as_index(side, texts, options), asked, top)
-
-    if not isinstance(query, str):
+    elif isinstance(query, str):
+        asked = [query]
+    else:
         raise InputError(f"The query is {reprlib.repr(query)}. Give a string, or use `queries`.")
-    (found,) = matches.matches_of(sources.as_index(side, texts, options), [query], top)
-    if not found:
+
+    by_query = matches.matches_of(sources.as_index(side, texts, options), asked, top)
+    if query is not None and not by_query[0]:
         try:
             query_vector(side, query)
         except InputError as error:
             raise InputError(f"No text matches: {error}") from None
-    return found
+    if out is not None:
+        records.write_file(runs.HEADER, [runs.as_columns(by_query)], os.fspath(out))
+    return by_query if query is None else by_query[0]

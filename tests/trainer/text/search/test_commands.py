@@ -56,6 +56,8 @@ def test_a_file_and_its_index_give_what_python_gives(folder, source, tmp_path):
     assert "no rows: 2, 3" in result.err
     lambert(*search, "--queries", folder / "queries.txt", "--out", tmp_path / "run.csv")
     assert (tmp_path / "run.csv").read_text() == result.out
+    model().search(folder / source, queries=QUERIES, top=3, out=tmp_path / "python.csv")
+    assert (tmp_path / "python.csv").read_text() == result.out
 
 
 def test_an_index_of_a_table_keeps_the_lines_of_its_rows(tmp_path):
