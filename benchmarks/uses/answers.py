@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.usage.senses import queries
 from trainer.usage.senses.evidence import UNCALIBRATED
-from trainer.usage.senses.judgement import SURE, WordMixture, known_tokens
+from trainer.usage.senses.judgement import SURE, Verdict, WordMixture, known_tokens
 
 COLUMNS = ["right", "sure", "right if sure", "no answer"]
 
@@ -20,8 +20,12 @@ class Answers(NamedTuple):
 
 
 def calibrated(model: Any, word: str, sentence: str) -> np.ndarray:
-    """The `[senses]` probabilities of `model.senses`, which may be NaN."""
-    return queries.judge(model, word, sentence).probabilities
+    """The `[senses]` probabilities of `model.senses`, which may be NaN.
+
+    A word that was not split answers with its one sense, but claims nothing for it: that is 0 here.
+    """
+    judgement = queries.judge(model, word, sentence)
+    return np.zeros(1) if judgement.verdict == Verdict.ONE_SENSE else judgement.probabilities
 
 
 def mixture_alone(model: Any, word: str, sentence: str) -> np.ndarray:

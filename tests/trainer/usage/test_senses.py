@@ -42,8 +42,6 @@ def test_a_word_has_as_many_senses_as_its_uses_support(model, topics):
     for word in (word for words in topics.values() for word in words):
         (only,) = model.senses(word)
         assert dict(only.neighbours) == pytest.approx(dict(model.similar(word)), abs=1e-6)
-    found = model.senses("nile", "volga nile seine")
-    assert (found.verdict, found[0].probability) == ("one_sense", 1)
 
 
 def made_up_uses(kinds, centres, adjacent_centres):
@@ -99,6 +97,7 @@ def test_probabilities_hold_in_new_short_sentences(model, topics):
         ("bank", "", "no_word", "lacks the word"),
         ("bank", "An unheard bank, a bank", "no_context", "no other known word"),
         ("bank", "iron tin bank zinc copper", "no_fit", "fits no sense of 'bank'"),
+        ("nile", "volga nile seine", "one_sense", "Only one sense of 'nile' was found"),
         ("nile", "iron tin nile zinc copper", "no_fit", "fits no sense of 'nile'"),
     ],
 )
@@ -126,8 +125,8 @@ def test_each_occurrence_is_judged(model):
     assert fruit.probability == pytest.approx(np.mean(fruit.occurrences))
     assert "use 2" in lambert("senses", model.path, "bank", "--sentence", sentence).out
     agreeing = model.senses("bank", "volga bank nile seine bank nile")
-    assert agreeing.verdict != "mixed"
-    assert agreeing[1].probability > 0.8
+    assert agreeing.verdict == "sure"
+    assert agreeing[1].probability >= 0.9
 
 
 def test_contexts_and_examples_are_those_of_the_sense(model, topics):

@@ -21,7 +21,7 @@ _LEANING = 2 / 3
 
 
 class Verdict(enum.StrEnum):
-    """What a sentence says of a word's senses. With the last three there is no probability."""
+    """What a sentence says of a word's senses. With the last four there is no probability."""
 
     SURE = "sure"
     UNSURE = "unsure"
@@ -51,6 +51,7 @@ class WordMixture:
         self._words = words
         self._mixtures = mixtures
         self._word = word
+        self._calibration = calibration_of(mixtures, DEFAULT_CALIBRATION)
         own = mixtures.of_word(word)
         if own.start < own.stop:
             self.shares, self.vectors = mixtures.shares[own], mixtures.vectors[own]
@@ -91,7 +92,7 @@ class WordMixture:
             return Judgement(Verdict.MIXED, _mean_with_doubt(occurrences), occurrences)
         if not whole.uses.any():
             verdict = Verdict.NO_CONTEXT
-        elif np.isnan(probabilities).any():
+        elif not self._is_fit(self.weigh(whole))[0]:
             verdict = Verdict.NO_FIT
         elif len(probabilities) == 1:
             verdict = Verdict.ONE_SENSE
@@ -100,13 +101,17 @@ class WordMixture:
         return Judgement(verdict, probabilities, occurrences)
 
     def _probabilities(self, reading: Reading) -> np.ndarray:
-        """`[n, senses]`, which are NaN where a use has no context or fits no sense."""
-        calibration = calibration_of(self._mixtures, DEFAULT_CALIBRATION)
+        """`[n, senses]`, which are NaN where a use has no context or fits no sense.
+
+        A lone sense gets NaN too, as it may hide meanings that were not told apart.
+        """
         found = self.weigh(reading)
-        is_fit = reading.uses.any(axis=1) & (found.fits.max(axis=1) >= calibration.least_fit)
-        probabilities = calibration.probabilities(found)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)  # a lone sense gets exactly 1
-        return np.where(is_fit[:, None], probabilities, np.nan)
+        is_choice = reading.uses.any(axis=1) & self._is_fit(found) & (len(self.shares) > 1)
+        return np.where(is_choice[:, None], self._calibration.probabilities(found), np.nan)
+
+    def _is_fit(self, found: Evidence) -> np.ndarray:
+        """`[n]`: whether each use fits any sense."""
+        return found.fits.max(axis=1) >= self._calibration.least_fit
 
     def _is_in_a_phrase(self, tokens: np.ndarray) -> bool:
         keys = self._words.keys

@@ -12,7 +12,6 @@ from scipy import optimize
 from trainer.counting.cells import Array
 from trainer.model import sphere
 from trainer.threads import run_all
-from trainer.usage.senses import em
 from trainer.usage.senses.evidence import (
     DEFAULT_CALIBRATION,
     Calibration,
@@ -91,7 +90,7 @@ def _ask(sample: Sample, pair: Array, others: Array, decoder: Array) -> _Questio
         return None
 
     # Each sense stands for one of the words, in the way that fits the training uses better.
-    found, _ = em.expect(uses.points, senses.shares, senses.centres, sample.precision)
+    found = fits(uses.points, senses.centres, sample.precision) + np.log(senses.shares)
     is_second = sample.tokens[uses.places] == pair[1]
     second_sense_word = pair[int(np.mean(found.argmax(axis=1) == is_second) >= 0.5)]
     word_shares = np.bincount(is_second, minlength=2).astype(np.float32)

@@ -32,7 +32,7 @@ _MESSAGES = {
     Verdict.SURE: "The sentence has sense {sense}.",
     Verdict.UNSURE: "The sentence leaves the sense in doubt. The likeliest is sense {sense}.",
     Verdict.MIXED: "{word!r} occurs more than once, in different senses.",
-    Verdict.ONE_SENSE: "The model knows only one sense of {word!r}, so there was no choice.",
+    Verdict.ONE_SENSE: "Only one sense of {word!r} was found, so its uses cannot be told apart.",
     Verdict.NO_FIT: "The sentence fits no sense of {word!r} that the model knows.",
     Verdict.NO_CONTEXT: "The sentence has no other known word to judge by.",
     Verdict.NO_WORD: "The sentence lacks the word {word!r}, in that form.",
@@ -45,7 +45,8 @@ class Sense(NamedTuple):
     """One sense of a word.
 
     Attributes:
-        probability: in the given sentence, or NaN if that gives none. Without one, the share.
+        probability: in the given sentence, or NaN if that gives none or only one sense was found.
+            Without a sentence, the share.
         neighbours: `(word, cosine)` pairs, nearest first.
         share: of the word's uses in training.
         vector: `[dim]`, in the space of the words' vectors.

@@ -79,7 +79,8 @@ def _context_words(
     # A document repeats itself, so it counts once for each sense and word.
     cells = around[use_indices, offsets].astype(np.int64) * count + senses[use_indices]
     span = int(documents.max()) + 1
-    cells = np.unique(cells * span + documents[use_indices]) // span
+    in_documents = np.sort(cells * span + documents[use_indices])  # `np.unique` is far slower
+    cells = in_documents[np.diff(in_documents, prepend=-1) > 0] // span
     seen, columns = np.unique(cells // count, return_inverse=True)
     counts = np.bincount(columns * count + cells % count, minlength=len(seen) * count)
     counts = counts.reshape(-1, count).T
