@@ -5,7 +5,7 @@ server cannot search for them as folding in does.
 """
 
 import dataclasses
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from trainer.model.factorization import Factorization, as_lists
 from trainer.model.parts import Part
 from trainer.model.record import Record
 from trainer.model.side import Side
-from trainer.recommend.signals.blend import blend_of, with_blend
+from trainer.recommend.signals.blend import SomeModel, blend_of, with_blend
 from trainer.recommend.signals.past import Past, cell_weights, log_shares, past_of
 from trainer.recommend.signals.stored import StoredPast
-
-SomeModel = TypeVar("SomeModel", bound=Factorization)
 
 # `taste_map` is fitted to rows that have about this many cells in all.
 _FITTED_CELLS = 100_000

@@ -19,7 +19,7 @@ from trainer.recommend.catalogue.fields import StoredFields
 from trainer.recommend.filters import Where
 from trainer.recommend.index.stored import StoredIndexes
 from trainer.recommend.options import LogOptions
-from trainer.recommend.order.stored import Transitions
+from trainer.recommend.order.stored import LatestColumns, Transitions
 from trainer.recommend.recommender import Basket, Recommender, Request
 from trainer.recommend.signals.blend import BLENDED, Blending, blend_of
 from trainer.recommend.signals.scorer import blended_scorer
@@ -36,7 +36,15 @@ class Recommend(Component):
 
     training_options = (LogOptions,)
     state = Blending
-    parts = (StoredPast, StoredLinks, StoredFields, TasteMap, Transitions, StoredIndexes)
+    parts = (
+        StoredPast,
+        StoredLinks,
+        StoredFields,
+        TasteMap,
+        Transitions,
+        LatestColumns,
+        StoredIndexes,
+    )
 
     def check(self, kind: Kind, config: Config) -> None:
         options = config[LogOptions]

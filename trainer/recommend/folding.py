@@ -2,11 +2,11 @@
 
 import dataclasses
 import logging
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from trainer.component import components
+from trainer.component import SomeModel, components
 from trainer.counting import history
 from trainer.counting.cells import make_cells, make_events, summed
 from trainer.errors import InputError
@@ -22,8 +22,6 @@ from trainer.recommend.order.stored import Transitions, is_of_sequences
 from trainer.recommend.signals.blend import blend_of
 from trainer.recommend.signals.past import summarize_past
 from trainer.recommend.signals.stored import StoredPast
-
-SomeModel = TypeVar("SomeModel", bound=Factorization)
 
 logger = logging.getLogger(__name__)
 

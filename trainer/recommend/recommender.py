@@ -88,6 +88,10 @@ class Recommender:
             functools.partial(_matching, self.filters)
         )
 
+    def __reduce__(self) -> tuple[type, tuple[Factorization]]:
+        """A model that is sent to another process leaves its caches behind."""
+        return type(self), (self.model,)
+
     def warm_up(self) -> None:
         """Builds now what the first requests would wait for."""
         for side in (self.model.rows, self.model.columns):

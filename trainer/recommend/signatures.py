@@ -12,8 +12,8 @@ from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
 from trainer.model.serving.lookup import TOP, Lookup, Outputs, signature, strings, without_cells
 from trainer.recommend import baskets
-from trainer.recommend.order.signature import next_signature
-from trainer.recommend.order.stored import Transitions
+from trainer.recommend.order.signature import NextRanking
+from trainer.recommend.order.stored import Transitions, is_of_sequences
 from trainer.recommend.signals.blend import blend_of
 from trainer.recommend.signals.past import Past
 from trainer.recommend.signals.scorer import BlendedScorer
@@ -27,7 +27,13 @@ _PADDING_SCORE = np.finfo(np.float32).min
 
 def ranking_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
     """Makes `recommend`, and those of its variants that the model's kind of data allows."""
-    graph = _Ranking(model, lookup)
+    if model.specification.kind.ranked:
+        lookup.add_table("baskets.turn", baskets.taste_map(model))
+        lookup.add_table("baskets.demand", baskets.demand_of(model))
+    of_horizon = _Ranking(model, lookup)
+    of_next = NextRanking(model, lookup) if model.part(Transitions) else None
+    graph = of_next if of_next and is_of_sequences(model) else of_horizon
+
     signatures = {"recommend": signature(graph.recommend, strings("rows"), TOP)}
     if not model.specification.kind.symmetric:
         width = min(_PADDED_WIDTH, len(model.columns))
@@ -35,8 +41,6 @@ def ranking_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
             lambda rows: _padded(signatures["recommend"], rows, width), strings("rows")
         )
     if model.specification.kind.ranked:
-        lookup.add_table("baskets.turn", baskets.taste_map(model))
-        lookup.add_table("baskets.demand", baskets.demand_of(model))
         signatures["recommend_basket"] = signature(
             graph.recommend_basket,
             strings("keys"),
@@ -45,10 +49,19 @@ def ranking_signatures(model: Factorization, lookup: Lookup) -> dict[str, Any]:
             strings("exclude"),
             TOP,
         )
-    if model.part(Transitions):
-        signatures["recommend_next"] = next_signature(model, lookup)
+    if of_next:
+        signatures["recommend_next"] = signature(
+            of_next.recommend_next,
+            strings("keys"),
+            tf.TensorSpec([None], tf.int32, "baskets"),
+            tf.TensorSpec([None], tf.int32, "visits_ago"),
+            strings("exclude"),
+            TOP,
+        )
     if blend_of(model).half_life:
-        signatures["recommend_repeats"] = signature(graph.recommend_repeats, strings("rows"), TOP)
+        signatures["recommend_repeats"] = signature(
+            of_horizon.recommend_repeats, strings("rows"), TOP
+        )
     return signatures
 
 

@@ -1,4 +1,5 @@
 import gc
+import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,6 +40,13 @@ def test_unknown_keys_are_skipped_and_the_answer_says_so(model, caplog):
     assert answer.columns == keys(model.recommend(basket=[], where="tags=bath"))
     assert answer.is_best_sellers
     assert not caplog.text
+
+
+def test_a_model_that_has_answered_can_be_sent_to_a_worker(model):
+    loaded = trainer.load(model.path)
+    asked = {"row": "c1", "basket": ["p10"], "next": True, "where": "tags=bath"}
+    expected = loaded.recommend(**asked)
+    assert pickle.loads(pickle.dumps(loaded.recommend))(**asked) == expected
 
 
 def test_a_stranger_to_real_values_gets_what_suits_the_average_row():

@@ -124,6 +124,7 @@ def test_no_answer_has_a_history_or_another_customer(store, model):
     bought = shop.before().query("customer == 'c3'")["product"].iloc[0]
     assert "history" in refused(store, "recommend", row="c3", explain=True)
     assert "history" in refused(store, "recommend", row="c3", basket=["p8"], repeats=True)
+    assert "repeats" in refused(store, "recommend", basket=["p8"], repeats=True)
     assert "people" in refused(store, "similar", words=["c3"], side="row")
     assert model.predict("c3", bought)["observed"] > 0
     (result,) = ask(store, "predict", rows="c3", columns=bought)["results"]

@@ -112,7 +112,7 @@ def _check_who_is_asking(arguments: argparse.Namespace) -> None:
     """It is some named rows, all rows or a basket alone. `--fold-in` alone means all its rows."""
     is_anyone = arguments.rows or arguments.all or arguments.fold_in or arguments.basket is not None
     if not is_anyone or (arguments.rows and arguments.all):
-        raise InputError("Name a ROW, or give --all, but not both.")
+        raise InputError("Name a ROW, or give --all, but not both. A visitor needs only --basket.")
 
 
 def _check_reading_flags(arguments: argparse.Namespace) -> None:

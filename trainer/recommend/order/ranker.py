@@ -11,9 +11,10 @@ from trainer.model.record import Record
 from trainer.recommend import baskets
 from trainer.recommend.order import visitors
 from trainer.recommend.order.context import Context
-from trainer.recommend.order.reasons import trace_reasons
+from trainer.recommend.order.reasons import LevelReasons, trace_reasons
+from trainer.recommend.order.sequences import Sequences
 from trainer.recommend.order.signals import MATCH, SAME, SIGNALS
-from trainer.recommend.order.stored import learned_by
+from trainer.recommend.order.stored import LatestColumns, learned_by
 from trainer.recommend.ranker import NO_COLUMNS, Query, Ranker, Visitor
 from trainer.recommend.reasons import Reasons
 from trainer.recommend.signals.leads import Leads
@@ -31,7 +32,6 @@ class NextRanker(Ranker):
         transitions, blend: the model's.
         weights: the blend's, and those for a visitor of whom nothing is known.
         levels: for each kind of visitor, the `[columns]` part of the score that all of them share.
-        knows_order: whether the rows' events are at hand. They are in `MODEL.data`.
     """
 
     name = "next"
@@ -45,7 +45,8 @@ class NextRanker(Ranker):
 
     @property
     def knows_order(self) -> bool:
-        return self.model.part_at_hand(Record) is not None
+        """Whether the order of the rows' events is at hand. A log's is in `MODEL.data`."""
+        return bool(self.model.part(LatestColumns) or self.model.part_at_hand(Record))
 
     def query(self, visitor: Visitor, repeats: bool) -> Query:
         row, basket = visitor.row, visitor.basket
@@ -54,11 +55,7 @@ class NextRanker(Ranker):
             context = visitors.basket_context(basket)
             situation = "basket" if len(basket) else _SELLERS
         else:
-            if self._history is None:
-                past = visitors.rough_past(self.model, row)
-            else:
-                past = visitors.stored_past(self._history, row, self.blend.line_order)
-            context = visitors.row_context(past, basket)
+            context = visitors.row_context(self._past_of(row), basket)
             situation = "visit" if len(basket) else "row"
 
         left_out = NO_COLUMNS if self.blend.repeats_in_visit else basket
@@ -69,6 +66,18 @@ class NextRanker(Ranker):
     def points(self, columns: slice) -> np.ndarray:
         levels = [level[columns] for level in self.levels.values()]
         return np.column_stack([self.transitions.targets[columns], *levels])
+
+    @functools.cached_property
+    def level_reasons(self) -> LevelReasons:
+        """What explains the `levels`."""
+        return LevelReasons(self.model, self.transitions)
+
+    def _past_of(self, row: int) -> Sequences:
+        if latest := self.model.part(LatestColumns):
+            return Sequences.of_visit(latest.of_row(row))
+        if self._history is None:
+            return visitors.rough_past(self.model, row)
+        return visitors.stored_past(self._history, row, self.blend.line_order)
 
     @functools.cached_property
     def _history(self) -> np.ndarray | None:
@@ -126,7 +135,9 @@ class _NextQuery(Query):
         gains = {name: gain[order] for name, gain in self._link_gains(distinct).items()}
         gains[SAME] = self._repeat_gains()[columns]
         gains[MATCH] = self._ranker.transitions.targets[columns] @ self._direction
-        return trace_reasons(self._ranker.model, self._context, self._weights, columns, gains)
+        of_levels = [self._ranker.level_reasons.of(column, self._weights) for column in columns]
+        of_events = trace_reasons(self._ranker.model, self._context, columns, gains)
+        return list(map(_added, of_levels, of_events))
 
     def linked(self) -> np.ndarray:
         return np.concatenate([self._own, *(leads.targets for leads in self._leads.values())])
@@ -149,3 +160,9 @@ class _NextQuery(Query):
         gains = np.zeros(len(self._ranker.model.columns), np.float32)
         gains[self._own] = self._own_gains
         return gains
+
+
+def _added(first: Reasons, second: Reasons) -> Reasons:
+    """The sum of two sets of reasons, without those that come to nothing."""
+    sums = {text: first.get(text, 0) + second.get(text, 0) for text in first | second}
+    return {text: amount for text, amount in sums.items() if amount}

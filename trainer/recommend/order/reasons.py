@@ -20,16 +20,15 @@ _RESEMBLES = ("kinship", "new_kinship")
 def trace_reasons(
     model: Factorization,
     context: Context,
-    weights: Mapping[str, float],
     columns: np.ndarray,
     gains: Mapping[str, np.ndarray],
 ) -> list[Reasons]:
-    """The reasons of each of one visitor's `[n]` columns.
+    """What a visitor's events add to each of `[n]` columns.
 
-    They add up to its score, less that of an average column which the visitor has no tie to.
+    With a column's `LevelReasons` that is its score, less that of an average column which the
+    visitor has no tie to.
 
     Args:
-        weights: the signals'.
         gains: the `[n]` parts of the scores: by signal of links, and under `SAME` and `MATCH`.
     """
     transitions, _ = learned_by(model)
@@ -52,7 +51,7 @@ def trace_reasons(
 
     found = []
     for index, column in enumerate(columns.tolist()):
-        named = _level_reasons(model, transitions, weights, column)
+        named: Reasons = collections.defaultdict(float)
         is_own = past == column
         if is_own.any():
             text = reasons.group_text(round(by_column["whole past"][is_own][0]))
@@ -68,32 +67,39 @@ def trace_reasons(
                 tie = f"shares {shared} with" if shared else tie
             named[f"{tie} {model.columns.label(past[place])}"] += float(amounts[index, place])
         named[reasons.REST] = float(amounts[index, order[reasons.SHOWN_REASONS :]].sum())
-        found.append({text: amount for text, amount in named.items() if amount})
+        found.append(named)
     return found
 
 
-def _level_reasons(
-    model: Factorization, transitions: Transitions, weights: Mapping[str, float], column: int
-) -> Reasons:
+class LevelReasons:
     """What a column gains by selling well, and by selling better of late than that would imply."""
-    has_cells = model.columns.frequencies > 0
-    popularity = transitions.levels["popularity"]
-    centred = popularity[has_cells] - popularity[has_cells].mean()
-    excess = popularity[column] - popularity[has_cells].mean()
 
-    named: Reasons = collections.defaultdict(float)
-    for name, level in transitions.levels.items():
-        gain = weights[name] * (level[column] - level[has_cells].mean())
-        slope = centred @ level[has_cells] / max(centred @ centred, 1e-9)
-        expected = weights[name] * slope * excess
-        if _is_new(transitions, column):
-            named["its features"] += float(gain)
-        elif name in ("popularity", "new"):
-            named["popular"] += float(gain)
-        else:
-            named["popular"] += float(expected)
-            named["trending"] += float(gain - expected)
-    return named
+    def __init__(self, model: Factorization, transitions: Transitions) -> None:
+        self._transitions = transitions
+        has_cells = model.columns.frequencies > 0
+        levels = {name: level[has_cells] for name, level in transitions.levels.items()}
+        self._means = {name: level.mean() for name, level in levels.items()}
+        centred = levels["popularity"] - self._means["popularity"]
+        variation = max(centred @ centred, 1e-9)
+        # The slope of each level's regression on popularity.
+        self._slopes = {name: centred @ level / variation for name, level in levels.items()}
+
+    def of(self, column: int, weights: Mapping[str, float]) -> Reasons:
+        """One column's reasons, under these weights of the levels."""
+        levels = self._transitions.levels
+        excess = levels["popularity"][column] - self._means["popularity"]
+        named: Reasons = collections.defaultdict(float)
+        for name, level in levels.items():
+            gain = weights[name] * (level[column] - self._means[name])
+            expected = weights[name] * self._slopes[name] * excess
+            if _is_new(self._transitions, column):
+                named["its features"] += float(gain)
+            elif name in ("popularity", "new"):
+                named["popular"] += float(gain)
+            else:
+                named["popular"] += float(expected)
+                named["trending"] += float(gain - expected)
+        return named
 
 
 def _is_new(transitions: Transitions, column: int) -> bool:

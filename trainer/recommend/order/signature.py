@@ -1,14 +1,14 @@
-"""The SavedModel's signature `recommend_next`. It does for tensors what `ranker` does."""
+"""The SavedModel's ranking of the next event. It does for tensors what `ranker` does."""
 
 import functools
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from trainer.model import ops
 from trainer.model.factorization import Factorization
-from trainer.model.serving.lookup import TOP, Lookup, Outputs, signature, strings, without_cells
+from trainer.model.serving.lookup import Lookup, Outputs, without_cells
+from trainer.model.serving.tokens import true_indices
 from trainer.recommend.order.context import LONGEST, Context
 from trainer.recommend.order.signals import MATCH, SAME, SIGNALS
 from trainer.recommend.order.stored import learned_by
@@ -17,62 +17,102 @@ from trainer.recommend.signals.stored import Links
 _SITUATIONS = ("basket", "visit", "row")
 
 
-def next_signature(model: Factorization, lookup: Lookup) -> Any:
-    """Makes the signature. The graph must have the table `baskets.demand` already."""
-    lookup.add_stored("next.")
-    return signature(
-        functools.partial(_recommend_next, model, lookup),
-        strings("keys"),
-        tf.TensorSpec([None], tf.int32, "baskets"),
-        tf.TensorSpec([None], tf.int32, "visits_ago"),
-        strings("exclude"),
-        TOP,
-    )
+class NextRanking:
+    """The functions behind the signatures. The graph must have the table `baskets.demand`.
 
-
-def _recommend_next(
-    model: Factorization,
-    lookup: Lookup,
-    keys: tf.Tensor,
-    basket_ids: tf.Tensor,
-    visits_ago: tf.Tensor,
-    exclude: tf.Tensor,
-    top: tf.Tensor,
-) -> Outputs:
-    """The best next columns. Visitor `basket_ids[i]` had `keys[i]`, `visits_ago[i]` visits ago.
-
-    Each visitor's keys are oldest first.
+    `recommend` and `recommend_basket` are for a model of sequences, which always ranks the next.
     """
-    _, blend = learned_by(model)
-    queries, owners = tf.unique(tf.cast(basket_ids, tf.int64), tf.int64)
-    queries = tf.pad(queries, [[0, tf.maximum(1 - tf.size(queries), 0)]])  # no keys: basket 0
-    count = tf.size(queries)
-    known, columns = lookup.find_known("columns", keys)
-    order = tf.argsort(tf.gather(owners, known), stable=True)
-    known, columns = tf.gather(known, order), tf.gather(columns, order)
-    owners, visits_ago = tf.gather(owners, known), tf.gather(visits_ago, known)
 
-    lasts = tf.searchsorted(owners, owners, "right") - 1
-    ages = tf.cast(lasts - tf.range(tf.size(owners)), tf.float32)
-    in_last_visit = (visits_ago == tf.gather(visits_ago, lasts)) & (ages < LONGEST)
-    context = Context.of_ages(count, owners, columns, ages, tf.cast(in_last_visit, tf.float32))
+    def __init__(self, model: Factorization, lookup: Lookup) -> None:
+        lookup.add_stored("next.", "latest.", "seen.")
+        self._model = model
+        self._lookup = lookup
+        _, self._blend = learned_by(model)
 
-    in_basket = tf.cast(visits_ago == 0, tf.float32)
-    sizes = ops.sums_by(tf.ones_like(in_basket), owners, count)
-    basket_sizes = ops.sums_by(in_basket, owners, count)
-    situations = tf.where(basket_sizes == sizes, 0, tf.where(basket_sizes > 0, 1, 2))
-    scores = _scores(model, lookup, context, situations)
-    scores = tf.where(sizes[:, None] > 0, scores, lookup.table("baskets.demand"))
+    def recommend(self, rows: tf.Tensor, top: tf.Tensor) -> Outputs:
+        """The best next columns of each row."""
+        lookup = self._lookup
+        queries, positions = lookup.find_known("rows", rows)
+        owners, columns = self._listed("latest", positions)
+        visits_ago = tf.ones_like(owners, tf.int32)
+        scores = self._visitors_scores(tf.size(queries), owners, columns, visits_ago)
+        if not self._blend.repeats:
+            scores = without_cells(scores, tf.stack(self._listed("seen", positions), axis=1))
+        return lookup.best("columns", queries, scores, top)
 
-    cells = tf.stack([owners, columns], axis=1)
-    if not blend.repeats:
-        scores = without_cells(scores, cells)
-    elif not blend.repeats_in_visit:
-        scores = without_cells(scores, tf.gather(cells, ops.nonzero(in_basket)))
-    _, excluded = lookup.find_known("columns", exclude)
-    barriers = tf.fill(tf.shape(excluded), -np.inf)
-    scores += tf.scatter_nd(excluded[:, None], barriers, [len(model.columns)])
-    return lookup.best("columns", queries, scores, top)
+    def recommend_basket(
+        self,
+        keys: tf.Tensor,
+        values: tf.Tensor,
+        basket_ids: tf.Tensor,
+        exclude: tf.Tensor,
+        top: tf.Tensor,
+    ) -> Outputs:
+        """The best next columns of baskets. A value only says whether its key counts."""
+        is_usable = (values > 0) & (values < np.inf)
+        columns = tf.where(is_usable, self._lookup.find("columns", keys), -1)
+        return self._best(columns, basket_ids, tf.zeros_like(basket_ids), exclude, top)
+
+    def recommend_next(
+        self,
+        keys: tf.Tensor,
+        basket_ids: tf.Tensor,
+        visits_ago: tf.Tensor,
+        exclude: tf.Tensor,
+        top: tf.Tensor,
+    ) -> Outputs:
+        """The best next columns. Visitor `basket_ids[i]` had `keys[i]`, `visits_ago[i]` visits ago.
+
+        Each visitor's keys are oldest first.
+        """
+        return self._best(self._lookup.find("columns", keys), basket_ids, visits_ago, exclude, top)
+
+    def _listed(self, name: str, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The entries of `rows` in a stored ragged array: their indices in `rows`, and columns."""
+        owners, places = ops.spans(self._lookup.table(f"{name}.starts"), rows)
+        return owners, tf.cast(self._lookup.take(f"{name}.columns", places), tf.int64)
+
+    def _best(
+        self,
+        columns: tf.Tensor,
+        basket_ids: tf.Tensor,
+        visits_ago: tf.Tensor,
+        exclude: tf.Tensor,
+        top: tf.Tensor,
+    ) -> Outputs:
+        """`recommend_next` for the keys' positions, of which -1 is left out."""
+        queries, owners = tf.unique(tf.cast(basket_ids, tf.int64), tf.int64)
+        queries = tf.pad(queries, [[0, tf.maximum(1 - tf.size(queries), 0)]])  # no keys: basket 0
+        known = true_indices(columns >= 0)
+        known = tf.gather(known, tf.argsort(tf.gather(owners, known), stable=True))
+        owners, columns, visits_ago = (tf.gather(x, known) for x in (owners, columns, visits_ago))
+        scores = self._visitors_scores(tf.size(queries), owners, columns, visits_ago)
+
+        cells = tf.stack([owners, columns], axis=1)
+        if not self._blend.repeats:
+            scores = without_cells(scores, cells)
+        elif not self._blend.repeats_in_visit:
+            scores = without_cells(scores, tf.gather(cells, true_indices(visits_ago == 0)))
+        _, excluded = self._lookup.find_known("columns", exclude)
+        barriers = tf.fill(tf.shape(excluded), -np.inf)
+        scores += tf.scatter_nd(excluded[:, None], barriers, [len(self._model.columns)])
+        return self._lookup.best("columns", queries, scores, top)
+
+    def _visitors_scores(
+        self, count: tf.Tensor, owners: tf.Tensor, columns: tf.Tensor, visits_ago: tf.Tensor
+    ) -> tf.Tensor:
+        """`[count, columns]`, from `[n]` events in the order of their owners, each oldest first."""
+        lasts = tf.searchsorted(owners, owners, "right") - 1
+        ages = tf.cast(lasts - tf.range(tf.size(owners)), tf.float32)
+        in_last_visit = (visits_ago == tf.gather(visits_ago, lasts)) & (ages < LONGEST)
+        context = Context.of_ages(count, owners, columns, ages, tf.cast(in_last_visit, tf.float32))
+
+        in_basket = tf.cast(visits_ago == 0, tf.float32)
+        sizes = ops.sums_by(tf.ones_like(in_basket), owners, count)
+        basket_sizes = ops.sums_by(in_basket, owners, count)
+        situations = tf.where(basket_sizes == sizes, 0, tf.where(basket_sizes > 0, 1, 2))
+        scores = _scores(self._model, self._lookup, context, situations)
+        return tf.where(sizes[:, None] > 0, scores, self._lookup.table("baskets.demand"))
 
 
 def _scores(

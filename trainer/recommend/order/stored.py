@@ -1,4 +1,4 @@
-"""What a model stores of the order of its events. None of it is by row."""
+"""What a model stores of the order of its events."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -52,6 +52,27 @@ class Transitions(Part):
 
         links = StoredLinks.from_arrays(under("links.")).by_kind
         return cls(links, arrays["sources"], arrays["targets"], under("levels."))
+
+
+@dataclasses.dataclass(frozen=True)
+class LatestColumns(Part):
+    """The ends of the rows' sequences, without which a model of sequences could not rank for them.
+
+    A log's model has none: its events stay in `MODEL.data`.
+
+    Attributes:
+        starts: `[rows + 1]` offsets into `columns`.
+        columns: those of each row's latest events, oldest first. See `context.LONGEST`.
+    """
+
+    prefix = "latest"
+
+    starts: np.ndarray
+    columns: np.ndarray
+
+    def of_row(self, row: int) -> np.ndarray:
+        """One row's columns."""
+        return self.columns[self.starts[row] : self.starts[row + 1]]
 
 
 def learned_by(model: Factorization) -> tuple[Transitions, NextBlend]:

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trainer.counting import paging
 from trainer.counting.cells import in_whole_rows
 from trainer.model.factorization import Factorization
 from trainer.recommend.catalogue.features import unit_rows
+from trainer.recommend.order.context import LONGEST
 from trainer.recommend.order.learning import Material, find_blend
 from trainer.recommend.order.line_order import find_line_order
 from trainer.recommend.order.sequences import LineOrder, Sequences
+from trainer.recommend.order.stored import LatestColumns, is_of_sequences
 from trainer.recommend.signals.blend import Blending
 from trainer.recommend.signals.links import kinship
 
@@ -26,7 +29,20 @@ def with_order(model: Factorization) -> Factorization:
     line_order = line_order_of(model)
     material, _ = material_of(model, line_order)
     blend = dataclasses.replace(find_blend(material), line_order=line_order)
-    return model.with_parts(material.transitions()).with_state(Blending, next_blend=blend)
+    model = model.with_parts(material.transitions()).with_state(Blending, next_blend=blend)
+    return model.with_parts(_latest_columns(model)) if is_of_sequences(model) else model
+
+
+def _latest_columns(model: Factorization) -> LatestColumns:
+    assert model.history is not None
+    sizes = np.zeros(len(model.rows), np.int64)
+    columns = paging.ArrayBuilder()
+    for steps in in_whole_rows(model.history):
+        rows, places, lengths = np.unique(steps["row"], return_inverse=True, return_counts=True)
+        ages = np.cumsum(lengths)[places] - 1 - np.arange(len(steps))
+        columns.append(steps["column"][ages < LONGEST])
+        sizes[rows] = np.minimum(lengths, LONGEST)
+    return LatestColumns(np.append(0, np.cumsum(sizes)), columns.build())
 
 
 def line_order_of(model: Factorization) -> LineOrder:

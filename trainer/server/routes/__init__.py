@@ -1,8 +1,8 @@
 """The questions that the server answers, and their limits. Nothing here knows of HTTP.
 
 Each module has a `route_for(model)`, which gives a `Route`, or raises an `InputError` that says why
-this model cannot answer. No answer and no error may name a column that a row has had, the value of
-such a cell, or a row that the question did not name.
+this model cannot answer. No answer and no error may say which columns a row has had, give the value
+of such a cell, or name a row that the question did not name.
 """
 
 import abc

@@ -46,7 +46,7 @@ class RecommendQuestion(Question):
     allow: Annotated[Columns | None, Meta(description="The only columns to recommend.")] = None
     exclude: Annotated[Columns | None, Meta(description="Columns never to recommend.")] = None
     explain: Annotated[bool, Meta(description="Give reasons. Refused with a row.")] = False
-    repeats: Annotated[bool, Meta(description="Refused with a row.")] = False
+    repeats: Annotated[bool, Meta(description="Refused, as it lists a history.")] = False
 
 
 class Recommendation(msgspec.Struct, omit_defaults=True):
@@ -75,7 +75,6 @@ class Recommend(Route):
     def __init__(self, model: Model) -> None:
         self._recommender = Recommender(model)
         rankers = self._recommender.rankers
-        self._is_always_next = isinstance(rankers[0], NextRanker)
         self._lacks_order = isinstance(rankers[-1], NextRanker) and not rankers[-1].knows_order
         takes_baskets = model.specification.kind.ranked
         self.description = _describe(self._recommender)
@@ -105,7 +104,7 @@ class Recommend(Route):
         )
         result = _as_result(self._recommender.answer(request))
         is_row_known = question.row is not None and not result.unknown_row
-        if self._lacks_order and is_row_known and (question.next or self._is_always_next):
+        if self._lacks_order and is_row_known and question.next:
             result.warnings.append(_WITHOUT_ORDER)
         return result
 
@@ -131,16 +130,14 @@ def _describe(recommender: Recommender) -> str:
 
 
 def _refuse_history(question: RecommendQuestion) -> None:
-    if question.row is None:
-        return
-    if question.explain:
+    if question.explain and question.row is not None:
         raise InputError(
             "A row's reasons name what it has had, and the server never returns a person's "
             "history. Leave out `explain`, or ask about a basket alone."
         )
     if question.repeats:
         raise InputError(
-            "`repeats` would list what the row has had, and the server never returns a person's "
+            "`repeats` would list what a row has had, and the server never returns a person's "
             "history. Leave it out, or use `lambert recommend --repeats`."
         )
 

@@ -133,6 +133,24 @@ def test_the_signature_gives_the_same_lists(of_log):
         assert_same(ranking(outputs, number), expected)
 
 
+def test_a_shipped_model_of_sequences_ranks_the_next_in_every_way(of_sequences, tmp_path, caplog):
+    shipped = trainer.load(shutil.copytree(of_sequences.path, tmp_path / "shipped"))
+    served = tf.saved_model.load(str(shipped.path))
+    rows = ["u7", "?", "u1"]
+    outputs = call(served, "recommend", rows=rows, top=8)
+    for number in (0, 2):
+        expected = of_sequences.recommend(basket=journeys.sequences()[rows[number]], top=8)
+        assert_same(shipped.recommend(rows[number], top=8), expected)
+        assert_same(ranking(outputs, number), expected)
+    assert not ranking(outputs, 1)
+    assert not ranking(call(served, "recommend", rows=["?"], top=8), 0)
+    assert not caplog.text
+
+    basket = {"keys": ["i9", "i4", "i30"], "values": [5.0, 1.0, 0.0], "baskets": [0, 0, 0]}
+    outputs = call(served, "recommend_basket", **basket, exclude=["i25"], top=8)
+    assert_same(ranking(outputs, 0), shipped.recommend(basket=["i9", "i4"], top=8, exclude=["i25"]))
+
+
 def test_folded_in_rows_keep_their_order(of_sequences, of_log, tmp_path):
     rows = {"ann": ["i9", "i3", "i6"], "bob": ["i6", "i3", "i9"]}
     folded = of_sequences.fold_in(journeys.write_sequences(tmp_path / "new.txt", rows))
