@@ -58,6 +58,10 @@ def test_senses(smoke, corpus, tmp_path):
         "uses.senses", corpus, tmp_path / "scws.txt", "--pairs", 4, *PLANTED
     ).tables
     assert merged.row("8 words, senses")[0] > merged.row("8 words, the commonest sense")[0] + 10
+    for length in ("whole lines", "8 words"):
+        _, sure, right_if_sure, _ = merged.row(f"{length}, senses")
+        assert sure > 0
+        assert right_if_sure >= 90
     assert scores.row("sense_vectors")[1] > 0.5
 
 
