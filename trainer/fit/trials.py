@@ -93,8 +93,14 @@ class Trials:
 
     @property
     def searches(self) -> bool:
-        """Whether the table is large enough, and the preset slow enough, for a search."""
-        return self._job.counts.filled >= _FEWEST_CELLS and self._job.config.model.preset != "fast"
+        """Whether the table is large enough, and the preset slow enough, for a search.
+
+        Sequences get none. Their model ranks the next item, on which these settings have no effect.
+        """
+        counts = self._job.counts
+        if not counts.is_dated and counts.history is not None:
+            return False
+        return counts.filled >= _FEWEST_CELLS and self._job.config.model.preset != "fast"
 
     @functools.cached_property
     def counts(self) -> Counts:
@@ -216,7 +222,7 @@ class Trials:
         if job.config.run.epochs and not is_prior_open:
             return Config()
         if not self.searches or self.goal is None:
-            logger.info("No search at this size and preset: settings left open go by rule.")
+            logger.info("No search for this table and preset: settings left open go by rule.")
             return Config()
 
         # A sample needs other epochs than the whole.
