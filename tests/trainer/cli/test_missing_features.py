@@ -46,7 +46,7 @@ def commands(tmp_path_factory):
         "similar": ["similar", model, "king"],
         "analogy": ["analogy", model, "man", "king", "woman"],
         "embed": ["embed", model, texts, "--out", folder / "vectors.npy"],
-        "search": ["search", model, texts, "queen"],
+        "search": ["search", model, texts, "king"],
         "export": [*export, "--fold-biases"],
         "evaluate": ["evaluate", model, pairs],
         "period": ["similar", model, "king", "--period", "1900"],
