@@ -229,7 +229,8 @@ class Model(FeatureQueries, Factorization):
             table: given as for `fold_in`. By default, the test is what training held out.
             top: the length of the lists that the ranking metrics judge.
             level: that of the intervals whose coverage is measured.
-            queries, qrels: with these it scores the search of some texts: see docs/search.md.
+            queries: with `qrels`, it scores the search of some texts for these.
+            qrels: a file of TREC judgements, by the lines of the queries and of the texts.
             **options: those for reading the table, and four more. `next=True` evaluates next-item
                 prediction. `baselines=True` adds `baselines` and a `verdict`.
                 With `repeats=True`, the columns that a row has are ranked too.
