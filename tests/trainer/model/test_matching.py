@@ -49,10 +49,10 @@ def test_a_table_is_read_the_way_round_that_the_model_is(tmp_path, header, rows)
     model = numbered(headings={"row": rows, "column": columns})
     user, item = "1", "2"
     line = f"{user},{item}" if header.startswith("user") else f"{item},{user}"
-    (tmp_path / "t.csv").write_text(f"{header}\n{line}\n")
+    (tmp_path / "t.csv").write_text(f"{header},plays\n{line},2\n")
     row, column = (user, item) if rows == "user_id" else (item, user)
-    assert model.evaluate(tmp_path / "t.csv") == model.evaluate({row: {column: 1}})
-    assert model.evaluate(tmp_path / "t.csv") != model.evaluate({column: {row: 1}})
+    assert model.evaluate(tmp_path / "t.csv") == model.evaluate({row: {column: 2}})
+    assert model.evaluate(tmp_path / "t.csv") != model.evaluate({column: {row: 2}})
 
 
 @pytest.mark.parametrize(
