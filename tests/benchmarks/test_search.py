@@ -5,7 +5,7 @@ from tests.trainer.text.search.collection import TOPICS, model, model_path, text
 def test_quality(smoke, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "train", lambda *paths: model())  # other tests train
     monkeypatch.setattr("benchmarks.text.search._KNOWN_ITEMS", 20)
-    monkeypatch.setattr("trainer.evaluation.search.scoring._RESAMPLES", 10)
+    monkeypatch.setattr("trainer.evaluation.bootstrap._RESAMPLES", 10)
     (tmp_path / "shop.txt").write_text("\n".join(texts(60)))
     (tmp_path / "shop-queries.txt").write_text(" ".join(TOPICS["money"][:4]))
     (tmp_path / "shop.qrels").write_text("".join(f"1 0 {line} 1\n" for line in range(1, 60, 3)))
