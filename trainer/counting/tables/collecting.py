@@ -107,7 +107,7 @@ class _Numbering:
     def ids_of(self, parts: Iterable[pa.Array]) -> Array:
         known = len(self.keys)
         strings = [self.keys, *(part.cast(self.keys.type) for part in parts)]
-        encoded = pa.chunked_array(strings).dictionary_encode().combine_chunks()
+        encoded = pa.concat_arrays(strings).dictionary_encode()
         self.keys = encoded.dictionary
         return encoded.indices.to_numpy()[known:]
 
