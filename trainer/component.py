@@ -76,6 +76,10 @@ class Component:
         """Reads its own files, before any training, and keeps them by `job.with_input`."""
         return job
 
+    def skips_search(self, job: Job) -> bool:
+        """Whether it answers for this model without the factors, so that no search could help."""
+        return False
+
     def goal(self, name: str, job: Job) -> Goal | None:
         """What the validation trials maximize under `--tune NAME`, if it defines that."""
         return None

@@ -151,6 +151,11 @@ class Counts:
         return self.has_file(EVENTS)
 
     @property
+    def is_sequence(self) -> bool:
+        """Whether the lines had an order but no times, so that there is a `history` alone."""
+        return self.has_file(HISTORY) and not self.is_dated
+
+    @property
     def events(self) -> np.ndarray | None:
         """A dated log's events, as `make_events` orders them. `split` does not divide them.
 
@@ -176,10 +181,11 @@ class Counts:
     @property
     def visits(self) -> np.ndarray:
         """The `Guests.visits` to these counts' columns. There may be none."""
-        if self.guests is None:
+        guests = self.guests
+        if guests is None:
             return np.empty(0, STEP)
         positions = {key: position for position, key in enumerate(self.columns.keys)}
-        return self.guests.visits(np.array([positions.get(key, -1) for key in self._guest_keys]))
+        return guests.visits(np.array([positions.get(key, -1) for key in guests.column_keys]))
 
     @functools.cached_property
     def span(self) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from trainer.climbing import climb
-from trainer.component import sole_offer
+from trainer.component import components, sole_offer
 from trainer.config import Config
 from trainer.config.training import LikelihoodOptions, ModelOptions, RunOptions
 from trainer.counting.counts import Counts
@@ -93,14 +93,11 @@ class Trials:
 
     @property
     def searches(self) -> bool:
-        """Whether the table is large enough, and the preset slow enough, for a search.
-
-        Sequences get none. Their model ranks the next item, on which these settings have no effect.
-        """
-        counts = self._job.counts
-        if not counts.is_dated and counts.history is not None:
+        """Whether a search is of use, the table large enough, and the preset slow enough."""
+        job = self._job
+        if any(component.skips_search(job) for component in components()):
             return False
-        return counts.filled >= _FEWEST_CELLS and self._job.config.model.preset != "fast"
+        return job.counts.filled >= _FEWEST_CELLS and job.config.model.preset != "fast"
 
     @functools.cached_property
     def counts(self) -> Counts:

@@ -70,6 +70,10 @@ class Recommend(Component):
         options, encoding = job.config[LogOptions], job.config.counting.encoding
         return job.with_input(known.extended(job.counts, options, encoding).without(job.forgotten))
 
+    def skips_search(self, job: Job) -> bool:
+        """A model of sequences ranks the next item, from their order alone."""
+        return job.counts.is_sequence
+
     def goal(self, name: str, job: Job) -> Goal | None:
         from trainer.recommend.tuning.goal import Ranking
 
