@@ -1,1 +1,1 @@
-"""Whole runs, as `lambert train` makes them."""
+"""Whole runs, as `lambert train` and `lambert update` make them."""

@@ -1,4 +1,4 @@
-"""The pipeline as `lambert train` and `lambert update` run it: with checkpoints and a test."""
+"""The pipeline as `lambert train` runs it: with checkpoints and a test."""
 
 import contextlib
 import dataclasses
@@ -30,11 +30,9 @@ from trainer.fit.rotation import rotated_onto
 from trainer.fit.step.rows import free_rows
 from trainer.fit.warm_start import warm_start
 from trainer.jobs.links import inherited_dim, link_options
-from trainer.jobs.plans.plan import UpdatePlan
 from trainer.jobs.tensorboard import TensorBoard
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
-from trainer.model.tuning import Tuning
 from trainer.store import PathLike
 from trainer.store.failures import reason
 
@@ -51,16 +49,12 @@ def run_pipeline(
     """
     if earlier:
         check_earlier(earlier, inherited_dim(earlier) | config)
-    return _run(TrainingRun(out, config, earlier), counts, config)
-
-
-def run_update(counts: Counts, out: PathLike, plan: UpdatePlan) -> Factorization | None:
-    """Trains the updated model of some counts, and returns it if this process saved it."""
-    return _run(UpdateRun(out, plan), counts, plan.config)
+    return run_job(TrainingRun(out, config, earlier), counts, config)
 
 
 @explained_failures()
-def _run(pipeline: Pipeline, counts: Counts, config: Config) -> Factorization | None:
+def run_job(pipeline: Pipeline, counts: Counts, config: Config) -> Factorization | None:
+    """Runs a pipeline under the config's strategy and with its threads."""
     if config.resources.threads:
         with contextlib.suppress(RuntimeError):  # a program that has used TensorFlow has chosen
             tf.config.threading.set_intra_op_parallelism_threads(config.resources.threads)
@@ -197,37 +191,3 @@ class TrainingRun(Pipeline):
                 raise
             logger.warning("The model is saved without held-out figures: %s.", reason(error))
             return finished
-
-
-class UpdateRun(TrainingRun):
-    """Carries out an `UpdatePlan`."""
-
-    def __init__(self, out: PathLike, plan: UpdatePlan) -> None:
-        super().__init__(out, plan.config, plan.earlier if plan.goes_on else None)
-        self._plan = plan
-
-    def run(self, job: Job) -> Factorization | None:
-        plan = self._plan
-        if plan.withheld:
-            self._test = LaterEvents(job.counts, plan.withheld)
-        return super().run(dataclasses.replace(job, updated=plan.earlier, forgotten=plan.forgotten))
-
-    def record_of(self, job: Job, chosen: Config) -> Tuning | None:
-        """Settings that are kept keep their record, so that small updates add up to a large one."""
-        plan = self._plan
-        if plan.trial_config is None:
-            return plan.tuning or plan.earlier.specification.tuning
-        return Tuning.of(job.counts, plan.trial_config, chosen)
-
-    def _choose(self, job: Job) -> Config:
-        plan = self._plan
-        dim = inherited_dim(plan.earlier)
-        if plan.trial_config is None:
-            return dim | plan.kept
-        return dim | super()._choose(job.with_config(dim | plan.trial_config))
-
-    def _beside_earlier(self, trained: Factorization, forgotten: Forgotten) -> Factorization:
-        if self._plan.goes_on:
-            return super()._beside_earlier(trained, forgotten)
-        earlier = self._plan.earlier
-        return rotated_onto(with_earlier_keys(trained, earlier, forgotten), earlier)

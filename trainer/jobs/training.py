@@ -1,5 +1,6 @@
 """`lambert train`: checks the job, counts its input, and runs the pipeline."""
 
+import functools
 import logging
 import sys
 from typing import Any
@@ -9,7 +10,7 @@ from trainer.backend import require_tensorflow
 from trainer.component import counting_sections, training_sections
 from trainer.config import Config
 from trainer.config.counting import Lifetime
-from trainer.config.training import LikelihoodOptions, ModelOptions, Provenance
+from trainer.config.training import ModelOptions, Provenance
 from trainer.counting import inputs, sources
 from trainer.counting.counts import Counts
 from trainer.counting.inputs import InputKind
@@ -20,11 +21,10 @@ from trainer.fit.checks import check_earlier, check_options
 from trainer.fit.distribute.cluster import find_task, refuse_ignored_cluster
 from trainer.jobs.counting import count_while_importing
 from trainer.jobs.links import without_auto_link
-from trainer.jobs.ratings import Scale, find_range, find_scale, has_every_line
+from trainer.jobs.values import Recount, as_what_they_are, needs_real_values, with_range
 from trainer.model.data import check_data_path
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
-from trainer.model.likelihoods import likelihoods_for
 from trainer.queries import Model, load
 from trainer.store import scratch
 from trainer.store.paths import is_within
@@ -74,14 +74,13 @@ def train_with(source: Any, out: store.PathLike, config: Config) -> Factorizatio
         _check_before_counting(source, earlier, config)
         counts = _count(source, out, config)
         if counts.kind is Kind.COUNTS:
-            counts = _as_what_they_are(counts, source, out, config)
+            counts = as_what_they_are(counts, config, _recounter(source, out, config))
         config = _checked_for(counts, config)
         if task.chief and (counts.periods or not counts.symmetric):
             check_data_path(out)
         if counts.kind is Kind.REAL:
-            config = _with_range(
-                counts, config, earlier.config if earlier else _resumed(out, config)
-            )
+            begun_with = earlier.config if earlier else _resumed(out, config)
+            config = with_range(counts, config, begun_with)
         config = config.replace(Provenance, source=inputs.names_of(source) or None)
 
         from trainer.jobs.run import run_pipeline  # TensorFlow was imported during the counting
@@ -112,11 +111,6 @@ def _earlier_model(out: store.PathLike, config: Config) -> Factorization | None:
     return open_model(place)
 
 
-def _needs_real_values(config: Config) -> bool:
-    model = config.model.model
-    return model in likelihoods_for(Kind.REAL) and model not in likelihoods_for(Kind.COUNTS)
-
-
 def _check_before_counting(source: Any, earlier: Factorization | None, config: Config) -> None:
     """What would fail after the counting fails now. Stored counts must be opened first."""
     if config.run.tensorboard:
@@ -124,7 +118,7 @@ def _check_before_counting(source: Any, earlier: Factorization | None, config: C
     if kind := _KINDS_OF_INPUTS.get(inputs.input_kind(source, config)):
         if kind is not Kind.TEXT:
             sources.refuse_text_options(config)
-        check_options(Kind.REAL if _needs_real_values(config) else kind, config, Config())
+        check_options(Kind.REAL if needs_real_values(config) else kind, config, Config())
         if earlier and earlier.specification.kind is not Kind.REAL:  # or the values decide
             check_earlier(earlier, config)
     if config.run.strategy == "tpu":
@@ -136,12 +130,18 @@ def _check_before_counting(source: Any, earlier: Factorization | None, config: C
 def _count(source: Any, out: store.PathLike, config: Config) -> Counts:
     counting = config.only(*counting_sections()) | _resumed_word_rules(out, config)
     counting = counting.replace(Lifetime, temporary=True)
-    is_real = _needs_real_values(config)
+    is_real = needs_real_values(config)
     return count_while_importing(
         lambda folder: sources.obtain_counts(source, folder, is_real, counting),
         is_stored=inputs.input_kind(source, config) is InputKind.STORED,
         is_capped=config.resources.memory is not None,
     )
+
+
+def _recounter(source: Any, out: store.PathLike, config: Config) -> Recount | None:
+    """What counts the source again under other options, unless it is stored counts."""
+    is_stored = inputs.input_kind(source, config) is InputKind.STORED
+    return None if is_stored else functools.partial(_count, source, out)
 
 
 def _resumed_word_rules(out: store.PathLike, config: Config) -> Config:
@@ -163,74 +163,9 @@ def _checked_for(counts: Counts, config: Config) -> Config:
     """The config, with the default model of these counts."""
     if counts.kind is Kind.REAL:
         config = Config().replace(ModelOptions, model="real") | config
-    if counts.kind is Kind.COUNTS and _needs_real_values(config):
+    if counts.kind is Kind.COUNTS and needs_real_values(config):
         raise InputError("These were stored as counts. Count the table again with --real.")
     check_options(counts.kind, config, counts.config)
     if counts.selection and config.run.holdout:
         raise InputError("These counts are split already. Give the whole, or leave out holdout.")
     return config
-
-
-def _as_what_they_are(counts: Counts, source: Any, out: store.PathLike, config: Config) -> Counts:
-    """The counts, or real values in their place if they are ratings and no model is named."""
-    from trainer.counting.tables import as_real_values, without_strays
-
-    is_model_named = config.replace(ModelOptions, model=None) != config
-    scale = None if is_model_named else find_scale(counts)
-    if scale is None:
-        return without_strays(counts, config.resources)
-    if not scale.is_sure:
-        raise _question(scale, counts, "may be ratings or counts")
-    as_real = config.replace(ModelOptions, model="real")
-    if counts.is_dated or counts.selection or not _is_valid(as_real, counts):
-        raise _question(scale, counts, "look like ratings, but the options are for counts")
-
-    is_stored = inputs.input_kind(source, config) is InputKind.STORED
-    logger.info(
-        "The values look like ratings, and are trained as such. For counts, give --model lmf."
-    )
-    if has_every_line(counts):
-        return as_real_values(counts, config.resources)
-    if is_stored:
-        raise InputError(
-            "These counts look like ratings, whose zeros and repeats the counting has lost. Count "
-            "the table again with --real, or give --model lmf if they are counts."
-        )
-    return _count(source, out, as_real)
-
-
-def _question(scale: Scale, counts: Counts, doubt: str) -> InputError:
-    values = "The values"
-    flags = "--model real"
-    if scale.ends:
-        values += f", from {scale.ends.low:g} to {scale.ends.high:g},"
-        flags += f" --range {scale.ends}"
-    if counts.is_dated:
-        flags += " and no --time"
-    return InputError(f"{values} {doubt}. For ratings give {flags}; for counts, --model lmf.")
-
-
-def _with_range(counts: Counts, config: Config, begun_with: Config | None) -> Config:
-    """The config, with the ends of the scale that real values are on, if any.
-
-    Args:
-        begun_with: the options of the model or the checkpoint that this run continues.
-    """
-    ends = None if config.likelihood.range else find_range(counts)
-    if ends is None:
-        return config
-    chosen = str(ends) if begun_with is None else begun_with.likelihood.range
-    bounded = config.replace(LikelihoodOptions, range=chosen)
-    if not chosen or not _is_valid(bounded, counts):
-        return config
-    logger.info("The values are on a scale, and predictions stay on it: --range %s.", chosen)
-    return bounded
-
-
-def _is_valid(config: Config, counts: Counts) -> bool:
-    """Whether these options go with real values."""
-    try:
-        check_options(Kind.REAL, config, counts.config)
-    except InputError:
-        return False
-    return True

@@ -16,7 +16,7 @@ from trainer import InputError
 from trainer.config import Config
 from trainer.config.counting import TableOptions
 from trainer.counting.events import split_by_time
-from trainer.jobs.stored_table import StoredTable
+from trainer.jobs.updating.stored_table import StoredTable
 from trainer.model.matching import read_like
 from trainer.model.record import Withheld
 

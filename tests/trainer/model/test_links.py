@@ -12,7 +12,7 @@ from tests.trainer import tables
 from tests.trainer.command import lambert
 from trainer.config import Config
 from trainer.explorer.forecast import forecast
-from trainer.jobs.plans import plan_update
+from trainer.jobs.updating.plans import plan_update
 from trainer.model.likelihoods.links import candidate_links
 from trainer.model.likelihoods.real import tail_index_of
 

@@ -17,7 +17,7 @@ from trainer.config.counting import CountOptions
 from trainer.counting.text.corpus import count_files
 from trainer.exports import lookup_layer
 from trainer.exports.layer import VectorLookup
-from trainer.jobs.text_counts import counting_config
+from trainer.jobs.updating.text_counts import counting_config
 from trainer.model.serving.writer import save
 from trainer.reading.text.tokens import WordRules
 from trainer.usage.options import UseOptions

@@ -18,8 +18,8 @@ from trainer.jobs.links import (
     needs_new_link_trials,
     without_auto_link,
 )
-from trainer.jobs.plans.older import presumably_given
-from trainer.jobs.plans.plan import UpdatePlan, component_settings, likelihood_of
+from trainer.jobs.updating.plans.older import presumably_given
+from trainer.jobs.updating.plans.plan import UpdatePlan, component_settings, likelihood_of
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.training_defaults import TrainingDefaults

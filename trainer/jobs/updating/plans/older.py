@@ -5,7 +5,7 @@ from typing import Any
 
 from trainer.config import Config
 from trainer.config.training import ModelOptions, RunOptions, ShardOptions
-from trainer.jobs.plans.plan import likelihood_of, model_options
+from trainer.jobs.updating.plans.plan import likelihood_of, model_options
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 from trainer.model.tuning import core_options

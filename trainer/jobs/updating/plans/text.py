@@ -8,7 +8,12 @@ counts from the usual start, as `lambert train` would.
 from trainer.config import Config
 from trainer.config.training import ModelOptions, RunOptions
 from trainer.counting.counts import Counts
-from trainer.jobs.plans.plan import UpdatePlan, component_settings, likelihood_of, model_options
+from trainer.jobs.updating.plans.plan import (
+    UpdatePlan,
+    component_settings,
+    likelihood_of,
+    model_options,
+)
 from trainer.model.factorization import Factorization
 from trainer.model.tuning import Tuning, core_options
 

@@ -8,29 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from trainer.component import counting_sections, feature_sections
+from trainer.component import feature_sections
 from trainer.config import Config
-from trainer.config.counting import CountOptions, TableHeadings, TableOptions
-from trainer.config.event_weights import spell_weights
+from trainer.config.counting import CountOptions, TableOptions
 from trainer.config.options import Option
 from trainer.counting.counts import Counts
-from trainer.counting.fingerprints import Inputs, Source, of_table
 from trainer.counting.forgotten import Forgotten
 from trainer.counting.tables.erasing import erased
 from trainer.counting.tables.joining import appended, joined, settled, unsettled
 from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.pieces import Space, open_space
 from trainer.counting.tables.storing import counts_of
-from trainer.counting.tables.summary import say_what_was_read
 from trainer.errors import EmptyInputError, InputError
-from trainer.jobs.forgetting import find_forgotten
-from trainer.jobs.stand_ins import without_replaced
-from trainer.jobs.stored_data import Extension, StoredData
-from trainer.jobs.trained_table import tested_table, trained_table
+from trainer.jobs.updating.forgetting import find_forgotten
+from trainer.jobs.updating.new_table import NewTableReader
+from trainer.jobs.updating.stand_ins import without_replaced
+from trainer.jobs.updating.stored_data import Extension, StoredData
+from trainer.jobs.updating.trained_table import tested_table, trained_table
 from trainer.model.factorization import Factorization
-from trainer.model.matching import picked_columns, read_lines_like
 from trainer.model.record import Withheld
-from trainer.model.side import Side
 from trainer.store import PathLike
 
 logger = logging.getLogger(__name__)
@@ -71,10 +67,11 @@ class StoredTable(StoredData):
     def _extension(self, new: Any, given: Config, space: Space) -> Extension:
         """Reads the `new` data, erases the rows to forget, and joins what is left."""
         model = self._model
+        reader = NewTableReader(model, self._record, given)
         lines = None
         if new is not None:
             with _saying_if_empty():
-                lines = self._new_lines(new, given, space)
+                lines = reader.lines(new, space)
         trained, tested = trained_table(model, space), tested_table(model, space, lines)
         forgotten = Forgotten()
         if self._forget:
@@ -82,7 +79,7 @@ class StoredTable(StoredData):
             forgotten = find_forgotten(model, self._forget, tables)
             trained = erased(trained, forgotten)
             tested, lines = (table and erased(table, forgotten) for table in (tested, lines))
-        config = self._counting_config(given, lines)
+        config = reader.counting_config(lines)
 
         keeps_its_test = new is None and model.part(Withheld) and len(trained.lines)
         if tested and keeps_its_test:
@@ -110,49 +107,6 @@ class StoredTable(StoredData):
             _say_what_is_added(added, trained, counts)
         return Extension(counts, added / len(whole.lines), forgotten=forgotten)
 
-    def _counting_config(self, given: Config, new: TableLines | None) -> Config:
-        """How the model's table was read, with any kinds of event or sessions that `new` adds."""
-        config = self._model.config.only(*counting_sections(), TableHeadings)
-        config = config.replace(TableOptions, events=self._events(given))
-        if new is None or not given.table.session or config.table.session:
-            return config
-        headings = config[TableHeadings].headings
-        if headings and "session" in new.headings:
-            headings = headings | {"session": new.headings["session"]}
-        config = config.replace(TableHeadings, headings=headings)
-        return config.replace(TableOptions, session=given.table.session)
-
-    def _events(self, given: Config) -> str | None:
-        """The model's `--events`, with any further kinds that this update weighs."""
-        stored = self._model.config.table
-        weights, more = stored.event_weights, given.table.event_weights
-        for kind, weight in weights.items():
-            if more.get(kind, weight) != weight:
-                raise InputError(
-                    f"The model's events have {kind}={weight:g}, and cannot be weighed again. "
-                    "Keep that weight, or train on all the events."
-                )
-        if more.keys() <= weights.keys():
-            return stored.events
-        return spell_weights(weights | more)
-
-    def _new_lines(self, new: Any, given: Config, space: Space) -> TableLines:
-        """The lines of the files that the model has not had. Their `inputs` follow the model's.
-
-        Raises:
-            EmptyInputError: if there are none.
-        """
-        model, record = self._model, self._record
-        inputs = Inputs.from_array(record.inputs)
-        may_grow = record.events is not None or not model.specification.kind.absent_is_zero
-        new = inputs.new_part_of(Source(new).without_blanks(), may_grow)
-        lines = self._read(new, given, space)
-        inputs = inputs.with_content(of_table(lines)).with_files(Source(new))
-        say_what_was_read(lines)
-        if self._takes_baskets(given):
-            lines = _numbered_after(model.rows, lines)
-        return dataclasses.replace(lines, inputs=inputs)
-
     def _joined(self, known: TableLines, new: TableLines, given: Config) -> TableLines:
         """Raises `EmptyInputError` if all the `new` lines are among the `known` ones."""
         whole = joined(known, new, given.table.overlap)
@@ -160,46 +114,6 @@ class StoredTable(StoredData):
         if is_discrete and any(list(whole.lines.map("Checking the counts", _has_fractions))):
             raise InputError("The model is of whole counts, and some new ones are not. Round them.")
         return whole
-
-    def _read(self, new: Any, given: Config, space: Space) -> TableLines:
-        model = self._model
-        reading = self._first_layout(given) | given.only(CountOptions, TableOptions)
-        reading = reading.replace(TableOptions, events=self._events(given))
-        table = read_lines_like(model, new, reading.to_dict(), space)
-        if model.config.table.time and not table.is_dated:
-            raise InputError(
-                "The model learns from time. Say when the new events were, with --time COLUMN."
-            )
-        if not model.config.table.time and table.is_dated:
-            raise InputError(
-                "The model was trained without --time. Leave it out, or train on all the events."
-            )
-        if model.config.table.session and not table.has_sessions:
-            raise InputError(
-                "The model learns from sessions. Name their column in the new events, with "
-                "--session COLUMN."
-            )
-        are_baskets = self._takes_baskets(given)
-        are_columns_new = (model.columns.find(table.column_keys) < 0).all()
-        if not are_baskets and are_columns_new and (model.rows.find(table.column_keys) >= 0).any():
-            raise InputError(
-                "The new table's columns are the model's rows. Swap them with --columns."
-            )
-        return table
-
-    def _takes_baskets(self, given: Config) -> bool:
-        return (given.counting.input or self._model.config.counting.input) == "baskets"
-
-    def _first_layout(self, given: Config) -> Config:
-        """The next export of a log is written as the last one was."""
-        stored = self._model.config.table
-        layout = Config().replace(
-            TableOptions, skip_bad_rows=stored.skip_bad_rows, keep_spaces=stored.keep_spaces
-        )
-        is_picked = given.table.columns or given.table.further_columns
-        if is_picked or self._model.config[TableHeadings].headings:
-            return layout
-        return layout | picked_columns(stored)
 
 
 @contextlib.contextmanager
@@ -242,10 +156,3 @@ def _as_withheld(tested: TableLines, config: Config) -> Withheld | None:
 
 def _has_fractions(lines: np.ndarray) -> bool:
     return bool((lines["value"] % 1).any())
-
-
-def _numbered_after(rows: Side, baskets: TableLines) -> TableLines:
-    """Baskets are numbered by their lines, so new ones go on from the model's last."""
-    last = max((int(key) for key in rows.keys if key.isdecimal()), default=0)
-    keys = [str(last + int(key)) for key in baskets.row_keys]
-    return dataclasses.replace(baskets, row_keys=keys)

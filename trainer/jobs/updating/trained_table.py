@@ -7,7 +7,7 @@ from trainer.counting.npy import in_parts
 from trainer.counting.tables.guests import GuestLines
 from trainer.counting.tables.lines import TableLines, pieces_of
 from trainer.counting.tables.pieces import Space
-from trainer.jobs.stand_ins import stand_ins, tested_pairs
+from trainer.jobs.updating.stand_ins import stand_ins, tested_pairs
 from trainer.model.carried import Carried
 from trainer.model.factorization import Factorization
 from trainer.model.record import Withheld

@@ -16,7 +16,7 @@ from trainer.counting.forgotten import Forgotten
 from trainer.counting.tables.erasing import rows_in, traces_of
 from trainer.counting.tables.lines import TableLines
 from trainer.errors import InputError
-from trainer.jobs.counts_beside import counts_path
+from trainer.jobs.updating.counts_beside import counts_path
 from trainer.model.data import remove_older
 from trainer.model.factorization import Factorization
 from trainer.reading.cells.identifiers import Spellings

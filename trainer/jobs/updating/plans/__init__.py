@@ -6,9 +6,9 @@ from trainer.config.training import LikelihoodOptions, ModelOptions
 from trainer.counting.counts import Counts
 from trainer.errors import InputError
 from trainer.fit.checks import check_options
-from trainer.jobs.plans.plan import UpdatePlan, likelihood_of
-from trainer.jobs.plans.table import plan_table
-from trainer.jobs.plans.text import plan_text
+from trainer.jobs.updating.plans.plan import UpdatePlan, likelihood_of
+from trainer.jobs.updating.plans.table import plan_table
+from trainer.jobs.updating.plans.text import plan_text
 from trainer.model.factorization import Factorization
 
 

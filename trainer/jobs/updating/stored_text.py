@@ -14,10 +14,10 @@ from trainer.counting.fingerprints import Inputs, Source
 from trainer.counting.sources import count_any_text
 from trainer.counting.writing import NewCounts
 from trainer.errors import EmptyInputError, InputError
-from trainer.jobs import counts_beside
 from trainer.jobs.counting import count_while_importing
-from trainer.jobs.stored_data import Extension, StoredData
-from trainer.jobs.text_counts import check_counts, counting_config, how_to_recount
+from trainer.jobs.updating import counts_beside
+from trainer.jobs.updating.stored_data import Extension, StoredData
+from trainer.jobs.updating.text_counts import check_counts, counting_config, how_to_recount
 from trainer.model.factorization import Factorization
 from trainer.store import PathLike
 from trainer.store.paths import canonical

@@ -15,10 +15,15 @@ from trainer.counting.counts import Counts
 from trainer.counting.forgotten import Forgotten
 from trainer.counting.inputs import check_exists, names_of
 from trainer.errors import InputError
-from trainer.jobs.forgetting import as_identifiers, check_can_forget, clear_up, without_mentions
-from trainer.jobs.plans import check_update, plan_update
-from trainer.jobs.stored_data import StoredData
 from trainer.jobs.training import check_folders
+from trainer.jobs.updating.forgetting import (
+    as_identifiers,
+    check_can_forget,
+    clear_up,
+    without_mentions,
+)
+from trainer.jobs.updating.plans import check_update, plan_update
+from trainer.jobs.updating.stored_data import StoredData
 from trainer.model.data import check_data_path, remove_unused
 from trainer.model.factorization import Factorization
 from trainer.model.format import open_model
@@ -102,7 +107,8 @@ def update_with(
                 plan, forgotten=extension.forgotten, withheld=extension.withheld
             )
 
-            from trainer.jobs.run import run_update  # TensorFlow was imported during the counting
+            # TensorFlow was imported during the counting.
+            from trainer.jobs.updating.run import run_update
 
             run_update(extension.counts, out, plan)
         if extension.forgotten:
@@ -130,13 +136,13 @@ def _data_of(
     earlier: Factorization, counts: Counts | PathLike | None, forget: Sequence[str]
 ) -> StoredData:
     if earlier.specification.kind.symmetric:
-        from trainer.jobs.stored_text import StoredText
+        from trainer.jobs.updating.stored_text import StoredText
 
         if earlier.place is None or earlier.path is None:
             raise InputError("This model is only in memory. Export it, and update the one on disk.")
         place = earlier.place if is_remote(earlier.place) else earlier.path
         return StoredText(earlier, place, counts)
-    from trainer.jobs.stored_table import StoredTable
+    from trainer.jobs.updating.stored_table import StoredTable
 
     if counts is not None:
         raise InputError("--counts is for text. The model of a table keeps its own cells.")
