@@ -109,7 +109,7 @@ def _of_count(distribution: Any) -> dict[str, Any]:
     if distribution.discrete and high - low <= _BINS:
         edges = np.arange(low - 1, high + 1)
     else:
-        note += " The axis is logarithmic."
+        note += " The axis is logarithmic, and a bar's area is its chance."
         if distribution.discrete:
             edges = np.unique([low - 1, *np.geomspace(low, high, _BINS).round()])
         else:

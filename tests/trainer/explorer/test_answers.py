@@ -29,6 +29,7 @@ from tests.trainer.explorer.browsing import (
     results,
 )
 from trainer.counting.cells import make_cells
+from trainer.explorer.forecast import as_bins
 from trainer.model.record import Strongest
 from trainer.model.side import VECTOR_DEVIATIONS
 
@@ -117,6 +118,7 @@ def test_a_words_change_starts_with_its_rank_and_a_typo_keeps_the_list(visit):
         expect(page.locator(f"{VIEW} strong").first).to_have_text(rank)
         assert ("It stands out" in answered(page).inner_text()) == (word == "mouse")
     expect(answered(page)).to_contain_text("share of false alarms is q")
+    expect(answered(page)).to_contain_text("beside it more often in “2000 and later”")
     expect(page.locator(TITLE).first).to_have_text("w0: “2000 and later” against “before 1900”")
     by_keyboard(page, "Change", "muose")
     expect(page.locator(STATUS)).to_contain_text("Did you mean:mouse")
@@ -287,6 +289,25 @@ def test_filters_and_the_next_item(visit):
     page = visit(the_shop, "basket?item=p8&where=tags=tois")
     expect(page.locator(STATUS)).to_contain_text("No product has the tags 'tois'. Did you mean")
     expect(page.locator(".basket bdi")).to_have_count(1)
+
+
+def test_a_rows_next_items_are_new_unless_repeats_are_asked_for(visit):
+    bought = set(shop.before().query("customer == 'c3'")["title"])
+    for repeats in (False, True):
+        page = visit(the_shop, f"recommend?row=c3&next=true&repeats={str(repeats).lower()}")
+        expect(page.locator(f"{VIEW} .note").first).to_have_text(
+            re.compile("^For the very next" if repeats else "^What it has not had yet. For the")
+        )
+        assert bool(bought & set(results(page).all_inner_texts())) == repeats
+
+
+def test_a_bars_area_is_its_chance(visit):
+    bins = as_bins(*np.array([[1, 2, 3, 5], [1, 2, 4, 20], [0.4, 0.3, 0.2, 0.1]]))
+    with mock.patch("trainer.explorer.forecast.as_bins", return_value=bins):
+        bars = visit(the_shop, "pair?row=c1&column=p9").locator(f"{VIEW} rect")
+        expect(bars).to_have_count(4)
+    areas = np.array(bars.evaluate_all("x => x.map(x => x.getBBox()).map(x => x.width * x.height)"))
+    assert areas / areas.sum() == pytest.approx([0.4, 0.3, 0.2, 0.1], abs=0.01)
 
 
 def test_a_model_of_sequences_always_ranks_the_next_item(visit):

@@ -88,12 +88,17 @@ def add_routes(app: FastAPI, site: Site) -> None:
         diversity: Diversity = 0.0,
     ) -> Json:
         row = rows.resolve(row, "row")
+        had, _ = _filled_cells(model, model.rows.positions[row])
         request = Request(
             row, top, next=next, where=lists.conditions(where), diversity=diversity, repeats=repeats
         )
+        if next and not repeats:  # a log's next item may repeat, but the page asked for new ones
+            request = request._replace(exclude=had)
+        listed = lists.of(request)
         return {
             "asked": {"row": rows.entry(row)},
-            **lists.of(request),
+            **listed,
+            "is_all_new": set(had).isdisjoint(result["key"] for result in listed["results"]),
             **_past(model, columns, row, top),
         }
 

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import logging
 
 import numpy as np
 import regex
@@ -13,6 +14,8 @@ from trainer.model import neighbours
 from trainer.model.side import Side
 from trainer.store.paths import file_name
 from trainer.text.embedding import query_vector
+
+logger = logging.getLogger(__name__)
 
 _MOST_WORDS = 60
 _NEAREST_WORDS = 8
@@ -85,8 +88,11 @@ def _add_search(app: FastAPI, site: Site, documents: str) -> None:
     from trainer.text.search.sources import is_index
 
     model = site.model
-    reading = {} if is_index(documents) else {"encoding": site.options.encoding}
-    index = model.index(documents, **reading)
+    if is_index(documents):
+        index = model.index(documents)
+    else:
+        logger.info("Indexing %s. `lambert index` would store the result.", file_name(documents))
+        index = model.index(documents, encoding=site.options.encoding)
     site.description["documents"] = {"name": file_name(documents), "count": len(index)}
 
     @site.route(app, "search")

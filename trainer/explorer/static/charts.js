@@ -3,6 +3,7 @@
 import { html, number, percent, svg } from "./dom.js";
 
 const LEFT = 62;
+const LABEL_WIDTH = 64;
 
 /** A picture that is drawn anew for its width, so that its text has one size on any screen. */
 export function picture(description, height, draw) {
@@ -67,11 +68,26 @@ export const coverageChart = (tenths, levels) => picture("Coverage by the size o
   ];
 });
 
+const centreOf = (sides, index) => (sides[index] + sides[index + 1]) / 2;
+
+/** The bars that have room for a label. `sides` holds where each bar starts, and where the last ends. */
+function labelled(sides) {
+  const chosen = [];
+  let free = sides[0] + LABEL_WIDTH / 4;
+  for (let index = 0; index + 1 < sides.length; index++) {
+    const centre = centreOf(sides, index);
+    if (centre < free || centre > sides.at(-1) - LABEL_WIDTH / 4) continue;
+    chosen.push(index);
+    free = centre + LABEL_WIDTH;
+  }
+  return chosen;
+}
+
 /** Where a value lies among the bins, and what to call that place. */
-function markAt(bins, [name, value], x, width) {
+function markAt(bins, [name, value], sides, width) {
   const index = bins.findIndex((bin) => value <= bin.upper);
   const [isBelow, isAbove] = [value < bins[0].lower, index < 0];
-  const place = x(isBelow ? 0 : isAbove ? bins.length : index + 0.5);
+  const place = isBelow ? sides[0] : isAbove ? sides.at(-1) : centreOf(sides, index);
   const text = `${isBelow ? "← " : ""}${name}: ${number(value)}${isAbove ? " →" : ""}`;
   return svg("g", { class: "marked" }, svg("line", { x1: place, x2: place, y1: 22, y2: 290 }),
     svg("text", { x: place, y: 15, "text-anchor": place > (width + LEFT) / 2 ? "end" : "start" }, text));
@@ -80,21 +96,24 @@ function markAt(bins, [name, value], x, width) {
 /** Probabilities of ranges, and perhaps a `mark`, which is a name and a value. */
 export const histogram = (bins, unit, mark) => picture(`Predicted distribution of the ${unit}`, 345, (width) => {
   const whole = bins.every((bin) => Number.isInteger(bin.lower) && Number.isInteger(bin.upper));
-  // On a logarithmic axis, ranges of small whole numbers are unequal. Their chances would look jagged.
+  // On a logarithmic axis, ranges of small whole numbers are unequal. A bar's area is then its chance.
   const [firstWidth, lastWidth] = [bins[0], bins.at(-1)].map(({ lower, upper }) => upper - lower);
   const isUneven = whole && bins[0].lower > 0 && bins[0].lower < 30 && lastWidth > Math.max(firstWidth, 1);
-  const heights = bins.map(({ lower, upper, probability }) => probability / (isUneven ? Math.log((upper + 0.5) / (lower - 0.5)) : 1));
+  const edges = isUneven ? [bins[0].lower - 1, ...bins.map((bin) => bin.upper)].map((end) => Math.log(end + 0.5))
+    : [0, ...bins.map((_, index) => index + 1)];
+  const heights = bins.map(({ probability }, index) => probability / (edges[index + 1] - edges[index]));
   const range = [0, Math.max(...heights)];
-  const [x, y] = [linear([0, bins.length], [LEFT + 4, width - 4]), linear(range, [290, 30])];
+  const [x, y] = [linear(extent(edges), [LEFT + 4, width - 4]), linear(range, [290, 30])];
+  const sides = edges.map(x);
   const middle = ({ lower, upper }) => number(whole ? Math.round((lower + upper) / 2) : Number(((lower + upper) / 2).toPrecision(3)));
-  const every = Math.ceil(bins.length / ((width - LEFT) / 64));
   return [
     svg("g", { class: "axis" }, isUneven ? null : gridLines(ticks(range), y, width, percent),
-      bins.map((bin, index) => (index % every === every >> 1 ? centred(x(index + 0.5), 312, middle(bin)) : null)),
+      labelled(sides).map((index) => centred(centreOf(sides, index), 312, middle(bins[index]))),
       centred((width + LEFT) / 2, 338, unit)),
     bins.map((bin, index) => svg("rect", {
-      x: x(index) + 1, width: Math.max(1, x(1) - x(0) - 2), rx: 2, y: y(heights[index]), height: 290 - y(heights[index]),
+      x: sides[index] + 1, width: Math.max(1, sides[index + 1] - sides[index] - 2), rx: 2,
+      y: y(heights[index]), height: 290 - y(heights[index]),
     }, svg("title", {}, `${[...new Set([bin.lower, bin.upper])].map(number).join(" to ")}: ${percent(bin.probability)}`))),
-    mark ? markAt(bins, mark, x, width) : null,
+    mark ? markAt(bins, mark, sides, width) : null,
   ];
 });

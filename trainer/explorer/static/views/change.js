@@ -24,10 +24,10 @@ function standing({ rank, out_of: count, verdict, p_value: p, q_value: q, docume
   ];
 }
 
-function company({ gained, lost }, link) {
+function company({ gained, lost }, last, link) {
   if (gained === null) return say("The words beside it are in the model's .data folder, which is not there.");
   return [
-    html("h3", {}, "Words that now stand beside it more often"), chips(gained.map(entry), link),
+    html("h3", {}, `Words that stand beside it more often in “${periodName(last)}”`), chips(gained.map(entry), link),
     html("h3", {}, "And less often"), chips(lost.map(entry), link),
   ];
 }
@@ -37,7 +37,7 @@ function oneWord({ word, map: picture }, { first, last }, link) {
   const arrows = marked.slice(1).map((step) => [step - 1, step]);
   const points = picture.points.map((point, at) => (at < picture.steps ? { ...point, name: periodName(point.name) } : point));
   return stack(
-    card(`${word.word}: “${periodName(last)}” against “${periodName(first)}”`, null, standing(word), company(word, link)),
+    card(`${word.word}: “${periodName(last)}” against “${periodName(first)}”`, null, standing(word), company(word, last, link)),
     card("Its path through the periods", mapNote(picture), map(points, { marked, arrows, link, height: 380 })),
     card("Its neighbours in each period", null, periods.flatMap(([name, title]) =>
       [html("h3", {}, title), chips(word.neighbours[name].map(([key]) => entry(key)), link)])));

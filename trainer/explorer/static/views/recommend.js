@@ -24,7 +24,7 @@ export default {
       + `${had[0]?.value === null ? "" : `, by ${valueName}`}.`
       + (count > had.length ? ` These are the first ${number(had.length)}.` : "");
     const range = [Math.min(0, counted.at(-1)?.score ?? 0), counted[0]?.score ?? 1];
-    const which = query.repeats === "true" ? "" : "What it has not had yet. ";
+    const which = answer.is_all_new ? "What it has not had yet. " : "";
     return [
       card(`Recommended for ${nameOf(row)}`, which + meaning(answer, query), recommended(results, link)),
       card(`${nameOf(row)} has already`, note,
