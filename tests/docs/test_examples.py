@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from fastapi.testclient import TestClient
 
 from tests.docs import stand_ins
 from tests.trainer.command import main
@@ -20,10 +21,11 @@ ROOT = Path(__file__).parents[2]
 # Later pages ask the models that earlier ones train.
 FIRST = ["README.md", *(f"docs/{name}.md" for name in ("text", "models", "tables", "logs"))]
 PAGES = list(dict.fromkeys([*FIRST, *(f"docs/{x.name}" for x in sorted(ROOT.glob("docs/*.md")))]))
-# These install, set up a shell, or need a server that is not ours.
+# These install, set up a shell, or need a server. `send_requests` asks the one that is ours.
 NOT_RUN = {"python3", "pip", "make", "export", "eval", "curl", "tensorflow_model_server"}
 # These need other machines. Their flags are checked here, and other tests run them on loopback.
 ONLY_PARSED = {"--strategy", "--scheduler"}
+OUR_SERVER = "http://127.0.0.1:8000/"
 
 
 def blocks(page):
@@ -48,8 +50,22 @@ def run(words, page):
     elif ONLY_PARSED & set(words) or page == "docs/benchmarks.md":
         command_parser(words[1]).parse(words[2:])
     else:
-        with mock.patch("uvicorn.Server.run"), mock.patch("trainer.web.listening.listen"):
+        with (
+            mock.patch("trainer.web.listening.run", lambda app, _: send_requests(app, page)),
+            mock.patch("trainer.web.listening.listen"),
+        ):
             assert main(words[1:]) == 0, shlex.join(words)
+
+
+def send_requests(app, page):
+    """Stands in for a server's run: its application gets the page's `curl` commands."""
+    shell = (block for language, block in blocks(page) if language == "sh")
+    for program, *words in (words for block in shell for words in commands(block)):
+        if program == "curl" and words[0].startswith(OUR_SERVER):
+            url, *data = words
+            client = TestClient(app)
+            response = client.post(url, content=data[1]) if data else client.get(url)
+            assert response.status_code == 200, response.text
 
 
 @pytest.fixture(scope="module")

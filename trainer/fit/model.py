@@ -33,6 +33,9 @@ class MatrixFactorization(ShardModel):
     override `compute_loss`, `compute_metrics`, `train_step` or `test_step`. Build and compile it
     inside a strategy's scope to train under that strategy.
 
+    A subclass may have layers and arguments of its own, after the counts. When it is loaded or
+    built for a trial, it gets in their place a description, with their `shape` and no keys.
+
     The reported `loss` is the sum of `compute_loss` over the shards, divided by their filled cells.
     It covers all cells, filled or empty, and leaves out the prior.
 
@@ -42,7 +45,8 @@ class MatrixFactorization(ShardModel):
         likelihood: a name that `lambert train --model` takes; by default `lmf`.
         name: as in Keras.
         trainable: as in Keras.
-        **options: the model's options of `lambert train`, such as `preset`, `prior` or `seed`.
+        **options: the model's options of `lambert train`, such as `preset`, `prior` or `seed`,
+            and for a table `features`, `row_features`, `names` or `half_life`.
             Without a `seed`, it takes that of `keras.utils.set_random_seed`, or else 0.
     """
 
@@ -181,7 +185,25 @@ class MatrixFactorization(ShardModel):
         return super().compute_metrics(x, y[:, None], predicted[:, None], sample_weight)
 
     def train_step(self, shard: Shard) -> Logs:
-        """Updates the weights by the gradient of a shard's loss and of its share of the prior."""
+        """Updates the weights by the gradient of a shard's loss and of its share of the prior.
+
+        A subclass's own step learns in the same way if it is:
+
+        ```python
+        def train_step(self, shard):
+            with tf.GradientTape() as tape:
+                x, y, y_pred, sample_weight = self.forward(shard, training=True)
+                loss = self.compute_loss(x, y, y_pred, sample_weight)
+                objective = loss + x["prior"]
+            gradients = tape.gradient(objective, self.trainable_weights)
+            self.optimizer.apply(gradients, self.trainable_weights)
+            self.loss_tracker.update_state(loss, tf.reduce_sum(sample_weight))
+            return self.compute_metrics(x, y, y_pred, sample_weight)
+        ```
+
+        Where words and contexts have separate vectors, as with `skipgram`, each shard is passed a
+        second time with its sides swapped.
+        """
         variables = self.trainable_weights
         with tf.GradientTape() as tape:
             tape.watch([variable.value for variable in variables])

@@ -1,4 +1,8 @@
-"""Replaces a folder on a local disk, by renaming."""
+"""Replaces a folder on a local disk, by renaming.
+
+The new folder is written beside its place, where only its owner can read it, and the two are
+swapped. A reader that is overtaken by a swap opens the folder again.
+"""
 
 import contextlib
 import ctypes

@@ -20,7 +20,11 @@ _SCORES_AT_ONCE = 2**23
 _BLENDED_AT_ONCE = 2**21
 
 # How each signal is read from some cells. The smaller come first,
-# so that few sums are as large as a grid.
+# so that few sums are as large as a grid. They measure:
+#   popularity, breadth    the rows that a column has, and the columns that a row has
+#   demand, activity       a column's recent share of the events, and a row's recent events
+#   neighbours, kinship    the rows, and the features, that a column shares with the row's past
+#   times, lately, just    how often the row has had the column: ever, recently and very recently
 SIGNALS: dict[str, Callable[[Cells], Any]] = {
     "one": lambda cells: 1.0,
     "column_bias": lambda cells: cells.column["bias"],
