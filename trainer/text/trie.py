@@ -12,7 +12,8 @@ import numpy as np
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
-from trainer.counting.text.kernels import BREAK, MARK_BITS, MARKED_WORD, prefetch
+from trainer.counting.text.instructions import prefetch
+from trainer.counting.text.kernels import BREAK, MARK_BITS, MARKED_WORD
 from trainer.reading.text.tokens import LONGEST_PHRASE
 
 Run = tuple[int, ...]

@@ -3,21 +3,19 @@
 Counts are whole multiples of a small unit, in int64. Sums are then exact, and do not depend on how
 the input was cut or in what order the pieces finished.
 
+A row is summed in a dense array. Its filled columns are noted as bits, which give them back in
+order without a sort. So that a wide row's bits need not all be read, each group of them has a flag.
+
 Two habits recur. An index is cast to uint64, which spares numba's check for a negative one. And an
 item is written whether it is wanted or not, and the length grows only if it is: the next item then
 overwrites it, which costs less than a branch that the processor could not predict.
 """
 
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
+from trainer.counting.text.instructions import prefetch, trailing_zeros
 from trainer.reading.text.tokens import LONGEST_PHRASE
 
 BREAK = -1
@@ -34,10 +32,13 @@ ENTRY = np.dtype([("column", "<i4"), ("units", "<i8")])
 
 # The text around an occurrence is prefetched this many occurrences before it is read.
 _AHEAD = 8
-# About this many neighbours are gathered before they are added to their row's sums.
-_BATCH = 512
-# If a row fills more than one in so many of its cells, a scan is quicker than a sort.
-_SCAN_RATIO = 50
+# A column's bit is in the uint64 `column >> _WORD_SHIFT`, and its flag at `column >> _GROUP_SHIFT`.
+_WORD_SHIFT = np.uint64(6)
+_GROUP_SHIFT = np.uint64(11)
+_WORDS_A_GROUP = 2 ** int(_GROUP_SHIFT - _WORD_SHIFT)
+_BIT_MASK = np.uint64(63)
+_ALL_BITS = np.uint64(2**64 - 1)
+_ONE = np.uint64(1)
 
 
 @compiled
@@ -85,7 +86,7 @@ def count_rows(
         reach: for a marked stream, the most keys that one side of a window can hold; else `None`.
             Numba compiles each case apart.
         lengths: receives each wanted row's number of entries.
-        out: receives the rows' `ENTRY` items, in no order within a row.
+        out: receives the rows' `ENTRY` items, in the order of their columns.
 
     Returns:
         The number of rows, and of entries, written.
@@ -93,57 +94,99 @@ def count_rows(
     window = len(weights)
     stop_row = first_row + len(lengths)
     most_neighbours = 2 * (window if reach is None else reach)
-    sums = np.zeros(stop_row, np.int64)
-    touched = np.empty(stop_row + 1, np.uint32)  # the columns whose sums are not zero
-    columns = np.empty(most_neighbours + _BATCH, np.uint32)
-    units = np.empty(most_neighbours + _BATCH, np.int64)
+    sums, bits, flags = _empty_row(len(starts) - 2)
+    columns = np.empty(most_neighbours + 1, np.uint32)
+    units = np.empty(most_neighbours + 1, np.int64)
     padded = np.zeros(window + 2 * LONGEST_PHRASE + 1, np.int64)
     padded[LONGEST_PHRASE : LONGEST_PHRASE + window] = weights
 
     size = 0
     for row in range(first_row, stop_row):
-        most_entries = min(row + 1, most_neighbours * (starts[row + 1] - starts[row]))
-        if size + most_entries > len(out):
+        neighbours = most_neighbours * (starts[row + 1] - starts[row])
+        if size + min(row + 1, neighbours) >= len(out):
             return row - first_row, size
 
-        filled = np.uint64(0)
-        batched = np.uint64(0)
+        # Adding to the upper triangle too is quicker than telling it apart. No column past the
+        # diagonal is read, so each need only be cleared when the diagonal reaches it.
+        sums[row] = 0
+        is_sparse = neighbours <= row
+        if not is_sparse:
+            _note_all(row, bits, flags)
+
         for occurrence in range(starts[row], starts[row + 1]):
             # Occurrences lie far apart, and waiting for memory would take most of the time.
             ahead = positions[min(occurrence + _AHEAD, starts[-1] - 1)]
             prefetch(stream, ahead - window)
+            prefetch(stream, ahead)
             prefetch(stream, ahead + window)
 
-            # Gather the neighbours that belong to the lower triangle.
             centre = np.int64(positions[occurrence])
             if reach is not None:
-                batched = _gather_marked(stream, centre, first_new, padded, columns, units, batched)
+                for at in range(_gather_marked(stream, centre, first_new, padded, columns, units)):
+                    sums[columns[at]] += units[at]
+                    _note(columns[at], bits, flags)
+                continue
             for direction in (-1, 1):
-                for gap in range(window if reach is None else 0):
+                for gap in range(window):
                     other = centre + direction * (gap + 1)
                     neighbour = stream[np.uint64(other)]
                     if neighbour == BREAK:
                         break
-                    columns[batched] = neighbour
-                    units[batched] = weights[gap]
-                    is_new = centre >= first_new or other >= first_new
-                    batched += np.uint64((neighbour <= row) & is_new)
+                    if centre >= first_new or other >= first_new:
+                        sums[np.uint64(neighbour)] += weights[gap]
+                        if is_sparse:
+                            _note(neighbour, bits, flags)
 
-            # Add them to the row's sums.
-            if batched >= _BATCH or occurrence == starts[row + 1] - 1:
-                for at in range(batched):
-                    touched[filled] = columns[at]
-                    filled += np.uint64(sums[columns[at]] == 0)
-                    sums[columns[at]] += units[at]
-                batched = np.uint64(0)
-
-        for column in touched[:filled]:
-            out[size]["column"] = column
-            out[size]["units"] = sums[column]
-            sums[column] = 0
-            size += 1
-        lengths[row - first_row] = filled
+        lengths[row - first_row] = _take_row(row, sums, bits, flags, out[size:])
+        size += lengths[row - first_row]
     return len(lengths), size
+
+
+@compiled
+def _empty_row(width: int) -> tuple[Array, Array, Array]:
+    """The sums of a row's columns, with their bits and flags."""
+    groups = (width >> np.int64(_GROUP_SHIFT)) + 1
+    bits = np.zeros(groups * _WORDS_A_GROUP, np.uint64)
+    return np.zeros(width, np.int64), bits, np.zeros(groups, np.bool_)
+
+
+@compiled(inline="always")
+def _note(column: int, bits: Array, flags: Array) -> None:
+    """Notes that a column may be filled."""
+    index = np.uint64(column)
+    bits[index >> _WORD_SHIFT] |= _ONE << (index & _BIT_MASK)
+    flags[index >> _GROUP_SHIFT] = True
+
+
+@compiled
+def _note_all(row: int, bits: Array, flags: Array) -> None:
+    """Notes every column up to the diagonal, which is quicker if most are filled anyway."""
+    bits[: (np.uint64(row) >> _WORD_SHIFT) + _ONE] = _ALL_BITS
+    flags[: (np.uint64(row) >> _GROUP_SHIFT) + _ONE] = True
+
+
+@compiled
+def _take_row(row: int, sums: Array, bits: Array, flags: Array, out: Array) -> int:
+    """Moves the filled columns up to the diagonal into `out`, in order. Returns their number."""
+    diagonal = np.uint64(row)
+    bits[diagonal >> _WORD_SHIFT] &= _ALL_BITS >> (_BIT_MASK - (diagonal & _BIT_MASK))
+    words = np.int64(diagonal >> _WORD_SHIFT) + 1
+    size = np.uint64(0)
+    for group in range(np.int64(diagonal >> _GROUP_SHIFT) + 1):
+        if not flags[group]:
+            continue
+        flags[group] = False
+        for word in range(group * _WORDS_A_GROUP, min((group + 1) * _WORDS_A_GROUP, words)):
+            remaining = bits[word]
+            bits[word] = 0
+            while remaining:
+                column = np.uint64(word) << _WORD_SHIFT | trailing_zeros(remaining)
+                remaining &= remaining - _ONE
+                out[size]["column"] = column
+                out[size]["units"] = sums[column]
+                size += np.uint64(sums[column] != 0)
+                sums[column] = 0
+    return np.int64(size)
 
 
 @compiled(inline="always")
@@ -154,17 +197,16 @@ def _gather_marked(
     padded: Array,
     columns: Array,
     units: Array,
-    size: np.uint64,
 ) -> np.uint64:
-    """Appends the keys up to the centre's id that lie within its window, and do not overlap it.
+    """Lists the keys up to the centre's id that lie within its window, and do not overlap it.
 
     Args:
         padded: at `LONGEST_PHRASE + gap`, the weight of a key with so many words in between, or 0.
-        size: how many `columns` and `units` are in use.
 
     Returns:
-        Their new number.
+        How many `columns` and `units` were written.
     """
+    size = np.uint64(0)
     window = len(padded) - 2 * LONGEST_PHRASE - 1
     row = stream[centre] >> MARK_BITS
     centre_mark = stream[centre] & MARKED_WORD
@@ -207,48 +249,33 @@ def merge_rows(entries: Array, starts: Array, first_row: int, unit: float, out: 
         out: receives the cells.
     """
     rows = starts.shape[1] - 1
-    sums = np.zeros(first_row + rows, np.int64)
-    touched = np.empty(first_row + rows + 1, np.int32)
+    sums, bits, flags = _empty_row(first_row + rows)
+    summed = np.empty(first_row + rows, ENTRY)
     size = 0
     for offset in range(rows):
-        row = first_row + offset
-        filled = 0
         for spill in range(len(starts)):
-            for index in range(starts[spill, offset], starts[spill, offset + 1]):
-                column = entries[index]["column"]
-                touched[filled] = column
-                filled += sums[column] == 0
-                sums[column] += entries[index]["units"]
-
-        # Put the filled columns in order.
-        if filled * _SCAN_RATIO > row:
-            filled = 0
-            for column in range(row + 1):
-                touched[filled] = column
-                filled += sums[column] != 0
-        else:
-            touched[:filled].sort()
-
-        for column in touched[:filled]:
-            out[size]["row"] = row
-            out[size]["column"] = column
-            out[size]["value"] = sums[column] / unit
-            sums[column] = 0
-            size += 1
+            for entry in entries[starts[spill, offset] : starts[spill, offset + 1]]:
+                sums[np.uint64(entry["column"])] += entry["units"]
+                _note(entry["column"], bits, flags)
+        row = first_row + offset
+        filled = _take_row(row, sums, bits, flags, summed)
+        _write_row(summed[:filled], row, unit, out[size:])
+        size += filled
     return size
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Starts to load `array[index]` into the cache. An index outside it does no harm."""
+@compiled
+def as_cells(entries: Array, lengths: Array, first_row: int, unit: float, out: Array) -> None:
+    """Writes the rows that `count_rows` gave as cells, of which `unit` units make a count of 1."""
+    start = 0
+    for offset, length in enumerate(lengths):
+        _write_row(entries[start : start + length], first_row + offset, unit, out[start:])
+        start += length
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, values[1:]), cgutils.voidptr_t)
-        for_reading, keep_in_every_cache, is_data = map(cgutils.int32_t, (0, 3, 1))
-        arguments = [address, for_reading, keep_in_every_cache, is_data]
-        function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, arguments)
 
-    return numba.void(array, numba.intp), generate
+@compiled
+def _write_row(entries: Array, row: int, unit: float, out: Array) -> None:
+    for at in range(len(entries)):
+        out[at]["row"] = row
+        out[at]["column"] = entries[at]["column"]
+        out[at]["value"] = entries[at]["units"] / unit

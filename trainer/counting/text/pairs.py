@@ -10,9 +10,9 @@ A spill is a file of `kernels.ENTRY` in the order of their rows. Beside it, a fi
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import fsspec
 import numpy as np
@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 
 from trainer.config.counting import TextOptions
 from trainer.counting.cells import CELL, Array
-from trainer.counting.npy import write_array
+from trainer.counting.npy import appending, write_array
 from trainer.counting.text import kernels
 from trainer.counting.text.words import Piece
 from trainer.counting.workers import read_into
@@ -29,8 +29,8 @@ from trainer.reading.text.tokens import LONGEST_PHRASE
 
 # In a stream, a word that is not in the vocabulary.
 _DROPPED = -2
-# A spill is written in parts of about this many entries.
-_BUFFER_ENTRIES = 2**20
+# Rows are counted and written in parts of about this many entries, which stay in the cache.
+_BUFFER_ENTRIES = 2**16
 # Harmonic weights are exact up to this distance, and within 2e-6 beyond it.
 _EXACT_DISTANCE = 20
 
@@ -93,7 +93,9 @@ class Occurrences:
         for part in itertools.chain([edge, context], streams, [edge]):
             joined += part.data
         self._vocabulary = vocabulary
-        self._stream = np.frombuffer(joined, np.int32)
+        # NumPy asks for huge pages, which make reading all over the stream quicker.
+        self._stream = np.frombuffer(joined, np.int32).copy()
+        del joined
         self._first_new = 1 + len(context)
         self._starts = np.zeros(len(vocabulary.words) + 2, np.int64)
         self._positions = np.empty(len(self._stream), np.int32)
@@ -107,31 +109,33 @@ class Occurrences:
         row_widths = np.arange(rows.start, rows.stop) + 1
         return np.minimum(row_widths, neighbours)
 
-    def count(
-        self, first_row: int, options: TextOptions, lengths: Array, out: Array
-    ) -> tuple[int, int]:
-        """Counts rows into `out` until it is full: see `kernels.count_rows`."""
+    def count(self, rows: range, options: TextOptions) -> Iterator[tuple[range, Array, Array]]:
+        """Counts the lower triangle of these rows, in parts: see `kernels.count_rows`.
+
+        Yields:
+            Some rows, their lengths, and their entries, which the next part overwrites.
+        """
         reach = self._vocabulary.reach(options.window) if self._vocabulary.phrases else None
-        return kernels.count_rows(
-            self._stream,
-            self._first_new,
-            self._starts,
-            self._positions,
-            window_weights(options),
-            reach,
-            first_row,
-            lengths,
-            out,
-        )
+        weights = window_weights(options)
+        index = self._stream, self._first_new, self._starts, self._positions
+        lengths = np.empty(len(rows), np.int64)
+        entries = np.empty(_BUFFER_ENTRIES + 2 * len(self.frequencies), kernels.ENTRY)
+        while rows:
+            done, size = kernels.count_rows(*index, weights, reach, rows.start, lengths, entries)
+            yield rows[:done], lengths[:done], entries[:size]
+            rows, lengths = rows[done:], lengths[done:]
 
 
 def count_shard(text: Occurrences, rows: range, path: Path, options: TextOptions) -> int:
     """Counts these rows of a whole corpus into a shard. Returns its number of cells."""
-    lengths = np.zeros((1, len(rows) + 1), np.int64)  # after a 0, so that their sums are bounds
-    entries = np.empty(text.most_cells(rows, options.window).sum(), kernels.ENTRY)
-    _, size = text.count(rows.start, options, lengths[0, 1:], entries)
-    with path.open("wb") as file:
-        return _write_shard(entries[:size], lengths.cumsum(axis=1), rows, file, options)
+    size = 0
+    with appending(path, CELL) as append:
+        for part, lengths, entries in text.count(rows, options):
+            cells = np.empty(len(entries), CELL)
+            kernels.as_cells(entries, lengths, part.start, units_in_a_count(options), cells)
+            append(cells)
+            size += len(cells)
+    return size
 
 
 def count_pairs(
@@ -147,15 +151,11 @@ def count_pairs(
     text = Occurrences(context, streams, vocabulary)
 
     name = f"{folder}/spill-{first_row}-{pieces.start}"
-    rows = len(vocabulary.words)
-    lengths = np.zeros(rows, np.int64)
-    buffer = np.empty(_BUFFER_ENTRIES + 2 * rows, kernels.ENTRY)
+    lengths = np.zeros(len(vocabulary.words), np.int64)
     with fsspec.open(name, "wb") as file:
-        row = first_row
-        while row < rows:
-            rows_done, size = text.count(row, options, lengths[row:], buffer)
-            file.write(buffer[:size].view(np.uint8).data)
-            row += rows_done
+        for part, part_lengths, entries in text.count(range(first_row, len(lengths)), options):
+            lengths[part.start : part.stop] = part_lengths
+            file.write(entries.view(np.uint8).data)
     write_starts(name, lengths)
     return name, lengths
 
@@ -180,8 +180,11 @@ def merge_spills(spills: Sequence[str], rows: range, name: str, options: TextOpt
         read_into(spill, start, entries[offset : offset + size])
     bounds += (offsets - bounds[:, 0])[:, None]
 
+    cells = np.empty(len(entries), CELL)
+    size = kernels.merge_rows(entries, bounds, rows.start, units_in_a_count(options), cells)
     with fsspec.open(name, "wb") as file:
-        return _write_shard(entries, bounds, rows, file, options)
+        write_array(file, cells[:size])
+    return size
 
 
 def word_ids(piece: Piece, words: pa.Array) -> np.ndarray:
@@ -209,16 +212,6 @@ def numbered(piece: Piece, vocabulary: Vocabulary) -> np.ndarray:
     probabilities = vocabulary.keep[marked[phrase_places] >> kernels.MARK_BITS]
     is_dropped = random.random(len(phrase_places)) >= probabilities
     return np.delete(marked, phrase_places[is_dropped])
-
-
-def _write_shard(
-    entries: Array, bounds: Array, rows: range, file: Any, options: TextOptions
-) -> int:
-    """Sums entries into sorted cells, as `kernels.merge_rows` does. Returns their number."""
-    cells = np.empty(len(entries), CELL)
-    size = kernels.merge_rows(entries, bounds, rows.start, units_in_a_count(options), cells)
-    write_array(file, cells[:size])
-    return size
 
 
 def _context(folder: str, index: int, vocabulary: Vocabulary, length: int) -> np.ndarray:

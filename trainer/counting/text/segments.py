@@ -27,7 +27,7 @@ def find_unspaced(chunks: Chunks) -> tuple[pa.Array, np.ndarray]:
     if is_unspaced.any():
         counts = pc.count_substring_regex(chunks.distinct.filter(is_unspaced), UNSPACED).to_numpy()
         is_unspaced[is_unspaced] = counts > 0
-        occurrences = np.bincount(chunks.ids)[is_unspaced]
+        occurrences = chunks.counts[is_unspaced]
         characters = occurrences @ counts[counts > 0]
         is_unspaced &= characters >= _FEWEST_CHARACTERS_A_CHUNK * len(chunks.ids)
     return pa.array(is_unspaced), occurrences

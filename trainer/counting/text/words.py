@@ -74,7 +74,8 @@ def encode_tokens(piece: Piece, sentences: list[list[str]], rules: tokens.WordRu
     except (pa.ArrowException, UnicodeError) as error:
         raise InputError(f"Every token must be a string of valid Unicode: {error}") from error
     encoded = lines.values.dictionary_encode()
-    chunks = Chunks(lines.offsets.to_numpy(), encoded.indices.to_numpy(), encoded.dictionary)
+    ids = encoded.indices.to_numpy()
+    chunks = Chunks(lines.offsets.to_numpy(), ids, encoded.dictionary, np.bincount(ids))
     starts = np.arange(len(chunks.distinct) + 1, dtype=np.int32)
     one_word_each = pa.ListArray.from_arrays(starts, chunks.distinct)
     return _encode(piece, chunks, one_word_each, rules)
@@ -150,12 +151,11 @@ def _encode(piece: Piece, chunks: Chunks, split: pa.Array, rules: tokens.WordRul
     words = _normalize(split.values.filter(is_word), rules).dictionary_encode()
     word_ids = words.indices.to_numpy()
 
-    chunk_counts = np.bincount(chunks.ids, minlength=len(chunk_lengths))
-    stream = np.empty(chunk_counts @ chunk_lengths + len(chunks.line_starts), np.int32)
+    stream = np.empty(chunks.counts @ chunk_lengths + len(chunks.line_starts), np.int32)
     size = _expand(chunks.line_starts, chunks.ids, chunk_starts, word_ids, stream)
     piece.write(words.dictionary, stream[:size])
 
-    counts = np.bincount(word_ids, np.repeat(chunk_counts, chunk_lengths), len(words.dictionary))
+    counts = np.bincount(word_ids, np.repeat(chunks.counts, chunk_lengths), len(words.dictionary))
     return pa.table({"word": words.dictionary, "count": counts.astype(np.int64)})
 
 

@@ -201,12 +201,21 @@ def _recut(name: str, blocks: Iterator[str], ends: Sequence[str] = _ENDS) -> Ite
     """Cuts blocks of any text again, at the best break in each. The last gets a line's end."""
     text = next(blocks, "")
     for block in blocks:
-        breaks = (compiled(f"(?r){pattern}").search(text) for pattern in ends)
-        if not (last_break := next(filter(None, breaks), None)):
+        cut = next(filter(None, (_after_last(end, text) for end in ends)), None)
+        if cut is None:
             raise InputError(f"{name} has {PIECE_CHARACTERS:,} characters without a space.")
-        yield text[: last_break.end()]
-        text = text[last_break.end() :] + block
+        yield text[:cut]
+        text = text[cut:] + block
     yield text + "\n"
+
+
+def _after_last(pattern: str, text: str) -> int | None:
+    """Where the last match of a pattern ends."""
+    if pattern.isspace():  # a search that finds nothing is many times quicker without `regex`
+        start = text.rfind(pattern)
+        return start + len(pattern) if start >= 0 else None
+    match = compiled(f"(?r){pattern}").search(text)
+    return match.end() if match else None
 
 
 def _gathered(pieces: Iterator[str], name: str) -> Iterator[str]:

@@ -22,7 +22,8 @@ _TIGHT_JOINT = re.compile(rf"\r(?:(?<=\xad\r)|(?<={UNSPACED}\r)(?={UNSPACED}))")
 
 def unwrapped(text: str) -> str:
     """Returns wrapped prose with a paragraph a line, and any other text as it is."""
-    is_double_spaced = 2 * text.count("\n\n") > 0.9 * text.count("\n")
+    blank_lines = text.count("\n\n")
+    is_double_spaced = blank_lines > 0 and 2 * blank_lines > 0.9 * text.count("\n")
     single_spaced = text.replace("\n\n", "\n") if is_double_spaced else text
     width = _wrapped_width(sampled_lines(single_spaced))
     if width is None:
