@@ -24,7 +24,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from tfp_lambert import FitResult, fit
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 PEERS = (
     *("johnsonsu", "jf_skew_t", "t", "skewnorm", "genextreme", "lognorm"),
@@ -133,7 +133,7 @@ def print_scores(title: str, scores: dict[str, dict[str, float]], columns: list[
 def compare_columns(paths: list[Path], peers: list[str]) -> None:
     scores = {}
     for path in paths:
-        y = read_observations(path, "y")[None].values
+        y = ObservationReader(path, "y").by_group()[None].values
         halves = [score_half(path.stem, y[at::2], y[1 - at :: 2], peers) for at in (0, 1)]
         row = {key: 0.5 * (halves[0][key] + halves[1][key]) for key in halves[0]}
         scores[path.stem] = row | {"best peer": max(row[peer] for peer in peers)}
@@ -142,7 +142,7 @@ def compare_columns(paths: list[Path], peers: list[str]) -> None:
 
 
 def compare_medians(path: Path) -> None:
-    rows = read_observations(path, "days", censored="alive")[None]
+    rows = ObservationReader(path, "days", censored="alive").by_group()[None]
     curve = stats.ecdf(stats.CensoredData.right_censored(rows.values, rows.censored)).sf
     theirs = curve.quantiles[np.argmax(curve.probabilities <= 0.5)]
     ours, lower, upper = fit(rows.values, censored=rows.censored).quantile(0.5)

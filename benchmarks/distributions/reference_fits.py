@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from tfp_lambert import fit
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 TOLERANCE = 1e-3
 # Estimates, then the log-likelihood, then standard errors, as far as each is known.
@@ -28,8 +28,8 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     samples = {
-        "bmi": read_observations(folder / "ais.csv", "bmi", by="sex")["f"].values,
-        "SP500": read_observations(folder / "SP500.csv", "dat")[None].values,
+        "bmi": ObservationReader(folder / "ais.csv", "bmi", by="sex").by_group()["f"].values,
+        "SP500": ObservationReader(folder / "SP500.csv", "dat").by_group()[None].values,
     }
     agrees = True
     for (sample, kind, method), expected in REFERENCES.items():

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tests.trainer import journeys
 from tests.trainer.launcher import ONLY_LOOPBACK, Launcher
 
 
@@ -35,3 +36,15 @@ def cluster(no_namespace, request):
     if no_namespace:
         pytest.skip(f"Servers listen on every interface, so this needs a namespace: {no_namespace}")
     return request.getfixturevalue("processes")
+
+
+@pytest.fixture(scope="module")
+def of_sequences():
+    """The model of the sequences in `journeys`."""
+    return journeys.sequences_run().model
+
+
+@pytest.fixture(scope="module")
+def of_log():
+    """The model of the log in `journeys`."""
+    return journeys.log_run().model

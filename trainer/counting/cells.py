@@ -112,6 +112,12 @@ def end_of(times: np.ndarray) -> float:
     return float(times.max())
 
 
+def span_of(events: np.ndarray) -> tuple[float, float]:
+    """The first and the last time of some events, which may be larger than memory."""
+    ends = np.array([(part["time"].min(), part["time"].max()) for part in npy.in_parts(events)])
+    return float(ends.min()), float(ends.max())
+
+
 def summed(cells: np.ndarray) -> np.ndarray:
     """One cell for each pair among some cells or events, in order, with the sum of its values."""
     codes, inverse = np.unique_inverse(codes_of(cells))

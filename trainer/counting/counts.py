@@ -19,8 +19,8 @@ from trainer import store
 from trainer.config import Config
 from trainer.config.options import whole
 from trainer.config.training import ShardOptions
-from trainer.counting.cells import Marginals, in_whole_rows, marginals
-from trainer.counting.history import STEP, Guests, of_events
+from trainer.counting.cells import Marginals, in_whole_rows, marginals, span_of
+from trainer.counting.history import Guests, of_events
 from trainer.counting.kinds import Kind
 from trainer.counting.selection import Selection, is_selected
 from trainer.errors import InputError
@@ -178,20 +178,10 @@ class Counts:
         """A log's lines that have a session but no row, if there are any."""
         return Guests(self.array(GUESTS), list(self._guest_keys)) if self._guest_keys else None
 
-    @property
-    def visits(self) -> np.ndarray:
-        """The `Guests.visits` to these counts' columns. There may be none."""
-        guests = self.guests
-        if guests is None:
-            return np.empty(0, STEP)
-        positions = {key: position for position, key in enumerate(self.columns.keys)}
-        return guests.visits(np.array([positions.get(key, -1) for key in guests.column_keys]))
-
     @functools.cached_property
     def span(self) -> tuple[float, float]:
         """A dated log's first and last moment, in seconds since 1970."""
-        ends = np.array([(part["time"].min(), part["time"].max()) for part in self.record_parts()])
-        return float(ends.min()), float(ends.max())
+        return span_of(self.array(EVENTS))
 
     @property
     def originals(self) -> np.ndarray | None:

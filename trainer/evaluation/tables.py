@@ -14,7 +14,7 @@ from trainer.counting.progress import shown
 from trainer.errors import InputError
 from trainer.evaluation.overlap import without_overlap
 from trainer.model.factorization import Factorization
-from trainer.model.matching import cells_in, positions_in, read_like
+from trainer.model.matching import cells_in, known_cells, positions_in, read_like
 from trainer.model.probabilities import is_probabilistic, possible_cells
 from trainer.model.record import Withheld
 from trainer.model.summary import stored_metrics
@@ -22,12 +22,10 @@ from trainer.predict.coverage import BY_SIZE, Coverage, coverage, coverage_table
 from trainer.predict.metrics import LEVEL, errors, has_sizes, log_probs
 from trainer.predict.predictive import Predictive, tails
 from trainer.predict.state import Calibration
-from trainer.recommend.metrics import MOST_ROWS, TOP, Hits, Wanted, cells_in_rows, sample_rows
+from trainer.recommend.metrics import TOP, Hits, Wanted, cells_in_rows, most_judged, sample_rows
 from trainer.recommend.order.stored import is_of_sequences
 from trainer.recommend.ranking import Ranked, rank
 
-# A log's stored test is judged on as many rows as have this many scores, or on `MOST_ROWS`.
-_MOST_SCORES = 2**30
 # Progress is shown after so many rows.
 _ROWS_A_STEP = 2000
 
@@ -64,8 +62,8 @@ def evaluate_table(
     tails(level)  # refuses a level that is out of range
     top = whole("--top", top, 1)
     kind = model.specification.kind
-    if baselines and not kind.ranked:
-        raise InputError(f"--baselines needs the model of a table of counts, not of {kind.label}.")
+    if baselines:
+        kind.require_counts("--baselines")
 
     if next or ranks_next(model, source):
         from trainer.evaluation.next_event.scoring import evaluate_next
@@ -140,13 +138,13 @@ def _read_test(
 ) -> np.ndarray:
     """The cells of a test table, without what the model or one of its rivals was trained on."""
     table = read_like(model, source, options)
-    if not len(_known(model, cells_in(model, table))):
+    if not len(known_cells(model, cells_in(model, table))):
         raise InputError(
             "No cell of the test table has a row and a column of the model. "
             "Are its columns in the same order? --columns picks them."
         )
     cells = cells_in(model, without_overlap(table, [model, *rivals], repeats))
-    unknown = len(cells) - len(_known(model, cells))
+    unknown = len(cells) - len(known_cells(model, cells))
     if unknown:
         logger.warning("%d of %d test cells have a key that the model lacks.", unknown, len(cells))
     return cells
@@ -156,7 +154,7 @@ def _judged_cells(model: Factorization, test: np.ndarray) -> np.ndarray:
     """A log's stored test or, if scoring it would take long, the cells of some of its rows."""
     rows = np.unique(np.concatenate([np.unique(cells["row"]) for cells in npy.in_parts(test)]))
     rows = rows[rows < len(model.rows)]
-    judged = sample_rows(rows, max(MOST_ROWS, _MOST_SCORES // len(model.columns)))
+    judged = sample_rows(rows, most_judged(len(model.columns)))
     if len(judged) == len(rows):
         return test
     sizes = f"{len(judged):,}", f"{len(rows):,}"
@@ -165,13 +163,8 @@ def _judged_cells(model: Factorization, test: np.ndarray) -> np.ndarray:
 
 
 def _sizes(model: Factorization, test: np.ndarray) -> dict[str, float]:
-    known_count = sum(len(_known(model, cells)) for cells in npy.in_parts(test))
+    known_count = sum(len(known_cells(model, cells)) for cells in npy.in_parts(test))
     return {"cells": len(test), "known_cells": known_count}
-
-
-def _known(model: Factorization, cells: np.ndarray) -> np.ndarray:
-    """The cells whose row and column the model has."""
-    return cells[(cells["row"] < len(model.rows)) & (cells["column"] < len(model.columns))]
 
 
 def _has_sizes_to_test(model: Factorization, cells: np.ndarray) -> bool:
@@ -180,7 +173,7 @@ def _has_sizes_to_test(model: Factorization, cells: np.ndarray) -> bool:
 
 
 def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -> dict[str, float]:
-    known = _known(model, cells)
+    known = known_cells(model, cells)
     metrics: dict[str, float] = {}
     if _has_sizes_to_test(model, known):
         predictive = Predictive(model)
@@ -196,7 +189,7 @@ def _likelihood_figures(model: Factorization, cells: np.ndarray, level: float) -
 
 
 def _coverage_by_size(model: Factorization, cells: np.ndarray) -> Coverage:
-    known = _known(model, cells)
+    known = known_cells(model, cells)
     if _has_sizes_to_test(model, known):
         return coverage_table(Predictive(model), known)
     return []

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trainer.counting import npy
+from trainer.counting.cells import span_of
 from trainer.model.factorization import Factorization
 from trainer.model.record import Record, Strongest, Withheld
 from trainer.predict.observations import observed_values
@@ -35,8 +35,7 @@ def spans_of(model: Factorization) -> dict[str, list[float]]:
     spans = {}
     for name, part in parts.items():
         if part and part.events is not None and len(part.events):
-            ends = [(own["time"].min(), own["time"].max()) for own in npy.in_parts(part.events)]
-            spans[name] = [float(np.min(ends)), float(np.max(ends))]
+            spans[name] = list(span_of(part.events))
     return spans
 
 
@@ -45,12 +44,10 @@ def _in_training(model: Factorization, row: int, column: int) -> dict[str, Any]:
         return _in_text(model.strongest, row, column)
     if model.seen is None:
         return {}
-    starts, columns = model.seen
-    start, end = starts[row], starts[row + 1]
-    indices = start + np.flatnonzero(columns[start:end] == column)
+    is_wanted = model.seen_columns(row) == column
     if record := model.part_at_hand(Record):
-        return {"values": record.values[indices].tolist()}
-    return {"filled": True} if len(indices) else {"values": []}
+        return {"values": record.values[model.seen_span(row)][is_wanted].tolist()}
+    return {"filled": True} if is_wanted.any() else {"values": []}
 
 
 def _in_text(strongest: Strongest, row: int, column: int) -> dict[str, Any]:

@@ -84,7 +84,7 @@ class TrainingRun(Pipeline):
     def hold_out(self, job: Job) -> Job:
         """A log is tested on its last events, and other counts on random cells."""
         counts, options = job.counts, job.config.run
-        if counts.events is not None and (options.test_after or options.holdout):
+        if counts.is_dated and (options.test_after or options.holdout):
             self._test = LaterEvents.of(counts, job.config)
             counts = self._test.training
         self._checkpoints = Checkpoints(self.out, counts, job.config, self._is_chief)

@@ -12,7 +12,7 @@ from trainer.component import sole_offer
 from trainer.config import Config
 from trainer.counting import paging
 from trainer.counting.cells import make_cells
-from trainer.counting.history import STEP, of_events
+from trainer.counting.history import STEP
 from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.data import MissingDataError, ModelData
@@ -88,14 +88,11 @@ class Factorization:
     @functools.cached_property
     def history(self) -> np.ndarray | None:
         """`Counts.history` of what it was trained on, from its `record`."""
-        record = self.record
-        if record and record.history is None and record.events is not None:
-            return of_events(record.events)
-        return record.history if record else None
+        return self.record.steps() if self.record else None
 
     @property
     def visits(self) -> np.ndarray:
-        """`Counts.visits` of what it was trained on, from its `record`."""
+        """The `Guests.visits` to its columns, from its `record`. There may be none."""
         guests = self.record.guests if self.record else None
         return guests.visits(self.columns.find(guests.column_keys)) if guests else np.empty(0, STEP)
 
@@ -111,6 +108,18 @@ class Factorization:
         """With these fields of its specification changed."""
         specification = dataclasses.replace(self.specification, **changes)
         return dataclasses.replace(self, specification=specification)
+
+    def seen_span(self, row: int) -> slice:
+        """Where a table's row lies in the columns of `seen`, and in any array along them."""
+        assert self.seen is not None
+        starts, _ = self.seen
+        return slice(starts[row], starts[row + 1])
+
+    def seen_columns(self, row: int) -> np.ndarray:
+        """The columns of the filled cells of a table's row, as a view."""
+        assert self.seen is not None
+        _, columns = self.seen
+        return columns[self.seen_span(row)]
 
     def filled_cells(self, rows: np.ndarray | None = None) -> np.ndarray:
         """The filled cells of a table, by row. Without a `record`, each has the value 1.

@@ -55,8 +55,7 @@ def read_lines_like(
         options: the user's keywords: `input`, `encoding`, and those of `TableOptions`.
         space: where the lines are kept.
     """
-    if model.specification.kind.symmetric:
-        raise InputError("This needs the model of a table, and that one is of text.")
+    model.specification.kind.require_table("This")
     config = _reading_config(model, options)
     if isinstance(source, str | os.PathLike):
         config = _with_columns_of_log(model, config)
@@ -116,6 +115,11 @@ def cells_in(model: Factorization, table: Table) -> np.ndarray:
     columns = positions_in(model.columns, table.column_keys)[table.columns]
     cells = make_cells(rows, columns, table.values)
     return summed(cells) if model.specification.kind.absent_is_zero else cells
+
+
+def known_cells(model: Factorization, cells: np.ndarray) -> np.ndarray:
+    """Those of some `cells_in` a model whose row and column it has."""
+    return cells[(cells["row"] < len(model.rows)) & (cells["column"] < len(model.columns))]
 
 
 def positions_in(side: Side, keys: list[str]) -> np.ndarray:

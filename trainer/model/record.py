@@ -9,12 +9,36 @@ import numpy as np
 from trainer.counting import npy, paging
 from trainer.counting.cells import in_whole_rows, make_events, renumbered
 from trainer.counting.counts import Keys
-from trainer.counting.history import Guests
+from trainer.counting.history import Guests, of_events
 from trainer.model.parts import Part
 
 
+class _Lines(Part):
+    """A private part that may hold a log's lines, in these fields."""
+
+    is_private = True
+
+    events: np.ndarray | None
+    history: np.ndarray | None
+    guest_steps: np.ndarray | None
+    guest_keys: list[str] | None
+
+    def steps(self) -> np.ndarray | None:
+        """Its `history`. An older release stored none, so that of its log is made now."""
+        if self.history is None and self.events is not None:
+            return of_events(self.events)
+        return self.history
+
+    @property
+    def guests(self) -> Guests | None:
+        """The anonymous lines, if there are any."""
+        if self.guest_steps is None or not self.guest_keys:
+            return None
+        return Guests(self.guest_steps, list(self.guest_keys))
+
+
 @dataclasses.dataclass(frozen=True)
-class Record(Part):
+class Record(_Lines):
     """The data behind a table's model, for `update` and for baselines. Version 1 has none.
 
     Attributes:
@@ -24,12 +48,11 @@ class Record(Part):
         tested: of a random hold-out, the lists of a model without it. A value is a rank.
         originals, inputs: those of the counts that it was trained on.
         is_trained: of a split table, whether training had each cell that `seen` lists.
-        history: that of its counts. A release stored none: see `Factorization.history`.
+        history: that of its counts. See `steps`.
         guest_steps, guest_keys: the fields of its counts' `guests`.
     """
 
     prefix = "record"
-    is_private = True
 
     values: np.ndarray
     events: np.ndarray | None = None
@@ -43,13 +66,18 @@ class Record(Part):
     guest_keys: list[str] | None = None
 
     @property
-    def guests(self) -> Guests | None:
-        """The anonymous lines of its log, if it had any."""
-        return _as_guests(self.guest_steps, self.guest_keys)
+    def is_dated(self) -> bool:
+        """Like `Counts.is_dated`."""
+        return self.events is not None
+
+    @property
+    def is_sequence(self) -> bool:
+        """Like `Counts.is_sequence`."""
+        return self.history is not None and not self.is_dated
 
 
 @dataclasses.dataclass(frozen=True)
-class Withheld(Part):
+class Withheld(_Lines):
     """The last events of a log, on which its model was tested. An update learns from them.
 
     Attributes:
@@ -60,7 +88,6 @@ class Withheld(Part):
     """
 
     prefix = "withheld"
-    is_private = True
 
     events: np.ndarray
     row_keys: list[str]
@@ -69,11 +96,6 @@ class Withheld(Part):
     history: np.ndarray | None = None
     guest_steps: np.ndarray | None = None
     guest_keys: list[str] | None = None
-
-    @property
-    def guests(self) -> Guests | None:
-        """The anonymous lines of that time, if there were any."""
-        return _as_guests(self.guest_steps, self.guest_keys)
 
     @classmethod
     def of(cls, history: np.ndarray, rows: Keys, columns: Keys, guests: Guests | None) -> Self:
@@ -108,7 +130,3 @@ class Strongest(Part):
 
     cells: np.ndarray
     floor: np.ndarray
-
-
-def _as_guests(steps: np.ndarray | None, column_keys: list[str] | None) -> Guests | None:
-    return None if steps is None or not column_keys else Guests(steps, list(column_keys))

@@ -37,7 +37,7 @@ def _stored_values(model: Factorization, rows: np.ndarray, columns: np.ndarray) 
         return _look_up(model.strongest.cells, rows, columns, 0.0 if is_complete else np.nan)
     if model.seen is None:
         return np.full(len(rows), np.nan)
-    if_absent = 0.0 if model.specification.kind.absent_is_zero else np.nan
+    if_absent = model.specification.kind.absent_value
     return _look_up(_cells_of_rows(model, np.unique(rows)), rows, columns, if_absent)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from trainer.config.options import whole
 from trainer.counting import paging
-from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.recommend.ranking import best_places
@@ -27,9 +26,8 @@ def audience(
         top: the most pairs to give.
         new: leave out the rows that have had the column.
     """
-    if model.seen is None:
-        label = model.specification.kind.label
-        raise InputError(f"An audience needs the model of a table, and this is of {label}.")
+    model.specification.kind.require_table("An audience")
+    assert model.seen is not None
     top = whole("--top", top, 1)
     position = model.columns.locate([str(column)])
     leads = {kind: _links_to(links, position.item()) for kind, links in links_of(model).items()}

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from trainer.component import SomeModel
 from trainer.counting import paging
-from trainer.errors import InputError
 from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization, as_lists
 from trainer.model.parts import Part
 from trainer.model.record import Record
 from trainer.model.side import Side
-from trainer.recommend.signals.blend import SomeModel, blend_of, with_blend
+from trainer.recommend.signals.blend import blend_of, with_blend
 from trainer.recommend.signals.past import Past, cell_weights, log_shares, past_of
 from trainer.recommend.signals.stored import StoredPast
 
@@ -34,15 +34,6 @@ class TasteMap(Part):
     keeps_with_new_rows = True
 
     turn: np.ndarray
-
-
-def check_takes_baskets(model: Factorization) -> None:
-    """Raises `InputError` unless the model is of a table of counts."""
-    kind = model.specification.kind
-    if not kind.ranked:
-        raise InputError(
-            f"--basket needs the model of a table of counts, and this is of {kind.label}."
-        )
 
 
 def with_baskets(model: SomeModel, cells: np.ndarray, count: int) -> SomeModel:

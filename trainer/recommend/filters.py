@@ -13,6 +13,7 @@ from trainer.errors import InputError
 from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.model.keys import is_list
+from trainer.reading.report import shown
 from trainer.recommend.catalogue.feature_files import folded
 from trainer.recommend.catalogue.fields import StoredFields
 
@@ -29,7 +30,7 @@ _PADDED = re.compile(r"0\d+")
 _LIST_SEPARATOR = re.compile(r" ?[,;] ?")
 # The limits of what an error message shows and searches.
 _MOST_SHOWN = 6
-_LONGEST_SHOWN = 60
+_LONGEST_COMPARED = 60
 _MOST_COMPARED = 5000
 
 
@@ -42,14 +43,14 @@ def read_conditions(where: Where | None) -> Conditions:
         for field, given in where.items():
             values = list(given) if is_list(given) else [given]
             if not values or any(value is None for value in values):
-                raise InputError(f"--where has no value for the field {_shown(str(field))}.")
+                raise InputError(f"--where has no value for the field {shown(field)}.")
             pairs += [(field, value) for value in values]
     else:
         for text in map(str, where if is_list(where) else [where]):
             field, equals, value = text.partition("=")
             if not equals:
                 raise InputError(
-                    f"--where takes FIELD=VALUE, such as aisle=toys, and not {_shown(text)}."
+                    f"--where takes FIELD=VALUE, such as aisle=toys, and not {shown(text)}."
                 )
             pairs.append((field, value))
     return frozenset((folded(str(field)), folded(str(value))) for field, value in pairs)
@@ -80,7 +81,7 @@ class Filters:
         for field, value in sorted(conditions):
             if field not in self.fields:
                 hint = _hint(field, self.fields, "The fields are")
-                raise InputError(f"The model's features have no field {_shown(field)}. {hint}")
+                raise InputError(f"The model's features have no field {shown(field)}. {hint}")
             lines_by_field[field] += self.fields[field].lines_of(value)
 
         mask = np.ones(len(self._model.columns), bool)
@@ -125,7 +126,7 @@ class _Field:
             lines += self._lines_where(self._numbers == float(value))
         if not lines:
             hint = _hint(value, self._by_spelling, "Its values are")
-            raise InputError(f"No column has the {self._name} {_shown(value)}. {hint}")
+            raise InputError(f"No column has the {self._name} {shown(value)}. {hint}")
         return lines
 
     def _in_range(self, low: float, high: float, typed: str) -> list[int]:
@@ -141,12 +142,12 @@ class _Field:
         if doubtful or not is_number.any():
             raise InputError(
                 f"A range needs plain numbers, and the field {self._name!r} has "
-                f"{_shown((doubtful or others)[0])}. Name the values, with a --where for each."
+                f"{shown((doubtful or others)[0])}. Name the values, with a --where for each."
             )
         lines = self._lines_where((low <= self._numbers) & (self._numbers <= high))
         if not lines:
             raise InputError(
-                f"No column has a {self._name} in {_shown(typed)}. Its values run from "
+                f"No column has a {self._name} in {shown(typed)}. Its values run from "
                 f"{np.nanmin(self._numbers):g} to {np.nanmax(self._numbers):g}."
             )
         return lines
@@ -208,12 +209,8 @@ def _hint(typed: str, known: Collection[str], lead: str) -> str:
     """Suggests the known texts that hold the typed one or look like it, or else lists some."""
     compared = list(known)[:_MOST_COMPARED]
     alike = sorted((text for text in compared if typed and typed in text), key=len)
-    alike += difflib.get_close_matches(typed[:_LONGEST_SHOWN], compared)
+    alike += difflib.get_close_matches(typed[:_LONGEST_COMPARED], compared)
     if alike:
-        return f"Did you mean {' or '.join(map(_shown, list(dict.fromkeys(alike))[:3]))}?"
+        return f"Did you mean {' or '.join(map(shown, list(dict.fromkeys(alike))[:3]))}?"
     more = f" and {len(known) - _MOST_SHOWN:,} more" if len(known) > _MOST_SHOWN else ""
-    return f"{lead} {', '.join(map(_shown, compared[:_MOST_SHOWN]))}{more}."
-
-
-def _shown(text: str) -> str:
-    return repr(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "...")
+    return f"{lead} {', '.join(map(shown, compared[:_MOST_SHOWN]))}{more}."

@@ -83,10 +83,10 @@ class HorizonRanker(Ranker):
         model = self.model
         past = _NO_PAST
         if model.seen is not None:
-            starts, columns = model.seen
-            span = slice(starts[row], starts[row + 1])  # `past_of` would unmap a large array
+            span = model.seen_span(row)  # `past_of` would unmap a large array
+            columns = model.seen_columns(row)
             values = {name: array[span] for name, array in past_values(model).items()}
-            past = Past(1, np.zeros(span.stop - span.start, int), columns[span], values)
+            past = Past(1, np.zeros(len(columns), int), columns, values)
         parameters = {name: values[row] for name, values in model.rows.parameters.items()}
         encoded = Encoded(model.rows.factors[row], parameters)
         if repeats:
@@ -98,7 +98,7 @@ class HorizonRanker(Ranker):
         if not (model.specification.kind.absent_is_zero or len(visitor.basket)):
             # Real values are no sales, so a stranger gets what suits the average row.
             return _Blended(self, model.scorer, None, self._average_row, _NO_PAST, NO_COLUMNS)
-        baskets.check_takes_baskets(model)
+        model.specification.kind.require_counts("--basket")
         past = baskets.one_basket(visitor.basket, visitor.values)
         taste = past.parameters["weight"] @ self.columns.factors.take(past.columns, axis=0)
         encoded = Encoded(taste @ self._taste_map, {})

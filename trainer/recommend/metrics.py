@@ -14,6 +14,9 @@ TOP = 10
 MOST_ROWS = 20_000
 """A random sample of so many rows stands in for more, with a standard error of 0.003 at most."""
 
+# A test takes more rows than that while they have at most this many scores.
+_MOST_SCORES = 2**30
+
 
 class Hits(NamedTuple):
     """How good some rows' lists were.
@@ -91,6 +94,11 @@ class Wanted:
         ndcg = gains[self.rows] / ideal_gains
         recall = hit_counts[self.rows] / wanted_counts
         return Hits(ndcg, recall, float(is_shown.mean()))
+
+
+def most_judged(width: int) -> int:
+    """How many rows, or events, a test ranks `width` columns for."""
+    return max(MOST_ROWS, _MOST_SCORES // width)
 
 
 def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from trainer.errors import InputError
-from trainer.recommend import baskets
 from trainer.recommend.recommender import Answer, Plan, Recommender, Request
 
 # An anonymous visitor's name in a table of lists.
@@ -41,7 +40,7 @@ def all_lists(recommender: Recommender, request: Request) -> Iterator[tuple[str,
 def _checked_plan(recommender: Recommender, request: Request) -> Plan:
     """A catalogue may well list columns that no row had, so those only get a warning."""
     if request.basket is not None:
-        baskets.check_takes_baskets(recommender.model)
+        recommender.model.specification.kind.require_counts("--basket")
     plan = Plan(recommender, request)
     if plan.unknown_basket and not len(plan.basket):
         recommender.model.columns.locate(plan.unknown_basket)  # raises, with suggestions

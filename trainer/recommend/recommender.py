@@ -16,6 +16,7 @@ from trainer.recommend import diversity, rankers, reasons
 from trainer.recommend.filters import Conditions, Filters, Where, read_conditions
 from trainer.recommend.index.search import Index
 from trainer.recommend.index.stored import indexes_of
+from trainer.recommend.order.ranker import NextRanker
 from trainer.recommend.ranker import NO_COLUMNS, Query, Visitor
 from trainer.recommend.ranking import best_of
 from trainer.recommend.shortlist import Allowed, exact_shortlist, indexed_shortlist
@@ -91,6 +92,12 @@ class Recommender:
     def __reduce__(self) -> tuple[type, tuple[Factorization]]:
         """A model that is sent to another process leaves its caches behind."""
         return type(self), (self.model,)
+
+    @property
+    def next_ranker(self) -> NextRanker | None:
+        """The ranker of the very next event, if the model knows an order."""
+        last = self.rankers[-1]
+        return last if isinstance(last, NextRanker) else None
 
     def warm_up(self) -> None:
         """Builds now what the first requests would wait for."""

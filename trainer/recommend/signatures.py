@@ -11,7 +11,9 @@ from trainer.model.encoder import Encoded
 from trainer.model.factorization import Factorization
 from trainer.model.scorer import Cells
 from trainer.model.serving.lookup import TOP, Lookup, Outputs, signature, strings, without_cells
+from trainer.model.serving.tokens import true_indices
 from trainer.recommend import baskets
+from trainer.recommend.graph import barriers, listed_columns, number_baskets
 from trainer.recommend.order.signature import NextRanking
 from trainer.recommend.order.stored import Transitions, is_of_sequences
 from trainer.recommend.signals.blend import blend_of
@@ -99,9 +101,7 @@ class _Ranking:
         """The best columns for baskets. Basket `basket_ids[i]` holds `values[i]` of `keys[i]`."""
         lookup = self._lookup
         columns = lookup.encode("columns")
-        width = columns.factors.shape[0]
-        queries, owners = tf.unique(tf.cast(basket_ids, tf.int64), tf.int64)
-        queries = tf.pad(queries, [[0, tf.maximum(1 - tf.size(queries), 0)]])  # no keys: basket 0
+        queries, owners = number_baskets(basket_ids)
         past = self._basket_past(tf.size(queries), owners, keys, values)
 
         rows = baskets.encode_baskets(past, columns.factors, lookup.table("baskets.turn"))
@@ -109,9 +109,7 @@ class _Ranking:
         scorer = BlendedScorer(weights=blend_of(self._model).baskets)
         cells = scorer.grid(rows, Encoded(columns.factors, parameters), {})
         scores = _without_past(self._scores(cells, past), past)
-
-        _, excluded = lookup.find_known("columns", exclude)
-        scores += tf.scatter_nd(excluded[:, None], tf.fill(tf.shape(excluded), -np.inf), [width])
+        scores += barriers(lookup, exclude, len(self._model.columns))
         return lookup.best("columns", queries, scores, top)
 
     def _basket_past(
@@ -121,7 +119,7 @@ class _Ranking:
         width = len(self._model.columns)
         positions = self._lookup.find("columns", keys)
         is_usable = (positions >= 0) & (values > 0) & (values < np.inf)
-        usable = tf.reshape(tf.where(is_usable), [-1])
+        usable = true_indices(is_usable)
         codes, places = tf.unique(tf.gather(owners * width + positions, usable))
         sums = ops.sums_by(tf.gather(values, usable), places, tf.size(codes))
         return baskets.basket_past(count, codes // width, codes % width, sums)
@@ -134,10 +132,9 @@ class _Ranking:
     def _past(self, positions: tf.Tensor) -> Past:
         """Does what `past_of` does."""
         lookup = self._lookup
-        owners, places = ops.spans(lookup.table("seen.starts"), positions)
+        owners, columns, places = listed_columns(lookup, "seen", positions)
         stored = lookup.tables_under("past.")
         values = {name: tf.gather(table, places) for name, table in stored.items()}
-        columns = tf.cast(lookup.take("seen.columns", places), tf.int64)
         return Past(tf.size(positions), owners, columns, values)
 
     def _scores(self, cells: Cells, past: Past) -> tf.Tensor:

@@ -66,8 +66,7 @@ def similarity(model: Factorization, one: str | Iterable[Text], other: str | Ite
 
 def words_of(model: Factorization) -> Side:
     """The words of a model of text. Raises `InputError` for a model of a table."""
-    if not model.specification.kind.symmetric:
-        raise InputError("This needs a model of text, and that one is of a table.")
+    model.specification.kind.require_text("This")
     return model.rows
 
 

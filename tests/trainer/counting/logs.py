@@ -85,7 +85,15 @@ def steps_of(source, history=None):
 
 def visits_of(source):
     """Each anonymous visit's columns, oldest first. The visits are sorted."""
-    return sorted(steps_of(source, source.visits).values())
+    if isinstance(source, trainer.Counts):
+        guests, keys = source.guests, source.columns.keys
+        if guests is None:
+            return []
+        positions = [keys.index(key) if key in keys else -1 for key in guests.column_keys]
+        visits = guests.visits(np.array(positions))
+    else:
+        visits = source.visits
+    return sorted(steps_of(source, visits).values())
 
 
 def visited_log(lines=600):

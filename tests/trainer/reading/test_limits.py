@@ -15,7 +15,7 @@ import pytest
 from trainer import InputError
 from trainer.evaluation.words.vector_files import read_vectors
 from trainer.reading.tables.labels import read_key_list, read_names
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 from trainer.reading.tables.opening import open_table
 
 SEEDS = {
@@ -33,7 +33,7 @@ READERS = [
     lambda path: list(open_table(path, input="lists")),
     lambda path: list(open_table(path, input="baskets")),
     lambda path: open_table(path, input="matrix"),
-    lambda path: read_observations(path, "1"),
+    lambda path: ObservationReader(path, "1").by_group(),
     lambda path: read_vectors(str(path), "utf-8", None),
     read_names,
     read_key_list,

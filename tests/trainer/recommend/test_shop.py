@@ -17,8 +17,8 @@ from tests.trainer.recommend.answers import assert_same, call, keys, ranking
 from tests.trainer.tables import described
 from trainer import InputError
 from trainer.counting import npy, paging
-from trainer.evaluation import tables as evaluation_tables
 from trainer.fit import memory
+from trainer.recommend import metrics as ranking_metrics
 from trainer.recommend.horizon import HorizonRanker
 from trainer.recommend.index import building
 from trainer.recommend.index.stored import StoredIndexes, indexes_of
@@ -464,8 +464,8 @@ class TestLargerThanMemory:
 
     def test_a_large_test_is_judged_on_a_sample_of_its_rows(self, model, monkeypatch, caplog):
         whole = model.evaluate()
-        monkeypatch.setattr(evaluation_tables, "MOST_ROWS", 150)
-        monkeypatch.setattr(evaluation_tables, "_MOST_SCORES", 0)
+        monkeypatch.setattr(ranking_metrics, "MOST_ROWS", 150)
+        monkeypatch.setattr(ranking_metrics, "_MOST_SCORES", 0)
         with caplog.at_level("INFO", "trainer"):
             sampled = model.evaluate()
         assert (

@@ -57,7 +57,7 @@ def fit_groups(
     """Fits each group without its incomplete rows. One that fails does not stop the others.
 
     Args:
-        samples: the rows of each group, as `numbers.gather` gives them.
+        samples: the rows of each group, as `ObservationReader.by_group` gives them.
         column: the name of the values.
         support, **options: keywords of `tfp_lambert.fit` or, with predictors, of `regress`.
     """

@@ -109,7 +109,7 @@ def _run_network(arguments: argparse.Namespace) -> None:
 
 def _run_groups(arguments: argparse.Namespace) -> None:
     """Fits each group and prints the results. If any did not converge, it fails and saves none."""
-    from trainer.reading.tables.numbers import ObservationReader, gather
+    from trainer.reading.tables.numbers import ObservationReader
 
     if not 0.0 < arguments.level < 1.0:
         raise InputError(f"--level must be between 0 and 1, such as 0.95, not {arguments.level}.")
@@ -128,10 +128,10 @@ def _run_groups(arguments: argparse.Namespace) -> None:
     reader = ObservationReader(table, column, arguments.by, predictors, **reading)
     if predictors == ["all"]:
         all_columns.screen(reader)
-        samples = all_columns.without_identifiers(gather(reader), reader.kinds)
+        samples = all_columns.without_identifiers(reader.by_group(), reader.kinds)
         predictors = list(next(iter(samples.values())).predictors)
     else:
-        samples = gather(reader)
+        samples = reader.by_group()
     if arguments.plot:
         plot.check_plot(arguments.plot, len(samples))
     keywords = {option.name: value for option, value in config.given(ColumnFitOptions).items()}

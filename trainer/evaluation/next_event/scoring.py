@@ -17,14 +17,12 @@ from trainer.evaluation.next_event import splits
 from trainer.evaluation.next_event.splits import NextTest
 from trainer.model.factorization import Factorization
 from trainer.model.record import Withheld
-from trainer.recommend.metrics import MOST_ROWS, sample_rows
+from trainer.recommend.metrics import most_judged, sample_rows
 from trainer.recommend.order.demand import Demand
 from trainer.recommend.order.grids import Grids, contexts_before
 from trainer.recommend.order.learning import scores_of
 from trainer.recommend.order.stored import without_order
 
-# So many events are tested as have this many scores, or `MOST_ROWS`.
-_MOST_SCORES = 2**30
 _EVENTS_FOR_SETTINGS = 4000
 
 logger = logging.getLogger(__name__)
@@ -41,7 +39,7 @@ def evaluate_next(
     """The hit rate and the NDCG of the next event. The arguments are those of `evaluate_table`."""
     top = whole("--top", top, 1)
     test = _choose_test(model, source, rivals, options)
-    most = max(MOST_ROWS, _MOST_SCORES // len(model.columns))
+    most = most_judged(len(model.columns))
     if len(test.events) > most:
         sizes = f"{most:,}", f"{len(test.events):,}"
         logger.info("The figures are those of a random %s of the test's %s events.", *sizes)

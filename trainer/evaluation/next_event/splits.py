@@ -70,7 +70,8 @@ def last_events(model: Factorization) -> NextTest:
 
 def withheld_events(model: Factorization, withheld: Withheld) -> NextTest:
     """The later events of a log, which `--test-after` or `--holdout` kept out of training."""
-    history = histories.of_events(withheld.events) if withheld.history is None else withheld.history
+    history = withheld.steps()
+    assert history is not None
     later = np.concatenate(list(training.sampled_rows(history, _MOST_LATER_EVENTS)))
     later["row"] = positions_in(model.rows, withheld.row_keys)[later["row"]]
     later["column"] = positions_in(model.columns, withheld.column_keys)[later["column"]]

@@ -48,11 +48,7 @@ class Vocabulary:
     @classmethod
     def of(cls, model: Model, options: ExportOptions, format: str) -> Self:
         """What the options ask for. Raises `InputError` if the `format` cannot hold that."""
-        if not model.specification.kind.symmetric:
-            raise InputError(
-                f"--format {format} needs a model of text, and that one is of a table. "
-                "Use --format parquet."
-            )
+        model.specification.kind.require_text(f"--format {format}", "Use --format parquet.")
         if options.senses or options.fold_biases or options.replace_spaces is not None:
             raise InputError(
                 f"--format {format} holds words and phrases as a text has them, so it does not go "

@@ -65,7 +65,7 @@ class NewTableReader:
         """
         model, record = self._model, self._record
         inputs = Inputs.from_array(record.inputs)
-        may_grow = record.events is not None or not model.specification.kind.absent_is_zero
+        may_grow = record.is_dated or not model.specification.kind.absent_is_zero
         new = inputs.new_part_of(Source(new).without_blanks(), may_grow)
         lines = self._read(new, space)
         inputs = inputs.with_content(of_table(lines)).with_files(Source(new))

@@ -10,6 +10,7 @@ from trainer.counting.cells import CELL, Array, codes_of
 from trainer.counting.tables.lines import TableLines, pieces_of
 from trainer.counting.tables.pieces import Space, as_lines
 from trainer.model.factorization import Factorization
+from trainer.model.matching import known_cells
 
 # The mark is this fraction of a second in the time: under a microsecond, yet exact in a float64.
 _MARK = 2**-21
@@ -19,10 +20,9 @@ _LABEL = "Looking for the tested events"
 def tested_pairs(model: Factorization) -> Array:
     """The cells of a log's test whose keys the model knows; none for any other model."""
     record = model.record
-    if record is None or record.events is None or record.test is None:
+    if record is None or not record.is_dated or record.test is None:
         return np.empty(0, CELL)
-    test = record.test
-    return test[(test["row"] < len(model.rows)) & (test["column"] < len(model.columns))]
+    return known_cells(model, record.test)
 
 
 def stand_ins(model: Factorization, space: Space, new: TableLines | None) -> TableLines:

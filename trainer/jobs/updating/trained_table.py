@@ -22,8 +22,8 @@ def trained_table(model: Factorization, space: Space) -> TableLines:
     return TableLines(
         *trained_keys(model),
         pieces_of(parts, space),
-        is_dated=record.events is not None,
-        is_sequence=record.events is None and record.history is not None,
+        is_dated=record.is_dated,
+        is_sequence=record.is_sequence,
         is_real=not model.specification.kind.absent_is_zero,
         date_order=model.config.table.date_order,
         originals=record.originals,

@@ -137,6 +137,31 @@ class ObservationReader:
             has_labels = is_text(cells[0]) and not self._keeps_all_rows
             yield self._without_summaries(batch, cells[0], place) if has_labels else batch
 
+    def by_group(self) -> dict[str | None, Observations]:
+        """Reads the whole table.
+
+        Returns:
+            The rows of each group, in order of appearance; without `by`, one group named `None`.
+        """
+        batches = list(self)
+        if not batches:
+            raise InputError(f"{self.records.name} has no rows below its header.")
+        values, tables, *others = zip(*batches, strict=True)
+        predictors = {
+            name: np.concatenate([table[name] for table in tables]) for name in self.kinds
+        }
+        joined = [None if parts[0] is None else np.concatenate(parts) for parts in others]
+        whole = Observations(np.concatenate(values), predictors, *joined)
+        if not np.isnan(whole.values).all():
+            lowest, highest = np.nanmin(whole.values), np.nanmax(whole.values)
+            logger.info("Read values from %.10g to %.10g.", lowest, highest)
+        if whole.groups is None:
+            return {None: whole}
+        groups = pa.array(whole.groups).dictionary_encode()
+        codes = groups.indices.to_numpy()
+        rows_by_group = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        return dict(zip(groups.dictionary.to_pylist(), map(whole.take, rows_by_group), strict=True))
+
     def leave_out(self, names: Sequence[str]) -> None:
         """Reads these predictors no more."""
         for name in names:
@@ -219,35 +244,6 @@ class ObservationReader:
                 logger.warning("%s sums up other rows, and is left out.", line)
                 self._named_summaries.add(line)
         return batch.take(~is_summary) if is_summary.any() else batch
-
-
-def read_observations(path: Any, *columns: Any, **options: Any) -> dict[str | None, Observations]:
-    """Reads a whole table. The arguments are those of `ObservationReader`.
-
-    Returns:
-        The rows of each group, in order of appearance; without `by`, one group named `None`.
-    """
-    return gather(ObservationReader(path, *columns, **options))
-
-
-def gather(reader: ObservationReader) -> dict[str | None, Observations]:
-    """As `read_observations`, for a reader that the caller keeps."""
-    batches = list(reader)
-    if not batches:
-        raise InputError(f"{reader.records.name} has no rows below its header.")
-    values, tables, *others = zip(*batches, strict=True)
-    predictors = {name: np.concatenate([table[name] for table in tables]) for name in reader.kinds}
-    joined = [None if parts[0] is None else np.concatenate(parts) for parts in others]
-    whole = Observations(np.concatenate(values), predictors, *joined)
-    if not np.isnan(whole.values).all():
-        lowest, highest = np.nanmin(whole.values), np.nanmax(whole.values)
-        logger.info("Read values from %.10g to %.10g.", lowest, highest)
-    if whole.groups is None:
-        return {None: whole}
-    groups = pa.array(whole.groups).dictionary_encode()
-    codes = groups.indices.to_numpy()
-    rows_by_group = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return dict(zip(groups.dictionary.to_pylist(), map(whole.take, rows_by_group), strict=True))
 
 
 def _kind_of(cells: pa.Array) -> str | None:

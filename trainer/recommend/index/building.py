@@ -57,13 +57,13 @@ def with_indexes(model: Factorization) -> Factorization:
 def _draw_visitors(model: Factorization) -> list[list[Visitor]]:
     """Some rows, some baskets of other rows' columns, and the two together."""
     assert model.seen is not None
-    starts, columns = model.seen
+    starts, _ = model.seen
     random = np.random.default_rng(0)
     rows, shoppers = random.choice(np.flatnonzero(np.diff(starts)), (2, _VISITORS)).tolist()
     baskets = []
     for row in shoppers:
         size = random.integers(1, _LARGEST_BASKET + 1)
-        basket = random.permutation(columns[starts[row] : starts[row + 1]])[:size]
+        basket = random.permutation(model.seen_columns(row))[:size]
         baskets.append(Visitor(None, basket.astype(np.int64), np.ones(len(basket), np.float32)))
     in_mid_visit = [basket._replace(row=row) for row, basket in zip(rows, baskets, strict=True)]
     return [[*map(Visitor, rows)], baskets, in_mid_visit]

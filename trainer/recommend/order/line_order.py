@@ -10,10 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trainer.component import SomeModel
 from trainer.model.side import Side
 from trainer.recommend.order.sequences import LineOrder
 from trainer.recommend.order.stored import learned_by
-from trainer.recommend.signals.blend import Blending, SomeModel
+from trainer.recommend.signals.blend import Blending
 
 # With fewer pairs of lines, a file could be in some order by chance.
 _FEWEST_PAIRS = 20

@@ -50,7 +50,7 @@ class NextRanker(Ranker):
 
     def query(self, visitor: Visitor, repeats: bool) -> Query:
         row, basket = visitor.row, visitor.basket
-        seen = NO_COLUMNS if row is None else visitors.seen_columns(self.model, row)
+        seen = NO_COLUMNS if row is None else self.model.seen_columns(row)
         if row is None or not len(seen):
             context = visitors.basket_context(basket)
             situation = "basket" if len(basket) else _SELLERS

@@ -9,6 +9,7 @@ from trainer.model import ops
 from trainer.model.factorization import Factorization
 from trainer.model.serving.lookup import Lookup, Outputs, without_cells
 from trainer.model.serving.tokens import true_indices
+from trainer.recommend.graph import barriers, listed_columns, number_baskets
 from trainer.recommend.order.context import LONGEST, Context
 from trainer.recommend.order.signals import MATCH, SAME, SIGNALS
 from trainer.recommend.order.stored import learned_by
@@ -33,11 +34,12 @@ class NextRanking:
         """The best next columns of each row."""
         lookup = self._lookup
         queries, positions = lookup.find_known("rows", rows)
-        owners, columns = self._listed("latest", positions)
+        owners, columns, _ = listed_columns(lookup, "latest", positions)
         visits_ago = tf.ones_like(owners, tf.int32)
         scores = self._visitors_scores(tf.size(queries), owners, columns, visits_ago)
         if not self._blend.repeats:
-            scores = without_cells(scores, tf.stack(self._listed("seen", positions), axis=1))
+            owners, columns, _ = listed_columns(lookup, "seen", positions)
+            scores = without_cells(scores, tf.stack([owners, columns], axis=1))
         return lookup.best("columns", queries, scores, top)
 
     def recommend_basket(
@@ -67,11 +69,6 @@ class NextRanking:
         """
         return self._best(self._lookup.find("columns", keys), basket_ids, visits_ago, exclude, top)
 
-    def _listed(self, name: str, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The entries of `rows` in a stored ragged array: their indices in `rows`, and columns."""
-        owners, places = ops.spans(self._lookup.table(f"{name}.starts"), rows)
-        return owners, tf.cast(self._lookup.take(f"{name}.columns", places), tf.int64)
-
     def _best(
         self,
         columns: tf.Tensor,
@@ -81,8 +78,7 @@ class NextRanking:
         top: tf.Tensor,
     ) -> Outputs:
         """`recommend_next` for the keys' positions, of which -1 is left out."""
-        queries, owners = tf.unique(tf.cast(basket_ids, tf.int64), tf.int64)
-        queries = tf.pad(queries, [[0, tf.maximum(1 - tf.size(queries), 0)]])  # no keys: basket 0
+        queries, owners = number_baskets(basket_ids)
         known = true_indices(columns >= 0)
         known = tf.gather(known, tf.argsort(tf.gather(owners, known), stable=True))
         owners, columns, visits_ago = (tf.gather(x, known) for x in (owners, columns, visits_ago))
@@ -93,9 +89,7 @@ class NextRanking:
             scores = without_cells(scores, cells)
         elif not self._blend.repeats_in_visit:
             scores = without_cells(scores, tf.gather(cells, true_indices(visits_ago == 0)))
-        _, excluded = self._lookup.find_known("columns", exclude)
-        barriers = tf.fill(tf.shape(excluded), -np.inf)
-        scores += tf.scatter_nd(excluded[:, None], barriers, [len(self._model.columns)])
+        scores += barriers(self._lookup, exclude, len(self._model.columns))
         return self._lookup.best("columns", queries, scores, top)
 
     def _visitors_scores(

@@ -37,21 +37,13 @@ def stored_past(history: np.ndarray, row: int, line_order: LineOrder) -> Sequenc
     return Sequences.of(steps_of(history, row)[-2 * LONGEST :], line_order)
 
 
-def seen_columns(model: Factorization, row: int) -> np.ndarray:
-    """The distinct columns that a row has had."""
-    assert model.seen is not None
-    starts, columns = model.seen
-    return columns[starts[row] : starts[row + 1]]
-
-
 def rough_past(model: Factorization, row: int) -> Sequences:
     """A row's past as far as the model knows it without its data.
 
     That is the row's columns and, for a log, how often and about how lately it had each.
     """
-    assert model.seen is not None
-    span = slice(*model.seen[0][row : row + 2])
-    columns, values = seen_columns(model, row), past_values(model)
+    span = model.seen_span(row)
+    columns, values = model.seen_columns(row), past_values(model)
     freshness = np.zeros(len(columns))
     if "times" in values:
         again = np.rint(np.expm1(values["times"][span])).astype(int) - 1

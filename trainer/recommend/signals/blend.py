@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
+from trainer.component import SomeModel
 from trainer.model import ops
 from trainer.model.factorization import Factorization
 
-SomeModel = TypeVar("SomeModel", bound=Factorization)
 Weights = dict[str, dict[str, float]]
 """Weights by group of cells, and then by signal.
 

@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from trainer.errors import InputError
 from trainer.queries import Model
 from trainer.server.routes import Question, Route
 
@@ -50,6 +49,5 @@ class Embed(Route):
 
 def route_for(model: Model) -> Route:
     """The route of a model of text."""
-    if not model.specification.kind.symmetric:
-        raise InputError("It needs a model of text, and this one is of a table.")
+    model.specification.kind.require_text("It")
     return Embed(model)

@@ -7,7 +7,6 @@ from msgspec import Meta
 
 from trainer.errors import InputError
 from trainer.queries import Model
-from trainer.recommend.order.ranker import NextRanker
 from trainer.recommend.recommender import Answer, Recommender, Request
 from trainer.server.routes import MOST_KEYS, Key, Keys, Question, Route, Top, as_strings
 
@@ -74,8 +73,8 @@ class Recommend(Route):
 
     def __init__(self, model: Model) -> None:
         self._recommender = Recommender(model)
-        rankers = self._recommender.rankers
-        self._lacks_order = isinstance(rankers[-1], NextRanker) and not rankers[-1].knows_order
+        next_ranker = self._recommender.next_ranker
+        self._lacks_order = next_ranker is not None and not next_ranker.knows_order
         takes_baskets = model.specification.kind.ranked
         self.description = _describe(self._recommender)
         self.example = {"basket": list(model.columns.keys[:1])} if takes_baskets else {}
@@ -111,15 +110,14 @@ class Recommend(Route):
 
 def route_for(model: Model) -> Route:
     """The route of a table's model."""
-    if model.specification.kind.symmetric:
-        raise InputError("It needs the model of a table, and this one is of text.")
+    model.specification.kind.require_table("It")
     return Recommend(model)
 
 
 def _describe(recommender: Recommender) -> str:
     if not recommender.model.specification.kind.ranked:
         return "The best columns for a row, or without one for an average row. It takes no basket."
-    has_order = isinstance(recommender.rankers[-1], NextRanker)
+    has_order = recommender.next_ranker is not None
     fields = ", ".join(map(repr, recommender.filters.fields))
     sentences = [
         "The best columns for a row, a basket or both. With neither, the best sellers.",

@@ -16,16 +16,6 @@ from trainer.counting.history import of_lines
 from trainer.model.record import Withheld
 
 
-@pytest.fixture(scope="module")
-def of_sequences():
-    return journeys.sequences_run().model
-
-
-@pytest.fixture(scope="module")
-def of_log():
-    return journeys.log_run().model
-
-
 def figures(lists, wanted, top=10):
     ranks = np.array([[*x[:top], y].index(y) + 1 for x, y in zip(lists, wanted, strict=True)])
     is_hit = [y in x[:top] for x, y in zip(lists, wanted, strict=True)]

@@ -8,7 +8,7 @@ import pytest
 from tests.trainer.reading.conftest import read_cells
 from trainer import InputError
 from trainer.reading.cells.number_reader import NumberReader, is_number
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 pytestmark = pytest.mark.quick
 
@@ -20,7 +20,7 @@ def numbers(write):
     def read(cells, delimiter=",", **options):
         lines = [f'r{at}{delimiter}"{cell}"\n' for at, cell in enumerate(cells)]
         path = write("t.csv", f"name{delimiter}x\n" + "".join(lines))
-        return read_observations(path, "x", **options)[None].values
+        return ObservationReader(path, "x", **options).by_group()[None].values
 
     return read
 

@@ -12,7 +12,7 @@ import pytest
 from tests.trainer.reading.conftest import read_cells
 from trainer import InputError
 from trainer.counting.fingerprints import Inputs, Source
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 pytestmark = pytest.mark.quick
 
@@ -63,7 +63,7 @@ def test_a_null_in_place_of_an_object_is_a_gap(write):
 def test_a_partition_is_a_column(tmp_path, by):
     FRAME.to_parquet(tmp_path, partition_cols=by)
     assert read_cells(tmp_path, time="date") == CELLS
-    values = read_observations(tmp_path, "quantity")[None].values
+    values = ObservationReader(tmp_path, "quantity").by_group()[None].values
     assert sorted(values) == sorted(FRAME.quantity)
 
 

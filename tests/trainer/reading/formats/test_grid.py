@@ -15,7 +15,7 @@ import trainer
 from tests.trainer.reading.conftest import read_cells, read_words
 from tests.trainer.reading.formats.test_records import workbook
 from trainer import InputError
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 pytestmark = pytest.mark.quick
 
@@ -36,7 +36,7 @@ def as_csv(rows, **dialect):
 
 
 def sample(path, column="x", **options):
-    return read_observations(path, column, **options)[None].values.tolist()
+    return ObservationReader(path, column, **options).by_group()[None].values.tolist()
 
 
 @pytest.mark.parametrize("above", ["", "\ufeff", "Weekly sales\n\n", "Weekly sales,,\n"])

@@ -16,7 +16,7 @@ from tests.trainer.command import main
 from tests.trainer.reading.conftest import read_cells, read_words
 from trainer import InputError
 from trainer.reading.tables.labels import read_key_list, read_names
-from trainer.reading.tables.numbers import read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 FRAME = pd.DataFrame({"user": ["007", "NA", "é"], "item": [12, 7, 10**12], "n": [1.234, 2, 3]})
 CELLS = {("007", "12"): 1.234, ("NA", "7"): 2, ("é", "1000000000000"): 3}
@@ -47,7 +47,7 @@ def test_pairs_names_and_numbers_from_every_format(tmp_path, name):
     WRITERS[name](path)
     assert read_cells(path, input="pairs") == CELLS
     assert read_names(path) == dict(CELLS.keys())
-    assert read_observations(path, "N")[None].values.tolist() == [1.234, 2, 3]
+    assert ObservationReader(path, "N").by_group()[None].values.tolist() == [1.234, 2, 3]
     if name != "no_suffix":
         assert read_key_list(path)[-3:] == ["007", "NA", "é"]
 
@@ -99,8 +99,11 @@ def test_a_workbook_with_a_cover_a_title_and_another_sheet(tmp_path, said):
 def test_text_in_a_sheet_cannot_change_what_its_numbers_mean(tmp_path):
     path = workbook(tmp_path / "t.xlsx", Data=[["x"], [1.234], ["2,5"]])
     with pytest.raises(InputError, match=r"row 3: '2,5' .*--decimal"):
-        read_observations(path, "x")
-    assert read_observations(path, "x", decimal="comma")[None].values.tolist() == [1.234, 2.5]
+        ObservationReader(path, "x").by_group()
+    assert ObservationReader(path, "x", decimal="comma").by_group()[None].values.tolist() == [
+        1.234,
+        2.5,
+    ]
 
 
 def test_a_sheet_as_a_matrix(tmp_path):

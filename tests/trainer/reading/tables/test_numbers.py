@@ -8,13 +8,13 @@ import pytest
 
 from tests.trainer.command import main
 from trainer import InputError
-from trainer.reading.tables.numbers import ObservationReader, read_observations
+from trainer.reading.tables.numbers import ObservationReader
 
 FRAME = pd.DataFrame({"sex": ["f", "m", "f", "NA"], "bmi": [20.5, 23.25, np.nan, -1.0]})
 
 
 def read_values(path, column, **options):
-    groups = read_observations(path, column, **options)
+    groups = ObservationReader(path, column, **options).by_group()
     return {name: group.values for name, group in groups.items()}
 
 
@@ -87,7 +87,7 @@ def test_money_and_a_dot_for_a_gap(write):
 
 def test_predictors_are_numbers_or_categories_and_stay_with_their_rows(write):
     text = "y;arm;dose;site\n1;none;1,5;a\n2; b ;2;b\n3;NA;3;a\n4;b;;a\n;b;5;a\n6;b;6;a\n"
-    groups = read_observations(write("t.csv", text), "y", "site", ["3", "ARM"])
+    groups = ObservationReader(write("t.csv", text), "y", "site", ["3", "ARM"]).by_group()
     assert len(groups["a"].values) == 5
     values, predictors, *_ = groups["a"].complete()
     assert values.tolist() == [1, 6]
@@ -108,11 +108,15 @@ def test_faults_in_predictors_are_named(refusal, on, message):
 
 def test_weights_and_flags_stay_with_their_rows(write):
     text = "y,w,cut\n1,2,TRUE\n2,,0\n3,0.5,no\n,1,1\n5,3,1\n"
-    rows = read_observations(write("t.csv", text), "y", weights="w", censored="cut")[None]
+    rows = ObservationReader(write("t.csv", text), "y", weights="w", censored="cut").by_group()[
+        None
+    ]
     assert rows.complete().values.tolist() == [1, 3, 5]
     assert rows.complete().weights.tolist() == [2, 0.5, 3]
     assert rows.complete().censored.tolist() == [True, False, True]
-    only_marks = read_observations(write("t.csv", "y,cut\n1,\n2,1\n"), "y", censored="cut")
+    only_marks = ObservationReader(
+        write("t.csv", "y,cut\n1,\n2,1\n"), "y", censored="cut"
+    ).by_group()
     assert only_marks[None].censored.tolist() == [False, True]
 
 
@@ -126,13 +130,13 @@ def test_weights_and_flags_stay_with_their_rows(write):
 )
 def test_faults_in_weights_and_flags_are_named(write, cell, columns, message):
     with pytest.raises(InputError, match=f"line 3: {message}"):
-        read_observations(write("t.csv", f"y,z\n1,0\n2,{cell}\n"), "y", **columns)
+        ObservationReader(write("t.csv", f"y,z\n1,0\n2,{cell}\n"), "y", **columns).by_group()
 
 
 def test_all_other_columns_are_predictors_of_their_own_kind(write):
     text = ",y,w,day,price,code,airport\n0,1,1,31.01.2024,$3,22423,LIS\n1,2,1,NA,-,851A,?\n"
     text += "".join(f"{at},3,1,01.02.2024,$4.50,{at}B,LIS\n" for at in (2, 3, 4))
-    rows = read_observations(write("t.csv", text), "y", on=["all"], weights="w")[None]
+    rows = ObservationReader(write("t.csv", text), "y", on=["all"], weights="w").by_group()[None]
     predictors = {name: column[:3].tolist() for name, column in rows.predictors.items()}
     assert list(predictors) == ["day", "price", "code", "airport"]
     assert predictors["day"] == [pd.Timestamp("2024-01-31"), None, pd.Timestamp("2024-02-01")]

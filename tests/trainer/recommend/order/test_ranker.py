@@ -21,16 +21,6 @@ ITEMS = [f"i{number}" for number in range(journeys.ITEMS)]
 CUSTOMERS = [f"c{number}" for number in range(0, 120, 3)]
 
 
-@pytest.fixture(scope="module")
-def of_sequences():
-    return journeys.sequences_run().model
-
-
-@pytest.fixture(scope="module")
-def of_log():
-    return journeys.log_run().model
-
-
 def visits_of(customer):
     lines = journeys.log().query("customer == @customer and when < @journeys.CUT")
     return [list(items) for _, items in lines.groupby("when")["item"]]
