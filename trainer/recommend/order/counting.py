@@ -5,7 +5,8 @@ import scipy.sparse
 
 from trainer import threads
 from trainer.compiled import compiled
-from trainer.recommend.signals.links import Matrix, replace_least
+from trainer.recommend.signals.heap import keep_largest
+from trainer.recommend.signals.links import Matrix
 
 # Each column keeps its strongest links, and fewer if all together would be more than `_MOST_LINKS`.
 _LINKS_PER_COLUMN = 200
@@ -103,8 +104,4 @@ def _count(
 
         heap = values[starts[source] : starts[source + 1]]
         heap_targets = targets[starts[source] : starts[source + 1]]
-        for column in touched[:touched_count]:
-            value = sums[column] * ranking[column]
-            if value > heap[0]:
-                replace_least(heap, heap_targets, value, column)
-            sums[column] = 0
+        keep_largest(sums, touched[:touched_count], ranking, heap, heap_targets)

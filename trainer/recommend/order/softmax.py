@@ -1,9 +1,12 @@
 """The regression of which candidate came next on the candidates' signals."""
 
 import dataclasses
+import functools
 from typing import Self
 
 import numpy as np
+
+from trainer.recommend import newton
 
 _MOST_STEPS = 25
 # The search ends when a step promises to lower the loss by less than this.
@@ -42,34 +45,25 @@ def regress(choices: Choices, prior_means: np.ndarray, precision: float) -> np.n
     design = choices.design - choices.design[:, :1]  # the one that came then scores 0
     flat = design.reshape(-1, len(prior_means))
 
-    def evaluate(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def evaluate(weights: np.ndarray) -> tuple[float, newton.Derivatives]:
         scores = (flat @ weights.astype(np.float32)).reshape(design.shape[:2]) + choices.log_counts
         highest = scores.max(axis=1, keepdims=True)
         odds = np.exp(np.maximum(scores - highest, -30))
         totals = odds.sum(axis=1, keepdims=True)
         losses = (highest + np.log(totals))[:, 0].astype(float)
         penalty = precision * np.square(weights - prior_means).sum() / 2
-        return choices.weights @ losses + penalty, odds / totals
+        loss = choices.weights @ losses + penalty
+        return loss, functools.partial(derivatives, weights, odds / totals)
 
-    def newton_step(weights: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, float]:
+    def derivatives(
+        weights: np.ndarray, probabilities: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         means = (probabilities[:, None] @ design)[:, 0]
         gradient = choices.weights @ means + precision * (weights - prior_means)
         spreads = design - means[:, None]
         spreads *= np.sqrt(choices.weights[:, None] * probabilities)[..., None]
         spreads = spreads.reshape(flat.shape)
-        step = np.linalg.solve(spreads.T @ spreads + precision * np.eye(len(weights)), gradient)
-        return step, step @ gradient
+        return gradient, spreads.T @ spreads + precision * np.eye(len(weights))
 
-    best = prior_means
-    least_loss, probabilities = evaluate(best)
-    step, gain = newton_step(best, probabilities)
-    for _ in range(_MOST_STEPS):
-        if gain < _LEAST_GAIN:
-            break
-        loss, probabilities = evaluate(best - step)
-        if loss < least_loss:
-            best, least_loss = best - step, loss
-            step, gain = newton_step(best, probabilities)
-        else:
-            step, gain = step / 2, gain / 2
+    _, best = newton.minimize(evaluate, prior_means, _LEAST_GAIN, _MOST_STEPS)
     return best

@@ -10,6 +10,7 @@ from trainer.compiled import compiled
 from trainer.counting import paging
 from trainer.counting.progress import shown
 from trainer.model.factorization import Factorization
+from trainer.recommend.signals.heap import keep_largest
 from trainer.recommend.signals.stored import Links
 
 Matrix: TypeAlias = scipy.sparse.csr_array
@@ -205,25 +206,4 @@ def _fill_rows(
 
         heap = out_values[out_starts[row] : out_starts[row + 1]]
         heap_columns = out_columns[out_starts[row] : out_starts[row + 1]]
-        for column in touched[:touched_count]:
-            value = sums[column] * scales[column]
-            if value > heap[0]:
-                replace_least(heap, heap_columns, value, column)
-            sums[column] = 0
-
-
-@compiled
-def replace_least(heap: np.ndarray, columns: np.ndarray, value: float, column: int) -> None:
-    """Puts `value` in place of the root of a min-heap. `columns` moves along with the heap."""
-    parent = 0
-    while 2 * parent + 1 < len(heap):
-        child = 2 * parent + 1
-        if child + 1 < len(heap) and heap[child + 1] < heap[child]:
-            child += 1
-        if heap[child] >= value:
-            break
-        heap[parent] = heap[child]
-        columns[parent] = columns[child]
-        parent = child
-    heap[parent] = value
-    columns[parent] = column
+        keep_largest(sums, touched[:touched_count], scales, heap, heap_columns)
