@@ -97,13 +97,13 @@ class Quantiles:
         held = np.zeros(len(self.covariance), bool)
         held[free] = np.isnan(np.diag(self.covariance)[free])
         covariance = np.where(held | held[:, None], 0.0, self.covariance)
-        own, cross = covariance[:count, :count], covariance[:count, count:]
+        of_theta, cross = covariance[:count, :count], covariance[:count, count:]
         regression = np.zeros_like(cross)
         if cross.size and np.isfinite(covariance).all():
-            regression = np.linalg.solve(own + np.diag(held[:count]), cross)
+            regression = np.linalg.solve(of_theta + np.diag(held[:count]), cross)
         rest = covariance[count:, count:] - cross.T @ regression
         variances = np.maximum(np.sum((self.white @ rest) * self.white, axis=1), 0.0)
-        return own, (self.white @ regression.T)[:, None], np.sqrt(variances)[:, None]
+        return of_theta, (self.white @ regression.T)[:, None], np.sqrt(variances)[:, None]
 
     def _at(self, u: np.ndarray, level: float) -> np.ndarray:
         """The values at an estimate's and two ends' normal scores.

@@ -94,10 +94,10 @@ def _of_all_groups(groups: Sequence[dict[str, dict[str, Any]]]) -> dict[str, dic
     for name, first in groups[0].items():
         each = [group[name] for group in groups]
         if "categories" in first:
-            labels = dict.fromkeys(label for own in each for label in own["categories"])
+            labels = dict.fromkeys(label for group in each for label in group["categories"])
             usual[name] = usual_labels([*labels])
         else:
-            low, high = min(own["low"] for own in each), max(own["high"] for own in each)
+            low, high = min(ends["low"] for ends in each), max(ends["high"] for ends in each)
             usual[name] = first | {"low": low, "high": high}
     return usual
 

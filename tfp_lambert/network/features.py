@@ -133,8 +133,10 @@ class Features:
     @property
     def usual(self) -> dict[str, dict[str, Any]]:
         """The manifest's `predictors`."""
-        labelled = {own.column.name: usual_labels(own.vocabulary) for own in self.categories}
-        return {own.column.name: own.usual for own in self.numbers} | labelled
+        labelled = {
+            feature.column.name: usual_labels(feature.vocabulary) for feature in self.categories
+        }
+        return {feature.column.name: feature.usual for feature in self.numbers} | labelled
 
     @functools.cached_property
     def sources(self) -> np.ndarray:

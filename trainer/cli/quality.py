@@ -30,6 +30,18 @@ def print_metrics(title: str, by_model: dict[str, dict[str, Any]]) -> None:
         print("Intervals are 95%, over rows. Baselines got their best settings on this very test.")
 
 
+def ndcg_and_lead(metrics: dict[str, Any], ndcg_name: str, digits: int) -> tuple[str, str]:
+    """A method's NDCG and the model's lead over it, with their intervals. The model has no lead."""
+
+    def with_interval(value: float, interval: list[float], sign: str = "") -> str:
+        return "{} [{}, {}]".format(*(f"{x:{sign}.{digits}f}" for x in (value, *interval)))
+
+    ndcg = with_interval(metrics[ndcg_name], metrics["interval"])
+    if "lead" not in metrics:
+        return ndcg, ""
+    return ndcg, with_interval(metrics["lead"], metrics["lead_interval"], sign="+")
+
+
 def _digits(metrics: dict[str, Any]) -> int:
     """The figures of the next event are small, and the field gives them to four places."""
     return 4 if any(name.startswith("hit_rate") for name in metrics) else 3
@@ -41,18 +53,11 @@ def _figure(value: Any, digits: int) -> Any:
 
 def _print_baselines(path: str, by_method: dict[str, dict[str, Any]], digits: int) -> None:
     ndcg_name, *other_names = (name for name in by_method["model"] if name != "interval")
-
-    def with_interval(value: float, interval: list[float], sign: str = "") -> str:
-        return "{} [{}, {}]".format(*(f"{x:{sign}.{digits}f}" for x in (value, *interval)))
-
     rows = []
     for method, metrics in by_method.items():
         label = path if method == "model" else method
-        ndcg = with_interval(metrics[ndcg_name], metrics["interval"])
+        ndcg, lead = ndcg_and_lead(metrics, ndcg_name, digits)
         others = [_figure(metrics[name], digits) for name in other_names]
-        lead = ""
-        if "lead" in metrics:
-            lead = with_interval(metrics["lead"], metrics["lead_interval"], sign="+")
         settings = ", ".join(
             f"{name} {value}" if isinstance(value, str) else f"{name} {value:g}"
             for name, value in metrics.get("settings", {}).items()

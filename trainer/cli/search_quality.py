@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from trainer.cli import output
+from trainer.cli.quality import ndcg_and_lead
 from trainer.config.options import Help, Options, column_name
 
 
@@ -40,10 +41,7 @@ def _print_baselines(path: str, by_method: dict[str, dict[str, Any]]) -> None:
     ndcg_name, recall_name, mrr_name, *_ = by_method["model"]
     rows = []
     for method, metrics in by_method.items():
-        ndcg = "{:.3f} [{:.3f}, {:.3f}]".format(metrics[ndcg_name], *metrics["interval"])
-        lead = ""
-        if "lead" in metrics:
-            lead = "{:+.3f} [{:+.3f}, {:+.3f}]".format(metrics["lead"], *metrics["lead_interval"])
+        ndcg, lead = ndcg_and_lead(metrics, ndcg_name, digits=3)
         label = path if method == "model" else method
         rows.append([label, ndcg, metrics[recall_name], metrics[mrr_name], lead])
     output.print_table(["method", ndcg_name, recall_name, mrr_name, "model's lead"], rows)

@@ -171,8 +171,8 @@ class Directory:
         within: list[int] = []
         for position in itertools.islice(holding, _MOST_CANDIDATES):
             key = self.side.keys[position]
-            own_words = _words(f"{self._names.get(position, '')} {key}")
-            starts = all(any(own.startswith(word) for own in own_words) for word in words)
+            key_words = _words(f"{self._names.get(position, '')} {key}")
+            starts = all(any(held.startswith(word) for held in key_words) for word in words)
             (at_starts if starts else within).append(position)
             if len(at_starts) == top:
                 break

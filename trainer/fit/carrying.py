@@ -69,9 +69,10 @@ def with_earlier_keys(
     if seen is not None:
         starts, entries = seen
         seen = np.pad(starts, (0, len(row_sources)), "edge"), entries
-    own_rows, own_columns = model.shape
+    trained_rows, trained_columns = model.shape
     carried = Carried(
-        (own_rows, own_rows + learned_rows), (own_columns, own_columns + learned_columns)
+        (trained_rows, trained_rows + learned_rows),
+        (trained_columns, trained_columns + learned_columns),
     )
     _report(learned_rows, rows.noun)
     if not kind.symmetric:
@@ -121,14 +122,14 @@ def _extended(
         biases = biases + bias_shifts(earlier.frequencies[sources], 0, growth)
 
     extras = {}
-    for name, own in side.extras.items():
+    for name, extra in side.extras.items():
         if name in earlier.extras:
             added = earlier.extras[name][sources]
             if name == DEVIATIONS:
                 added = np.sqrt(added**2 @ rotation**2)
         else:
-            added = np.broadcast_to(np.median(own, axis=0), (len(sources), *own.shape[1:]))
-        extras[name] = np.concatenate([own, added], dtype=own.dtype)
+            added = np.broadcast_to(np.median(extra, axis=0), (len(sources), *extra.shape[1:]))
+        extras[name] = np.concatenate([extra, added], dtype=extra.dtype)
 
     kept = (part for _, part in paging.in_slices(side.factors))
     runs = paging.slices((len(sources), len(rotation)))

@@ -83,8 +83,8 @@ class MatrixFactorization(ShardModel):
 
     def get_config(self) -> dict[str, Any]:
         """All but the counts: see `attach`. It holds the arguments of a subclass too."""
-        blueprint = self.model_config.to_json()
-        ours = {"name": self.name, "trainable": self.trainable, "blueprint": blueprint}
+        model_config = self.model_config.to_json()
+        ours = {"name": self.name, "trainable": self.trainable, "blueprint": model_config}
         return self._arguments.by_name | ours
 
     @classmethod

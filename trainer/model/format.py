@@ -155,7 +155,7 @@ def _check_holds(file: Path, array: np.ndarray) -> None:
 
 
 def _derive_contexts(arrays: dict[str, np.ndarray]) -> None:
-    """Replaces the contexts' two tables by their recipes, where that gives the same."""
+    """Replaces the contexts' two tables by the maps that make them, where that gives the same."""
     theta, beta = arrays["rows.factors"], arrays["columns.factors"]
     vectors = arrays["columns.vectors"]
     source = beta

@@ -160,7 +160,7 @@ class _Blended(Query):
         return np.concatenate([self._past.columns, *(x.targets for x in self._leads.values())])
 
     def directions(self) -> np.ndarray:
-        """The score is linear in a column's point, so each coordinate's slope is found by a step.
+        """The score is linear in a column's point, so a step along each axis gives its gradient.
 
         Sold and new columns have weights of their own, and so a direction each.
         """
@@ -172,10 +172,10 @@ class _Blended(Query):
         for is_new in (0.0, 1.0) if "new" in names else (0.0,):
             parameters = dict(zip(names, steps, strict=True)) | {"new": np.float32(is_new)}
             scores = self._cells(products, parameters, unlinked).score
-            slopes = scores[1:] - scores[0]
+            gradient = scores[1:] - scores[0]
             if "new" in names:
-                slopes[1 + names.index("new")] = _GROUP_GAP if is_new else -_GROUP_GAP
-            directions.append(np.concatenate([slopes[0] * self._row.factors, slopes[1:]]))
+                gradient[1 + names.index("new")] = _GROUP_GAP if is_new else -_GROUP_GAP
+            directions.append(np.concatenate([gradient[0] * self._row.factors, gradient[1:]]))
         return np.array(directions)
 
     def _signals(self, columns: np.ndarray | None) -> dict[str, np.ndarray]:

@@ -58,7 +58,7 @@ def _print_tables(senses: "Senses") -> None:
         columns["probability"] = [sense.probability for sense in senses]
     if senses.verdict == "mixed":
         by_occurrence = zip(*(sense.occurrences for sense in senses), strict=True)
-        columns |= {f"use {number}": own for number, own in enumerate(by_occurrence, 1)}
+        columns |= {f"use {number}": column for number, column in enumerate(by_occurrence, 1)}
     columns["neighbours"] = [", ".join(word for word, _ in sense.neighbours) for sense in senses]
     if any(sense.contexts for sense in senses):
         columns["contexts"] = [", ".join(sense.contexts) for sense in senses]

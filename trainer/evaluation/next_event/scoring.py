@@ -108,11 +108,11 @@ def _places(scores: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     A column that is left out has infinitely many above it.
     """
-    own = scores[np.arange(len(wanted)), wanted]
-    pairs = list(zip(scores, own, strict=True))  # by row is quicker than with an axis
+    of_wanted = scores[np.arange(len(wanted)), wanted]
+    pairs = list(zip(scores, of_wanted, strict=True))  # by row is quicker than with an axis
     above = [np.count_nonzero(row > score) for row, score in pairs]
     equal = [np.count_nonzero(row == score) for row, score in pairs]
-    return np.where(own > -np.inf, above, np.inf), np.array(equal)
+    return np.where(of_wanted > -np.inf, above, np.inf), np.array(equal)
 
 
 def _gains(test: NextTest, ranks: Iterable[tuple[np.ndarray, ...]], top: int) -> np.ndarray:

@@ -54,10 +54,10 @@ class NextTest:
 
 def last_events(model: Factorization) -> NextTest:
     """Each row's last event. The model has seen those, so its ranking is learned again."""
-    whole, own_count = training.material_of(model, training.line_order_of(model))
+    whole, history_length = training.material_of(model, training.line_order_of(model))
     sequences = whole.sequences
     lasts = sequences.row_starts[1:] - 1
-    lasts = lasts[(lasts < own_count) & ~sequences.opens_row[lasts]]
+    lasts = lasts[(lasts < history_length) & ~sequences.opens_row[lasts]]
     if not len(lasts):
         raise InputError("No row has two events, so there is no next event to test on.")
     logger.info("Learning the order again, without the last event of %s rows.", f"{len(lasts):,}")
@@ -120,15 +120,15 @@ def _is_new(model: Factorization, table: Table) -> np.ndarray:
     steps = _steps(model, table)
     is_new = np.ones(len(steps), bool)
     restates_end = []
-    for own in np.split(steps, np.flatnonzero(np.diff(steps["row"])) + 1):
-        stored, given = steps_of(model.history, own["row"][0])["column"], own["column"]
+    for of_row in np.split(steps, np.flatnonzero(np.diff(steps["row"])) + 1):
+        stored, given = steps_of(model.history, of_row["row"][0])["column"], of_row["column"]
         shared = min(len(stored), len(given))
         if not shared:
             continue
         restates_end.append(np.array_equal(stored[-len(given) :], given))
         # One event alone that equals the row's first is more likely a repeat.
         if len(given) > 1 and np.array_equal(stored[:shared], given[:shared]):
-            is_new[own["position"][:shared] - 1] = False
+            is_new[of_row["position"][:shared] - 1] = False
     if restates_end and np.mean(restates_end) >= _RESTATED_SHARE:
         is_new[steps["position"][steps["row"] < len(model.rows)] - 1] = False
     return is_new

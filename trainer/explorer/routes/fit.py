@@ -25,19 +25,21 @@ def add_routes(app: FastAPI, fit: SavedFit, name: str) -> None:
         | summaries.get(heading, {})
         for heading, kind in fit.columns.items()
     ]
-    typical = {own["heading"]: [_read(own, str(own.get("typical", "")))] for own in inputs}
+    typical = {field["heading"]: [_read(field, str(field.get("typical", "")))] for field in inputs}
     typical_median = float(fit.quantiles(0.5, typical or None)[0, 0])
 
     @app.get("/api/model")
     def describe() -> Json:
-        rows = sum(own["rows"] for own in fit.manifest.get("groups", {"": fit.manifest}).values())
+        rows = sum(
+            group["rows"] for group in fit.manifest.get("groups", {"": fit.manifest}).values()
+        )
         about = {"target": fit.target, "rows": rows, "assumes": fit.manifest.get("assumes")}
         return {"kind": "fit", "name": name, "views": ["distribution"], "inputs": inputs, **about}
 
     @app.get("/api/distribution")
     def distribution(request: Request) -> Json:
-        values = [_read(own, request.query_params.get(own["name"])) for own in inputs]
-        row = {own["heading"]: value for own, value in zip(inputs, values, strict=True)}
+        values = [_read(field, request.query_params.get(field["name"])) for field in inputs]
+        row = {field["heading"]: value for field, value in zip(inputs, values, strict=True)}
         answer = _summary(fit, row)
         doubts = [*filter(None, map(_doubt, inputs, values))]
         if np.isnan(answer["median"]):

@@ -48,9 +48,9 @@ class Lists:
         query = ranker.query(Visitor(row, basket, np.ones(len(basket), "f")), request.repeats)
         is_table = model.seen is not None
         found = query.reasons(model.columns.find(answer.columns)) if is_table and results else []
-        for result, own in zip(results, found or [{}] * len(results), strict=True):
-            result["because"] = reasons.in_words(own)
-            result["reasons"] = in_plain_words(own, site.rows.noun)
+        for result, of_result in zip(results, found or [{}] * len(results), strict=True):
+            result["because"] = reasons.in_words(of_result)
+            result["reasons"] = in_plain_words(of_result, site.rows.noun)
         return {"results": results, "is_next": is_next}
 
     def conditions(self, typed: str) -> list[str] | None:
@@ -184,8 +184,6 @@ def _filled_cells(model: Model, row: int) -> tuple[list[str], np.ndarray | None]
     """The columns that a table's row has and, if the model has kept them, their values."""
     if model.seen is None:
         return [], None
-    starts, columns = model.seen
-    span = slice(starts[row], starts[row + 1])
-    keys = [model.columns.keys[column] for column in columns[span]]
+    keys = [model.columns.keys[column] for column in model.seen_columns(row)]
     record = model.part_at_hand(Record)
-    return keys, record.values[span] if record else None
+    return keys, record.values[model.seen_span(row)] if record else None

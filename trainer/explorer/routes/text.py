@@ -59,8 +59,13 @@ def _describe(site: Site, text: str, vector: np.ndarray, other_vector: np.ndarra
     words = list(dict.fromkeys(side.with_phrases(*side.split([text]))))
     vectors = site.model.embed([[word] for word in words])
     described = [
-        {"name": word, "key": word, "score": float(own @ other_vector), **_status(side, word, own)}
-        for word, own in zip(words, vectors, strict=True)
+        {
+            "name": word,
+            "key": word,
+            "score": float(unit @ other_vector),
+            **_status(side, word, unit),
+        }
+        for word, unit in zip(words, vectors, strict=True)
     ]
     all_cosines = neighbours.cosines(side, vector)
     nearest = neighbours.best(side, all_cosines, _NEAREST_WORDS, side.find(words))

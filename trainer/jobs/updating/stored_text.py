@@ -62,7 +62,7 @@ class StoredText(StoredData):
 
     def _add(self, new: Any, out: PathLike, given: Config) -> Extension:
         # The same command again gives the same --counts, which the model has outgrown by then.
-        latest = self._own_counts or self._old_counts
+        latest = self._counts_beside or self._old_counts
         column = given.counting.text_column or latest.config.counting.text_column
         new = Source.of_text(new, column).without_blanks().given
         config = counting_config(latest, new, given)
@@ -82,15 +82,15 @@ class StoredText(StoredData):
 
     def _carry_over(self, out: PathLike) -> Extension:
         """The old counts go to `out` as they are, unless they lie there."""
-        own = self._own_counts
-        if own and canonical(out) == self._model.place:
+        beside = self._counts_beside
+        if beside and canonical(out) == self._model.place:
             return Extension()
         with counts_beside.new_counts(out) as folder:
-            (own or self._old_counts).copy_into(folder)
+            (beside or self._old_counts).copy_into(folder)
         return Extension(provenance=counts_beside.provenance(out))
 
     @functools.cached_property
-    def _own_counts(self) -> Counts | None:
+    def _counts_beside(self) -> Counts | None:
         """Those that an update has left beside the model, if they are still its own."""
         path = counts_beside.find_counts(self._place)
         if path is None:
@@ -113,13 +113,13 @@ class StoredText(StoredData):
             try:
                 check_counts(counts, self._model, self._place)
             except InputError as error:
-                if self._own_counts is None:
+                if self._counts_beside is None:
                     raise
                 cause, _, remedy = str(error).partition("\n")
                 advice = "Those lie beside it, so leave out --counts."
                 raise InputError(f"{cause} {advice}\n{remedy}") from None
             return counts
-        if own := self._own_counts:
-            return own
+        if beside := self._counts_beside:
+            return beside
         remedy = how_to_recount(self._model)
         raise InputError(f"Give --counts, those that {self._place} was trained on.\n{remedy}")

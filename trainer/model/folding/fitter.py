@@ -12,7 +12,7 @@ from trainer.model.folding.row_loss import RowLoss
 from trainer.model.prior import PRECISION, GaussianPrior
 from trainer.model.probabilities import probabilistic_likelihood
 from trainer.model.scorer import TERMS, NamedParameters
-from trainer.model.side import HELD_OUT
+from trainer.model.side import DEVIATIONS, HELD_OUT, VECTOR_DEVIATIONS
 
 _SCORES_AT_ONCE = 2**20
 _MOST_ROWS_AT_ONCE = 64
@@ -34,7 +34,7 @@ class RowFitter:
         self._likelihood = probabilistic_likelihood(specification)
         self._scorer = specification.scorer  # θ is fitted as in training, on μ alone
         self._columns = model.columns.encode(slice(None), np.float64)
-        self._has_posterior = "deviations" in model.rows.extras
+        self._has_posterior = model.has_posterior
 
         shared = specification.likelihood.shared
         if is_dated:  # calibration has made the sizes those of the horizon
@@ -103,8 +103,8 @@ class RowFitter:
         fitted = {**rows.parameters, "factors": rows.factors, PRECISION: precision}
         if self._has_posterior:
             information = np.maximum(loss.curvatures(rows, self._shared), 0)
-            fitted["deviations"] = (precision[:, None] + information) ** -0.5
-            fitted["vector_deviations"] = fitted["deviations"]
+            fitted[DEVIATIONS] = (precision[:, None] + information) ** -0.5
+            fitted[VECTOR_DEVIATIONS] = fitted[DEVIATIONS]
         return fitted
 
     def _units(self, cells: np.ndarray, sizes: np.ndarray, precision: np.ndarray) -> np.ndarray:

@@ -35,9 +35,11 @@ def with_senses(model: Factorization, counts: Counts) -> Factorization:
         f"{np.count_nonzero(model.rows.frequencies >= FEWEST_USES):,}",
         FEWEST_USES,
     )
-    contexts = _concatenate((own.contexts for own in told), telling.CONTEXTS, dtype=np.int32)
+    contexts = _concatenate(
+        (of_word.contexts for of_word in told), telling.CONTEXTS, dtype=np.int32
+    )
     example_shape = telling.EXAMPLES, 2 * telling.REACH + 1
-    examples = _concatenate((own.examples for own in told), *example_shape, dtype=np.int32)
+    examples = _concatenate((of_word.examples for of_word in told), *example_shape, dtype=np.int32)
     return model.with_parts(_make_mixtures(sample, found, contexts), Examples(examples))
 
 

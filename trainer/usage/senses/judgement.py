@@ -52,11 +52,11 @@ class WordMixture:
         self._mixtures = mixtures
         self._word = word
         self._calibration = calibration_of(mixtures, DEFAULT_CALIBRATION)
-        own = mixtures.of_word(word)
-        if own.start < own.stop:
-            self.shares, self.vectors = mixtures.shares[own], mixtures.vectors[own]
-            self._slopes = mixtures.slopes[own]
-            self._intercepts = mixtures.intercepts[own] - np.log(self.shares)
+        span = mixtures.of_word(word)
+        if span.start < span.stop:
+            self.shares, self.vectors = mixtures.shares[span], mixtures.vectors[span]
+            self._slopes = mixtures.slopes[span]
+            self._intercepts = mixtures.intercepts[span] - np.log(self.shares)
             return
         self.shares, self.vectors = np.ones(1, np.float32), words.vectors[word : word + 1]
         centre = np.zeros((1, mixtures.basis.shape[2]), np.float32)  # fits any use

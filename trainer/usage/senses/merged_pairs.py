@@ -109,7 +109,7 @@ def _ask(sample: Sample, pair: Array, others: Array, decoder: Array) -> _Questio
         )
 
     other_places = [sample.of_word(word)[0] for word in random.choice(others, 2 * len(_LENGTHS))]
-    strangers = np.concatenate([random.permutation(own)[:1] for own in other_places])
+    strangers = np.concatenate([random.permutation(of_word)[:1] for of_word in other_places])
     answers = (sample.tokens[asked] == second_sense_word).astype(int)
     return _Questions(evidence_at(asked), answers, evidence_at(strangers))
 

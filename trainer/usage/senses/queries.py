@@ -109,9 +109,9 @@ def senses(
         likeliest = probabilities.argmax() + 1
         found.message = _MESSAGES[found.verdict].format(word=words.keys[position], sense=likeliest)
 
-    own = mixtures.of_word(position)
-    contexts = np.empty(0) if mixtures.contexts is None else mixtures.contexts[own]
-    passages = _examples_of(model).passages[own] if examples else np.empty(0)
+    span = mixtures.of_word(position)
+    contexts = np.empty(0) if mixtures.contexts is None else mixtures.contexts[span]
+    passages = _examples_of(model).passages[span] if examples else np.empty(0)
     for index, vector in enumerate(mixture.vectors):
         cosines = neighbours.cosines(words, vector)
         sense = Sense(

@@ -44,10 +44,10 @@ def tell_apart(sample: Sample, uses: WordUses, senses: WordSenses) -> Telling:
     examples = np.full((len(senses.shares), EXAMPLES, around.shape[1]), -1, np.int32)
     # The most typical come first, but a heading is a poor example however typical it is.
     order = np.lexsort((-logits.max(axis=1), np.sum(around >= 0, axis=1) <= REACH + 1))
-    for sense, own in enumerate(examples):
+    for sense, of_sense in enumerate(examples):
         candidates = order[likeliest[order] == sense][:_CANDIDATES]
         chosen = _distinct(candidates, around, uses.documents)
-        own[: len(chosen)] = around[chosen]
+        of_sense[: len(chosen)] = around[chosen]
     contexts = _context_words(sample, around, uses.documents, likeliest, len(senses.shares))
     return Telling(contexts, examples)
 
@@ -93,7 +93,7 @@ def _context_words(
     scores[counts < _FEWEST_DOCUMENTS] = 0
 
     contexts = np.full((count, CONTEXTS), -1, np.int32)
-    for own, own_scores in zip(contexts, scores, strict=True):
-        best = np.argsort(-own_scores, kind="stable")[: min(CONTEXTS, np.sum(own_scores > 0))]
-        own[: len(best)] = seen[best]
+    for of_sense, sense_scores in zip(contexts, scores, strict=True):
+        best = np.argsort(-sense_scores, kind="stable")[: min(CONTEXTS, np.sum(sense_scores > 0))]
+        of_sense[: len(best)] = seen[best]
     return contexts
