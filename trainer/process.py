@@ -1,4 +1,4 @@
-"""Everything that tampers with the process: its imports, its allocator, Grappler, and a fork.
+"""Everything that tampers with the process: its imports, its memory, Grappler, and a fork.
 
 The measures that the `lambert` command takes save a twentieth or more of the time or the memory of
 `lambert train --preset fast`: docs/benchmarks.md has the figures. Add none that saves less.
@@ -9,9 +9,11 @@ import contextlib
 import ctypes
 import gc
 import importlib
+import mmap
 import multiprocessing
 import os
 import platform
+import re
 import signal
 import sys
 import threading
@@ -20,6 +22,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.machinery import ModuleSpec
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, NoReturn
 
 from trainer.errors import TrainingError
@@ -30,6 +33,11 @@ _UNUSED_MODULES = ("jax", "matplotlib", "pandas", "scipy.signal", "sklearn")
 _SWITCH_SECONDS = 1e-4
 # Imports and tracing make many objects, and little garbage.
 _OBJECTS_A_COLLECTION = 20_000
+# In /proc/self/maps, the code of TensorFlow's libraries, and their first segment, which has their
+# symbols and constants. Unlike their other segments, the loader never writes to these.
+_UNCHANGED_SEGMENT = re.compile(
+    rb"^(\w+)-(\w+) (?:r-xp \w+|r--p 0+) .*/libtensorflow_\w+\.so\.\d+$", re.MULTILINE
+)
 
 _libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _is_taken_over = False
@@ -60,9 +68,11 @@ def skip_grappler() -> None:
 
 
 def release_memory() -> None:
-    """Gives back to the system what one stage has freed, before the next takes more."""
+    """Gives back to the system what one stage has freed or read, before the next takes more."""
     if _libc:
         _libc.malloc_trim(0)
+        if _is_taken_over:
+            _unmap_library_pages(_libc)
 
 
 def start_arrow_without_pandas() -> None:
@@ -144,6 +154,17 @@ class _Refusal:
     exec_module = create_module
 
 
+def _unmap_library_pages(libc: ctypes.CDLL) -> None:
+    """Loading TensorFlow makes hundreds of megabytes of its files resident, and few are used again.
+
+    The pages stay in the system's cache, from which any that is needed comes back.
+    """
+    with contextlib.suppress(OSError):  # there may be no /proc
+        for addresses in _UNCHANGED_SEGMENT.findall(Path("/proc/self/maps").read_bytes()):
+            start, stop = (int(address, 16) for address in addresses)
+            libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(stop - start), mmap.MADV_DONTNEED)
+
+
 def _import(modules: Sequence[str]) -> None:
     """The garbage collector rests meanwhile: it would spend a second on objects that stay."""
     interval, is_collecting = sys.getswitchinterval(), gc.isenabled()
@@ -155,6 +176,7 @@ def _import(modules: Sequence[str]) -> None:
     finally:
         if _is_taken_over:
             gc.freeze()
+            release_memory()
         sys.setswitchinterval(interval)
         if is_collecting:
             gc.enable()

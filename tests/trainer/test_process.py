@@ -13,6 +13,21 @@ print(*sorted(watched & sys.modules.keys()))
 sys.exit(status)
 """
 
+# Saving has read some of TensorFlow's code, which is let go of, and comes back when it is needed.
+RELEASING = """
+import psutil, tensorflow as tf
+from trainer import process
+
+def resident():
+    return sum(m.rss for m in psutil.Process().memory_maps() if "libtensorflow_" in m.path)
+
+if sys.platform == "linux":
+    before = resident()
+    process.release_memory()
+    assert resident() < before
+assert tf.reduce_sum(tf.range(5)) == 10
+"""
+
 
 def imported(words, argv, more=""):
     command = [sys.executable, "-c", SCRIPT.format(argv=argv, more=more), *map(str, words)]
@@ -21,7 +36,7 @@ def imported(words, argv, more=""):
 
 def test_the_command_trains_without_the_optional_libraries(corpus, tmp_path):
     words = "train", corpus, "--dim", 4, "--epochs", 1, "--out", tmp_path / "model"
-    assert imported(words, argv=None) == ["keras"]
+    assert imported(words, argv=None, more=RELEASING) == ["keras"]
     assert trainer.load(tmp_path / "model").rows.vectors.shape[1] == 4
 
 
