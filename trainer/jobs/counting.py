@@ -8,12 +8,7 @@ from trainer.counting.counts import Counts
 from trainer.counting.writing import creating
 from trainer.store import PathLike
 
-# Reached as an attribute, TFP's distributions would import setuptools too.
-_TRAINING_MODULES = (
-    "trainer.jobs.run",
-    "tensorflow_probability.python.distributions",
-    "trainer.model.distributions.tensors",
-)
+_TRAINING_MODULES = ("trainer.jobs.run", "trainer.model.distributions.tensors")
 
 
 def count_while_importing(

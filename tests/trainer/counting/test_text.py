@@ -116,8 +116,20 @@ def test_words_stay_apart_when_their_hashes_agree_or_outgrow_their_table(tmp_pat
     monkeypatch.setattr(chunks, "_FIRST_DISTINCT", 2)
     # Thue and Morse's word and its complement agree in any polynomial hash of 64 bits.
     twins = ["".join(letters[n.bit_count() % 2] for n in range(2048)) for letters in ("ab", "ba")]
-    line = [*twins, *("a" * n for n in range(1, 40)), twins[1]]
+    twins = ["samestart" + twin for twin in twins]
+    near_twins = ["a" * n + end for n in range(1, 20) for end in ("", "b", "ba")]
+    line = [*twins, *near_twins, twins[1], *reversed(near_twins)]
     assert as_dict(count(tmp_path, " ".join(line))) == pytest.approx(brute_force([line]))
+
+
+@pytest.mark.parametrize("task_tokens", [3000, 10**6], ids=["spilled", "in memory"])
+def test_rows_of_thousands_of_columns_equal_a_brute_force_count(monkeypatch, task_tokens):
+    monkeypatch.setattr(matrix, "_MOST_TOKENS_A_TASK", task_tokens)
+    monkeypatch.setattr(pairs, "_BUFFER_ENTRIES", 100)
+    random = np.random.default_rng(0)
+    lines = [[f"w{n}" for n in line] for line in random.integers(6000, size=(400, 30))]
+    counts = trainer.count_tokens(lines, min_count=1, window=2, weighting="flat", threads=2)
+    assert as_dict(counts) == brute_force(lines, window=2, weighting="flat")
 
 
 def test_a_url_that_cannot_be_opened_is_named():

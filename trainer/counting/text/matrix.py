@@ -18,8 +18,10 @@ from trainer.counting.workers import Workers
 from trainer.counting.writing import SHARD_CELLS
 from trainer.errors import InputError
 
-# Past this, a task's words no longer stay near the processor, and counting slows down.
-_MOST_TOKENS_A_TASK = 2**24
+# Tuned on 64 million words, which two threads count in a fifth less time than with half of this.
+_MOST_TOKENS_A_TASK = 2**25
+# Positions in a text are int32, and its lines' ends and its phrases take some too.
+_MOST_SHARED_TOKENS = 2**28
 # The memory that a task is allowed for each of its tokens.
 _BYTES_A_TOKEN = 24
 _NO_PAIRS = "No line holds two kept words. Windows never cross the end of a line."
@@ -51,7 +53,7 @@ class PairCounter:
             out: the folder for the shards.
         """
         fits_in_memory = self.workers.are_threads and _rounds(sizes, self.workers) == 1
-        if fits_in_memory and not self.earlier:
+        if fits_in_memory and sum(sizes) <= _MOST_SHARED_TOKENS and not self.earlier:
             return self._count_in_memory(scratch, sizes, out)
         spills, row_lengths = self._spill(scratch, sizes)
         return self._merge(scratch, spills, row_lengths, out)

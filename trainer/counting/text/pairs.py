@@ -190,8 +190,12 @@ def merge_spills(spills: Sequence[str], rows: range, name: str, options: TextOpt
 def word_ids(piece: Piece, words: pa.Array) -> np.ndarray:
     """A piece's stream as positions in `words`. Any other word, and a line's end, is negative."""
     piece_words, stream = piece.read()
-    ids = pc.index_in(piece_words, words).fill_null(_DROPPED).to_numpy()
-    return np.append(ids, np.int32(kernels.BREAK)).take(stream)  # `BREAK`, -1, takes the last
+    # A piece has fewer words than a large vocabulary, so they make the quicker hash table.
+    places = pc.index_in(words, piece_words).fill_null(kernels.BREAK).to_numpy()
+    ids = np.full(len(piece_words) + 1, _DROPPED, np.int32)
+    ids[places] = np.arange(len(words), dtype=np.int32)
+    ids[kernels.BREAK] = kernels.BREAK  # it is -1, and so takes the last place
+    return ids.take(stream)
 
 
 def numbered(piece: Piece, vocabulary: Vocabulary) -> np.ndarray:
