@@ -159,7 +159,7 @@ def _find_spaces(block: Array, offset: int, out: Array) -> int:
     for position in range(len(block)):
         out[size] = offset + position
         size += _IS_SPACE[block[position]]
-    return np.int64(size)
+    return int(np.int64(size))
 
 
 @compiled(inline="always")

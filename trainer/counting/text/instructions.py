@@ -4,7 +4,6 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -13,7 +12,7 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit of a uint64 that is not 0."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.true_bit)
+        return builder.cttz(values[0], ir.IntType(1)(True))
 
     return numba.uint64(numba.uint64), generate
 
@@ -24,11 +23,11 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, values[1:]), cgutils.voidptr_t)
-        for_reading, keep_in_every_cache, is_data = map(cgutils.int32_t, (0, 3, 1))
+        address = builder.bitcast(builder.gep(data, values[1:]), ir.IntType(8).as_pointer())
+        for_reading, keep_in_every_cache, is_data = map(ir.IntType(32), (0, 3, 1))
         arguments = [address, for_reading, keep_in_every_cache, is_data]
         function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=function_type)
         builder.call(function, arguments)
 
     return numba.void(array, numba.intp), generate

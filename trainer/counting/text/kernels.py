@@ -186,7 +186,7 @@ def _take_row(row: int, sums: Array, bits: Array, flags: Array, out: Array) -> i
                 out[size]["units"] = sums[column]
                 size += np.uint64(sums[column] != 0)
                 sums[column] = 0
-    return np.int64(size)
+    return int(np.int64(size))
 
 
 @compiled(inline="always")
