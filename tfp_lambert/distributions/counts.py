@@ -179,7 +179,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
     def prob_nonzero(self, name: str = "prob_nonzero") -> tf.Tensor:
         """`P(C > 0)`, in the batch shape."""
         with self._name_and_control_scope(name):
-            return self._broadcast(tf.exp(_log_prob_nonzero(tf.convert_to_tensor(self.log_rate))))
+            return self._broadcast(tf.exp(log_prob_nonzero(tf.convert_to_tensor(self.log_rate))))
 
     def _event_shape(self) -> tf.TensorShape:
         return tf.TensorShape([])
@@ -196,7 +196,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         is_outside = count <= (math.exp(-1.0) if self.literal and not self.discrete else 0.0)
         positive = fill_where(is_outside, 1.0, count)
         given_nonzero = self._log_mass(positive) if self.discrete else self._log_density(positive)
-        filled = _log_prob_nonzero(log_rate) + given_nonzero
+        filled = log_prob_nonzero(log_rate) + given_nonzero
         empty = -tf.exp(tf.where(is_zero, log_rate, 0.0))
         return self._broadcast(tf.where(is_zero, empty, fill_where(is_outside, -math.inf, filled)))
 
@@ -244,7 +244,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         log_rate = tf.convert_to_tensor(self.log_rate)
         is_below, log_edge = self._upper_edge(count)
         log_zero = -tf.exp(log_rate)
-        log_filled = _log_prob_nonzero(log_rate) + self.log_count_distribution.log_cdf(log_edge)
+        log_filled = log_prob_nonzero(log_rate) + self.log_count_distribution.log_cdf(log_edge)
         log_cdf = tf.minimum(generic.log_add_exp(log_zero, log_filled), 0.0)
         log_cdf = tf.where(is_below, log_zero, log_cdf)
         return self._broadcast(fill_where(count < 0.0, -math.inf, log_cdf))
@@ -253,7 +253,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         log_rate = tf.convert_to_tensor(self.log_rate)
         is_below, log_edge = self._upper_edge(count)
         given_nonzero = self.log_count_distribution.log_survival_function(log_edge)
-        log_survival = _log_prob_nonzero(log_rate) + fill_where(is_below, 0.0, given_nonzero)
+        log_survival = log_prob_nonzero(log_rate) + fill_where(is_below, 0.0, given_nonzero)
         return self._broadcast(fill_where(count < 0.0, 0.0, log_survival))
 
     def _upper_edge(self, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -273,7 +273,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         log_rate = tf.convert_to_tensor(self.log_rate)
         prob_zero = tf.exp(-tf.exp(log_rate))
         is_zero = p <= prob_zero
-        prob_nonzero = fill_where(is_zero, 1.0, tf.exp(_log_prob_nonzero(log_rate)))
+        prob_nonzero = fill_where(is_zero, 1.0, tf.exp(log_prob_nonzero(log_rate)))
         below, above = (p - prob_zero) / prob_nonzero, (1.0 - p) / prob_nonzero
         z = tf.math.ndtri(fill_where(is_zero, 0.5, tf.minimum(below, above)))
         count = self._count_from_normal(tf.where(below < above, z, -z))
@@ -337,7 +337,7 @@ class LambertCounts(tfd.AutoCompositeTensorDistribution):
         return checks
 
 
-def _log_prob_nonzero(log_rate: tf.Tensor) -> tf.Tensor:
+def log_prob_nonzero(log_rate: tf.Tensor) -> tf.Tensor:
     """`log(1 - exp(-exp(log_rate)))`, with a finite gradient for every finite `log_rate`."""
     rate = tf.exp(tf.minimum(log_rate, _EXTREME_LOG_RATE))
     is_rare = log_rate < -_EXTREME_LOG_RATE

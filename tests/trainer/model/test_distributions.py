@@ -187,3 +187,35 @@ def test_a_distribution_without_a_twin_answers_on_arrays():
     np.testing.assert_allclose(
         distribution.inverse_survival(LEVELS), expected.isf(LEVELS), atol=1e-8
     )
+
+
+@pytest.mark.parametrize("skewness", [-1.0, -0.2, 0.0, 0.3])
+def test_the_fused_form_of_whole_counts_has_the_distributions_values_and_gradients(skewness):
+    random, size = np.random.default_rng(0), 4000
+    counts = np.round(np.exp(random.uniform(0, 4, size) ** 2)).astype(np.float32)
+    scales = np.exp(random.uniform(np.log(0.05), np.log(3), size))
+    distances = random.standard_normal(size) * random.choice([1, 3, 30], size)
+    parameters = np.float32(
+        [
+            random.uniform(-30, 12, size),
+            [skewness] * size,
+            np.log(counts) - scales * distances,
+            scales,
+        ]
+    )
+
+    def differentiated(log_prob, dtype):
+        given = tf.constant(parameters.astype(dtype))
+        with tf.GradientTape() as tape:
+            tape.watch(given)
+            log_rate, gamma, loc, scale = tf.unstack(given)
+            distribution = tensors.LambertCounts(log_rate, gamma, 0.0, loc, scale, discrete=True)
+            values = log_prob(distribution, tf.constant(counts.astype(dtype)))
+        return values.numpy(), tape.gradient(values, given).numpy()
+
+    values, gradients = differentiated(tensors.rounded_log_prob, np.float32)
+    true_values, true_gradients = differentiated(tensors.LambertCounts.log_prob, np.float64)
+    np.testing.assert_allclose(values, true_values, rtol=2e-3, atol=2e-3)
+    errors = np.linalg.norm(gradients - true_gradients, axis=0)
+    errors /= 0.01 + np.linalg.norm(true_gradients, axis=0)
+    assert np.quantile(errors, 0.998) < 0.01  # the gradient jumps at the bijector's knot

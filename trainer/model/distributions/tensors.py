@@ -15,6 +15,7 @@ from trainer.model.distributions import arrays
 from trainer.model.distributions.bounded import Bounded
 from trainer.model.distributions.measured import MeasuredCounts
 from trainer.model.distributions.non_negative import NonNegative
+from trainer.model.distributions.rounded import rounded_log_prob
 from trainer.model.distributions.tapered import Tapered
 from trainer.model.distributions.tempered import tempered_log_density
 
@@ -32,6 +33,7 @@ __all__ = [
     "Tempered",
     "exponential_of",
     "quick_log_cdf",
+    "rounded_log_prob",
 ]
 
 

@@ -175,3 +175,8 @@ class LambertTable(_LambertCounts):
             scale=parameters["scale"],
             discrete=self.settings.discrete,
         )
+
+    def filled_loss(self, cells: Cells, values: Any) -> Any:
+        if isinstance(cells.products, np.ndarray | np.generic) or not self.settings.discrete:
+            return super().filled_loss(cells, values)
+        return -distributions.with_tensorflow().rounded_log_prob(self.distribution(cells), values)
