@@ -87,7 +87,8 @@ class Component:
     def tune(self, job: Job, trials: Trials) -> Config:
         """Chooses its settings before training. They are in `job.config` from then on.
 
-        A checkpoint keeps the result, so a resumed run does not choose again.
+        What only `finish` needs can be left to `trials.measure`, which works during training.
+        A checkpoint keeps both results, so a resumed run does not choose again.
         """
         return Config()
 

@@ -26,7 +26,7 @@ class Job:
         forgotten: the keys of that model which must not be taken over.
         is_trained: whether the user has trained it already, so that no setting of training is open.
         inputs: what the components have read for it, by class.
-        tuning: once its settings are chosen, the record of that for its manifest.
+        tuning: once it is trained, the record of how its settings were chosen, for its manifest.
     """
 
     counts: Counts
@@ -47,9 +47,9 @@ class Job:
         """With these settings in place of its own."""
         return dataclasses.replace(self, fitter=dataclasses.replace(self.fitter, config=config))
 
-    def with_choice(self, chosen: Config, tuning: Tuning | None) -> Self:
-        """With the `chosen` settings wherever the user gave none, and with their record."""
-        return dataclasses.replace(self.with_config(chosen | self.config), tuning=tuning)
+    def with_measured(self, measured: Config, tuning: Tuning | None) -> Self:
+        """With the settings that were `measured` during training, and the record of all choices."""
+        return dataclasses.replace(self.with_config(self.config | measured), tuning=tuning)
 
     def with_input(self, value: object) -> Self:
         """Keeps what a component has read, for `input`."""

@@ -14,6 +14,7 @@ from trainer.component import components, feature_sections
 from trainer.config import Config
 from trainer.config.training import Provenance
 from trainer.fit.job import Job
+from trainer.fit.measurements import Measurements
 from trainer.fit.trials import Trials
 from trainer.model.factorization import Factorization
 from trainer.model.serving.writer import save
@@ -33,26 +34,33 @@ class Pipeline(abc.ABC):
 
     def __init__(self, out: PathLike) -> None:
         self.out = out
+        self._measurements = Measurements()
 
     def run(self, job: Job) -> Factorization | None:
         """Returns the model, if this process saved it."""
         for component in components():
             job = component.prepare(job)
         job = self.hold_out(job)
-        chosen = self.tune(job)
-        job = job.with_choice(chosen, self.record_of(job, chosen))
-        for component in components():
-            job = component.reserve(job)
-        with self.trained(job) as model:
-            return self.publish(model, job)
+        with self._measurements:
+            chosen = self.tune(job)
+            tuned = job.with_config(chosen | job.config)
+            for component in components():
+                tuned = component.reserve(tuned)
+            with self.trained(tuned) as model:
+                measured = self._measurements.settings()
+                record = self.record_of(job, chosen | measured)
+                return self.publish(model, tuned.with_measured(measured, record))
 
     def hold_out(self, job: Job) -> Job:
         """The job without any cells that the model will be tested on."""
         return job
 
     def tune(self, job: Job) -> Config:
-        """The settings that the user left open: the core's, and then each component's."""
-        trials = Trials(job)
+        """The settings that the user left open: the core's, and then each component's.
+
+        They lack those that the components have only started to measure.
+        """
+        trials = Trials(job, self._measurements)
         chosen = trials.search()
         for component in components():
             chosen |= component.tune(job, trials)

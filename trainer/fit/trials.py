@@ -13,6 +13,7 @@ import dataclasses
 import functools
 import logging
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -25,6 +26,7 @@ from trainer.counting.counts import Counts
 from trainer.counting.sample import sample_table
 from trainer.errors import TrainingError
 from trainer.fit.job import Job
+from trainer.fit.measurements import Measurements
 from trainer.fit.refitting import Refitter
 from trainer.fit.run import Position
 from trainer.model.factorization import Factorization
@@ -52,6 +54,8 @@ _MOST_EPOCH_STEPS = 4
 _MOST_DOUBLINGS = 3
 # A trial after the first adds this share of its epochs.
 _ROUND = 1 / 4
+# The least share of its own default epochs that a sample gets. Tuned on ten million pairs.
+_SAMPLE_EPOCHS = 1 / 2
 
 logger = logging.getLogger(__name__)
 
@@ -84,8 +88,9 @@ class Goal(abc.ABC):
 class Trials:
     """A job's trials. None is run until the search, or a component, needs its result."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, measurements: Measurements) -> None:
         self._job = job
+        self._measurements = measurements
         self._best: _Trial | None = None
         self._chosen = Config()
         options = job.config.model
@@ -138,6 +143,13 @@ class Trials:
     def best_model(self) -> Factorization:
         """The model of the best trial. If there was no search, this runs one trial."""
         return self._runner.restored(self._best_trial()).factorization()
+
+    def measure(self, function: Callable[[], Config]) -> None:
+        """Calls `function` in another thread, and has its settings in `job.config` for `finish`.
+
+        The model trains meanwhile, so the function must train none, nor use these trials.
+        """
+        self._measurements.start(function)
 
     def went_on(self) -> bool:
         """Whether the best trial went on from another, and so is not what a whole run gives."""
@@ -310,7 +322,7 @@ class _TrialRunner:
         fitter = job.fitter
         self._model = fitter.build(goal.training)
         self._dataset = fitter.dataset(goal.training, like=fitter.dataset(counts).shards)
-        self._epochs = job.config.run.epochs or self._model.default_epochs(self._dataset)
+        self._epochs = job.config.run.epochs or self._default_epochs(job, counts)
         self._start = _Trial(1.0, 0, self._state())
 
     def first(self) -> _Trial:
@@ -347,6 +359,14 @@ class _TrialRunner:
         for name, variable in self._model.state().items():
             variable.assign(trial.state[name])
         return self._model
+
+    def _default_epochs(self, job: Job, counts: Counts) -> int:
+        """Those of the trial's own cells. A sample gets fewer, as far as the whole table does."""
+        epochs = self._model.default_epochs(self._dataset)
+        defaults = self._model.model_config.training
+        if counts is job.counts or defaults.restarts:
+            return epochs
+        return math.ceil(epochs * max(_SAMPLE_EPOCHS, math.sqrt(counts.filled / job.counts.filled)))
 
     def _train(self, start: _Trial, prior_factor: float, epochs: int) -> _Trial:
         model = self.restored(start)

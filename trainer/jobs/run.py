@@ -87,7 +87,9 @@ class TrainingRun(Pipeline):
         if counts.is_dated and (options.test_after or options.holdout):
             self._test = LaterEvents.of(counts, job.config)
             counts = self._test.training
-        self._checkpoints = Checkpoints(self.out, counts, job.config, self._is_chief)
+        self._checkpoints = Checkpoints(
+            self.out, counts, job.config, self._is_chief, self._measurements
+        )
         if options.holdout and not self._test:
             self._test = RandomCells(counts, options.holdout, job.fitter)
             counts = self._test.training

@@ -80,11 +80,11 @@ class Recommend(Component):
         return Ranking(job) if name == "ranking" else None
 
     def tune(self, job: Job, trials: Trials) -> Config:
-        if not job.counts.kind.ranked:
-            return Config()
-        from trainer.recommend.tuning.goal import choose_blend
+        if job.counts.kind.ranked:
+            from trainer.recommend.tuning.goal import measure_blend
 
-        return choose_blend(job, trials)
+            measure_blend(job, trials)
+        return Config()
 
     def finish(self, model: Factorization, job: Job) -> Factorization:
         if job.counts.symmetric:

@@ -11,6 +11,7 @@ from trainer.counting.shards.blocks import Layout
 from trainer.errors import InputError
 from trainer.fit.checkpoints import format, places, settings
 from trainer.fit.fitter import Fitter
+from trainer.fit.measurements import Measurements
 from trainer.fit.model import MatrixFactorization
 from trainer.model.specification import LikelihoodState
 from trainer.store.failures import reason
@@ -24,6 +25,7 @@ class Checkpoints:
     Args:
         given: the run's options, as the user gave them.
         is_chief: whether this process is the one that writes.
+        measurements: the rest of `chosen`, for which a checkpoint waits.
 
     Attributes:
         chosen: the settings that the user left open, once they are known. A resumed run keeps
@@ -33,13 +35,21 @@ class Checkpoints:
         InputError: under `--resume`, if the checkpoint is damaged or is of another run.
     """
 
-    def __init__(self, out: store.PathLike, counts: Counts, given: Config, is_chief: bool) -> None:
+    def __init__(
+        self,
+        out: store.PathLike,
+        counts: Counts,
+        given: Config,
+        is_chief: bool,
+        measurements: Measurements,
+    ) -> None:
         self.path = places.checkpoint_path(out)
         self.is_chief = is_chief
         self.chosen: Config | None = None
         self._spare_places = places.spare_places(out)
         self._out = out
         self._given = given
+        self._measurements = measurements
         self._fingerprint = counts.fingerprint
         self._found: format.Record | None = None  # what was stored when this run began
         self._resumed: format.Record | None = None  # the same, if this run continues it
@@ -125,7 +135,7 @@ class Checkpoints:
             counts=self._fingerprint,
             options=settings.recorded_settings(model, self._given),
             given=[option.name for option in settings.deciding_values(self._given)],
-            chosen=self.chosen or Config(),
+            chosen=(self.chosen or Config()) | self._measurements.settings(),
             position=model.position,
             variables={name: name for name in variables},
         )

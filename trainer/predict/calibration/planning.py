@@ -1,10 +1,13 @@
 """Decides how a model is calibrated, and does so once it is trained."""
 
 import dataclasses
+import functools
 import logging
 
 import msgspec
 
+from trainer.config import Config
+from trainer.config.training import LikelihoodOptions
 from trainer.fit.job import Job
 from trainer.fit.trials import Trials
 from trainer.model.factorization import Factorization
@@ -20,7 +23,10 @@ logger = logging.getLogger(__name__)
 
 
 def plan_calibration(job: Job, trials: Trials) -> CalibrationPlan:
-    """A table is calibrated on cells that its trials did not see, and a text on its own cells."""
+    """A table is calibrated on cells that its trials did not see, and a text on its own cells.
+
+    The plan of a table is measured during training, and then replaces the one that this returns.
+    """
     options = job.config.likelihood
     family = find_likelihood(job.config.model.model, job.counts.kind, options.range)
     if not issubclass(family, Probabilistic):
@@ -34,13 +40,17 @@ def plan_calibration(job: Job, trials: Trials) -> CalibrationPlan:
     if job.unseen is not None:
         return CalibrationPlan(calibrates=True)
     folds = folds_of(trials)
-    if not folds:  # the table has one pair, or training diverges and will say so
-        return CalibrationPlan()
+    if folds:  # or the table has one pair, or training diverges and will say so
+        trials.measure(functools.partial(_measure_plan, folds, options))
+    return CalibrationPlan()
+
+
+def _measure_plan(folds: list[Fold], options: LikelihoodOptions) -> Config:
     plan = plan_of(steps.calibrate_table(folds).specification)
-    if options.range is None:
-        return plan
-    levels = [level_of(fold.validation.model, fold.training) for fold in folds]
-    return dataclasses.replace(plan, level=sum(levels) / len(levels))
+    if options.range is not None:
+        levels = [level_of(fold.validation.model, fold.training) for fold in folds]
+        plan = dataclasses.replace(plan, level=sum(levels) / len(levels))
+    return Config.of(plan)
 
 
 def reserve_cells(job: Job) -> Job:

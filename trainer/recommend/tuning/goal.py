@@ -4,7 +4,10 @@ import dataclasses
 import functools
 import logging
 
+from tqdm import tqdm
+
 from trainer.config import Config
+from trainer.counting.counts import Counts
 from trainer.fit.job import Job
 from trainer.fit.model import MatrixFactorization
 from trainer.fit.trials import Goal, Trials
@@ -56,33 +59,39 @@ class Ranking(Goal):
         return Wanted.between(self.training, self.validation)
 
 
-def choose_blend(job: Job, trials: Trials) -> Config:
-    """The `Blending` of the best trial, if the model is to have one.
+def measure_blend(job: Job, trials: Trials) -> None:
+    """Starts to measure the `Blending` of the best trial, if the model is to have one.
 
     Time and features get their weights from a trial, so those always have one. Any other table
     gets signals only along with a search, and only if they rank better than μ.
     """
     catalogue = job.input(Catalogue)
-    is_needed = job.counts.is_dated or catalogue.has_features
-    if job.config.model.model != BLENDED or not (is_needed or trials.searches):
-        return Config()
-    goal = trials.goal
-    if not isinstance(goal, Ranking):
-        return Config()
+    if job.config.model.model != BLENDED or not (_needs_blend(job) or trials.searches):
+        return
+    if isinstance(trials.goal, Ranking):
+        trained = catalogue.within(trials.counts).describe(trials.best_model())
+        trials.measure(functools.partial(_choose_blend, job, trials.counts, trials.goal, trained))
 
-    trained = catalogue.within(trials.counts).describe(trials.best_model())
+
+def _needs_blend(job: Job) -> bool:
+    return job.counts.is_dated or job.input(Catalogue).has_features
+
+
+def _choose_blend(job: Job, sample: Counts, goal: Ranking, trained: Factorization) -> Config:
+    """The blend for the job's model, from one that was `trained` on the goal's part of `sample`."""
     blended = find_blend(trained, goal.split, job.config[LogOptions].half_life)
     blend = blend_of(blended)
     before = goal.ndcg(trained, _RANKED_CELLS // 4)
     after = goal.ndcg(blended, _RANKED_CELLS // 4)
-    logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, before, after)
-    if is_needed or after > before:
+    with tqdm.external_write_mode():  # the bar of the training may be on the screen
+        logger.info("With %s, ndcg@%d goes from %.4f to %.4f.", blend.summary, TOP, before, after)
+    if _needs_blend(job) or after > before:
         blend = dataclasses.replace(blend, rate_link=find_rate_link(blended, goal.split))
-        blend = for_whole(blend, trials.counts.filled / goal.training.filled)
+        blend = for_whole(blend, sample.filled / goal.training.filled)
     else:
         blend = dataclasses.replace(blend, rows={})
 
-    only_listed = len(catalogue.columns.keys() - job.counts.columns.keys)
-    sampled_share = trials.counts.shape[1] / job.counts.shape[1]
+    only_listed = len(job.input(Catalogue).columns.keys() - job.counts.columns.keys)
+    sampled_share = sample.shape[1] / job.counts.shape[1]
     blend = with_unsold(blend, goal.split, only_listed * sampled_share)
     return Config.of(Blending(blend), Validated({goal.name: after if blend.rows else before}))
