@@ -30,8 +30,8 @@ from trainer.counting.tables.collecting import collect
 from trainer.counting.tables.joining import settled
 from trainer.counting.tables.lines import TableLines
 from trainer.counting.tables.overlap import without_repeats
-from trainer.counting.tables.pieces import open_space
-from trainer.counting.tables.returns import check_returns
+from trainer.counting.tables.pieces import as_cells, open_space
+from trainer.counting.tables.returns import check_returns, has_returns
 from trainer.counting.tables.storing import counts_of, write_table
 from trainer.counting.tables.summary import line_values, say_what_was_read
 from trainer.counting.writing import creating
@@ -75,6 +75,8 @@ def count_cells(source: Any, out: PathLike | None, real: bool, config: Config) -
         table = dataclasses.replace(table, inputs=inputs)
 
         lines_read = len(table.lines)
+        if not table.is_ordered and (real or not has_returns(table.lines)):
+            table = table.with_lines(table.lines.changed(as_cells))
         if not real:  # each stage's lines are freed as the next takes their name
             table = table.by_pair()
             table = without_repeats(table, layout.overlap)

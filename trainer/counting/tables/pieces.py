@@ -19,7 +19,7 @@ import fsspec
 import numpy as np
 
 from trainer.config.counting import ResourceOptions
-from trainer.counting.cells import Array, codes_of
+from trainer.counting.cells import Array, codes_of, make_cells
 from trainer.counting.history import STEP
 from trainer.counting.progress import Progress
 from trainer.counting.workers import Workers, read_into, start_workers
@@ -242,6 +242,11 @@ def as_lines(records: Array) -> Array:
     for field in records.dtype.names or ():
         lines[field] = records[field]
     return lines
+
+
+def as_cells(lines: Array) -> Array:
+    """The lines as `CELL`, which is a third as much to regroup and to spill."""
+    return make_cells(lines["row"], lines["column"], lines["value"])
 
 
 def moved(lines: Array, exports: int, positions: int = 0) -> Array:

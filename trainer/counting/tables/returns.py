@@ -36,7 +36,12 @@ def netted(lines: Pieces) -> Pieces:
 
     A return that finds no such purchase changes nothing. Without returns, the result is `lines`.
     """
-    return lines.rewritten(_LABEL, _net) if any(list(lines.map(_LABEL, _has_returns))) else lines
+    return lines.rewritten(_LABEL, _net) if has_returns(lines) else lines
+
+
+def has_returns(lines: Pieces) -> bool:
+    """Whether any value is negative."""
+    return any(list(lines.map(_LABEL, _has_returns)))
 
 
 def check_returns(lines: Pieces, skip_bad_rows: bool) -> None:
