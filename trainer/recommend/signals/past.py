@@ -57,20 +57,22 @@ class Past:
         A signal is 0 for a column that nothing in the row's past leads to.
         """
         shape = self.count, width
-        signals = {kind: ops.log1p(self._follow(links[kind], shape)) for kind in links}
+        signals = {kind: self._follow(links[kind], shape) for kind in links}
         for name in REPEAT_SIGNALS:
             if name in self.parameters:
                 signals[name] = ops.spread(self.owners, self.columns, self.parameters[name], shape)
         return signals
 
     def _follow(self, links: Links, shape: tuple[Any, int]) -> Any:
-        """`[count, width]`: the weighted sum of the links from a row's columns to each column."""
+        """`[count, width]`: `log1p` of the weighted links from a row's columns to each column."""
         cells = self.owners, self.columns, self.parameters["weight"]
         if not isinstance(self.owners, np.ndarray) or self.count < _FEWEST_COMPILED_ROWS:
-            return ops.sparse_product(*cells, links, shape)
+            return ops.log1p(ops.sparse_product(*cells, links, shape))
         from trainer.recommend.signals.following import follow_links
 
-        return follow_links(*cells, links, shape)
+        sums = follow_links(*cells, links, shape)
+        sums += 1  # most processors have a vectorized `log` in NumPy, and no such `log1p`
+        return np.log(sums, out=sums)
 
     def taste(self, factors: Any) -> Any:
         """`[count, dim]`: each row's weighted sum of its columns' `[columns, dim]` factors."""
