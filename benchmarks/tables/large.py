@@ -45,6 +45,7 @@ def main() -> None:
         print("\n".join(f"{second:6.1f} s  {line}" for second, line in usage.lines), flush=True)
         score = ndcg(ours(trainer.load(out), rows), test, rows)
         table.append(["lambert train", score, usage.seconds, usage.gigabytes])
+        our_seconds = usage.seconds
 
         cells = test.tocoo()
         new = np.flatnonzero(~np.isin(cells.row, rows))[:: test.nnz * 50 // training.nnz]
@@ -54,11 +55,14 @@ def main() -> None:
             usage = measure(*LAMBERT, "update", out, file, "--out", out)
             score = ndcg(ours(trainer.load(out), rows), test, rows)
             table.append(["lambert update", score, usage.seconds, usage.gigabytes])
+    peers = []
     for regularization, alpha in arguments.als or [(100.0, 8.0), (200.0, 32.0)]:
         settings = als.Settings("log", regularization, alpha)
         lists, seconds = als.recommend(training, rows, DIM, settings)
-        table.append([f"ALS, {settings}", ndcg(lists, test, rows), seconds, None])
-    print_table(["recommender", "NDCG@10", "seconds", "peak GB"], table)
+        peers.append([f"ALS, {settings}", ndcg(lists, test, rows), seconds, None])
+    print_table(["recommender", "NDCG@10", "seconds", "peak GB"], table + peers)
+    _, _, best_seconds, _ = max(peers, key=lambda line: line[1])
+    print(f"lambert train takes {our_seconds / best_seconds:.2f} of the time of the best ALS.")
 
 
 if __name__ == "__main__":

@@ -83,6 +83,7 @@ def main() -> None:
     rows, pairs = testable(training, test), as_pairs(training)
     table = [["most popular", ndcg(most_popular(training, rows), test, rows), None]]
     table += als_rows(training, test, rows, dim)
+    search_seconds = table[-1][-1]
 
     with tempfile.TemporaryDirectory() as scratch:
         file, out = Path(scratch, "plays.dat"), Path(scratch, "model")
@@ -103,6 +104,7 @@ def main() -> None:
         for name, ranker in (("trained", model), ("folded in", folded)):
             table.append([f"{len(late)} users, {name}", ndcg(ours(ranker, late), test, late), None])
     print_table(["recommender", "NDCG@10", "seconds"], table)
+    print(f"lambert train takes {usage.seconds / search_seconds:.2f} of the time of ALS's search.")
 
 
 if __name__ == "__main__":
