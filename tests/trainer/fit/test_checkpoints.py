@@ -8,6 +8,7 @@ import random
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import fsspec
 import numpy as np
@@ -15,6 +16,7 @@ import pytest
 import tensorflow as tf
 
 import trainer
+from tests.trainer import tables
 from tests.trainer.command import lambert
 
 OPTIONS = {"dim": 8, "epochs": 60, "block_size": 15}
@@ -195,3 +197,20 @@ def test_a_checkpoint_keeps_its_mode_and_the_kernels_resume_exactly(
     assert lambert("info", unbroken.path, "--json").json()["options"]["layout"][3] is True
     trainer.train(stored_counts, tmp_path / "model", resume=True, **OPTIONS)
     assert_same(tmp_path / "model", unbroken)
+
+
+def test_a_checkpoint_waits_for_what_is_measured_during_training(tmp_path, caplog):
+    unbroken = tables.plays_run().model
+    source, out = Path(unbroken.path).with_name("table.csv"), tmp_path / "model"
+    options = {"dim": tables.RANK, "block_size": 100}
+    interrupt(source, out, after_arrays=1, **options)
+    caplog.clear()
+    with caplog.at_level("INFO", "trainer"):
+        resumed = trainer.train(source, out, resume=True, **options)
+    assert "Trial" not in caplog.text
+    row, columns = unbroken.rows.keys[0], unbroken.columns.keys
+    assert resumed.recommend(row) == unbroken.recommend(row)
+    found, expected = (
+        model.predict(row, columns, if_nonzero=True) for model in (resumed, unbroken)
+    )
+    np.testing.assert_equal(found, expected)
