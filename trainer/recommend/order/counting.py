@@ -102,6 +102,6 @@ def _count(
                     touched_count += sums[column] == 0
                     sums[column] += step * emphasis[event] * weights[index]
 
-        heap = values[starts[source] : starts[source + 1]]
-        heap_targets = targets[starts[source] : starts[source + 1]]
-        keep_largest(sums, touched[:touched_count], ranking, heap, heap_targets)
+        kept = values[starts[source] : starts[source + 1]]
+        kept_targets = targets[starts[source] : starts[source + 1]]
+        keep_largest(sums, touched[:touched_count], ranking, kept, kept_targets)

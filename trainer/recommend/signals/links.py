@@ -204,6 +204,6 @@ def _fill_rows(
                 sums[column] += weight if right_values is None else weight * right_values[place]
         sums[band_start + row] = 0
 
-        heap = out_values[out_starts[row] : out_starts[row + 1]]
-        heap_columns = out_columns[out_starts[row] : out_starts[row + 1]]
-        keep_largest(sums, touched[:touched_count], scales, heap, heap_columns)
+        kept = out_values[out_starts[row] : out_starts[row + 1]]
+        kept_columns = out_columns[out_starts[row] : out_starts[row + 1]]
+        keep_largest(sums, touched[:touched_count], scales, kept, kept_columns)
