@@ -16,6 +16,7 @@ from trainer.counting.shards.blocks import XLA, Layout, choose_layout
 from trainer.counting.shards.dataset import Shards, make_dataset
 from trainer.counting.shards.devices import Device, current_device
 from trainer.fit.loops import ShardModel
+from trainer.fit.memory import ReleaseAfterCompiling
 from trainer.fit.model_config import ModelConfig, make_model_config
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Fitter:
         """Trains a model on its counts, unless its start is its optimum."""
         if model.model_config.likelihood.takes_steps:
             dataset, epochs = self.dataset(model.counts), self.config.run.epochs
+            callbacks = [*callbacks, ReleaseAfterCompiling()]
             model.fit(dataset, epochs=epochs, callbacks=callbacks, verbose=int(verbose))
 
 

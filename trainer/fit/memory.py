@@ -77,6 +77,18 @@ def make_room(counts: Counts) -> None:
         release_memory()
 
 
+class ReleaseAfterCompiling(keras.callbacks.Callback):
+    """Gives back the memory that compiling the first step has freed."""
+
+    _is_compiled = False
+
+    def on_train_batch_end(self, batch: int, logs: object = None) -> None:
+        """Only the first acts."""
+        if not self._is_compiled:
+            self._is_compiled = True
+            release_memory()
+
+
 def available_bytes() -> int:
     """The machine's memory, or the least limit of this process's cgroup and of those above it."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
