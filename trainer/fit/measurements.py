@@ -1,8 +1,11 @@
 """Settings that are measured on a trial while the last model trains."""
 
+import contextlib
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
+
+from threadpoolctl import threadpool_limits
 
 from trainer import threads
 from trainer.config import Config
@@ -17,15 +20,19 @@ class Measurements:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(thread_name_prefix="lambert-measuring")
         self._started: list[Future[Config]] = []
+        self._limits = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown()
+        with self._limits:
+            self._pool.shutdown()
 
     def start(self, measure: Callable[[], Config]) -> None:
         """Starts one. If the job has one core, this also waits for it."""
+        if not self._started:  # on busy cores, the threads of BLAS would mostly wait for each other
+            self._limits.enter_context(threadpool_limits(1, "blas"))
         started = self._pool.submit(measure)
         self._started.append(started)
         if threads.cores() == 1:
@@ -36,4 +43,5 @@ class Measurements:
         settings = Config()
         for started in self._started:
             settings |= started.result()
+        self._limits.close()
         return settings
