@@ -36,7 +36,7 @@ _TAIL_COEFFICIENTS = (
 
 def rounded_log_prob(distribution: LambertCounts, counts: tf.Tensor) -> tf.Tensor:
     """The log-probabilities of `counts`, under a discrete distribution with `loc` and `scale`."""
-    loc, scale = distribution.loc, distribution.scale
+    loc, scale = map(tf.convert_to_tensor, (distribution.loc, distribution.scale))
     # The logarithms of the values that round to a count fill an interval.
     is_lowest = counts < 1.5
     width = tf.math.log1p(1 / (counts - 0.5))
