@@ -54,8 +54,8 @@ _MOST_EPOCH_STEPS = 4
 _MOST_DOUBLINGS = 3
 # A trial after the first adds this share of its epochs.
 _ROUND = 1 / 4
-# The least share of its own default epochs that a sample gets. Tuned on ten million pairs.
-_SAMPLE_EPOCHS = 1 / 2
+# A table with this many times its sample's cells first gets short trials: see `_passes_screen`.
+_SCREENED_RATIO = 4
 
 logger = logging.getLogger(__name__)
 
@@ -242,7 +242,7 @@ class Trials:
         if self._defaults.doubles:  # short runs find the prior, as long ones cost far more
             self._climb(priors, _MOST_PRIOR_STEPS)
             self._climb(longer, _MOST_DOUBLINGS)
-        else:
+        elif not self._passes_screen(priors):
             self._climb(longer, _MOST_EPOCH_STEPS)
             self._climb(priors, _MOST_PRIOR_STEPS)
 
@@ -254,6 +254,24 @@ class Trials:
         if are_epochs_open:
             chosen = chosen.replace(RunOptions, epochs=self._best_trial().epochs)
         return chosen
+
+    def _passes_screen(self, prior_factors: list[float]) -> bool:
+        """Whether trials of half the epochs find no better prior for a very large table.
+
+        If they do find one they are dropped, since so short a search favours weak priors.
+        """
+        is_very_large = self._job.counts.filled >= _SCREENED_RATIO * self.counts.filled
+        can_be_shorter = not (self._job.config.run.epochs or self._defaults.restarts)
+        if not (prior_factors and is_very_large and can_be_shorter):
+            return False
+        runner, epochs = self._runner, self._runner.epochs
+        runner.epochs = math.ceil(epochs / 2)
+        first = self._best_trial()
+        self._climb(prior_factors, max_steps=1)
+        if self._best is first:
+            return True
+        runner.epochs, self._best = epochs, None
+        return False
 
     @functools.cached_property
     def _defaults(self) -> TrainingDefaults:
@@ -314,6 +332,9 @@ class _TrialRunner:
 
     Args:
         label: what the report of a trial says after its settings.
+
+    Attributes:
+        epochs: those of a first trial.
     """
 
     def __init__(self, job: Job, counts: Counts, goal: Goal, label: str = "") -> None:
@@ -322,20 +343,20 @@ class _TrialRunner:
         fitter = job.fitter
         self._model = fitter.build(goal.training)
         self._dataset = fitter.dataset(goal.training, like=fitter.dataset(counts).shards)
-        self._epochs = job.config.run.epochs or self._default_epochs(job, counts)
+        self.epochs = job.config.run.epochs or self._model.default_epochs(self._dataset)
         self._start = _Trial(1.0, 0, self._state())
 
     def first(self) -> _Trial:
         """A whole run."""
-        return self._train(self._start, 1.0, self._epochs)
+        return self._train(self._start, 1.0, self.epochs)
 
     def next(self, trial: _Trial, prior_factor: float) -> _Trial:
         """A short round after `trial`, or a whole run if the likelihood needs that."""
         defaults = self._model.model_config.training
-        more = math.ceil(self._epochs * _ROUND)
+        more = math.ceil(self.epochs * _ROUND)
         if not defaults.restarts:
             return self._train(trial, prior_factor, more)
-        epochs = trial.epochs or self._epochs  # one that diverged has none
+        epochs = trial.epochs or self.epochs  # one that diverged has none
         if prior_factor == 1:
             epochs += epochs if defaults.doubles else more
         return self._train(self._start, trial.ratio * prior_factor, epochs)
@@ -359,14 +380,6 @@ class _TrialRunner:
         for name, variable in self._model.state().items():
             variable.assign(trial.state[name])
         return self._model
-
-    def _default_epochs(self, job: Job, counts: Counts) -> int:
-        """Those of the trial's own cells. A sample gets fewer, as far as the whole table does."""
-        epochs = self._model.default_epochs(self._dataset)
-        defaults = self._model.model_config.training
-        if counts is job.counts or defaults.restarts:
-            return epochs
-        return math.ceil(epochs * max(_SAMPLE_EPOCHS, math.sqrt(counts.filled / job.counts.filled)))
 
     def _train(self, start: _Trial, prior_factor: float, epochs: int) -> _Trial:
         model = self.restored(start)

@@ -81,10 +81,12 @@ def test_intervals_of_counts_cover_a_fresh_draw():
 
 def test_a_large_table_is_tuned_and_calibrated_on_a_sample(tmp_path, monkeypatch, caplog):
     drawn = tables.plays()
-    monkeypatch.setattr("trainer.fit.trials._MOST_CELLS", np.count_nonzero(drawn.values) // 2 + 1)
+    monkeypatch.setattr("trainer.fit.trials._MOST_CELLS", np.count_nonzero(drawn.values) // 5 + 1)
     with caplog.at_level("INFO", "trainer"):
         model = trainer.train(drawn.values, tmp_path / "model", dim=tables.RANK)
     assert "on a sample" in caplog.text
+    tried = re.findall(r"Trial with prior \S+ and (\d+) epochs", caplog.text)
+    assert tried == ["12", "15", "15"]  # half of the default 23, as no other prior gains
     assert re.search(r"Chose --prior [\d.]+\.\n", caplog.text)
     coverage = model.evaluate(drawn.fresh * (drawn.values == 0))["coverage"]
     assert coverage == pytest.approx(0.9, abs=0.015)
