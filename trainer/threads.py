@@ -5,8 +5,8 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from trainer.config.counting import ResourceOptions
@@ -68,6 +68,19 @@ def run_all(
         for other in started:
             other.result()
     return results
+
+
+def run_ahead(
+    function: Callable[..., Result], calls: Iterable[Sequence[Any]], threads: int
+) -> Iterator[Result]:
+    """Yields `function(*arguments)` for each of `calls`, of which `threads` run at once."""
+    running: collections.deque[Future[Result]] = collections.deque()
+    for arguments in calls:
+        running.append(_pool().submit(function, *arguments))
+        if len(running) >= min(threads, cores()):
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 @functools.cache

@@ -35,18 +35,18 @@ model.wv.save_word2vec_format(out, binary=True)
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """What all runs share. `folder` is for their files, and `benchmarks` holds the sets."""
+    """What all runs on one `text` share. `benchmarks` is the folder of the sets."""
 
-    corpus: str
-    folder: Path
+    text: Path
+    tokens: int
     benchmarks: Path
     dim: int
     min_count: int
 
     @property
-    def text(self) -> Path:
-        """The unpacked corpus, for the peers."""
-        return self.folder / "corpus.txt"
+    def folder(self) -> Path:
+        """Where the runs write."""
+        return self.text.parent
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Point:
         stages: the seconds of each stage of one of our runs.
     """
 
+    tokens: int
     method: str
     effort: str | int
     variant: str
@@ -77,7 +78,7 @@ def run(job: Job, method: str, effort: str | int, seeds: int) -> Iterator[Point]
         scores = quality.score(vectors, job.benchmarks, resamples=0)
         sets = [scores[name].score for name in quality.SIMILARITY]
         measured = usage.seconds, usage.gigabytes, quality.figures(scores), sets
-        return Point(method, effort, variant, *measured, stages)
+        return Point(job.tokens, method, effort, variant, *measured, stages)
 
     program, _, mode = method.partition("-")
     if not mode:
@@ -102,7 +103,7 @@ def _stage_seconds(usage: Usage) -> dict[str, float]:
 def _ours(job: Job, model: str, preset: str | int, seed: int) -> Usage:
     options = ["--min-count", job.min_count, "--dim", job.dim, "--out", job.folder / "model"]
     options += ["--model", model, "--preset", preset, "--seed", seed]
-    return measure(*LAMBERT, "train", job.corpus, *options)
+    return measure(*LAMBERT, "train", job.text, *options)
 
 
 def _without_spelling(path: Path) -> tuple[list[str], np.ndarray]:

@@ -32,3 +32,13 @@ def test_a_failure_on_another_thread_reaches_the_caller():
 
     with pytest.raises(KeyError, match="elsewhere"):
         threads.run_all(fail_elsewhere, [(), ()], threads=2)
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_running_ahead_keeps_the_order_and_reads_only_a_few_calls_ahead(limit):
+    taken = []
+    calls = (taken.append(number) or (number, 2) for number in range(6))
+    with threads.limited_to(limit):
+        results = threads.run_ahead(pow, calls, threads=3)
+        assert (next(results), len(taken)) == (0, limit)
+        assert list(results) == [1, 4, 9, 16, 25]

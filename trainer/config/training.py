@@ -224,7 +224,7 @@ class VectorOptions(Options, frozen=True):
     spelling: Annotated[
         float | None,
         Help(
-            "text: the weight of subword information in a word's vector (default: 0.7; 0 with"
+            "text: the weight of subword information in a word's vector (default: 1; 0 with"
             " --vectors)",
             advanced=True,
             minimum=0,

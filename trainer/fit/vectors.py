@@ -12,7 +12,7 @@ from trainer.model import alignment
 from trainer.model.encoder import Encoded
 from trainer.model.likelihoods.training_defaults import TrainingDefaults
 
-_DEFAULT_SPELLING = 0.7
+_DEFAULT_SPELLING = 1.0
 
 
 class Vectors(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import trainer
-from trainer.fit.start.spectral import spectral_start
+from trainer.fit.start.spectral import leading_eigenpairs, spectral_start
 
 
 def smoothed_pmi(counts):
@@ -29,6 +29,15 @@ def test_other_words_are_placed_by_their_counts_with_the_landmarks():
     pmi = smoothed_pmi(counts)[:, :landmarks]
     least_squares = np.linalg.lstsq(factors[:landmarks] * signs, pmi.T)[0].T
     assert factors == pytest.approx(least_squares, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("negatives", "expected"),
+    [(4, [-30, -20, -9, -8]), (1, [-30, -20, 5, 6])],
+)
+def test_past_their_share_only_far_larger_negative_axes_are_kept(negatives, expected):
+    values, _ = leading_eigenpairs(np.diag([5.0, -30, 1, -9, 6, -20, -8]), 4, negatives)
+    assert sorted(values) == pytest.approx(expected)
 
 
 def test_a_masked_cell_starts_as_independence_would_have_it(text_counts):

@@ -51,7 +51,7 @@ def vectors_of(counts, **options):
 
 def test_it_equals_the_definition_and_is_the_default_for_text(counts):
     plain = vectors_of(counts, spelling=0)
-    for weight, options in ((0.5, {"spelling": 0.5}), (0.7, {})):
+    for weight, options in ((0.5, {"spelling": 0.5}), (1.0, {})):
         expected = by_definition(counts.rows.keys, plain, weight)
         assert np.abs(expected - plain).max() > 0.01
         np.testing.assert_allclose(vectors_of(counts, **options), expected, atol=1e-4)

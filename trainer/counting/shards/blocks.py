@@ -184,7 +184,9 @@ def _draws(counts: "Counts", layout: Layout, coarse: bool) -> int:
     cells_a_key = (
         counts.filled / (rows.count * columns.count) / (rows.least_size + columns.least_size)
     )
-    return int(np.clip(16 * math.ceil(cells_a_key), 32, 256))
+    # On wiki17, 256 gain 0.01 on Google's analogies for a fifth more time, and 64 lose 0.02.
+    most = 128 if coarse else 256
+    return int(np.clip(16 * math.ceil(cells_a_key), 32, most))
 
 
 def _sampled_table_blocks(shape: tuple[int, int], filled: float, coarse: bool) -> list[int]:

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
+from trainer import threads
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.counting.shards.blocks import Layout
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 # Two int32 places and a float32 value.
 _BYTES_A_CELL = 12
+# Each holds a part in memory. The writing could not keep up with more.
+_SORTING_THREADS = 2
 
 
 class Spool:
@@ -32,8 +35,8 @@ class Spool:
         self._file = tempfile.TemporaryFile(dir=scratch.location())  # noqa: SIM115
         weakref.finalize(self, _close, self._file)
         edges, written = [], 0
-        for cells in counts.parts():
-            part_edges, placed = _sort_by_shard(cells, *grid, layout.symmetric)
+        calls = ((cells, *grid, layout.symmetric) for cells in counts.parts())
+        for part_edges, placed in threads.run_ahead(_sort_by_shard, calls, _SORTING_THREADS):
             self._file.write(placed.data)
             edges.append(written + part_edges)
             written += part_edges[-1]

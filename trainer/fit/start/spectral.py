@@ -4,6 +4,7 @@ It takes under a second, and is worth several epochs. It also turns the vectors 
 axes, where Adagrad's rate for each coordinate acts as a preconditioner.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -23,6 +24,14 @@ _LANDMARKS = 1024
 _CHUNK_ROWS = 1024
 # An axis with a smaller eigenvalue is left at 0.
 _MIN_EIGENVALUE = 1e-4
+# An axis keeps its sign in training. By size alone nearly half are negative, since the noise of the
+# landmarks' block is symmetric. Those serve grammar, but topics need positive ones, and a larger
+# text has more topics to learn. These are filled cells, and the shares of negative axes that suited
+# them, on 4, 17 and 64 million words of Wikipedia.
+_CELLS = 15e6, 40e6, 110e6
+_NEGATIVE_SHARES = 0.5, 0.25, 0.2
+# Beyond that share, a negative eigenvalue is divided by this when the largest are chosen.
+_NEGATIVE_DISCOUNT = 3
 
 
 def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
@@ -37,7 +46,8 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
     scales = np.exp(log_expected(sums, sums)[0]).astype(np.float32)
 
     landmark_pmi = _to_pmi(_landmark_counts(counts, landmarks), 0, counts, scales)
-    values, axes = _leading_eigenpairs(landmark_pmi, dim)
+    negative_share = np.interp(counts.filled, _CELLS, _NEGATIVE_SHARES)
+    values, axes = leading_eigenpairs(landmark_pmi, dim, math.ceil(negative_share * dim))
     projection = axes * np.sign(values) / np.sqrt(np.abs(values))
     rank = len(values)
 
@@ -51,10 +61,16 @@ def spectral_start(counts: Counts, dim: int) -> tuple[np.ndarray, np.ndarray]:
     return factors, signs
 
 
-def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
-    """Up to `count` eigenvalues that are largest in size, and their eigenvectors as columns."""
+def leading_eigenpairs(matrix: Array, count: int, negatives: int) -> tuple[Array, Array]:
+    """Up to `count` eigenvalues that are large in size, and their eigenvectors as columns.
+
+    Args:
+        negatives: how many may be negative. A further one must be far larger than its rivals.
+    """
     values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
-    kept = np.argsort(-np.abs(values), kind="stable")[:count]
+    is_discounted = (values < 0) & (np.arange(len(values)) >= negatives)
+    merits = np.abs(values) / np.where(is_discounted, _NEGATIVE_DISCOUNT, 1)
+    kept = np.argsort(-merits, kind="stable")[:count]
     kept = kept[np.abs(values[kept]) > _MIN_EIGENVALUE]
     return values[kept], vectors[:, kept]
 

@@ -19,7 +19,7 @@ _WORK_A_THREAD = 2**20
 
 def paired_products(factors: Pair, places: Pair) -> tf.Tensor:
     """`[cells]` θ·β of each cell."""
-    products = tf.numpy_function(_paired_products, [*factors, *places], tf.float32)
+    products = tf.numpy_function(products_of_arrays, [*factors, *places], tf.float32)
     return tf.ensure_shape(products, places[0].shape)
 
 
@@ -31,11 +31,14 @@ def add_gradients(
     The memory of `in_factors` is reused, so nothing else may read them.
     """
     inputs = [*in_factors, in_products, *factors, *places]
-    sums = tf.numpy_function(_add_gradients, inputs, [tf.float32, tf.float32])
+    sums = tf.numpy_function(add_to_arrays, inputs, [tf.float32, tf.float32])
     return [tf.ensure_shape(sums[side], factors[side].shape) for side in (0, 1)]
 
 
-def _paired_products(rows: Array, columns: Array, row_places: Array, column_places: Array) -> Array:
+def products_of_arrays(
+    rows: Array, columns: Array, row_places: Array, column_places: Array
+) -> Array:
+    """`paired_products`, for arrays."""
     cells = len(row_places)
     products = np.empty(cells, np.float32)
     threads = _threads_for(cells * rows.shape[1])
@@ -47,7 +50,7 @@ def _paired_products(rows: Array, columns: Array, row_places: Array, column_plac
     return products
 
 
-def _add_gradients(
+def add_to_arrays(
     in_rows: Array,
     in_columns: Array,
     in_products: Array,
@@ -56,6 +59,7 @@ def _add_gradients(
     row_places: Array,
     column_places: Array,
 ) -> tuple[Array, Array]:
+    """`add_gradients`, for arrays."""
     threads = _threads_for(2 * len(in_products) * rows.shape[1])
     parts = (threads + 1) // 2  # of each side
     sides = [

@@ -54,7 +54,9 @@ class TextSettings(PmiSettings, frozen=True):
 class Lambert(_LambertCounts):
     """One score sets the probability that two words meet, and their count's size and spread."""
 
-    default_rules: ClassVar = {Kind.TEXT: text_rule(prior=20.0, inertia=0.01, clip=8.0)}
+    default_rules: ClassVar = {
+        Kind.TEXT: text_rule(prior=20.0, inertia=0.025, clip=8.0, learning_rate=0.12)
+    }
     settings_type = TextSettings
     settings: TextSettings
 

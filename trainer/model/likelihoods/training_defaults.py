@@ -4,6 +4,8 @@ import dataclasses
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from trainer.counting.counts import Counts
 from trainer.model.likelihoods.statistics import epochs_for, mean_value, noise_precision
 
@@ -58,7 +60,16 @@ Rule = Callable[[Counts, int, str], TrainingDefaults]
 """Makes the training defaults for some counts, `dim` and a preset."""
 
 
-def text_rule(prior: float, inertia: float, clip: float = 5.0, tied: bool = True) -> Rule:
+# A text's default epochs by its filled cells, as tuned on 1 to 64 million words of Wikipedia. A small
+# text's take less time than starting the program does, and a large text has more to teach. The last
+# point continues that trend, and is not measured. The prior and the clip suited every size.
+_TEXT_CELLS = 20e6, 40e6, 110e6, 200e6
+_TEXT_EPOCHS = {"fast": (1, 1, 1, 2), "balanced": (4, 3, 4, 5), "best": (12, 12, 12, 15)}
+
+
+def text_rule(
+    prior: float, inertia: float, clip: float = 5.0, tied: bool = True, learning_rate: float = 0.1
+) -> Rule:
     """The rule for text. The arguments are fields of `TrainingDefaults`.
 
     Every model was best near the same learning rate and context weight. Their losses differ in
@@ -67,11 +78,11 @@ def text_rule(prior: float, inertia: float, clip: float = 5.0, tied: bool = True
 
     def rule(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
         return TrainingDefaults(
-            learning_rate=0.1,
+            learning_rate=learning_rate,
             prior=prior,
-            epochs={"fast": 1, "balanced": 4, "best": 12}[preset],
+            epochs=round(np.interp(counts.filled, _TEXT_CELLS, _TEXT_EPOCHS[preset])),
             clip=clip,
-            context_weight=0.2,
+            context_weight=0.1,
             power=0.3,
             tied=tied,
             start="spectral",
