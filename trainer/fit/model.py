@@ -19,6 +19,7 @@ from trainer.fit.model_config import ModelConfig, make_model_config
 from trainer.fit.step.metrics import predicted_values
 from trainer.model.factorization import Factorization
 from trainer.model.likelihoods.base import Probabilistic
+from trainer.process import release_memory
 from trainer.store import PathLike
 
 # Keeps the replicas of runs with neighbouring seeds from drawing alike.
@@ -230,6 +231,7 @@ class MatrixFactorization(ShardModel):
         options = self.counts.config | shard_options | position.config
         specification = model_config.specify(self.tables.get_shared(), options, position.history)
         signs = self.tables.signs.numpy() if model_config.training.tied else None
+        release_memory()
         # No name holds the learned sides, so that `assemble` can free them.
         model = assemble(
             self.counts, self.tables.learned(), model_config.vectors, specification, signs

@@ -13,6 +13,7 @@ from trainer import threads
 from trainer.compiled import compiled
 from trainer.counting.cells import Array
 from trainer.counting.shards.blocks import Layout
+from trainer.process import release_memory
 from trainer.store import scratch
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Spool:
             edges.append(written + part_edges)
             written += part_edges[-1]
         self._file.flush()
+        if len(edges) > 1:  # each thread has kept the memory of a part
+            release_memory()
         self._edges = np.stack(edges, axis=1)
         self.sizes = np.diff(self._edges.sum(axis=1))
 
