@@ -29,7 +29,7 @@ _MIN_EIGENVALUE = 1e-4
 # text has more topics to learn. These are filled cells, and the shares of negative axes that suited
 # them, on 4, 17 and 64 million words of Wikipedia.
 _CELLS = 15e6, 40e6, 110e6
-_NEGATIVE_SHARES = 0.5, 0.25, 0.2
+_NEGATIVE_SHARES = 0.5, 0.25, 0.13
 # Beyond that share, a negative eigenvalue is divided by this when the largest are chosen.
 _NEGATIVE_DISCOUNT = 3
 

@@ -65,6 +65,8 @@ Rule = Callable[[Counts, int, str], TrainingDefaults]
 # last point continues that trend, and is not measured. One prior suited all sizes.
 _TEXT_CELLS = 20e6, 40e6, 110e6, 200e6
 _TEXT_EPOCHS = {"fast": (1, 1, 1, 2), "balanced": (4, 3, 4, 5), "best": (12, 12, 12, 15)}
+# The weight shrinks the negative axes, of which a large text's start has fewer.
+_CONTEXT_WEIGHTS = 0.2, 0.1, 0.1, 0.1
 
 
 def text_rule(
@@ -82,7 +84,7 @@ def text_rule(
             prior=prior,
             epochs=round(np.interp(counts.filled, _TEXT_CELLS, _TEXT_EPOCHS[preset])),
             clip=clip,
-            context_weight=0.1,
+            context_weight=round(float(np.interp(counts.filled, _TEXT_CELLS, _CONTEXT_WEIGHTS)), 2),
             power=0.3,
             tied=tied,
             start="spectral",
