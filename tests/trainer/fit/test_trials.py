@@ -90,3 +90,17 @@ def test_a_large_table_is_tuned_and_calibrated_on_a_sample(tmp_path, monkeypatch
     assert re.search(r"Chose --prior [\d.]+\.\n", caplog.text)
     coverage = model.evaluate(drawn.fresh * (drawn.values == 0))["coverage"]
     assert coverage == pytest.approx(0.9, abs=0.015)
+
+
+def test_short_trials_that_find_a_better_prior_are_followed_by_whole_ones(
+    tmp_path, monkeypatch, caplog
+):
+    noise = np.random.default_rng(0).negative_binomial(0.3, 0.1, (300, 80))
+    monkeypatch.setattr("trainer.fit.trials._MOST_CELLS", np.count_nonzero(noise) // 5)
+    with caplog.at_level("INFO", "trainer"):
+        model = trainer.train(noise, tmp_path / "model", model="poisson", dim=8)
+    tried = re.findall(r"Trial with prior (\S+) and (\d+) epochs", caplog.text)
+    first_prior, short = tried[0]
+    (whole,) = (int(epochs) for prior, epochs in tried[1:] if prior == first_prior)
+    assert int(short) == (whole + 1) // 2
+    assert described(model)["options"]["prior"] > 1.5 * float(first_prior)
