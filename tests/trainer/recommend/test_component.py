@@ -7,6 +7,7 @@ import trainer
 from trainer.config import Config
 from trainer.fit.fitter import Fitter
 from trainer.fit.job import Job
+from trainer.fit.measurements import Measurements
 from trainer.fit.model import compiled_model
 from trainer.fit.trials import Trials
 
@@ -18,4 +19,4 @@ def test_the_same_cells_get_a_search_unless_they_are_sequences(tmp_path, layout,
     path.write_text("".join(" ".join(line) + "\n" for line in lines))
     counts = trainer.count_table(path, input=layout)
     fitter = Fitter(tf.distribute.get_strategy(), Config(), compiled_model)
-    assert Trials(Job(counts, fitter)).searches is searches
+    assert Trials(Job(counts, fitter), Measurements()).searches is searches
