@@ -206,7 +206,8 @@ class VectorOptions(Options, frozen=True):
     context_weight: Annotated[
         float | None,
         Help(
-            "text: the context vectors' weight in that sum (default: depends on --model)",
+            "text: the context vectors' weight in that sum (default: depends on --model and on"
+            " the text's size)",
             advanced=True,
             text_only=True,
         ),
