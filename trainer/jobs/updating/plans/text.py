@@ -19,6 +19,8 @@ from trainer.model.tuning import Tuning, core_options
 
 # Going on from the earlier vectors takes the default epochs once the new text is this share of all.
 _FULL_EFFORT_SHARE = 1 / 2
+# Before version 0.3 an update recorded itself as a warm start, of so many epochs or fewer.
+_MOST_EPOCHS_OF_OLDER_UPDATES = {"fast": 1, "balanced": 4, "best": 12}
 
 
 def plan_text(earlier: Factorization, counts: Counts, share: float, given: Config) -> UpdatePlan:
@@ -30,7 +32,7 @@ def plan_text(earlier: Factorization, counts: Counts, share: float, given: Confi
     preset = earlier.config.model.preset
     default_epochs = likelihood_of(earlier).training_defaults(counts, earlier.dim, preset).epochs
     lasting = given.replace(RunOptions, epochs=None).replace(ModelOptions, learning_rate=None)
-    config = _standing_options(earlier, default_epochs) | lasting
+    config = _standing_options(earlier) | lasting
     tuning = Tuning(core_options(config))
 
     goes_on = bool(given.run.epochs or given.model.learning_rate or config.run.warm_start)
@@ -41,15 +43,15 @@ def plan_text(earlier: Factorization, counts: Counts, share: float, given: Confi
     return UpdatePlan(earlier, config, kept, tuning=tuning, goes_on=goes_on)
 
 
-def _standing_options(earlier: Factorization, default_epochs: int) -> Config:
+def _standing_options(earlier: Factorization) -> Config:
     """The model's options, with the epochs and the rate of its whole training."""
     run = earlier.config.run
     options = model_options(earlier).replace(RunOptions, warm_start=run.warm_start)
     if tuning := earlier.specification.tuning:
         return options.replace(ModelOptions, learning_rate=None) | Config(tuning.given)
 
-    # Before version 0.3 an update recorded itself as a warm start, of the default epochs or fewer.
-    was_updated = run.warm_start and (run.epochs or 0) <= default_epochs
+    most_epochs = _MOST_EPOCHS_OF_OLDER_UPDATES[earlier.config.model.preset]
+    was_updated = run.warm_start and (run.epochs or 0) <= most_epochs
     if was_updated:
         return options.replace(RunOptions, warm_start=None)
     return options.replace(RunOptions, epochs=run.epochs)
