@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Two int32 places and a float32 value.
 _BYTES_A_CELL = 12
-# Each holds a part in memory. The writing could not keep up with more.
+# Each holds a part in memory, so they are few.
 _SORTING_THREADS = 2
 
 
