@@ -49,6 +49,12 @@ def test_change(smoke, corpus, tmp_path):
     assert rankings.row("made, counts")[0] > 0.7
 
 
+def sure_but_wrong(row):
+    """As a percentage of all uses. Where none is sure, the row lacks the share that are right."""
+    _, sure, *right_if_sure, _ = row
+    return sure * (1 - right_if_sure[0] / 100) if sure else 0
+
+
 def test_senses(smoke, corpus, tmp_path):
     rated = [("pear", 9), ("plum", 8), ("iron", 1), ("tin", 2)]
     (tmp_path / "scws.txt").write_text(
@@ -59,9 +65,9 @@ def test_senses(smoke, corpus, tmp_path):
     ).tables
     assert merged.row("8 words, senses")[0] > merged.row("8 words, the commonest sense")[0] + 10
     for length in ("whole lines", "8 words"):
-        _, sure, right_if_sure, _ = merged.row(f"{length}, senses")
-        assert sure > 0
-        assert right_if_sure >= 90
+        # These senses overlap, so the mixture alone is often sure and wrong.
+        assert sure_but_wrong(merged.row(f"{length}, the mixture alone")) > 5
+        assert sure_but_wrong(merged.row(f"{length}, senses")) < 1
     assert scores.row("sense_vectors")[1] > 0.5
 
 
