@@ -51,12 +51,21 @@ class TextSettings(PmiSettings, frozen=True):
     whole: bool = False
 
 
+def _text_defaults(counts: Counts, dim: int, preset: str) -> TrainingDefaults:
+    """`fast` leaves a large text far from its optimum, so there it holds the vectors back less.
+
+    The two ends were tuned on 17 and on 64 million words of Wikipedia.
+    """
+    looseness = np.interp(counts.filled, (40e6, 110e6), (0, 1)) if preset == "fast" else 0
+    prior, clip = round(20 - 10 * looseness), round(8 + 17 * looseness)
+    rule = text_rule(float(prior), inertia=0.025, clip=float(clip), learning_rate=0.12)
+    return rule(counts, dim, preset)
+
+
 class Lambert(_LambertCounts):
     """One score sets the probability that two words meet, and their count's size and spread."""
 
-    default_rules: ClassVar = {
-        Kind.TEXT: text_rule(prior=20.0, inertia=0.025, clip=8.0, learning_rate=0.12)
-    }
+    default_rules: ClassVar = {Kind.TEXT: _text_defaults}
     settings_type = TextSettings
     settings: TextSettings
 

@@ -62,7 +62,7 @@ Rule = Callable[[Counts, int, str], TrainingDefaults]
 
 # A text's default epochs by its filled cells, as tuned on 1 to 64 million words of Wikipedia. Those
 # of a small text take less time than the program's start, and a large text has more to teach. The
-# last point continues that trend, and is not measured. One prior suited all sizes.
+# last point continues that trend, and is not measured.
 _TEXT_CELLS = 20e6, 40e6, 110e6, 200e6
 _TEXT_EPOCHS = {"fast": (1, 1, 1, 2), "balanced": (4, 3, 4, 5), "best": (12, 12, 12, 15)}
 # The weight shrinks the negative axes, of which a large text's start has fewer.
